@@ -1,0 +1,88 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// KwokctlOptions are the settings of a cluster. An omitted field has its default.
+type KwokctlOptions struct {
+	// Runtime is how the control plane is run.
+	Runtime string `json:"runtime,omitempty"`
+	// Runtimes are tried in order when Runtime is empty.
+	Runtimes []string `json:"runtimes,omitempty"`
+
+	// Components is the base set of components.
+	Components []string `json:"components,omitempty"`
+	// Enable adds to Components.
+	Enable []string `json:"enable,omitempty"`
+	// Disable removes from Components, and wins over Enable.
+	Disable []string `json:"disable,omitempty"`
+	// DisableKubeScheduler is the old spelling of kube-scheduler in Disable.
+	DisableKubeScheduler bool `json:"disableKubeScheduler,omitempty"`
+	// DisableKubeControllerManager is the old spelling of kube-controller-manager in Disable.
+	DisableKubeControllerManager bool `json:"disableKubeControllerManager,omitempty"`
+
+	// BindAddress is the IP address that the components listen on.
+	BindAddress string `json:"bindAddress,omitempty"`
+	// KubeApiserverBindAddress is the IP address that the API server listens on. It defaults to BindAddress.
+	KubeApiserverBindAddress string `json:"kubeApiserverBindAddress,omitempty"`
+	// KubeApiserverCertSANs are further names and addresses for the API server's certificate.
+	KubeApiserverCertSANs []string `json:"kubeApiserverCertSANs,omitempty"`
+
+	// KubeApiserverPort is the API server's port. For every port, 0 picks a free one.
+	KubeApiserverPort uint32 `json:"kubeApiserverPort,omitempty"`
+	// EtcdPort is etcd's client port.
+	EtcdPort uint32 `json:"etcdPort,omitempty"`
+	// EtcdPeerPort is etcd's peer port.
+	EtcdPeerPort uint32 `json:"etcdPeerPort,omitempty"`
+	// KubeControllerManagerPort is the controller manager's port.
+	KubeControllerManagerPort uint32 `json:"kubeControllerManagerPort,omitempty"`
+	// KubeSchedulerPort is the scheduler's port.
+	KubeSchedulerPort uint32 `json:"kubeSchedulerPort,omitempty"`
+	// KwokControllerPort is the node simulator's port.
+	KwokControllerPort uint32 `json:"kwokControllerPort,omitempty"`
+
+	// SecurePort serves the API over TLS. It cannot be false.
+	SecurePort *bool `json:"securePort,omitempty"`
+	// KubeAuthorization selects Node and RBAC authorization. False allows every authenticated request.
+	KubeAuthorization *bool `json:"kubeAuthorization,omitempty"`
+	// KubeAdmission runs the default admission plugins. It defaults to KubeAuthorization.
+	KubeAdmission *bool `json:"kubeAdmission,omitempty"`
+	// KubeFeatureGates are the control plane's feature gates, as in "A=true,B=false".
+	KubeFeatureGates string `json:"kubeFeatureGates,omitempty"`
+	// KubeRuntimeConfig is the API server's --runtime-config.
+	KubeRuntimeConfig string `json:"kubeRuntimeConfig,omitempty"`
+	// KubeAuditPolicy is the path of an audit policy.
+	KubeAuditPolicy string `json:"kubeAuditPolicy,omitempty"`
+	// KubeSchedulerConfig is the path of a KubeSchedulerConfiguration.
+	KubeSchedulerConfig string `json:"kubeSchedulerConfig,omitempty"`
+	// DisableQPSLimits lifts the control plane's limits on request rates.
+	DisableQPSLimits bool `json:"disableQPSLimits,omitempty"`
+
+	// EtcdPrefix is the prefix of the API server's keys in etcd.
+	EtcdPrefix string `json:"etcdPrefix,omitempty"`
+	// EtcdQuotaBackendSize is etcd's size quota, as a quantity such as 8Gi.
+	EtcdQuotaBackendSize string `json:"etcdQuotaBackendSize,omitempty"`
+
+	// HeartbeatFactor multiplies the next four fields. A stored configuration holds the products and 1.
+	HeartbeatFactor float64 `json:"heartbeatFactor,omitempty"`
+	// NodeLeaseDurationSeconds is how long a node's Lease lasts.
+	// 0 means the default in a user's file, and no leases in a stored configuration.
+	NodeLeaseDurationSeconds *uint32 `json:"nodeLeaseDurationSeconds,omitempty"`
+	// NodeStatusUpdateFrequencyMilliseconds is how often a node's status is written when leases are off.
+	NodeStatusUpdateFrequencyMilliseconds int64 `json:"nodeStatusUpdateFrequencyMilliseconds,omitempty"`
+	// KubeControllerManagerNodeMonitorPeriodMilliseconds is how often the controller manager checks nodes.
+	KubeControllerManagerNodeMonitorPeriodMilliseconds int64 `json:"kubeControllerManagerNodeMonitorPeriodMilliseconds,omitempty"`
+	// KubeControllerManagerNodeMonitorGracePeriodMilliseconds is how long a silent node stays Ready.
+	KubeControllerManagerNodeMonitorGracePeriodMilliseconds int64 `json:"kubeControllerManagerNodeMonitorGracePeriodMilliseconds,omitempty"`
+
+	// Nodes is the number of nodes made with the cluster.
+	Nodes uint32 `json:"nodes,omitempty"`
+	// NodeStatusPeriod is how often a node's status is written when leases are on.
+	NodeStatusPeriod metav1.Duration `json:"nodeStatusPeriod,omitzero"`
+
+	// PodCIDR holds the pods' addresses: one range, or an IPv4 and an IPv6 range with a comma between.
+	PodCIDR string `json:"podCIDR,omitempty"`
+	// ServiceCIDR holds the Services' addresses, in the form of PodCIDR.
+	ServiceCIDR string `json:"serviceCIDR,omitempty"`
+	// NodeCIDR holds the nodes' addresses, in the form of PodCIDR.
+	NodeCIDR string `json:"nodeCIDR,omitempty"`
+}
