@@ -1,0 +1,52 @@
+# Each set of build flags has a build cache of its own, and filling one takes
+# minutes. So all targets but test-race share this one and vary only the link.
+export CGO_ENABLED := 0
+
+MODULE  := github.com/kwokctl/kwokctl
+RELEASE := $(shell git describe --tags 2>/dev/null)
+LDFLAGS := -s -w$(if $(RELEASE), -X $(MODULE)/pkg/internal/version.release=$(RELEASE))
+
+.DEFAULT_GOAL := help
+.PHONY: help build cluster test test-race lint vet bench clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/kwokctl (minutes the first time, then seconds)
+	go build -ldflags '$(LDFLAGS)' -o bin/kwokctl ./cmd/kwokctl
+
+cluster: build ## Build, then create a cluster with three nodes
+	bin/kwokctl create cluster --nodes 3
+
+# Go's test cache cannot tell that the binary changed, hence -count=1.
+test: export KWOKCTL_BINARY := $(CURDIR)/bin/kwokctl
+test: build ## Build, then run the unit and end-to-end tests
+	go test -vet=off $$(go list ./... | grep -v '^$(MODULE)/test/e2e')
+	go test -vet=off -count=1 ./test/e2e/...
+
+# A race build of these would be a second cold build of Kubernetes.
+HEAVY := k8s[.]io/kubernetes/|go[.]etcd[.]io/etcd/server/|k8s[.]io/kubectl/pkg/cmd[ ]
+
+# `go list -test` adds a package P.test that has the dependencies of P's tests.
+test-race: export CGO_ENABLED := 1
+test-race: ## Race-test the packages that link neither the control plane nor kubectl (needs a C compiler)
+	@set -e; \
+	deps=$$(go list -test -f '{{if not .ForTest}}{{.ImportPath}} {{join .Deps " "}} {{end}}' ./pkg/... ./cmd/...); \
+	light=$$(printf '%s\n' "$$deps" | awk ' \
+		NF { name = $$1; sub(/[.]test$$/, "", name); heavy[name] += ($$0 ~ " ($(HEAVY))") } \
+		END { for (name in heavy) if (!heavy[name]) print name }' | sort); \
+	set -x; go test -vet=off -race $$light
+
+lint: ## Run the pinned golangci-lint, installing it on first use
+	.ci/golangci-lint fmt --diff
+	.ci/golangci-lint run ./...
+
+vet: ## Run go vet
+	go vet ./...
+
+bench: build ## Measure bin/kwokctl (Linux); takes BENCH_FLAGS, and PEER, PEER_FLAGS and PEER_ENV to compare
+	go build -o bin/bench ./test/bench
+	bin/bench --subject ours=bin/kwokctl $(if $(PEER),--peer "peer=$$PEER" --create-flags "$$PEER_FLAGS" --env "$$PEER_ENV") $(BENCH_FLAGS)
+
+clean: ## Remove bin/
+	rm -rf bin
