@@ -1,0 +1,164 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/agnivade/levenshtein"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// MaxNodes is the largest number of nodes that a cluster can be created with.
+const MaxNodes = 100_000
+
+// checkOptions looks at each option that the user set, alone.
+func (l *loader) checkOptions() {
+	for _, o := range options() {
+		origin, field := l.origins[o.field], l.fields[o.field]
+		if origin == "" {
+			continue
+		}
+		if o.replacement != "" && !field.IsZero() {
+			l.warn(origin, "deprecated; use "+o.replacement)
+		}
+		if o.isFile {
+			path, err := l.existingFile(field.String())
+			if err != nil {
+				l.fail(origin, err)
+			}
+			field.SetString(path)
+		}
+		if o.check == nil {
+			continue
+		}
+		for _, text := range textsOf(field) {
+			if err := o.check(text); err != nil {
+				l.fail(origin, err)
+			}
+		}
+	}
+}
+
+func (l *loader) checkPorts() {
+	owners := map[uint64]string{}
+	for _, o := range options() {
+		if !o.isPort {
+			continue
+		}
+		switch port := l.fields[o.field].Uint(); {
+		case port == 0:
+		case port > math.MaxUint16:
+			l.fail(l.name(o.field), fmt.Errorf("%d is not a port; give 1 to 65535, or 0 for a free one", port))
+		case owners[port] != "":
+			l.fail(l.name(o.field), fmt.Errorf("port %d is also given by %s; each needs its own", port, owners[port]))
+		default:
+			owners[port] = l.name(o.field)
+		}
+	}
+}
+
+func checkNodes(text string) error {
+	if n, err := strconv.Atoi(text); err != nil || n > MaxNodes {
+		return fmt.Errorf("%s is past the limit of %d nodes", text, MaxNodes)
+	}
+	return nil
+}
+
+func checkSecurePort(text string) error {
+	if text != "true" {
+		return errors.New("cannot be false, as the API server has no port without TLS; remove it")
+	}
+	return nil
+}
+
+func checkAddress(text string) error {
+	if address, err := netip.ParseAddr(text); err != nil || address.Zone() != "" || address.IsMulticast() {
+		return fmt.Errorf("want an IP address such as 127.0.0.1 or 0.0.0.0, found %q", text)
+	}
+	return nil
+}
+
+func checkSAN(text string) error {
+	if address, err := netip.ParseAddr(text); err == nil && address.Zone() == "" {
+		return nil
+	}
+	// Containers' names often have underscores, and TLS clients accept them.
+	name := strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(text, "*.")), "_", "-")
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return fmt.Errorf("want a host name or an IP address, with no scheme or port, found %q", text)
+	}
+	return nil
+}
+
+// checkFeatureGates checks the form only: the names depend on the components' versions.
+func checkFeatureGates(text string) error {
+	for _, gate := range splitList(text) {
+		if name, value, _ := strings.Cut(gate, "="); !isWord(strings.TrimSpace(name)) || !isBool(value) {
+			return fmt.Errorf("want Name=true or Name=false, with commas between, found %q", gate)
+		}
+	}
+	return nil
+}
+
+func checkRuntimeConfig(text string) error {
+	for _, api := range splitList(text) {
+		if name, value, _ := strings.Cut(api, "="); !isWord(strings.TrimSpace(name)) || value != "" && !isBool(value) {
+			return fmt.Errorf("want group/version=true or group/version=false, with commas between, found %q", api)
+		}
+	}
+	return nil
+}
+
+func checkQuota(text string) error {
+	quantity, err := resource.ParseQuantity(text)
+	if size := quantity.AsApproximateFloat64(); err != nil || size < 1<<20 || size >= math.MaxInt64 {
+		return fmt.Errorf("want a size of at least 1Mi, such as 512Mi or 8Gi, found %q", text)
+	}
+	return nil
+}
+
+func checkFactor(text string) error {
+	if factor, err := strconv.ParseFloat(text, 64); err != nil || !isFactor(factor) {
+		return fmt.Errorf("want a number that is not negative, found %s", text)
+	}
+	return nil
+}
+
+func checkNotNegative(text string) error {
+	if strings.HasPrefix(text, "-") {
+		return fmt.Errorf("want a number that is not negative, found %s", text)
+	}
+	return nil
+}
+
+func checkPeriod(text string) error {
+	if period, err := time.ParseDuration(text); err != nil || period < time.Second {
+		return fmt.Errorf("want at least 1s, as the API's timestamps hold whole seconds, found %s", text)
+	}
+	return nil
+}
+
+func isBool(text string) bool {
+	_, err := strconv.ParseBool(strings.TrimSpace(text))
+	return err == nil
+}
+
+// isWord reports whether text can be the name of a flag, a variable or a gate.
+func isWord(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r == '=' })
+}
+
+// nearest returns the known name that is most like name.
+func nearest(name string, known []string) string {
+	// The distance costs the product of the lengths, and no known name is this long.
+	name = strings.ToLower(name[:min(len(name), 100)])
+	distance := func(other string) int { return levenshtein.ComputeDistance(name, strings.ToLower(other)) }
+	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+}

@@ -1,0 +1,89 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The components' names.
+const (
+	Etcd                  = "etcd"
+	KubeApiserver         = "kube-apiserver"
+	KubeControllerManager = "kube-controller-manager"
+	KubeScheduler         = "kube-scheduler"
+	KwokController        = "kwok-controller"
+)
+
+// components lists those that can run, in the order in which users see them.
+func components() []string {
+	return []string{Etcd, KubeApiserver, KubeControllerManager, KubeScheduler, KwokController}
+}
+
+func requiredComponents() []string {
+	return []string{Etcd, KubeApiserver}
+}
+
+func checkRunnable(name string) error {
+	return checkChoice("component", name, components(), unsupportedComponents())
+}
+
+func checkRemovable(name string) error {
+	switch {
+	case slices.Contains(requiredComponents(), name):
+		return fmt.Errorf("%s cannot be disabled, as no cluster works without it", name)
+	case slices.Contains(unsupportedComponents(), name):
+		return nil
+	}
+	return checkRunnable(name)
+}
+
+func checkChoice(noun, name string, supported, unsupported []string) error {
+	switch choices := strings.Join(supported, ", "); {
+	case slices.Contains(supported, name):
+		return nil
+	case slices.Contains(unsupported, name):
+		return fmt.Errorf("%s %q: %w; it has %s", noun, name, errUnsupported, choices)
+	default:
+		return fmt.Errorf("unknown %s %q; this release has %s", noun, name, choices)
+	}
+}
+
+// resolveComponents folds every option that adds or removes a component into Components.
+func (l *loader) resolveComponents() {
+	o := l.options
+	l.added = map[string][]string{"enable": o.Enable}
+	l.removed = map[string][]string{"disable": o.Disable}
+	wanted, unwanted := slices.Concat(o.Components, o.Enable), slices.Clone(o.Disable)
+	for field, name := range map[string]string{"disableKubeScheduler": KubeScheduler, "disableKubeControllerManager": KubeControllerManager} {
+		if l.fields[field].Bool() {
+			l.removed[field], unwanted = []string{name}, append(unwanted, name)
+		} else {
+			l.added[field] = []string{name}
+		}
+	}
+	for _, name := range requiredComponents() {
+		if !slices.Contains(wanted, name) {
+			l.fail(l.name("components"), fmt.Errorf("add %s, as no cluster works without it", name))
+		}
+	}
+	o.Components = slices.DeleteFunc(components(), func(name string) bool {
+		return !slices.Contains(wanted, name) || slices.Contains(unwanted, name)
+	})
+	o.Enable, o.Disable, o.DisableKubeScheduler, o.DisableKubeControllerManager = nil, nil, false, false
+
+	for _, option := range options() {
+		if origin := l.origins[option.field]; origin != "" && option.component != "" && !l.fields[option.field].IsZero() {
+			l.warnUnlessRunning(origin, option.component)
+		}
+	}
+}
+
+// warnUnlessRunning reports whether a component runs, and says that a setting has no effect if it does not.
+func (l *loader) warnUnlessRunning(origin, component string) bool {
+	runs := slices.Contains(l.options.Components, component)
+	if !runs {
+		l.warn(origin, "has no effect, as "+component+" is disabled")
+	}
+	return runs
+}

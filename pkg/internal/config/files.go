@@ -1,0 +1,168 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/document"
+)
+
+func (l *loader) readFiles() {
+	paths := l.sources.Paths
+	if first := l.sources.DefaultFile; first != "" && !slices.Contains(paths, first) {
+		if _, err := os.Stat(first); !errors.Is(err, fs.ErrNotExist) {
+			paths = append([]string{first}, paths...)
+		}
+	}
+	for i, path := range paths {
+		if path == "-" && slices.Contains(paths[:i], path) {
+			l.fail("flag --config", errors.New("standard input can be read only once; give - once"))
+			continue
+		}
+		documents, err := l.read(path)
+		if err != nil {
+			l.problems = append(l.problems, err)
+		}
+		for _, d := range documents {
+			l.readDocument(d)
+		}
+	}
+}
+
+func (l *loader) read(path string) ([]document.Document, error) {
+	switch {
+	case path == "":
+		return nil, errors.New("flag --config: the path is empty")
+	case path == "-" && l.sources.Stdin == nil:
+		return nil, errors.New("flag --config: there is no standard input to read")
+	case path == "-":
+		return document.Read("standard input", l.sources.Stdin)
+	case strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://"):
+		return nil, fmt.Errorf("flag --config: %s is a URL; download it, or pipe it to --config -", path)
+	}
+	expanded, err := l.expandHome(path)
+	if err != nil {
+		return nil, fmt.Errorf("flag --config: %w", err)
+	}
+	documents, err := document.ReadPath(expanded)
+	if _, unopened := errors.AsType[*fs.PathError](err); unopened {
+		return nil, fmt.Errorf("read the configuration: %w", err)
+	}
+	return documents, err
+}
+
+func (l *loader) readDocument(d document.Document) {
+	switch {
+	case d.Kind == v1alpha1.KwokctlConfigurationKind:
+		l.readConfiguration(d)
+	case d.Kind == "":
+		l.fail(d.Source, fmt.Errorf("the document has no kind; add \"kind: %s\"", v1alpha1.KwokctlConfigurationKind))
+	case slices.Contains(unsupportedKinds(), d.Kind):
+		l.refuse(d.Source + ": kind " + d.Kind)
+	default:
+		known := append(unsupportedKinds(), v1alpha1.KwokctlConfigurationKind)
+		l.warn(d.Source, fmt.Sprintf("unknown kind %q is ignored; the nearest known one is %q", d.Kind, nearest(d.Kind, known)))
+	}
+}
+
+// readConfiguration lays one document over what was read before. Its status is kwokctl's to write, and is dropped.
+func (l *loader) readConfiguration(d document.Document) {
+	var read v1alpha1.KwokctlConfiguration
+	unknown, err := d.Decode(&read)
+	if err != nil {
+		l.problems = append(l.problems, err)
+	}
+	for _, field := range unknown {
+		l.reportUnknown(field)
+	}
+	if d.Has("metadata") {
+		l.Cluster.ObjectMeta = read.ObjectMeta
+	}
+	if len(read.Components) > 0 {
+		l.refuse(d.Source + ": components")
+	}
+	fields := fieldsOf(&read.Options)
+	for _, o := range options() {
+		field := fields[o.field]
+		switch {
+		case !d.Has("options", o.field):
+		case err != nil && field.IsZero():
+			// A value of the wrong type is left zero, and has been reported.
+		case isEmpty(field) || isZeroTime(o.field, field):
+			l.setDefault(o)
+		default:
+			l.fields[o.field].Set(field)
+			l.origins[o.field] = d.Source + ": options." + o.field
+		}
+	}
+	l.mergePatches(d.Source, read.ComponentsPatches)
+}
+
+// isZeroTime reports whether a file gives 0 for one of the heartbeat's times, which in kwok means the default.
+func isZeroTime(name string, field reflect.Value) bool {
+	return slices.Contains(heartbeatFields(), name) && reflect.Indirect(field).IsZero()
+}
+
+func (l *loader) reportUnknown(field document.UnknownField) {
+	known := field.Known
+	if field.Parent == "options" {
+		known = slices.Clone(known)
+		for _, u := range unsupportedOptions() {
+			known = append(known, u.field)
+		}
+	}
+	switch {
+	case slices.Contains(known, field.Name):
+		if !field.Zero {
+			l.refuse(field.Where)
+		}
+	case l.sources.Strict:
+		l.fail(field.Where, fmt.Errorf("unknown field; the nearest known one is %q", nearest(field.Name, known)))
+	default:
+		l.warn(field.Where, fmt.Sprintf("unknown field is ignored; the nearest known one is %q", nearest(field.Name, known)))
+	}
+}
+
+func (l *loader) expandHome(path string) (string, error) {
+	if path != "~" && !strings.HasPrefix(path, "~/") {
+		return path, nil
+	}
+	home := l.sources.Getenv("HOME")
+	if home == "" {
+		return "", fmt.Errorf("cannot expand %s, as HOME is not set; give the full path", path)
+	}
+	return filepath.Join(home, path[1:]), nil
+}
+
+// absolute resolves a path against the working directory, which components do not share.
+func (l *loader) absolute(path string) (string, error) {
+	path, err := l.expandHome(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+// existingFile returns the absolute path of a file that must be there.
+func (l *loader) existingFile(path string) (string, error) {
+	path, err := l.absolute(path)
+	if err != nil {
+		return "", err
+	}
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", fmt.Errorf("%s does not exist (a relative path starts at the working directory)", path)
+	case err != nil:
+		return "", err
+	case info.IsDir():
+		return "", fmt.Errorf("%s is a directory; name a file", path)
+	}
+	return path, nil
+}

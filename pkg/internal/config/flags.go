@@ -1,0 +1,82 @@
+package config
+
+import (
+	"reflect"
+
+	"github.com/spf13/pflag"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/document"
+)
+
+const extraArgsFlag = "extra-args"
+
+// Flags holds what the user gave to the option flags of "create cluster".
+type Flags struct {
+	values map[string]*flagValue
+}
+
+// AddFlags adds the option flags to fs. Load parses their values, so that it can report all problems together.
+func AddFlags(fs *pflag.FlagSet) *Flags {
+	flags := &Flags{values: map[string]*flagValue{}}
+	add := func(name, byDefault, help string, isBool bool) *pflag.Flag {
+		flags.values[name] = &flagValue{byDefault: byDefault, isBool: isBool}
+		flag := fs.VarPF(flags.values[name], name, "", help)
+		if isBool {
+			flag.NoOptDefVal = "true"
+		}
+		return flag
+	}
+	fields := fieldsOf(&v1alpha1.KwokctlOptions{})
+	for _, o := range options() {
+		if o.flag != "" {
+			isBool := valueType(fields[o.field]).Kind() == reflect.Bool
+			add(o.flag, o.byDefault, o.help, isBool).Hidden = o.replacement != ""
+		}
+	}
+	add(extraArgsFlag, "", "Pass a flag to a component, as `component=key=value`, or component=key for a bare flag; repeatable", false)
+	for _, u := range unsupportedOptions() {
+		if u.flag != "" {
+			add(u.flag, "", "Not supported by this release", u.zero == "false").Hidden = true
+		}
+	}
+	return flags
+}
+
+// given returns the texts of a flag, one for each time that it was used.
+func (f *Flags) given(name string) []string {
+	if f == nil || f.values[name] == nil {
+		return nil
+	}
+	return f.values[name].texts
+}
+
+// flagValue is a pflag.Value that only collects text.
+type flagValue struct {
+	byDefault string
+	isBool    bool
+	texts     []string
+}
+
+func (v *flagValue) Set(text string) error {
+	v.texts = append(v.texts, text)
+	return nil
+}
+
+func (v *flagValue) String() string {
+	if len(v.texts) == 0 {
+		return v.byDefault
+	}
+	return v.texts[len(v.texts)-1]
+}
+
+func (v *flagValue) Type() string {
+	if v.isBool {
+		return "bool"
+	}
+	return "string"
+}
+
+func fieldsOf(o *v1alpha1.KwokctlOptions) map[string]reflect.Value {
+	return document.Fields(reflect.ValueOf(o).Elem())
+}

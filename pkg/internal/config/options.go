@@ -1,0 +1,105 @@
+package config
+
+// option is one setting, under each of its names. Its type is that of its field in v1alpha1.KwokctlOptions.
+type option struct {
+	field    string // key under "options"
+	flag     string // without dashes; empty if there is none
+	variable string // without the KWOK_ prefix; empty if there is none
+	// byDefault is the default, as a user would type it.
+	byDefault string
+	// follows is the field whose value, as files and variables leave it, replaces the default.
+	follows string
+	// help describes the flag. A word in backquotes names its value.
+	help string
+	// replacement marks the option as deprecated, and says what to use.
+	replacement string
+	// component is the one that must run for the option to have an effect.
+	component string
+	// check refuses an impossible value, or item of a list, given as text.
+	check func(string) error
+	// isPort marks a port: 0 picks a free one, and no two may be equal.
+	isPort bool
+	// isFile marks the path of a file, which is made absolute and must exist.
+	isFile bool
+}
+
+const variablePrefix = "KWOK_"
+
+// options lists the settings that work, in the order of the manual.
+// To add one, add its field to v1alpha1.KwokctlOptions and move its row here from unsupportedOptions.
+func options() []option {
+	return []option{
+		{field: "nodes", flag: "nodes", variable: "NODES", check: checkNodes,
+			help: "Create this `number` of nodes"},
+		{field: "runtime", flag: "runtime", variable: "RUNTIME", byDefault: Embedded, check: checkRuntime,
+			help: "The `runtime` that runs the control plane"},
+		{field: "runtimes"},
+
+		{field: "components", flag: "components", byDefault: "etcd,kube-apiserver,kube-controller-manager,kube-scheduler,kwok-controller",
+			check: checkRunnable, help: "The `names` of the components to run"},
+		{field: "enable", flag: "enable", check: checkRunnable,
+			help: "The `names` of components to add to --components"},
+		{field: "disable", flag: "disable", check: checkRemovable,
+			help: "The `names` of components to leave out; wins over --enable"},
+		{field: "disableKubeScheduler", flag: "disable-kube-scheduler", variable: "DISABLE_KUBE_SCHEDULER",
+			replacement: "--disable " + KubeScheduler},
+		{field: "disableKubeControllerManager", flag: "disable-kube-controller-manager", variable: "DISABLE_KUBE_CONTROLLER_MANAGER",
+			replacement: "--disable " + KubeControllerManager},
+
+		{field: "bindAddress", byDefault: "127.0.0.1", check: checkAddress},
+		{field: "kubeApiserverBindAddress", flag: "kube-apiserver-bind-address", variable: "KUBE_APISERVER_BIND_ADDRESS",
+			byDefault: "127.0.0.1", follows: "bindAddress", check: checkAddress,
+			help: "IP `address` that the API server listens on; 0.0.0.0 opens it to containers and other hosts"},
+		{field: "kubeApiserverCertSANs", flag: "cert-san", check: checkSAN,
+			help: "Further host `name` or IP address for the API server's certificate; repeatable"},
+		{field: "kubeApiserverPort", flag: "kube-apiserver-port", variable: "KUBE_APISERVER_PORT", isPort: true,
+			help: "The `port` of the API server (default: a free one)"},
+		{field: "etcdPort", flag: "etcd-port", variable: "ETCD_PORT", isPort: true,
+			help: "The `port` of etcd (default: a free one)"},
+		{field: "etcdPeerPort", isPort: true},
+		{field: "kubeControllerManagerPort", flag: "kube-controller-manager-port", variable: "KUBE_CONTROLLER_MANAGER_PORT", isPort: true,
+			component: KubeControllerManager, help: "The `port` of the controller manager (default: a free one)"},
+		{field: "kubeSchedulerPort", flag: "kube-scheduler-port", variable: "KUBE_SCHEDULER_PORT", isPort: true,
+			component: KubeScheduler, help: "The `port` of the scheduler (default: a free one)"},
+		{field: "kwokControllerPort", flag: "controller-port", variable: "CONTROLLER_PORT", isPort: true,
+			component: KwokController, help: "The `port` of kwok-controller (default: a free one)"},
+
+		{field: "securePort", flag: "secure-port", variable: "SECURE_PORT", byDefault: "true", check: checkSecurePort,
+			help: "Serve the API over TLS; cannot be turned off"},
+		{field: "kubeAuthorization", flag: "kube-authorization", variable: "KUBE_AUTHORIZATION", byDefault: "true",
+			help: "Use Node and RBAC authorization; false allows every authenticated request"},
+		{field: "kubeAdmission", flag: "kube-admission", variable: "KUBE_ADMISSION", byDefault: "true", follows: "kubeAuthorization",
+			help: "Run the default admission plugins"},
+		{field: "kubeFeatureGates", flag: "kube-feature-gates", variable: "KUBE_FEATURE_GATES", check: checkFeatureGates,
+			help: "Feature `gates` of the control plane, as in A=true,B=false"},
+		{field: "kubeRuntimeConfig", flag: "kube-runtime-config", variable: "KUBE_RUNTIME_CONFIG", check: checkRuntimeConfig,
+			help: "The `APIs` to turn on or off, as in api/beta=true"},
+		{field: "kubeAuditPolicy", flag: "kube-audit-policy", variable: "KUBE_AUDIT_POLICY", isFile: true,
+			help: "Audit policy `file`; turns the audit log on"},
+		{field: "kubeSchedulerConfig", flag: "kube-scheduler-config", isFile: true, component: KubeScheduler,
+			help: "KubeSchedulerConfiguration `file`"},
+		{field: "disableQPSLimits", flag: "disable-qps-limits",
+			help: "Lift the control plane's limits on request rates"},
+		{field: "etcdPrefix", flag: "etcd-prefix", byDefault: "/registry",
+			help: "The `prefix` of the API server's keys in etcd"},
+		{field: "etcdQuotaBackendSize", flag: "etcd-quota-backend-size", byDefault: "8Gi", check: checkQuota,
+			help: "Largest `size` of etcd's database"},
+
+		{field: "heartbeatFactor", flag: "heartbeat-factor", byDefault: "5", check: checkFactor,
+			help: "The `factor` on the lease duration and on the periods of node monitoring"},
+		{field: "nodeLeaseDurationSeconds", flag: "node-lease-duration-seconds", byDefault: "40",
+			help: "The `seconds` that a node's Lease lasts, before --heartbeat-factor; 0 turns leases off"},
+		{field: "nodeStatusUpdateFrequencyMilliseconds", byDefault: "10000", check: checkNotNegative},
+		{field: "kubeControllerManagerNodeMonitorPeriodMilliseconds", byDefault: "5000", check: checkNotNegative},
+		{field: "kubeControllerManagerNodeMonitorGracePeriodMilliseconds", byDefault: "40000", check: checkNotNegative},
+		{field: "nodeStatusPeriod", flag: "node-status-period", variable: "NODE_STATUS_PERIOD", byDefault: "10m", check: checkPeriod,
+			component: KwokController, help: "The `period` at which each node's status is written again while leases are on"},
+
+		{field: "podCIDR", flag: "pod-cidr", variable: "POD_CIDR", byDefault: "10.0.0.0/9", check: checkCIDRs,
+			help: "Address `range` of pods; or an IPv4 and an IPv6 range, with a comma between"},
+		{field: "serviceCIDR", flag: "service-cidr", variable: "SERVICE_CIDR", byDefault: "10.128.0.0/16", check: checkCIDRs,
+			help: "Address `range` of Services, in the form of --pod-cidr"},
+		{field: "nodeCIDR", flag: "node-cidr", variable: "NODE_CIDR", byDefault: "100.64.0.0/10", check: checkCIDRs,
+			help: "Address `range` of nodes, in the form of --pod-cidr"},
+	}
+}

@@ -1,0 +1,74 @@
+package config
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+)
+
+// ParseCIDRs parses one address range, or an IPv4 and an IPv6 range with a comma between, in either order.
+func ParseCIDRs(text string) ([]netip.Prefix, error) {
+	var ranges []netip.Prefix
+	for part := range strings.SplitSeq(text, ",") {
+		prefix, err := netip.ParsePrefix(strings.TrimSpace(part))
+		if err != nil || prefix.Addr().Is4In6() {
+			return nil, fmt.Errorf("want a range such as 10.0.0.0/16 or fd00::/64, found %q", part)
+		}
+		if prefix != prefix.Masked() {
+			return nil, fmt.Errorf("%s is not the start of its range; write %s", prefix, prefix.Masked())
+		}
+		ranges = append(ranges, prefix)
+	}
+	if len(ranges) > 2 || len(ranges) == 2 && ranges[0].Addr().Is4() == ranges[1].Addr().Is4() {
+		return nil, fmt.Errorf("want one range, or one IPv4 and one IPv6 range, found %q", text)
+	}
+	return ranges, nil
+}
+
+func hostBits(prefix netip.Prefix) int {
+	return prefix.Addr().BitLen() - prefix.Bits()
+}
+
+func checkCIDRs(text string) error {
+	ranges, err := ParseCIDRs(text)
+	if err != nil {
+		return err
+	}
+	for _, prefix := range ranges {
+		// The API server wants 8 addresses for Services, and fewer are of no use to pods or nodes.
+		if hostBits(prefix) < 3 {
+			return fmt.Errorf("%s is too small; give a range of at least 8 addresses", prefix)
+		}
+		// The API server refuses these as the addresses of endpoints.
+		for _, special := range []string{"0.0.0.0/32", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/4", "::/127", "fe80::/10", "ff00::/8"} {
+			if prefix.Overlaps(netip.MustParsePrefix(special)) {
+				return fmt.Errorf("%s overlaps the reserved range %s; choose a private range", prefix, special)
+			}
+		}
+	}
+	return nil
+}
+
+// checkRanges holds the ranges against each other and against the number of nodes.
+func (l *loader) checkRanges() {
+	type owned struct {
+		field  string
+		prefix netip.Prefix
+	}
+	var earlier []owned
+	for _, field := range []string{"podCIDR", "serviceCIDR", "nodeCIDR"} {
+		ranges, _ := ParseCIDRs(l.fields[field].String()) // checkCIDRs has reported an error.
+		for _, prefix := range ranges {
+			for _, other := range earlier {
+				if prefix.Overlaps(other.prefix) {
+					l.fail(l.name(field), fmt.Errorf("%s overlaps %s (%s); change one of them", prefix, other.prefix, l.name(other.field)))
+				}
+			}
+			earlier = append(earlier, owned{field, prefix})
+			// The first and the last address of a range are not for hosts.
+			if room := int64(1)<<min(hostBits(prefix), 62) - 2; field == "nodeCIDR" && room > 0 && int64(l.options.Nodes) > room {
+				l.fail(l.name("nodes"), fmt.Errorf("%s (%s) has room for %d nodes only; give a larger range", prefix, l.name(field), room))
+			}
+		}
+	}
+}

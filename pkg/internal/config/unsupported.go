@@ -1,0 +1,153 @@
+package config
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+)
+
+var errUnsupported = errors.New("this release does not support it")
+
+// unsupportedOption is a setting of kwok that is known by name, so that it is refused and not ignored.
+type unsupportedOption struct {
+	field, flag, variable string
+	// zero is "false" for a boolean and "0" for a number: a value that asks for nothing, and is accepted.
+	zero string
+}
+
+// asksFor reports whether the text of a flag or variable turns the feature on.
+func (u unsupportedOption) asksFor(text string) bool {
+	if on, err := strconv.ParseBool(strings.ToLower(text)); err == nil && u.zero == "false" {
+		return on
+	}
+	return text != "" && text != u.zero
+}
+
+func unsupportedRuntimes() []string {
+	return []string{
+		"binary", "docker", "podman", "nerdctl", "lima", "finch",
+		"kind", "kind-podman", "kind-nerdctl", "kind-lima", "kind-finch",
+	}
+}
+
+func unsupportedComponents() []string {
+	return []string{
+		"kube-apiserver-insecure-proxy", "metrics-server", "prometheus", "jaeger", "dashboard", "dashboard-metrics-scraper",
+		"scheduler-plugins", "kueue", "kueueviz", "kueueviz-backend", "kueueviz-frontend", "jobset", "lws", "descheduler",
+		"node-readiness-controller",
+	}
+}
+
+func unsupportedKinds() []string {
+	return []string{
+		"KwokConfiguration", "KwokctlResource", "Stage", "Metric", "ResourceUsage", "ClusterResourceUsage",
+		"Logs", "ClusterLogs", "Exec", "ClusterExec", "Attach", "ClusterAttach", "PortForward", "ClusterPortForward",
+		"ResourcePatch",
+	}
+}
+
+func unsupportedOptions() []unsupportedOption {
+	return []unsupportedOption{
+		// Features.
+		{field: "enableCRDs", flag: "enable-crds"},
+		{field: "kubeApiserverInsecurePort", flag: "kube-apiserver-insecure-port", variable: "KUBE_APISERVER_INSECURE_PORT", zero: "0"},
+		{field: "insecureKubeconfig", zero: "false"},
+		{field: "quietPull", flag: "quiet-pull", variable: "QUIET_PULL", zero: "false"},
+		{field: "cacheDir"},
+		{field: "binSuffix"},
+
+		// Versions, programs and images of the control plane and its clients.
+		{field: "kubeVersion", variable: "KUBE_VERSION"},
+		{field: "kwokVersion", variable: "VERSION"},
+		{field: "etcdVersion", variable: "ETCD_VERSION"},
+		{field: "kectlVersion"},
+		{field: "etcdBinary", flag: "etcd-binary", variable: "ETCD_BINARY"},
+		{field: "kubeApiserverBinary", flag: "kube-apiserver-binary", variable: "KUBE_APISERVER_BINARY"},
+		{field: "kubeControllerManagerBinary", flag: "kube-controller-manager-binary", variable: "KUBE_CONTROLLER_MANAGER_BINARY"},
+		{field: "kubeSchedulerBinary", flag: "kube-scheduler-binary", variable: "KUBE_SCHEDULER_BINARY"},
+		{field: "kwokControllerBinary", flag: "kwok-controller-binary", variable: "CONTROLLER_BINARY"},
+		{field: "kubectlBinary", variable: "KUBECTL_BINARY"},
+		{field: "kubeBinaryPrefix", variable: "KUBE_BINARY_PREFIX"},
+		{field: "etcdBinaryPrefix", variable: "ETCD_BINARY_PREFIX"},
+		{field: "kwokBinaryPrefix", variable: "BINARY_PREFIX"},
+		{field: "etcdImage", flag: "etcd-image", variable: "ETCD_IMAGE"},
+		{field: "kubeApiserverImage", flag: "kube-apiserver-image", variable: "KUBE_APISERVER_IMAGE"},
+		{field: "kubeControllerManagerImage", flag: "kube-controller-manager-image", variable: "KUBE_CONTROLLER_MANAGER_IMAGE"},
+		{field: "kubeSchedulerImage", flag: "kube-scheduler-image", variable: "KUBE_SCHEDULER_IMAGE"},
+		{field: "kwokControllerImage", flag: "kwok-controller-image", variable: "CONTROLLER_IMAGE"},
+		{field: "kubectlImage", variable: "KUBECTL_IMAGE"},
+		{field: "kubeImagePrefix", variable: "KUBE_IMAGE_PREFIX"},
+		{field: "etcdImagePrefix", variable: "ETCD_IMAGE_PREFIX"},
+		{field: "kwokImagePrefix", variable: "IMAGE_PREFIX"},
+		{field: "etcdBinaryTar", flag: "etcd-binary-tar", variable: "ETCD_BINARY_TAR"},
+		{field: "etcdctlBinary"},
+		{field: "etcdutlBinary"},
+		{field: "kectlBinary"},
+
+		// The kind runtime.
+		{field: "kindVersion", variable: "KIND_VERSION"},
+		{field: "kindBinary", flag: "kind-binary", variable: "KIND_BINARY"},
+		{field: "kindBinaryPrefix", variable: "KIND_BINARY_PREFIX"},
+		{field: "kindNodeImage", flag: "kind-node-image", variable: "KIND_NODE_IMAGE"},
+		{field: "kindNodeImagePrefix", variable: "KIND_NODE_IMAGE_PREFIX"},
+
+		// Add-ons.
+		{field: "enableMetricsServer", flag: "enable-metrics-server", zero: "false"},
+		{field: "metricsServerPort", zero: "0"},
+		{field: "metricsServerManifests", variable: "METRICS_SERVER_MANIFESTS"},
+		{field: "metricsServerVersion", variable: "METRICS_SERVER_VERSION"},
+		{field: "metricsServerBinary", flag: "metrics-server-binary", variable: "METRICS_SERVER_BINARY"},
+		{field: "metricsServerBinaryPrefix", variable: "METRICS_SERVER_BINARY_PREFIX"},
+		{field: "metricsServerImage", flag: "metrics-server-image", variable: "METRICS_SERVER_IMAGE"},
+		{field: "metricsServerImagePrefix", variable: "METRICS_SERVER_IMAGE_PREFIX"},
+		{field: "prometheusPort", flag: "prometheus-port", variable: "PROMETHEUS_PORT", zero: "0"},
+		{field: "prometheusBinaryTar", flag: "prometheus-binary-tar", variable: "PROMETHEUS_BINARY_TAR"},
+		{field: "prometheusVersion", variable: "PROMETHEUS_VERSION"},
+		{field: "prometheusBinary", flag: "prometheus-binary", variable: "PROMETHEUS_BINARY"},
+		{field: "prometheusBinaryPrefix", variable: "PROMETHEUS_BINARY_PREFIX"},
+		{field: "prometheusImage", flag: "prometheus-image", variable: "PROMETHEUS_IMAGE"},
+		{field: "prometheusImagePrefix", variable: "PROMETHEUS_IMAGE_PREFIX"},
+		{field: "jaegerPort", flag: "jaeger-port", variable: "JAEGER_PORT", zero: "0"},
+		{field: "jaegerBinaryTar", flag: "jaeger-binary-tar", variable: "JAEGER_BINARY_TAR"},
+		{field: "jaegerVersion", variable: "JAEGER_VERSION"},
+		{field: "jaegerBinary", flag: "jaeger-binary", variable: "JAEGER_BINARY"},
+		{field: "jaegerBinaryPrefix", variable: "JAEGER_BINARY_PREFIX"},
+		{field: "jaegerImage", flag: "jaeger-image", variable: "JAEGER_IMAGE"},
+		{field: "jaegerImagePrefix", variable: "JAEGER_IMAGE_PREFIX"},
+		{field: "jaegerOtlpGrpcPort", zero: "0"},
+		{field: "dashboardPort", flag: "dashboard-port", zero: "0"},
+		{field: "dashboardImage", flag: "dashboard-image", variable: "DASHBOARD_IMAGE"},
+		{field: "dashboardVersion", variable: "DASHBOARD_VERSION"},
+		{field: "dashboardImagePrefix", variable: "DASHBOARD_IMAGE_PREFIX"},
+		{field: "dashboardMetricsScraperVersion", variable: "DASHBOARD_METRICS_SCRAPER_VERSION"},
+		{field: "dashboardMetricsScraperImage", variable: "DASHBOARD_METRICS_SCRAPER_IMAGE"},
+		{field: "kueuevizPort", flag: "kueueviz-port", zero: "0"},
+		{field: "kueuevizFrontendImage", variable: "KUEUEVIZ_FRONTEND_IMAGE"},
+		{field: "kueuevizBackendImage", variable: "KUEUEVIZ_BACKEND_IMAGE"},
+		{field: "schedulerPluginsVersion", variable: "SCHEDULER_PLUGINS_VERSION"},
+		{field: "schedulerPluginsImagePrefix", variable: "SCHEDULER_PLUGINS_IMAGE_PREFIX"},
+		{field: "schedulerPluginsControllerImage", variable: "SCHEDULER_PLUGINS_CONTROLLER_IMAGE"},
+		{field: "schedulerPluginsSchedulerImage", variable: "SCHEDULER_PLUGINS_SCHEDULER_IMAGE"},
+		{field: "schedulerPluginsManifests", variable: "SCHEDULER_PLUGINS_MANIFESTS"},
+		{field: "kueueVersion", variable: "KUEUE_VERSION"},
+		{field: "kueueImagePrefix", variable: "KUEUE_IMAGE_PREFIX"},
+		{field: "kueueImage", variable: "KUEUE_IMAGE"},
+		{field: "kueueManifests", variable: "KUEUE_MANIFESTS"},
+		{field: "jobsetVersion", variable: "JOBSET_VERSION"},
+		{field: "jobsetImagePrefix", variable: "JOBSET_IMAGE_PREFIX"},
+		{field: "jobsetImage", variable: "JOBSET_IMAGE"},
+		{field: "jobsetManifests", variable: "JOBSET_MANIFESTS"},
+		{field: "lwsVersion", variable: "LWS_VERSION"},
+		{field: "lwsImagePrefix", variable: "LWS_IMAGE_PREFIX"},
+		{field: "lwsImage", variable: "LWS_IMAGE"},
+		{field: "lwsManifests", variable: "LWS_MANIFESTS"},
+		{field: "deschedulerVersion", variable: "DESCHEDULER_VERSION"},
+		{field: "deschedulerImagePrefix", variable: "DESCHEDULER_IMAGE_PREFIX"},
+		{field: "deschedulerImage", variable: "DESCHEDULER_IMAGE"},
+		{field: "deschedulerManifests", variable: "DESCHEDULER_MANIFESTS"},
+		{field: "nodeReadinessControllerVersion", variable: "NODE_READINESS_VERSION"},
+		{field: "nodeReadinessControllerImagePrefix", variable: "NODE_READINESS_IMAGE_PREFIX"},
+		{field: "nodeReadinessControllerImage", variable: "NODE_READINESS_IMAGE"},
+		{field: "nodeReadinessControllerManifests", variable: "NODE_READINESS_MANIFESTS"},
+	}
+}
