@@ -159,6 +159,13 @@ func isWord(text string) bool {
 func nearest(name string, known []string) string {
 	// The distance costs the product of the lengths, and no known name is this long.
 	name = strings.ToLower(name[:min(len(name), 100)])
-	distance := func(other string) int { return levenshtein.ComputeDistance(name, strings.ToLower(other)) }
+	distance := func(other string) int {
+		other = strings.ToLower(other)
+		edits := levenshtein.ComputeDistance(name, other)
+		if strings.HasPrefix(other, name) {
+			return min(edits, 2) // An abbreviation is near, however much it leaves out.
+		}
+		return edits
+	}
 	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
 }

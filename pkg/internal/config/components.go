@@ -52,14 +52,12 @@ func checkChoice(noun, name string, supported, unsupported []string) error {
 // resolveComponents folds every option that adds or removes a component into Components.
 func (l *loader) resolveComponents() {
 	o := l.options
-	l.added = map[string][]string{"enable": o.Enable}
-	l.removed = map[string][]string{"disable": o.Disable}
+	l.switched = map[string][]string{"enable": o.Enable, "disable": o.Disable}
 	wanted, unwanted := slices.Concat(o.Components, o.Enable), slices.Clone(o.Disable)
 	for field, name := range map[string]string{"disableKubeScheduler": KubeScheduler, "disableKubeControllerManager": KubeControllerManager} {
+		l.switched[field] = []string{name}
 		if l.fields[field].Bool() {
-			l.removed[field], unwanted = []string{name}, append(unwanted, name)
-		} else {
-			l.added[field] = []string{name}
+			unwanted = append(unwanted, name)
 		}
 	}
 	for _, name := range requiredComponents() {

@@ -29,6 +29,8 @@ func (l *loader) readFiles() {
 		documents, err := l.read(path)
 		if err != nil {
 			l.problems = append(l.problems, err)
+		} else if len(documents) == 0 && path != l.sources.DefaultFile {
+			l.warn("flag --config", path+" is empty")
 		}
 		for _, d := range documents {
 			l.readDocument(d)

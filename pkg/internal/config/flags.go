@@ -74,7 +74,7 @@ func (v *flagValue) Type() string {
 	if v.isBool {
 		return "bool"
 	}
-	return "string"
+	return "value"
 }
 
 func fieldsOf(o *v1alpha1.KwokctlOptions) map[string]reflect.Value {

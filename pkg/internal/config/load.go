@@ -35,9 +35,9 @@ type Loaded struct {
 	Warnings []string
 
 	origins map[string]string
-	// added and removed are the components that the user enabled and disabled, by the option that did so.
-	added, removed map[string][]string
-	patches        []patch
+	// switched holds the components that each option which is folded into Components turns on or off.
+	switched map[string][]string
+	patches  []patch
 }
 
 // Origin says what set the option with the given JSON name: "flag --x", "KWOK_X" or "FILE: options.x".

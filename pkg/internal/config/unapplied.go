@@ -31,7 +31,7 @@ func (l *Loaded) holds(o option, stored *v1alpha1.KwokctlOptions) bool {
 	differs := func(component string) bool {
 		return slices.Contains(l.Cluster.Options.Components, component) != slices.Contains(stored.Components, component)
 	}
-	switch named := slices.Concat(l.added[o.field], l.removed[o.field]); {
+	switch named := l.switched[o.field]; {
 	case len(named) > 0:
 		return !slices.ContainsFunc(named, differs)
 	case o.field == "runtimes":

@@ -3,10 +3,13 @@ package document
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
+	"strconv"
 	"strings"
 
 	yamlv3 "go.yaml.in/yaml/v3"
@@ -95,13 +98,13 @@ func parse(text []byte) ([]*yamlv3.Node, error) {
 		roots    []*yamlv3.Node
 		expander expander
 	)
-	decoder := yamlv3.NewDecoder(bytes.NewReader(text))
+	decoder := yamlv3.NewDecoder(bytes.NewReader(withYAMLEscapes(text)))
 	for {
 		var document yamlv3.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return roots, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("not valid YAML or JSON: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, syntaxError(err)
 		}
 		root, err := expander.expand(document.Content[0], 0)
 		if err != nil {
@@ -111,6 +114,28 @@ func parse(text []byte) ([]*yamlv3.Node, error) {
 			roots = append(roots, root)
 		}
 	}
+}
+
+// withYAMLEscapes respells the strings of a JSON text, as the YAML parser lacks some of its escapes (surrogate pairs).
+func withYAMLEscapes(text []byte) []byte {
+	if !json.Valid(text) {
+		return text
+	}
+	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).ReplaceAllFunc(text, func(literal []byte) []byte {
+		var value string
+		if err := json.Unmarshal(literal, &value); err != nil {
+			return literal
+		}
+		return strconv.AppendQuote(nil, value)
+	})
+}
+
+func syntaxError(err error) error {
+	cause := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.HasSuffix(cause, "cannot start any token") {
+		cause += "; indent with spaces, not tabs, remove any ``` fence, and quote a value that starts with @, % or `"
+	}
+	return fmt.Errorf("not valid YAML or JSON: %s", cause)
 }
 
 // unpack returns the object at root, or the objects in it if it is a list.
