@@ -1,38 +1,28 @@
 // Package simulator stands in for the kubelets of a cluster: it keeps nodes
 // Ready, renews their Leases and runs their pods, through the API alone.
+//
+// The packages node, lease and pod each hold pure functions from an object and
+// the time to its wanted state, and a controller that writes the difference.
+// Leases and pods know of nodes only through node.Info. This package wires them.
 package simulator
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
-	"net/netip"
+	"sync/atomic"
 	"time"
 
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 )
 
-// Options are the settings of a Simulator.
-type Options struct {
-	// KubeletVersion is what nodes report unless their author set one.
-	KubeletVersion string
-	// NodeCIDRs hold the nodes' addresses, at most one per family.
-	NodeCIDRs []netip.Prefix
-	// PodCIDRs are the cluster's pod pool, at most one per family.
-	PodCIDRs []netip.Prefix
-	// KubeletPort is published in status.daemonEndpoints unless the author set one.
-	KubeletPort int32
-	// LeaseDuration is the life of a node's Lease, renewed every quarter of it. Zero means no Leases.
-	LeaseDuration time.Duration
-	// StatusPeriod is the period of the heartbeat in a node's status.
-	StatusPeriod time.Duration
-	// Logger receives the simulator's log.
-	Logger *slog.Logger
-}
-
 // Status tells how far a Simulator has come.
 type Status struct {
-	// Synced is true once the first full pass over all nodes is done.
+	// Synced is true once the first full pass over all nodes and their Leases is done.
 	Synced bool
 	// Nodes is the number of managed nodes.
 	Nodes int
@@ -41,17 +31,62 @@ type Status struct {
 }
 
 // Simulator plays the kubelet for the nodes of one cluster.
-type Simulator struct{}
-
-// New returns a Simulator for the cluster at config. It does no I/O.
-func New(config *rest.Config, options Options) (*Simulator, error) {
-	return &Simulator{}, nil
+type Simulator struct {
+	client      kubernetes.Interface
+	options     Options
+	started     atomic.Bool
+	controllers atomic.Pointer[controllers]
 }
 
-// Run blocks until ctx ends and all its goroutines are gone. It may be called once.
+// New returns a Simulator for the cluster at config. It sends no request.
+func New(config *rest.Config, options Options) (*Simulator, error) {
+	if err := options.validate(); err != nil {
+		return nil, err
+	}
+	options.NodeCIDRs, options.PodCIDRs = masked(options.NodeCIDRs), masked(options.PodCIDRs)
+	if options.Logger == nil {
+		options.Logger = slog.New(slog.DiscardHandler)
+	}
+
+	config = rest.CopyConfig(config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	// The number of workers bounds the load.
+	config.QPS, config.RateLimiter = -1, nil
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("make the simulator's client: %w", err)
+	}
+	return &Simulator{client: listingClient{client}, options: options}, nil
+}
+
+// Run blocks until ctx ends and all work has stopped, and then returns nil. It
+// outlasts any failure of the API server. It may be called once.
 func (s *Simulator) Run(ctx context.Context) error {
-	return errors.New("the simulator has no controllers")
+	if s.started.Swap(true) {
+		return errors.New("a simulator runs only once")
+	}
+	controllers, err := newControllers(s.client, s.options)
+	if err != nil {
+		return err
+	}
+	s.controllers.Store(controllers)
+	// client-go logs to the context's logger.
+	controllers.run(logr.NewContextWithSlogLogger(ctx, s.options.Logger))
+	return nil
 }
 
 // Status may be called at any time, from any goroutine.
-func (s *Simulator) Status() Status { return Status{} }
+func (s *Simulator) Status() Status {
+	if controllers := s.controllers.Load(); controllers != nil {
+		return controllers.status()
+	}
+	return Status{}
+}
+
+// listingClient makes informers start with a list, not a streaming watch. While
+// the server is down, the latter sleeps for up to a minute and ignores its context.
+type listingClient struct{ kubernetes.Interface }
+
+// IsWatchListSemanticsUnSupported is what client-go asks a client.
+func (listingClient) IsWatchListSemanticsUnSupported() bool { return true }

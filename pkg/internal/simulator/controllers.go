@@ -1,0 +1,110 @@
+package simulator
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	coordinationinformers "k8s.io/client-go/informers/coordination/v1"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/lease"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod"
+)
+
+// controllers are the running parts of a Simulator.
+type controllers struct {
+	informers []cache.SharedIndexInformer
+	nodes     *node.Controller
+	pods      *pod.Controller
+	leases    *lease.Controller // nil without leases
+}
+
+func newControllers(client kubernetes.Interface, options Options) (*controllers, error) {
+	nodeInformer := coreinformers.NewTypedFilteredNodeInformer(client, 0, nil, listLatest)
+	nodes, err := node.NewController(client.CoreV1().Nodes(), nodeInformer, node.Settings{
+		KubeletVersion: options.KubeletVersion,
+		KubeletPort:    options.KubeletPort,
+		NodeCIDRs:      options.NodeCIDRs,
+		PodCIDRs:       options.PodCIDRs,
+		StatusPeriod:   options.StatusPeriod,
+	}, options.Logger.With("controller", "node"))
+	if err != nil {
+		return nil, err
+	}
+
+	podInformer := coreinformers.NewTypedFilteredPodInformer(client, metav1.NamespaceAll, 0, nil, func(list *metav1.ListOptions) {
+		listLatest(list)
+		list.FieldSelector = fields.OneTermNotEqualSelector("spec.nodeName", "").String()
+	})
+	pods, err := pod.NewController(client.CoreV1(), podInformer, nodes, options.Logger.With("controller", "pod"))
+	if err != nil {
+		return nil, err
+	}
+	c := &controllers{informers: []cache.SharedIndexInformer{nodeInformer, podInformer}, nodes: nodes, pods: pods}
+
+	if options.LeaseDuration > 0 {
+		leaseInformer := coordinationinformers.NewTypedLeaseInformer(client, corev1.NamespaceNodeLease, 0, nil)
+		c.informers = append(c.informers, leaseInformer)
+		c.leases, err = lease.NewController(client.CoordinationV1().Leases(corev1.NamespaceNodeLease), leaseInformer,
+			nodes, options.LeaseDuration, options.Logger.With("controller", "lease"))
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, informer := range c.informers {
+		if err := informer.SetTransform(dropManagedFields); err != nil {
+			return nil, fmt.Errorf("set up an informer: %w", err)
+		}
+	}
+	return c, nil
+}
+
+func (c *controllers) run(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, informer := range c.informers {
+		running.Go(func() { informer.RunWithContext(ctx) })
+	}
+	running.Go(func() { c.nodes.Run(ctx) })
+	running.Go(func() { c.pods.Run(ctx) })
+	if c.leases != nil {
+		running.Go(func() { c.leases.Run(ctx) })
+	}
+	running.Wait()
+}
+
+func (c *controllers) status() Status {
+	nodes := c.nodes.Progress()
+	status := Status{Synced: nodes.FirstPassDone, Nodes: c.nodes.Count(), LastSync: nodes.LastSync}
+	if c.leases != nil {
+		leases := c.leases.Progress()
+		status.Synced = status.Synced && leases.FirstPassDone
+		if leases.LastSync.After(status.LastSync) {
+			status.LastSync = leases.LastSync
+		}
+	}
+	return status
+}
+
+// listLatest keeps an informer from starting with a stale list, which could
+// lack addresses that the simulator before this one gave.
+func listLatest(list *metav1.ListOptions) {
+	if list.ResourceVersion == "0" {
+		list.ResourceVersion = ""
+	}
+}
+
+// dropManagedFields makes cached objects and the writes made from them much
+// smaller. The server keeps the managed fields of an update that has none.
+func dropManagedFields(item any) (any, error) {
+	if object, ok := item.(metav1.Object); ok {
+		object.SetManagedFields(nil)
+	}
+	return item, nil
+}

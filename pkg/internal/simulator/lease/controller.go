@@ -1,0 +1,104 @@
+package lease
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coordinationinformers "k8s.io/client-go/informers/coordination/v1"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
+)
+
+const (
+	workers = 16
+	// renewalsPerLease is the kubelet's: three may be missed before a Lease expires.
+	renewalsPerLease = 4
+)
+
+// Nodes is what leases need of nodes. See node.Controller.
+type Nodes interface {
+	Lookup(name string) node.Info
+	Subscribe(notify func(before, after node.Info))
+	Listed() cache.DoneChecker
+}
+
+// Controller keeps a fresh Lease for every managed node. It has a queue and
+// workers of its own, so a renewal never waits behind node or pod work.
+type Controller struct {
+	client   coordinationclient.LeaseInterface
+	nodes    Nodes
+	duration time.Duration
+	leases   *workloop.Cache[*coordinationv1.Lease]
+	loop     *workloop.Loop
+	listed   cache.DoneChecker
+}
+
+// NewController returns a Controller fed by informer, which the caller starts
+// afterwards. Both client and informer are for the namespace kube-node-lease.
+func NewController(client coordinationclient.LeaseInterface, informer coordinationinformers.LeaseIndexInformer, nodes Nodes, duration time.Duration, logger *slog.Logger) (*Controller, error) {
+	c := &Controller{
+		client:   client,
+		nodes:    nodes,
+		duration: duration,
+		leases:   workloop.NewCache[*coordinationv1.Lease](informer.GetStore()),
+	}
+	// Every sync is a renewal, so only what calls for one at once adds a key.
+	registration, err := informer.AddTypedEventHandler(coordinationinformers.LeaseHandlerFuncs{
+		DeleteFunc: func(lease coordinationinformers.DeletedLease) { c.loop.Add(lease.GetObjectName()) },
+	})
+	if err != nil {
+		return nil, fmt.Errorf("watch leases: %w", err)
+	}
+	nodes.Subscribe(func(before, after node.Info) {
+		if after.Managed() && after.UID != before.UID {
+			c.loop.Add(workloop.Key{Namespace: corev1.NamespaceNodeLease, Name: after.Name})
+		}
+	})
+	c.listed = registration.HasSyncedChecker()
+	c.loop = workloop.New(logger, workers, c.sync)
+	return c, nil
+}
+
+// Run works until ctx ends.
+func (c *Controller) Run(ctx context.Context) { c.loop.Run(ctx, c.listed, c.nodes.Listed()) }
+
+// Progress tells how far the Controller has come.
+func (c *Controller) Progress() workloop.Progress { return c.loop.Progress() }
+
+func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
+	owner := c.nodes.Lookup(key.Name)
+	if !owner.Managed() {
+		return 0, nil // The garbage collector removes the Lease of a deleted node.
+	}
+	err := c.renew(ctx, c.leases.Peek(key), owner)
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+		// A renewal cannot wait for a lagging watch.
+		var current *coordinationv1.Lease
+		if current, err = c.client.Get(ctx, key.Name, metav1.GetOptions{}); err == nil {
+			err = c.renew(ctx, current, owner)
+		} else if apierrors.IsNotFound(err) {
+			err = c.renew(ctx, nil, owner)
+		}
+	}
+	now := time.Now()
+	return workloop.NextSlot(key.Name, now, c.duration/renewalsPerLease).Sub(now), err
+}
+
+func (c *Controller) renew(ctx context.Context, current *coordinationv1.Lease, owner node.Info) (err error) {
+	lease := Renewed(current, owner, c.duration, time.Now())
+	if current == nil {
+		_, err = c.client.Create(ctx, lease, metav1.CreateOptions{})
+	} else {
+		_, err = c.client.Update(ctx, lease, metav1.UpdateOptions{})
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+package node
+
+import (
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Info is what the rest of the simulator knows of a managed node. The zero
+// value stands for a node that is absent or not managed.
+type Info struct {
+	Name string
+	UID  types.UID
+	// Ready is true if the node is Ready and has its address and pod ranges.
+	Ready bool
+	// Addresses holds the node's first InternalIP of each family.
+	Addresses []netip.Addr
+	// PodRanges holds at most one range per family.
+	PodRanges []netip.Prefix
+	// Boundless is true if the node's pod capacity is too large for any range.
+	Boundless bool
+}
+
+// Managed is false for the zero Info.
+func (i Info) Managed() bool { return i.Name != "" }
+
+func (i Info) equal(other Info) bool {
+	return i.Name == other.Name && i.UID == other.UID && i.Ready == other.Ready && i.Boundless == other.Boundless &&
+		slices.Equal(i.Addresses, other.Addresses) && slices.Equal(i.PodRanges, other.PodRanges)
+}
+
+func infoOf(node *corev1.Node) Info {
+	if node == nil {
+		return Info{}
+	}
+	info := Info{Name: node.Name, UID: node.UID, PodRanges: podRanges(node), Boundless: podCapacity(node) > maxRangePods}
+	for _, addr := range internalIPs(node) {
+		if !slices.ContainsFunc(info.Addresses, func(other netip.Addr) bool { return other.Is4() == addr.Is4() }) {
+			info.Addresses = append(info.Addresses, addr)
+		}
+	}
+	ready := findCondition(&node.Status, corev1.NodeReady)
+	info.Ready = ready != nil && ready.Status == corev1.ConditionTrue &&
+		node.Spec.PodCIDR != "" && hasAddress(&node.Status, corev1.NodeInternalIP)
+	return info
+}
+
+func internalIPs(node *corev1.Node) []netip.Addr {
+	var addrs []netip.Addr
+	for _, address := range node.Status.Addresses {
+		// The API accepts any text as an address.
+		if addr, err := netip.ParseAddr(address.Address); err == nil && address.Type == corev1.NodeInternalIP {
+			addrs = append(addrs, addr.Unmap().WithZone(""))
+		}
+	}
+	return addrs
+}
+
+func podRanges(node *corev1.Node) []netip.Prefix {
+	var ranges []netip.Prefix
+	for _, cidr := range node.Spec.PodCIDRs {
+		if prefix, err := netip.ParsePrefix(cidr); err == nil {
+			ranges = append(ranges, prefix.Masked())
+		}
+	}
+	return ranges
+}
+
+func podCapacity(node *corev1.Node) int64 {
+	capacity, hasCapacity := node.Status.Capacity[corev1.ResourcePods]
+	allocatable, hasAllocatable := node.Status.Allocatable[corev1.ResourcePods]
+	if !hasCapacity && !hasAllocatable {
+		return standardPods
+	}
+	return max(capacity.Value(), allocatable.Value())
+}

@@ -1,0 +1,100 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+	"net/netip"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
+)
+
+// maxRangePods fills a /16. A larger capacity, such as the common "1M", means
+// no limit: a few ranges of that size would use up the pool, so such a node
+// gets an ordinary range and its pods overflow.
+const maxRangePods = 1<<16 - 2
+
+// allocator owns the nodes' addresses and pod ranges.
+type allocator struct {
+	nodeCIDRs, podCIDRs []netip.Prefix
+	addresses, ranges   *ipam.Ledger
+}
+
+func newAllocator(settings Settings) *allocator {
+	return &allocator{nodeCIDRs: settings.NodeCIDRs, podCIDRs: settings.PodCIDRs, addresses: ipam.NewLedger(), ranges: ipam.NewLedger()}
+}
+
+func (a *allocator) observe(node *corev1.Node) {
+	a.addresses.Observe(node.UID, ipam.Single(internalIPs(node)))
+	a.ranges.Observe(node.UID, podRanges(node))
+}
+
+func (a *allocator) release(node *corev1.Node) {
+	a.addresses.Release(node.UID)
+	a.ranges.Release(node.UID)
+}
+
+// allocate finds what node lacks of addresses and pod ranges. It fails only for
+// a node that has not been observed.
+func (a *allocator) allocate(node *corev1.Node) (network Network, ranges []netip.Prefix, err error) {
+	if !hasAddress(&node.Status, corev1.NodeInternalIP) {
+		var wants []ipam.Want
+		for _, pool := range a.nodeCIDRs {
+			wants = append(wants, ipam.Want{ipam.AddressIn(pool)})
+		}
+		addresses, err := a.addresses.Allocate(node.UID, wants)
+		if errors.Is(err, ipam.ErrFull) {
+			return Network{Problem: fmt.Sprintf("no node address is free in %v: delete a node or use a larger range", a.nodeCIDRs)}, nil, nil
+		} else if err != nil {
+			return Network{}, nil, err
+		}
+		network.Addresses = ipam.Addrs(addresses)
+	}
+	if node.Spec.PodCIDR == "" {
+		pods := podCapacity(node)
+		ranges, err = a.ranges.Allocate(node.UID, rangeWants(a.podCIDRs, pods))
+		if errors.Is(err, ipam.ErrFull) {
+			network.Problem = fmt.Sprintf("no range for %d pods is free in %v: delete a node, lower the pod capacity or use a larger pool", pods, a.podCIDRs)
+			return network, nil, nil
+		}
+	}
+	return network, ranges, err
+}
+
+// rangeWants sizes a range to a pod capacity. A range cannot be changed, so a
+// small one gets room to grow (a /24 for 110 pods) while the pool allows.
+func rangeWants(pools []netip.Prefix, pods int64) []ipam.Want {
+	if pods > maxRangePods {
+		pods = standardPods
+	}
+	tight := bits.Len64(uint64(max(pods, 1) + 1)) // Two addresses are not given to pods.
+	roomy := max(tight, min(tight+1, 8))
+	var wants []ipam.Want
+	for _, pool := range pools {
+		length := pool.Addr().BitLen()
+		wants = append(wants, ipam.Want{{Within: pool, Bits: length - roomy}, {Within: pool, Bits: length - tight}})
+	}
+	return wants
+}
+
+func (a *allocator) podAddressWants(node Info) []ipam.Want {
+	overflows := node.Boundless || a.ranges.Shares(node.UID)
+	var wants []ipam.Want
+	for _, own := range node.PodRanges {
+		want := ipam.Want{ipam.AddressIn(own)}
+		for _, pool := range a.podCIDRs {
+			if !overflows || pool.Addr().Is4() != own.Addr().Is4() {
+				continue
+			}
+			// Ranges are cut from the bottom of the pool, so the upper half goes first.
+			_, upper := ipam.Halves(pool)
+			for _, within := range []netip.Prefix{upper, pool} {
+				want = append(want, ipam.Source{Within: within, Bits: pool.Addr().BitLen(), Outside: a.ranges})
+			}
+		}
+		wants = append(wants, want)
+	}
+	return wants
+}

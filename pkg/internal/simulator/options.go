@@ -1,0 +1,72 @@
+package simulator
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net/netip"
+	"time"
+)
+
+// Options are the settings of a Simulator.
+type Options struct {
+	// KubeletVersion is what nodes report unless their author set one, such as "v1.37.2".
+	KubeletVersion string
+	// NodeCIDRs hold the nodes' addresses: one range, or one per family.
+	NodeCIDRs []netip.Prefix
+	// PodCIDRs are the cluster's pod pool: one range, or one per family.
+	PodCIDRs []netip.Prefix
+	// KubeletPort is published in status.daemonEndpoints unless the author set one.
+	KubeletPort int32
+	// LeaseDuration is the life of a node's Lease, renewed every quarter of it. Zero means no Leases.
+	LeaseDuration time.Duration
+	// StatusPeriod is the period of the heartbeat in a node's status, spread over the nodes.
+	StatusPeriod time.Duration
+	// Logger receives the simulator's log. Nil discards it.
+	Logger *slog.Logger
+}
+
+func (o Options) validate() error {
+	problems := []error{validatePool("node", o.NodeCIDRs), validatePool("pod", o.PodCIDRs)}
+	for _, nodes := range o.NodeCIDRs {
+		for _, pods := range o.PodCIDRs {
+			if nodes.Overlaps(pods) {
+				problems = append(problems, fmt.Errorf("node range %s overlaps pod range %s: choose separate ranges", nodes, pods))
+			}
+		}
+	}
+	if o.KubeletVersion == "" {
+		problems = append(problems, errors.New("the kubelet version is empty"))
+	}
+	if o.KubeletPort < 0 || o.KubeletPort > math.MaxUint16 {
+		problems = append(problems, fmt.Errorf("kubelet port %d is not between 0 and 65535", o.KubeletPort))
+	}
+	if o.LeaseDuration != 0 && (o.LeaseDuration < time.Second || o.LeaseDuration > math.MaxInt32*time.Second) {
+		problems = append(problems, fmt.Errorf("node lease duration %s is not between 1 and %d seconds, or 0 for no leases", o.LeaseDuration, math.MaxInt32))
+	}
+	if o.StatusPeriod <= 0 {
+		problems = append(problems, fmt.Errorf("node status period %s is not positive", o.StatusPeriod))
+	}
+	return errors.Join(problems...)
+}
+
+func validatePool(kind string, pool []netip.Prefix) error {
+	for _, prefix := range pool {
+		if !prefix.IsValid() || prefix.Addr().Is4In6() || prefix.IsSingleIP() {
+			return fmt.Errorf("%s range %s is not an IPv4 or IPv6 range of more than one address", kind, prefix)
+		}
+	}
+	if len(pool) == 1 || len(pool) == 2 && pool[0].Addr().Is4() != pool[1].Addr().Is4() {
+		return nil
+	}
+	return fmt.Errorf("%s ranges %v: give one range, or one IPv4 and one IPv6 range", kind, pool)
+}
+
+func masked(pool []netip.Prefix) []netip.Prefix {
+	result := make([]netip.Prefix, len(pool))
+	for i, prefix := range pool {
+		result[i] = prefix.Masked()
+	}
+	return result
+}

@@ -1,0 +1,57 @@
+package pod
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
+)
+
+// trackAddresses keeps the ledger equal to what the API shows, for pods on any
+// node. An address is freed only once its pod is seen to be finished or gone.
+func (c *Controller) trackAddresses(before, after *corev1.Pod) {
+	if after != nil && !after.Spec.HostNetwork {
+		if finished(after) {
+			c.addresses.Release(after.UID)
+		} else {
+			c.addresses.Observe(after.UID, ipam.Single(podIPs(after)))
+		}
+	}
+	// After a gap in the watch, a pod made anew under its name arrives as an update.
+	if before != nil && (after == nil || after.UID != before.UID) {
+		c.addresses.Release(before.UID)
+	}
+}
+
+// sandbox finds the addresses of a pod that is to run on host.
+func (c *Controller) sandbox(pod *corev1.Pod, host node.Info) (Sandbox, error) {
+	sandbox := Sandbox{HostIPs: host.Addresses}
+	switch {
+	case pod.Spec.HostNetwork:
+		sandbox.PodIPs = host.Addresses
+	case pod.Status.PodIP == "":
+		prefixes, err := c.addresses.Allocate(pod.UID, c.nodes.PodAddressWants(host))
+		if errors.Is(err, ipam.ErrFull) {
+			sandbox.Problem = fmt.Sprintf("no address is free in the node's pod ranges %v", host.PodRanges)
+		} else if err != nil {
+			return Sandbox{}, workloop.ErrBehind // The event handler has yet to see this pod, or has seen it go.
+		}
+		sandbox.PodIPs = ipam.Addrs(prefixes)
+	}
+	return sandbox, nil
+}
+
+func podIPs(pod *corev1.Pod) []netip.Addr {
+	var addrs []netip.Addr
+	for _, ip := range pod.Status.PodIPs {
+		if addr, err := netip.ParseAddr(ip.IP); err == nil {
+			addrs = append(addrs, addr.Unmap())
+		}
+	}
+	return addrs
+}

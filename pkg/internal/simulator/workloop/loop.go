@@ -1,0 +1,150 @@
+// Package workloop holds what the simulator's controllers share: a
+// level-triggered work queue, a cache that knows when it lags behind the
+// controller's own writes, and a way to spread periodic work.
+package workloop
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+)
+
+const (
+	minBackoff = 5 * time.Millisecond
+	maxBackoff = 5 * time.Second
+	// quietFailures in a row are expected of a cluster that is starting, and not logged.
+	quietFailures = 8
+	// stopGrace lets a write that is under way land before Run returns. Were it
+	// cut off, the next simulator could miss the address that it hands out.
+	stopGrace = 2 * time.Second
+)
+
+// Key names an object.
+type Key = cache.ObjectName
+
+// SyncFunc brings one object to its wanted state. A positive duration asks for
+// another call no later than that, whatever the error. An error is retried with
+// backoff. Calls for one key never overlap.
+type SyncFunc func(ctx context.Context, key Key) (again time.Duration, err error)
+
+// Loop calls a SyncFunc for the keys added to it, from a fixed number of workers.
+type Loop struct {
+	sync    SyncFunc
+	workers int
+	logger  *slog.Logger
+	queue   workqueue.TypedRateLimitingInterface[Key]
+
+	mu        sync.Mutex
+	started   bool
+	firstPass map[Key]struct{}
+	lastSync  time.Time
+}
+
+// Progress tells how far a Loop has come.
+type Progress struct {
+	// FirstPassDone is true once every key added before the workers started
+	// has been synced, or has failed often enough to be logged.
+	FirstPassDone bool
+	// LastSync is the time of the last success, or of the end of the first pass.
+	LastSync time.Time
+}
+
+// New returns a Loop that collects keys. Only Run releases it.
+func New(logger *slog.Logger, workers int, sync SyncFunc) *Loop {
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[Key](minBackoff, maxBackoff)
+	return &Loop{
+		sync:      sync,
+		workers:   workers,
+		logger:    logger,
+		queue:     workqueue.NewTypedRateLimitingQueue(backoff),
+		firstPass: map[Key]struct{}{},
+	}
+}
+
+// Add asks for a sync of key. It never blocks.
+func (l *Loop) Add(key Key) {
+	l.mu.Lock()
+	if !l.started {
+		l.firstPass[key] = struct{}{}
+	}
+	l.mu.Unlock()
+	l.queue.Add(key)
+}
+
+// Progress may be called at any time.
+func (l *Loop) Progress() Progress {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return Progress{FirstPassDone: l.started && len(l.firstPass) == 0, LastSync: l.lastSync}
+}
+
+// Run waits for the given caches, then works until ctx ends and the syncs under way have returned.
+func (l *Loop) Run(ctx context.Context, caches ...cache.DoneChecker) {
+	if !cache.WaitFor(ctx, "", caches...) {
+		l.queue.ShutDown()
+		return
+	}
+	l.mu.Lock()
+	l.started = true
+	if len(l.firstPass) == 0 {
+		l.lastSync = time.Now()
+	}
+	l.mu.Unlock()
+
+	syncCtx, abort := context.WithCancel(context.WithoutCancel(ctx))
+	defer abort()
+	var workers sync.WaitGroup
+	for range l.workers {
+		workers.Go(func() {
+			for {
+				key, shutDown := l.queue.Get()
+				if shutDown || ctx.Err() != nil {
+					return
+				}
+				l.process(syncCtx, key)
+				l.queue.Done(key)
+			}
+		})
+	}
+	<-ctx.Done()
+	l.queue.ShutDown()
+	defer time.AfterFunc(stopGrace, abort).Stop()
+	workers.Wait()
+}
+
+func (l *Loop) process(ctx context.Context, key Key) {
+	again, err := l.sync(ctx, key)
+	if again > 0 {
+		l.queue.AddAfter(key, again)
+	}
+	switch {
+	case err == nil:
+		l.queue.Forget(key)
+		l.settle(key, true)
+	case errors.Is(err, ErrBehind):
+		// The event on its way adds the key; this only guards against there being none.
+		l.queue.AddAfter(key, patience)
+	default:
+		l.queue.AddRateLimited(key)
+		// Logging at powers of two keeps a lasting fault from flooding the log.
+		if failures := l.queue.NumRequeues(key); failures >= quietFailures && failures&(failures-1) == 0 {
+			l.logger.Warn("Sync keeps failing", "name", key.String(), "failures", failures, "err", err)
+			l.settle(key, false)
+		}
+	}
+}
+
+func (l *Loop) settle(key Key, synced bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, inFirstPass := l.firstPass[key]
+	delete(l.firstPass, key)
+	if synced || inFirstPass && len(l.firstPass) == 0 {
+		l.lastSync = time.Now()
+	}
+}
