@@ -1,0 +1,165 @@
+// Package kubeconfig merges a cluster's entries into the user's kubeconfig and
+// takes them out again, leaving the rest as it was.
+//
+// Every function takes the files in kubectl's order of precedence, as Files
+// returns them, and does nothing when there are none.
+package kubeconfig
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// Entry describes one cluster's context, cluster and user.
+type Entry struct {
+	// Name is the name of all three.
+	Name string
+	// Server is the API server's URL.
+	Server string
+	// CAFile, CertFile and KeyFile are absolute paths. CAFile also tells this
+	// cluster from one of the same name in another work directory.
+	CAFile, CertFile, KeyFile string
+}
+
+// Config returns a kubeconfig that has only this entry, as its current context.
+func (e Entry) Config() *clientcmdapi.Config {
+	config := clientcmdapi.NewConfig()
+	e.putInto(config)
+	config.CurrentContext = e.Name
+	return config
+}
+
+func (e Entry) putInto(config *clientcmdapi.Config) {
+	config.Clusters[e.Name] = &clientcmdapi.Cluster{Server: e.Server, CertificateAuthority: e.CAFile}
+	config.AuthInfos[e.Name] = &clientcmdapi.AuthInfo{ClientCertificate: e.CertFile, ClientKey: e.KeyFile}
+	config.Contexts[e.Name] = &clientcmdapi.Context{Cluster: e.Name, AuthInfo: e.Name}
+}
+
+// Check reports what would keep Add from succeeding. It changes nothing.
+func Check(files []string) error {
+	err := inspect(context.Background(), files, func(list fileList) error {
+		if err := list.problems(); err != nil {
+			return err
+		}
+		return list.primary().checkWritable()
+	})
+	return withWayOut(err)
+}
+
+// Add writes the entry where kubectl would, in place of any of the same name,
+// and makes its context the current one.
+func Add(ctx context.Context, files []string, e Entry) error {
+	err := edit(ctx, files, func(list fileList) ([]*file, error) {
+		if err := list.problems(); err != nil {
+			return nil, err
+		}
+		primary := list.primary()
+		home := list.first(func(f *file) bool { return f.defines(e.Name) })
+		if home == nil {
+			home = primary
+		}
+		replaced, _ := memoryOf(home.config.Contexts[e.Name])
+		remembered := memory{
+			CAFile:          e.CAFile,
+			PreviousContext: primary.config.CurrentContext,
+			CreatedFile:     !home.exists() || home.createdByUs(),
+		}
+		if remembered.PreviousContext == e.Name {
+			remembered.PreviousContext = replaced.PreviousContext
+		}
+		relinked := list.relink(e.Name, replaced.PreviousContext)
+		e.putInto(home.config)
+		remembered.storeIn(home.config.Contexts[e.Name])
+		primary.config.CurrentContext = e.Name
+		// A context is written before anything points at it.
+		return append([]*file{home, primary}, relinked...), nil
+	})
+	return withWayOut(err)
+}
+
+// Update rewrites the entry's server wherever the entry exists.
+func Update(ctx context.Context, files []string, e Entry) error {
+	return editEntry(ctx, files, e, func(_, owned fileList) []*file {
+		var changed []*file
+		for _, f := range owned {
+			if cluster := f.config.Clusters[e.Name]; cluster != nil && cluster.Server != e.Server {
+				cluster.Server = e.Server
+				changed = append(changed, f)
+			}
+		}
+		return changed
+	})
+}
+
+// Remove takes the entry out, unless another work directory's cluster has since
+// taken its name. If its context is current, the one that was current before
+// Add takes its place. A file that Add created goes once it is empty.
+func Remove(ctx context.Context, files []string, e Entry) error {
+	return editEntry(ctx, files, e, func(list, owned fileList) []*file {
+		if len(owned) == 0 {
+			return nil
+		}
+		remembered, _ := memoryOf(owned[0].config.Contexts[e.Name])
+		previous := remembered.PreviousContext
+		if list.first(func(f *file) bool { return f.config.Contexts[previous] != nil }) == nil {
+			previous = ""
+		}
+
+		// What points at a context is rewritten before the context goes.
+		var changed []*file
+		if list.first(func(f *file) bool { return f.defines(e.Name) }) == owned[0] {
+			changed = list.relink(e.Name, remembered.PreviousContext)
+		}
+		for _, f := range list {
+			if f.config.CurrentContext == e.Name && slices.Contains(owned, list.definer(e.Name, f)) {
+				f.config.CurrentContext = previous
+				changed = append(changed, f)
+			}
+		}
+		for _, f := range owned {
+			created := f.createdByUs()
+			delete(f.config.Contexts, e.Name)
+			delete(f.config.Clusters, e.Name)
+			delete(f.config.AuthInfos, e.Name)
+			f.discard = created && clientcmdapi.IsConfigEmpty(f.config)
+		}
+		return append(changed, owned...)
+	})
+}
+
+// editEntry applies change to the files that can be read, and then reports those
+// that cannot but may hold the entry. owned are the files that do hold it.
+func editEntry(ctx context.Context, files []string, e Entry, change func(list, owned fileList) []*file) error {
+	var unread error
+	err := edit(ctx, files, func(list fileList) ([]*file, error) {
+		unread = list.filter(func(f *file) bool { return f.mayMention(e.Name) }).problems()
+		return change(list, list.filter(e.isIn)), nil
+	})
+	if err != nil {
+		return err
+	}
+	return unread
+}
+
+// isIn reports whether the entries called e.Name in f belong to this cluster.
+func (e Entry) isIn(f *file) bool {
+	if cluster := f.config.Clusters[e.Name]; cluster != nil && cluster.CertificateAuthority != "" {
+		return f.refersTo(cluster.CertificateAuthority, e.CAFile)
+	}
+	// The user has flattened the file or deleted a part of the entry.
+	if remembered, ok := memoryOf(f.config.Contexts[e.Name]); ok {
+		return f.refersTo(remembered.CAFile, e.CAFile)
+	}
+	user := f.config.AuthInfos[e.Name]
+	return user != nil && user.ClientCertificate != "" && f.refersTo(user.ClientCertificate, e.CertFile)
+}
+
+func withWayOut(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf(`%w (--kubeconfig chooses another file, and --kubeconfig "" none)`, err)
+}
