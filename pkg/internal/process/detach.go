@@ -1,0 +1,66 @@
+package process
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+)
+
+// Detached is a process that outlives its creator.
+type Detached struct {
+	// PID is its process id.
+	PID int
+	// Exited yields how it ended, nil for status 0, and is then closed.
+	Exited <-chan error
+}
+
+// Detach starts a program in a new session, with args as its whole argv. Its stdin
+// is /dev/null, its stdout and stderr are log, and it has no other descriptor of
+// the caller's. The caller may close log afterwards.
+func Detach(path string, args []string, env []string, dir string, log *os.File) (*Detached, error) {
+	// Go marks only its own descriptors. One inherited from make or bats would
+	// pass on, and they would wait for its end for as long as the process lives.
+	descriptors, err := openDescriptors()
+	if err != nil {
+		return nil, fmt.Errorf("list open files: %w", err)
+	}
+	for _, fd := range descriptors {
+		if fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
+	cmd := &exec.Cmd{
+		Path: path, Args: args, Env: env, Dir: dir, Stdout: log, Stderr: log,
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	exited := make(chan error, 1)
+	go func() {
+		defer close(exited)
+		exited <- cmd.Wait()
+	}()
+	return &Detached{PID: cmd.Process.Pid, Exited: exited}, nil
+}
+
+func openDescriptors() ([]int, error) { return numberedEntries(descriptorDir) }
+
+// numberedEntries returns the names in a directory that are numbers.
+func numberedEntries(path string) ([]int, error) {
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = dir.Close() }()
+	names, err := dir.Readdirnames(0)
+	var numbers []int
+	for _, name := range names {
+		if number, err := strconv.Atoi(name); err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers, err
+}

@@ -1,0 +1,51 @@
+package process
+
+import (
+	"io"
+	"os"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func detach(t *testing.T, dir, role string) *Detached {
+	t.Helper()
+	log, err := os.Create(dir + "/log")
+	must(t, err)
+	d, err := Detach(Self(), []string{"its-name"}, []string{"ROLE=" + role}, dir, log)
+	must(t, err)
+	must(t, log.Close())
+	return d
+}
+
+func TestDetach(t *testing.T) {
+	reader, writer, err := os.Pipe()
+	must(t, err)
+	inherited, err := syscall.Dup(int(writer.Fd())) // Open across exec, like one from make.
+	must(t, err)
+	must(t, writer.Close())
+
+	dir := t.TempDir()
+	d := detach(t, dir, "polite")
+	defer func() {
+		must(t, syscall.Kill(d.PID, syscall.SIGTERM))
+		must(t, <-d.Exited)
+	}()
+	equal(t, "pid", readyPID(t, dir), d.PID)
+	session, err := unix.Getsid(d.PID)
+	must(t, err)
+	equal(t, "session", session, d.PID)
+
+	must(t, syscall.Close(inherited))
+	must(t, reader.SetReadDeadline(time.Now().Add(10*time.Second)))
+	_, err = reader.Read(make([]byte, 1))
+	equal(t, "end of the caller's pipe", err, io.EOF)
+}
+
+func TestDetachReportsAnExit(t *testing.T) {
+	dir := t.TempDir()
+	wantError(t, <-detach(t, dir, "crash").Exited, "exit status 3")
+	equal(t, "log", read(t, dir+"/log"), "playing crash as its-name\nbad flag\n")
+}

@@ -1,0 +1,73 @@
+package process
+
+import (
+	"errors"
+	"net"
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func wantHolder(t *testing.T, lock string, wantPID int, wantHeld bool) {
+	t.Helper()
+	pid, held, err := Holder(lock)
+	must(t, err)
+	equal(t, "holder", pid, wantPID)
+	equal(t, "held", held, wantHeld)
+}
+
+func TestTerminate(t *testing.T) {
+	for name, tc := range map[string]struct {
+		role              string
+		grace             time.Duration
+		suspend, farewell bool
+	}{
+		"polite":    {role: "holder", grace: time.Minute, farewell: true},
+		"suspended": {role: "holder", grace: time.Minute, suspend: true, farewell: true},
+		"stubborn":  {role: "stubborn holder", grace: 50 * time.Millisecond},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			lock := dir + "/lock"
+			wantHolder(t, lock, 0, false)
+			pid := run(t, dir, tc.role)
+			wantHolder(t, lock, pid, true)
+			_, err := Hold(lock)
+			equal(t, "ErrHeld", errors.Is(err, ErrHeld), true)
+			if tc.suspend {
+				must(t, syscall.Kill(pid, syscall.SIGSTOP))
+			}
+
+			must(t, Terminate(t.Context(), lock, tc.grace))
+			listener, err := net.Listen("tcp", read(t, dir+"/address"))
+			must(t, err)
+			must(t, listener.Close())
+			wantHolder(t, lock, 0, false)
+			equal(t, "said farewell", exists(dir+"/farewell"), tc.farewell)
+			must(t, Terminate(t.Context(), lock, tc.grace))
+		})
+	}
+}
+
+func TestHolderKeepsItsOwnLock(t *testing.T) {
+	dir := t.TempDir()
+	lock := dir + "/lock"
+	release, err := Hold(lock)
+	must(t, err)
+	wantHolder(t, lock, os.Getpid(), true)
+	_, err = Hold(lock)
+	equal(t, "ErrHeld", errors.Is(err, ErrHeld), true)
+	wantError(t, Terminate(t.Context(), lock, 0), "this very process")
+
+	rival := exec.CommandContext(t.Context(), Self())
+	rival.Dir, rival.Env = dir, []string{"ROLE=holder"}
+	output, _ := rival.CombinedOutput()
+	wantError(t, errors.New(string(output)), ErrHeld.Error())
+
+	release()
+	release()
+	pid := run(t, dir, "holder")
+	wantHolder(t, lock, pid, true)
+}

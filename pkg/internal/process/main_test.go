@@ -1,0 +1,145 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// TestMain doubles as the child. ROLE says what it does, in its working
+// directory; it writes a file called "ready", with its pid, as the handshake.
+func TestMain(m *testing.M) {
+	role := os.Getenv("ROLE")
+	if role == "" {
+		os.Exit(m.Run())
+	}
+	if err := play(role); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(3)
+	}
+}
+
+func play(role string) error {
+	terminated := make(chan os.Signal, 1)
+	signal.Notify(terminated, syscall.SIGTERM)
+	time.AfterFunc(2*time.Minute, func() { os.Exit(4) }) // Never outlive a failed test for long.
+	fmt.Println("playing", role, "as", os.Args[0])
+	if role == "crash" {
+		return errors.New("bad flag")
+	}
+	if strings.Contains(role, "holder") {
+		if _, err := Hold("lock"); err != nil {
+			return err
+		}
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		defer func() { _ = listener.Close() }()
+		if err := os.WriteFile("address", []byte(listener.Addr().String()), 0o600); err != nil {
+			return err
+		}
+	}
+	if role == "supervisor" {
+		if _, err := Start(context.Background(), specIn("inner", "stubborn")); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(os.WriteFile("ready.new", []byte(strconv.Itoa(os.Getpid())), 0o600), os.Rename("ready.new", "ready")); err != nil {
+		return err
+	}
+	for range terminated {
+		if !strings.Contains(role, "stubborn") {
+			break
+		}
+	}
+	return os.WriteFile("farewell", nil, 0o600)
+}
+
+func specIn(dir, role string) Spec {
+	ready := filepath.Join(dir, "ready")
+	return Spec{
+		Name: "thing", Path: Self(), Args: []string{"its-name"}, Env: []string{"ROLE=" + role}, Dir: dir,
+		LogPath: "logs/thing.log", PIDFile: filepath.Join(dir, "pid"),
+		BeforeStart: func() error { return errors.Join(os.MkdirAll(dir, 0o700), os.RemoveAll(ready)) },
+		Health: func(context.Context) error {
+			_, err := os.Stat(ready)
+			return err
+		},
+	}
+}
+
+// run starts a role without supervision, in a group of its own, and returns when
+// it is ready. It is collected only when the test ends.
+func run(t *testing.T, dir, role string, files ...*os.File) int {
+	t.Helper()
+	cmd := exec.Command(Self())
+	cmd.Dir, cmd.Env, cmd.ExtraFiles = dir, []string{"ROLE=" + role}, files
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	must(t, cmd.Start())
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+	return readyPID(t, dir)
+}
+
+func readyPID(t *testing.T, dir string) int {
+	t.Helper()
+	eventually(t, "the child is ready", func() bool { return exists(dir + "/ready") })
+	pid, err := strconv.Atoi(read(t, dir+"/ready"))
+	must(t, err)
+	return pid
+}
+
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	if !await(t.Context(), time.Minute, done) {
+		t.Fatal("gave up waiting until", what)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Fatalf("got error %v, want one with %q", err, part)
+		}
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	must(t, err)
+	return string(data)
+}

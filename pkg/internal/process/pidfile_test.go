@@ -1,0 +1,48 @@
+package process
+
+import (
+	"os"
+	"strconv"
+	"testing"
+)
+
+func TestReapEndsAnOrphan(t *testing.T) {
+	dir := t.TempDir()
+	file, err := createPIDFile(dir + "/pid")
+	must(t, err)
+	pid := run(t, dir, "polite", file)
+	_, err = file.WriteString(strconv.Itoa(pid))
+	must(t, err)
+	must(t, file.Close())
+
+	must(t, Reap(dir+"/pid"))
+	equal(t, "ended", hasEnded(pid), true)
+	equal(t, "said farewell", exists(dir+"/farewell"), true)
+	equal(t, "pid file left", exists(dir+"/pid"), false)
+	must(t, Reap(dir+"/pid"))
+}
+
+func TestReapSparesStrangers(t *testing.T) {
+	dir := t.TempDir()
+	stranger := run(t, dir, "polite")
+	for name, content := range map[string]string{"foreign": strconv.Itoa(stranger), "garbled": "12x\x00", "empty": ""} {
+		t.Run(name, func(t *testing.T) {
+			must(t, os.WriteFile(dir+"/pid", []byte(content), 0o600))
+			must(t, Reap(dir+"/pid"))
+			equal(t, "pid file left", exists(dir+"/pid"), false)
+			equal(t, "stranger ended", hasEnded(stranger), false)
+		})
+	}
+}
+
+func TestReadPID(t *testing.T) {
+	for content, want := range map[string]bool{"42": true, "42\n": true, "0": false, "1": false, "-42": false, "": false, "4294967295": false} {
+		path := t.TempDir() + "/pid"
+		must(t, os.WriteFile(path, []byte(content), 0o600))
+		file, err := os.Open(path)
+		must(t, err)
+		_, ok := readPID(file)
+		equal(t, "accepts "+strconv.Quote(content), ok, want)
+		must(t, file.Close())
+	}
+}
