@@ -1,0 +1,67 @@
+package scale
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// group is the wanted state.
+type group struct {
+	name         string
+	replicas     int
+	serialLength int
+}
+
+// existing is an object in the cluster.
+type existing struct {
+	name    string
+	uid     types.UID
+	created time.Time
+	member  bool // Of the group. Other objects only take up their names.
+}
+
+// plan is what closes the gap. At most one of its lists has entries.
+type plan struct {
+	create []int // Indexes.
+	remove []existing
+}
+
+func (p plan) size() int { return len(p.create) + len(p.remove) }
+
+func (g group) nameAt(index int) string {
+	if g.serialLength == 0 {
+		return g.name
+	}
+	return fmt.Sprintf("%s-%0*d", g.name, g.serialLength, index)
+}
+
+// plan grows into the lowest free indexes, and shrinks to the oldest members.
+func (g group) plan(objects []existing) (plan, error) {
+	var members []existing
+	taken := make(map[string]bool, len(objects))
+	for _, obj := range objects {
+		taken[obj.name] = true
+		if obj.member {
+			members = append(members, obj)
+		}
+	}
+	if len(members) > g.replicas {
+		slices.SortFunc(members, func(a, b existing) int {
+			return cmp.Or(a.created.Compare(b.created), cmp.Compare(a.name, b.name))
+		})
+		return plan{remove: members[g.replicas:]}, nil
+	}
+	var p plan
+	for index := 0; len(members)+len(p.create) < g.replicas; index++ {
+		if !taken[g.nameAt(index)] {
+			p.create = append(p.create, index)
+		} else if g.serialLength == 0 {
+			return plan{}, fmt.Errorf("the name %s is taken by an object outside the group: choose another, or a --serial-length above 0", g.name)
+		}
+	}
+	return p, nil
+}
