@@ -1,0 +1,66 @@
+package main
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestSettingsBelongToTheSubjectBeforeThem(t *testing.T) {
+	opts, err := parseOptions([]string{
+		"--subject", "a=/bin/sh", "--env", "", "--create-flags", "",
+		"--peer", "b=/bin/sh", "--create-flags", "--runtime  binary", "--env", "A=1 B=x=y", "--env", "C=",
+	}, io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []subject{
+		{name: "a", binary: "/bin/sh"},
+		{name: "b", binary: "/bin/sh", createFlags: []string{"--runtime", "binary"}, env: []string{"A=1", "B=x=y", "C="}},
+	}
+	if diff := cmp.Diff(want, opts.subjects, cmp.AllowUnexported(subject{})); diff != "" {
+		t.Error(diff)
+	}
+	if opts.peer != "b" {
+		t.Errorf("peer = %q, want b", opts.peer)
+	}
+}
+
+func TestParseOptions(t *testing.T) {
+	const one = "--subject a=/bin/sh "
+	for _, tc := range []struct{ name, args, wantErr string }{
+		{"defaults", one, ""},
+		{"full nodes", one + "--nodes 2 --pods 219", ""},
+		{"pod sizes do not bind without pods", one + "--nodes 2 --scenarios nodes", ""},
+		{"no subject", "", "nothing to measure"},
+		{"bare binary", "/bin/sh", "unexpected argument"},
+		{"no name", "--subject /bin/sh", "want NAME=BINARY"},
+		{"missing binary", "--subject a=/no/such/kwokctl", "no such file"},
+		{"name used twice", one + "--peer a=/bin/sh", "is taken"},
+		{"two peers", "--peer a=/bin/sh --peer b=/bin/sh", "one peer"},
+		{"settings come first", "--env A=1 " + one, "put it after"},
+		{"variable without a value", one + "--env A", "not KEY=VALUE"},
+		{"shared work directory", one + "--env KWOK_WORKDIR=/x", "gets its own"},
+		{"unknown scenario", one + "--scenarios node", "choose from start, nodes, pods"},
+		{"no scenario", one + "--scenarios=", "is empty"},
+		{"no runs", one + "--runs 0", "above zero"},
+		{"no time", one + "--timeout 0", "above zero"},
+		{"empty Deployments", one + "--pods 99", "lower --deployments"},
+		{"one pod too many", one + "--nodes 2 --pods 220", "do not fit"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			_, err := parseOptions(strings.Fields(tc.args), io.Discard)
+			checkError(t, err, tc.wantErr)
+		})
+	}
+}
+
+// checkError wants an error that contains the text, or none if that is empty.
+func checkError(t *testing.T, err error, want string) {
+	t.Helper()
+	if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		t.Errorf("error = %v, want %q", err, want)
+	}
+}

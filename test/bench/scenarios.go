@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// A scenario does one thing to a cluster and says what that cost.
+type scenario struct {
+	name string
+	// after names the scenario whose end state this one starts from.
+	after string
+	run   func(context.Context, *cluster, sizes) ([]figure, error)
+}
+
+// scenarios lists each scenario below the one that it comes after.
+func scenarios() []scenario {
+	return []scenario{
+		{name: "start", run: startCluster},
+		{name: "nodes", after: "start", run: scaleNodes},
+		{name: "pods", after: "nodes", run: startPods},
+	}
+}
+
+func scenarioNames(list []scenario) []string {
+	var names []string
+	for _, s := range list {
+		names = append(names, s.name)
+	}
+	return names
+}
+
+// chains gives the fewest sequences that cover the selected scenarios. Each
+// gets a cluster, so two scenarios that come after the same one never meet.
+func chains(all []scenario, selected []string) ([][]scenario, error) {
+	known := scenarioNames(all)
+	if len(selected) == 0 {
+		return nil, fmt.Errorf("--scenarios is empty: choose from %s", strings.Join(known, ", "))
+	}
+	for _, name := range selected {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("unknown scenario %q: choose from %s", name, strings.Join(known, ", "))
+		}
+	}
+	var result [][]scenario
+	pathTo := map[string][]scenario{}
+	for _, s := range all {
+		path := append(slices.Clone(pathTo[s.after]), s)
+		pathTo[s.name] = path
+		if slices.Contains(selected, s.name) {
+			result = slices.DeleteFunc(result, func(chain []scenario) bool {
+				return slices.Contains(scenarioNames(path), chain[len(chain)-1].name)
+			})
+			result = append(result, path)
+		}
+	}
+	return result, nil
+}
+
+func startCluster(ctx context.Context, c *cluster, _ sizes) ([]figure, error) {
+	first := workload{namespace: "default", deployments: 1, pods: 1}
+	began := time.Now()
+	if err := c.create(ctx); err != nil {
+		return nil, err
+	}
+	if _, err := c.kwokctl(ctx, "scale", "node", "--replicas", "1"); err != nil {
+		return nil, err
+	}
+	// Not every subject's `create cluster` waits for the built-in namespaces.
+	if err := awaitNamespace(ctx, c.client, first.namespace); err != nil {
+		return nil, err
+	}
+	if err := first.deploy(ctx, c.client); err != nil {
+		return nil, err
+	}
+	took := time.Since(began)
+	used, err := c.processes.usage()
+	if err != nil {
+		return nil, err
+	}
+	return []figure{
+		{"create to first Deployment ready", seconds, took.Seconds()},
+		{"memory (PSS) then", mebibytes, used.pssMiB},
+	}, first.verify(ctx, c.client)
+}
+
+func scaleNodes(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
+	began := time.Now()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return awaitNodes(ctx, c.client, n.Nodes) })
+	group.Go(func() error {
+		_, err := c.kwokctl(ctx, "scale", "node", "--replicas", strconv.Itoa(n.Nodes))
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return []figure{
+		{fmt.Sprintf("%d nodes Ready and untainted", n.Nodes), seconds, time.Since(began).Seconds()},
+	}, nil
+}
+
+func startPods(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
+	load := workload{namespace: "load", deployments: n.Deployments, pods: n.Pods}
+	if err := createNamespace(ctx, c.client, load.namespace); err != nil {
+		return nil, err
+	}
+	before, err := c.processes.usage()
+	if err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	if err := load.deploy(ctx, c.client); err != nil {
+		return nil, err
+	}
+	took := time.Since(began).Seconds()
+	after, err := c.processes.usage()
+	if err != nil {
+		return nil, err
+	}
+	return []figure{
+		{fmt.Sprintf("%d pods in %d Deployments Ready", n.Pods, n.Deployments), seconds, took},
+		{"rate of those pods", podsPerSecond, float64(n.Pods) / took},
+		{"CPU time for those pods", seconds, after.cpuSeconds - before.cpuSeconds},
+		{"memory (PSS) with those pods", mebibytes, after.pssMiB},
+	}, load.verify(ctx, c.client)
+}
