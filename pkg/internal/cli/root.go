@@ -1,0 +1,184 @@
+// Package cli is kwokctl's command tree. A command turns flags into options,
+// makes one call and prints the result.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/daemon"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+// Dependencies are what the commands need from outside. The parts that link
+// Kubernetes are handed in, so that this package builds without them.
+type Dependencies struct {
+	ui.Streams
+	// Environ holds NAME=VALUE variables.
+	Environ []string
+	// Host runs upstream's components inside a daemon.
+	Host daemon.Host
+	// Kubectl runs kubectl with extra NAME=VALUE variables.
+	Kubectl func(args, env []string) error
+}
+
+// app is the state that all commands share: dependencies and global flags.
+type app struct {
+	Dependencies
+	console *ui.Console
+	manager *cluster.Manager
+
+	name     string
+	configs  []string
+	validate choice
+}
+
+// Execute runs one command line.
+func Execute(ctx context.Context, args []string, dependencies Dependencies) error {
+	root, err := newRoot(dependencies)
+	if err != nil {
+		return err
+	}
+	root.SetArgs(args)
+	return root.ExecuteContext(ctx)
+}
+
+func newRoot(dependencies Dependencies) (*cobra.Command, error) {
+	a := &app{Dependencies: dependencies, validate: choice{value: "warn", allowed: []string{"warn", "strict"}}}
+	workDir, err := state.FindWorkDir(a.getenv)
+	if err != nil {
+		return nil, err
+	}
+	a.console = ui.NewConsole(a.Streams, a.getenv)
+	a.manager = &cluster.Manager{WorkDir: workDir, Console: a.console, Environ: a.Environ}
+
+	root := group("kwokctl", "Create, start and tear down simulated Kubernetes clusters",
+		group("create", "Create a cluster", a.createCluster()),
+		group("delete", "Delete a cluster", a.deleteCluster()),
+		group("start", "Start a cluster or a component", a.startCluster(), a.component(control.Start, "Start a stopped component, and wait until it is healthy")),
+		group("stop", "Stop a cluster or a component", a.stopCluster(), a.component(control.Stop, "Stop one component, while the others run on")),
+		group("restart", "Restart a component", a.component(control.Restart, "Stop a component and start it again")),
+		group("get", "Show clusters, components or a kubeconfig", a.getClusters(), a.getComponents(), a.getKubeconfig()),
+		group("export", "Export logs", a.exportLogs()),
+		a.logs(), a.scale(), a.kubectl(), a.version(), a.daemon(),
+	)
+	root.Long = "kwokctl runs a real Kubernetes control plane with simulated nodes and pods."
+	root.Example = `  kwokctl create cluster --nodes 3
+  kwokctl kubectl get nodes
+  kwokctl delete cluster`
+	root.Version = versionLine()
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.SilenceUsage, root.SilenceErrors = true, true
+	// This lets global flags stand before kubectl, which gets all that follow it.
+	root.TraverseChildren = true
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.Err)
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
+	})
+	root.PersistentPreRunE = a.checkConfigs
+
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.name, "name", cluster.DefaultName, "Name of the cluster")
+	flags.StringSliceVarP(&a.configs, "config", "c", nil, "Configuration file, kustomization directory or - for stdin; repeatable")
+	flags.Var(&a.validate, "validate", "How to treat unknown fields in configuration: warn or strict")
+	flags.BoolVar(&a.manager.DryRun, "dry-run", false, "Print what would be done, and change nothing")
+	flags.VarP((*levelFlag)(&a.console.Level), "v", "v", "Log level: DEBUG, INFO, WARN, ERROR or a number; lower is more verbose")
+	addUnsupported(root)
+	return root, root.RegisterFlagCompletionFunc("name", a.completeClusters)
+}
+
+// group is a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{
+		Use:   name,
+		Short: short,
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			if similar := command.SuggestionsFor(args[0]); len(similar) > 0 {
+				return fmt.Errorf("unknown command %q: did you mean `%s %s`?", args[0], command.CommandPath(), similar[0])
+			}
+			return fmt.Errorf("unknown command %q; see `%s --help`", args[0], command.CommandPath())
+		},
+		RunE:                       func(command *cobra.Command, _ []string) error { return command.Help() },
+		SuggestionsMinimumDistance: 2,
+	}
+	command.AddCommand(commands...)
+	return command
+}
+
+// noArgs refuses arguments, which are most often a cluster's name.
+func noArgs(command *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("`%s` takes no arguments, but got %q; a cluster is named with --name", command.CommandPath(), args[0])
+	}
+	return nil
+}
+
+// argsBetween names the command's usage when the count is wrong.
+func argsBetween(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("wrong number of arguments; usage: %s", command.UseLine())
+		}
+		return nil
+	}
+}
+
+func (a *app) getenv(name string) string {
+	for _, variable := range slices.Backward(a.Environ) {
+		if value, ok := strings.CutPrefix(variable, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// loadConfig reads the default file, --config, the environment and the given option flags.
+func (a *app) loadConfig(flags *config.Flags) (*config.Loaded, error) {
+	loaded, err := config.Load(config.Sources{
+		DefaultFile: a.manager.WorkDir.ConfigFile(),
+		Paths:       a.configs,
+		Stdin:       a.In,
+		Getenv:      a.getenv,
+		Strict:      a.validate.value == "strict",
+	}, flags)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range loaded.Warnings {
+		a.console.Warn(warning)
+	}
+	return loaded, nil
+}
+
+// loadsConfig marks a command that calls loadConfig itself.
+const loadsConfig = "loads-config"
+
+// checkConfigs serves the commands that act on a cluster's stored
+// configuration. Scripts pass them --config as well, and a faulty one is an error.
+func (a *app) checkConfigs(command *cobra.Command, _ []string) error {
+	if _, own := command.Annotations[loadsConfig]; own || len(a.configs) == 0 {
+		return nil
+	}
+	homeOnly := func(name string) string { return map[string]string{"HOME": a.getenv("HOME")}[name] }
+	_, err := config.Load(config.Sources{Paths: a.configs, Stdin: a.In, Getenv: homeOnly, Strict: a.validate.value == "strict"}, nil)
+	return err
+}
+
+func (a *app) println(line string) error {
+	_, err := io.WriteString(a.Out, line+"\n")
+	return err
+}

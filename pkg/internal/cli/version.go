@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/version"
+)
+
+func versionLine() string {
+	return fmt.Sprintf("kwokctl version %s %s (%s/%s)", version.Kwokctl(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+func (a *app) version() *cobra.Command {
+	command := &cobra.Command{Use: "version", Short: "Print the versions of kwokctl and of what it links", Args: argsBetween(0, 0)}
+	output := addOutputFlag(command, "text", "json", "yaml")
+	command.RunE = func(*cobra.Command, []string) error {
+		if output.value == "text" {
+			return a.println(fmt.Sprintf("%s\nKubernetes %s\netcd %s", versionLine(), version.Kubernetes, version.Etcd))
+		}
+		return ui.Encode(a.Out, output.value, map[string]string{
+			"kwokctl": version.Kwokctl(), "kubernetes": version.Kubernetes, "etcd": version.Etcd,
+			"go": runtime.Version(), "platform": runtime.GOOS + "/" + runtime.GOARCH,
+		})
+	}
+	return command
+}

@@ -1,0 +1,144 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+func (c *Cluster) entry() kubeconfig.Entry { return plan.Access(c.Config.Options, c.Dir, pki.Admin) }
+
+// client is the administrator's, with no rate limit.
+func (c *Cluster) client() (kubernetes.Interface, error) {
+	if err := c.RequireRunning(); err != nil {
+		return nil, err
+	}
+	connection, err := clientcmd.NewDefaultClientConfig(*c.entry().Config(), nil).ClientConfig()
+	if err != nil {
+		return nil, err
+	}
+	connection.QPS = -1
+	connection.ContentType = runtime.ContentTypeProtobuf
+	connection.DisableCompression = true
+	connection.Proxy = http.ProxyURL(nil) // The server is on this machine.
+	return kubernetes.NewForConfig(connection)
+}
+
+func (c *Cluster) addContextStep(files []string) step {
+	add := step{do: func(ctx context.Context, _ func(int, int)) error { return kubeconfig.Add(ctx, files, c.entry()) }}
+	if len(files) > 0 {
+		add.script = []string{remark("Add context " + c.Dir.Context() + " to " + ui.Command(files...))}
+	}
+	return add
+}
+
+// recordKubeconfigsStep notes further files that a delete has to clean.
+func (c *Cluster) recordKubeconfigsStep(files []string) step {
+	return quick(func() error {
+		for _, file := range files {
+			if !slices.Contains(c.Config.Status.Kubeconfigs, file) {
+				c.Config.Status.Kubeconfigs = append(c.Config.Status.Kubeconfigs, file)
+			}
+		}
+		return c.Dir.Save(c.Config)
+	})
+}
+
+// KubeconfigOptions adjust a kubeconfig that is handed out.
+type KubeconfigOptions struct {
+	// Host replaces the server's host, or with HOST:PORT also its port.
+	Host                  string
+	InsecureSkipTLSVerify bool
+	User                  string
+	Groups                []string
+}
+
+// Kubeconfig returns a kubeconfig that needs no other file, and warns if it cannot work.
+func (c *Cluster) Kubeconfig(options KubeconfigOptions) (*clientcmdapi.Config, error) {
+	file := c.entry().Config()
+	if err := clientcmdapi.FlattenConfig(file); err != nil {
+		return nil, err
+	}
+	server, user := file.Clusters[c.Dir.Context()], file.AuthInfos[c.Dir.Context()]
+	if options.User != pki.AdminUser || !slices.Equal(options.Groups, []string{pki.AdminGroup}) {
+		pair, err := pki.Dir(c.Dir.PKI()).IssueUser(options.User, options.Groups)
+		if err != nil {
+			return nil, err
+		}
+		user.ClientCertificateData, user.ClientKeyData = pair.CertPEM, pair.KeyPEM
+	}
+	if options.InsecureSkipTLSVerify {
+		// Clients refuse a file that has both.
+		server.InsecureSkipTLSVerify, server.CertificateAuthorityData = true, nil
+	}
+	if options.Host == "" {
+		return file, nil
+	}
+	host, port, err := splitHost(options.Host, c.Config.Options.KubeApiserverPort)
+	if err != nil {
+		return nil, err
+	}
+	server.Server = "https://" + ports.Address(host, port)
+	return file, c.warnIfUnreachable(host, options.InsecureSkipTLSVerify)
+}
+
+func splitHost(given string, defaultPort uint32) (string, uint32, error) {
+	host, port := strings.Trim(given, "[]"), uint64(defaultPort)
+	if name, number, err := net.SplitHostPort(given); err == nil {
+		host = name
+		port, _ = strconv.ParseUint(number, 10, 32)
+	}
+	parsed, err := url.Parse("https://" + ports.Address(host, uint32(port)))
+	if err != nil || host == "" || parsed.Hostname() != host || port == 0 || port > 65535 || (strings.Contains(host, ":") && net.ParseIP(host) == nil) {
+		return "", 0, fmt.Errorf("--host %q is not a host, or a host and a port: give it as in example.test or 127.0.0.1:6443", given)
+	}
+	return host, uint32(port), nil
+}
+
+func (c *Cluster) warnIfUnreachable(host string, skipVerify bool) error {
+	bound := c.Config.Options.KubeApiserverBindAddress
+	listener, target := net.ParseIP(bound), net.ParseIP(host)
+	if host == "localhost" {
+		target = net.IPv4(127, 0, 0, 1)
+	}
+	// A name may stand for any address, but hardly for a loopback one.
+	if !listener.IsUnspecified() && !listener.Equal(target) && (target != nil || listener.IsLoopback()) {
+		c.manager.Console.Warn(fmt.Sprintf("the API server listens on %s only, so %s reaches it only if something forwards the port; create the cluster with --kube-apiserver-bind-address 0.0.0.0", bound, host))
+	}
+	serving, err := pki.Dir(c.Dir.PKI()).Load(pki.Serving)
+	if err != nil {
+		return err
+	}
+	if !skipVerify && serving.TLS.Leaf.VerifyHostname(host) != nil {
+		c.manager.Console.Warn(fmt.Sprintf("the API server's certificate is not valid for %s, so clients will refuse it; create the cluster with --cert-san %s, or add --insecure-skip-tls-verify", host, host))
+	}
+	return nil
+}
+
+// Kubectl runs kubectl against the cluster. run is given extra NAME=VALUE variables.
+func (c *Cluster) Kubectl(ctx context.Context, args []string, run func(args, env []string) error) error {
+	return c.manager.run(ctx, quick(func() error {
+		// Some commands need no server, so this is no error.
+		if err := c.RequireRunning(); err != nil {
+			c.manager.Console.Warn(err.Error())
+		}
+		// Unlike the flag, the variable also reaches kubectl's plugins.
+		return run(args, []string{"KUBECONFIG=" + c.Dir.Kubeconfig(), "KUBECACHEDIR=" + c.Dir.KubectlCache()})
+	}, ui.Command(append([]string{"kubectl", "--kubeconfig", c.Dir.Kubeconfig()}, args...)...)))
+}

@@ -1,0 +1,61 @@
+package cluster
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+)
+
+const shownLines = 15
+
+// crashed reports whether a daemon that is gone ended without being stopped.
+func crashed(dir state.Dir) bool {
+	_, infoErr := os.Stat(dir.DaemonInfo())
+	_, failureErr := os.Stat(dir.Failure())
+	return infoErr == nil || failureErr == nil
+}
+
+// lastWords says why a daemon is gone. exit is nil where that is not known.
+func lastWords(dir state.Dir, exit error) string {
+	if failure, err := os.ReadFile(dir.Failure()); err == nil {
+		return strings.TrimSpace(string(failure))
+	}
+	words := "the cluster's daemon ended unexpectedly"
+	if exit != nil {
+		words += " (" + exit.Error() + ")"
+	}
+	// Upstream's fatal errors exit the process right after they are logged.
+	log := newestLog(dir)
+	if lines := withoutStacks(process.Tail(log, 2000)); len(lines) > 0 {
+		words += fmt.Sprintf("; the last lines of %s:\n  %s", log, strings.Join(lines[max(len(lines)-shownLines, 0):], "\n  "))
+	}
+	return words
+}
+
+var stackDump = regexp.MustCompile(`(?m)^goroutine \d+ .*\]:$`)
+
+// withoutStacks cuts a log off where a dump of goroutines would bury its cause.
+func withoutStacks(log string) []string {
+	if dump := stackDump.FindStringIndex(log); dump != nil && dump[0] > 0 {
+		log = log[:dump[0]]
+	}
+	return strings.FieldsFunc(log, func(r rune) bool { return r == '\n' })
+}
+
+func newestLog(dir state.Dir) string {
+	newest, written := dir.Log(state.DaemonLog), time.Time{}
+	entries, _ := os.ReadDir(dir.Logs())
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err == nil && info.Size() > 0 && info.ModTime().After(written) && !strings.HasPrefix(entry.Name(), state.AuditLog) {
+			newest, written = filepath.Join(dir.Logs(), entry.Name()), info.ModTime()
+		}
+	}
+	return newest
+}

@@ -1,0 +1,192 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/version"
+)
+
+// CreateOptions describe a new cluster.
+type CreateOptions struct {
+	Config *config.Loaded
+	// Kubeconfigs are the user's files, which receive the context.
+	Kubeconfigs []string
+	// KubeconfigFlag says that the user named those files.
+	KubeconfigFlag bool
+	Deadlines
+}
+
+// Create makes a cluster and returns when it can be used. If that fails, it
+// leaves nothing behind. A cluster that exists is only started.
+func (m *Manager) Create(ctx context.Context, name string, options CreateOptions) error {
+	dir, err := m.WorkDir.Cluster(name)
+	if err != nil {
+		return err
+	}
+	limited, cancel := options.limit(ctx)
+	defer cancel()
+	unlock, err := m.lock(limited, dir, dir.CreateAndLock)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if dir.Exists() {
+		return m.reuse(ctx, limited, name, options)
+	}
+	if entries, _ := os.ReadDir(string(dir)); len(entries) > 0 && !dir.IsUnfinished() {
+		return fmt.Errorf("%s holds files but no cluster: move them away, or remove them with %s", dir, commandFor(dir, "delete", "cluster", "--force"))
+	}
+
+	if err := m.build(ctx, limited, dir, options); err != nil {
+		if !m.DryRun {
+			err = errors.Join(err, m.run(context.WithoutCancel(ctx), m.teardown(dir, nil, false)...))
+		}
+		return err
+	}
+	if !m.DryRun {
+		m.Console.Info(fmt.Sprintf("Cluster %q is ready", name))
+		m.Console.Hint("\nTry it:\n\n    " + commandLine(dir, "kubectl", "get", "nodes") + "\n")
+	}
+	return nil
+}
+
+// build checks all that it can before it writes, and the caller undoes the rest.
+func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options CreateOptions) error {
+	stored := options.Config.Cluster
+	stored.Status.Version = version.Kwokctl()
+	stored.Status.FormatVersion = state.FormatVersion
+	stored.Status.LogLevel = int(m.Console.Level)
+	stored.Status.Kubeconfigs = options.Kubeconfigs
+	if err := plan.AdoptListenerArgs(&stored); err != nil {
+		return err
+	}
+	stored.Status.AutomaticPort = stored.Options.KubeApiserverPort == 0
+	cluster := &Cluster{Dir: dir, Config: &stored, manager: m}
+
+	if err := kubeconfig.Check(options.Kubeconfigs); err != nil {
+		return err
+	}
+	if dir.IsUnfinished() {
+		// A killed create may have left a daemon that holds our ports.
+		if err := m.run(limited, append(m.release(dir, nil, false), quick(dir.Empty))...); err != nil {
+			return err
+		}
+	}
+	var reserved ports.Reservations
+	defer reserved.Release()
+	if err := cluster.reservePort(&reserved); err != nil {
+		return err
+	}
+	files, err := cluster.fileSteps()
+	if err != nil {
+		return err
+	}
+	launch, err := cluster.launchStep(nil)
+	if err != nil {
+		return err
+	}
+	nodes, err := cluster.nodeSteps(ctx)
+	if err != nil {
+		return err
+	}
+	cluster.warnOfExposure()
+
+	if err := m.run(limited, slices.Concat(files, []step{launch}, nodes)...); err != nil {
+		return err
+	}
+	if err := cluster.waitUsable(ctx, limited, options.Deadlines, int(stored.Options.Nodes)); err != nil {
+		return err
+	}
+	return m.run(ctx, cluster.addContextStep(options.Kubeconfigs), quick(dir.MarkFinished))
+}
+
+// fileSteps write what a cluster keeps for life.
+func (c *Cluster) fileSteps() ([]step, error) {
+	hosts, err := plan.Hosts(c.Config.Options)
+	if err != nil {
+		return nil, err
+	}
+	inputs, err := c.inputFiles()
+	if err != nil {
+		return nil, err
+	}
+	steps := []step{
+		quick(c.Dir.MarkUnfinished, ui.Command("mkdir", "-p", string(c.Dir))),
+		quick(func() error { return c.Dir.Save(c.Config) }, remark("Save the configuration to "+c.Dir.ConfigFile())),
+		quick(func() error {
+			return pki.Dir(c.Dir.PKI()).Generate(append(hosts, interfaceAddresses()...))
+		}, remark("Generate keys and certificates in "+c.Dir.PKI())),
+	}
+	for _, file := range inputs {
+		steps = append(steps, quick(func() error { return state.WriteFile(file.Path, file.Content) }, writeLine(file.Path, file.Content)))
+	}
+	return steps, nil
+}
+
+// interfaceAddresses is empty where a sandbox hides them; loopback still works then.
+func interfaceAddresses() []string {
+	addresses, _ := net.InterfaceAddrs()
+	var hosts []string
+	for _, address := range addresses {
+		if network, ok := address.(*net.IPNet); ok && !network.IP.IsLoopback() && !network.IP.IsLinkLocalUnicast() {
+			hosts = append(hosts, network.IP.String())
+		}
+	}
+	return hosts
+}
+
+func (c *Cluster) warnOfExposure() {
+	options := c.Config.Options
+	for _, listener := range []struct{ who, address string }{
+		{"the API server listens", options.KubeApiserverBindAddress},
+		{"etcd and the other components listen", options.BindAddress},
+	} {
+		if !isLoopback(listener.address) {
+			c.manager.Console.Warn(fmt.Sprintf("%s on %s, which other machines may be able to reach; credentials are still required", listener.who, listener.address))
+		}
+	}
+}
+
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+
+// reuse is a create that finds the cluster there.
+func (m *Manager) reuse(ctx, limited context.Context, name string, options CreateOptions) error {
+	cluster, err := m.Open(name)
+	if err != nil {
+		return err
+	}
+	ready := cluster.Status(limited).State == control.Ready
+	unapplied := options.Config.Unapplied(*cluster.Config)
+	if ready && options.KubeconfigFlag && !slices.Equal(options.Kubeconfigs, cluster.Config.Status.Kubeconfigs) {
+		unapplied = append(unapplied, "flag --kubeconfig")
+	}
+	if len(unapplied) > 0 {
+		m.Console.Warn(fmt.Sprintf("cluster %q exists, so these were not applied: %s. To apply them, first run %s",
+			name, strings.Join(unapplied, ", "), commandFor(cluster.Dir, "delete", "cluster")))
+	}
+	if ready {
+		m.Console.Info(fmt.Sprintf("Cluster %q exists and is ready", name))
+		return nil
+	}
+	if err := kubeconfig.Check(options.Kubeconfigs); err != nil {
+		return err
+	}
+	if err := cluster.start(ctx, limited, options.Deadlines); err != nil {
+		return err
+	}
+	return m.run(ctx, cluster.recordKubeconfigsStep(options.Kubeconfigs), cluster.addContextStep(options.Kubeconfigs))
+}

@@ -1,0 +1,137 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+// DeleteOptions adjust a delete.
+type DeleteOptions struct {
+	// Kubeconfigs are cleaned beside the files that received the context.
+	Kubeconfigs []string
+	// Force goes on when the cluster cannot be read or stopped, or its context cannot be removed.
+	Force bool
+}
+
+// Delete leaves no process, file or kubeconfig entry of a cluster. One that
+// does not exist is only warned of.
+func (m *Manager) Delete(ctx context.Context, name string, options DeleteOptions) error {
+	dir, err := m.WorkDir.Cluster(name)
+	if err != nil {
+		return err
+	}
+	unlock, err := m.lock(ctx, dir, dir.Lock)
+	if err == nil {
+		defer unlock()
+		_, err = os.Stat(string(dir))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		m.Console.Warn(fmt.Sprintf("cluster %q does not exist", name))
+		// Its directory may have been removed by hand.
+		return m.run(ctx, m.removeContextSteps(dir, nil, options.Kubeconfigs, false)...)
+	}
+	if err != nil {
+		return err
+	}
+	if _, err := dir.Load(); errors.Is(err, state.ErrNotOurs) {
+		return err
+	} else if entries, _ := os.ReadDir(string(dir)); err != nil && len(entries) > 0 && !dir.IsUnfinished() && !options.Force {
+		if errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s holds files but no cluster: add --force to remove them", dir)
+		}
+		return err
+	}
+	if err := m.run(ctx, m.teardown(dir, options.Kubeconfigs, options.Force)...); err != nil {
+		return err
+	}
+	if !m.DryRun {
+		m.Console.Info(fmt.Sprintf("Cluster %q is deleted", name))
+	}
+	return nil
+}
+
+// DeleteAll deletes every cluster, and what killed creates left. It carries on past a failure.
+func (m *Manager) DeleteAll(ctx context.Context, options DeleteOptions) error {
+	dirs, err := m.WorkDir.Dirs()
+	for _, dir := range dirs {
+		if ctx.Err() != nil {
+			return errors.Join(err, context.Cause(ctx))
+		}
+		if dir.Exists() || dir.IsUnfinished() {
+			err = errors.Join(err, m.Delete(ctx, dir.Name(), options))
+		}
+	}
+	return err
+}
+
+// teardown removes the directory last, so that a delete that fails can be repeated.
+func (m *Manager) teardown(dir state.Dir, kubeconfigs []string, force bool) []step {
+	return append(m.release(dir, kubeconfigs, force), quick(dir.Remove, ui.Command("rm", "-rf", string(dir))))
+}
+
+// release undoes what a cluster has outside its directory: processes and kubeconfig entries.
+func (m *Manager) release(dir state.Dir, kubeconfigs []string, force bool) []step {
+	stop := haltStep(dir)
+	if !daemonRuns(dir) {
+		stop.title = ""
+	}
+	if force {
+		stop = m.orWarn(stop)
+	}
+	var recorded []string
+	if stored, err := dir.Load(); err == nil {
+		recorded = stored.Status.Kubeconfigs
+	}
+	return append([]step{stop}, m.removeContextSteps(dir, recorded, kubeconfigs, force)...)
+}
+
+// removeContextSteps must succeed for the recorded files, which received the
+// context. The others may merely hold a copy of it.
+func (m *Manager) removeContextSteps(dir state.Dir, recorded, others []string, force bool) []step {
+	entry := plan.Access(v1alpha1.KwokctlOptions{}, dir, pki.Admin)
+	remove := func(files []string) step {
+		return step{
+			script: []string{remark("Remove context " + entry.Name + " from " + ui.Command(files...))},
+			do:     func(ctx context.Context, _ func(int, int)) error { return kubeconfig.Remove(ctx, files, entry) },
+		}
+	}
+	var steps []step
+	if len(recorded) > 0 && force {
+		steps = append(steps, m.orWarn(remove(recorded)))
+	} else if len(recorded) > 0 {
+		required := remove(recorded)
+		steps = append(steps, step{script: required.script, do: func(ctx context.Context, progress func(int, int)) error {
+			if err := required.do(ctx, progress); err != nil {
+				return fmt.Errorf("%w; or add --force to delete the cluster and leave its context there", err)
+			}
+			return nil
+		}})
+	}
+	if len(others) > 0 && !slices.Equal(others, recorded) {
+		steps = append(steps, m.orWarn(remove(others)))
+	}
+	return steps
+}
+
+// orWarn turns a step's failure into a warning.
+func (m *Manager) orWarn(original step) step {
+	lenient := original
+	lenient.do = func(ctx context.Context, progress func(int, int)) error {
+		if err := original.do(ctx, progress); err != nil {
+			m.Console.Warn(err.Error())
+		}
+		return nil
+	}
+	return lenient
+}

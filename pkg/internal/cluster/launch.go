@@ -1,0 +1,180 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+// DaemonCommand is the hidden command by which kwokctl becomes a cluster's
+// daemon. Its arguments are the cluster's directory and a control.Handover as JSON.
+const DaemonCommand = "daemon"
+
+// stopGrace is how long a daemon has to stop its components politely.
+const stopGrace = time.Minute
+
+// launchStep starts the daemon and waits until its components are healthy.
+func (c *Cluster) launchStep(handover *control.Handover) (step, error) {
+	// The daemon chooses the ports that are still open; these stand in for them.
+	var samples ports.Reservations
+	defer samples.Release()
+	chosen, err := plan.ChoosePorts(c.Config.Options, func(string, uint32) error { return nil }, samples.Private)
+	if err != nil {
+		return step{}, err
+	}
+	planned, err := plan.New(c.Config, c.Dir, chosen)
+	if err != nil {
+		return step{}, err
+	}
+	return step{
+		title:  "Starting the control plane",
+		script: describe(planned, c.Dir),
+		do:     func(ctx context.Context, _ func(int, int)) error { return c.launch(ctx, planned, handover) },
+	}, nil
+}
+
+func describe(planned *plan.Plan, dir state.Dir) []string {
+	script := []string{remark("Start the daemon in " + string(dir) + ", which runs:")}
+	for _, file := range planned.Files {
+		script = append(script, remark("Write "+file.Path))
+	}
+	for _, component := range planned.Components {
+		where, args := "inside the daemon", component.Args
+		if component.ChildReason != "" {
+			where, args = "as a child: "+component.ChildReason, component.ChildArgs()
+		}
+		words := slices.Concat([]string{component.Name}, args)
+		if len(component.Env) > 0 {
+			words = slices.Concat([]string{"env"}, component.Env, words)
+		}
+		script = append(script, remark(fmt.Sprintf("%s %s (%s), %s", component.Name, component.Version, component.Source, where)), ui.Command(words...))
+	}
+	return script
+}
+
+func (c *Cluster) launch(ctx context.Context, planned *plan.Plan, handover *control.Handover) error {
+	// Children of a killed daemon would still hold their ports and etcd's files.
+	if err := halt(ctx, c.Dir); err != nil {
+		return err
+	}
+	if handover == nil {
+		handover = &control.Handover{}
+		if err := c.clearLogs(); err != nil {
+			return err
+		}
+	}
+	argument, err := json.Marshal(handover)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(c.Dir.Logs(), 0o700); err != nil {
+		return err
+	}
+	log, err := os.OpenFile(c.Dir.Log(state.DaemonLog), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = log.Close() }()
+	// The real path, unlike process.Self, gives the daemon our name in ps.
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	simulator, _ := planned.Component(config.KwokController)
+	daemon, err := process.Detach(self, []string{"kwokctl", DaemonCommand, string(c.Dir), string(argument)},
+		append(daemonEnv(c.manager.Environ), simulator.Env...), string(c.Dir), log)
+	if err != nil {
+		return fmt.Errorf("start the daemon: %w", err)
+	}
+	return c.awaitDaemon(ctx, daemon)
+}
+
+// awaitDaemon waits for readiness, an early exit or the end of ctx. After an
+// error the daemon is gone.
+func (c *Cluster) awaitDaemon(ctx context.Context, daemon *process.Detached) error {
+	ticker := time.NewTicker(5 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		if client, err := control.Dial(c.Dir); err == nil && client.WaitReady(ctx) == nil {
+			return nil
+		}
+		select {
+		case exit := <-daemon.Exited:
+			return errors.New(lastWords(c.Dir, exit))
+		case <-ctx.Done():
+			return errors.Join(context.Cause(ctx), stopStarting(context.WithoutCancel(ctx), c.Dir, daemon))
+		case <-ticker.C:
+		}
+	}
+}
+
+// stopStarting ends a daemon that may not have taken its lock yet, which is
+// how halt would find it.
+func stopStarting(ctx context.Context, dir state.Dir, daemon *process.Detached) error {
+	for {
+		if err := halt(ctx, dir); err != nil {
+			return err
+		}
+		select {
+		case <-daemon.Exited:
+			return halt(ctx, dir)
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+// daemonEnv leaves out what would change a component behind the plan's back:
+// a proxy would catch traffic for made-up addresses, and etcd reads ETCD_* as flags.
+func daemonEnv(environ []string) []string {
+	return slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return strings.HasSuffix(strings.ToUpper(name), "_PROXY") || strings.HasPrefix(name, "ETCD_") || name == "KUBECONFIG"
+	})
+}
+
+// clearLogs keeps the audit log, which is the user's record.
+func (c *Cluster) clearLogs() error {
+	entries, err := os.ReadDir(c.Dir.Logs())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), state.AuditLog) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(c.Dir.Logs(), entry.Name())))
+		}
+	}
+	return err
+}
+
+// halt ends the daemon and any child that outlived it, and forgets a crash.
+func halt(ctx context.Context, dir state.Dir) error {
+	if err := process.Terminate(ctx, dir.DaemonLock(), stopGrace); err != nil {
+		return fmt.Errorf("stop the daemon of cluster %q: %w", dir.Name(), err)
+	}
+	var problems []error
+	pidFiles, _ := os.ReadDir(dir.PIDs())
+	for _, file := range pidFiles {
+		problems = append(problems, process.Reap(filepath.Join(dir.PIDs(), file.Name())))
+	}
+	for _, file := range []string{dir.DaemonInfo(), dir.Failure()} {
+		if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
+			problems = append(problems, err)
+		}
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,110 @@
+// Package cluster is the lifecycle of clusters, as seen from the command line:
+// it creates, starts, inspects, stops and deletes them through their
+// directories and daemons.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/version"
+)
+
+// Manager acts on the clusters of one work directory.
+type Manager struct {
+	WorkDir state.WorkDir
+	Console *ui.Console
+	// Environ is the environment that daemons start from.
+	Environ []string
+	// DryRun prints what would be done, and changes nothing.
+	DryRun bool
+}
+
+// Cluster is a cluster that exists.
+type Cluster struct {
+	Dir    state.Dir
+	Config *v1alpha1.KwokctlConfiguration
+
+	manager *Manager
+}
+
+// Open finds a cluster by name.
+func (m *Manager) Open(name string) (*Cluster, error) {
+	dir, err := m.WorkDir.Cluster(name)
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := m.load(dir)
+	if err != nil {
+		return nil, err
+	}
+	if maker := cluster.Config.Status.Version; maker != version.Kwokctl() {
+		m.Console.Warn(fmt.Sprintf("cluster %q was made by kwokctl %s, and this is %s", name, maker, version.Kwokctl()))
+	}
+	return cluster, nil
+}
+
+func (m *Manager) load(dir state.Dir) (*Cluster, error) {
+	if !dir.Exists() {
+		return nil, missing(dir)
+	}
+	stored, err := dir.Load()
+	if err != nil {
+		return nil, err
+	}
+	return &Cluster{Dir: dir, Config: stored, manager: m}, nil
+}
+
+func missing(dir state.Dir) error {
+	return fmt.Errorf("cluster %q does not exist: create it with %s, or see kwokctl get clusters", dir.Name(), commandFor(dir, "create", "cluster"))
+}
+
+// change runs an action that no other command may overlap with.
+func (m *Manager) change(ctx context.Context, name string, action func(*Cluster) error) error {
+	dir, err := m.WorkDir.Cluster(name)
+	if err != nil {
+		return err
+	}
+	unlock, err := m.lock(ctx, dir, dir.Lock)
+	if errors.Is(err, fs.ErrNotExist) {
+		return missing(dir)
+	}
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	cluster, err := m.Open(name)
+	if err != nil {
+		return err
+	}
+	return action(cluster)
+}
+
+func (m *Manager) lock(ctx context.Context, dir state.Dir, take func(context.Context, func()) (func(), error)) (func(), error) {
+	if m.DryRun {
+		return func() {}, nil
+	}
+	return take(ctx, func() {
+		m.Console.Info(fmt.Sprintf("Waiting for another kwokctl command to finish with cluster %q", dir.Name()))
+	})
+}
+
+// DefaultName is the cluster that commands act on without --name.
+const DefaultName = "kwok"
+
+// commandLine is what the user would type to act on a cluster.
+func commandLine(dir state.Dir, words ...string) string {
+	line := []string{"kwokctl"}
+	if dir.Name() != DefaultName {
+		line = append(line, "--name", dir.Name())
+	}
+	return ui.Command(append(line, words...)...)
+}
+
+// commandFor is commandLine for use inside a sentence.
+func commandFor(dir state.Dir, words ...string) string { return "`" + commandLine(dir, words...) + "`" }

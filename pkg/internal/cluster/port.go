@@ -1,0 +1,79 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+)
+
+// reservePort holds the API server's port for a new cluster, choosing one unless the user did.
+func (c *Cluster) reservePort(reserved *ports.Reservations) error {
+	options := &c.Config.Options
+	var err error
+	if c.Config.Status.AutomaticPort {
+		used := c.storedPorts()
+		options.KubeApiserverPort, err = reserved.Public(options.KubeApiserverBindAddress, func(port uint32) bool { return used[port] })
+	} else {
+		err = reserved.Reserve(options.KubeApiserverBindAddress, options.KubeApiserverPort)
+	}
+	if errors.Is(err, ports.ErrTaken) {
+		return fmt.Errorf("%w: free it, or create the cluster with another --kube-apiserver-port", err)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: check --kube-apiserver-bind-address and --kube-apiserver-port", err)
+	}
+	return nil
+}
+
+// storedPorts are those that a cluster of this work directory, running or not, counts on.
+func (c *Cluster) storedPorts() map[uint32]bool {
+	all := []v1alpha1.KwokctlOptions{c.Config.Options}
+	// A cluster that cannot be read cannot be started either.
+	dirs, _ := c.manager.WorkDir.Dirs()
+	for _, dir := range dirs {
+		if other, err := dir.Load(); err == nil {
+			all = append(all, other.Options)
+		}
+	}
+	used := map[uint32]bool{}
+	for _, o := range all {
+		for _, port := range []uint32{o.KubeApiserverPort, o.EtcdPort, o.EtcdPeerPort, o.KubeControllerManagerPort, o.KubeSchedulerPort, o.KwokControllerPort} {
+			used[port] = true
+		}
+	}
+	return used
+}
+
+// reclaimPort holds the API server's port for a stopped cluster. If another
+// program took a port that kwokctl had chosen, the cluster moves to a new one.
+func (c *Cluster) reclaimPort(ctx context.Context) (release func(), err error) {
+	reserved := &ports.Reservations{}
+	options := &c.Config.Options
+	old := options.KubeApiserverPort
+	if reserved.Reserve(options.KubeApiserverBindAddress, old) == nil {
+		return reserved.Release, nil
+	}
+	if err := c.reservePort(reserved); err != nil {
+		return nil, err
+	}
+	if options.KubeApiserverPort == old {
+		return reserved.Release, nil
+	}
+	c.manager.Console.Warn(fmt.Sprintf("port %d is in use, so the API server moves to port %d; fetch any copy of its kubeconfig again", old, options.KubeApiserverPort))
+	// The user's file goes first: if that fails, the next start tries again.
+	err = c.manager.run(ctx, quick(func() error {
+		if err := kubeconfig.Update(ctx, c.Config.Status.Kubeconfigs, c.entry()); err != nil {
+			return err
+		}
+		return c.Dir.Save(c.Config)
+	}, remark("Record the new port")))
+	if err != nil {
+		reserved.Release()
+		return nil, err
+	}
+	return reserved.Release, nil
+}

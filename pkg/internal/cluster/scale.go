@@ -1,0 +1,61 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/scale"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+// DefaultSerialLength is the least number of digits in a generated name.
+const DefaultSerialLength = 6
+
+// Scale brings a group of generated objects to its wanted size.
+func (c *Cluster) Scale(ctx context.Context, request scale.Request) error {
+	scaling, err := c.scaleStep(ctx, request)
+	if err != nil {
+		return err
+	}
+	return c.manager.run(ctx, scaling)
+}
+
+func (c *Cluster) scaleStep(ctx context.Context, request scale.Request) (step, error) {
+	job, err := scale.Prepare(ctx, request)
+	if err != nil {
+		return step{}, err
+	}
+	example, err := job.Example()
+	if err != nil {
+		return step{}, err
+	}
+	return step{
+		title: fmt.Sprintf("Scaling group %q to %s", job.Name(), ui.Count(int(request.Replicas), request.Resource)),
+		script: []string{
+			remark(fmt.Sprintf("Scale resource %s to %d replicas", job.Name(), request.Replicas)),
+			remark("Resource example: " + string(example)),
+		},
+		do: func(ctx context.Context, progress func(int, int)) error {
+			client, err := c.client()
+			if err != nil {
+				return err
+			}
+			return job.Apply(ctx, client, progress)
+		},
+	}, nil
+}
+
+// nodeSteps make the nodes that a new cluster was asked to have.
+func (c *Cluster) nodeSteps(ctx context.Context) ([]step, error) {
+	options := c.Config.Options
+	if options.Nodes == 0 {
+		return nil, nil
+	}
+	if !slices.Contains(options.Components, config.KwokController) {
+		return nil, fmt.Errorf("--nodes needs %s, which makes them Ready: enable it, or add nodes later with `kwokctl scale node`", config.KwokController)
+	}
+	nodes, err := c.scaleStep(ctx, scale.Request{Resource: "node", Replicas: uint64(options.Nodes), SerialLength: DefaultSerialLength})
+	return []step{nodes}, err
+}

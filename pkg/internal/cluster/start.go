@@ -1,0 +1,112 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+)
+
+// Start starts whatever of a cluster is stopped, and returns when it can be used.
+func (m *Manager) Start(ctx context.Context, name string, deadlines Deadlines) error {
+	limited, cancel := deadlines.limit(ctx)
+	defer cancel()
+	return m.change(limited, name, func(c *Cluster) error { return c.start(ctx, limited, deadlines) })
+}
+
+func (c *Cluster) start(ctx, limited context.Context, deadlines Deadlines) error {
+	var err error
+	if c.daemonRuns() {
+		err = c.manager.run(limited, step{
+			title:  "Starting stopped components",
+			script: []string{remark("Ask the daemon to start every stopped component")},
+			do: func(ctx context.Context, _ func(int, int)) error {
+				client, err := c.daemon(ctx)
+				if err != nil {
+					return err
+				}
+				return client.StartAll(ctx)
+			},
+		})
+	} else {
+		c.WarnIfCrashed()
+		err = c.relaunch(limited, nil)
+	}
+	if err != nil {
+		return err
+	}
+	return c.waitUsable(ctx, limited, deadlines, 0)
+}
+
+// relaunch starts a daemon for a cluster that has had one before.
+func (c *Cluster) relaunch(ctx context.Context, handover *control.Handover) error {
+	if err := c.manager.run(ctx, step{do: func(ctx context.Context, _ func(int, int)) error { return halt(ctx, c.Dir) }}); err != nil {
+		return err
+	}
+	release, err := c.reclaimPort(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	launch, err := c.launchStep(handover)
+	if err != nil {
+		return err
+	}
+	return c.manager.run(ctx, launch)
+}
+
+// Stop ends a cluster's processes and keeps its data.
+func (m *Manager) Stop(ctx context.Context, name string) error {
+	return m.change(ctx, name, func(c *Cluster) error { return m.run(ctx, haltStep(c.Dir)) })
+}
+
+func haltStep(dir state.Dir) step {
+	return step{
+		title:  fmt.Sprintf("Stopping cluster %q", dir.Name()),
+		script: []string{remark("Send SIGTERM to the holder of " + dir.DaemonLock() + " and wait for it")},
+		do:     func(ctx context.Context, _ func(int, int)) error { return halt(ctx, dir) },
+	}
+}
+
+// Component starts, stops or restarts one component of a running cluster.
+func (m *Manager) Component(ctx context.Context, name string, action control.Action, component string) error {
+	return m.change(ctx, name, func(c *Cluster) error {
+		if err := c.requireComponent(component); err != nil {
+			return err
+		}
+		if action == control.Stop && !c.daemonRuns() {
+			return nil
+		}
+		var result control.Result
+		titles := map[control.Action]string{control.Start: "Starting ", control.Stop: "Stopping ", control.Restart: "Restarting "}
+		err := m.run(ctx, step{
+			title:  titles[action] + component,
+			script: []string{remark(fmt.Sprintf("Ask the daemon to %s %s", action, component))},
+			do: func(ctx context.Context, _ func(int, int)) error {
+				client, err := c.daemon(ctx)
+				if err != nil {
+					return err
+				}
+				if result, err = client.Do(ctx, action, component); err != nil || result.Handover == nil {
+					return err
+				}
+				return halt(ctx, c.Dir)
+			},
+		})
+		if err != nil || result.Handover == nil {
+			return err
+		}
+		m.Console.Info(component + " ran inside the daemon, so that starts anew with the other components")
+		return c.relaunch(ctx, result.Handover)
+	})
+}
+
+func (c *Cluster) requireComponent(name string) error {
+	if names := c.Config.Options.Components; !slices.Contains(names, name) {
+		return fmt.Errorf("cluster %q has no component %q; it has %s", c.Dir.Name(), name, strings.Join(names, ", "))
+	}
+	return nil
+}

@@ -1,0 +1,149 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+)
+
+// statusTimeout is longer than the daemon gives its health checks.
+const statusTimeout = 8 * time.Second
+
+// Status is the state of a cluster. It is also the output of `get clusters -o json`.
+type Status struct {
+	Name string `json:"name"`
+	// State is control.Ready, NotReady or Stopped, or Error or Failed with a Message.
+	State   string `json:"status"`
+	Running int    `json:"running"`
+	Total   int    `json:"total"`
+	Server  string `json:"server,omitempty"`
+	Message string `json:"message,omitempty"`
+
+	Components []control.Component `json:"-"`
+}
+
+// The states of a cluster that cannot be inspected.
+const (
+	// StateError means that its daemon does not answer.
+	StateError = "Error"
+	// StateFailed means that its stored configuration cannot be used.
+	StateFailed = "Failed"
+)
+
+// List inspects every cluster, by name.
+func (m *Manager) List(ctx context.Context) ([]Status, error) {
+	dirs, err := m.WorkDir.Clusters()
+	statuses := make([]Status, len(dirs))
+	var all sync.WaitGroup
+	for index, dir := range dirs {
+		all.Go(func() {
+			if cluster, err := m.load(dir); err != nil {
+				statuses[index] = Status{Name: dir.Name(), State: StateFailed, Message: err.Error()}
+			} else {
+				statuses[index] = cluster.Status(ctx)
+			}
+		})
+	}
+	all.Wait()
+	return statuses, err
+}
+
+// Status runs the health check of every component.
+func (c *Cluster) Status(ctx context.Context) Status {
+	status := Status{Name: c.Dir.Name(), State: control.Stopped, Server: plan.ServerURL(c.Config.Options), Total: len(c.Config.Options.Components)}
+	if !c.daemonRuns() {
+		return c.plannedStatus(status, control.Stopped)
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	var reported control.Status
+	client, err := c.daemon(ctx)
+	if err == nil {
+		reported, err = client.Status(ctx)
+	}
+	if err != nil {
+		status.State, status.Message = StateError, err.Error()
+		return c.plannedStatus(status, control.Unknown)
+	}
+	status.State, status.Components, status.Total = control.Ready, reported.Components, len(reported.Components)
+	for _, component := range status.Components {
+		if component.Running() {
+			status.Running++
+		}
+		if component.Status != control.Ready {
+			status.State = control.NotReady
+		}
+	}
+	if status.Running == 0 {
+		status.State = control.Stopped
+	}
+	return status
+}
+
+// plannedStatus lists the components of a cluster whose daemon cannot be asked.
+func (c *Cluster) plannedStatus(status Status, componentState string) Status {
+	planned, err := plan.New(c.Config, c.Dir, plan.Ports{})
+	if err != nil {
+		status.State, status.Message = StateFailed, err.Error()
+		return status
+	}
+	for _, component := range planned.Components {
+		status.Components = append(status.Components, control.Component{
+			Name: component.Name, Status: componentState, Version: component.Version, Source: component.Source,
+		})
+	}
+	return status
+}
+
+func (c *Cluster) daemonRuns() bool { return daemonRuns(c.Dir) }
+
+// daemonRuns is also true when the lock cannot be read, so that the caller
+// goes on to an error that says why.
+func daemonRuns(dir state.Dir) bool {
+	_, held, err := process.Holder(dir.DaemonLock())
+	return held || err != nil
+}
+
+// daemon returns a client for a running daemon, waiting if it has only just begun.
+func (c *Cluster) daemon(ctx context.Context) (*control.Client, error) {
+	for {
+		if err := c.RequireRunning(); err != nil {
+			return nil, err
+		}
+		if client, err := control.Dial(c.Dir); !errors.Is(err, fs.ErrNotExist) {
+			return client, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("the cluster's daemon has not published its address: %w", context.Cause(ctx))
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}
+
+// RequireRunning says why the cluster is not running, if it is not.
+func (c *Cluster) RequireRunning() error {
+	if c.daemonRuns() {
+		return nil
+	}
+	remedy := commandFor(c.Dir, "start", "cluster")
+	if crashed(c.Dir) {
+		return fmt.Errorf("cluster %q is down: %s\nStart it again with %s", c.Dir.Name(), lastWords(c.Dir, nil), remedy)
+	}
+	return fmt.Errorf("cluster %q is stopped: start it with %s", c.Dir.Name(), remedy)
+}
+
+// WarnIfCrashed tells the user of a daemon that ended without being stopped.
+func (c *Cluster) WarnIfCrashed() {
+	if !c.daemonRuns() && crashed(c.Dir) {
+		c.manager.Console.Warn(fmt.Sprintf("cluster %q went down: %s", c.Dir.Name(), lastWords(c.Dir, nil)))
+	}
+}

@@ -1,0 +1,89 @@
+// Package control is the private API between the command line and a cluster's
+// daemon: its messages and its client. It runs over mutual TLS. A daemon is
+// stopped by signal and not through this API, so any version can stop any other.
+package control
+
+import "time"
+
+// The routes.
+const (
+	// StatusRoute answers with a Status, after running every health check.
+	StatusRoute = "/v1/status"
+	// ReadyRoute answers once the daemon's start has succeeded.
+	ReadyRoute = "/v1/ready"
+	// StartRoute starts every component that is stopped.
+	StartRoute = "/v1/start"
+	// ComponentRoute is followed by a component's name and an Action, and answers with a Result.
+	ComponentRoute = "/v1/components/"
+)
+
+// Info is the content of the file that says how to reach a daemon.
+type Info struct {
+	Address string `json:"address"`
+	Version string `json:"version"`
+}
+
+// The states of a component and of a cluster.
+const (
+	Ready    = "Ready"
+	NotReady = "NotReady"
+	Stopped  = "Stopped"
+	Unknown  = "Unknown"
+)
+
+// Where a component runs.
+const (
+	Embedded = "embedded"
+	Child    = "child"
+)
+
+// Status is the state of every component, in the plan's order.
+type Status struct {
+	Components []Component `json:"components"`
+}
+
+// Component is the state of one component. It is also the output of `get components -o json`.
+type Component struct {
+	Name    string `json:"name"`
+	Status  string `json:"status"`
+	Version string `json:"version"`
+	Source  string `json:"source"`
+	// Mode is Embedded or Child while the component runs.
+	Mode      string    `json:"mode,omitempty"`
+	PID       int       `json:"pid,omitempty"`
+	Restarts  int       `json:"restarts"`
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	// Message says why it is not Ready, or why it is a child.
+	Message string `json:"message,omitempty"`
+	// Nodes and LastSync are set for the node-status syncer.
+	Nodes    *int      `json:"nodes,omitempty"`
+	LastSync time.Time `json:"lastSync,omitzero"`
+}
+
+// Running reports whether the component has a process, healthy or not.
+func (c Component) Running() bool { return c.PID != 0 }
+
+// Action is what can be done to one component.
+type Action string
+
+// The actions.
+const (
+	Start   Action = "start"
+	Stop    Action = "stop"
+	Restart Action = "restart"
+)
+
+// Result is the answer to an Action.
+type Result struct {
+	// Handover is set when the action needs a new daemon, which the caller
+	// starts with it. Nothing has been done yet.
+	Handover *Handover `json:"handover,omitempty"`
+}
+
+// Handover is what a daemon passes on to its successor.
+type Handover struct {
+	// Stopped components are not started.
+	Stopped []string `json:"stopped,omitempty"`
+	// Starts counts each component's earlier starts.
+	Starts map[string]int `json:"starts,omitempty"`
+}

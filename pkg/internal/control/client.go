@@ -1,0 +1,81 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+)
+
+// Client calls one cluster's daemon.
+type Client struct {
+	Info
+	http *http.Client
+}
+
+// Dial reads how to reach the daemon; it does not connect yet. The error is
+// fs.ErrNotExist when no daemon has published its address.
+func Dial(dir state.Dir) (*Client, error) {
+	data, err := os.ReadFile(dir.DaemonInfo())
+	if err != nil {
+		return nil, err
+	}
+	client := &Client{}
+	if err := json.Unmarshal(data, &client.Info); err != nil {
+		return nil, fmt.Errorf("read %s: %w", dir.DaemonInfo(), err)
+	}
+	tlsConfig, err := pki.Dir(dir.PKI()).MutualTLS(pki.Internal, pki.InternalCA)
+	if err != nil {
+		return nil, err
+	}
+	client.http = &http.Client{Transport: &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: true}}
+	return client, nil
+}
+
+// Status checks every component.
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	return call[Status](ctx, c, http.MethodGet, StatusRoute)
+}
+
+// WaitReady returns once the daemon has started all that it was to start.
+func (c *Client) WaitReady(ctx context.Context) error {
+	_, err := call[Result](ctx, c, http.MethodGet, ReadyRoute)
+	return err
+}
+
+// StartAll starts the components that are stopped, and waits until they are healthy.
+func (c *Client) StartAll(ctx context.Context) error {
+	_, err := call[Result](ctx, c, http.MethodPost, StartRoute)
+	return err
+}
+
+// Do acts on one component, and waits until it is healthy or gone.
+func (c *Client) Do(ctx context.Context, action Action, component string) (Result, error) {
+	return call[Result](ctx, c, http.MethodPost, ComponentRoute+url.PathEscape(component)+"/"+string(action))
+}
+
+func call[Answer Status | Result](ctx context.Context, c *Client, method, route string) (Answer, error) {
+	var answer Answer
+	request, err := http.NewRequestWithContext(ctx, method, "https://"+c.Address+route, nil)
+	if err != nil {
+		return answer, err
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return answer, fmt.Errorf("reach the cluster's daemon: %w", err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		text, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
+		return answer, errors.New(strings.TrimSpace(string(text)))
+	}
+	return answer, json.NewDecoder(response.Body).Decode(&answer)
+}

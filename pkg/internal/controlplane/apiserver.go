@@ -1,0 +1,131 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"k8s.io/apiserver/pkg/authentication/user"
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/apiserver/pkg/server/flagz"
+	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	cliflag "k8s.io/component-base/cli/flag"
+	logsapi "k8s.io/component-base/logs/api/v1"
+	"k8s.io/klog/v2"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/version"
+)
+
+func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, started func(Health)) error {
+	completed, err := h.apiServerOptions(ctx, args, log)
+	if err != nil {
+		return err
+	}
+	defer klog.Flush()
+	klog.InfoS("Starting embedded in the cluster's daemon", "version", version.Kubernetes)
+
+	serverConfig, err := app.NewConfig(completed)
+	if err != nil {
+		return err
+	}
+	direct, stopCompactor, err := newDirectStorage(ctx, h.etcd.Load(), completed.Etcd)
+	if err != nil {
+		return err
+	}
+	defer stopCompactor()
+	adapt(serverConfig, direct)
+	seeds := disableSleepingHooks(serverConfig.KubeAPIs.ControlPlane.Generic)
+
+	completedConfig, err := serverConfig.Complete()
+	if err != nil {
+		return err
+	}
+	server, err := app.CreateServerChain(completedConfig)
+	if err != nil {
+		return err
+	}
+	local := &localAPIServer{handler: server.GenericAPIServer.Handler}
+	self, err := kubernetes.NewForConfig(local.connect(
+		&rest.Config{Host: server.GenericAPIServer.LoopbackClientConfig.Host, QPS: -1, UserAgent: userAgent(config.KubeApiserver)},
+		&user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup}}))
+	if err != nil {
+		return err
+	}
+	if err := seeds.install(server.GenericAPIServer, self); err != nil {
+		return err
+	}
+	prepared, err := server.PrepareRun()
+	if err != nil {
+		return err
+	}
+
+	h.apiServer.Store(local)
+	started(func(ctx context.Context) error {
+		return self.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
+	})
+	return prepared.Run(ctx)
+}
+
+// apiServerOptions reads the arguments and applies those that hold for the
+// whole process: feature gates, the emulated version and logging.
+func (h *Host) apiServerOptions(ctx context.Context, args []string, log io.Writer) (options.CompletedOptions, error) {
+	server := options.NewServerRunOptions()
+	err := h.parseFlags(config.KubeApiserver, func() cliflag.NamedFlagSets {
+		sets := server.Flags()
+		server.Flagz = flagz.NamedFlagSetsReader{FlagSets: sets}
+		return sets
+	}, args)
+	if err != nil {
+		return options.CompletedOptions{}, err
+	}
+	globals := server.GenericServerRunOptions.ComponentGlobalsRegistry
+	if err := globals.Set(); err != nil {
+		return options.CompletedOptions{}, err
+	}
+	streams := &logsapi.LoggingOptions{ErrorStream: log, InfoStream: log}
+	if err := logsapi.ValidateAndApplyWithOptions(server.Logs, streams, utilfeature.DefaultFeatureGate); err != nil {
+		return options.CompletedOptions{}, err
+	}
+	rest.SetDefaultWarningHandler(rest.NoWarnings{})
+	if server.InformerName, err = cache.NewInformerName(config.KubeApiserver); err != nil {
+		return options.CompletedOptions{}, err
+	}
+
+	completed, err := server.Complete(ctx)
+	if err != nil {
+		return options.CompletedOptions{}, err
+	}
+	if problems := completed.Validate(); len(problems) > 0 {
+		return options.CompletedOptions{}, fmt.Errorf("invalid arguments: %w", errors.Join(problems...))
+	}
+	utilfeature.DefaultMutableFeatureGate.AddMetrics()
+	globals.AddMetrics()
+	return completed, nil
+}
+
+// adapt lets the three chained servers accept in-process clients and, if
+// direct is not nil, use it for storage.
+func adapt(chain *app.Config, direct *directStorage) {
+	for _, server := range []*genericapiserver.Config{
+		chain.KubeAPIs.ControlPlane.Generic,
+		&chain.ApiExtensions.GenericConfig.Config,
+		&chain.Aggregator.GenericConfig.Config,
+	} {
+		server.Authentication.Authenticator = localAuthenticator{network: server.Authentication.Authenticator}
+		server.LoopbackClientConfig.UserAgent = userAgent(config.KubeApiserver)
+		if direct != nil {
+			server.RESTOptionsGetter = directOptions{server.RESTOptionsGetter, direct}
+		}
+	}
+	if direct != nil {
+		customResources := &chain.ApiExtensions.ExtraConfig.CRDRESTOptionsGetter
+		*customResources = directOptions{*customResources, direct}
+	}
+}

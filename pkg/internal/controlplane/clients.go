@@ -1,0 +1,73 @@
+package controlplane
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"runtime"
+	"slices"
+
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/authentication/authenticator"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/inprocess"
+	"github.com/kwokctl/kwokctl/pkg/internal/version"
+)
+
+// localAPIServer is the API server that runs in this process.
+type localAPIServer struct {
+	handler http.Handler
+}
+
+// identityKey carries an in-process client's user in a request's context,
+// where no request from the network can put one.
+type identityKey struct{}
+
+// connect returns a configuration that passes through the server's whole
+// handler chain as the given user. Of remote it keeps all but the connection.
+func (s *localAPIServer) connect(remote *rest.Config, identity *user.DefaultInfo) *rest.Config {
+	authenticated := &user.DefaultInfo{Name: identity.Name, Groups: append(slices.Clone(identity.Groups), user.AllAuthenticated)}
+	local := rest.AnonymousClientConfig(remote)
+	local.TLSClientConfig = rest.TLSClientConfig{}
+	local.DisableCompression = true
+	if local.ContentType == "" {
+		local.ContentType = apiruntime.ContentTypeProtobuf
+	}
+	local.Transport = &inprocess.Transport{
+		Handler:     s.handler,
+		BaseContext: context.WithValue(context.Background(), identityKey{}, authenticated),
+	}
+	return local
+}
+
+// localAuthenticator knows in-process clients, and leaves the rest to upstream.
+type localAuthenticator struct {
+	network authenticator.Request
+}
+
+func (a localAuthenticator) AuthenticateRequest(request *http.Request) (*authenticator.Response, bool, error) {
+	if identity, ok := request.Context().Value(identityKey{}).(*user.DefaultInfo); ok {
+		return &authenticator.Response{User: identity}, true, nil
+	}
+	return a.network.AuthenticateRequest(request)
+}
+
+// certificateIdentity is the user that the API server would read from the
+// client certificate, so a component is the same user embedded and as a child.
+func certificateIdentity(remote *rest.Config) (*user.DefaultInfo, error) {
+	certificates, err := cert.CertsFromFile(remote.CertFile)
+	if err != nil {
+		return nil, err
+	}
+	subject := certificates[0].Subject
+	return &user.DefaultInfo{Name: subject.CommonName, Groups: subject.Organization}, nil
+}
+
+// userAgent is what the component would send as a program of its own. Managed
+// fields and audit logs name a writer by it.
+func userAgent(component string) string {
+	return fmt.Sprintf("%s/%s (%s/%s) kubernetes/unknown", component, version.Kubernetes, runtime.GOOS, runtime.GOARCH)
+}

@@ -1,0 +1,87 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"io"
+
+	"go.etcd.io/etcd/pkg/v3/flags"
+	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/etcdserver"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+)
+
+// localEtcd is the etcd that runs in this process.
+type localEtcd struct {
+	server    *etcdserver.EtcdServer
+	clientURL string
+}
+
+func (h *Host) runEtcd(ctx context.Context, args []string, log io.Writer, started func(Health)) error {
+	config, err := etcdConfig(args, log)
+	if err != nil {
+		return err
+	}
+	etcd, err := embed.StartEtcd(config)
+	if err != nil {
+		return err
+	}
+	defer etcd.Close()
+
+	select {
+	case <-etcd.Server.ReadyNotify():
+	case err := <-etcd.Err():
+		return err
+	case <-ctx.Done():
+		etcd.Server.Stop() // Close alone waits for the server to become ready.
+		return nil
+	}
+	h.etcd.Store(&localEtcd{server: etcd.Server, clientURL: config.AdvertiseClientUrls[0].String()})
+	client := v3client.New(etcd.Server)
+	started(func(ctx context.Context) error {
+		if alarms := etcd.Server.Alarms(); len(alarms) > 0 {
+			return errors.New("alarm " + alarms[0].GetAlarm().String())
+		}
+		_, err := client.Get(ctx, "health")
+		return err
+	})
+
+	select {
+	case err := <-etcd.Err():
+		return err
+	case <-etcd.Server.StopNotify():
+		return errors.New("the server stopped by itself")
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+// etcdConfig reads the arguments that a plan gives an embedded etcd. The
+// lists that only etcd's own command line fills in are not among them: with
+// arguments of the user's, etcd runs as a child.
+func etcdConfig(args []string, log io.Writer) (*embed.Config, error) {
+	config := embed.NewConfig()
+	set := flag.NewFlagSet("etcd", flag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	config.AddFlags(set)
+	if err := set.Parse(args); err != nil {
+		return nil, err
+	}
+	config.ListenClientUrls = flags.UniqueURLsFromFlag(set, "listen-client-urls")
+	config.AdvertiseClientUrls = flags.UniqueURLsFromFlag(set, "advertise-client-urls")
+	config.ListenPeerUrls = flags.UniqueURLsFromFlag(set, "listen-peer-urls")
+	config.AdvertisePeerUrls = flags.UniqueURLsFromFlag(set, "initial-advertise-peer-urls")
+
+	level, err := zapcore.ParseLevel(config.LogLevel)
+	if err != nil {
+		return nil, err
+	}
+	encoding := zap.NewProductionEncoderConfig()
+	encoding.EncodeTime = zapcore.ISO8601TimeEncoder
+	encoding.EncodeDuration = zapcore.StringDurationEncoder
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(encoding), zapcore.AddSync(log), level)))
+	return config, nil
+}

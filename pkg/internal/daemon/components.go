@@ -1,0 +1,187 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+)
+
+// instance is a component that has been started, wherever it runs.
+type instance interface {
+	// check runs the health check, and describes the process in status.
+	check(ctx context.Context, status *control.Component) error
+	// restarts counts the times that it came back by itself.
+	restarts() int
+	stop() error
+}
+
+// slot is one component of the plan and what became of it.
+type slot struct {
+	plan.Component
+	log io.Writer
+	// ranEmbedded is guarded by components.changing.
+	ranEmbedded bool
+
+	mu       sync.Mutex
+	wanted   bool
+	instance instance
+	starts   int
+}
+
+func (s *slot) snapshot() (wanted bool, running instance, starts int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.instance != nil {
+		return s.wanted, s.instance, s.starts + s.instance.restarts()
+	}
+	return s.wanted, nil, s.starts
+}
+
+func (s *slot) want(wanted bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.wanted = wanted
+}
+
+// components is the lifecycle of a cluster's components, written once for
+// those inside the daemon and those that are its children.
+type components struct {
+	launcher *launcher
+	logger   *slog.Logger
+	slots    []*slot
+	// changing lets one start or stop run at a time.
+	changing sync.Mutex
+}
+
+func newComponents(launcher *launcher, handover control.Handover, logger *slog.Logger) (*components, error) {
+	c := &components{launcher: launcher, logger: logger}
+	for _, component := range launcher.plan.Components {
+		log, err := launcher.openLog(component.Name)
+		if err != nil {
+			return nil, err
+		}
+		c.slots = append(c.slots, &slot{
+			Component: component,
+			log:       log,
+			wanted:    !slices.Contains(handover.Stopped, component.Name),
+			starts:    handover.Starts[component.Name],
+		})
+	}
+	return c, nil
+}
+
+func (c *components) find(name string) *slot {
+	if index := slices.IndexFunc(c.slots, func(s *slot) bool { return s.Name == name }); index >= 0 {
+		return c.slots[index]
+	}
+	return nil
+}
+
+func (c *components) isRunning(name string) bool {
+	if slot := c.find(name); slot != nil {
+		_, running, _ := slot.snapshot()
+		return running != nil
+	}
+	return false
+}
+
+// missingFor names a component that the slot waits for and that does not run.
+func (c *components) missingFor(slot *slot) string {
+	for _, name := range slot.WaitsFor {
+		if !c.isRunning(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+func (c *components) startWanted(ctx context.Context) error {
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	return c.converge(ctx)
+}
+
+func (c *components) startAll(ctx context.Context) error {
+	for _, slot := range c.slots {
+		slot.want(true)
+	}
+	return c.startWanted(ctx)
+}
+
+// converge starts each wanted component as soon as those that it waits for
+// are healthy, and returns when the cluster can be used.
+func (c *components) converge(ctx context.Context) error {
+	settled := map[string]chan struct{}{}
+	for _, slot := range c.slots {
+		settled[slot.Name] = make(chan struct{})
+	}
+	group, starting := errgroup.WithContext(ctx)
+	for _, slot := range c.slots {
+		group.Go(func() error {
+			defer close(settled[slot.Name])
+			for _, name := range slot.WaitsFor {
+				<-settled[name]
+			}
+			if wanted, running, _ := slot.snapshot(); !wanted || running != nil || c.missingFor(slot) != "" {
+				return nil
+			}
+			return c.start(starting, slot)
+		})
+	}
+	if err := group.Wait(); err != nil || !c.isRunning(config.KubeApiserver) {
+		return err
+	}
+	return c.launcher.ensureDefaultAccount(ctx, c.isRunning(config.KubeControllerManager))
+}
+
+func (c *components) start(ctx context.Context, slot *slot) error {
+	began := time.Now()
+	started, err := c.launcher.launch(ctx, slot)
+	if err != nil {
+		return err
+	}
+	c.logger.Info("ready", "component", slot.Name, "took", time.Since(began).Round(time.Millisecond))
+	slot.mu.Lock()
+	defer slot.mu.Unlock()
+	slot.instance = started
+	slot.starts++
+	return nil
+}
+
+func (c *components) stop(slot *slot) error {
+	_, running, starts := slot.snapshot()
+	if running == nil {
+		return nil
+	}
+	began := time.Now()
+	if err := running.stop(); err != nil {
+		return fmt.Errorf("stop %s: %w", slot.Name, err)
+	}
+	c.logger.Info("stopped", "component", slot.Name, "took", time.Since(began).Round(time.Millisecond))
+	slot.mu.Lock()
+	defer slot.mu.Unlock()
+	slot.instance, slot.starts = nil, starts
+	return nil
+}
+
+// stopAll unwinds in reverse, and carries on past a failure.
+func (c *components) stopAll() error {
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	var problems []error
+	for _, slot := range slices.Backward(c.slots) {
+		problems = append(problems, c.stop(slot))
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,135 @@
+// Package daemon is the process behind a running cluster. It holds the
+// cluster's lock, runs its plan and answers the command line.
+package daemon
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/egress"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+)
+
+// Host runs upstream's components inside this process.
+type Host interface {
+	// Run blocks until ctx ends or the component fails, and calls started once
+	// its health can be checked. It is called at most once for each component.
+	Run(ctx context.Context, name string, args []string, log io.Writer, started func(health func(context.Context) error)) error
+	// Connect returns the quickest connection to the API server that has the
+	// same identity as remote.
+	Connect(remote *rest.Config) (*rest.Config, error)
+}
+
+// Options say which cluster to run. The working directory must be the cluster's.
+type Options struct {
+	Dir      state.Dir
+	Host     Host
+	Handover control.Handover
+	// Log receives the daemon's own remarks.
+	Log io.Writer
+}
+
+// Run runs the cluster until ctx ends, its directory vanishes or an embedded
+// component fails. A failure is also left in the directory for the next command.
+func Run(ctx context.Context, options Options) error {
+	dir := options.Dir
+	release, err := process.Hold(dir.DaemonLock())
+	if err != nil {
+		return fmt.Errorf("lock cluster %q: %w", dir.Name(), err)
+	}
+	defer release()
+
+	stored, err := dir.Load()
+	if err == nil {
+		err = serve(ctx, options, stored)
+	}
+	var abandoned *abandonedError
+	switch {
+	case errors.Is(err, errVanished):
+		return err
+	case errors.As(err, &abandoned):
+		return errors.Join(err, abandoned.undo(dir, stored))
+	case err != nil:
+		return errors.Join(err, state.WriteFile(dir.Failure(), []byte(err.Error()+"\n")))
+	}
+	return os.Remove(dir.DaemonInfo())
+}
+
+func serve(stopped context.Context, options Options, stored *v1alpha1.KwokctlConfiguration) error {
+	dir := options.Dir
+	logger := slog.New(slog.NewTextHandler(options.Log, &slog.HandlerOptions{Level: slog.Level(stored.Status.LogLevel)}))
+	ctx, fail := context.WithCancelCause(context.Background())
+	defer fail(nil)
+	context.AfterFunc(stopped, func() { fail(errStopped) })
+	go watchDirectory(ctx, dir, fail)
+
+	var reserved ports.Reservations
+	defer reserved.Release()
+	chosen, err := plan.ChoosePorts(stored.Options, reserved.Reserve, reserved.Private)
+	if err != nil {
+		return err
+	}
+	planned, err := plan.New(stored, dir, chosen)
+	if err != nil {
+		return err
+	}
+	if err := writeFiles(planned.Files); err != nil {
+		return err
+	}
+	egressServer, err := egress.Listen(state.EgressSocket, logger)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = egressServer.Close() }()
+
+	launcher := &launcher{dir: dir, plan: planned, host: options.Host, level: slog.Level(stored.Status.LogLevel), fatal: fail}
+	components, err := newComponents(launcher, options.Handover, logger)
+	if err != nil {
+		return err
+	}
+	server, err := listen(ctx, dir, planned.ControlAddress, components, logger)
+	if err != nil {
+		return err
+	}
+	defer server.close()
+
+	if err := components.startWanted(ctx); err != nil {
+		fail(err)
+	} else {
+		server.markReady()
+	}
+	<-ctx.Done()
+	logger.Info("stopping", "cause", context.Cause(ctx))
+	stopErr := components.stopAll()
+	if cause := context.Cause(ctx); !errors.Is(cause, errStopped) {
+		return errors.Join(cause, stopErr)
+	}
+	return stopErr
+}
+
+var errStopped = errors.New("asked to stop")
+
+// writeFiles skips files that are as planned, which is the usual case and saves their fsyncs.
+func writeFiles(files []plan.File) error {
+	for _, file := range files {
+		if current, err := os.ReadFile(file.Path); err == nil && bytes.Equal(current, file.Content) {
+			continue
+		}
+		if err := state.WriteFile(file.Path, file.Content); err != nil {
+			return err
+		}
+	}
+	return nil
+}

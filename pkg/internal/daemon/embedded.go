@@ -1,0 +1,94 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+)
+
+// embeddedStopTimeout bounds a polite stop. Nothing is lost by giving up on
+// one, as every acknowledged write is on disk already.
+const embeddedStopTimeout = 5 * time.Second
+
+type health = func(context.Context) error
+
+// embedded is a component that runs as goroutines of the daemon.
+type embedded struct {
+	since  time.Time
+	health atomic.Pointer[health]
+	cancel context.CancelFunc
+	done   chan struct{}
+	err    error // set before done is closed
+}
+
+// startEmbedded waits for health, an early end or the deadline. Should the
+// component fail later, the daemon ends.
+func (l *launcher) startEmbedded(ctx context.Context, name string, run func(ctx context.Context, started func(health)) error) (*embedded, error) {
+	life, cancel := context.WithCancel(context.Background())
+	e := &embedded{since: time.Now(), cancel: cancel, done: make(chan struct{})}
+	go func() {
+		defer close(e.done)
+		if e.err = run(life, func(check health) { e.health.Store(&check) }); e.err == nil {
+			e.err = errors.New("it ended by itself")
+		}
+	}()
+	if err := e.waitHealthy(ctx); err != nil {
+		_ = e.stop()
+		return nil, fmt.Errorf("start %s: %w", name, err)
+	}
+	go func() {
+		if <-e.done; life.Err() == nil {
+			l.fatal(fmt.Errorf("%s failed: %w; see %s", name, e.err, l.dir.Log(name)))
+		}
+	}()
+	return e, nil
+}
+
+func (e *embedded) waitHealthy(ctx context.Context) error {
+	deadline := time.After(startTimeout)
+	ticker := time.NewTicker(5 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		unhealthy := e.checkHealth(ctx)
+		if unhealthy == nil {
+			return nil
+		}
+		select {
+		case <-e.done:
+			return e.err
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-deadline:
+			return fmt.Errorf("not healthy after %s: %w", startTimeout, unhealthy)
+		case <-ticker.C:
+		}
+	}
+}
+
+func (e *embedded) checkHealth(ctx context.Context) error {
+	if check := e.health.Load(); check != nil {
+		return (*check)(ctx)
+	}
+	return errors.New("still setting up")
+}
+
+func (e *embedded) check(ctx context.Context, status *control.Component) error {
+	status.Mode, status.PID, status.StartedAt = control.Embedded, os.Getpid(), e.since
+	return e.checkHealth(ctx)
+}
+
+func (*embedded) restarts() int { return 0 }
+
+func (e *embedded) stop() error {
+	e.cancel()
+	select {
+	case <-e.done:
+	case <-time.After(embeddedStopTimeout):
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+
+	"gopkg.in/natefinch/lumberjack.v2"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/version"
+)
+
+// startTimeout is generous because a large cluster's caches take long to fill.
+const startTimeout = 10 * time.Minute
+
+// launcher knows the ways to start a component.
+type launcher struct {
+	dir   state.Dir
+	plan  *plan.Plan
+	host  Host
+	level slog.Level
+	// fatal ends the daemon.
+	fatal func(error)
+}
+
+// launch returns once the component is healthy.
+func (l *launcher) launch(ctx context.Context, slot *slot) (instance, error) {
+	switch {
+	case slot.Name == config.KwokController:
+		return l.startSimulator(ctx, slot)
+	case slot.ChildReason != "":
+		return l.startChild(ctx, slot, slot.ChildReason)
+	case slot.ranEmbedded:
+		// Upstream's components register globals, so a second run would fail.
+		return l.startChild(ctx, slot, "was started again")
+	}
+	slot.ranEmbedded = true
+	return l.startEmbedded(ctx, slot.Name, func(ctx context.Context, started func(health)) error {
+		return l.host.Run(ctx, slot.Name, slot.Args, slot.log, started)
+	})
+}
+
+// openLog opens a component's log, which is bounded at twice its rotation size.
+func (l *launcher) openLog(name string) (io.Writer, error) {
+	log := &lumberjack.Logger{Filename: l.dir.Log(name), MaxSize: 64, MaxBackups: 1}
+	// Opened any later, it could bring back a directory that had been removed.
+	_, err := log.Write(nil)
+	return log, err
+}
+
+// connect returns the simulator's connection, which the daemon also uses.
+func (l *launcher) connect() (*rest.Config, error) {
+	remote, err := clientcmd.BuildConfigFromFlags("", l.dir.ComponentKubeconfig(config.KwokController))
+	if err != nil {
+		return nil, err
+	}
+	remote.QPS = -1
+	remote.UserAgent = config.KwokController + "/" + version.Kwokctl()
+	return l.host.Connect(remote)
+}
+
+// ensureDefaultAccount returns once pods can be created in the default
+// namespace. Where no controller would make the account, it does so itself.
+func (l *launcher) ensureDefaultAccount(ctx context.Context, controllersRun bool) error {
+	connection, err := l.connect()
+	if err != nil {
+		return err
+	}
+	client, err := kubernetes.NewForConfig(connection)
+	if err != nil {
+		return err
+	}
+	accounts := client.CoreV1().ServiceAccounts(metav1.NamespaceDefault)
+	var last error
+	err = wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		_, last = accounts.Get(ctx, "default", metav1.GetOptions{})
+		if apierrors.IsNotFound(last) && (!controllersRun || !l.plan.AccountsAreManaged) {
+			_, last = accounts.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}, metav1.CreateOptions{})
+		}
+		return last == nil, nil
+	})
+	if err != nil {
+		return fmt.Errorf("wait for the default ServiceAccount: %w (%w); see %s", err, last, l.dir.Log(config.KubeControllerManager))
+	}
+	return nil
+}

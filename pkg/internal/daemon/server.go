@@ -1,0 +1,89 @@
+package daemon
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/version"
+)
+
+// server answers the command line.
+type server struct {
+	http  *http.Server
+	ready chan struct{}
+}
+
+// listen serves the control API and publishes its address. Actions run under
+// ctx and not their request's, so a caller that leaves breaks none off halfway.
+func listen(ctx context.Context, dir state.Dir, address string, components *components, logger *slog.Logger) (*server, error) {
+	tlsConfig, err := pki.Dir(dir.PKI()).MutualTLS(pki.Internal, pki.InternalCA)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := tls.Listen("tcp", address, tlsConfig)
+	if err != nil {
+		return nil, fmt.Errorf("listen for the command line: %w", err)
+	}
+	routes := http.NewServeMux()
+	s := &server{
+		ready: make(chan struct{}),
+		http:  &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug)},
+	}
+	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok") })
+	routes.HandleFunc("GET "+control.StatusRoute, func(w http.ResponseWriter, r *http.Request) {
+		_ = json.NewEncoder(w).Encode(components.status(r.Context()))
+	})
+	routes.HandleFunc("GET "+control.ReadyRoute, s.whenReady(func(*http.Request) (control.Result, error) {
+		return control.Result{}, nil
+	}))
+	routes.HandleFunc("POST "+control.StartRoute, s.whenReady(func(*http.Request) (control.Result, error) {
+		return control.Result{}, components.startAll(ctx)
+	}))
+	routes.HandleFunc("POST "+control.ComponentRoute+"{name}/{action}", s.whenReady(func(r *http.Request) (control.Result, error) {
+		return components.do(ctx, control.Action(r.PathValue("action")), r.PathValue("name"))
+	}))
+	go func() { _ = s.http.Serve(listener) }()
+
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	info, err := json.Marshal(control.Info{Address: net.JoinHostPort(ports.DialHost(host), port), Version: version.Kwokctl()})
+	if err != nil {
+		return nil, err
+	}
+	return s, state.WriteFile(dir.DaemonInfo(), info)
+}
+
+// whenReady holds a request back until the daemon's start has succeeded. If
+// the start fails, the connection ends with the daemon.
+func (s *server) whenReady(handle func(*http.Request) (control.Result, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case <-s.ready:
+		case <-r.Context().Done():
+			panic(http.ErrAbortHandler)
+		}
+		result, err := handle(r)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		_ = json.NewEncoder(w).Encode(result)
+	}
+}
+
+func (s *server) markReady() { close(s.ready) }
+
+func (s *server) close() { _ = s.http.Close() }

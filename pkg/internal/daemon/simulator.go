@@ -1,0 +1,52 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
+)
+
+// syncer is the node simulator. It is ours and keeps no globals, so it stops
+// and starts freely inside the daemon.
+type syncer struct {
+	*embedded
+	simulator *simulator.Simulator
+}
+
+func (l *launcher) startSimulator(ctx context.Context, slot *slot) (instance, error) {
+	connection, err := l.connect()
+	if err != nil {
+		return nil, err
+	}
+	options := l.plan.Simulator
+	options.Logger = slog.New(slog.NewTextHandler(slot.log, &slog.HandlerOptions{Level: l.level}))
+	nodes, err := simulator.New(connection, options)
+	if err != nil {
+		return nil, err
+	}
+	running, err := l.startEmbedded(ctx, slot.Name, func(ctx context.Context, started func(health)) error {
+		started(func(context.Context) error {
+			if !nodes.Status().Synced {
+				return errors.New("its first pass over the nodes is not done")
+			}
+			return nil
+		})
+		return nodes.Run(klog.NewContext(ctx, logr.FromSlogHandler(options.Logger.Handler())))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &syncer{embedded: running, simulator: nodes}, nil
+}
+
+func (s *syncer) check(ctx context.Context, status *control.Component) error {
+	progress := s.simulator.Status()
+	status.Nodes, status.LastSync = &progress.Nodes, progress.LastSync
+	return s.embedded.check(ctx, status)
+}

@@ -1,0 +1,66 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+)
+
+var errVanished = errors.New("the cluster's directory is gone")
+
+// abandonedError means that the create command died before it had finished.
+// It carries the lock that the daemon took over from it.
+type abandonedError struct {
+	unlock func()
+}
+
+func (*abandonedError) Error() string { return "the command that was creating the cluster is gone" }
+
+// undo does what the create command would have done, had it been able to.
+func (e *abandonedError) undo(dir state.Dir, stored *v1alpha1.KwokctlConfiguration) error {
+	defer e.unlock()
+	entry := plan.Access(stored.Options, dir, pki.Admin)
+	return errors.Join(kubeconfig.Remove(context.Background(), stored.Status.Kubeconfigs, entry), dir.Remove())
+}
+
+// watchDirectory ends a daemon that no command could find or would ever stop.
+func watchDirectory(ctx context.Context, dir state.Dir, fail func(error)) {
+	// Stat, and never open: closing the file would drop our lock on it.
+	ours, err := os.Stat(dir.DaemonLock())
+	if err != nil {
+		fail(errVanished)
+		return
+	}
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		current, err := os.Stat(dir.DaemonLock())
+		if errors.Is(err, fs.ErrNotExist) || (err == nil && !os.SameFile(ours, current)) {
+			fail(errVanished)
+			return
+		}
+		if !dir.IsUnfinished() {
+			continue
+		}
+		if unlock, err := dir.TryLock(); err == nil {
+			if dir.IsUnfinished() {
+				fail(&abandonedError{unlock})
+				return
+			}
+			unlock()
+		}
+	}
+}

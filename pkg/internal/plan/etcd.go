@@ -1,0 +1,91 @@
+package plan
+
+import (
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/version"
+)
+
+func (b builder) etcd() (Component, error) {
+	quota, err := resource.ParseQuantity(b.options.EtcdQuotaBackendSize)
+	if err != nil {
+		return Component{}, fmt.Errorf("etcdQuotaBackendSize: %w", err)
+	}
+	clientURL, err := b.etcdURL()
+	if err != nil {
+		return Component{}, err
+	}
+	// A single member has no peer, so only this machine needs to reach that port.
+	peerURL := "https://" + ports.Address("127.0.0.1", b.ports.EtcdPeer)
+	args := defaults{
+		"name":                        "kwok",
+		"data-dir":                    b.dir.EtcdData(),
+		"quota-backend-bytes":         strconv.FormatInt(quota.Value(), 10),
+		"listen-client-urls":          "https://" + b.address(b.ports.Etcd),
+		"advertise-client-urls":       clientURL,
+		"listen-peer-urls":            peerURL,
+		"initial-advertise-peer-urls": peerURL,
+		"initial-cluster":             "kwok=" + peerURL,
+		"enable-grpc-gateway":         "false",
+		"log-level":                   etcdLogLevel(slog.Level(b.cluster.Status.LogLevel)),
+		// A lone member still sits out an election timeout, by default up to a second.
+		"heartbeat-interval": "20",
+		"election-timeout":   "100",
+	}
+	for _, side := range []string{"", "peer-"} {
+		args[side+"cert-file"] = b.pki.Cert(pki.Internal)
+		args[side+"key-file"] = b.pki.Key(pki.Internal)
+		args[side+"trusted-ca-file"] = b.pki.Cert(pki.InternalCA)
+		args[side+"client-cert-auth"] = "true"
+	}
+	extra := b.extraArgs(config.Etcd)
+	// etcd checks these two against each other, so the user's must not meet ours.
+	if extra.lastIndex("heartbeat-interval") >= 0 || extra.lastIndex("election-timeout") >= 0 {
+		delete(args, "heartbeat-interval")
+		delete(args, "election-timeout")
+	}
+	return Component{
+		Version: version.Etcd,
+		Args:    args.with(extra).render(),
+		Probe:   Probe{URL: clientURL + "/health", Pair: pki.Internal, Authority: pki.InternalCA},
+	}, nil
+}
+
+// etcdURL is where etcd's clients reach it, also when the user moved its listener.
+func (b builder) etcdURL() (string, error) {
+	listeners, moved := b.extraArgs(config.Etcd).last("listen-client-urls")
+	if !moved {
+		return "https://" + ports.Address(ports.DialHost(b.options.BindAddress), b.ports.Etcd), nil
+	}
+	first, _, _ := strings.Cut(listeners, ",")
+	listener, err := url.Parse(first)
+	if err != nil || listener.Port() == "" {
+		return "", fmt.Errorf("listen-client-urls: %q is not a URL with a port", first)
+	}
+	return listener.Scheme + "://" + net.JoinHostPort(ports.DialHost(listener.Hostname()), listener.Port()), nil
+}
+
+func etcdLogLevel(level slog.Level) string {
+	switch {
+	case level < slog.LevelInfo:
+		return "debug"
+	case level < slog.LevelWarn:
+		return "info"
+	case level < slog.LevelError:
+		return "warn"
+	}
+	return "error"
+}
+
+// address is a listener's address for every component but the API server.
+func (b builder) address(port uint32) string { return ports.Address(b.options.BindAddress, port) }

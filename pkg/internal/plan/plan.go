@@ -1,0 +1,142 @@
+// Package plan turns a cluster's configuration into plain data: what each
+// component is, where it runs, its arguments and what it waits for. Making a
+// plan has no side effects.
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+)
+
+// SourceLinked is the source of a component that is part of this binary.
+const SourceLinked = "linked"
+
+// Plan is all that a daemon needs to run a cluster.
+type Plan struct {
+	// Components are listed after those that they wait for.
+	Components []Component
+	// Files are written before any component starts.
+	Files []File
+	// Simulator configures the kwok-controller component.
+	Simulator simulator.Options
+	// ControlAddress is where the daemon listens for the command line.
+	ControlAddress string
+	// AccountsAreManaged says that a controller will make the default ServiceAccount.
+	AccountsAreManaged bool
+}
+
+// Component is one part of a cluster.
+type Component struct {
+	Name    string
+	Version string
+	Source  string
+	// ChildReason says why it must run as a child process. Empty, it starts
+	// inside the daemon.
+	ChildReason string
+	// Args are its arguments wherever it runs.
+	Args []string
+	// ServingArgs open the listener that only a child needs, for its health check.
+	ServingArgs []string
+	// Env holds NAME=VALUE variables of its own.
+	Env      []string
+	WaitsFor []string
+	// Probe checks a child's health. Without a URL, a child that runs is healthy.
+	Probe Probe
+}
+
+// ChildArgs are the arguments of the component as a child process.
+func (c Component) ChildArgs() []string { return slices.Concat(c.ServingArgs, c.Args) }
+
+// Probe is an HTTP health check, made with a pair and authority of the cluster's PKI.
+type Probe struct {
+	URL, Pair, Authority string
+}
+
+// File is a file that components read.
+type File struct {
+	Path    string
+	Content []byte
+}
+
+// Ports are the listeners of one run of a cluster, apart from the API server's.
+type Ports struct {
+	Etcd, EtcdPeer, ControllerManager, Scheduler, Daemon uint32
+}
+
+// builder holds what every component's description draws on.
+type builder struct {
+	cluster *v1alpha1.KwokctlConfiguration
+	options v1alpha1.KwokctlOptions
+	dir     state.Dir
+	pki     pki.Dir
+	ports   Ports
+}
+
+// New plans the cluster that a resolved configuration describes.
+func New(cluster *v1alpha1.KwokctlConfiguration, dir state.Dir, ports Ports) (*Plan, error) {
+	b := builder{cluster: cluster, options: cluster.Options, dir: dir, pki: pki.Dir(dir.PKI()), ports: ports}
+	plan := &Plan{ControlAddress: b.address(ports.Daemon)}
+	for _, name := range cluster.Options.Components {
+		component, err := b.component(name)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		plan.Components = append(plan.Components, component)
+	}
+	b.place(plan.Components)
+
+	_, controllersChosen := b.extraArgs(config.KubeControllerManager).last("controllers")
+	plan.AccountsAreManaged = b.has(config.KubeControllerManager) && !controllersChosen
+
+	var err error
+	if plan.Simulator, err = b.simulatorOptions(); err != nil {
+		return nil, err
+	}
+	plan.Files, err = b.files()
+	return plan, err
+}
+
+func (b builder) component(name string) (Component, error) {
+	var (
+		component Component
+		err       error
+	)
+	switch name {
+	case config.Etcd:
+		component, err = b.etcd()
+	case config.KubeApiserver:
+		component, err = b.apiServer()
+	case config.KubeControllerManager:
+		component = b.controllerManager()
+	case config.KubeScheduler:
+		component = b.scheduler()
+	case config.KwokController:
+		component, err = b.kwokController()
+	default:
+		err = fmt.Errorf("this kwokctl has no such component")
+	}
+	component.Name, component.Source = name, SourceLinked
+	for _, patch := range b.patches(name) {
+		for _, variable := range patch.ExtraEnvs {
+			component.Env = append(component.Env, variable.Name+"="+variable.Value)
+		}
+	}
+	return component, err
+}
+
+func (b builder) has(component string) bool { return slices.Contains(b.options.Components, component) }
+
+// Component finds a component by name.
+func (p *Plan) Component(name string) (Component, bool) {
+	index := slices.IndexFunc(p.Components, func(c Component) bool { return c.Name == name })
+	if index < 0 {
+		return Component{}, false
+	}
+	return p.Components[index], true
+}

@@ -1,0 +1,109 @@
+// Package ports finds free TCP ports and keeps other kwokctl processes from
+// choosing them before the component that needs one listens on it.
+package ports
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"strconv"
+	"syscall"
+)
+
+// Both ranges lie below the ports that systems give to outgoing connections.
+const (
+	firstPublic  = 32766
+	lastPublic   = 30000
+	firstPrivate = 20000
+	privateCount = 10000
+)
+
+// ErrTaken means that another program listens on a port.
+var ErrTaken = errors.New("is already in use")
+
+// Reservations holds ports until Release. The token for a TCP port is the UDP
+// port of the same number: it is seen from every work directory and by every
+// user, and the kernel frees it when its holder dies.
+type Reservations struct {
+	tokens []io.Closer
+}
+
+// Public reserves the first free port counting down from 32766, skipping
+// those for which used is true.
+func (r *Reservations) Public(host string, used func(port uint32) bool) (uint32, error) {
+	for port := uint32(firstPublic); port >= lastPublic; port-- {
+		if used(port) {
+			continue
+		}
+		if err := r.Reserve(host, port); !errors.Is(err, ErrTaken) {
+			return port, err
+		}
+	}
+	return 0, fmt.Errorf("no free port on %s between %d and %d", host, lastPublic, firstPublic)
+}
+
+// Private reserves a port that no one needs to predict.
+func (r *Reservations) Private(host string) (uint32, error) {
+	for range 1000 {
+		port := firstPrivate + rand.Uint32N(privateCount)
+		if err := r.Reserve(host, port); !errors.Is(err, ErrTaken) {
+			return port, err
+		}
+	}
+	return 0, fmt.Errorf("no free port on %s from %d up", host, firstPrivate)
+}
+
+// Reserve holds the given port, or says why it cannot be had.
+func (r *Reservations) Reserve(host string, port uint32) error {
+	// Connected to itself, the token takes no datagram from anyone.
+	address := &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)}
+	token, err := net.DialUDP("udp", address, address)
+	if err != nil {
+		return describe(port, err)
+	}
+	if err := Check(host, port); err != nil {
+		_ = token.Close()
+		return err
+	}
+	r.tokens = append(r.tokens, token)
+	return nil
+}
+
+// Release gives up every port held.
+func (r *Reservations) Release() {
+	for _, token := range r.tokens {
+		_ = token.Close()
+	}
+	r.tokens = nil
+}
+
+// Check reports whether the port can be listened on now.
+func Check(host string, port uint32) error {
+	listener, err := net.Listen("tcp", Address(host, port))
+	if err != nil {
+		return describe(port, err)
+	}
+	return listener.Close()
+}
+
+// Address joins a host and a port.
+func Address(host string, port uint32) string {
+	return net.JoinHostPort(host, strconv.FormatUint(uint64(port), 10))
+}
+
+// DialHost is where a listener bound to the given address is reached.
+func DialHost(bindAddress string) string {
+	if ip := net.ParseIP(bindAddress); ip != nil && ip.IsUnspecified() {
+		return "127.0.0.1"
+	}
+	return bindAddress
+}
+
+func describe(port uint32, err error) error {
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("port %d %w", port, ErrTaken)
+	}
+	return fmt.Errorf("port %d cannot be used: %w", port, err)
+}

@@ -1,0 +1,55 @@
+// Package kwokctl is the kwokctl program.
+package kwokctl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/cli"
+	"github.com/kwokctl/kwokctl/pkg/internal/controlplane"
+	"github.com/kwokctl/kwokctl/pkg/internal/kubectl"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+// Run is the whole program, and returns its exit code. It owns the process:
+// its arguments, streams, environment and signals. A cluster's daemon and its
+// children are this same executable, so main must call Run and nothing else.
+func Run() int {
+	if upstream := controlplane.Command(filepath.Base(os.Args[0])); upstream != nil {
+		return upstream()
+	}
+	err := cli.Execute(untilSignal(), os.Args[1:], cli.Dependencies{
+		Streams: ui.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr},
+		Environ: os.Environ(),
+		Host:    &controlplane.Host{},
+		Kubectl: kubectl.Run,
+	})
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "Error:", err)
+		return 1
+	}
+	return 0
+}
+
+// untilSignal ends at the first SIGINT, SIGTERM or SIGHUP. The second ends the process.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	// Under nohup it stays ignored.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	go func() {
+		<-signals
+		cancel(errors.New("interrupted"))
+		<-signals
+		os.Exit(1)
+	}()
+	return ctx
+}
