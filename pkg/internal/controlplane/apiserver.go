@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"k8s.io/apiserver/pkg/authentication/user"
 	genericapiserver "k8s.io/apiserver/pkg/server"
@@ -41,7 +42,9 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	}
 	defer stopCompactor()
 	adapt(serverConfig, direct)
-	seeds := disableSleepingHooks(serverConfig.KubeAPIs.ControlPlane.Generic)
+	builtIn := serverConfig.KubeAPIs.ControlPlane.Generic
+	builtIn.SkipOpenAPIInstallation = true
+	seeds := disableSleepingHooks(builtIn)
 
 	completedConfig, err := serverConfig.Complete()
 	if err != nil {
@@ -51,6 +54,14 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	if err != nil {
 		return err
 	}
+	builtInServer, ok := server.GenericAPIServer.NextDelegate().(*genericapiserver.GenericAPIServer)
+	if !ok {
+		return errors.New("upstream's chain of servers has changed")
+	}
+	installLazyOpenAPI(builtInServer, builtIn)
+	// Requests have been drained by then; what is left is HTTP/2 waiting a second for idle clients.
+	server.GenericAPIServer.ShutdownTimeout = 50 * time.Millisecond
+
 	local := &localAPIServer{handler: server.GenericAPIServer.Handler}
 	self, err := kubernetes.NewForConfig(local.connect(
 		&rest.Config{Host: server.GenericAPIServer.LoopbackClientConfig.Host, QPS: -1, UserAgent: userAgent(config.KubeApiserver)},

@@ -109,7 +109,7 @@ func (b builder) apiServer() (Component, error) {
 		"kubelet-client-key":              b.pki.Key(pki.Internal),
 
 		// Without it, one open watch holds a stop up for a minute.
-		"shutdown-watch-termination-grace-period": "1s",
+		"shutdown-watch-termination-grace-period": "100ms",
 	})
 	if services[0].Addr().Is6() {
 		args["advertise-address"] = advertisedIPv6
