@@ -135,6 +135,8 @@ func adapt(chain *app.Config, direct *directStorage) {
 			server.RESTOptionsGetter = directOptions{server.RESTOptionsGetter, direct}
 		}
 	}
+	// The aggregator is first in the chain, so it answers /version.
+	chain.Aggregator.GenericConfig.EffectiveVersion = emulatedVersion{chain.Aggregator.GenericConfig.EffectiveVersion}
 	if direct != nil {
 		customResources := &chain.ApiExtensions.ExtraConfig.CRDRESTOptionsGetter
 		*customResources = directOptions{*customResources, direct}

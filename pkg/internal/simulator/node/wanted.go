@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
@@ -24,6 +25,9 @@ const (
 	labelOSBeta   = "beta.kubernetes.io/os"
 	labelArchBeta = "beta.kubernetes.io/arch"
 )
+
+// GivenVersionAnnotation records the kubelet version that the simulator gave a node.
+const GivenVersionAnnotation = "kwokctl.dev/given-kubelet-version"
 
 // standardPods is the pod capacity of a node whose author set none.
 const standardPods = 110
@@ -53,7 +57,8 @@ func Wanted(node *corev1.Node, settings Settings, network Network, now time.Time
 	wanted.Status = *node.Status.DeepCopy()
 	status := &wanted.Status
 
-	fillInfo(&status.NodeInfo, node, settings)
+	fillInfo(&status.NodeInfo, node)
+	followKubeletVersion(&wanted, settings.KubeletVersion)
 	wanted.Labels = labels(node, status.NodeInfo)
 	fillResources(status)
 	fillAddresses(status, node.Name, network.Addresses)
@@ -70,17 +75,28 @@ func Wanted(node *corev1.Node, settings Settings, network Network, now time.Time
 	return &wanted
 }
 
-func fillInfo(info *corev1.NodeSystemInfo, node *corev1.Node, settings Settings) {
+func fillInfo(info *corev1.NodeSystemInfo, node *corev1.Node) {
 	id := string(node.UID)
 	info.OperatingSystem = cmp.Or(info.OperatingSystem, node.Labels[corev1.LabelOSStable], node.Labels[labelOSBeta], "linux")
 	info.Architecture = cmp.Or(info.Architecture, node.Labels[corev1.LabelArchStable], node.Labels[labelArchBeta], "amd64")
-	info.KubeletVersion = cmp.Or(info.KubeletVersion, settings.KubeletVersion)
 	info.ContainerRuntimeVersion = cmp.Or(info.ContainerRuntimeVersion, "simulated://1.0.0")
 	info.KernelVersion = cmp.Or(info.KernelVersion, "6.12.0-simulated")
 	info.OSImage = cmp.Or(info.OSImage, "Simulated by kwokctl")
 	info.MachineID = cmp.Or(info.MachineID, strings.ReplaceAll(id, "-", ""))
 	info.SystemUUID = cmp.Or(info.SystemUUID, id)
 	info.BootID = cmp.Or(info.BootID, id)
+}
+
+// followKubeletVersion keeps a node at the cluster's kubelet version through
+// upgrades, unless someone else has set the version that it reports.
+func followKubeletVersion(node *corev1.Node, planned string) {
+	reported := &node.Status.NodeInfo.KubeletVersion
+	if *reported == planned || (*reported != "" && *reported != node.Annotations[GivenVersionAnnotation]) {
+		return
+	}
+	*reported = planned
+	node.Annotations = maps.Clone(node.Annotations)
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, GivenVersionAnnotation, planned)
 }
 
 func labels(node *corev1.Node, info corev1.NodeSystemInfo) map[string]string {

@@ -150,3 +150,29 @@ func TestHeartbeatsComeOncePerPeriodAndMoveNothingElse(t *testing.T) {
 		}
 	}
 }
+
+func TestKubeletVersionFollowsAnUpgrade(t *testing.T) {
+	upgraded := settings
+	upgraded.KubeletVersion = "v1.38.0"
+	for _, test := range []struct{ name, authored, edited, want string }{
+		{name: "given by the simulator", want: "v1.38.0"},
+		{name: "set by the author", authored: "fake", want: "fake"},
+		{name: "set by the author to the cluster's", authored: "v1.37.2", want: "v1.37.2"},
+		{name: "edited since", edited: "v1.35.1", want: "v1.35.1"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			node := parse(t, "{}")
+			node.Status.NodeInfo.KubeletVersion = test.authored
+			node = Wanted(node, settings, network, start)
+			if test.edited != "" {
+				node.Status.NodeInfo.KubeletVersion = test.edited
+			}
+			if changed := Wanted(node, upgraded, network, start); changed != nil {
+				node = changed
+			}
+			if got := node.Status.NodeInfo.KubeletVersion; got != test.want {
+				t.Errorf("the node reports %s, want %s", got, test.want)
+			}
+		})
+	}
+}
