@@ -1,0 +1,154 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// patience bounds every wait. Only a test that fails waits this long.
+const patience = 90 * time.Second
+
+// sandbox is a directory that holds one test's home, kubeconfig and clusters.
+type sandbox string
+
+func (s sandbox) workDir() string    { return filepath.Join(string(s), "kwok") }
+func (s sandbox) kubeconfig() string { return filepath.Join(string(s), "kubeconfig") }
+
+// env has nothing of the developer's but PATH.
+func (s sandbox) env() []string {
+	return []string{
+		"PATH=" + os.Getenv("PATH"),
+		"HOME=" + filepath.Join(string(s), "home"),
+		"KWOK_WORKDIR=" + s.workDir(),
+		"KUBECONFIG=" + s.kubeconfig(),
+	}
+}
+
+func (s sandbox) command(ctx context.Context, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, "kwokctl", args...)
+	command.Dir, command.Env = string(s), s.env()
+	return command
+}
+
+// run returns the stdout of kwokctl. An error holds its stderr.
+func (s sandbox) run(args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	var stderr strings.Builder
+	command := s.command(ctx, args...)
+	command.Stderr = &stderr
+	stdout, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("kwokctl %s: %w\n%s", strings.Join(args, " "), err, &stderr)
+	}
+	return string(stdout), nil
+}
+
+// pid is that of the process in which a component of the default cluster runs.
+func (s sandbox) pid(component string) (int, error) {
+	output, err := s.run("get", "components", "-o", "json")
+	if err != nil {
+		return 0, err
+	}
+	var components []struct {
+		Name string
+		PID  int
+	}
+	if err := json.Unmarshal([]byte(output), &components); err != nil {
+		return 0, err
+	}
+	for _, c := range components {
+		if c.Name == component && c.PID > 0 {
+			return c.PID, nil
+		}
+	}
+	return 0, fmt.Errorf("%s has no process:\n%s", component, output)
+}
+
+// processes gives the command lines of the sandbox's daemons and their
+// children, all of which name a cluster's directory.
+func (s sandbox) processes() (string, error) {
+	all, err := exec.Command("ps", "-A", "-ww", "-o", "args=").Output()
+	var ours strings.Builder
+	for line := range strings.Lines(string(all)) {
+		if strings.Contains(line, filepath.Join(s.workDir(), "clusters")) {
+			ours.WriteString(line)
+		}
+	}
+	return ours.String(), err
+}
+
+// close deletes every cluster, and fails if a process stays.
+func (s sandbox) close() error {
+	_, deleteErr := s.run("delete", "cluster", "--all", "--force", "--kubeconfig=")
+	left, err := s.processes()
+	if left != "" {
+		err = fmt.Errorf("processes are left:\n%s", left)
+	}
+	return errors.Join(deleteErr, err)
+}
+
+// poll reports whether done came true in time. It slows down, as a try may cost a process.
+func poll(done func() bool) bool {
+	deadline := time.Now().Add(patience)
+	for pause := 20 * time.Millisecond; !done(); pause = min(2*pause, time.Second) {
+		if time.Now().After(deadline) {
+			return false
+		}
+		time.Sleep(pause)
+	}
+	return true
+}
+
+// cluster is the default cluster of a sandbox, for tests that need Go.
+type cluster struct {
+	sandbox
+	t      *testing.T
+	client kubernetes.Interface
+}
+
+func newSandbox(t *testing.T) sandbox {
+	t.Helper()
+	s := sandbox(t.TempDir())
+	t.Cleanup(func() {
+		if err := s.close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return s
+}
+
+// newCluster creates a cluster with the given flags, which lasts as long as the test.
+func newCluster(t *testing.T, flags ...string) cluster {
+	t.Helper()
+	c := cluster{sandbox: newSandbox(t), t: t}
+	c.kwokctl(append([]string{"create", "cluster"}, flags...)...)
+	connection, err := clientcmd.BuildConfigFromFlags("", c.kubeconfig())
+	if err != nil {
+		t.Fatal(err)
+	}
+	connection.QPS = -1
+	if c.client, err = kubernetes.NewForConfig(connection); err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+// kwokctl runs a command that must succeed.
+func (c cluster) kwokctl(args ...string) {
+	c.t.Helper()
+	if _, err := c.run(args...); err != nil {
+		c.t.Fatal(err)
+	}
+}

@@ -1,0 +1,105 @@
+package e2e
+
+import (
+	"crypto/tls"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+
+	"k8s.io/client-go/util/cert"
+)
+
+// These lie below the ports that kwokctl or the system choose, so one that is
+// free now stays free.
+const (
+	firstPort = 12000
+	portCount = 8000
+)
+
+// portSource hands each port to one story only.
+type portSource struct{ next atomic.Uint32 }
+
+func newPortSource() *portSource {
+	source := &portSource{}
+	// Another run of the suite on this machine is then unlikely to meet ours.
+	source.next.Store(rand.Uint32N(portCount))
+	return source
+}
+
+func (p *portSource) take() (port string, err error) {
+	for range portCount {
+		port = strconv.Itoa(int(firstPort + p.next.Add(1)%portCount))
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			return port, listener.Close()
+		}
+	}
+	return "", err
+}
+
+func (s *story) freePort(variables []string) {
+	for _, variable := range variables {
+		port, err := s.ports.take()
+		s.ts.Check(err)
+		s.ts.Setenv(variable, port)
+	}
+}
+
+// heldPort stands for another program. It hangs up on whoever connects.
+type heldPort struct{ connections atomic.Int32 }
+
+func (s *story) holdPort(args []string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:"+args[0])
+	s.ts.Check(err)
+	s.ts.Defer(func() { _ = listener.Close() })
+	held := &heldPort{}
+	s.held[args[0]] = held
+	go func() {
+		for {
+			connection, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			held.connections.Add(1)
+			_ = connection.Close()
+		}
+	}()
+}
+
+func (s *story) untouched(args []string) {
+	held := s.held[args[0]]
+	if held == nil {
+		s.ts.Fatalf("port %s is not held", args[0])
+	}
+	if count := held.connections.Load(); count > 0 {
+		s.ts.Fatalf("port %s had %d connections", args[0], count)
+	}
+}
+
+// https fails only when there is no answer, and then prints why.
+func (s *story) https(negated bool, args []string) {
+	authority, pair, url := args[0], args[1], args[2]
+	trusted, err := cert.NewPool(s.ts.MkAbs(authority))
+	s.ts.Check(err)
+	config := &tls.Config{RootCAs: trusted}
+	if pair != "-" {
+		identity, err := tls.LoadX509KeyPair(s.ts.MkAbs(pair+".crt"), s.ts.MkAbs(pair+".key"))
+		s.ts.Check(err)
+		// Left to choose, Go would hold back a certificate that the server does not ask for.
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &identity, nil }
+	}
+	client := http.Client{Timeout: patience, Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}}
+	response, err := client.Get(url)
+	if err != nil {
+		s.print(err.Error() + "\n")
+	} else {
+		defer func() { _ = response.Body.Close() }()
+		body, err := io.ReadAll(response.Body)
+		s.ts.Check(err)
+		s.print(response.Status + "\n" + string(body))
+	}
+	s.expect(negated, err)
+}

@@ -1,0 +1,76 @@
+package e2e
+
+import (
+	"context"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func (s *story) printProcesses([]string) {
+	lines, err := s.processes()
+	s.ts.Check(err)
+	s.print(lines)
+}
+
+func (s *story) signalNamed(name string) syscall.Signal {
+	signal := unix.SignalNum("SIG" + name)
+	if signal == 0 {
+		s.ts.Fatalf("unknown signal %q", name)
+	}
+	return signal
+}
+
+func (s *story) signal(args []string) {
+	pid, err := s.pid(args[1])
+	s.ts.Check(err)
+	s.ts.Check(syscall.Kill(pid, s.signalNamed(args[0])))
+}
+
+// job is a kwokctl that runs beside the story. Unlike testscript's own
+// background commands, its output can be read meanwhile, and it is ended
+// before the story's clusters, whose locks it may hold, are deleted.
+type job struct {
+	process *os.Process
+	done    chan struct{}
+	err     error // set before done is closed
+}
+
+func (s *story) spawn(args []string) {
+	output, err := os.Create(s.ts.MkAbs(args[0] + ".out"))
+	s.ts.Check(err)
+	defer func() { _ = output.Close() }()
+	command := s.command(context.Background(), args[1:]...)
+	command.Stdout, command.Stderr = output, output
+	s.ts.Check(command.Start())
+
+	j := &job{process: command.Process, done: make(chan struct{})}
+	s.jobs[args[0]] = j
+	go func() {
+		defer close(j.done)
+		j.err = command.Wait()
+	}()
+	s.ts.Defer(func() {
+		_ = j.process.Kill()
+		<-j.done
+	})
+}
+
+func (s *story) finish(negated bool, args []string) {
+	j := s.jobs[args[0]]
+	if j == nil {
+		s.ts.Fatalf("no job is called %q", args[0])
+	}
+	if len(args) > 1 {
+		s.ts.Check(j.process.Signal(s.signalNamed(args[1])))
+	}
+	select {
+	case <-j.done:
+	case <-time.After(patience):
+		s.ts.Fatalf("the job still runs after %s", patience)
+	}
+	s.print(s.ts.ReadFile(args[0] + ".out"))
+	s.expect(negated, j.err)
+}

@@ -1,0 +1,182 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// TestStories runs testdata/*.txtar. In a story, $CLUSTER is the directory of
+// the default cluster, and these commands join testscript's own:
+//
+//	[!] kwokctl ARG...                run kwokctl; with !, it must exit with status 1
+//	[!] kubectl ARG...                the same for `kwokctl kubectl`
+//	[!] eventually PATTERN COMMAND... repeat until it succeeds and its stdout matches, or with ! does not
+//	capture VAR [PATTERN]             keep the last stdout, or the pattern's first group in it
+//	mode OCTAL GLOB                   check the permissions of files
+//	processes                         print the command lines of the story's daemons and their children
+//	signal NAME COMPONENT             signal the process in which a component runs
+//	spawn JOB ARG...                  start kwokctl, with all its output in the file JOB.out
+//	[!] finish JOB [SIGNAL]           signal a job, and wait for its end
+//	freeport VAR...                   choose loopback ports that nothing will take
+//	holdport PORT                     listen on a loopback port until the story ends
+//	untouched PORT                    check that nothing has connected to a held port
+//	[!] https CA PAIR URL             GET with PAIR.crt and PAIR.key, or - for none; print status and body
+func TestStories(t *testing.T) {
+	t.Parallel()
+	ports := newPortSource()
+	testscript.Run(t, testscript.Params{
+		Dir:                "testdata",
+		RequireUniqueNames: true,
+		Setup: func(env *testscript.Env) error {
+			s := &story{sandbox: sandbox(env.WorkDir), ports: ports, jobs: map[string]*job{}, held: map[string]*heldPort{}}
+			env.Values[storyKey{}] = s
+			env.Vars = append(env.Vars, s.env()...)
+			env.Setenv("CLUSTER", filepath.Join(s.workDir(), "clusters", "kwok"))
+			env.Defer(func() {
+				if err := s.close(); err != nil {
+					t.Errorf("%s: %v", filepath.Base(env.WorkDir), err)
+				}
+			})
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"kwokctl":    negatable(0, program("kwokctl")),
+			"kubectl":    negatable(1, program("kubectl")),
+			"eventually": negatable(2, (*story).eventually),
+			"capture":    plain(1, (*story).capture),
+			"mode":       plain(2, (*story).mode),
+			"processes":  plain(0, (*story).printProcesses),
+			"signal":     plain(2, (*story).signal),
+			"spawn":      plain(2, (*story).spawn),
+			"finish":     negatable(1, (*story).finish),
+			"freeport":   plain(1, (*story).freePort),
+			"holdport":   plain(1, (*story).holdPort),
+			"untouched":  plain(1, (*story).untouched),
+			"https":      negatable(3, (*story).https),
+		},
+	})
+}
+
+// story is the state of one script.
+type story struct {
+	sandbox
+	ts    *testscript.TestScript
+	ports *portSource
+	jobs  map[string]*job
+	held  map[string]*heldPort
+}
+
+type storyKey struct{}
+
+func negatable(leastArgs int, run func(s *story, negated bool, args []string)) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, negated bool, args []string) {
+		if len(args) < leastArgs {
+			ts.Fatalf("want at least %d arguments", leastArgs)
+		}
+		s := ts.Value(storyKey{}).(*story)
+		s.ts = ts
+		run(s, negated, args)
+	}
+}
+
+func plain(leastArgs int, run func(s *story, args []string)) func(*testscript.TestScript, bool, []string) {
+	return negatable(leastArgs, func(s *story, negated bool, args []string) {
+		if negated {
+			s.ts.Fatalf("this command takes no !")
+		}
+		run(s, args)
+	})
+}
+
+// expect fails the story unless err is there exactly when the command was negated.
+func (s *story) expect(negated bool, err error) {
+	if !negated {
+		s.ts.Check(err)
+	} else if err == nil {
+		s.ts.Fatalf("unexpected success")
+	}
+}
+
+func program(name string) func(*story, bool, []string) {
+	return func(s *story, negated bool, args []string) {
+		_, err := s.output(name, args)
+		s.expect(negated, err)
+		// A panic must not pass for a refusal.
+		var exit *exec.ExitError
+		if err != nil && (!errors.As(err, &exit) || exit.ExitCode() != 1) {
+			s.ts.Fatalf("want exit status 1, got %v", err)
+		}
+	}
+}
+
+// output runs a program, kubectl or processes, and returns its stdout.
+func (s *story) output(name string, args []string) (string, error) {
+	switch name {
+	case "processes":
+		return s.processes()
+	case "kubectl":
+		name, args = "kwokctl", append([]string{"kubectl"}, args...)
+	}
+	err := s.ts.Exec(name, args...)
+	return s.ts.ReadFile("stdout"), err
+}
+
+func (s *story) pattern(text string) *regexp.Regexp {
+	pattern, err := regexp.Compile("(?m)" + text)
+	s.ts.Check(err)
+	return pattern
+}
+
+func (s *story) eventually(negated bool, args []string) {
+	pattern := s.pattern(args[0])
+	var (
+		output string
+		err    error
+	)
+	if !poll(func() bool {
+		output, err = s.output(args[1], args[2:])
+		return err == nil && pattern.MatchString(output) != negated
+	}) {
+		s.ts.Fatalf("gave up after %s; the last try gave the error %v and:\n%s", patience, err, output)
+	}
+}
+
+func (s *story) capture(args []string) {
+	text := `(?s)\A\s*(\S.*?)\s*\z`
+	if len(args) > 1 {
+		text = args[1]
+	}
+	match := s.pattern(text).FindStringSubmatch(s.ts.ReadFile("stdout"))
+	if len(match) < 2 {
+		s.ts.Fatalf("stdout has no match with a group for %#q", text)
+	}
+	s.ts.Setenv(args[0], match[1])
+}
+
+func (s *story) mode(args []string) {
+	paths, err := filepath.Glob(s.ts.MkAbs(args[1]))
+	s.ts.Check(err)
+	if len(paths) == 0 {
+		s.ts.Fatalf("no file matches %s", args[1])
+	}
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		s.ts.Check(err)
+		if mode := fmt.Sprintf("%04o", info.Mode().Perm()); mode != args[0] {
+			s.ts.Fatalf("%s has mode %s", path, mode)
+		}
+	}
+}
+
+func (s *story) print(text string) {
+	_, err := io.WriteString(s.ts.Stdout(), text)
+	s.ts.Check(err)
+}
