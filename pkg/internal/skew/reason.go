@@ -1,0 +1,77 @@
+package skew
+
+import (
+	"slices"
+	"strings"
+)
+
+// reason says why a component has this version and this source.
+func (s solver) reason(choice, server Choice) string {
+	if running, _ := s.current.Get(choice.Name); choice.same(running) && running.Reason != "" {
+		return running.Reason
+	}
+	switch {
+	case choice.Name == KubeApiserver && s.assumed != nil:
+		return "the program you named; its version is assumed"
+	case choice.Version == nil:
+		return "the program you named; its version is unknown"
+	}
+	clauses := []string{s.whyVersion(choice, server), s.whySource(choice)}
+	if !s.admits(server, choice) {
+		clauses = append(clauses, "out of policy")
+	}
+	return strings.Join(slices.DeleteFunc(clauses, func(clause string) bool { return clause == "" }), "; ")
+}
+
+func (s solver) whyVersion(choice, server Choice) string {
+	constraint := s.constraints[choice.Name]
+	switch {
+	case choice.Source == Named:
+		return ""
+	case choice.Name == KubeApiserver && len(s.limiters(server)) > 0:
+		return "the closest that admits " + strings.Join(s.limiters(server), " and ")
+	case constraint.form == formOldest:
+		return "the oldest allowed"
+	case constraint.form == formNewest:
+		return "the newest allowed"
+	case constraint.form == formRange:
+		return "the newest allowed in " + constraint.text
+	case !constraint.IsZero():
+		return "asked for " + constraint.text
+	case choice.Name == KubeApiserver || choice.Name == Etcd || (choice.Name == Kubectl && choice.Source == Linked):
+		return "the default"
+	case choice.minor() == server.minor():
+		return "follows the API server"
+	}
+	return "the closest to the API server at hand"
+}
+
+// limiters lists the components that ruled out the most wanted API server.
+func (s solver) limiters(server Choice) []string {
+	wanted := s.servers()[0]
+	if wanted.same(server) {
+		return nil
+	}
+	rejected := s.around(wanted)
+	names := rejected.missing
+	for _, violation := range rejected.broken {
+		names = append(names, violation.Component)
+	}
+	return names
+}
+
+func (s solver) whySource(choice Choice) string {
+	switch choice.Source {
+	case Named:
+		return "the program you named"
+	case Linked:
+		return "linked in"
+	case Disk:
+		return "found on disk"
+	case Emulated:
+		return "emulated by the linked v" + s.catalog.kubernetes.linked.String()
+	case Download:
+		return "needs a download"
+	}
+	return "what simulated nodes report"
+}
