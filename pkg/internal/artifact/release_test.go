@@ -1,0 +1,59 @@
+package artifact
+
+import (
+	"os"
+	"testing"
+
+	"github.com/Masterminds/semver/v3"
+)
+
+func TestFetchRelease(t *testing.T) {
+	program := prints("Kubernetes v1.33.4")
+	files := map[string]string{"/v1.31.0/kube-scheduler": prints("hello")}
+	for _, dir := range []string{"/v1.33.4", "/v1.34.3", "/plugin"} {
+		files[dir+"/kube-scheduler"], files[dir+"/kube-scheduler.sha256"] = program, sum(program)
+	}
+	files["/v1.31.0/kube-scheduler.sha256"] = sum(prints("hello"))
+	site, cache := newSite(t, files), Cache{Dir: t.TempDir()}
+	fetch := func(prefix, version string) (Fetched, error) {
+		return cache.FetchRelease(t.Context(), Mirrors{KubePrefix: site.URL + prefix}, "kube-scheduler", semver.MustParse(version))
+	}
+	releases := func(want int) []Found {
+		t.Helper()
+		found, err := cache.Releases(t.Context())
+		if err != nil || len(found) != want {
+			t.Fatalf("releases %v, %v; want %d", found, err, want)
+		}
+		return found
+	}
+
+	_, err := fetch("/{version}", "1.34.3")
+	wantError(t, err, "is kube-scheduler v1.33.4, not v1.34.3")
+	_, err = fetch("/{version}", "1.31.0")
+	wantError(t, err, "does not tell its version")
+	wantEntries(t, cache.Dir, 0)
+	_, err = cache.Fetch(t.Context(), site.URL+"/plugin/kube-scheduler", true)
+	must(t, err)
+	releases(0)
+
+	got, err := fetch("/{version}", "1.33.4")
+	must(t, err)
+	_, err = cache.Refresh(t.Context(), site.URL+"/v1.33.4/kube-scheduler")
+	must(t, err)
+	site.Close()
+	_, err = fetch("/v1.33.4", "1.34.3")
+	wantError(t, err, "not v1.34.3")
+	if again, err := fetch("/{version}", "1.33.4"); err != nil || again != got || !got.Verified {
+		t.Fatalf("got %v, then %v, %v", got, again, err)
+	}
+	found := releases(1)[0]
+	wantVersion(t, found.Version, "1.33.4")
+	if found.Component != "kube-scheduler" || found.Path != got.Path {
+		t.Fatalf("found %v", found)
+	}
+
+	write(t, got.Path, "changed")
+	releases(0)
+	must(t, os.RemoveAll(cache.Dir))
+	releases(0)
+}
