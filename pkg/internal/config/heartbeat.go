@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
+	"strings"
+	"time"
 )
 
 // heartbeatFields are the times that the heartbeat factor multiplies.
@@ -42,4 +45,45 @@ func (l *loader) resolveHeartbeat() {
 		}
 		field.Set(reflect.ValueOf(product).Convert(field.Type()))
 	}
+}
+
+// checkHeartbeat refuses times with which healthy nodes would keep turning NotReady.
+func (l *loader) checkHeartbeat() {
+	o := l.options
+	if !slices.Contains(o.Components, KubeControllerManager) || !slices.Contains(o.Components, KwokController) {
+		return
+	}
+	// A lease is renewed every quarter of its duration.
+	field, beat, remedy := "nodeLeaseDurationSeconds", time.Duration(*o.NodeLeaseDurationSeconds)*time.Second/4, "--node-lease-duration-seconds"
+	if beat == 0 {
+		// A status holds whole seconds, so more frequent writes do not show.
+		field, remedy = "nodeStatusUpdateFrequencyMilliseconds", "options.nodeStatusUpdateFrequencyMilliseconds"
+		beat = max(time.Duration(o.NodeStatusUpdateFrequencyMilliseconds)*time.Millisecond, time.Second)
+	}
+	beat = min(beat, o.NodeStatusPeriod.Duration)
+	// Twice leaves room for one heartbeat that is late or lost.
+	if grace, origin := l.gracePeriod(); 2*beat > grace {
+		l.fail(l.name(field), fmt.Errorf("nodes would keep turning NotReady, as they report every %s and the controller manager waits only %s (%s); "+
+			"lower %s, or add --extra-args %s=%s=%s", beat, grace, origin, remedy, KubeControllerManager, graceFlag, 4*beat))
+	}
+}
+
+const graceFlag = "node-monitor-grace-period"
+
+// gracePeriod returns how long a silent node stays Ready, and what set that.
+func (l *loader) gracePeriod() (time.Duration, string) {
+	grace := time.Duration(l.options.KubeControllerManagerNodeMonitorGracePeriodMilliseconds) * time.Millisecond
+	origin := l.name("kubeControllerManagerNodeMonitorGracePeriodMilliseconds")
+	for _, p := range l.patches {
+		for _, arg := range p.ExtraArgs {
+			if p.Name != KubeControllerManager || strings.ReplaceAll(arg.Key, "_", "-") != graceFlag || arg.Value == nil {
+				continue
+			}
+			// The controller manager reports a value that it cannot read.
+			if given, err := time.ParseDuration(*arg.Value); err == nil {
+				grace, origin = given, p.origin
+			}
+		}
+	}
+	return grace, origin
 }

@@ -68,10 +68,14 @@ func Load(sources Sources, flags *Flags) (*Loaded, error) {
 	l.checkOptions()
 	l.checkPorts()
 	l.checkRanges()
+	l.checkFamilies()
 	l.resolveRuntime()
 	l.resolveComponents()
 	l.resolveHeartbeat()
 	l.resolvePatches()
+	if len(l.problems) == 0 {
+		l.checkHeartbeat()
+	}
 	if len(l.problems) > 0 {
 		return nil, errors.Join(l.problems...)
 	}
@@ -159,6 +163,10 @@ func (l *loader) readVariables() {
 		if u.asksFor(l.variable(u.variable)) {
 			l.fail(variablePrefix+u.variable, fmt.Errorf("%w; unset it", errUnsupported))
 		}
+	}
+	// Scripts export this one merely to install kwok.
+	if l.variable("VERSION") != "" {
+		l.warn(variablePrefix+"VERSION", "has no effect, as "+KwokController+" is part of this program")
 	}
 }
 

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 )
 
@@ -69,6 +70,22 @@ func (l *loader) checkRanges() {
 			if room := int64(1)<<min(hostBits(prefix), 62) - 2; field == "nodeCIDR" && room > 0 && int64(l.options.Nodes) > room {
 				l.fail(l.name("nodes"), fmt.Errorf("%s (%s) has room for %d nodes only; give a larger range", prefix, l.name(field), room))
 			}
+		}
+	}
+}
+
+// checkFamilies wants pods and nodes to have addresses in the family that Services get by default.
+func (l *loader) checkFamilies() {
+	services, err := ParseCIDRs(l.options.ServiceCIDR)
+	if err != nil {
+		return // checkCIDRs has reported it.
+	}
+	family := map[bool]string{true: "IPv4", false: "IPv6"}[services[0].Addr().Is4()]
+	sameFamily := func(prefix netip.Prefix) bool { return prefix.Addr().Is4() == services[0].Addr().Is4() }
+	for _, owner := range []struct{ field, pods string }{{"podCIDR", "pods"}, {"nodeCIDR", "pods on the host's network"}} {
+		if ranges, err := ParseCIDRs(l.fields[owner.field].String()); err == nil && !slices.ContainsFunc(ranges, sameFamily) {
+			l.fail(l.name(owner.field), fmt.Errorf("has no %s range, so %s could not be endpoints of Services, which are %s (%s); give it one, or change the Services' range",
+				family, owner.pods, family, l.name("serviceCIDR")))
 		}
 	}
 }

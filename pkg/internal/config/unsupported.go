@@ -58,7 +58,7 @@ func unsupportedOptions() []unsupportedOption {
 
 		// Versions, programs and images of the control plane and its clients.
 		{field: "kubeVersion", variable: "KUBE_VERSION"},
-		{field: "kwokVersion", variable: "VERSION"},
+		{field: "kwokVersion"},
 		{field: "etcdVersion", variable: "ETCD_VERSION"},
 		{field: "kectlVersion"},
 		{field: "etcdBinary", flag: "etcd-binary", variable: "ETCD_BINARY"},
