@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
@@ -44,6 +45,9 @@ type app struct {
 
 // Execute runs one command line.
 func Execute(ctx context.Context, args []string, dependencies Dependencies) error {
+	// Linked libraries put flags of their own here, such as a --version, and
+	// cobra would make every command accept them.
+	pflag.CommandLine = pflag.NewFlagSet("kwokctl", pflag.ContinueOnError)
 	root, err := newRoot(dependencies)
 	if err != nil {
 		return err
@@ -95,6 +99,10 @@ func newRoot(dependencies Dependencies) (*cobra.Command, error) {
 	flags.BoolVar(&a.manager.DryRun, "dry-run", false, "Print what would be done, and change nothing")
 	flags.VarP((*levelFlag)(&a.console.Level), "v", "v", "Log level: DEBUG, INFO, WARN, ERROR or a number; lower is more verbose")
 	addUnsupported(root)
+	// cobra's own would answer an unknown shell with its help, for a script to source.
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Args, completion.RunE = root.Args, root.RunE
 	return root, root.RegisterFlagCompletionFunc("name", a.completeClusters)
 }
 
