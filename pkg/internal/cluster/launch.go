@@ -117,7 +117,11 @@ func (c *Cluster) awaitDaemon(ctx context.Context, daemon *process.Detached) err
 		case exit := <-daemon.Exited:
 			return errors.New(lastWords(c.Dir, exit))
 		case <-ctx.Done():
-			return errors.Join(context.Cause(ctx), stopStarting(context.WithoutCancel(ctx), c.Dir, daemon))
+			cause := context.Cause(ctx)
+			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+				cause = c.withUnready(context.WithoutCancel(ctx), cause)
+			}
+			return errors.Join(cause, stopStarting(context.WithoutCancel(ctx), c.Dir, daemon))
 		case <-ticker.C:
 		}
 	}

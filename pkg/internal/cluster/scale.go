@@ -42,7 +42,7 @@ func (c *Cluster) scaleStep(ctx context.Context, request scale.Request) (step, e
 			if err != nil {
 				return err
 			}
-			return job.Apply(ctx, client, progress)
+			return c.explainRefusal(ctx, job.Apply(ctx, client, progress))
 		},
 	}, nil
 }

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"sync"
+	"syscall"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/process"
@@ -86,6 +89,41 @@ func (c *Cluster) Status(ctx context.Context) Status {
 		status.State = control.Stopped
 	}
 	return status
+}
+
+// unready says what each component that is NotReady is doing.
+func (s Status) unready() string {
+	var reasons []string
+	for _, component := range s.Components {
+		if component.Status == control.NotReady {
+			reasons = append(reasons, component.Name+": "+component.Message)
+		}
+	}
+	return strings.Join(reasons, "; ")
+}
+
+// withUnready adds to an error the components that may explain it.
+func (c *Cluster) withUnready(ctx context.Context, err error) error {
+	if reasons := c.Status(ctx).unready(); reasons != "" {
+		return fmt.Errorf("%w (%s)", err, reasons)
+	}
+	return err
+}
+
+// explainRefusal replaces a refused connection to the API server by its reason, if that is known.
+func (c *Cluster) explainRefusal(ctx context.Context, err error) error {
+	if !errors.Is(err, syscall.ECONNREFUSED) {
+		return err
+	}
+	if down := c.RequireRunning(); down != nil {
+		return down
+	}
+	for _, component := range c.Status(ctx).Components {
+		if component.Status == control.Stopped && (component.Name == config.Etcd || component.Name == config.KubeApiserver) {
+			return fmt.Errorf("%s is stopped: start it with %s", component.Name, commandFor(c.Dir, "start", "cluster"))
+		}
+	}
+	return err
 }
 
 // plannedStatus lists the components of a cluster whose daemon cannot be asked.

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -55,7 +56,7 @@ func (m *Manager) runStep(ctx context.Context, step step) (err error) {
 		defer func() { shown.End(err) }()
 		progress = shown.Progress
 	}
-	if err = step.do(ctx, progress); err != nil && ctx.Err() != nil {
+	if err = step.do(ctx, progress); err != nil && ctx.Err() != nil && !errors.Is(err, context.Cause(ctx)) {
 		// Whatever failed did so because of this.
 		return context.Cause(ctx)
 	}

@@ -1,10 +1,10 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,7 +39,7 @@ func (c *Cluster) waitUsable(ctx, limited context.Context, deadlines Deadlines, 
 	if wait == 0 {
 		ctx, wait = limited, defaultWait
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, wait, fmt.Errorf("not ready within --wait %s", wait))
+	ctx, cancel := context.WithTimeoutCause(ctx, wait, fmt.Errorf("not ready within --wait %s: allow more time", wait))
 	defer cancel()
 
 	var stuck string
@@ -58,7 +58,7 @@ func (c *Cluster) waitUsable(ctx, limited context.Context, deadlines Deadlines, 
 	}
 	err := c.manager.run(ctx, steps...)
 	if err != nil && stuck != "" {
-		return fmt.Errorf("%w: %s", err, stuck)
+		return fmt.Errorf("%w (%s)", err, stuck)
 	}
 	return err
 }
@@ -73,15 +73,7 @@ func (c *Cluster) waitHealthy(ctx context.Context, stuck *string) error {
 			*stuck = ""
 			return nil
 		}
-		var reasons []string
-		for _, component := range status.Components {
-			if component.Status == control.NotReady {
-				reasons = append(reasons, component.Name+": "+component.Message)
-			}
-		}
-		if len(reasons) > 0 {
-			*stuck = strings.Join(reasons, "; ")
-		}
+		*stuck = cmp.Or(status.unready(), *stuck)
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)

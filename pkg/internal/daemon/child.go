@@ -42,7 +42,7 @@ func (l *launcher) startChild(ctx context.Context, slot *slot, reason string) (i
 		Env:            append(os.Environ(), slot.Env...),
 		Dir:            string(l.dir),
 		Log:            slot.log,
-		LogPath:        l.dir.Log(slot.Name),
+		LogPath:        l.lastingLog(slot.Name),
 		PIDFile:        l.dir.PID(slot.Name),
 		Health:         check,
 		UnhealthyLimit: unhealthyLimit,

@@ -75,6 +75,8 @@ func serve(stopped context.Context, options Options, stored *v1alpha1.KwokctlCon
 	context.AfterFunc(stopped, func() { fail(errStopped) })
 	go watchDirectory(ctx, dir, fail)
 
+	// The command that starts us has reserved it, and lets go when it is done.
+	go ports.Keep(ctx, stored.Options.KubeApiserverPort)
 	var reserved ports.Reservations
 	defer reserved.Release()
 	chosen, err := plan.ChoosePorts(stored.Options, reserved.Reserve, reserved.Private)

@@ -43,7 +43,7 @@ func (l *launcher) startEmbedded(ctx context.Context, name string, run func(ctx 
 	}
 	go func() {
 		if <-e.done; life.Err() == nil {
-			l.fatal(fmt.Errorf("%s failed: %w; see %s", name, e.err, l.dir.Log(name)))
+			l.fatal(fmt.Errorf("%s failed: %w%s", name, e.err, l.seeLog(name)))
 		}
 	}()
 	return e, nil

@@ -18,6 +18,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 	"github.com/kwokctl/kwokctl/pkg/internal/version"
 )
@@ -60,6 +61,23 @@ func (l *launcher) openLog(name string) (io.Writer, error) {
 	return log, err
 }
 
+// lastingLog is the path of a component's log, or empty during a create, which
+// removes the logs if it fails.
+func (l *launcher) lastingLog(name string) string {
+	if l.dir.IsUnfinished() {
+		return ""
+	}
+	return l.dir.Log(name)
+}
+
+// seeLog ends an error with the way to a component's log.
+func (l *launcher) seeLog(name string) string {
+	if path := l.lastingLog(name); path != "" {
+		return "; see " + path
+	}
+	return "; its log ends:\n" + process.Tail(l.dir.Log(name), 10)
+}
+
 // connect returns the simulator's connection, which the daemon also uses.
 func (l *launcher) connect() (*rest.Config, error) {
 	remote, err := clientcmd.BuildConfigFromFlags("", l.dir.ComponentKubeconfig(config.KwokController))
@@ -92,7 +110,7 @@ func (l *launcher) ensureDefaultAccount(ctx context.Context, controllersRun bool
 		return last == nil, nil
 	})
 	if err != nil {
-		return fmt.Errorf("wait for the default ServiceAccount: %w (%w); see %s", err, last, l.dir.Log(config.KubeControllerManager))
+		return fmt.Errorf("wait for the default ServiceAccount: %w (%w)%s", err, last, l.seeLog(config.KubeControllerManager))
 	}
 	return nil
 }

@@ -26,6 +26,7 @@ func (l *launcher) startSimulator(ctx context.Context, slot *slot) (instance, er
 	}
 	options := l.plan.Simulator
 	options.Logger = slog.New(slog.NewTextHandler(slot.log, &slog.HandlerOptions{Level: l.level}))
+	options.Logger.Info("starting", "version", slot.Version, "leaseDuration", options.LeaseDuration, "statusPeriod", options.StatusPeriod)
 	nodes, err := simulator.New(connection, options)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@
 package ports
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"net"
 	"strconv"
 	"syscall"
+	"time"
 )
 
 // Both ranges lie below the ports that systems give to outgoing connections.
@@ -57,9 +59,7 @@ func (r *Reservations) Private(host string) (uint32, error) {
 
 // Reserve holds the given port, or says why it cannot be had.
 func (r *Reservations) Reserve(host string, port uint32) error {
-	// Connected to itself, the token takes no datagram from anyone.
-	address := &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)}
-	token, err := net.DialUDP("udp", address, address)
+	token, err := takeToken(port)
 	if err != nil {
 		return describe(port, err)
 	}
@@ -69,6 +69,25 @@ func (r *Reservations) Reserve(host string, port uint32) error {
 	}
 	r.tokens = append(r.tokens, token)
 	return nil
+}
+
+// Keep reserves a port as soon as its present holder lets go, and until ctx
+// ends. The port then stays ours while its listener is stopped or restarted.
+func Keep(ctx context.Context, port uint32) {
+	for ctx.Err() == nil {
+		if token, err := takeToken(port); err == nil {
+			<-ctx.Done()
+			_ = token.Close()
+			return
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+func takeToken(port uint32) (io.Closer, error) {
+	// Connected to itself, the token takes no datagram from anyone.
+	address := &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)}
+	return net.DialUDP("udp", address, address)
 }
 
 // Release gives up every port held.

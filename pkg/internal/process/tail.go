@@ -3,6 +3,7 @@ package process
 import (
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 )
@@ -52,8 +53,12 @@ func (r *recorder) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// bulk is a usage text or a dump of goroutines, which would bury the cause of
+// an exit. That stands before it, or after it as an error.
+var bulk = regexp.MustCompile(`(?ms)^(?:Usage:|goroutine \d+ [^\n]*\]:)$.*?(^Error: |\z)`)
+
 func (r *recorder) tail(lines int) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return lastLines(r.last, lines)
+	return lastLines(bulk.ReplaceAll(r.last, []byte("$1")), lines)
 }

@@ -27,3 +27,20 @@ func TestTail(t *testing.T) {
 	}
 	equal(t, "missing log", Tail(t.TempDir()+"/log", 3), "")
 }
+
+func TestRecorderFindsTheCause(t *testing.T) {
+	flags := strings.Repeat("  --flag\n", 50)
+	for name, test := range map[string]struct{ output, want string }{
+		"plain":              {"a\nb\nc\n", "b\nc"},
+		"before a usage":     {"bad flag\nUsage:\n" + flags, "bad flag"},
+		"after a usage":      {"Usage:\n" + flags + "Error: bad flag\n", "Error: bad flag"},
+		"before a dump":      {"panic: oops\n\ngoroutine 1 [running]:\n" + flags, "panic: oops"},
+		"the word in a line": {"Usage: high\nb\n", "Usage: high\nb"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if got := (&recorder{last: []byte(test.output)}).tail(2); got != test.want {
+				t.Errorf("got %q, want %q", got, test.want)
+			}
+		})
+	}
+}

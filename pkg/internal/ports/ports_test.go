@@ -1,0 +1,87 @@
+package ports
+
+import (
+	"context"
+	"errors"
+	"net"
+	"testing"
+	"time"
+)
+
+const loopback = "127.0.0.1"
+
+func reserved(t *testing.T) (*Reservations, uint32) {
+	t.Helper()
+	reservations := &Reservations{}
+	t.Cleanup(reservations.Release)
+	port, err := reservations.Private(loopback)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return reservations, port
+}
+
+func TestAPortIsTakenWhileReservedOrListenedOn(t *testing.T) {
+	holder, port := reserved(t)
+	var other Reservations
+	defer other.Release()
+	if err := other.Reserve(loopback, port); !errors.Is(err, ErrTaken) {
+		t.Fatalf("while reserved: %v", err)
+	}
+	listener, err := net.Listen("tcp", Address(loopback, port))
+	if err != nil {
+		t.Fatalf("a reservation keeps its own listener out: %v", err)
+	}
+	holder.Release()
+	if err := other.Reserve(loopback, port); !errors.Is(err, ErrTaken) {
+		t.Fatalf("while listened on: %v", err)
+	}
+	_ = listener.Close()
+	if err := other.Reserve(loopback, port); err != nil {
+		t.Fatalf("once free: %v", err)
+	}
+}
+
+func TestPublicCountsDownPastUsedPorts(t *testing.T) {
+	var reservations Reservations
+	defer reservations.Release()
+	used := func(port uint32) bool { return port > 31000 }
+	first, firstErr := reservations.Public(loopback, used)
+	second, secondErr := reservations.Public(loopback, used)
+	if err := errors.Join(firstErr, secondErr); err != nil || used(first) || second >= first {
+		t.Errorf("got %d, then %d, and %v", first, second, err)
+	}
+	if port, err := reservations.Public(loopback, func(uint32) bool { return true }); err == nil {
+		t.Errorf("got %d though all are used", port)
+	}
+}
+
+func TestKeepTakesOverAndLetsGo(t *testing.T) {
+	holder, port := reserved(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		Keep(ctx, port)
+	}()
+	holder.Release()
+	for deadline := time.Now().Add(time.Minute); holder.Reserve(loopback, port) == nil; time.Sleep(5 * time.Millisecond) {
+		if holder.Release(); time.Now().After(deadline) {
+			t.Fatal("the port was not taken over")
+		}
+	}
+	cancel()
+	<-done
+	if err := holder.Reserve(loopback, port); err != nil {
+		t.Errorf("afterwards: %v", err)
+	}
+}
+
+func TestDialHost(t *testing.T) {
+	for bound, want := range map[string]string{"0.0.0.0": loopback, "::": loopback, "::1": "::1", "192.0.2.1": "192.0.2.1"} {
+		if got := DialHost(bound); got != want {
+			t.Errorf("%s is reached at %s, want %s", bound, got, want)
+		}
+	}
+}
