@@ -24,6 +24,7 @@ var (
 		`^[vV]?(\d{1,3})\.(\d{1,3})(?:\+|\.(\d{1,4})(?:-((?:alpha|beta|rc)\.(?:0|[1-9]\d*))(?:[.+-][\w.+-]*)?|[+-][\w.+-]+)?)?$`)
 	// The semver library would read 1.31-1.33 as a pre-release of 1.31.
 	tightRangePattern = regexp.MustCompile(`^v?\d+\.\d+-`)
+	patchPattern      = regexp.MustCompile(`\.\d+\.\d`)
 )
 
 type form int
@@ -44,6 +45,8 @@ type Constraint struct {
 	form    form
 	version *semver.Version     // formExact and formMinor
 	ranges  *semver.Constraints // formRange
+	// namesPatch says that a range may admit only part of a minor.
+	namesPatch bool
 }
 
 // ParseConstraint reads one of:
@@ -131,7 +134,7 @@ func parse(text string) (Constraint, error) {
 		return Constraint{}, fmt.Errorf(
 			"%q is not a version: write v1.33.4, 1.33, a range such as '>=1.31 <1.34', latest, oldest or newest", text)
 	}
-	return Constraint{text: text, form: formRange, ranges: ranges}, nil
+	return Constraint{text: text, form: formRange, ranges: ranges, namesPatch: patchPattern.MatchString(text)}, nil
 }
 
 func parseVersion(text string) (*semver.Version, form) {
@@ -182,7 +185,10 @@ func belowFloor(component, what string) error {
 }
 
 func (c Constraint) inRange(version *semver.Version) bool {
-	return c.ranges != nil && c.ranges.Check(semver.New(version.Major(), version.Minor(), version.Patch(), "", ""))
+	if version.Prerelease() != "" {
+		version = semver.New(version.Major(), version.Minor(), version.Patch(), "", "")
+	}
+	return c.ranges != nil && c.ranges.Check(version)
 }
 
 // meets reports whether a choice is what the constraint asks for. An emulated

@@ -37,28 +37,19 @@ func (s solver) unavailable(component string) error {
 	asked := component + " " + s.constraints[component].String()
 	online := s
 	online.offline = false
-	message := fmt.Sprintf("%s needs a download; without one there is %s", asked, s.without(component).offers(component))
-	if len(online.options(component, nil)) == 0 {
-		message = fmt.Sprintf("no known release is %s; there is %s, and a full version such as v%s is taken even if it is not known",
-			asked, online.without(component).offers(component), s.catalog.product(component).linked)
+	var message string
+	if len(online.options(component, nil)) > 0 {
+		var labels []string
+		for _, choice := range slices.Backward(s.without(component).options(component, nil)) {
+			labels = append(labels, choice.Label())
+		}
+		message = fmt.Sprintf("%s needs a download; without one there is %s", asked, strings.Join(slices.Compact(labels), ", "))
+	} else {
+		linked := s.catalog.product(component).linked
+		message = fmt.Sprintf("no release is known for %s: this kwokctl knows %s to %s, and takes a later one by its full version, such as v%s",
+			asked, minorName(component, floorOf(component)), minorName(component, minorOf(linked)), linked.IncMinor())
 	}
 	return errors.New(strings.Join(append([]string{message}, s.nearest()...), "\n"))
-}
-
-// offers lists what a component could run, oldest first.
-func (s solver) offers(component string) string {
-	var names []string
-	for _, choice := range slices.Backward(s.options(component, nil)) {
-		name := choice.Label()
-		if !s.offline {
-			name = minorName(component, choice.minor())
-		}
-		names = append(names, name)
-	}
-	if len(names) == 0 {
-		return "none"
-	}
-	return strings.Join(slices.Compact(names), ", ")
 }
 
 // programCost is what giving up a user's own program counts for, in minors.

@@ -1,33 +1,34 @@
 package skew
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
+
+const outOfPolicy = "; out of policy"
 
 // reason says why a component has this version and this source.
 func (s solver) reason(choice, server Choice) string {
-	if running, _ := s.current.Get(choice.Name); choice.same(running) && running.Reason != "" {
-		return running.Reason
-	}
+	running, _ := s.current.Get(choice.Name)
+	var reason string
 	switch {
+	case choice.same(running) && running.Reason != "":
+		reason = strings.TrimSuffix(running.Reason, outOfPolicy)
 	case choice.Name == KubeApiserver && s.assumed != nil:
-		return "the program you named; its version is assumed"
+		reason = s.whySource(choice) + "; its version is assumed"
 	case choice.Version == nil:
-		return "the program you named; its version is unknown"
+		reason = s.whySource(choice) + "; its version is unknown"
+	case choice.Source == Named:
+		reason = s.whySource(choice)
+	default:
+		reason = s.whyVersion(choice, server) + "; " + s.whySource(choice)
 	}
-	clauses := []string{s.whyVersion(choice, server), s.whySource(choice)}
 	if !s.admits(server, choice) {
-		clauses = append(clauses, "out of policy")
+		reason += outOfPolicy
 	}
-	return strings.Join(slices.DeleteFunc(clauses, func(clause string) bool { return clause == "" }), "; ")
+	return reason
 }
 
 func (s solver) whyVersion(choice, server Choice) string {
 	constraint := s.constraints[choice.Name]
 	switch {
-	case choice.Source == Named:
-		return ""
 	case choice.Name == KubeApiserver && len(s.limiters(server)) > 0:
 		return "the closest that admits " + strings.Join(s.limiters(server), " and ")
 	case constraint.form == formOldest:

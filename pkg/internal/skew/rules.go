@@ -35,12 +35,13 @@ type etcdRequirement struct {
 }
 
 // etcdRequirements follows kubeadm's MinExternalEtcdVersion, newest first.
+// Before 1.29 it is the oldest etcd that kwokctl runs.
 func etcdRequirements() []etcdRequirement {
 	return []etcdRequirement{
 		{35, newVersion(Etcd, 5, 24)},
 		{34, newVersion(Etcd, 5, 21)},
 		{31, newVersion(Etcd, 5, 11)},
-		{30, newVersion(Etcd, 4, 13)},
+		{29, newVersion(Etcd, 4, 13)},
 		{kubernetesFloor, newVersion(Etcd, etcdFloor, 0)},
 	}
 }

@@ -21,7 +21,9 @@ func (s solver) options(component string, serverRelease *semver.Version) []Choic
 	serverRelease = known(component, serverRelease)
 	var options []Choice
 	for _, minor := range s.minors(component, serverRelease) {
-		options = append(options, s.optionsIn(component, minor, serverRelease)...)
+		if asked := s.constraints[component].version; asked == nil || minorOf(asked) == minor {
+			options = append(options, s.optionsIn(component, minor, serverRelease)...)
+		}
 	}
 	return options
 }
@@ -41,7 +43,8 @@ func (s solver) minors(component string, serverRelease *semver.Version) []int {
 			minors = append(minors, minorOf(version))
 		}
 	}
-	if s.imaginary(component) {
+	if s.imaginary(component) && (s.constraints[component].form == formRange || slices.Max(minors) > minorOf(s.catalog.kubernetes.linked)) {
+		// Any minor will do, also those that the catalog lacks.
 		for minor := range min(slices.Max(minors)+2, probeLimit) {
 			minors = append(minors, minor)
 		}
@@ -58,6 +61,7 @@ func (s solver) imaginary(component string) bool {
 
 func (s solver) optionsIn(component string, minor int, serverRelease *semver.Version) []Choice {
 	product, constraint := s.catalog.product(component), s.constraints[component]
+	running, runs := s.current.Get(component)
 	var options []Choice
 	add := func(source Source, version *semver.Version, location string) bool {
 		choice := Choice{Name: component, Version: version, Source: source, Location: location}
@@ -71,13 +75,18 @@ func (s solver) optionsIn(component string, minor int, serverRelease *semver.Ver
 	// addRelease adds the best published release that fits.
 	addRelease := func(source Source, location string, preferred ...*semver.Version) {
 		if constraint.form == formExact {
-			preferred = []*semver.Version{constraint.version}
+			add(source, constraint.version, location)
+			return
 		}
 		if slices.ContainsFunc(preferred, func(version *semver.Version) bool { return add(source, version, location) }) {
 			return
 		}
 		patch, listed := product.newestPatch[minor]
-		for (listed || s.imaginary(component)) && patch >= 0 && !add(source, newVersion(component, minor, patch), location) {
+		if !listed && !s.imaginary(component) {
+			return
+		}
+		// Only a range that names a patch can prefer one below the newest.
+		for !add(source, newVersion(component, minor, patch), location) && constraint.namesPatch && patch > 0 {
 			patch--
 		}
 	}
@@ -87,7 +96,7 @@ func (s solver) optionsIn(component string, minor int, serverRelease *semver.Ver
 		return options
 	}
 	// What runs already is not replaced by its like.
-	if running, ok := s.current.Get(component); ok {
+	if runs {
 		add(running.Source, running.Version, running.Location)
 	}
 	if component == Kubelet {
