@@ -20,20 +20,28 @@ import (
 // its arguments, streams, environment and signals. A cluster's daemon and its
 // children are this same executable, so main must call Run and nothing else.
 func Run() int {
-	if upstream := controlplane.Command(filepath.Base(os.Args[0])); upstream != nil {
+	// Called by a component's name, as children and exported copies are, it is that program.
+	name := filepath.Base(os.Args[0])
+	if upstream := controlplane.Command(name); upstream != nil {
 		return upstream()
 	}
-	err := cli.Execute(untilSignal(), os.Args[1:], cli.Dependencies{
+	if err := run(name); err != nil {
+		fmt.Fprintln(os.Stderr, "Error:", err)
+		return 1
+	}
+	return 0
+}
+
+func run(name string) error {
+	if name == "kubectl" {
+		return kubectl.Run(os.Args[1:], nil)
+	}
+	return cli.Execute(untilSignal(), os.Args[1:], cli.Dependencies{
 		Streams: ui.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr},
 		Environ: os.Environ(),
 		Host:    &controlplane.Host{},
 		Kubectl: kubectl.Run,
 	})
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "Error:", err)
-		return 1
-	}
-	return 0
 }
 
 // untilSignal ends at the first SIGINT, SIGTERM or SIGHUP. The second ends the process.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -102,10 +103,13 @@ func componentRows(components []control.Component, now time.Time) [][]string {
 		if c.Message != "" {
 			details = append(details, c.Message)
 		}
+		if c.OutOfPolicy != "" {
+			details = append(details, "OUT OF POLICY: "+c.OutOfPolicy)
+		}
 		if len(details) == 0 {
 			details = []string{"-"}
 		}
-		rows = append(rows, []string{c.Name, c.Status, c.Version, c.Source, strconv.Itoa(c.Restarts), since(c.StartedAt), strings.Join(details, "; ")})
+		rows = append(rows, []string{c.Name, c.Status, cmp.Or(c.Version, "unknown"), c.Source, strconv.Itoa(c.Restarts), since(c.StartedAt), strings.Join(details, "; ")})
 	}
 	return rows
 }

@@ -71,9 +71,12 @@ func newRoot(dependencies Dependencies) (*cobra.Command, error) {
 		group("start", "Start a cluster or a component", a.startCluster(), a.component(control.Start, "Start a stopped component, and wait until it is healthy")),
 		group("stop", "Stop a cluster or a component", a.stopCluster(), a.component(control.Stop, "Stop one component, while the others run on")),
 		group("restart", "Restart a component", a.component(control.Restart, "Stop a component and start it again")),
-		group("get", "Show clusters, components or a kubeconfig", a.getClusters(), a.getComponents(), a.getKubeconfig()),
-		group("export", "Export logs", a.exportLogs()),
-		a.logs(), a.scale(), a.kubectl(), a.version(), a.daemon(),
+		group("upgrade", "Upgrade a cluster", a.upgradeCluster()),
+		group("get", "Show clusters, components, versions or a kubeconfig",
+			a.getClusters(), a.getComponents(), a.getKubeconfig(), a.getVersions(), a.getArtifacts()),
+		group("check", "Check a running cluster", a.checkSkew()),
+		group("export", "Export logs or programs", a.exportLogs(), a.exportBinaries()),
+		a.pull(), a.logs(), a.scale(), a.kubectl(), a.version(), a.daemon(),
 	)
 	root.Long = "kwokctl runs a real Kubernetes control plane with simulated nodes and pods."
 	root.Example = `  kwokctl create cluster --nodes 3

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -9,9 +10,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -19,13 +22,23 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
 
 func (c *Cluster) entry() kubeconfig.Entry { return plan.Access(c.Config.Options, c.Dir, pki.Admin) }
 
-// client is the administrator's, with no rate limit.
 func (c *Cluster) client() (kubernetes.Interface, error) {
+	connection, err := c.Connection()
+	if err != nil {
+		return nil, err
+	}
+	connection.ContentType = runtime.ContentTypeProtobuf
+	return kubernetes.NewForConfig(connection)
+}
+
+// Connection is the administrator's, with no rate limit.
+func (c *Cluster) Connection() (*rest.Config, error) {
 	if err := c.RequireRunning(); err != nil {
 		return nil, err
 	}
@@ -34,10 +47,9 @@ func (c *Cluster) client() (kubernetes.Interface, error) {
 		return nil, err
 	}
 	connection.QPS = -1
-	connection.ContentType = runtime.ContentTypeProtobuf
 	connection.DisableCompression = true
 	connection.Proxy = http.ProxyURL(nil) // The server is on this machine.
-	return kubernetes.NewForConfig(connection)
+	return connection, nil
 }
 
 func (c *Cluster) addContextStep(files []string) step {
@@ -131,8 +143,17 @@ func (c *Cluster) warnIfUnreachable(host string, skipVerify bool) error {
 	return nil
 }
 
-// Kubectl runs kubectl against the cluster. run is given extra NAME=VALUE variables.
-func (c *Cluster) Kubectl(ctx context.Context, args []string, run func(args, env []string) error) error {
+// Kubectl becomes the cluster's kubectl. linked runs the one that is part of
+// kwokctl, with extra NAME=VALUE variables.
+func (c *Cluster) Kubectl(ctx context.Context, args []string, linked func(args, env []string) error) error {
+	run, path := linked, c.program(skew.Kubectl).Path
+	if path != "" {
+		run = func(args, env []string) error {
+			// Go programs take the first of two variables of one name.
+			err := syscall.Exec(path, append([]string{skew.Kubectl}, args...), append(env, c.manager.Environ...))
+			return fmt.Errorf("run %s: %w; %s finds a kubectl again", path, err, commandFor(c.Dir, "stop", "cluster")+" and a start")
+		}
+	}
 	return c.manager.run(ctx, quick(func() error {
 		// Some commands need no server, so this is no error.
 		if err := c.RequireRunning(); err != nil {
@@ -140,5 +161,5 @@ func (c *Cluster) Kubectl(ctx context.Context, args []string, run func(args, env
 		}
 		// Unlike the flag, the variable also reaches kubectl's plugins.
 		return run(args, []string{"KUBECONFIG=" + c.Dir.Kubeconfig(), "KUBECACHEDIR=" + c.Dir.KubectlCache()})
-	}, ui.Command(append([]string{"kubectl", "--kubeconfig", c.Dir.Kubeconfig()}, args...)...)))
+	}, ui.Command(append([]string{cmp.Or(path, skew.Kubectl), "--kubeconfig", c.Dir.Kubeconfig()}, args...)...)))
 }

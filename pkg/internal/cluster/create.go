@@ -7,10 +7,8 @@ import (
 	"net"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
@@ -45,7 +43,7 @@ func (m *Manager) Create(ctx context.Context, name string, options CreateOptions
 	}
 	defer unlock()
 	if dir.Exists() {
-		return m.reuse(ctx, limited, name, options)
+		return m.reuse(ctx, limited, dir, options)
 	}
 	if entries, _ := os.ReadDir(string(dir)); len(entries) > 0 && !dir.IsUnfinished() {
 		return fmt.Errorf("%s holds files but no cluster: move them away, or remove them with %s", dir, commandFor(dir, "delete", "cluster", "--force"))
@@ -86,6 +84,13 @@ func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options Cre
 			return err
 		}
 	}
+	bundles, err := cluster.manifests()
+	if err != nil {
+		return err
+	}
+	if err := cluster.choosePrograms(limited); err != nil {
+		return err
+	}
 	var reserved ports.Reservations
 	defer reserved.Release()
 	if err := cluster.reservePort(&reserved); err != nil {
@@ -95,7 +100,7 @@ func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options Cre
 	if err != nil {
 		return err
 	}
-	launch, err := cluster.launchStep(nil)
+	launch, err := cluster.firstLaunchSteps(bundles)
 	if err != nil {
 		return err
 	}
@@ -105,7 +110,7 @@ func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options Cre
 	}
 	cluster.warnOfExposure()
 
-	if err := m.run(limited, slices.Concat(files, []step{launch}, nodes)...); err != nil {
+	if err := m.run(limited, slices.Concat(files, launch, nodes)...); err != nil {
 		return err
 	}
 	if err := cluster.waitUsable(ctx, limited, options.Deadlines, int(stored.Options.Nodes)); err != nil {
@@ -126,7 +131,7 @@ func (c *Cluster) fileSteps() ([]step, error) {
 	}
 	steps := []step{
 		quick(c.Dir.MarkUnfinished, ui.Command("mkdir", "-p", string(c.Dir))),
-		quick(func() error { return c.Dir.Save(c.Config) }, remark("Save the configuration to "+c.Dir.ConfigFile())),
+		c.saveStep(),
 		quick(func() error {
 			return pki.Dir(c.Dir.PKI()).Generate(append(hosts, interfaceAddresses()...))
 		}, remark("Generate keys and certificates in "+c.Dir.PKI())),
@@ -162,31 +167,3 @@ func (c *Cluster) warnOfExposure() {
 }
 
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
-
-// reuse is a create that finds the cluster there.
-func (m *Manager) reuse(ctx, limited context.Context, name string, options CreateOptions) error {
-	cluster, err := m.Open(name)
-	if err != nil {
-		return err
-	}
-	ready := cluster.Status(limited).State == control.Ready
-	unapplied := options.Config.Unapplied(*cluster.Config)
-	if ready && options.KubeconfigFlag && !slices.Equal(options.Kubeconfigs, cluster.Config.Status.Kubeconfigs) {
-		unapplied = append(unapplied, "flag --kubeconfig")
-	}
-	if len(unapplied) > 0 {
-		m.Console.Warn(fmt.Sprintf("cluster %q exists, so these were not applied: %s. To apply them, first run %s",
-			name, strings.Join(unapplied, ", "), commandFor(cluster.Dir, "delete", "cluster")))
-	}
-	if ready {
-		m.Console.Info(fmt.Sprintf("Cluster %q exists and is ready", name))
-		return nil
-	}
-	if err := kubeconfig.Check(options.Kubeconfigs); err != nil {
-		return err
-	}
-	if err := cluster.start(ctx, limited, options.Deadlines); err != nil {
-		return err
-	}
-	return m.run(ctx, cluster.recordKubeconfigsStep(options.Kubeconfigs), cluster.addContextStep(options.Kubeconfigs))
-}

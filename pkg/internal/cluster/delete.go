@@ -44,7 +44,7 @@ func (m *Manager) Delete(ctx context.Context, name string, options DeleteOptions
 	if err != nil {
 		return err
 	}
-	if _, err := dir.Load(); errors.Is(err, state.ErrNotOurs) {
+	if _, err := dir.Load(); errors.Is(err, state.ErrForeign) {
 		return err
 	} else if entries, _ := os.ReadDir(string(dir)); err != nil && len(entries) > 0 && !dir.IsUnfinished() && !options.Force {
 		if errors.Is(err, fs.ErrNotExist) {

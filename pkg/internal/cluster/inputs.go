@@ -15,30 +15,42 @@ import (
 // clean copies that the cluster keeps.
 func (c *Cluster) inputFiles() ([]plan.File, error) {
 	var files []plan.File
-	for _, input := range []struct {
-		flag, path, kind, copy string
-		adjust                 func(*unstructured.Unstructured) error
-	}{
+	for _, input := range []input{
 		{"--kube-audit-policy", c.Config.Options.KubeAuditPolicy, "Policy", c.Dir.AuditPolicy(), nil},
-		{"--kube-scheduler-config", c.Config.Options.KubeSchedulerConfig, "KubeSchedulerConfiguration", c.Dir.SchedulerConfig(), c.connectScheduler},
+		c.schedulerInput(),
 	} {
 		if input.path == "" {
 			continue
 		}
-		object, err := readOne(input.path, input.kind)
-		if err == nil && input.adjust != nil {
-			err = input.adjust(object)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", input.flag, err)
-		}
-		content, err := yaml.Marshal(object)
+		file, err := input.read()
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, plan.File{Path: input.copy, Content: content})
+		files = append(files, file)
 	}
 	return files, nil
+}
+
+// input is a file of the user's, and where its copy goes.
+type input struct {
+	flag, path, kind, copy string
+	adjust                 func(*unstructured.Unstructured) error
+}
+
+func (c *Cluster) schedulerInput() input {
+	return input{"--kube-scheduler-config", c.Config.Options.KubeSchedulerConfig, "KubeSchedulerConfiguration", c.Dir.SchedulerConfig(), c.connectScheduler}
+}
+
+func (i input) read() (plan.File, error) {
+	object, err := readOne(i.path, i.kind)
+	if err == nil && i.adjust != nil {
+		err = i.adjust(object)
+	}
+	if err != nil {
+		return plan.File{}, fmt.Errorf("%s: %w", i.flag, err)
+	}
+	content, err := yaml.Marshal(object)
+	return plan.File{Path: i.copy, Content: content}, err
 }
 
 func readOne(path, kind string) (*unstructured.Unstructured, error) {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -58,11 +59,11 @@ func describe(planned *plan.Plan, dir state.Dir) []string {
 		if component.ChildReason != "" {
 			where, args = "as a child: "+component.ChildReason, component.ChildArgs()
 		}
-		words := slices.Concat([]string{component.Name}, args)
+		words := slices.Concat([]string{cmp.Or(component.Path, component.Name)}, args)
 		if len(component.Env) > 0 {
 			words = slices.Concat([]string{"env"}, component.Env, words)
 		}
-		script = append(script, remark(fmt.Sprintf("%s %s (%s), %s", component.Name, component.Version, component.Source, where)), ui.Command(words...))
+		script = append(script, remark(fmt.Sprintf("%s %s (%s), %s", component.Name, cmp.Or(component.Version, "of unknown version"), component.Source, where)), ui.Command(words...))
 	}
 	return script
 }

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/programs"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/version"
@@ -49,6 +50,11 @@ func (m *Manager) Open(name string) (*Cluster, error) {
 	return cluster, nil
 }
 
+// Chooser decides and fetches the programs that options ask for.
+func (m *Manager) Chooser(options v1alpha1.KwokctlOptions) programs.Chooser {
+	return programs.Chooser{Options: options, DefaultCache: m.WorkDir.Cache(), Console: m.Console, LookOnly: m.DryRun}
+}
+
 func (m *Manager) load(dir state.Dir) (*Cluster, error) {
 	if !dir.Exists() {
 		return nil, missing(dir)
@@ -78,6 +84,9 @@ func (m *Manager) change(ctx context.Context, name string, action func(*Cluster)
 		return err
 	}
 	defer unlock()
+	if err := m.undoBrokenUpgrade(ctx, dir); err != nil {
+		return err
+	}
 	cluster, err := m.Open(name)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,25 +21,31 @@ func (m *Manager) Start(ctx context.Context, name string, deadlines Deadlines) e
 func (c *Cluster) start(ctx, limited context.Context, deadlines Deadlines) error {
 	var err error
 	if c.daemonRuns() {
-		err = c.manager.run(limited, step{
-			title:  "Starting stopped components",
-			script: []string{remark("Ask the daemon to start every stopped component")},
-			do: func(ctx context.Context, _ func(int, int)) error {
-				client, err := c.daemon(ctx)
-				if err != nil {
-					return err
-				}
-				return client.StartAll(ctx)
-			},
-		})
+		err = c.manager.run(limited, c.startAllStep("Starting stopped components"))
 	} else {
 		c.WarnIfCrashed()
-		err = c.relaunch(limited, nil)
+		if err = c.renewPrograms(limited); err == nil {
+			err = c.relaunch(limited, nil)
+		}
 	}
 	if err != nil {
 		return err
 	}
 	return c.waitUsable(ctx, limited, deadlines, 0)
+}
+
+func (c *Cluster) startAllStep(title string) step {
+	return step{
+		title:  title,
+		script: []string{remark("Ask the daemon to start every stopped component")},
+		do: func(ctx context.Context, _ func(int, int)) error {
+			client, err := c.daemon(ctx)
+			if err != nil {
+				return err
+			}
+			return client.StartAll(ctx)
+		},
+	}
 }
 
 // relaunch starts a daemon for a cluster that has had one before.
@@ -60,7 +67,13 @@ func (c *Cluster) relaunch(ctx context.Context, handover *control.Handover) erro
 
 // Stop ends a cluster's processes and keeps its data.
 func (m *Manager) Stop(ctx context.Context, name string) error {
-	return m.change(ctx, name, func(c *Cluster) error { return m.run(ctx, haltStep(c.Dir)) })
+	err := m.change(ctx, name, func(c *Cluster) error { return m.run(ctx, haltStep(c.Dir)) })
+	// A signal needs no knowledge of the format, so the daemon of any later kwokctl can be stopped.
+	if dir, _ := m.WorkDir.Cluster(name); errors.Is(err, state.ErrNewer) && daemonRuns(dir) {
+		m.Console.Warn(err.Error())
+		return m.run(ctx, haltStep(dir))
+	}
+	return err
 }
 
 func haltStep(dir state.Dir) step {
@@ -79,6 +92,11 @@ func (m *Manager) Component(ctx context.Context, name string, action control.Act
 		}
 		if action == control.Stop && !c.daemonRuns() {
 			return nil
+		}
+		if action != control.Stop {
+			if err := c.reread(ctx, action, component); err != nil {
+				return err
+			}
 		}
 		var result control.Result
 		titles := map[control.Action]string{control.Start: "Starting ", control.Stop: "Stopping ", control.Restart: "Restarting "}

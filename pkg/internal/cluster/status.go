@@ -61,6 +61,12 @@ func (m *Manager) List(ctx context.Context) ([]Status, error) {
 
 // Status runs the health check of every component.
 func (c *Cluster) Status(ctx context.Context) Status {
+	status := c.health(ctx)
+	c.describePrograms(status.Components)
+	return status
+}
+
+func (c *Cluster) health(ctx context.Context) Status {
 	status := Status{Name: c.Dir.Name(), State: control.Stopped, Server: plan.ServerURL(c.Config.Options), Total: len(c.Config.Options.Components)}
 	if !c.daemonRuns() {
 		return c.plannedStatus(status, control.Stopped)
@@ -173,6 +179,9 @@ func (c *Cluster) RequireRunning() error {
 		return nil
 	}
 	remedy := commandFor(c.Dir, "start", "cluster")
+	if c.Dir.IsUpgrading() {
+		return fmt.Errorf("cluster %q is in the middle of an upgrade: if that was killed, %s returns it to the old version", c.Dir.Name(), remedy)
+	}
 	if crashed(c.Dir) {
 		return fmt.Errorf("cluster %q is down: %s\nStart it again with %s", c.Dir.Name(), lastWords(c.Dir, nil), remedy)
 	}

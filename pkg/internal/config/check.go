@@ -35,6 +35,9 @@ func (l *loader) checkOptions() {
 			}
 			field.SetString(path)
 		}
+		if o.isPath {
+			l.resolvePaths(origin, field)
+		}
 		if o.check == nil {
 			continue
 		}

@@ -87,9 +87,7 @@ func (l *loader) readConfiguration(d document.Document) {
 	if d.Has("metadata") {
 		l.Cluster.ObjectMeta = read.ObjectMeta
 	}
-	if len(read.Components) > 0 {
-		l.refuse(d.Source + ": components")
-	}
+	l.mergeOwnComponents(d.Source, read.Components)
 	fields := fieldsOf(&read.Options)
 	for _, o := range options() {
 		field := fields[o.field]
@@ -167,4 +165,30 @@ func (l *loader) existingFile(path string) (string, error) {
 		return "", fmt.Errorf("%s is a directory; name a file", path)
 	}
 	return path, nil
+}
+
+// resolvePaths makes a field's path, or each of its list, absolute.
+func (l *loader) resolvePaths(origin string, field reflect.Value) {
+	if field.Kind() == reflect.Slice {
+		for index := range field.Len() {
+			l.resolvePaths(origin, field.Index(index))
+		}
+		return
+	}
+	resolved, err := l.reference(field.String())
+	if err != nil {
+		l.fail(origin, err)
+	}
+	field.SetString(resolved)
+}
+
+// reference resolves a path, and leaves a URL as it is.
+func (l *loader) reference(text string) (string, error) {
+	switch {
+	case text == "":
+		return "", errors.New("the path is empty")
+	case strings.Contains(text, "://"):
+		return text, nil
+	}
+	return l.absolute(text)
 }

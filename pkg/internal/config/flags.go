@@ -17,7 +17,12 @@ type Flags struct {
 }
 
 // AddFlags adds the option flags to fs. Load parses their values, so that it can report all problems together.
-func AddFlags(fs *pflag.FlagSet) *Flags {
+func AddFlags(fs *pflag.FlagSet) *Flags { return addFlags(fs, true) }
+
+// AddProgramFlags adds only the flags that choose versions and their sources.
+func AddProgramFlags(fs *pflag.FlagSet) *Flags { return addFlags(fs, false) }
+
+func addFlags(fs *pflag.FlagSet, all bool) *Flags {
 	flags := &Flags{values: map[string]*flagValue{}}
 	add := func(name, byDefault, help string, isBool bool) *pflag.Flag {
 		flags.values[name] = &flagValue{byDefault: byDefault, isBool: isBool}
@@ -29,10 +34,13 @@ func AddFlags(fs *pflag.FlagSet) *Flags {
 	}
 	fields := fieldsOf(&v1alpha1.KwokctlOptions{})
 	for _, o := range options() {
-		if o.flag != "" {
+		if o.flag != "" && (all || o.choosesPrograms) {
 			isBool := valueType(fields[o.field]).Kind() == reflect.Bool
 			add(o.flag, o.byDefault, o.help, isBool).Hidden = o.replacement != ""
 		}
+	}
+	if !all {
+		return flags
 	}
 	add(extraArgsFlag, "", "Pass a flag to a component, as `component=key=value`, or component=key for a bare flag; repeatable", false)
 	for _, u := range unsupportedOptions() {
@@ -79,4 +87,14 @@ func (v *flagValue) Type() string {
 
 func fieldsOf(o *v1alpha1.KwokctlOptions) map[string]reflect.Value {
 	return document.Fields(reflect.ValueOf(o).Elem())
+}
+
+// AnyGiven reports whether the user gave one of the option flags in fs.
+func AnyGiven(fs *pflag.FlagSet) bool {
+	given := false
+	fs.Visit(func(flag *pflag.Flag) {
+		_, isOption := flag.Value.(*flagValue)
+		given = given || isOption
+	})
+	return given
 }

@@ -38,6 +38,7 @@ type Loaded struct {
 	// switched holds the components that each option which is folded into Components turns on or off.
 	switched map[string][]string
 	patches  []patch
+	own      []ownComponent
 }
 
 // Origin says what set the option with the given JSON name: "flag --x", "KWOK_X" or "FILE: options.x".
@@ -64,13 +65,16 @@ func Load(sources Sources, flags *Flags) (*Loaded, error) {
 	l.readVariables()
 	l.deriveDefaults()
 	l.readFlags(flags)
+	l.checkPatchNames()
 
+	l.warnOfDefaultFile()
 	l.checkOptions()
 	l.checkPorts()
 	l.checkRanges()
 	l.checkFamilies()
 	l.resolveRuntime()
 	l.resolveComponents()
+	l.resolveOwnComponents()
 	l.resolveHeartbeat()
 	l.resolvePatches()
 	if len(l.problems) == 0 {
@@ -131,7 +135,9 @@ func (l *loader) setDefault(o option) {
 // set gives an option the value of a flag or variable.
 func (l *loader) set(o option, origin string, texts ...string) {
 	field := l.fields[o.field]
-	if err := setText(field, texts...); err != nil {
+	if o.unsplit {
+		field.Set(reflect.ValueOf(slices.Clone(texts)))
+	} else if err := setText(field, texts...); err != nil {
 		l.fail(origin, err)
 		return
 	}

@@ -1,5 +1,7 @@
 package config
 
+import "github.com/kwokctl/kwokctl/pkg/internal/skew"
+
 // option is one setting, under each of its names. Its type is that of its field in v1alpha1.KwokctlOptions.
 type option struct {
 	field    string // key under "options"
@@ -21,9 +23,18 @@ type option struct {
 	isPort bool
 	// isFile marks the path of a file, which is made absolute and must exist.
 	isFile bool
+	// isPath marks paths, which are made absolute unless they are URLs.
+	isPath bool
+	// unsplit marks a list whose flag is repeated, as its items may hold commas.
+	unsplit bool
+	// choosesPrograms marks the options that commands other than create take as well.
+	choosesPrograms bool
 }
 
-const variablePrefix = "KWOK_"
+const (
+	variablePrefix = "KWOK_"
+	programForms   = ": a path, a URL, or ARCHIVE#member of either"
+)
 
 // options lists the settings that work, in the order of the manual.
 // To add one, add its field to v1alpha1.KwokctlOptions and move its row here from unsupportedOptions.
@@ -32,8 +43,34 @@ func options() []option {
 		{field: "nodes", flag: "nodes", variable: "NODES", check: checkNodes,
 			help: "Create this `number` of nodes"},
 		{field: "runtime", flag: "runtime", variable: "RUNTIME", byDefault: Embedded, check: checkRuntime,
-			help: "The `runtime` that runs the control plane"},
+			help: "The `runtime`: embedded, or binary for upstream's unmodified programs as child processes"},
 		{field: "runtimes"},
+		{field: "apply", flag: "apply", isPath: true, unsplit: true,
+			help: "Manifest file, directory or kustomization at this `path`, to apply before the scheduler starts; repeatable"},
+
+		{field: "kubeVersion", flag: "kube-version", variable: "KUBE_VERSION", choosesPrograms: true, check: checkVersionOf(skew.KubeApiserver),
+			help: "Kubernetes `version`: v1.33.4, 1.33, latest or a constraint such as '>=1.31 <1.34' (default: the linked one)"},
+		{field: "etcdVersion", variable: "ETCD_VERSION", choosesPrograms: true, check: checkVersionOf(skew.Etcd)},
+		{field: "componentVersions", flag: "component-version", choosesPrograms: true, unsplit: true, check: checkComponentVersion,
+			help: "Version of one component, as `name=constraint`; oldest and newest pick the edge of what is allowed; repeatable"},
+		{field: "allowVersionSkew", flag: "allow-version-skew", variable: "ALLOW_VERSION_SKEW", choosesPrograms: true,
+			help: "Only warn of versions that break the skew policy"},
+		{field: "binaryDirs", flag: "binary-dir", choosesPrograms: true, isPath: true, unsplit: true,
+			help: "A `directory` to search for releases; repeatable"},
+		{field: "etcdBinary", flag: "etcd-binary", variable: "ETCD_BINARY", choosesPrograms: true, isPath: true,
+			help: "The `program` to run as etcd" + programForms},
+		{field: "kubeApiserverBinary", flag: "kube-apiserver-binary", variable: "KUBE_APISERVER_BINARY", choosesPrograms: true, isPath: true,
+			help: "The `program` to run as the API server" + programForms},
+		{field: "kubeControllerManagerBinary", flag: "kube-controller-manager-binary", variable: "KUBE_CONTROLLER_MANAGER_BINARY",
+			choosesPrograms: true, isPath: true, component: KubeControllerManager, help: "The `program` to run as the controller manager" + programForms},
+		{field: "kubeSchedulerBinary", flag: "kube-scheduler-binary", variable: "KUBE_SCHEDULER_BINARY",
+			choosesPrograms: true, isPath: true, component: KubeScheduler, help: "The `program` to run as the scheduler" + programForms},
+		{field: "kubectlBinary", variable: "KUBECTL_BINARY", choosesPrograms: true, isPath: true},
+		{field: "kubeBinaryPrefix", variable: "KUBE_BINARY_PREFIX", choosesPrograms: true, isPath: true},
+		{field: "etcdBinaryPrefix", variable: "ETCD_BINARY_PREFIX", choosesPrograms: true, isPath: true},
+		{field: "cacheDir", variable: "CACHE_DIR", choosesPrograms: true, isPath: true},
+		{field: "quietPull", flag: "quiet-pull", variable: "QUIET_PULL", choosesPrograms: true,
+			help: "Show no progress of downloads"},
 
 		{field: "components", flag: "components", byDefault: "etcd,kube-apiserver,kube-controller-manager,kube-scheduler,kwok-controller",
 			check: checkRunnable, help: "The `names` of the components to run"},

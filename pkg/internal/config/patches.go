@@ -20,10 +20,6 @@ func (l *loader) mergePatches(source string, patches []v1alpha1.ComponentPatch) 
 	earlier := len(l.patches)
 	for i, p := range patches {
 		origin := fmt.Sprintf("%s: componentsPatches[%d]", source, i)
-		if err := checkRunnable(p.Name); err != nil {
-			l.warn(origin, "ignored: "+err.Error())
-			continue
-		}
 		if len(p.ExtraVolumes) > 0 {
 			l.refuse(origin + ".extraVolumes")
 		}
@@ -50,6 +46,17 @@ func (l *loader) mergePatches(source string, patches []v1alpha1.ComponentPatch) 
 	}
 }
 
+// checkPatchNames waits until all files are read, since a later one may add the component.
+func (l *loader) checkPatchNames() {
+	l.patches = slices.DeleteFunc(l.patches, func(p patch) bool {
+		err := l.checkKnown(p.Name)
+		if err != nil {
+			l.warn(p.origin, "ignored: "+err.Error())
+		}
+		return err != nil
+	})
+}
+
 // addExtraArg takes one value of --extra-args.
 func (l *loader) addExtraArg(text string) {
 	const origin = "flag --" + extraArgsFlag
@@ -63,7 +70,7 @@ func (l *loader) addExtraArg(text string) {
 	if hasValue {
 		arg.Value = &value
 	}
-	err := checkRunnable(component)
+	err := l.checkKnown(component)
 	if err == nil {
 		err = l.resolveArg(&arg)
 	}

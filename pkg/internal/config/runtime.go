@@ -6,11 +6,16 @@ import (
 	"strings"
 )
 
-// Embedded is the runtime that runs the control plane inside the cluster's daemon.
-const Embedded = "embedded"
+// The runtimes.
+const (
+	// Embedded runs the control plane inside the cluster's daemon.
+	Embedded = "embedded"
+	// Binary runs it as upstream's unmodified programs, each a child of the daemon.
+	Binary = "binary"
+)
 
 func runtimes() []string {
-	return []string{Embedded}
+	return []string{Embedded, Binary}
 }
 
 func checkRuntime(name string) error {

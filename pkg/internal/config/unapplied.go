@@ -21,6 +21,11 @@ func (l *Loaded) Unapplied(stored v1alpha1.KwokctlConfiguration) []string {
 			origins = append(origins, p.origin)
 		}
 	}
+	for _, own := range l.own {
+		if !containsAll(stored.Components, []v1alpha1.Component{own.Component}) {
+			origins = append(origins, own.origin)
+		}
+	}
 	return origins
 }
 

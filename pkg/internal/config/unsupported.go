@@ -25,7 +25,7 @@ func (u unsupportedOption) asksFor(text string) bool {
 
 func unsupportedRuntimes() []string {
 	return []string{
-		"binary", "docker", "podman", "nerdctl", "lima", "finch",
+		"docker", "podman", "nerdctl", "lima", "finch",
 		"kind", "kind-podman", "kind-nerdctl", "kind-lima", "kind-finch",
 	}
 }
@@ -52,23 +52,12 @@ func unsupportedOptions() []unsupportedOption {
 		{field: "enableCRDs", flag: "enable-crds"},
 		{field: "kubeApiserverInsecurePort", flag: "kube-apiserver-insecure-port", variable: "KUBE_APISERVER_INSECURE_PORT", zero: "0"},
 		{field: "insecureKubeconfig", zero: "false"},
-		{field: "quietPull", flag: "quiet-pull", variable: "QUIET_PULL", zero: "false"},
-		{field: "cacheDir"},
 		{field: "binSuffix"},
 
 		// Versions, programs and images of the control plane and its clients.
-		{field: "kubeVersion", variable: "KUBE_VERSION"},
 		{field: "kwokVersion"},
-		{field: "etcdVersion", variable: "ETCD_VERSION"},
 		{field: "kectlVersion"},
-		{field: "etcdBinary", flag: "etcd-binary", variable: "ETCD_BINARY"},
-		{field: "kubeApiserverBinary", flag: "kube-apiserver-binary", variable: "KUBE_APISERVER_BINARY"},
-		{field: "kubeControllerManagerBinary", flag: "kube-controller-manager-binary", variable: "KUBE_CONTROLLER_MANAGER_BINARY"},
-		{field: "kubeSchedulerBinary", flag: "kube-scheduler-binary", variable: "KUBE_SCHEDULER_BINARY"},
 		{field: "kwokControllerBinary", flag: "kwok-controller-binary", variable: "CONTROLLER_BINARY"},
-		{field: "kubectlBinary", variable: "KUBECTL_BINARY"},
-		{field: "kubeBinaryPrefix", variable: "KUBE_BINARY_PREFIX"},
-		{field: "etcdBinaryPrefix", variable: "ETCD_BINARY_PREFIX"},
 		{field: "kwokBinaryPrefix", variable: "BINARY_PREFIX"},
 		{field: "etcdImage", flag: "etcd-image", variable: "ETCD_IMAGE"},
 		{field: "kubeApiserverImage", flag: "kube-apiserver-image", variable: "KUBE_APISERVER_IMAGE"},

@@ -48,6 +48,10 @@ type Component struct {
 	Status  string `json:"status"`
 	Version string `json:"version"`
 	Source  string `json:"source"`
+	// Path is its executable, unless that is kwokctl itself.
+	Path string `json:"path,omitempty"`
+	// OutOfPolicy says which rule of the skew policy its version breaks.
+	OutOfPolicy string `json:"outOfPolicy,omitempty"`
 	// Mode is Embedded or Child while the component runs.
 	Mode      string    `json:"mode,omitempty"`
 	PID       int       `json:"pid,omitempty"`

@@ -1,10 +1,12 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"strings"
@@ -27,7 +29,11 @@ type child struct {
 }
 
 func (l *launcher) startChild(ctx context.Context, slot *slot, reason string) (instance, error) {
-	check, err := probe(pki.Dir(l.dir.PKI()), slot.Probe)
+	component, err := l.current(slot.Name)
+	if err != nil {
+		return nil, err
+	}
+	check, err := probe(pki.Dir(l.dir.PKI()), component.Probe)
 	if err != nil {
 		return nil, err
 	}
@@ -37,10 +43,10 @@ func (l *launcher) startChild(ctx context.Context, slot *slot, reason string) (i
 	supervisor, err := process.Start(ctx, process.Spec{
 		Name: slot.Name,
 		// Our own binary becomes upstream's program when called by its name.
-		Path:           process.Self(),
-		Args:           append([]string{slot.Name}, slot.ChildArgs()...),
-		Env:            append(os.Environ(), slot.Env...),
-		Dir:            string(l.dir),
+		Path:           cmp.Or(component.Path, process.Self()),
+		Args:           append([]string{slot.Name}, component.ChildArgs()...),
+		Env:            append(os.Environ(), component.Env...),
+		Dir:            cmp.Or(component.WorkDir, string(l.dir)),
 		Log:            slot.log,
 		LogPath:        l.lastingLog(slot.Name),
 		PIDFile:        l.dir.PID(slot.Name),
@@ -75,6 +81,15 @@ func (c *child) stop() error { return c.supervisor.Stop() }
 func probe(pairs pki.Dir, target plan.Probe) (health, error) {
 	if target.URL == "" {
 		return nil, nil
+	}
+	if address, isTCP := strings.CutPrefix(target.URL, "tcp://"); isTCP {
+		return func(ctx context.Context) error {
+			connection, err := (&net.Dialer{}).DialContext(ctx, "tcp", address)
+			if err != nil {
+				return err
+			}
+			return connection.Close()
+		}, nil
 	}
 	tlsConfig, err := pairs.MutualTLS(target.Pair, target.Authority)
 	if err != nil {

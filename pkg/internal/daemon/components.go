@@ -175,13 +175,32 @@ func (c *components) stop(slot *slot) error {
 	return nil
 }
 
-// stopAll unwinds in reverse, and carries on past a failure.
+// stopAll stops each component before those that it waits for, and carries on past a failure.
 func (c *components) stopAll() error {
 	c.changing.Lock()
 	defer c.changing.Unlock()
 	var problems []error
-	for _, slot := range slices.Backward(c.slots) {
+	for _, slot := range slices.Backward(c.startOrder()) {
 		problems = append(problems, c.stop(slot))
 	}
 	return errors.Join(problems...)
+}
+
+// startOrder puts the user's own components, which plans list first, after the built-in ones.
+func (c *components) startOrder() []*slot {
+	var order []*slot
+	var add func(*slot)
+	add = func(slot *slot) {
+		for _, name := range slot.WaitsFor {
+			add(c.find(name))
+		}
+		if !slices.Contains(order, slot) {
+			order = append(order, slot)
+		}
+	}
+	add(c.find(config.KubeApiserver))
+	for _, slot := range c.slots {
+		add(slot)
+	}
+	return order
 }

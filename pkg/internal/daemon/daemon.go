@@ -96,7 +96,7 @@ func serve(stopped context.Context, options Options, stored *v1alpha1.KwokctlCon
 	}
 	defer func() { _ = egressServer.Close() }()
 
-	launcher := &launcher{dir: dir, plan: planned, host: options.Host, level: slog.Level(stored.Status.LogLevel), fatal: fail}
+	launcher := &launcher{dir: dir, plan: planned, ports: chosen, host: options.Host, level: slog.Level(stored.Status.LogLevel), fatal: fail}
 	components, err := newComponents(launcher, options.Handover, logger)
 	if err != nil {
 		return err

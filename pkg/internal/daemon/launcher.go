@@ -30,6 +30,7 @@ const startTimeout = 10 * time.Minute
 type launcher struct {
 	dir   state.Dir
 	plan  *plan.Plan
+	ports plan.Ports
 	host  Host
 	level slog.Level
 	// fatal ends the daemon.
@@ -51,6 +52,23 @@ func (l *launcher) launch(ctx context.Context, slot *slot) (instance, error) {
 	return l.startEmbedded(ctx, slot.Name, func(ctx context.Context, started func(health)) error {
 		return l.host.Run(ctx, slot.Name, slot.Args, slot.log, started)
 	})
+}
+
+// current plans a component anew, as its program may have been replaced since the daemon started.
+func (l *launcher) current(name string) (plan.Component, error) {
+	stored, err := l.dir.Load()
+	if err != nil {
+		return plan.Component{}, err
+	}
+	planned, err := plan.New(stored, l.dir, l.ports)
+	if err != nil {
+		return plan.Component{}, err
+	}
+	component, found := planned.Component(name)
+	if !found {
+		return component, fmt.Errorf("%s no longer lists %s", l.dir.ConfigFile(), name)
+	}
+	return component, nil
 }
 
 // openLog opens a component's log, which is bounded at twice its rotation size.

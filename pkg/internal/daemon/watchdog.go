@@ -52,15 +52,21 @@ func watchDirectory(ctx context.Context, dir state.Dir, fail func(error)) {
 			fail(errVanished)
 			return
 		}
-		if !dir.IsUnfinished() {
+		if !dir.IsUnfinished() && !dir.IsUpgrading() {
 			continue
 		}
-		if unlock, err := dir.TryLock(); err == nil {
-			if dir.IsUnfinished() {
-				fail(&abandonedError{unlock})
-				return
-			}
-			unlock()
+		unlock, err := dir.TryLock()
+		if err != nil {
+			continue // The command is still at work.
 		}
+		if dir.IsUnfinished() {
+			fail(&abandonedError{unlock})
+			return
+		}
+		if dir.IsUpgrading() {
+			// Any write from now on would be lost when the backup is put back.
+			fail(errors.New("the command that was upgrading the cluster is gone"))
+		}
+		unlock()
 	}
 }

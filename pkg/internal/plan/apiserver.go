@@ -12,7 +12,6 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/version"
 )
 
 // The API server refuses to advertise a loopback address and cannot guess one
@@ -71,7 +70,7 @@ func (b builder) apiServer() (Component, error) {
 	if err != nil {
 		return Component{}, err
 	}
-	args := b.kubeDefaults()
+	args := b.kubeDefaults(config.KubeApiserver)
 	maps.Copy(args, defaults{
 		"bind-address":             b.options.KubeApiserverBindAddress,
 		"secure-port":              formatPort(b.options.KubeApiserverPort),
@@ -114,12 +113,12 @@ func (b builder) apiServer() (Component, error) {
 	if services[0].Addr().Is6() {
 		args["advertise-address"] = advertisedIPv6
 	}
+	b.dropNewerArgs(config.KubeApiserver, args)
 	args.setIf("runtime-config", b.options.KubeRuntimeConfig)
 	extra := b.extraArgs(config.KubeApiserver)
 	b.addPolicyArgs(args, extra)
 
 	return Component{
-		Version:  version.Kubernetes,
 		Args:     args.with(extra).render(),
 		WaitsFor: []string{config.Etcd},
 		Probe:    Probe{URL: ServerURL(b.options) + "/readyz", Pair: pki.Admin, Authority: pki.CA},
@@ -159,9 +158,10 @@ func (b builder) addPolicyArgs(args defaults, extra arguments) {
 	}
 }
 
-// kubeDefaults are the arguments that all three Kubernetes components get alike.
-func (b builder) kubeDefaults() defaults {
+// kubeDefaults are the arguments that each of the three Kubernetes components gets.
+func (b builder) kubeDefaults(component string) defaults {
 	args := defaults{}
+	args.setIf("emulated-version", b.emulatedMinor(component))
 	args.setIf("feature-gates", b.options.KubeFeatureGates)
 	if level := b.cluster.Status.LogLevel; level < 0 {
 		args["v"] = strconv.Itoa(-level)

@@ -7,14 +7,13 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/version"
 )
 
 // unlimitedQPS turns a client's rate limiter off.
 const unlimitedQPS = "-1"
 
 func (b builder) controllerManager() Component {
-	args := b.kubeDefaults()
+	args := b.kubeDefaults(config.KubeControllerManager)
 	args["kubeconfig"] = b.dir.ComponentKubeconfig(config.KubeControllerManager)
 	args["kube-api-qps"] = unlimitedQPS
 	args["use-service-account-credentials"] = "true"
@@ -30,7 +29,7 @@ func (b builder) controllerManager() Component {
 }
 
 func (b builder) scheduler() Component {
-	args := b.kubeDefaults()
+	args := b.kubeDefaults(config.KubeScheduler)
 	args["kubeconfig"] = b.dir.ComponentKubeconfig(config.KubeScheduler)
 	args["kube-api-qps"] = unlimitedQPS
 	if b.options.KubeSchedulerConfig != "" {
@@ -38,6 +37,9 @@ func (b builder) scheduler() Component {
 		delete(args, "kubeconfig")
 		delete(args, "kube-api-qps")
 		args["config"] = b.dir.SchedulerConfig()
+	}
+	if !b.atLeast(config.KubeScheduler, schedulerReadyzSince) {
+		return b.controller(config.KubeScheduler, args, b.ports.Scheduler, "/healthz")
 	}
 	return b.controller(config.KubeScheduler, args, b.ports.Scheduler, "/readyz")
 }
@@ -61,7 +63,6 @@ func (b builder) controller(name string, args defaults, port uint32, healthPath 
 	}
 	extra := b.extraArgs(name)
 	component := Component{
-		Version:     version.Kubernetes,
 		Args:        args.with(extra).render(),
 		ServingArgs: serving.with(nil).render(),
 		WaitsFor:    []string{config.KubeApiserver},

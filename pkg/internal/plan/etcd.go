@@ -13,7 +13,6 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/version"
 )
 
 func (b builder) etcd() (Component, error) {
@@ -55,9 +54,8 @@ func (b builder) etcd() (Component, error) {
 		delete(args, "election-timeout")
 	}
 	return Component{
-		Version: version.Etcd,
-		Args:    args.with(extra).render(),
-		Probe:   Probe{URL: clientURL + "/health", Pair: pki.Internal, Authority: pki.InternalCA},
+		Args:  args.with(extra).render(),
+		Probe: Probe{URL: clientURL + "/health", Pair: pki.Internal, Authority: pki.InternalCA},
 	}, nil
 }
 

@@ -68,9 +68,14 @@ func (b builder) place(components []Component) {
 		if component.Name == config.KwokController {
 			continue // It is ours, and its variables go to the daemon.
 		}
-		if len(component.Env) > 0 {
+		switch {
+		case component.Path != "":
+			component.ChildReason = "runs " + component.Path
+		case b.options.Runtime == config.Binary:
+			component.ChildReason = "is in the binary runtime"
+		case len(component.Env) > 0:
 			component.ChildReason = "has an environment of its own"
-		} else {
+		default:
 			component.ChildReason = b.childReason(component.Name, apiServerReason)
 		}
 		if component.Name == config.KubeApiserver {
@@ -100,6 +105,9 @@ func (b builder) childReason(name, apiServerReason string) string {
 		}
 		if apiServerReason != "" {
 			return "follows " + config.KubeApiserver
+		}
+		if b.emulatedMinor(name) != b.emulatedMinor(config.KubeApiserver) {
+			return "has a version of its own"
 		}
 		if gives := firstMatch(processWide(), b.extraArgs(config.KubeApiserver)); gives != "" {
 			return config.KubeApiserver + " has " + gives + " of its own"

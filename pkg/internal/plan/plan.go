@@ -14,12 +14,9 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 )
 
-// SourceLinked is the source of a component that is part of this binary.
-const SourceLinked = "linked"
-
 // Plan is all that a daemon needs to run a cluster.
 type Plan struct {
-	// Components are listed after those that they wait for.
+	// Components are in the order in which users see them.
 	Components []Component
 	// Files are written before any component starts.
 	Files []File
@@ -36,6 +33,8 @@ type Component struct {
 	Name    string
 	Version string
 	Source  string
+	// Path is its executable. Empty, it is part of kwokctl.
+	Path string
 	// ChildReason says why it must run as a child process. Empty, it starts
 	// inside the daemon.
 	ChildReason string
@@ -44,7 +43,9 @@ type Component struct {
 	// ServingArgs open the listener that only a child needs, for its health check.
 	ServingArgs []string
 	// Env holds NAME=VALUE variables of its own.
-	Env      []string
+	Env []string
+	// WorkDir is empty for the cluster's directory.
+	WorkDir  string
 	WaitsFor []string
 	// Probe checks a child's health. Without a URL, a child that runs is healthy.
 	Probe Probe
@@ -53,7 +54,8 @@ type Component struct {
 // ChildArgs are the arguments of the component as a child process.
 func (c Component) ChildArgs() []string { return slices.Concat(c.ServingArgs, c.Args) }
 
-// Probe is an HTTP health check, made with a pair and authority of the cluster's PKI.
+// Probe is an HTTP health check, made with a pair and authority of the
+// cluster's PKI. With the scheme tcp, it only connects.
 type Probe struct {
 	URL, Pair, Authority string
 }
@@ -119,9 +121,10 @@ func (b builder) component(name string) (Component, error) {
 	case config.KwokController:
 		component, err = b.kwokController()
 	default:
-		err = fmt.Errorf("this kwokctl has no such component")
+		component, err = b.own(name)
 	}
-	component.Name, component.Source = name, SourceLinked
+	program := b.program(name)
+	component.Name, component.Version, component.Source, component.Path = name, program.Version, program.Source, program.Path
 	for _, patch := range b.patches(name) {
 		for _, variable := range patch.ExtraEnvs {
 			component.Env = append(component.Env, variable.Name+"="+variable.Value)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
-	"github.com/kwokctl/kwokctl/pkg/internal/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 )
 
 // kubeletPort is as made up as a node's address: the egress socket gets the traffic.
@@ -16,12 +16,12 @@ func (b builder) kwokController() (Component, error) {
 	if extra := b.extraArgs(config.KwokController); len(extra) > 0 {
 		return Component{}, fmt.Errorf("this release does not support extra arguments for it, so remove --%s", extra[0].Key)
 	}
-	return Component{Version: version.Kwokctl(), WaitsFor: []string{config.KubeApiserver}}, nil
+	return Component{WaitsFor: []string{config.KubeApiserver}}, nil
 }
 
 func (b builder) simulatorOptions() (simulator.Options, error) {
 	options := simulator.Options{
-		KubeletVersion: version.Kubernetes,
+		KubeletVersion: b.program(skew.Kubelet).Version,
 		KubeletPort:    kubeletPort,
 		LeaseDuration:  time.Duration(*b.options.NodeLeaseDurationSeconds) * time.Second,
 		StatusPeriod:   b.options.NodeStatusPeriod.Duration,

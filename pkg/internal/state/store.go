@@ -18,8 +18,13 @@ import (
 // longer run the cluster correctly.
 const FormatVersion = 1
 
-// ErrNotOurs marks a cluster that this program must leave untouched.
-var ErrNotOurs = errors.New("this kwokctl leaves it untouched")
+// The clusters that this program must leave untouched.
+var (
+	// ErrForeign marks a cluster of kubernetes-sigs/kwok, which uses the same work directory.
+	ErrForeign = errors.New("this kwokctl leaves it untouched")
+	// ErrNewer marks a cluster in a format newer than FormatVersion.
+	ErrNewer = errors.New("this kwokctl cannot read it")
+)
 
 // Load reads the stored configuration.
 func (d Dir) Load() (*v1alpha1.KwokctlConfiguration, error) {
@@ -42,11 +47,11 @@ func (d Dir) Load() (*v1alpha1.KwokctlConfiguration, error) {
 	case header.Kind != v1alpha1.KwokctlConfigurationKind || (status.Version == "" && status.FormatVersion == 0):
 		return nil, d.damaged(errors.New("it is not a cluster's KwokctlConfiguration"))
 	case status.FormatVersion == 0:
-		return nil, fmt.Errorf("cluster %q was made by kubernetes-sigs/kwok %s, and %w: manage it with that program, or give this one another --name or KWOK_WORKDIR",
-			d.Name(), status.Version, ErrNotOurs)
+		return nil, fmt.Errorf("cluster %q was made by kubernetes-sigs/kwok %s, and %w: manage or delete it with that program, or give this one another --name or KWOK_WORKDIR",
+			d.Name(), status.Version, ErrForeign)
 	case status.FormatVersion > FormatVersion:
-		return nil, fmt.Errorf("cluster %q is stored in format %d, newer than format %d, and %w: use kwokctl %s or later",
-			d.Name(), status.FormatVersion, FormatVersion, ErrNotOurs, status.Version)
+		return nil, fmt.Errorf("cluster %q is stored in format %d, newer than format %d, and %w: use kwokctl %s or later; this one can only stop it, or delete it with --force",
+			d.Name(), status.FormatVersion, FormatVersion, ErrNewer, status.Version)
 	}
 	var stored v1alpha1.KwokctlConfiguration
 	if err := yaml.Unmarshal(data, &stored); err != nil {

@@ -35,6 +35,9 @@ func FindWorkDir(getenv func(string) string) (WorkDir, error) {
 // ConfigFile is the user's default configuration.
 func (w WorkDir) ConfigFile() string { return filepath.Join(string(w), "kwok.yaml") }
 
+// Cache holds downloads, unless the user moves it.
+func (w WorkDir) Cache() string { return filepath.Join(string(w), "cache") }
+
 // ClustersDir holds one directory for each cluster.
 func (w WorkDir) ClustersDir() string { return filepath.Join(string(w), "clusters") }
 

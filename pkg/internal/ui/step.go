@@ -3,6 +3,7 @@ package ui
 import (
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -30,6 +31,17 @@ func (c *Console) Step(title string) *Step {
 
 // Progress says how far the work has come.
 func (s *Step) Progress(done, total int) { s.count.Store(new(fmt.Sprintf(" %d/%d", done, total))) }
+
+// Bytes says how much of a transfer is done, with a bar. total is negative if unknown.
+func (s *Step) Bytes(done, total int64) {
+	const width, mebibyte = 20, 1 << 20
+	text := fmt.Sprintf(" %d MiB", done/mebibyte)
+	if total > 0 {
+		filled := int(min(done, total) * width / total)
+		text = fmt.Sprintf(" [%s%s] %d/%d MiB", strings.Repeat("=", filled), strings.Repeat(" ", width-filled), done/mebibyte, total/mebibyte)
+	}
+	s.count.Store(&text)
+}
 
 // End reports the outcome and the time taken.
 func (s *Step) End(err error) {

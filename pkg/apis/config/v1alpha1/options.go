@@ -85,4 +85,33 @@ type KwokctlOptions struct {
 	ServiceCIDR string `json:"serviceCIDR,omitempty"`
 	// NodeCIDR holds the nodes' addresses, in the form of PodCIDR.
 	NodeCIDR string `json:"nodeCIDR,omitempty"`
+
+	// KubeVersion constrains the API server's version, as in "v1.33.4", "1.33", "latest" or ">=1.31 <1.34".
+	KubeVersion string `json:"kubeVersion,omitempty"`
+	// EtcdVersion constrains etcd's version.
+	EtcdVersion string `json:"etcdVersion,omitempty"`
+	// ComponentVersions constrain single components, each as NAME=CONSTRAINT.
+	ComponentVersions []string `json:"componentVersions,omitempty"`
+	// AllowVersionSkew turns a broken skew rule into a warning.
+	AllowVersionSkew bool `json:"allowVersionSkew,omitempty"`
+	// BinaryDirs are searched for releases.
+	BinaryDirs []string `json:"binaryDirs,omitempty"`
+
+	// These name a component's program: a path, a URL, or ARCHIVE#member of either.
+	EtcdBinary                  string `json:"etcdBinary,omitempty"`
+	KubeApiserverBinary         string `json:"kubeApiserverBinary,omitempty"`
+	KubeControllerManagerBinary string `json:"kubeControllerManagerBinary,omitempty"`
+	KubeSchedulerBinary         string `json:"kubeSchedulerBinary,omitempty"`
+	KubectlBinary               string `json:"kubectlBinary,omitempty"`
+
+	// KubeBinaryPrefix and EtcdBinaryPrefix are mirrors of the release sites.
+	KubeBinaryPrefix string `json:"kubeBinaryPrefix,omitempty"`
+	EtcdBinaryPrefix string `json:"etcdBinaryPrefix,omitempty"`
+	// CacheDir holds downloads. It defaults to "cache" in the work directory.
+	CacheDir string `json:"cacheDir,omitempty"`
+	// QuietPull hides the progress of downloads.
+	QuietPull bool `json:"quietPull,omitempty"`
+
+	// Apply lists manifests and kustomizations that are applied before the scheduler starts.
+	Apply []string `json:"apply,omitempty"`
 }

@@ -14,4 +14,17 @@ type KwokctlStatus struct {
 	AutomaticPort bool `json:"automaticPort,omitempty"`
 	// Kubeconfigs are the user's files that received the cluster's context.
 	Kubeconfigs []string `json:"kubeconfigs,omitempty"`
+	// Programs say what each component runs. The kubelet and kubectl are among them.
+	Programs []Program `json:"programs,omitempty"`
+}
+
+// Program is the version and the source that were chosen for a component.
+type Program struct {
+	Name string `json:"name"`
+	// Version is empty if it is unknown.
+	Version string `json:"version,omitempty"`
+	// Source is linked, emulated, named, disk, download or simulated.
+	Source string `json:"source"`
+	// Path is the executable, unless that is kwokctl itself.
+	Path string `json:"path,omitempty"`
 }

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/livecheck"
+	"github.com/kwokctl/kwokctl/pkg/internal/programs"
+	"github.com/kwokctl/kwokctl/pkg/internal/skew"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+func (a *app) checkSkew() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "skew",
+		Short: "Judge the versions in a running cluster, ours or any other, by the skew policy",
+		Long: "Judge the versions in a running cluster by Kubernetes' version skew policy. It only reads.\n" +
+			"The exit code is 1 if a rule is broken now, or would be at the version of --to.",
+		Example: "  kwokctl check skew\n  kwokctl check skew --kubeconfig ~/.kube/production --to 1.36",
+		Args:    noArgs,
+	}
+	kubeconfigs := a.addKubeconfigFlag(command, "Check the current context of this kubeconfig, instead of the cluster of --name")
+	to := command.Flags().String("to", "", "Also judge as if the API server had this version")
+	output := addOutputFlag(command, "table", "json", "yaml")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		target, err := targetVersion(*to)
+		if err != nil {
+			return fmt.Errorf("--to: %w", err)
+		}
+		inventory, err := a.inventory(command, kubeconfigs)
+		if err != nil {
+			return err
+		}
+		findings, err := livecheck.Judge(programs.Catalog(), inventory, target)
+		if err != nil {
+			return err
+		}
+		for _, hidden := range inventory.Hidden {
+			a.console.Warn(hidden)
+		}
+		if output.value == "table" {
+			err = ui.Table(a.Out, findingRows(findings, target))
+		} else {
+			err = ui.Encode(a.Out, output.value, findings)
+		}
+		if violations := livecheck.Violations(findings); len(violations) > 0 {
+			err = errors.Join(err, errors.New("the skew policy is broken\n  "+strings.Join(violations, "\n  ")))
+		}
+		return err
+	}
+	return command
+}
+
+// targetVersion is nil for empty text.
+func targetVersion(text string) (*semver.Version, error) {
+	constraint, err := skew.ParseConstraintFor(skew.KubeApiserver, text)
+	if err != nil || constraint.IsZero() {
+		return nil, err
+	}
+	return programs.Catalog().Resolve(constraint)
+}
+
+func (a *app) inventory(command *cobra.Command, kubeconfigs func() ([]string, error)) (*livecheck.Inventory, error) {
+	if !command.Flags().Changed("kubeconfig") {
+		c, err := a.manager.Open(a.name)
+		if err != nil {
+			return nil, fmt.Errorf("%w; for any other cluster, give --kubeconfig", err)
+		}
+		return c.Inventory(command.Context())
+	}
+	if command.Flags().Changed("name") {
+		return nil, errors.New("--kubeconfig and --name each choose a cluster: give one of them")
+	}
+	files, err := kubeconfigs()
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, errors.New("--kubeconfig is empty: name a file")
+	}
+	return a.manager.InventoryOf(command.Context(), files)
+}
+
+func findingRows(findings []livecheck.Finding, target *semver.Version) [][]string {
+	rows := [][]string{{"COMPONENT", "VERSION", "COUNT", "NOW"}}
+	if target != nil {
+		rows[0] = append(rows[0], fmt.Sprintf("AT %d.%d", target.Major(), target.Minor()))
+	}
+	for _, finding := range findings {
+		row := []string{finding.Component, cmp.Or(finding.Version, "-"), strconv.Itoa(finding.Count), finding.Now.Status}
+		if finding.Then != nil {
+			row = append(row, finding.Then.Status)
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}

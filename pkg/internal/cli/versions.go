@@ -1,0 +1,231 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/programs"
+	"github.com/kwokctl/kwokctl/pkg/internal/skew"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+// takeCreateFlags lets a command answer for the cluster that create would make.
+func (a *app) takeCreateFlags(command *cobra.Command) func() (programs.Chooser, error) {
+	flags := config.AddFlags(command.Flags())
+	command.Annotations = map[string]string{loadsConfig: ""}
+	return func() (programs.Chooser, error) {
+		loaded, err := a.loadConfig(flags)
+		if err != nil {
+			return programs.Chooser{}, err
+		}
+		return a.manager.Chooser(loaded.Cluster.Options), nil
+	}
+}
+
+// plannedVersion is one row of `get versions`.
+type plannedVersion struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	Source  string `json:"source"`
+	Reason  string `json:"reason"`
+}
+
+func (a *app) getVersions() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "versions",
+		Short: "Show the versions that create would choose, and why",
+		Long:  "Show the versions that create would choose with the same flags, and why. It creates nothing and needs no network.",
+		Example: `  kwokctl get versions --kube-version 1.35
+  kwokctl get versions --kube-version '>=1.31 <1.34' --component-version kubelet=oldest -o json`,
+		Args: noArgs,
+	}
+	newChooser := a.takeCreateFlags(command)
+	a.addRunFlags(command)
+	output := addOutputFlag(command, "table", "wide", "json", "yaml")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		chooser, err := newChooser()
+		if err != nil {
+			return err
+		}
+		chooser.LookOnly = true
+		set, err := chooser.Choose(command.Context())
+		if err != nil {
+			return err
+		}
+		var planned []plannedVersion
+		rows := [][]string{{"NAME", "VERSION", "SOURCE", "REASON", "FROM"}}
+		for _, program := range programs.Store(nil, set) {
+			choice, _ := set.Get(program.Name)
+			row := plannedVersion{program.Name, cmp.Or(program.Version, "unknown"), program.Source, choice.Reason}
+			planned = append(planned, row)
+			rows = append(rows, []string{row.Name, row.Version, row.Source, row.Reason, cmp.Or(chooser.Reference(choice), "-")})
+		}
+		switch output.value {
+		case "table":
+			for index := range rows {
+				rows[index] = rows[index][:4]
+			}
+			return ui.Table(a.Out, rows)
+		case "wide":
+			return ui.Table(a.Out, rows)
+		}
+		return ui.Encode(a.Out, output.value, planned)
+	}
+	return command
+}
+
+// addRunFlags adds the flags of create that have no bearing on versions, so
+// that one list of flags serves both commands.
+func (a *app) addRunFlags(command *cobra.Command) {
+	a.addKubeconfigFlag(command, "")
+	addDeadlineFlags(command)
+	for _, name := range []string{"kubeconfig", "timeout", "wait"} {
+		_ = command.Flags().MarkHidden(name)
+	}
+}
+
+func (a *app) getArtifacts() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "artifacts",
+		Short: "List the programs that a cluster needs beside kwokctl",
+		Long: "List the URL or path of each program that a cluster needs beside kwokctl: those of the cluster if it exists\n" +
+			"and no option flag is given, else those that create would choose.",
+		Example: "  kwokctl get artifacts --kube-version v1.31.4",
+		Args:    noArgs,
+	}
+	newChooser := a.takeCreateFlags(command)
+	filter := &choice{allowed: []string{"binary", "image", ""}}
+	command.Flags().Var(filter, "filter", "List only this kind: binary or image")
+	output := addOutputFlag(command, "name", "json", "yaml")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		chooser, set, err := a.storedOrChosen(command, newChooser)
+		if err != nil {
+			return err
+		}
+		references := []string{}
+		for _, choice := range set {
+			// No runtime needs an image.
+			if reference := chooser.Reference(choice); reference != "" && filter.value != "image" {
+				references = append(references, reference)
+			}
+		}
+		slices.Sort(references)
+		if output.value != "name" {
+			return ui.Encode(a.Out, output.value, references)
+		}
+		if len(references) == 0 {
+			a.console.Hint("Nothing is needed beside kwokctl itself")
+		}
+		for _, reference := range references {
+			if err := a.println(reference); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return command
+}
+
+func (a *app) storedOrChosen(command *cobra.Command, newChooser func() (programs.Chooser, error)) (programs.Chooser, skew.Set, error) {
+	dir, err := a.manager.WorkDir.Cluster(a.name)
+	if err != nil {
+		return programs.Chooser{}, nil, err
+	}
+	if dir.Exists() && !config.AnyGiven(command.Flags()) && len(a.configs) == 0 {
+		c, err := a.manager.Open(a.name)
+		if err != nil {
+			return programs.Chooser{}, nil, err
+		}
+		return a.manager.Chooser(c.Config.Options), c.Set(), nil
+	}
+	chooser, err := newChooser()
+	if err != nil {
+		return chooser, nil, err
+	}
+	chooser.LookOnly = true
+	set, err := chooser.Choose(command.Context())
+	return chooser, set, err
+}
+
+func (a *app) pull() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "pull",
+		Short:   "Fill the cache with what create would download",
+		Example: "  kwokctl pull --kube-version v1.31.4\n  KWOK_CACHE_DIR=./cache kwokctl pull --runtime binary --kube-version 1.35",
+		Args:    noArgs,
+	}
+	newChooser := a.takeCreateFlags(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		chooser, err := newChooser()
+		if err != nil {
+			return err
+		}
+		set, err := chooser.Choose(command.Context())
+		if err == nil {
+			set, err = chooser.Fetch(command.Context(), set)
+		}
+		if err != nil {
+			return err
+		}
+		for _, choice := range set {
+			if choice.Source != skew.Download {
+				continue
+			}
+			line := choice.Location
+			if a.manager.DryRun {
+				line = "# Download " + line
+			}
+			if err := a.println(line); err != nil {
+				return err
+			}
+		}
+		if server, _ := set.Get(skew.KubeApiserver); !a.manager.DryRun {
+			a.console.Info(fmt.Sprintf("Kubernetes %s can be created with no download", server.Label()))
+		}
+		return nil
+	}
+	return command
+}
+
+func (a *app) exportBinaries() *cobra.Command {
+	return &cobra.Command{
+		Use:     "binaries DIRECTORY",
+		Short:   "Write etcd, kube-apiserver, kube-controller-manager, kube-scheduler and kubectl as programs that run alone",
+		Example: "  kwokctl export binaries ./bin && KUBEBUILDER_ASSETS=$PWD/bin go test ./...",
+		Args:    argsBetween(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.manager.ExportBinaries(command.Context(), args[0])
+		},
+	}
+}
+
+func (a *app) upgradeCluster() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "cluster",
+		Short: "Upgrade a cluster, one minor at a time, in the order of the skew policy",
+		Long: "Upgrade a cluster, one minor at a time: the API server, then the controllers, then the version that nodes report.\n" +
+			"Every object is kept. An upgrade that fails or is killed leaves the cluster at its old versions.",
+		Example: `  kwokctl upgrade cluster --kube-version latest
+  kwokctl upgrade cluster --kube-version 1.36 --component kube-apiserver`,
+		Args:        noArgs,
+		Annotations: map[string]string{loadsConfig: ""},
+	}
+	flags := config.AddProgramFlags(command.Flags())
+	only := &choice{allowed: skew.Components()}
+	command.Flags().Var(only, "component", "Upgrade this component alone, to test in the skewed state")
+	_ = command.RegisterFlagCompletionFunc("component", cobra.FixedCompletions(only.allowed, cobra.ShellCompDirectiveNoFileComp))
+	deadlines := addDeadlineFlags(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		loaded, err := a.loadConfig(flags)
+		if err != nil {
+			return err
+		}
+		return a.manager.Upgrade(command.Context(), a.name, cluster.UpgradeOptions{Wanted: loaded.Cluster.Options, Only: only.value, Deadlines: *deadlines})
+	}
+	return command
+}

@@ -1,0 +1,184 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"reflect"
+	"slices"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/artifact"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/programs"
+	"github.com/kwokctl/kwokctl/pkg/internal/skew"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+)
+
+func (c *Cluster) chooser() programs.Chooser { return c.manager.Chooser(c.Config.Options) }
+
+// Set is what the cluster's control plane runs.
+func (c *Cluster) Set() skew.Set { return programs.SetOf(c.Config.Status.Programs) }
+
+// program is zero for a component that has none recorded, such as the simulator.
+func (c *Cluster) program(name string) v1alpha1.Program {
+	if index := c.programIndex(name); index >= 0 {
+		return c.Config.Status.Programs[index]
+	}
+	return v1alpha1.Program{}
+}
+
+func (c *Cluster) programIndex(name string) int {
+	return slices.IndexFunc(c.Config.Status.Programs, func(p v1alpha1.Program) bool { return p.Name == name })
+}
+
+// choosePrograms decides and fetches what a new cluster runs.
+func (c *Cluster) choosePrograms(ctx context.Context) error {
+	chooser := c.chooser()
+	set, err := chooser.Choose(ctx)
+	if err == nil {
+		set, err = chooser.Fetch(ctx, set)
+	}
+	if err != nil {
+		return err
+	}
+	status := &c.Config.Status
+	status.Programs = programs.Store(nil, set)
+	for _, own := range c.Config.Components {
+		path, err := chooser.Locate(ctx, own.Name, own.Binary, false)
+		if err != nil {
+			return err
+		}
+		status.Programs = append(status.Programs, v1alpha1.Program{
+			Name: own.Name, Version: own.Version, Source: string(skew.Named), Path: cmp.Or(path, artifact.Redact(own.Binary)),
+		})
+	}
+	return nil
+}
+
+// renewPrograms makes sure that this kwokctl can run what a stopped cluster stores.
+func (c *Cluster) renewPrograms(ctx context.Context) error {
+	before := c.Set()
+	set, err := c.chooser().Renew(ctx, before)
+	if err != nil {
+		return err
+	}
+	for _, choice := range set {
+		if old, _ := before.Get(choice.Name); old.Source != choice.Source || old.Label() != choice.Label() {
+			c.manager.Console.Info(fmt.Sprintf("%s was %s (%s), and now is %s (%s)", choice.Name, old.Label(), old.Source, choice.Label(), choice.Source))
+		}
+	}
+	return c.saveSet(ctx, set)
+}
+
+func (c *Cluster) saveSet(ctx context.Context, set skew.Set) error {
+	stored := programs.Store(c.Config.Status.Programs, set)
+	if reflect.DeepEqual(stored, c.Config.Status.Programs) {
+		return nil
+	}
+	c.Config.Status.Programs = stored
+	return c.manager.run(ctx, c.saveStep())
+}
+
+func (c *Cluster) saveStep() step {
+	return quick(func() error { return c.Dir.Save(c.Config) }, remark("Save the configuration to "+c.Dir.ConfigFile()))
+}
+
+// reread takes a component's named program and the scheduler's configuration
+// afresh from where the user keeps them, and prints their digests. A fault in
+// either is found while the running component is still untouched.
+func (c *Cluster) reread(ctx context.Context, action control.Action, component string) error {
+	if c.manager.DryRun {
+		return nil
+	}
+	if err := c.RequireRunning(); err != nil {
+		return err
+	}
+	if action == control.Start && slices.ContainsFunc(c.Status(ctx).Components, func(running control.Component) bool {
+		return running.Name == component && running.Running()
+	}) {
+		return nil
+	}
+	if err := c.rereadProgram(ctx, component); err != nil {
+		return err
+	}
+	files := []string{c.program(component).Path}
+	if input := c.schedulerInput(); component == config.KubeScheduler && input.path != "" {
+		switch file, err := input.read(); {
+		case errors.Is(err, fs.ErrNotExist):
+			c.manager.Console.Warn(fmt.Sprintf("%s is gone, so the scheduler keeps its copy, %s", input.path, input.copy))
+		case err != nil:
+			return err
+		default:
+			if err := state.WriteFile(file.Path, file.Content); err != nil {
+				return err
+			}
+			files = append(files, input.path)
+		}
+	}
+	for _, file := range files {
+		if file == "" {
+			continue
+		}
+		digest, err := artifact.Digest(file)
+		if err == nil {
+			_, err = fmt.Fprintf(c.manager.Console.Out, "%s  %s\n", digest, file)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) rereadProgram(ctx context.Context, component string) error {
+	if c.program(component).Source != string(skew.Named) {
+		return nil
+	}
+	for _, own := range c.Config.Components {
+		if own.Name == component {
+			path, err := c.chooser().Locate(ctx, own.Name, own.Binary, true)
+			if err != nil {
+				return err
+			}
+			c.Config.Status.Programs[c.programIndex(component)].Path = path
+			return c.Dir.Save(c.Config)
+		}
+	}
+	choice, err := c.chooser().Reread(ctx, component)
+	if err != nil {
+		return err
+	}
+	if old, _ := c.Set().Get(component); choice.Version == nil && component == config.KubeApiserver {
+		choice.Version = old.Version // The other components were chosen by this assumption.
+	}
+	if err := c.saveSet(ctx, skew.Set{choice}); err != nil {
+		return err
+	}
+	for _, violation := range skew.Check(programs.Catalog(), c.Set()) {
+		if violation.Component == component {
+			c.manager.Console.Warn(violation.Message)
+		}
+	}
+	return nil
+}
+
+// describePrograms adds what the stored configuration knows better than a running daemon.
+func (c *Cluster) describePrograms(components []control.Component) {
+	violations := skew.Check(programs.Catalog(), c.Set())
+	for index := range components {
+		component := &components[index]
+		if program := c.program(component.Name); program.Name != "" {
+			component.Version, component.Source, component.Path = program.Version, program.Source, program.Path
+		}
+		for _, violation := range violations {
+			// The simulator stands for the kubelets.
+			if violation.Component == component.Name || (violation.Component == skew.Kubelet && component.Name == config.KwokController) {
+				component.OutOfPolicy = violation.Message
+			}
+		}
+	}
+}

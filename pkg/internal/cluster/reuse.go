@@ -1,0 +1,44 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+)
+
+// reuse is a create that finds the cluster there.
+func (m *Manager) reuse(ctx, limited context.Context, dir state.Dir, options CreateOptions) error {
+	if err := m.undoBrokenUpgrade(limited, dir); err != nil {
+		return err
+	}
+	name := dir.Name()
+	cluster, err := m.Open(name)
+	if err != nil {
+		return err
+	}
+	ready := cluster.Status(limited).State == control.Ready
+	unapplied := options.Config.Unapplied(*cluster.Config)
+	if ready && options.KubeconfigFlag && !slices.Equal(options.Kubeconfigs, cluster.Config.Status.Kubeconfigs) {
+		unapplied = append(unapplied, "flag --kubeconfig")
+	}
+	if len(unapplied) > 0 {
+		m.Console.Warn(fmt.Sprintf("cluster %q exists, so these were not applied: %s. To apply them, first run %s",
+			name, strings.Join(unapplied, ", "), commandFor(cluster.Dir, "delete", "cluster")))
+	}
+	if ready {
+		m.Console.Info(fmt.Sprintf("Cluster %q exists and is ready", name))
+		return nil
+	}
+	if err := kubeconfig.Check(options.Kubeconfigs); err != nil {
+		return err
+	}
+	if err := cluster.start(ctx, limited, options.Deadlines); err != nil {
+		return err
+	}
+	return m.run(ctx, cluster.recordKubeconfigsStep(options.Kubeconfigs), cluster.addContextStep(options.Kubeconfigs))
+}

@@ -1,0 +1,209 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/programs"
+	"github.com/kwokctl/kwokctl/pkg/internal/skew"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+// UpgradeOptions say where a cluster is to go.
+type UpgradeOptions struct {
+	// Wanted holds the options that choose programs; its others are not read.
+	Wanted v1alpha1.KwokctlOptions
+	// Only names the one component to upgrade, if not empty.
+	Only string
+	Deadlines
+}
+
+// Upgrade takes a cluster to newer versions, one step of the skew policy at a
+// time. If it fails, the cluster is back at its old versions with its data.
+func (m *Manager) Upgrade(ctx context.Context, name string, options UpgradeOptions) error {
+	limited, cancel := options.limit(ctx)
+	defer cancel()
+	return m.change(limited, name, func(c *Cluster) error {
+		if argument := plan.StoresElsewhere(c.Config); argument != "" {
+			return fmt.Errorf("cluster %q cannot be backed up, and so not upgraded, as %s keeps its data elsewhere", name, argument)
+		}
+		asked := c.withStoredSources(limited, options.Wanted)
+		path, err := c.upgradePath(limited, asked, options.Only)
+		if err != nil || len(path) == 0 {
+			return err
+		}
+		wasRunning := c.daemonRuns()
+		backup := step{
+			title:  "Taking a backup",
+			script: []string{ui.Command("cp", "-R", c.Dir.EtcdData(), c.Dir.ConfigFile(), c.Dir.Backup())},
+			do:     func(context.Context, func(int, int)) error { return c.Dir.TakeBackup() },
+		}
+		if err = m.run(limited, haltStep(c.Dir), backup); err == nil {
+			err = c.walk(ctx, limited, path, asked, options.Deadlines, wasRunning)
+		}
+		if err != nil {
+			return errors.Join(err, m.rollBack(context.WithoutCancel(ctx), c.Dir, wasRunning))
+		}
+		if !m.DryRun {
+			m.Console.Info(fmt.Sprintf("Cluster %q is upgraded", name))
+		}
+		return nil
+	})
+}
+
+// withStoredSources completes what an upgrade asks for with what the cluster was made with.
+func (c *Cluster) withStoredSources(ctx context.Context, asked v1alpha1.KwokctlOptions) v1alpha1.KwokctlOptions {
+	stored := c.Config.Options
+	asked.Runtime, asked.Components = stored.Runtime, stored.Components
+	asked.AllowVersionSkew = asked.AllowVersionSkew || stored.AllowVersionSkew
+	asked.KubeBinaryPrefix = cmp.Or(asked.KubeBinaryPrefix, stored.KubeBinaryPrefix)
+	asked.EtcdBinaryPrefix = cmp.Or(asked.EtcdBinaryPrefix, stored.EtcdBinaryPrefix)
+	asked.CacheDir = cmp.Or(asked.CacheDir, stored.CacheDir)
+	for _, dir := range programs.StillThere(ctx, stored.BinaryDirs) {
+		if !slices.Contains(asked.BinaryDirs, dir) {
+			asked.BinaryDirs = append(asked.BinaryDirs, dir)
+		}
+	}
+	return asked
+}
+
+// upgradePath shows the steps and fetches all that they need, before the cluster is touched.
+func (c *Cluster) upgradePath(ctx context.Context, asked v1alpha1.KwokctlOptions, only string) ([]skew.Step, error) {
+	chooser, console := c.manager.Chooser(asked), c.manager.Console
+	request, err := chooser.Request(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(request.Constraints)+len(request.Named) == 0 {
+		return nil, errors.New("say where to go, as in --kube-version 1.35 or --kube-version latest")
+	}
+	// A program that is about to be replaced need not be there any more.
+	current := c.Set()
+	if renewed, err := c.chooser().Renew(ctx, current); err == nil {
+		current = renewed
+	}
+	path, warnings, err := skew.Upgrade(current, request, only)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range warnings {
+		console.Warn(warning)
+	}
+	if len(path) == 0 {
+		console.Info(fmt.Sprintf("Cluster %q is at those versions already", c.Dir.Name()))
+	}
+	for index, step := range path {
+		line := fmt.Sprintf("%d. %s", index+1, step.Description)
+		if len(step.Stopped) > 0 {
+			line += ", with " + strings.Join(step.Stopped, " and ") + " stopped"
+		}
+		if c.manager.DryRun {
+			line = remark(line)
+		}
+		if _, err := fmt.Fprintln(console.Out, line); err != nil {
+			return nil, err
+		}
+	}
+	for index := range path {
+		if path[index].Set, err = chooser.Fetch(ctx, path[index].Set); err != nil {
+			return nil, err
+		}
+	}
+	return path, nil
+}
+
+// walk takes the steps. Each starts a new daemon, which is healthy before the next.
+func (c *Cluster) walk(ctx, limited context.Context, path []skew.Step, asked v1alpha1.KwokctlOptions, deadlines Deadlines, keepRunning bool) error {
+	m := c.manager
+	for index, step := range path {
+		m.Console.Info(fmt.Sprintf("Step %d of %d: %s", index+1, len(path), step.Description))
+		// The old daemon plans a child afresh from the stored file, so it goes first.
+		if err := m.run(limited, quick(func() error { return halt(limited, c.Dir) })); err != nil {
+			return err
+		}
+		if err := c.saveSet(limited, step.Set); err != nil {
+			return err
+		}
+		if err := c.relaunch(limited, &control.Handover{Stopped: step.Stopped}); err != nil {
+			return fmt.Errorf("%s: %w", step.Description, err)
+		}
+	}
+	if err := c.waitUsable(ctx, limited, deadlines, 0); err != nil {
+		return err
+	}
+	c.record(asked)
+	finish := []step{c.saveStep(), quick(c.Dir.DropBackup, ui.Command("rm", "-rf", c.Dir.Backup()))}
+	if !keepRunning {
+		finish = slices.Insert(finish, 0, haltStep(c.Dir))
+	}
+	return m.run(limited, finish...)
+}
+
+// record makes the stored options describe the cluster as it now is.
+func (c *Cluster) record(asked v1alpha1.KwokctlOptions) {
+	stored := &c.Config.Options
+	stored.KubeVersion, stored.ComponentVersions = asked.KubeVersion, asked.ComponentVersions
+	stored.EtcdVersion = cmp.Or(asked.EtcdVersion, stored.EtcdVersion)
+	stored.AllowVersionSkew, stored.BinaryDirs, stored.CacheDir = asked.AllowVersionSkew, asked.BinaryDirs, asked.CacheDir
+	stored.KubeBinaryPrefix, stored.EtcdBinaryPrefix = asked.KubeBinaryPrefix, asked.EtcdBinaryPrefix
+	for component, reference := range config.Binaries(stored) {
+		if c.program(component).Source == string(skew.Named) {
+			*reference = cmp.Or(*config.Binaries(&asked)[component], *reference)
+		} else {
+			*reference = ""
+		}
+	}
+}
+
+// rollBack undoes a failed upgrade, and starts the cluster again if it was running.
+func (m *Manager) rollBack(ctx context.Context, dir state.Dir, restart bool) error {
+	if m.DryRun {
+		return nil
+	}
+	if err := m.restoreBackup(ctx, dir); err != nil {
+		return fmt.Errorf("the backup could not be put back yet, which %s tries again: %w", commandFor(dir, "start", "cluster"), err)
+	}
+	m.Console.Warn(fmt.Sprintf("cluster %q stays at its old versions", dir.Name()))
+	old, err := m.load(dir)
+	if err != nil || !restart {
+		return err
+	}
+	// The logs stay, as they tell why the upgrade failed.
+	if err := old.renewPrograms(ctx); err != nil {
+		return err
+	}
+	return old.relaunch(ctx, &control.Handover{})
+}
+
+// undoBrokenUpgrade is for a command that holds the lock, so that no upgrade is at work.
+func (m *Manager) undoBrokenUpgrade(ctx context.Context, dir state.Dir) error {
+	if !dir.IsUpgrading() {
+		return nil
+	}
+	if _, err := dir.Load(); errors.Is(err, state.ErrNewer) {
+		return err
+	}
+	m.Console.Warn(fmt.Sprintf("an upgrade of cluster %q did not finish, so it returns to its old versions", dir.Name()))
+	return m.restoreBackup(ctx, dir)
+}
+
+func (m *Manager) restoreBackup(ctx context.Context, dir state.Dir) error {
+	if !dir.IsUpgrading() {
+		return nil
+	}
+	return m.run(ctx, quick(func() error {
+		if err := halt(ctx, dir); err != nil {
+			return err
+		}
+		return dir.RestoreBackup()
+	}, remark("Put back the backup in "+dir.Backup())))
+}

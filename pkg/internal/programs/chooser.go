@@ -1,0 +1,167 @@
+// Package programs decides what each component of a cluster runs, and fetches
+// it. It joins the user's options, the skew solver and what is on disk.
+package programs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/artifact"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/skew"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/version"
+)
+
+// Catalog holds the releases that this binary knows.
+func Catalog() skew.Catalog { return skew.NewCatalog(version.Kubernetes, version.Etcd) }
+
+// Chooser works on one cluster's options.
+type Chooser struct {
+	Options v1alpha1.KwokctlOptions
+	// DefaultCache is used unless the options name a cache.
+	DefaultCache string
+	Console      *ui.Console
+	// LookOnly keeps it off the network and out of the cache. A named program
+	// that has yet to be fetched then has no version and no path.
+	LookOnly bool
+}
+
+func (c Chooser) cache() artifact.Cache {
+	return artifact.Cache{Dir: cmp.Or(c.Options.CacheDir, c.DefaultCache)}
+}
+
+func (c Chooser) mirrors() artifact.Mirrors {
+	return artifact.Mirrors{KubePrefix: c.Options.KubeBinaryPrefix, EtcdPrefix: c.Options.EtcdBinaryPrefix}
+}
+
+// Choose solves for the options, and passes the solver's warnings on to the user.
+func (c Chooser) Choose(ctx context.Context) (skew.Set, error) {
+	request, err := c.Request(ctx)
+	if err != nil {
+		return nil, err
+	}
+	solution, err := skew.Solve(request)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range solution.Warnings {
+		c.Console.Warn(warning)
+	}
+	for _, remark := range solution.Remarks {
+		c.Console.Info("Note: " + remark)
+	}
+	if len(c.Options.BinaryDirs) > 0 && !slices.ContainsFunc(solution.Set, func(choice skew.Choice) bool { return choice.Source == skew.Disk }) {
+		c.Console.Warn("nothing in --binary-dir was chosen: ask for one of its releases with --kube-version")
+	}
+	return solution.Set, nil
+}
+
+// Request gathers what the options ask for and what there is to choose from.
+func (c Chooser) Request(ctx context.Context) (skew.Request, error) {
+	request := skew.Request{Catalog: Catalog(), Emulation: c.Options.Runtime == config.Embedded, AllowSkew: c.Options.AllowVersionSkew}
+	for _, controller := range []string{skew.KubeControllerManager, skew.KubeScheduler} {
+		if !slices.Contains(c.Options.Components, controller) {
+			request.Disabled = append(request.Disabled, controller)
+		}
+	}
+	var err error
+	if request.Constraints, err = config.Constraints(c.Options); err != nil {
+		return request, err
+	}
+	binaries := config.Binaries(&c.Options)
+	for _, component := range skew.Components() {
+		if reference := binaries[component]; reference != nil && *reference != "" && !slices.Contains(request.Disabled, component) {
+			program, err := c.named(ctx, component, *reference, false)
+			if err != nil {
+				return request, err
+			}
+			request.Named = append(request.Named, program)
+		}
+	}
+	// The usual cluster runs the linked release, and need not look at the disk.
+	if len(request.Constraints)+len(request.Named)+len(c.Options.BinaryDirs) > 0 {
+		request.Disk, err = c.onDisk(ctx)
+	}
+	return request, err
+}
+
+func (c Chooser) onDisk(ctx context.Context) ([]skew.Program, error) {
+	found, err := artifact.Scan(ctx, c.Options.BinaryDirs)
+	if err != nil {
+		return nil, fmt.Errorf("--binary-dir: %w", err)
+	}
+	cached, err := c.cache().Releases(ctx)
+	var programs []skew.Program
+	for _, release := range append(found, cached...) {
+		programs = append(programs, skew.Program{Component: release.Component, Version: release.Version, Location: release.Path})
+	}
+	return programs, err
+}
+
+// named finds and identifies a program that the user named.
+func (c Chooser) named(ctx context.Context, component, reference string, afresh bool) (skew.Program, error) {
+	path, err := c.Locate(ctx, component, reference, afresh)
+	program := skew.Program{Component: component, Location: cmp.Or(path, artifact.Redact(reference))}
+	if err != nil || path == "" {
+		return program, err
+	}
+	if program.Version, err = artifact.Identify(ctx, path, component); err != nil {
+		return program, fmt.Errorf("%s: %w", component, err)
+	}
+	return program, nil
+}
+
+// Locate returns the executable that a path, URL or ARCHIVE#member stands for.
+// With afresh it downloads again what is cached.
+func (c Chooser) Locate(ctx context.Context, component, reference string, afresh bool) (string, error) {
+	cache := c.cache()
+	path, present := cache.Lookup(reference)
+	remote := isURL(reference)
+	if (present && !afresh) || (c.LookOnly && (remote || strings.Contains(reference, "#"))) {
+		return path, nil
+	}
+	fetch := func(cache artifact.Cache) (artifact.Fetched, error) {
+		if afresh {
+			return cache.Refresh(ctx, reference)
+		}
+		return cache.Fetch(ctx, reference, false)
+	}
+	var (
+		fetched artifact.Fetched
+		err     error
+	)
+	if remote {
+		fetched, err = c.download(component, reference, fetch)
+	} else {
+		fetched, err = fetch(cache)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", component, err)
+	}
+	return fetched.Path, nil
+}
+
+func isURL(reference string) bool {
+	parsed, err := url.Parse(reference)
+	return err == nil && parsed.Host != ""
+}
+
+// Reference is where a choice's program comes from. It is empty for one that is part of kwokctl.
+func (c Chooser) Reference(choice skew.Choice) string {
+	switch choice.Source {
+	case skew.Download:
+		return artifact.Redact(c.mirrors().Release(choice.Name, choice.Version, runtime.GOOS, runtime.GOARCH))
+	case skew.Named:
+		if reference := *config.Binaries(&c.Options)[choice.Name]; reference != "" {
+			return artifact.Redact(reference)
+		}
+	}
+	return choice.Location
+}

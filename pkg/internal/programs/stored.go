@@ -1,0 +1,140 @@
+package programs
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/artifact"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/skew"
+	"github.com/kwokctl/kwokctl/pkg/internal/version"
+)
+
+// SetOf reads the control plane's programs from a cluster's status.
+func SetOf(stored []v1alpha1.Program) skew.Set {
+	var set skew.Set
+	for _, program := range stored {
+		if slices.Contains(skew.Components(), program.Name) {
+			parsed, _ := semver.NewVersion(program.Version) // An unknown version is nil.
+			set = append(set, skew.Choice{Name: program.Name, Version: parsed, Source: skew.Source(program.Source), Location: program.Path})
+		}
+	}
+	return set
+}
+
+// Store returns the stored programs with those of the set put in.
+func Store(stored []v1alpha1.Program, set skew.Set) []v1alpha1.Program {
+	stored = slices.Clone(stored)
+	for _, choice := range set {
+		program := v1alpha1.Program{Name: choice.Name, Source: string(choice.Source), Path: choice.Location}
+		if choice.Version != nil {
+			program.Version = "v" + choice.Version.String()
+		}
+		if index := slices.IndexFunc(stored, func(p v1alpha1.Program) bool { return p.Name == choice.Name }); index >= 0 {
+			stored[index] = program
+		} else {
+			stored = append(stored, program)
+		}
+	}
+	return stored
+}
+
+// Reread identifies a named program again, after fetching it afresh.
+func (c Chooser) Reread(ctx context.Context, component string) (skew.Choice, error) {
+	program, err := c.named(ctx, component, *config.Binaries(&c.Options)[component], true)
+	return skew.Choice{Name: component, Version: program.Version, Source: skew.Named, Location: program.Location}, err
+}
+
+// Renew returns a stored set as this kwokctl can run it today. A cluster keeps
+// its minor under a kwokctl that links another, by emulation or a download,
+// and a release that has gone from the disk is looked for again.
+func (c Chooser) Renew(ctx context.Context, stored skew.Set) (skew.Set, error) {
+	set := slices.Clone(stored)
+	for index, choice := range set {
+		switch _, err := os.Stat(choice.Location); {
+		case choice.Source == skew.Named && err != nil:
+			path, err := c.Locate(ctx, choice.Name, *config.Binaries(&c.Options)[choice.Name], false)
+			if err != nil {
+				return nil, fmt.Errorf("%w; put it back, or name another program with `kwokctl upgrade cluster`", err)
+			}
+			set[index].Location = path
+		case choice.Source == skew.Linked && choice.Name == skew.Etcd:
+			set[index].Version = semver.MustParse(version.Etcd)
+		}
+	}
+	if !slices.ContainsFunc(set, isOutdated) {
+		return set, nil
+	}
+
+	c.Options.BinaryDirs = StillThere(ctx, c.Options.BinaryDirs)
+	disk, err := c.onDisk(ctx)
+	if err != nil {
+		return nil, err
+	}
+	request := skew.Request{Catalog: Catalog(), Disk: disk, Emulation: c.Options.Runtime == config.Embedded, AllowSkew: true, Constraints: map[string]skew.Constraint{}}
+	for _, component := range skew.Components() {
+		choice, runs := set.Get(component)
+		switch {
+		case !runs:
+			request.Disabled = append(request.Disabled, component)
+		case choice.Source == skew.Named:
+			request.Named = append(request.Named, skew.Program{Component: component, Version: choice.Version, Location: choice.Location})
+		case choice.Source != skew.Linked || (component != skew.Etcd && component != skew.Kubectl):
+			if request.Constraints[component], err = skew.ParseConstraintFor(component, keptVersion(choice)); err != nil {
+				return nil, fmt.Errorf("this kwokctl cannot run the cluster's %s: %w", component, err)
+			}
+		}
+	}
+	solution, err := skew.Solve(request)
+	if err != nil {
+		return nil, fmt.Errorf("find the cluster's versions again: %w", err)
+	}
+	return c.Fetch(ctx, solution.Set)
+}
+
+// StillThere leaves out the directories that a cluster was made from and that hold no release any more.
+func StillThere(ctx context.Context, dirs []string) []string {
+	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
+		_, err := artifact.Scan(ctx, []string{dir})
+		return err != nil
+	})
+}
+
+// keptVersion is the minor of what was part of kwokctl, and else the very release.
+func keptVersion(choice skew.Choice) string {
+	if choice.Source == skew.Linked || choice.Source == skew.Emulated {
+		return fmt.Sprintf("%d.%d", choice.Version.Major(), choice.Version.Minor())
+	}
+	return "v" + choice.Version.String()
+}
+
+func isOutdated(choice skew.Choice) bool {
+	linked := semver.MustParse(version.Kubernetes)
+	switch choice.Source {
+	case skew.Linked:
+		return choice.Name != skew.Etcd && !linked.Equal(choice.Version)
+	case skew.Emulated:
+		return !canEmulate(choice)
+	case skew.Disk, skew.Download:
+		_, err := os.Stat(choice.Location)
+		return err != nil
+	}
+	return false
+}
+
+func canEmulate(choice skew.Choice) bool {
+	minor, err := skew.ParseConstraint(keptVersion(choice))
+	if err != nil {
+		return false
+	}
+	solution, err := skew.Solve(skew.Request{
+		Catalog: Catalog(), Emulation: true, Offline: true, Constraints: map[string]skew.Constraint{skew.KubeApiserver: minor},
+	})
+	server, _ := solution.Set.Get(skew.KubeApiserver)
+	return err == nil && server.Source == skew.Emulated
+}
