@@ -90,13 +90,13 @@ func (w *responseWriter) finish() {
 	case w.aborted != nil:
 		w.answer <- nil
 	default:
-		w.answer <- w.response(io.NopCloser(&w.buffer), int64(w.buffer.Len()))
+		w.respond(io.NopCloser(&w.buffer), int64(w.buffer.Len()))
 	}
 }
 
-func (w *responseWriter) response(body io.ReadCloser, length int64) *http.Response {
+func (w *responseWriter) respond(body io.ReadCloser, length int64) {
 	w.WriteHeader(http.StatusOK)
-	return &http.Response{
+	w.answer <- &http.Response{
 		Status:     strconv.Itoa(w.status) + " " + http.StatusText(w.status),
 		StatusCode: w.status,
 		Proto:      "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
@@ -135,7 +135,7 @@ func (w *responseWriter) Flush() {
 		reader, writer := io.Pipe()
 		w.stream = writer
 		context.AfterFunc(w.ctx, func() { _ = writer.CloseWithError(w.ctx.Err()) })
-		w.answer <- w.response(&streamBody{PipeReader: reader, release: sync.OnceFunc(w.release)}, -1)
+		w.respond(&streamBody{PipeReader: reader, release: sync.OnceFunc(w.release)}, -1)
 	}
 	// A failed write means that the client left, which the context reports.
 	if _, err := w.buffer.WriteTo(w.stream); err != nil {
