@@ -7,6 +7,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
 	"github.com/kwokctl/kwokctl/pkg/internal/daemon"
+	"github.com/kwokctl/kwokctl/pkg/internal/heap"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 )
 
@@ -20,6 +21,9 @@ func (a *app) daemon() *cobra.Command {
 			options := daemon.Options{Dir: state.Dir(args[0]), Host: a.Host, Log: a.Err}
 			if err := json.Unmarshal([]byte(args[1]), &options.Handover); err != nil {
 				return err
+			}
+			if a.getenv("GOGC") == "" {
+				heap.Pace()
 			}
 			return daemon.Run(command.Context(), options)
 		},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/netip"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -111,7 +112,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 		return 0, workloop.ErrBehind // The event handler has yet to see this node, or has seen it go.
 	}
 	if len(ranges) > 0 {
-		if node, err = c.nodes.Update(ctx, withPodRanges(node, ranges), c.client.Update); err != nil {
+		if node, err = c.nodes.Update(ctx, withoutArrivalTaint(withPodRanges(node, ranges)), c.client.Update); err != nil {
 			return 0, fmt.Errorf("set pod ranges: %w", err)
 		}
 	}
@@ -140,5 +141,19 @@ func withPodRanges(node *corev1.Node, ranges []netip.Prefix) *corev1.Node {
 		changed.Spec.PodCIDRs[i] = prefix.String()
 	}
 	changed.Spec.PodCIDR = changed.Spec.PodCIDRs[0]
+	return &changed
+}
+
+// withoutArrivalTaint saves a new node a read and a write. Admission gives every
+// node this taint, and the node-lifecycle controller takes it off one that
+// reports no Ready condition yet, as this does in a write that is made anyway.
+func withoutArrivalTaint(node *corev1.Node) *corev1.Node {
+	if findCondition(&node.Status, corev1.NodeReady) != nil {
+		return node
+	}
+	changed := *node
+	changed.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint corev1.Taint) bool {
+		return taint.Key == corev1.TaintNodeNotReady && taint.Effect == corev1.TaintEffectNoSchedule
+	})
 	return &changed
 }

@@ -1,0 +1,32 @@
+// Package heap paces the garbage collector of a process that allocates quickly
+// and often holds little. At Go's default, a small cluster under load spends a
+// quarter of its CPU time collecting, to save memory that nobody is short of.
+package heap
+
+import (
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+const (
+	// headroom is how far the heap may grow between collections, within the bounds below.
+	headroom = 512 << 20
+	// A large heap is collected at Go's default; a small one may grow fivefold.
+	leastPercent, mostPercent = 100, 400
+)
+
+// Pace sets the collector's target now, and again after every collection for
+// the rest of the process's life.
+func Pace() {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(percent(live[0].Value.Uint64()))
+	// Nothing refers to this object, so its cleanup runs after the next collection.
+	// It holds a pointer to stay out of the allocator's shared blocks for tiny objects.
+	runtime.AddCleanup(new(*byte), func(struct{}) { Pace() }, struct{}{})
+}
+
+func percent(live uint64) int {
+	return int(min(max(100*headroom/max(live, 1), leastPercent), mostPercent))
+}

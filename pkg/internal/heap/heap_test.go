@@ -1,0 +1,25 @@
+package heap
+
+import (
+	"runtime"
+	"runtime/debug"
+	"testing"
+)
+
+func TestPercent(t *testing.T) {
+	for live, want := range map[uint64]int{0: 400, 64 << 20: 400, 256 << 20: 200, 512 << 20: 100, 8 << 30: 100} {
+		if got := percent(live); got != want {
+			t.Errorf("percent(%d) = %d, want %d", live, got, want)
+		}
+	}
+}
+
+func TestPaceOutlastsCollections(t *testing.T) {
+	Pace()
+	for range 3 {
+		// Each round undoes the target, and ends once a collection has set it again.
+		for debug.SetGCPercent(50); debug.SetGCPercent(50) != mostPercent; {
+			runtime.GC()
+		}
+	}
+}
