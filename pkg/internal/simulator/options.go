@@ -7,6 +7,11 @@ import (
 	"math"
 	"net/netip"
 	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 )
 
 // Options are the settings of a Simulator.
@@ -23,6 +28,12 @@ type Options struct {
 	LeaseDuration time.Duration
 	// StatusPeriod is the period of the heartbeat in a node's status, spread over the nodes.
 	StatusPeriod time.Duration
+	// ManagedLabels and ManagedAnnotations are selectors, both in the syntax of a
+	// label selector, and ManagedNode is a name. A node is managed if it meets
+	// all that are set.
+	ManagedLabels, ManagedAnnotations, ManagedNode string
+	// AllowVersionSkew lets a fleet have a kubelet version outside the skew policy.
+	AllowVersionSkew bool
 	// Logger receives the simulator's log. Nil discards it.
 	Logger *slog.Logger
 }
@@ -48,7 +59,24 @@ func (o Options) validate() error {
 	if o.StatusPeriod <= 0 {
 		problems = append(problems, fmt.Errorf("node status period %s is not positive", o.StatusPeriod))
 	}
-	return errors.Join(problems...)
+	_, err := o.scope()
+	return errors.Join(append(problems, err)...)
+}
+
+func (o Options) scope() (node.Scope, error) {
+	var problems []error
+	parse := func(kind, text string) labels.Selector {
+		selector, err := labels.Parse(text)
+		if err != nil {
+			problems = append(problems, fmt.Errorf("%s selector %q of the managed nodes is not of the form key=value: %w", kind, text, err))
+		}
+		return selector
+	}
+	scope := node.Scope{Labels: parse("label", o.ManagedLabels), Annotations: parse("annotation", o.ManagedAnnotations), Name: o.ManagedNode}
+	if faults := validation.IsDNS1123Subdomain(o.ManagedNode); o.ManagedNode != "" && len(faults) > 0 {
+		problems = append(problems, fmt.Errorf("managed node %q is not a node's name: %s", o.ManagedNode, faults[0]))
+	}
+	return scope, errors.Join(problems...)
 }
 
 func validatePool(kind string, pool []netip.Prefix) error {

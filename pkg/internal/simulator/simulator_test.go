@@ -47,6 +47,10 @@ func TestNewChecksOptions(t *testing.T) {
 		{"no version", func(o *Options) { o.KubeletVersion = "" }, "kubelet version"},
 		{"bad port", func(o *Options) { o.KubeletPort = 70000 }, "port 70000"},
 		{"short lease", func(o *Options) { o.LeaseDuration = time.Millisecond }, "lease duration 1ms"},
+		{"selectors", func(o *Options) { o.ManagedLabels, o.ManagedAnnotations = "a in (b,c)", "x.io/node=fake" }, ""},
+		{"bad label selector", func(o *Options) { o.ManagedLabels = "a in" }, `label selector "a in"`},
+		{"bad annotation selector", func(o *Options) { o.ManagedAnnotations = "=" }, `annotation selector "="`},
+		{"bad name", func(o *Options) { o.ManagedNode = "a,b" }, `managed node "a,b"`},
 		{"no period", func(o *Options) { o.StatusPeriod = 0 }, "status period 0s"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
