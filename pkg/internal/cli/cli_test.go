@@ -76,7 +76,7 @@ func TestRefuses(t *testing.T) {
 		"stop component":                "usage: kwokctl stop component NAME",
 		"scale":                         "usage: kwokctl scale node|pod",
 		"scale node --replicas -1":      "--replicas",
-		"get artifacts --runtime kind":  "does not support `kwokctl get artifacts`",
+		"get artifacts --runtime kind":  `runtime "kind": this release does not support it`,
 		"config view":                   "does not support `kwokctl config`",
 		"etcdctl get /":                 "does not support `kwokctl etcdctl`",
 		"start cluster":                 missing,
@@ -128,8 +128,8 @@ func TestComponentRows(t *testing.T) {
 	want := [][]string{
 		{"NAME", "STATUS", "VERSION", "SOURCE", "RESTARTS", "AGE", "DETAIL"},
 		{"stopped", "Stopped", "v1", "linked", "0", "-", "-"},
-		{"child", "NotReady", "", "", "2", "60m", "child (pid 7); why"},
-		{"syncer", "Ready", "", "", "0", "0s", "embedded; manages 1 node, last synced 3s ago"},
+		{"child", "NotReady", "unknown", "", "2", "60m", "child (pid 7); why"},
+		{"syncer", "Ready", "unknown", "", "0", "0s", "embedded; manages 1 node, last synced 3s ago"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

@@ -127,7 +127,7 @@ func TestLoadResolves(t *testing.T) {
 		"IPv6 alone":                  {input{flags: "--pod-cidr fd00::/48 --node-cidr fd01::/64 --service-cidr fd02::/112"}, values{"nodeCIDR": "fd01::/64"}},
 		"dual stack":                  {input{flags: "--pod-cidr fd00::/48,10.0.0.0/16"}, values{"podCIDR": "fd00::/48,10.0.0.0/16"}},
 		"unsupported but zero": {
-			input{files: withOptions("quietPull: false, jaegerPort: 0, enableCRDs: [], kubeVersion: ''"), flags: "--quiet-pull=false --prometheus-port 0 --etcd-image=", env: values{"KWOK_QUIET_PULL": "F"}, strict: true},
+			input{files: withOptions("insecureKubeconfig: false, jaegerPort: 0, enableCRDs: [], kindVersion: ''"), flags: "--enable-metrics-server=false --prometheus-port 0 --etcd-image=", env: values{"KWOK_JAEGER_PORT": "0"}, strict: true},
 			values{"runtime": "embedded"},
 		},
 	}

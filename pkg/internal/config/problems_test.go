@@ -74,15 +74,14 @@ func TestLoadRefuses(t *testing.T) {
 		"value in the key":           {patches("{name: etcd, extraArgs: [{key: a=b}]}"), "a.yaml: componentsPatches[0].extraArgs[0]: want the name of a flag"},
 		"nameless variable":          {patches("{name: etcd, extraEnvs: [{value: a}]}"), "a.yaml: componentsPatches[0].extraEnvs[0].name: want"},
 		"volumes":                    {patches("{name: etcd, extraVolumes: [{name: a}]}"), "a.yaml: componentsPatches[0].extraVolumes" + unsupported},
-		"own components":             {input{files: []string{header + "components: [{name: a}]"}}, "a.yaml: components" + unsupported},
 		"other kind":                 {input{files: []string{header + "---\nkind: Stage"}}, "a.yaml (document 2): kind Stage" + unsupported},
 		"add-on":                     {input{flags: "--enable prometheus"}, `flag --enable: component "prometheus"` + unsupported},
-		"other runtime":              {input{env: map[string]string{"KWOK_RUNTIME": "binary"}}, `KWOK_RUNTIME: runtime "binary"` + unsupported},
+		"other runtime":              {input{env: map[string]string{"KWOK_RUNTIME": "kind"}}, `KWOK_RUNTIME: runtime "kind"` + unsupported},
 		"no usable runtime":          {input{files: withOptions("runtimes: [docker]")}, "a.yaml: options.runtimes: this release does not support"},
-		"bare switch":                {input{flags: "--quiet-pull --nodes 1"}, "flag --quiet-pull" + unsupported},
+		"bare switch":                {input{flags: "--enable-metrics-server --nodes 1"}, "flag --enable-metrics-server" + unsupported},
 		"all together": {
-			input{files: withOptions("nodes: x, kubeVersion: 1.30"), env: map[string]string{"KWOK_ETCD_PORT": "x"}, flags: "--cert-san /"},
-			"a.yaml: line 2: options.nodes: want\na.yaml: line 2: options.kubeVersion" + unsupported + "\nKWOK_ETCD_PORT: want\nflag --cert-san: want",
+			input{files: withOptions("nodes: x, kindVersion: 0.30"), env: map[string]string{"KWOK_ETCD_PORT": "x"}, flags: "--cert-san /"},
+			"a.yaml: line 2: options.nodes: want\na.yaml: line 2: options.kindVersion" + unsupported + "\nKWOK_ETCD_PORT: want\nflag --cert-san: want",
 		},
 	}
 	for name, test := range tests {

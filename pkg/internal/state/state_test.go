@@ -86,20 +86,26 @@ func TestLoadRefuses(t *testing.T) {
 	const kind = "kind: KwokctlConfiguration\n"
 	for name, test := range map[string]struct {
 		content, want string
-		notOurs       bool
+		is            error
 	}{
-		"empty":      {"", "is damaged", false},
-		"broken":     {"kind: [", "is damaged", false},
-		"a user's":   {kind, "is damaged", false},
-		"no options": {kind + "status: {formatVersion: 1}", "options are missing", false},
-		"kwok's":     {kind + "status: {version: v0.8.0}", "made by kubernetes-sigs/kwok v0.8.0", true},
-		"newer":      {kind + "options: [unlike, ours]\nstatus: {version: v9.0.0, formatVersion: 99}", "use kwokctl v9.0.0 or later", true},
+		"empty":      {"", "is damaged", nil},
+		"broken":     {"kind: [", "is damaged", nil},
+		"a user's":   {kind, "is damaged", nil},
+		"no options": {kind + "status: {formatVersion: 1}", "options are missing", nil},
+		"kwok's":     {kind + "status: {version: v0.8.0}", "made by kubernetes-sigs/kwok v0.8.0", ErrForeign},
+		"newer":      {kind + "options: [unlike, ours]\nstatus: {version: v9.0.0, formatVersion: 99}", "use kwokctl v9.0.0 or later", ErrNewer},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := Dir(t.TempDir())
 			check(t, WriteFile(dir.ConfigFile(), []byte(test.content)))
-			if _, err := dir.Load(); err == nil || !strings.Contains(err.Error(), test.want) || errors.Is(err, ErrNotOurs) != test.notOurs {
-				t.Errorf("got %v, want %q and ErrNotOurs %t", err, test.want, test.notOurs)
+			_, err := dir.Load()
+			if err == nil || !strings.Contains(err.Error(), test.want) {
+				t.Errorf("got %v, want %q", err, test.want)
+			}
+			for _, mark := range []error{ErrForeign, ErrNewer} {
+				if want := errors.Is(test.is, mark); errors.Is(err, mark) != want {
+					t.Errorf("marked with %q: want %t", mark, want)
+				}
 			}
 		})
 	}
