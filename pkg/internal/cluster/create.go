@@ -69,9 +69,6 @@ func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options Cre
 	stored.Status.FormatVersion = state.FormatVersion
 	stored.Status.LogLevel = int(m.Console.Level)
 	stored.Status.Kubeconfigs = options.Kubeconfigs
-	if err := plan.AdoptListenerArgs(&stored); err != nil {
-		return err
-	}
 	stored.Status.AutomaticPort = stored.Options.KubeApiserverPort == 0
 	cluster := &Cluster{Dir: dir, Config: &stored, manager: m}
 

@@ -5,7 +5,6 @@ import (
 	"math"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -76,7 +75,7 @@ func (l *loader) gracePeriod() (time.Duration, string) {
 	origin := l.name("kubeControllerManagerNodeMonitorGracePeriodMilliseconds")
 	for _, p := range l.patches {
 		for _, arg := range p.ExtraArgs {
-			if p.Name != KubeControllerManager || strings.ReplaceAll(arg.Key, "_", "-") != graceFlag || arg.Value == nil {
+			if p.Name != KubeControllerManager || arg.Key != graceFlag || arg.Value == nil {
 				continue
 			}
 			// The controller manager reports a value that it cannot read.

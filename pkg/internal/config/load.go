@@ -66,6 +66,7 @@ func Load(sources Sources, flags *Flags) (*Loaded, error) {
 	l.deriveDefaults()
 	l.readFlags(flags)
 	l.checkPatchNames()
+	l.adoptServerArgs()
 
 	l.warnOfDefaultFile()
 	l.checkOptions()

@@ -126,6 +126,11 @@ func TestLoadResolves(t *testing.T) {
 		"long lease, frequent status": {input{flags: "--node-lease-duration-seconds 600 --node-status-period 100s"}, values{lease: "3000"}},
 		"IPv6 alone":                  {input{flags: "--pod-cidr fd00::/48 --node-cidr fd01::/64 --service-cidr fd02::/112"}, values{"nodeCIDR": "fd01::/64"}},
 		"dual stack":                  {input{flags: "--pod-cidr fd00::/48,10.0.0.0/16"}, values{"podCIDR": "fd00::/48,10.0.0.0/16"}},
+		"the API server's flags set their options": {
+			input{flags: "--kube-apiserver-port 1 --extra-args kube-apiserver=secure-port=7443 --extra-args kube-apiserver=bind_address=::1 " +
+				"--extra-args kube-apiserver=service-cluster-ip-range=172.17.0.0/24 --extra-args kube-apiserver=etcd-prefix=/a --extra-args kube-scheduler=secure-port=9"},
+			values{"kubeApiserverPort": "7443", "kubeApiserverBindAddress": "::1", "serviceCIDR": "172.17.0.0/24", "etcdPrefix": "/a"},
+		},
 		"unsupported but zero": {
 			input{files: withOptions("insecureKubeconfig: false, jaegerPort: 0, enableCRDs: [], kindVersion: ''"), flags: "--enable-metrics-server=false --prometheus-port 0 --etcd-image=", env: values{"KWOK_JAEGER_PORT": "0"}, strict: true},
 			values{"runtime": "embedded"},

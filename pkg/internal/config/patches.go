@@ -29,7 +29,7 @@ func (l *loader) mergePatches(source string, patches []v1alpha1.ComponentPatch) 
 			}
 		}
 		for j := range p.ExtraArgs {
-			if err := l.resolveArg(&p.ExtraArgs[j]); err != nil {
+			if err := l.resolveArg(p.Name, &p.ExtraArgs[j]); err != nil {
 				l.fail(fmt.Sprintf("%s.extraArgs[%d]", origin, j), err)
 			}
 		}
@@ -72,7 +72,7 @@ func (l *loader) addExtraArg(text string) {
 	}
 	err := l.checkKnown(component)
 	if err == nil {
-		err = l.resolveArg(&arg)
+		err = l.resolveArg(component, &arg)
 	}
 	if err != nil {
 		l.fail(origin, err)
@@ -82,10 +82,14 @@ func (l *loader) addExtraArg(text string) {
 }
 
 // resolveArg drops the key's dashes, and makes a value that is a path absolute.
-func (l *loader) resolveArg(arg *v1alpha1.ExtraArg) error {
+func (l *loader) resolveArg(component string, arg *v1alpha1.ExtraArg) error {
 	key := strings.TrimLeft(arg.Key, "-")
 	if !isWord(key) {
 		return fmt.Errorf("want the name of a flag as the key, apart from its value, found %q", arg.Key)
+	}
+	if component == KubeApiserver || component == KubeControllerManager || component == KubeScheduler {
+		// Upstream reads underscores in flag names as dashes.
+		key = strings.ReplaceAll(key, "_", "-")
 	}
 	arg.Key = key
 	if arg.Value == nil || !isPath(key, *arg.Value) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/artifact"
 	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 )
 
@@ -64,12 +65,18 @@ func Binaries(options *v1alpha1.KwokctlOptions) map[string]*string {
 // the work directory's own file. kwok reads and writes that file too, so its
 // owner may not expect them.
 func (l *loader) warnOfDefaultFile() {
+	fields := []string{
+		"runtime", "kubeVersion", "etcdVersion", "componentVersions",
+		"etcdBinary", "kubeApiserverBinary", "kubeControllerManagerBinary", "kubeSchedulerBinary",
+	}
+	if l.origins["runtime"] == "" {
+		fields[0] = "runtimes"
+	}
 	file := l.sources.DefaultFile
-	for _, o := range options() {
-		origin := l.origins[o.field]
-		decides := o.field == "runtime" || o.field == "runtimes" || o.field == "kubeVersion" || o.field == "etcdVersion"
-		if decides && file != "" && strings.HasPrefix(origin, file) {
-			l.warn(origin, fmt.Sprintf("the work directory's own file asks for %s; kubernetes-sigs/kwok shares that file", strings.Join(textsOf(l.fields[o.field]), ", ")))
+	for _, field := range fields {
+		if origin := l.origins[field]; file != "" && strings.HasPrefix(origin, file) {
+			asked := artifact.Redact(strings.Join(textsOf(l.fields[field]), ", "))
+			l.warn(origin, fmt.Sprintf("the work directory's own file asks for %s; kubernetes-sigs/kwok shares that file", asked))
 		}
 	}
 }

@@ -1,9 +1,7 @@
 package plan
 
 import (
-	"fmt"
 	"maps"
-	"net"
 	"slices"
 	"strconv"
 
@@ -38,27 +36,6 @@ func Hosts(options v1alpha1.KwokctlOptions) ([]string, error) {
 		"localhost", "127.0.0.1", "::1", services[0].Masked().Addr().Next().String(),
 		ports.DialHost(options.BindAddress), ports.DialHost(options.KubeApiserverBindAddress),
 	}, options.KubeApiserverCertSANs...), nil
-}
-
-// AdoptListenerArgs moves the API server's secure-port and bind-address from
-// the user's extra arguments into the options, which kubeconfigs and
-// certificates are made from.
-func AdoptListenerArgs(cluster *v1alpha1.KwokctlConfiguration) error {
-	extra := builder{cluster: cluster}.extraArgs(config.KubeApiserver)
-	if value, ok := extra.last("secure-port"); ok {
-		port, err := strconv.ParseUint(value, 10, 16)
-		if err != nil || port == 0 {
-			return fmt.Errorf("%s: secure-port %q is not a port from 1 to 65535", config.KubeApiserver, value)
-		}
-		cluster.Options.KubeApiserverPort = uint32(port)
-	}
-	if value, ok := extra.last("bind-address"); ok {
-		if net.ParseIP(value) == nil {
-			return fmt.Errorf("%s: bind-address %q is not an IP address", config.KubeApiserver, value)
-		}
-		cluster.Options.KubeApiserverBindAddress = value
-	}
-	return nil
 }
 
 func (b builder) apiServer() (Component, error) {

@@ -40,11 +40,9 @@ func standalone() []flagGroup {
 // firstMatch says what the first argument in one of the groups gives.
 func firstMatch(groups []flagGroup, extra arguments) string {
 	for _, argument := range extra {
-		// Upstream reads underscores in flag names as dashes.
-		key := strings.ReplaceAll(argument.Key, "_", "-")
 		for _, group := range groups {
 			if slices.ContainsFunc(strings.Fields(group.patterns), func(pattern string) bool {
-				matched, _ := path.Match(pattern, key)
+				matched, _ := path.Match(pattern, argument.Key)
 				return matched
 			}) {
 				return group.gives

@@ -121,8 +121,8 @@ func TestArguments(t *testing.T) {
 		// want is what follows the key, for each time that it is given.
 		want []string
 	}{
-		"the user's comes last":   {"--extra-args kube-apiserver=etcd-prefix=/b", patch("{key: etcd-prefix, value: /a}"), server, "etcd-prefix", []string{"=/registry", "=/a", "=/b"}},
-		"an override replaces":    {"", patch("{key: etcd-prefix, value: /a, override: true}"), server, "etcd-prefix", []string{"=/a"}},
+		"the user's comes last":   {"--extra-args kube-apiserver=external-hostname=b", patch("{key: external-hostname, value: a}"), server, "external-hostname", []string{"=127.0.0.1", "=a", "=b"}},
+		"an override replaces":    {"", patch("{key: external-hostname, value: a, override: true}"), server, "external-hostname", []string{"=a"}},
 		"an override of nothing":  {"", patch("{key: event-ttl, value: 1m, override: true}"), server, "event-ttl", []string{"=1m"}},
 		"a bare flag":             {"--extra-args kube-apiserver=profiling", "", server, "profiling", []string{""}},
 		"an empty value":          {"--extra-args kube-apiserver=cors-allowed-origins=", "", server, "cors-allowed-origins", []string{"="}},
@@ -160,28 +160,6 @@ func TestStatusIsTheHeartbeatWithoutLeases(t *testing.T) {
 		if got := planned(t, flags, "").Simulator.StatusPeriod; got != want {
 			t.Errorf("with %q the period is %s, want %s", flags, got, want)
 		}
-	}
-}
-
-func TestAdoptListenerArgs(t *testing.T) {
-	for arg, want := range map[string]string{
-		"secure-port=7443":     "https://127.0.0.1:7443",
-		"bind-address=::1":     "https://[::1]:6443",
-		"bind-address=0.0.0.0": "https://127.0.0.1:6443",
-		"secure-port=0":        `kube-apiserver: secure-port "0" is not a port from 1 to 65535`,
-		"bind-address=host":    `kube-apiserver: bind-address "host" is not an IP address`,
-	} {
-		t.Run(arg, func(t *testing.T) {
-			cluster := configured(t, "--extra-args kube-apiserver="+arg, "")
-			err := AdoptListenerArgs(cluster)
-			got := ServerURL(cluster.Options)
-			if err != nil {
-				got = err.Error()
-			}
-			if got != want {
-				t.Errorf("got %s, want %s", got, want)
-			}
-		})
 	}
 }
 
