@@ -79,7 +79,7 @@ func (h *Host) runControllerManager(ctx context.Context, args []string, log io.W
 		controllers = append(controllers, tokens)
 	}
 
-	shared.InformerFactory.Start(ctx.Done())
+	shared.InformerFactory.StartWithContext(ctx) // Its failures then go to this component's log.
 	shared.ObjectOrMetadataInformerFactory.Start(ctx.Done())
 	close(shared.InformersStarted)
 	// Each controller would otherwise poll for its caches every 100 ms.

@@ -82,6 +82,24 @@ func etcdConfig(args []string, log io.Writer) (*embed.Config, error) {
 	encoding := zap.NewProductionEncoderConfig()
 	encoding.EncodeTime = zapcore.ISO8601TimeEncoder
 	encoding.EncodeDuration = zapcore.StringDurationEncoder
-	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(encoding), zapcore.AddSync(log), level)))
+	core := zapcore.NewCore(zapcore.NewJSONEncoder(encoding), zapcore.AddSync(log), level)
+	if level > zapcore.DebugLevel {
+		core = withoutTraces{core}
+	}
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(core))
 	return config, nil
+}
+
+// withoutTraces drops the trace that etcd logs of each request over 100 ms, a limit that no flag moves.
+type withoutTraces struct{ zapcore.Core }
+
+func (c withoutTraces) With(fields []zapcore.Field) zapcore.Core {
+	return withoutTraces{c.Core.With(fields)}
+}
+
+func (c withoutTraces) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
+	if entry.Message == "trace" {
+		return checked
+	}
+	return c.Core.Check(entry, checked)
 }

@@ -81,7 +81,7 @@ func (h *Host) runScheduler(ctx context.Context, args []string, log io.Writer, s
 	}
 
 	broadcaster.StartRecordingToSink(ctx.Done())
-	informers.Start(ctx.Done())
+	informers.StartWithContext(ctx) // Its failures then go to this component's log.
 	dynamicInformers.Start(ctx.Done())
 	informers.WaitForCacheSync(ctx.Done())
 	dynamicInformers.WaitForCacheSync(ctx.Done())

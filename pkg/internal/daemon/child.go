@@ -44,7 +44,7 @@ func (l *launcher) startChild(ctx context.Context, slot *slot, reason string) (i
 		Name: slot.Name,
 		// Our own binary becomes upstream's program when called by its name.
 		Path:           cmp.Or(component.Path, process.Self()),
-		Args:           append([]string{slot.Name}, component.ChildArgs()...),
+		Args:           append([]string{cmp.Or(component.CalledAs, slot.Name)}, component.ChildArgs()...),
 		Env:            append(os.Environ(), component.Env...),
 		Dir:            cmp.Or(component.WorkDir, string(l.dir)),
 		Log:            slot.log,
@@ -52,7 +52,8 @@ func (l *launcher) startChild(ctx context.Context, slot *slot, reason string) (i
 		PIDFile:        l.dir.PID(slot.Name),
 		Health:         check,
 		UnhealthyLimit: unhealthyLimit,
-		StartTimeout:   startTimeout,
+		StartTimeout:   l.patience(slot.Name, freshChildTimeout),
+		RestartTimeout: startTimeout,
 	})
 	if err != nil {
 		return nil, err

@@ -37,9 +37,13 @@ func (l *launcher) startEmbedded(ctx context.Context, name string, run func(ctx 
 			e.err = errors.New("it ended by itself")
 		}
 	}()
-	if err := e.waitHealthy(ctx); err != nil {
+	if err := e.waitHealthy(ctx, l.patience(name, freshEmbeddedTimeout)); err != nil {
+		var evidence string
+		if errors.Is(err, errNotHealthy) {
+			evidence = l.seeLog(name) // Before the stop, whose lines would bury the cause.
+		}
 		_ = e.stop()
-		return nil, fmt.Errorf("start %s: %w", name, err)
+		return nil, fmt.Errorf("start %s: %w%s", name, err, evidence)
 	}
 	go func() {
 		if <-e.done; life.Err() == nil {
@@ -49,8 +53,10 @@ func (l *launcher) startEmbedded(ctx context.Context, name string, run func(ctx 
 	return e, nil
 }
 
-func (e *embedded) waitHealthy(ctx context.Context) error {
-	deadline := time.After(startTimeout)
+var errNotHealthy = errors.New("not healthy")
+
+func (e *embedded) waitHealthy(ctx context.Context, patience time.Duration) error {
+	deadline := time.After(patience)
 	ticker := time.NewTicker(5 * time.Millisecond)
 	defer ticker.Stop()
 	for {
@@ -64,7 +70,7 @@ func (e *embedded) waitHealthy(ctx context.Context) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-deadline:
-			return fmt.Errorf("not healthy after %s: %w", startTimeout, unhealthy)
+			return fmt.Errorf("%w after %s: %w", errNotHealthy, patience, unhealthy)
 		case <-ticker.C:
 		}
 	}

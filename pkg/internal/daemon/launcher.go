@@ -23,8 +23,13 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/version"
 )
 
-// startTimeout is generous because a large cluster's caches take long to fill.
-const startTimeout = 10 * time.Minute
+const (
+	// startTimeout is generous because a large cluster's caches take long to fill.
+	startTimeout = 10 * time.Minute
+	// A new cluster's controllers have little to read, so one that is slow lacks an API or a CRD, and never gets there.
+	freshEmbeddedTimeout = 20 * time.Second
+	freshChildTimeout    = time.Minute
+)
 
 // launcher knows the ways to start a component.
 type launcher struct {
@@ -52,6 +57,14 @@ func (l *launcher) launch(ctx context.Context, slot *slot) (instance, error) {
 	return l.startEmbedded(ctx, slot.Name, func(ctx context.Context, started func(health)) error {
 		return l.host.Run(ctx, slot.Name, slot.Args, slot.log, started)
 	})
+}
+
+// patience is how long a component has to become healthy. fresh applies to a new cluster's controllers.
+func (l *launcher) patience(name string, fresh time.Duration) time.Duration {
+	if l.dir.IsUnfinished() && (name == config.KubeControllerManager || name == config.KubeScheduler) {
+		return fresh
+	}
+	return startTimeout
 }
 
 // current plans a component anew, as its program may have been replaced since the daemon started.

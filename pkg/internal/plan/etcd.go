@@ -13,7 +13,11 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 )
+
+// slowRequest is how long a request may take before etcd warns of it.
+const slowRequest = "5s"
 
 func (b builder) etcd() (Component, error) {
 	quota, err := resource.ParseQuantity(b.options.EtcdQuotaBackendSize)
@@ -46,6 +50,11 @@ func (b builder) etcd() (Component, error) {
 		args[side+"key-file"] = b.pki.Key(pki.Internal)
 		args[side+"trusted-ca-file"] = b.pki.Cert(pki.InternalCA)
 		args[side+"client-cert-auth"] = "true"
+	}
+	if b.program(config.Etcd).Source == string(skew.Linked) {
+		// Bursts that fill the CPUs are normal here, and would log each request. Before 3.6 these flags have other names.
+		args["warning-apply-duration"] = slowRequest
+		args["warning-unary-request-duration"] = slowRequest
 	}
 	extra := b.extraArgs(config.Etcd)
 	// etcd checks these two against each other, so the user's must not meet ours.

@@ -27,6 +27,8 @@ func (b builder) own(name string) (Component, error) {
 		}
 	}
 	component := Component{Args: args, Env: []string{"KUBECONFIG=" + b.dir.Kubeconfig()}, WorkDir: defined.WorkDir, WaitsFor: defined.Links}
+	// One file may be many programs, which it tells apart by the name that it is called by.
+	component.CalledAs = b.program(name).Path
 	for _, variable := range defined.Envs {
 		component.Env = append(component.Env, variable.Name+"="+variable.Value)
 	}

@@ -35,6 +35,8 @@ type Component struct {
 	Source  string
 	// Path is its executable. Empty, it is part of kwokctl.
 	Path string
+	// CalledAs is its argv[0]. Empty, that is its name.
+	CalledAs string
 	// ChildReason says why it must run as a child process. Empty, it starts
 	// inside the daemon.
 	ChildReason string

@@ -71,10 +71,10 @@ func (c *child) watch(ctx context.Context) error {
 	if c.spec.UnhealthyLimit <= 0 {
 		<-watching.Done()
 	}
-	// Until its first good check, a restarted child has as long as at its first start.
+	// Until its first good check, a restarted child has its RestartTimeout.
 	limit := c.spec.UnhealthyLimit
 	if !c.wasHealthy {
-		limit = max(limit, int(c.spec.StartTimeout/c.spec.checkInterval))
+		limit = max(limit, int(c.spec.RestartTimeout/c.spec.checkInterval))
 	}
 	for failed := 0; sleep(watching, c.spec.checkInterval); {
 		err := c.check(watching)

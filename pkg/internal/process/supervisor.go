@@ -54,6 +54,8 @@ type Spec struct {
 	UnhealthyLimit int
 	// StartTimeout bounds the wait for health; 0 means a minute.
 	StartTimeout time.Duration
+	// RestartTimeout is the same for a child that was restarted; 0 means StartTimeout.
+	RestartTimeout time.Duration
 	// StopTimeout is the time between SIGTERM and SIGKILL; 0 means ten seconds.
 	StopTimeout time.Duration
 	// BeforeStart, if set, runs before every launch. An error prevents the launch.
@@ -92,6 +94,7 @@ type Supervisor struct {
 // ctx bounds only the start. A child that still holds PIDFile is reaped first.
 func Start(ctx context.Context, spec Spec) (*Supervisor, error) {
 	spec.StartTimeout = cmp.Or(spec.StartTimeout, defaultStartTimeout)
+	spec.RestartTimeout = cmp.Or(spec.RestartTimeout, spec.StartTimeout)
 	spec.StopTimeout = cmp.Or(spec.StopTimeout, defaultStopTimeout)
 	spec.checkInterval = cmp.Or(spec.checkInterval, checkInterval)
 	if spec.Log == nil {
