@@ -2,11 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/programs"
@@ -14,16 +15,35 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
 
+// blueprint is a cluster's programs: those of the control plane, and the user's own.
+type blueprint struct {
+	chooser programs.Chooser
+	set     skew.Set
+	own     []v1alpha1.Component
+}
+
+// chooseFunc solves for the cluster that create would make. With lookOnly it fetches nothing.
+type chooseFunc func(ctx context.Context, lookOnly bool) (blueprint, error)
+
 // takeCreateFlags lets a command answer for the cluster that create would make.
-func (a *app) takeCreateFlags(command *cobra.Command) func() (programs.Chooser, error) {
+func (a *app) takeCreateFlags(command *cobra.Command) chooseFunc {
 	flags := config.AddFlags(command.Flags())
+	// These have no bearing on versions, but one list of flags should serve both commands.
+	a.addKubeconfigFlag(command, "")
+	addDeadlineFlags(command)
+	for _, name := range []string{"kubeconfig", "timeout", "wait"} {
+		_ = command.Flags().MarkHidden(name)
+	}
 	command.Annotations = map[string]string{loadsConfig: ""}
-	return func() (programs.Chooser, error) {
+	return func(ctx context.Context, lookOnly bool) (blueprint, error) {
 		loaded, err := a.loadConfig(flags)
 		if err != nil {
-			return programs.Chooser{}, err
+			return blueprint{}, err
 		}
-		return a.manager.Chooser(loaded.Cluster.Options), nil
+		chooser := a.manager.Chooser(loaded.Cluster.Options)
+		chooser.LookOnly = chooser.LookOnly || lookOnly
+		set, err := chooser.Choose(ctx)
+		return blueprint{chooser, set, loaded.Cluster.Components}, err
 	}
 }
 
@@ -44,26 +64,20 @@ func (a *app) getVersions() *cobra.Command {
   kwokctl get versions --kube-version '>=1.31 <1.34' --component-version kubelet=oldest -o json`,
 		Args: noArgs,
 	}
-	newChooser := a.takeCreateFlags(command)
-	a.addRunFlags(command)
+	choose := a.takeCreateFlags(command)
 	output := addOutputFlag(command, "table", "wide", "json", "yaml")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		chooser, err := newChooser()
-		if err != nil {
-			return err
-		}
-		chooser.LookOnly = true
-		set, err := chooser.Choose(command.Context())
+		chosen, err := choose(command.Context(), true)
 		if err != nil {
 			return err
 		}
 		var planned []plannedVersion
 		rows := [][]string{{"NAME", "VERSION", "SOURCE", "REASON", "FROM"}}
-		for _, program := range programs.Store(nil, set) {
-			choice, _ := set.Get(program.Name)
+		for _, program := range programs.Store(nil, chosen.set) {
+			choice, _ := chosen.set.Get(program.Name)
 			row := plannedVersion{program.Name, cmp.Or(program.Version, "unknown"), program.Source, choice.Reason}
 			planned = append(planned, row)
-			rows = append(rows, []string{row.Name, row.Version, row.Source, row.Reason, cmp.Or(chooser.Reference(choice), "-")})
+			rows = append(rows, []string{row.Name, row.Version, row.Source, row.Reason, cmp.Or(chosen.chooser.Reference(choice), "-")})
 		}
 		switch output.value {
 		case "table":
@@ -79,16 +93,6 @@ func (a *app) getVersions() *cobra.Command {
 	return command
 }
 
-// addRunFlags adds the flags of create that have no bearing on versions, so
-// that one list of flags serves both commands.
-func (a *app) addRunFlags(command *cobra.Command) {
-	a.addKubeconfigFlag(command, "")
-	addDeadlineFlags(command)
-	for _, name := range []string{"kubeconfig", "timeout", "wait"} {
-		_ = command.Flags().MarkHidden(name)
-	}
-}
-
 func (a *app) getArtifacts() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "artifacts",
@@ -98,23 +102,19 @@ func (a *app) getArtifacts() *cobra.Command {
 		Example: "  kwokctl get artifacts --kube-version v1.31.4",
 		Args:    noArgs,
 	}
-	newChooser := a.takeCreateFlags(command)
+	choose := a.takeCreateFlags(command)
 	filter := &choice{allowed: []string{"binary", "image", ""}}
 	command.Flags().Var(filter, "filter", "List only this kind: binary or image")
 	output := addOutputFlag(command, "name", "json", "yaml")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		chooser, set, err := a.storedOrChosen(command, newChooser)
+		chosen, err := a.storedOrChosen(command, choose)
 		if err != nil {
 			return err
 		}
-		references := []string{}
-		for _, choice := range set {
-			// No runtime needs an image.
-			if reference := chooser.Reference(choice); reference != "" && filter.value != "image" {
-				references = append(references, reference)
-			}
+		references := chosen.chooser.Artifacts(chosen.set, chosen.own)
+		if filter.value == "image" {
+			references = []string{} // No runtime needs one.
 		}
-		slices.Sort(references)
 		if output.value != "name" {
 			return ui.Encode(a.Out, output.value, references)
 		}
@@ -131,25 +131,19 @@ func (a *app) getArtifacts() *cobra.Command {
 	return command
 }
 
-func (a *app) storedOrChosen(command *cobra.Command, newChooser func() (programs.Chooser, error)) (programs.Chooser, skew.Set, error) {
+func (a *app) storedOrChosen(command *cobra.Command, choose chooseFunc) (blueprint, error) {
 	dir, err := a.manager.WorkDir.Cluster(a.name)
 	if err != nil {
-		return programs.Chooser{}, nil, err
+		return blueprint{}, err
 	}
-	if dir.Exists() && !config.AnyGiven(command.Flags()) && len(a.configs) == 0 {
-		c, err := a.manager.Open(a.name)
-		if err != nil {
-			return programs.Chooser{}, nil, err
-		}
-		return a.manager.Chooser(c.Config.Options), c.Set(), nil
+	if !dir.Exists() || config.AnyGiven(command.Flags()) || len(a.configs) > 0 {
+		return choose(command.Context(), true)
 	}
-	chooser, err := newChooser()
+	c, err := a.manager.Open(a.name)
 	if err != nil {
-		return chooser, nil, err
+		return blueprint{}, err
 	}
-	chooser.LookOnly = true
-	set, err := chooser.Choose(command.Context())
-	return chooser, set, err
+	return blueprint{a.manager.Chooser(c.Config.Options), c.Set(), c.Config.Components}, nil
 }
 
 func (a *app) pull() *cobra.Command {
@@ -159,15 +153,16 @@ func (a *app) pull() *cobra.Command {
 		Example: "  kwokctl pull --kube-version v1.31.4\n  KWOK_CACHE_DIR=./cache kwokctl pull --runtime binary --kube-version 1.35",
 		Args:    noArgs,
 	}
-	newChooser := a.takeCreateFlags(command)
+	choose := a.takeCreateFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		chooser, err := newChooser()
+		ctx := command.Context()
+		chosen, err := choose(ctx, false)
 		if err != nil {
 			return err
 		}
-		set, err := chooser.Choose(command.Context())
+		set, err := chosen.chooser.Fetch(ctx, chosen.set)
 		if err == nil {
-			set, err = chooser.Fetch(command.Context(), set)
+			_, err = chosen.chooser.Own(ctx, chosen.own)
 		}
 		if err != nil {
 			return err

@@ -1,11 +1,11 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"reflect"
 	"slices"
 
@@ -45,33 +45,51 @@ func (c *Cluster) choosePrograms(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	status := &c.Config.Status
-	status.Programs = programs.Store(nil, set)
-	for _, own := range c.Config.Components {
-		path, err := chooser.Locate(ctx, own.Name, own.Binary, false)
-		if err != nil {
-			return err
-		}
-		status.Programs = append(status.Programs, v1alpha1.Program{
-			Name: own.Name, Version: own.Version, Source: string(skew.Named), Path: cmp.Or(path, artifact.Redact(own.Binary)),
-		})
-	}
-	return nil
+	own, err := chooser.Own(ctx, c.Config.Components)
+	c.Config.Status.Programs = append(programs.Store(nil, set), own...)
+	return err
 }
 
-// renewPrograms makes sure that this kwokctl can run what a stopped cluster stores.
+// renewPrograms makes sure that a new daemon of this kwokctl runs what the cluster stores.
 func (c *Cluster) renewPrograms(ctx context.Context) error {
-	before := c.Set()
-	set, err := c.chooser().Renew(ctx, before)
+	before, chooser := c.Set(), c.chooser()
+	set, err := chooser.Recheck(ctx, before)
+	if err == nil {
+		set, err = chooser.Renew(ctx, set)
+	}
+	if err == nil {
+		// This brings back what has gone from the cache, to the same path.
+		_, err = chooser.Own(ctx, slices.DeleteFunc(slices.Clone(c.Config.Components), func(own v1alpha1.Component) bool {
+			_, missing := os.Stat(c.program(own.Name).Path)
+			return missing == nil
+		}))
+	}
 	if err != nil {
 		return err
 	}
 	for _, choice := range set {
 		if old, _ := before.Get(choice.Name); old.Source != choice.Source || old.Label() != choice.Label() {
-			c.manager.Console.Info(fmt.Sprintf("%s was %s (%s), and now is %s (%s)", choice.Name, old.Label(), old.Source, choice.Label(), choice.Source))
+			c.manager.Console.Info(fmt.Sprintf("%s was %s, and now is %s", choice.Name, sourced(old), sourced(choice)))
+			c.warnOfSkew(set, choice.Name)
 		}
 	}
 	return c.saveSet(ctx, set)
+}
+
+func sourced(choice skew.Choice) string {
+	if choice.Source == skew.Emulated {
+		return choice.Label()
+	}
+	return fmt.Sprintf("%s (%s)", choice.Label(), choice.Source)
+}
+
+// warnOfSkew names the rules that a component which has changed now breaks, or makes others break.
+func (c *Cluster) warnOfSkew(set skew.Set, changed string) {
+	for _, violation := range skew.Check(programs.Catalog(), set) {
+		if violation.Component != skew.Kubectl && (violation.Component == changed || changed == skew.KubeApiserver) {
+			c.manager.Console.Warn(violation.Message)
+		}
+	}
 }
 
 func (c *Cluster) saveSet(ctx context.Context, set skew.Set) error {
@@ -148,21 +166,15 @@ func (c *Cluster) rereadProgram(ctx context.Context, component string) error {
 			return c.Dir.Save(c.Config)
 		}
 	}
-	choice, err := c.chooser().Reread(ctx, component)
+	old, _ := c.Set().Get(component)
+	choice, err := c.chooser().Reread(ctx, old)
 	if err != nil {
 		return err
-	}
-	if old, _ := c.Set().Get(component); choice.Version == nil && component == config.KubeApiserver {
-		choice.Version = old.Version // The other components were chosen by this assumption.
 	}
 	if err := c.saveSet(ctx, skew.Set{choice}); err != nil {
 		return err
 	}
-	for _, violation := range skew.Check(programs.Catalog(), c.Set()) {
-		if violation.Component == component {
-			c.manager.Console.Warn(violation.Message)
-		}
-	}
+	c.warnOfSkew(c.Set(), component)
 	return nil
 }
 

@@ -111,6 +111,10 @@ func (m *Manager) Component(ctx context.Context, name string, action control.Act
 				if result, err = client.Do(ctx, action, component); err != nil || result.Handover == nil {
 					return err
 				}
+				// The next daemon is this kwokctl, which may link another release than the present one.
+				if err := c.renewPrograms(ctx); err != nil {
+					return err
+				}
 				return halt(ctx, c.Dir)
 			},
 		})

@@ -38,8 +38,15 @@ func (m *Manager) Upgrade(ctx context.Context, name string, options UpgradeOptio
 		}
 		asked := c.withStoredSources(limited, options.Wanted)
 		path, err := c.upgradePath(limited, asked, options.Only)
-		if err != nil || len(path) == 0 {
+		if err != nil || len(path) == 0 || m.DryRun {
 			return err
+		}
+		if options.Only != "" {
+			for component, reference := range config.Binaries(&asked) {
+				if component != options.Only {
+					*reference = "" // It is not used, so it must not be recorded.
+				}
+			}
 		}
 		wasRunning := c.daemonRuns()
 		backup := step{
@@ -53,9 +60,7 @@ func (m *Manager) Upgrade(ctx context.Context, name string, options UpgradeOptio
 		if err != nil {
 			return errors.Join(err, m.rollBack(context.WithoutCancel(ctx), c.Dir, wasRunning))
 		}
-		if !m.DryRun {
-			m.Console.Info(fmt.Sprintf("Cluster %q is upgraded", name))
-		}
+		m.Console.Info(fmt.Sprintf("Cluster %q is upgraded", name))
 		return nil
 	})
 }
@@ -86,10 +91,14 @@ func (c *Cluster) upgradePath(ctx context.Context, asked v1alpha1.KwokctlOptions
 	if len(request.Constraints)+len(request.Named) == 0 {
 		return nil, errors.New("say where to go, as in --kube-version 1.35 or --kube-version latest")
 	}
-	// A program that is about to be replaced need not be there any more.
 	current := c.Set()
-	if renewed, err := c.chooser().Renew(ctx, current); err == nil {
+	switch renewed, err := chooser.Renew(ctx, current); {
+	case err == nil:
 		current = renewed
+	case ctx.Err() != nil || slices.ContainsFunc(current, programs.IsOfAnotherBuild):
+		return nil, err
+	default:
+		// A release that is about to be replaced need not be there any more.
 	}
 	path, warnings, err := skew.Upgrade(current, request, only)
 	if err != nil {
@@ -166,9 +175,6 @@ func (c *Cluster) record(asked v1alpha1.KwokctlOptions) {
 
 // rollBack undoes a failed upgrade, and starts the cluster again if it was running.
 func (m *Manager) rollBack(ctx context.Context, dir state.Dir, restart bool) error {
-	if m.DryRun {
-		return nil
-	}
 	if err := m.restoreBackup(ctx, dir); err != nil {
 		return fmt.Errorf("the backup could not be put back yet, which %s tries again: %w", commandFor(dir, "start", "cluster"), err)
 	}

@@ -5,6 +5,7 @@ package livecheck
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -97,7 +98,9 @@ func (i *Inventory) addPods(ctx context.Context, client kubernetes.Interface) er
 			i.Hidden = append(i.Hidden, kind.component+" was not checked, as the cluster shows no pod of it")
 		}
 		for _, pod := range list.Items {
-			i.add(kind.component, pod.Name, imageTag(pod.Spec.Containers[0].Image))
+			// A sidecar may come first.
+			main := max(0, slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == kind.component }))
+			i.add(kind.component, pod.Name, imageTag(pod.Spec.Containers[main].Image))
 		}
 	}
 	return nil

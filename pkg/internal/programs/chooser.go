@@ -65,12 +65,7 @@ func (c Chooser) Choose(ctx context.Context) (skew.Set, error) {
 
 // Request gathers what the options ask for and what there is to choose from.
 func (c Chooser) Request(ctx context.Context) (skew.Request, error) {
-	request := skew.Request{Catalog: Catalog(), Emulation: c.Options.Runtime == config.Embedded, AllowSkew: c.Options.AllowVersionSkew}
-	for _, controller := range []string{skew.KubeControllerManager, skew.KubeScheduler} {
-		if !slices.Contains(c.Options.Components, controller) {
-			request.Disabled = append(request.Disabled, controller)
-		}
-	}
+	request := skew.Request{Catalog: Catalog(), Emulation: c.Options.Runtime == config.Embedded, AllowSkew: c.Options.AllowVersionSkew, Disabled: c.disabled()}
 	var err error
 	if request.Constraints, err = config.Constraints(c.Options); err != nil {
 		return request, err
@@ -90,6 +85,12 @@ func (c Chooser) Request(ctx context.Context) (skew.Request, error) {
 		request.Disk, err = c.onDisk(ctx)
 	}
 	return request, err
+}
+
+func (c Chooser) disabled() []string {
+	return slices.DeleteFunc([]string{skew.KubeControllerManager, skew.KubeScheduler}, func(controller string) bool {
+		return slices.Contains(c.Options.Components, controller)
+	})
 }
 
 func (c Chooser) onDisk(ctx context.Context) ([]skew.Program, error) {
@@ -146,6 +147,34 @@ func (c Chooser) Locate(ctx context.Context, component, reference string, afresh
 		return "", fmt.Errorf("%s: %w", component, err)
 	}
 	return fetched.Path, nil
+}
+
+// Own finds and fetches the programs of the user's own components.
+func (c Chooser) Own(ctx context.Context, components []v1alpha1.Component) ([]v1alpha1.Program, error) {
+	var programs []v1alpha1.Program
+	for _, own := range components {
+		path, err := c.Locate(ctx, own.Name, own.Binary, false)
+		if err != nil {
+			return nil, err
+		}
+		programs = append(programs, v1alpha1.Program{Name: own.Name, Version: own.Version, Source: string(skew.Named), Path: cmp.Or(path, artifact.Redact(own.Binary))})
+	}
+	return programs, nil
+}
+
+// Artifacts lists, sorted, the URL or path of each program that is not part of kwokctl.
+func (c Chooser) Artifacts(set skew.Set, own []v1alpha1.Component) []string {
+	references := []string{}
+	for _, choice := range set {
+		if reference := c.Reference(choice); reference != "" {
+			references = append(references, reference)
+		}
+	}
+	for _, component := range own {
+		references = append(references, artifact.Redact(component.Binary))
+	}
+	slices.Sort(references)
+	return slices.Compact(references)
 }
 
 func isURL(reference string) bool {

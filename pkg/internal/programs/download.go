@@ -9,12 +9,28 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/artifact"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 	"github.com/kwokctl/kwokctl/pkg/internal/version"
 )
 
 // Fetch downloads the releases that a set needs, and returns it with their paths.
 func (c Chooser) Fetch(ctx context.Context, set skew.Set) (skew.Set, error) {
+	return c.fetch(ctx, set, func(failed skew.Choice) string {
+		return fmt.Sprintf("With no download you can have: %s.\nOr name a mirror with %s, or a directory with --binary-dir",
+			c.offline(ctx, failed.Name), mirrorVariable(failed.Name))
+	})
+}
+
+func mirrorVariable(component string) string {
+	if component == skew.Etcd {
+		return "KWOK_ETCD_BINARY_PREFIX"
+	}
+	return "KWOK_KUBE_BINARY_PREFIX"
+}
+
+// fetch ends the error of a failed download with its remedy.
+func (c Chooser) fetch(ctx context.Context, set skew.Set, remedy func(failed skew.Choice) string) (skew.Set, error) {
 	set = slices.Clone(set)
 	for index, choice := range set {
 		if choice.Source != skew.Download {
@@ -33,7 +49,7 @@ func (c Chooser) Fetch(ctx context.Context, set skew.Set) (skew.Set, error) {
 			return cache.FetchRelease(ctx, c.mirrors(), choice.Name, choice.Version)
 		})
 		if err != nil && ctx.Err() == nil {
-			err = fmt.Errorf("%w\nWith no download you can have: %s.\nOr name a mirror with KWOK_KUBE_BINARY_PREFIX, or a directory with --binary-dir", err, c.offline(ctx))
+			err = fmt.Errorf("%w\n%s", err, remedy(choice))
 		}
 		if err != nil {
 			return nil, err
@@ -70,27 +86,33 @@ func (c Chooser) download(what, reference string, fetch func(artifact.Cache) (ar
 	return fetched, err
 }
 
-// offline lists the flags that give a cluster with no download, newest first.
-func (c Chooser) offline(ctx context.Context) string {
-	disk, _ := c.onDisk(ctx) // It has been read before, with any error reported then.
-	request := skew.Request{Catalog: Catalog(), Disk: disk, Emulation: true, Offline: true}
+// offline lists the flags that do without the download of a component, newest first.
+func (c Chooser) offline(ctx context.Context, component string) string {
+	flag, linked := "--component-version "+component+"=", semver.MustParse(version.Kubernetes)
+	switch asked, _ := config.Constraints(c.Options); { // They have been read before, as has the disk.
+	case component == skew.Etcd:
+		linked = semver.MustParse(version.Etcd)
+	case component == skew.KubeApiserver || asked[component].IsZero():
+		flag, component = "--kube-version ", skew.KubeApiserver
+	}
+	disk, _ := c.onDisk(ctx)
+	request := skew.Request{Catalog: Catalog(), Disk: disk, Emulation: true, Offline: true, Disabled: c.disabled()}
 	var offers []string
-	for minor := semver.MustParse(version.Kubernetes).Minor(); ; minor-- {
-		text := fmt.Sprintf("1.%d", minor)
-		constraint, belowFloor := skew.ParseConstraintFor(skew.KubeApiserver, text)
+	for minor := linked.Minor(); ; minor-- {
+		text := fmt.Sprintf("%d.%d", linked.Major(), minor)
+		constraint, belowFloor := skew.ParseConstraintFor(component, text)
 		if belowFloor != nil {
 			return strings.Join(offers, ", ")
 		}
-		request.Constraints = map[string]skew.Constraint{skew.KubeApiserver: constraint}
+		request.Constraints = map[string]skew.Constraint{component: constraint}
 		solution, err := skew.Solve(request)
 		if err != nil {
 			continue
 		}
-		switch server, _ := solution.Set.Get(skew.KubeApiserver); server.Source {
-		case skew.Emulated:
-			offers = append(offers, "--kube-version "+text+" (emulated, in the embedded runtime)")
-		default:
-			offers = append(offers, fmt.Sprintf("--kube-version %s (%s)", server.Label(), server.Source))
+		if choice, _ := solution.Set.Get(component); choice.Source == skew.Emulated {
+			offers = append(offers, flag+text+" (emulated, in the embedded runtime)")
+		} else {
+			offers = append(offers, fmt.Sprintf("%s%s (%s)", flag, choice.Label(), choice.Source))
 		}
 	}
 }

@@ -45,9 +45,38 @@ func Store(stored []v1alpha1.Program, set skew.Set) []v1alpha1.Program {
 }
 
 // Reread identifies a named program again, after fetching it afresh.
-func (c Chooser) Reread(ctx context.Context, component string) (skew.Choice, error) {
-	program, err := c.named(ctx, component, *config.Binaries(&c.Options)[component], true)
-	return skew.Choice{Name: component, Version: program.Version, Source: skew.Named, Location: program.Location}, err
+func (c Chooser) Reread(ctx context.Context, old skew.Choice) (skew.Choice, error) {
+	program, err := c.named(ctx, old.Name, *config.Binaries(&c.Options)[old.Name], true)
+	return reidentified(old, program), err
+}
+
+// Recheck returns a stored set with its named programs as they are today: they
+// may have been rebuilt, or have gone from the cache.
+func (c Chooser) Recheck(ctx context.Context, stored skew.Set) (skew.Set, error) {
+	set := slices.Clone(stored)
+	for index, choice := range set {
+		if choice.Source != skew.Named {
+			continue
+		}
+		reference := choice.Location
+		if _, err := os.Stat(reference); err != nil {
+			reference = *config.Binaries(&c.Options)[choice.Name]
+		}
+		program, err := c.named(ctx, choice.Name, reference, false)
+		if err != nil {
+			return nil, fmt.Errorf("%w; put it back, or name another program with `kwokctl upgrade cluster`", err)
+		}
+		set[index] = reidentified(choice, program)
+	}
+	return set, nil
+}
+
+func reidentified(old skew.Choice, program skew.Program) skew.Choice {
+	choice := skew.Choice{Name: old.Name, Version: program.Version, Source: skew.Named, Location: program.Location}
+	if choice.Version == nil && choice.Name == skew.KubeApiserver {
+		choice.Version = old.Version // The other components were chosen by this assumption.
+	}
+	return choice
 }
 
 // Renew returns a stored set as this kwokctl can run it today. A cluster keeps
@@ -56,18 +85,11 @@ func (c Chooser) Reread(ctx context.Context, component string) (skew.Choice, err
 func (c Chooser) Renew(ctx context.Context, stored skew.Set) (skew.Set, error) {
 	set := slices.Clone(stored)
 	for index, choice := range set {
-		switch _, err := os.Stat(choice.Location); {
-		case choice.Source == skew.Named && err != nil:
-			path, err := c.Locate(ctx, choice.Name, *config.Binaries(&c.Options)[choice.Name], false)
-			if err != nil {
-				return nil, fmt.Errorf("%w; put it back, or name another program with `kwokctl upgrade cluster`", err)
-			}
-			set[index].Location = path
-		case choice.Source == skew.Linked && choice.Name == skew.Etcd:
+		if choice.Source == skew.Linked && choice.Name == skew.Etcd {
 			set[index].Version = semver.MustParse(version.Etcd)
 		}
 	}
-	if !slices.ContainsFunc(set, isOutdated) {
+	if !slices.ContainsFunc(set, func(choice skew.Choice) bool { return IsOfAnotherBuild(choice) || isGone(ctx, choice) }) {
 		return set, nil
 	}
 
@@ -94,7 +116,11 @@ func (c Chooser) Renew(ctx context.Context, stored skew.Set) (skew.Set, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find the cluster's versions again: %w", err)
 	}
-	return c.Fetch(ctx, solution.Set)
+	// The commands that get here take no flags for sources, but they read the cache.
+	return c.fetch(ctx, solution.Set, func(failed skew.Choice) string {
+		return fmt.Sprintf("The cluster needs that release. Put it back, or fetch it into %s with `kwokctl pull --component-version %s=%s`, which takes a mirror in %s",
+			c.cache().Dir, failed.Name, failed.Label(), mirrorVariable(failed.Name))
+	})
 }
 
 // StillThere leaves out the directories that a cluster was made from and that hold no release any more.
@@ -106,25 +132,32 @@ func StillThere(ctx context.Context, dirs []string) []string {
 }
 
 // keptVersion is the minor of what was part of kwokctl, and else the very release.
+// Of a later kwokctl's minor, that release is the only one known to exist.
 func keptVersion(choice skew.Choice) string {
-	if choice.Source == skew.Linked || choice.Source == skew.Emulated {
+	if (choice.Source == skew.Linked || choice.Source == skew.Emulated) && choice.Version.Minor() <= semver.MustParse(version.Kubernetes).Minor() {
 		return fmt.Sprintf("%d.%d", choice.Version.Major(), choice.Version.Minor())
 	}
 	return "v" + choice.Version.String()
 }
 
-func isOutdated(choice skew.Choice) bool {
-	linked := semver.MustParse(version.Kubernetes)
+// IsOfAnotherBuild reports whether a stored choice was part of a kwokctl that links another release.
+func IsOfAnotherBuild(choice skew.Choice) bool {
 	switch choice.Source {
 	case skew.Linked:
-		return choice.Name != skew.Etcd && !linked.Equal(choice.Version)
+		return choice.Name != skew.Etcd && !semver.MustParse(version.Kubernetes).Equal(choice.Version)
 	case skew.Emulated:
 		return !canEmulate(choice)
-	case skew.Disk, skew.Download:
-		_, err := os.Stat(choice.Location)
-		return err != nil
 	}
 	return false
+}
+
+// isGone reports whether a release was removed from the disk, or replaced by another.
+func isGone(ctx context.Context, choice skew.Choice) bool {
+	if choice.Source != skew.Disk && choice.Source != skew.Download {
+		return false
+	}
+	found, err := artifact.Identify(ctx, choice.Location, choice.Name)
+	return err != nil || !choice.Version.Equal(found)
 }
 
 func canEmulate(choice skew.Choice) bool {

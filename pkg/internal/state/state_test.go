@@ -92,6 +92,7 @@ func TestLoadRefuses(t *testing.T) {
 		"broken":     {"kind: [", "is damaged", nil},
 		"a user's":   {kind, "is damaged", nil},
 		"no options": {kind + "status: {formatVersion: 1}", "options are missing", nil},
+		"no version": {kind + "options: {kubeAuthorization: true, kubeAdmission: true, nodeLeaseDurationSeconds: 1}\nstatus: {formatVersion: 1, programs: [{name: etcd, source: disk}]}", "etcd has no version", nil},
 		"kwok's":     {kind + "status: {version: v0.8.0}", "made by kubernetes-sigs/kwok v0.8.0", ErrForeign},
 		"newer":      {kind + "options: [unlike, ours]\nstatus: {version: v9.0.0, formatVersion: 99}", "use kwokctl v9.0.0 or later", ErrNewer},
 	} {

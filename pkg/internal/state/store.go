@@ -7,10 +7,12 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/Masterminds/semver/v3"
 	"github.com/google/renameio/v2"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 )
 
 // FormatVersion is the layout of a cluster's directory that this program
@@ -59,6 +61,11 @@ func (d Dir) Load() (*v1alpha1.KwokctlConfiguration, error) {
 	}
 	if options := stored.Options; options.KubeAuthorization == nil || options.KubeAdmission == nil || options.NodeLeaseDurationSeconds == nil {
 		return nil, d.damaged(errors.New("options are missing"))
+	}
+	for _, program := range stored.Status.Programs {
+		if _, err := semver.NewVersion(program.Version); err != nil && program.Source != string(skew.Named) {
+			return nil, d.damaged(fmt.Errorf("%s has no version", program.Name))
+		}
 	}
 	return &stored, nil
 }
