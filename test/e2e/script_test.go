@@ -29,17 +29,27 @@ import (
 //	holdport PORT                     listen on a loopback port until the story ends
 //	untouched PORT                    check that nothing has connected to a held port
 //	[!] https CA PAIR URL             GET with PAIR.crt and PAIR.key, or - for none; print status and body
+//	mirror                            serve ./mirror at $MIRROR in place of the release sites, and list what is asked in ./requests
+//	publish DIR FILE...               put files with their digests into a directory of the mirror
+//	stub ANSWER FILE...               write programs that answer --version, and else fail
+//	keypair FILE                      write a new private key
+//	digest VAR FILE                   keep a file's SHA-256 digest
+//	replace FILE PATTERN TEXT         edit a file, in which the pattern must match
+//
+// The condition [releases] says that $RELEASES/VERSION/bin holds real releases.
 func TestStories(t *testing.T) {
 	t.Parallel()
 	ports := newPortSource()
 	testscript.Run(t, testscript.Params{
 		Dir:                "testdata",
 		RequireUniqueNames: true,
+		Condition:          condition,
 		Setup: func(env *testscript.Env) error {
 			s := &story{sandbox: sandbox(env.WorkDir), ports: ports, jobs: map[string]*job{}, held: map[string]*heldPort{}}
 			env.Values[storyKey{}] = s
 			env.Vars = append(env.Vars, s.env()...)
 			env.Setenv("CLUSTER", filepath.Join(s.workDir(), "clusters", "kwok"))
+			env.Setenv("RELEASES", os.Getenv(releasesVariable))
 			env.Defer(func() {
 				if err := s.close(); err != nil {
 					t.Errorf("%s: %v", filepath.Base(env.WorkDir), err)
@@ -61,6 +71,12 @@ func TestStories(t *testing.T) {
 			"holdport":   plain(1, (*story).holdPort),
 			"untouched":  plain(1, (*story).untouched),
 			"https":      negatable(3, (*story).https),
+			"mirror":     plain(0, (*story).mirror),
+			"publish":    plain(2, (*story).publish),
+			"stub":       plain(2, (*story).stub),
+			"keypair":    plain(1, (*story).keyPair),
+			"digest":     plain(2, (*story).digest),
+			"replace":    plain(3, (*story).replace),
 		},
 	})
 }
