@@ -7,13 +7,16 @@ RELEASE := $(shell git describe --tags 2>/dev/null)
 LDFLAGS := -s -w$(if $(RELEASE), -X $(MODULE)/pkg/internal/version.release=$(RELEASE))
 
 .DEFAULT_GOAL := help
-.PHONY: help build cluster test test-race lint vet bench clean
+.PHONY: help build generate cluster test test-race lint vet bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/kwokctl (minutes the first time, then seconds)
 	go build -ldflags '$(LDFLAGS)' -o bin/kwokctl ./cmd/kwokctl
+
+generate: ## Rewrite the deep copies and CRDs after a change in pkg/apis/kwokctl
+	.ci/generate
 
 cluster: build ## Build, then create a cluster with three nodes
 	bin/kwokctl create cluster --nodes 3

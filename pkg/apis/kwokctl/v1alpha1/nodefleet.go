@@ -1,0 +1,80 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// NodeFleet keeps a number of like nodes, named NAME-0, NAME-1 and so on.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=kwokctl
+// +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.replicas,selectorpath=.status.selector
+// +kubebuilder:printcolumn:name=Desired,type=integer,JSONPath=`.spec.replicas`
+// +kubebuilder:printcolumn:name=Current,type=integer,JSONPath=`.status.replicas`
+// +kubebuilder:printcolumn:name=Ready,type=integer,JSONPath=`.status.readyReplicas`
+// +kubebuilder:printcolumn:name=Accepted,type=string,JSONPath=`.status.conditions[?(@.type=="Accepted")].status`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type NodeFleet struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec describes the nodes.
+	Spec NodeFleetSpec `json:"spec"`
+	// Status is written by the simulator.
+	Status NodeFleetStatus `json:"status,omitempty,omitzero"`
+}
+
+// NodeFleetSpec describes the nodes of a fleet.
+type NodeFleetSpec struct {
+	// Replicas is the number of nodes. The default is 1.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100000
+	Replicas *int32 `json:"replicas,omitempty"`
+	// Zones are values of the label topology.kubernetes.io/zone, over which the nodes are spread evenly.
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$`
+	// +listType=set
+	Zones []string `json:"zones,omitempty"`
+
+	NodeTraits `json:",inline"`
+
+	// Reserved is the part of the capacity that pods cannot use.
+	// +kubebuilder:validation:MaxProperties=64
+	Reserved corev1.ResourceList `json:"reserved,omitempty"`
+	// KubeletVersion is what the nodes report, such as v1.35.0. Without one, they follow the cluster.
+	// +kubebuilder:validation:MaxLength=64
+	KubeletVersion string `json:"kubeletVersion,omitempty"`
+}
+
+// NodeFleetStatus tells how far a fleet has come.
+type NodeFleetStatus struct {
+	// ObservedGeneration is the generation of the spec that this status describes.
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Replicas is the number of nodes that the fleet has.
+	// +optional
+	Replicas int32 `json:"replicas"`
+	// ReadyReplicas is how many of them are Ready.
+	// +optional
+	ReadyReplicas int32 `json:"readyReplicas"`
+	// Selector is a label selector for the fleet's nodes.
+	Selector string `json:"selector,omitempty"`
+	// Conditions hold Accepted and Ready.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// NodeFleetList is a list of NodeFleets.
+//
+// +kubebuilder:object:root=true
+type NodeFleetList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []NodeFleet `json:"items"`
+}

@@ -1,0 +1,80 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// NodeRule gives traits to the nodes that match it, and takes them back when they no longer do.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=kwokctl
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Nodes,type=integer,JSONPath=`.status.matchedNodes`
+// +kubebuilder:printcolumn:name=Accepted,type=string,JSONPath=`.status.conditions[?(@.type=="Accepted")].status`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Accepted")].message`
+type NodeRule struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec says which nodes get what.
+	Spec NodeRuleSpec `json:"spec"`
+	// Status is written by the simulator.
+	Status NodeRuleStatus `json:"status,omitempty,omitzero"`
+}
+
+// NodeRuleSpec says which nodes get what.
+type NodeRuleSpec struct {
+	// Selector chooses nodes by their labels. Without one, the rule matches every simulated node.
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+
+	NodeTraits `json:",inline"`
+
+	// Conditions are set in each node's status.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=map
+	// +listMapKey=type
+	Conditions []NodeCondition `json:"conditions,omitempty"`
+}
+
+// NodeCondition is a condition that a rule gives to nodes.
+type NodeCondition struct {
+	// Type names the condition, such as KernelDeadlock.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=316
+	Type corev1.NodeConditionType `json:"type"`
+	// Status is "True", "False" or "Unknown".
+	// +kubebuilder:validation:Enum="True";"False";"Unknown"
+	Status corev1.ConditionStatus `json:"status"`
+	// Reason is the cause in one word.
+	// +kubebuilder:validation:MaxLength=256
+	Reason string `json:"reason,omitempty"`
+	// Message is the cause for people to read.
+	// +kubebuilder:validation:MaxLength=1024
+	Message string `json:"message,omitempty"`
+}
+
+// NodeRuleStatus tells what came of a rule.
+type NodeRuleStatus struct {
+	// ObservedGeneration is the generation of the spec that this status describes.
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// MatchedNodes is the number of nodes that the rule applies to.
+	// +optional
+	MatchedNodes int32 `json:"matchedNodes"`
+	// Conditions hold Accepted.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// NodeRuleList is a list of NodeRules.
+//
+// +kubebuilder:object:root=true
+type NodeRuleList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []NodeRule `json:"items"`
+}

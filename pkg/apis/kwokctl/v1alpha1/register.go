@@ -1,0 +1,51 @@
+// Package v1alpha1 holds kwokctl's custom resources. All are cluster-scoped.
+//
+// +groupName=kwokctl.dev
+// +kubebuilder:object:generate=true
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// The API group of this package, its version and its kinds.
+const (
+	Group      = "kwokctl.dev"
+	Version    = "v1alpha1"
+	APIVersion = Group + "/" + Version
+
+	NodeRuleKind  = "NodeRule"
+	NodeFleetKind = "NodeFleet"
+)
+
+// The types of status conditions.
+const (
+	// ConditionAccepted is False, with the cause as its message, while a spec is refused.
+	ConditionAccepted = "Accepted"
+	// ConditionReady is True once a fleet has all its replicas, up to date and Ready.
+	ConditionReady = "Ready"
+)
+
+// Labels and annotations of nodes.
+const (
+	// FleetLabel holds the name of the NodeFleet that made a node.
+	FleetLabel = "kwokctl.dev/fleet"
+	// BootDelayAnnotation holds how long a new node takes to become Ready, such as "30s".
+	BootDelayAnnotation = "kwokctl.dev/boot-delay"
+	// DevicesAnnotation, alone or followed by a dot and the name of whoever
+	// gave them, holds a JSON list of the node's Devices.
+	DevicesAnnotation = "kwokctl.dev/devices"
+)
+
+// AddToScheme registers the kinds of this package.
+func AddToScheme(scheme *runtime.Scheme) error {
+	version := schema.GroupVersion{Group: Group, Version: Version}
+	scheme.AddKnownTypes(version,
+		&NodeRule{}, &NodeRuleList{},
+		&NodeFleet{}, &NodeFleetList{},
+	)
+	metav1.AddToGroupVersion(scheme, version)
+	return nil
+}

@@ -1,0 +1,94 @@
+// Package crd installs kwokctl's custom resources, and has clients and informers for them.
+package crd
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/gentype"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+)
+
+// Client has a typed client for each kind.
+type Client struct {
+	NodeRules  *NodeRules
+	NodeFleets *NodeFleets
+}
+
+type (
+	// NodeRules is a client for NodeRules.
+	NodeRules = Resource[*v1alpha1.NodeRule, *v1alpha1.NodeRuleList]
+	// NodeFleets is a client for NodeFleets.
+	NodeFleets = Resource[*v1alpha1.NodeFleet, *v1alpha1.NodeFleetList]
+)
+
+// NewClient returns a Client for the cluster at config. It sends no request.
+func NewClient(config *rest.Config) (*Client, error) {
+	scheme := runtime.NewScheme()
+	if err := v1alpha1.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	config = rest.CopyConfig(config)
+	config.APIPath = "/apis"
+	config.GroupVersion = &schema.GroupVersion{Group: v1alpha1.Group, Version: v1alpha1.Version}
+	// Custom resources have no protobuf form.
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	client, err := rest.RESTClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("make a client for %s: %w", v1alpha1.APIVersion, err)
+	}
+	codec := runtime.NewParameterCodec(scheme)
+	return &Client{
+		NodeRules:  newResource("noderules", client, codec, &v1alpha1.NodeRule{}, &v1alpha1.NodeRuleList{}),
+		NodeFleets: newResource("nodefleets", client, codec, &v1alpha1.NodeFleet{}, &v1alpha1.NodeFleetList{}),
+	}, nil
+}
+
+// Object is a pointer to a custom resource.
+type Object interface {
+	comparable
+	runtime.Object
+	metav1.Object
+}
+
+// Resource is a client for one kind, with the methods of client-go's typed clients.
+type Resource[T Object, L runtime.Object] struct {
+	*gentype.ClientWithList[T, L]
+	empty T
+}
+
+func newResource[T Object, L runtime.Object](plural string, client rest.Interface, codec runtime.ParameterCodec, empty T, emptyList L) *Resource[T, L] {
+	return &Resource[T, L]{empty: empty, ClientWithList: gentype.NewClientWithList(plural, client, codec, metav1.NamespaceNone,
+		func() T { return empty.DeepCopyObject().(T) },
+		func() L { return emptyList.DeepCopyObject().(L) },
+	)}
+}
+
+// NewInformer returns an informer for the caller to run. It starts from the server's latest state.
+func (r *Resource[T, L]) NewInformer() cache.TypedSharedIndexInformer[T] {
+	source := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			if options.ResourceVersion == "0" {
+				options.ResourceVersion = ""
+			}
+			return r.List(ctx, options)
+		},
+		WatchFuncWithContext: r.Watch,
+	}, listFirst{})
+	return cache.NewTypedSharedIndexInformer[T](cache.NewSharedIndexInformer(source, r.empty, 0, cache.Indexers{}))
+}
+
+// listFirst makes an informer start with a list. While the server is down, a
+// streaming watch sleeps for up to a minute and ignores its context.
+type listFirst struct{}
+
+// IsWatchListSemanticsUnSupported is what client-go asks a client.
+func (listFirst) IsWatchListSemanticsUnSupported() bool { return true }

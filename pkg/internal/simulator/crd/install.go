@@ -1,0 +1,169 @@
+package crd
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset"
+	definitionclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+)
+
+// manifests are written by `make generate`.
+//
+//go:embed manifests/*.yaml
+var manifests embed.FS
+
+const (
+	// servingTimeout bounds the wait for a definition that the server has stored but does not serve.
+	servingTimeout = 30 * time.Second
+	// createDelayWindow is the longest that any release takes a definition for fresh.
+	createDelayWindow = 5 * time.Second
+)
+
+// Definitions returns the CustomResourceDefinitions of all kinds.
+func Definitions() ([]*apiextensionsv1.CustomResourceDefinition, error) {
+	files, err := fs.Glob(manifests, "manifests/*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	definitions := make([]*apiextensionsv1.CustomResourceDefinition, len(files))
+	for i, file := range files {
+		text, err := manifests.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		if err := yaml.Unmarshal(text, &definitions[i]); err != nil {
+			return nil, fmt.Errorf("read %s: %w", file, err)
+		}
+		apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(&definitions[i].Spec)
+	}
+	return definitions, nil
+}
+
+// Install creates the definitions that the cluster lacks and updates those that
+// differ. It returns once every kind is served and can be discovered.
+func Install(ctx context.Context, config *rest.Config) error {
+	definitions, err := Definitions()
+	if err != nil {
+		return err
+	}
+	config = rest.CopyConfig(config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	config.QPS, config.RateLimiter = -1, nil
+	client, err := clientset.NewForConfig(config)
+	if err != nil {
+		return fmt.Errorf("make a client for custom resource definitions: %w", err)
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	for _, definition := range definitions {
+		group.Go(func() error {
+			err := put(groupCtx, client.ApiextensionsV1().CustomResourceDefinitions(), definition)
+			if err == nil {
+				err = await(groupCtx, func(ctx context.Context) error { return served(ctx, client.RESTClient(), definition) })
+			}
+			if err == nil {
+				err = skipCreateDelay(groupCtx, client.ApiextensionsV1().CustomResourceDefinitions(), definition.Name)
+			}
+			if err != nil {
+				return fmt.Errorf("install the custom resource definition %s: %w", definition.Name, err)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return await(ctx, func(ctx context.Context) error { return discovered(ctx, client.DiscoveryClient, definitions) })
+}
+
+func put(ctx context.Context, client definitionclient.CustomResourceDefinitionInterface, wanted *apiextensionsv1.CustomResourceDefinition) error {
+	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	return retry.OnError(retry.DefaultRetry, raced, func() error {
+		stored, err := client.Get(ctx, wanted.Name, metav1.GetOptions{})
+		switch {
+		case apierrors.IsNotFound(err):
+			_, err = client.Create(ctx, wanted, metav1.CreateOptions{})
+		case err == nil && !equality.Semantic.DeepEqual(stored.Spec, wanted.Spec):
+			stored.Spec = wanted.Spec
+			_, err = client.Update(ctx, stored, metav1.UpdateOptions{})
+		}
+		return err
+	})
+}
+
+// skipCreateDelay dates a new definition's Established condition back. While it is
+// fresh, the API server stalls every create so that its replicas can catch up,
+// and the first `kubectl apply` would take longer than making the cluster did.
+func skipCreateDelay(ctx context.Context, client definitionclient.CustomResourceDefinitionInterface, name string) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		stored, err := client.Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		established := apihelpers.FindCRDCondition(stored, apiextensionsv1.Established)
+		if established == nil || time.Since(established.LastTransitionTime.Time) >= createDelayWindow {
+			return nil
+		}
+		established.LastTransitionTime.Time = established.LastTransitionTime.Add(-createDelayWindow)
+		_, err = client.UpdateStatus(ctx, stored, metav1.UpdateOptions{})
+		return err
+	})
+}
+
+// await repeats check until it passes: at first within milliseconds, as that is all it usually takes.
+func await(ctx context.Context, check func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, servingTimeout)
+	defer cancel()
+	var problem error
+	pace := wait.Backoff{Duration: 2 * time.Millisecond, Factor: 1.2, Steps: 25}
+	if pace.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+		problem = check(ctx)
+		return problem == nil, nil
+	}) != nil {
+		return fmt.Errorf("wait for %s to be served: %w", v1alpha1.APIVersion, problem)
+	}
+	return nil
+}
+
+func served(ctx context.Context, client rest.Interface, definition *apiextensionsv1.CustomResourceDefinition) error {
+	// A server whose cache of the kind is still filling would have the client sleep for a second.
+	return client.Get().AbsPath("/apis", v1alpha1.APIVersion, definition.Spec.Names.Plural).
+		Param("limit", "1").MaxRetries(0).Do(ctx).Error()
+}
+
+// discovered looks for the kinds as kubectl does.
+func discovered(ctx context.Context, client *discovery.DiscoveryClient, definitions []*apiextensionsv1.CustomResourceDefinition) error {
+	// Other groups may fail without harm.
+	_, lists, err := client.ServerGroupsAndResourcesWithContext(ctx)
+	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+		return err
+	}
+	ours := slices.IndexFunc(lists, func(list *metav1.APIResourceList) bool { return list.GroupVersion == v1alpha1.APIVersion })
+	for _, definition := range definitions {
+		if ours < 0 || !slices.ContainsFunc(lists[ours].APIResources, func(resource metav1.APIResource) bool {
+			return resource.Name == definition.Spec.Names.Plural
+		}) {
+			return fmt.Errorf("discovery does not list %s", definition.Name)
+		}
+	}
+	return nil
+}
