@@ -72,11 +72,11 @@ func newRoot(dependencies Dependencies) (*cobra.Command, error) {
 		group("stop", "Stop a cluster or a component", a.stopCluster(), a.component(control.Stop, "Stop one component, while the others run on")),
 		group("restart", "Restart a component", a.component(control.Restart, "Stop a component and start it again")),
 		group("upgrade", "Upgrade a cluster", a.upgradeCluster()),
-		group("get", "Show clusters, components, versions or a kubeconfig",
-			a.getClusters(), a.getComponents(), a.getKubeconfig(), a.getVersions(), a.getArtifacts()),
+		group("get", "Show clusters, components, faults, versions or a kubeconfig",
+			a.getClusters(), a.getComponents(), a.getKubeconfig(), a.getFaults(), a.getVersions(), a.getArtifacts()),
 		group("check", "Check a running cluster", a.checkSkew()),
 		group("export", "Export logs or programs", a.exportLogs(), a.exportBinaries()),
-		a.pull(), a.logs(), a.scale(), a.kubectl(), a.version(), a.daemon(),
+		a.fault(), a.pull(), a.logs(), a.scale(), a.kubectl(), a.version(), a.daemon(),
 	)
 	root.Long = "kwokctl runs a real Kubernetes control plane with simulated nodes and pods."
 	root.Example = `  kwokctl create cluster --nodes 3

@@ -105,12 +105,16 @@ func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options Cre
 	if err != nil {
 		return err
 	}
-	cluster.warnOfExposure()
-
-	if err := m.run(limited, slices.Concat(files, launch, nodes)...); err != nil {
+	objects, err := cluster.objectSteps(options.Config.Objects)
+	if err != nil {
 		return err
 	}
-	if err := cluster.waitUsable(ctx, limited, options.Deadlines, int(stored.Options.Nodes)); err != nil {
+	cluster.warnOfExposure()
+
+	if err := m.run(limited, slices.Concat(files, launch, objects, nodes)...); err != nil {
+		return err
+	}
+	if err := cluster.waitUsable(ctx, limited, options.Deadlines, int(stored.Options.Nodes), cluster.fleetSteps(options.Config.Objects)...); err != nil {
 		return err
 	}
 	return m.run(ctx, cluster.addContextStep(options.Kubeconfigs), quick(dir.MarkFinished))

@@ -2,10 +2,14 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/scale"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
@@ -56,6 +60,39 @@ func (c *Cluster) nodeSteps(ctx context.Context) ([]step, error) {
 	if !slices.Contains(options.Components, config.KwokController) {
 		return nil, fmt.Errorf("--nodes needs %s, which makes them Ready: enable it, or add nodes later with `kwokctl scale node`", config.KwokController)
 	}
-	nodes, err := c.scaleStep(ctx, scale.Request{Resource: "node", Replicas: uint64(options.Nodes), SerialLength: DefaultSerialLength})
+	request := scale.Request{Resource: nodeGroup, Replicas: uint64(options.Nodes), SerialLength: DefaultSerialLength}
+	if err := c.checkManaged(ctx, request); err != nil {
+		return nil, err
+	}
+	nodes, err := c.scaleStep(ctx, request)
 	return []step{nodes}, err
+}
+
+// nodeGroup is the group that --nodes makes, and that `scale node` continues.
+const nodeGroup = "node"
+
+// checkManaged refuses nodes that the simulator would never make Ready.
+func (c *Cluster) checkManaged(ctx context.Context, request scale.Request) error {
+	managed, err := plan.ManagedNodes(c.Config)
+	if err != nil {
+		return err
+	}
+	job, err := scale.Prepare(ctx, request)
+	if err != nil {
+		return err
+	}
+	example, err := job.Example()
+	if err != nil {
+		return err
+	}
+	var first metav1.PartialObjectMetadata
+	if err := json.Unmarshal(example, &first); err != nil {
+		return err
+	}
+	other := first.ObjectMeta
+	other.Name += "-other"
+	if !managed(first.ObjectMeta) || (request.Replicas > 1 && !managed(other)) {
+		return fmt.Errorf("the --nodes would be outside the selector of %s, and so never Ready: create nodes that it selects with kubectl or a NodeFleet", config.KwokController)
+	}
+	return nil
 }

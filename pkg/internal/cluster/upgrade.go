@@ -49,6 +49,12 @@ func (m *Manager) Upgrade(ctx context.Context, name string, options UpgradeOptio
 			}
 		}
 		wasRunning := c.daemonRuns()
+		if err := c.preflight(limited, path[len(path)-1].Set, asked.AllowVersionSkew); err != nil {
+			if !wasRunning {
+				err = errors.Join(err, halt(context.WithoutCancel(ctx), c.Dir))
+			}
+			return err
+		}
 		backup := step{
 			title:  "Taking a backup",
 			script: []string{ui.Command("cp", "-R", c.Dir.EtcdData(), c.Dir.ConfigFile(), c.Dir.Backup())},
@@ -63,6 +69,22 @@ func (m *Manager) Upgrade(ctx context.Context, name string, options UpgradeOptio
 		m.Console.Info(fmt.Sprintf("Cluster %q is upgraded", name))
 		return nil
 	})
+}
+
+// preflight checks what the cluster holds against the versions that it is to
+// have, and starts it for that if need be.
+func (c *Cluster) preflight(ctx context.Context, target skew.Set, allowSkew bool) error {
+	if c.manager.DryRun && !c.daemonRuns() {
+		return nil
+	}
+	if !c.manager.DryRun && c.Status(ctx).State != control.Ready {
+		if err := c.start(ctx, ctx, Deadlines{}); err != nil {
+			// An upgrade is also the way to replace a program that no longer starts.
+			c.manager.Console.Warn("pinned fleets are not checked, as the cluster does not start: " + err.Error())
+			return ctx.Err()
+		}
+	}
+	return c.checkPinnedFleets(ctx, target, allowSkew)
 }
 
 // withStoredSources completes what an upgrade asks for with what the cluster was made with.

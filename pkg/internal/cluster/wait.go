@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/scale"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
 
@@ -34,7 +35,7 @@ func (d Deadlines) limit(ctx context.Context) (context.Context, context.CancelFu
 }
 
 // waitUsable is the last step of a create or a start. limited is ctx with the Timeout.
-func (c *Cluster) waitUsable(ctx, limited context.Context, deadlines Deadlines, nodes int) error {
+func (c *Cluster) waitUsable(ctx, limited context.Context, deadlines Deadlines, nodes int, further ...step) error {
 	wait := deadlines.Wait
 	if wait == 0 {
 		ctx, wait = limited, defaultWait
@@ -56,7 +57,7 @@ func (c *Cluster) waitUsable(ctx, limited context.Context, deadlines Deadlines, 
 			},
 		})
 	}
-	err := c.manager.run(ctx, steps...)
+	err := c.manager.run(ctx, append(steps, further...)...)
 	if err != nil && stuck != "" {
 		return fmt.Errorf("%w (%s)", err, stuck)
 	}
@@ -82,7 +83,7 @@ func (c *Cluster) waitHealthy(ctx context.Context, stuck *string) error {
 	}
 }
 
-// waitNodes returns once that many nodes can take pods.
+// waitNodes returns once that many of the --nodes can take pods.
 func (c *Cluster) waitNodes(ctx context.Context, wanted int, progress func(ready int)) error {
 	client, err := c.client()
 	if err != nil {
@@ -91,7 +92,7 @@ func (c *Cluster) waitNodes(ctx context.Context, wanted int, progress func(ready
 	ready := sets.New[string]()
 	// The server ends a watch that falls behind, and a new one starts with every node.
 	for ctx.Err() == nil {
-		watch, err := client.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{})
+		watch, err := client.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{LabelSelector: scale.GroupLabel + "=" + nodeGroup})
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -64,12 +65,14 @@ func (l *loader) readDocument(d document.Document) {
 	switch {
 	case d.Kind == v1alpha1.KwokctlConfigurationKind:
 		l.readConfiguration(d)
+	case objectKinds()[d.Kind] != nil:
+		l.readObject(d, objectKinds()[d.Kind])
 	case d.Kind == "":
 		l.fail(d.Source, fmt.Errorf("the document has no kind; add \"kind: %s\"", v1alpha1.KwokctlConfigurationKind))
 	case slices.Contains(unsupportedKinds(), d.Kind):
 		l.refuse(d.Source + ": kind " + d.Kind)
 	default:
-		known := append(unsupportedKinds(), v1alpha1.KwokctlConfigurationKind)
+		known := slices.Concat(unsupportedKinds(), []string{v1alpha1.KwokctlConfigurationKind}, slices.Sorted(maps.Keys(objectKinds())))
 		l.warn(d.Source, fmt.Sprintf("unknown kind %q is ignored; the nearest known one is %q", d.Kind, nearest(d.Kind, known)))
 	}
 }

@@ -31,6 +31,8 @@ type Loaded struct {
 	// Cluster has every default filled in but automatic ports, which are 0. Options.Components is the final set,
 	// the heartbeat factor is applied, paths are absolute, and each component that runs has at most one patch.
 	Cluster v1alpha1.KwokctlConfiguration
+	// Objects are the rules and fleets that the files hold.
+	Objects []Object
 	// Warnings are for the user, one line each.
 	Warnings []string
 
@@ -76,6 +78,7 @@ func Load(sources Sources, flags *Flags) (*Loaded, error) {
 	l.resolveRuntime()
 	l.resolveComponents()
 	l.resolveOwnComponents()
+	l.checkObjects()
 	l.resolveHeartbeat()
 	l.resolvePatches()
 	if len(l.problems) == 0 {

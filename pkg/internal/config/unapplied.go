@@ -26,6 +26,9 @@ func (l *Loaded) Unapplied(stored v1alpha1.KwokctlConfiguration) []string {
 			origins = append(origins, own.origin)
 		}
 	}
+	for _, object := range l.Objects {
+		origins = append(origins, object.Source+": "+object.Kind+" "+object.Name)
+	}
 	return origins
 }
 

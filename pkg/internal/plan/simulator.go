@@ -1,9 +1,16 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
+	"io"
+	"strings"
 	"time"
 
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
 	"github.com/kwokctl/kwokctl/pkg/internal/skew"
@@ -13,10 +20,37 @@ import (
 const kubeletPort = 10250
 
 func (b builder) kwokController() (Component, error) {
-	if extra := b.extraArgs(config.KwokController); len(extra) > 0 {
-		return Component{}, fmt.Errorf("this release does not support extra arguments for it, so remove --%s", extra[0].Key)
+	_, err := b.simulatorOptions()
+	return Component{Args: b.extraArgs(config.KwokController).render(), WaitsFor: []string{config.KubeApiserver}}, err
+}
+
+// ManagedNodes returns the test by which the cluster's simulator takes a node up.
+func ManagedNodes(cluster *v1alpha1.KwokctlConfiguration) (func(metav1.ObjectMeta) bool, error) {
+	options, err := builder{cluster: cluster, options: cluster.Options}.simulatorOptions()
+	if err != nil {
+		return nil, err
 	}
-	return Component{WaitsFor: []string{config.KubeApiserver}}, nil
+	return options.Manages()
+}
+
+// readSimulatorArgs takes those of kwok's flags that choose the managed nodes.
+func readSimulatorArgs(extra arguments, options *simulator.Options) error {
+	flags := pflag.NewFlagSet(config.KwokController, pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	all := flags.Bool("manage-all-nodes", false, "")
+	flags.StringVar(&options.ManagedNode, "manage-single-node", "", "")
+	flags.StringVar(&options.ManagedLabels, "manage-nodes-with-label-selector", "", "")
+	flags.StringVar(&options.ManagedAnnotations, "manage-nodes-with-annotation-selector", "", "")
+	if err := flags.Parse(extra.render()); err != nil {
+		var known []string
+		flags.VisitAll(func(flag *pflag.Flag) { known = append(known, flag.Name) })
+		return fmt.Errorf("%w; this release supports only %s", err, strings.Join(known, ", "))
+	}
+	if narrowed := options.ManagedNode+options.ManagedLabels+options.ManagedAnnotations != ""; flags.Changed("manage-all-nodes") && *all == narrowed {
+		return errors.New("either manage all nodes, or give a node's name or a selector")
+	}
+	_, err := options.Manages()
+	return err
 }
 
 func (b builder) simulatorOptions() (simulator.Options, error) {
@@ -25,6 +59,11 @@ func (b builder) simulatorOptions() (simulator.Options, error) {
 		KubeletPort:    kubeletPort,
 		LeaseDuration:  time.Duration(*b.options.NodeLeaseDurationSeconds) * time.Second,
 		StatusPeriod:   b.options.NodeStatusPeriod.Duration,
+
+		AllowVersionSkew: b.options.AllowVersionSkew,
+	}
+	if err := readSimulatorArgs(b.extraArgs(config.KwokController), &options); err != nil {
+		return options, err
 	}
 	if options.LeaseDuration == 0 {
 		// Status is then the only heartbeat.

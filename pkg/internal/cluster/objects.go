@@ -1,0 +1,146 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	kwokctlv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/manifest"
+	"github.com/kwokctl/kwokctl/pkg/internal/programs"
+	"github.com/kwokctl/kwokctl/pkg/internal/skew"
+)
+
+// objectSteps create the rules and fleets of a configuration, and wait until
+// the simulator has accepted each. Fleets go last, so that their nodes meet every rule.
+func (c *Cluster) objectSteps(objects []config.Object) ([]step, error) {
+	var steps []step
+	for _, fleets := range []bool{false, true} {
+		for _, object := range objects {
+			if (object.Kind == fleetKind) != fleets {
+				continue
+			}
+			bundle, err := manifest.FromText(object.Source, []string{string(object.JSON)})
+			if err != nil {
+				return nil, err
+			}
+			create := step{script: []string{remark(fmt.Sprintf("Create %s %s", object.Kind, object.Name))}}
+			create.do = func(ctx context.Context, _ func(int, int)) error {
+				connection, err := c.Connection()
+				if err == nil {
+					err = bundle.Apply(ctx, connection, nil)
+				}
+				if err != nil {
+					return err
+				}
+				return c.awaitObject(ctx, object, func(progress) bool { return true })
+			}
+			steps = append(steps, create)
+		}
+	}
+	return steps, nil
+}
+
+const fleetKind = "NodeFleet"
+
+// fleetSteps wait for the nodes of a configuration's fleets. A boot delay is
+// asked for in order to be seen, so such nodes need only exist.
+func (c *Cluster) fleetSteps(objects []config.Object) []step {
+	var steps []step
+	for _, object := range objects {
+		if object.Kind != fleetKind {
+			continue
+		}
+		steps = append(steps, step{
+			title: fmt.Sprintf("Waiting for the nodes of fleet %q", object.Name),
+			do: func(ctx context.Context, report func(int, int)) error {
+				return c.awaitObject(ctx, object, func(fleet progress) bool {
+					done := fleet.Status.ReadyReplicas
+					if fleet.Spec.BootDelay != nil {
+						done = fleet.Status.Replicas
+					}
+					report(done, fleet.Spec.Replicas)
+					return done >= fleet.Spec.Replicas
+				})
+			},
+		})
+	}
+	return steps
+}
+
+// progress is the part of any of the simulator's resources that says how far it has come.
+type progress struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Replicas  int              `json:"replicas"`
+		BootDelay *metav1.Duration `json:"bootDelay"`
+	} `json:"spec"`
+	Status struct {
+		ObservedGeneration int64              `json:"observedGeneration"`
+		Replicas           int                `json:"replicas"`
+		ReadyReplicas      int                `json:"readyReplicas"`
+		Conditions         []metav1.Condition `json:"conditions"`
+	} `json:"status"`
+}
+
+// awaitObject returns once the simulator has seen the object and done is true, or it has refused the object.
+func (c *Cluster) awaitObject(ctx context.Context, object config.Object, done func(progress) bool) error {
+	return wait.PollUntilContextCancel(ctx, 25*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		current, err := getResource[progress](ctx, c, object.Kind, object.Name)
+		if err != nil || current.Status.ObservedGeneration < current.Generation {
+			return false, err
+		}
+		if accepted := meta.FindStatusCondition(current.Status.Conditions, kwokctlv1alpha1.ConditionAccepted); accepted != nil && accepted.Status == metav1.ConditionFalse {
+			return false, fmt.Errorf("%s: %s %q is refused: %s", object.Source, object.Kind, object.Name, accepted.Message)
+		}
+		return done(current), nil
+	})
+}
+
+// getResource reads one of the simulator's resources or, with no name, their list.
+func getResource[T progress | kwokctlv1alpha1.NodeFleetList](ctx context.Context, c *Cluster, kind, name string) (T, error) {
+	var result T
+	client, err := c.client()
+	if err != nil {
+		return result, err
+	}
+	body, err := client.Discovery().RESTClient().Get().
+		AbsPath("/apis", kwokctlv1alpha1.SchemeGroupVersion.String(), strings.ToLower(kind)+"s", name).SetHeader("Accept", "application/json").DoRaw(ctx)
+	if err != nil {
+		return result, fmt.Errorf("read %s %s: %w", kind, name, err)
+	}
+	return result, json.Unmarshal(body, &result)
+}
+
+// checkPinnedFleets refuses an upgrade that would leave a fleet's kubeletVersion
+// out of policy. The cluster must be running.
+func (c *Cluster) checkPinnedFleets(ctx context.Context, target skew.Set, allowSkew bool) error {
+	fleets, err := getResource[kwokctlv1alpha1.NodeFleetList](ctx, c, fleetKind, "")
+	if apierrors.IsNotFound(err) {
+		return nil // Without the simulator there is no such kind.
+	}
+	if err != nil {
+		return err
+	}
+	catalog := programs.Catalog()
+	server, _ := target.Get(skew.KubeApiserver)
+	var problems []error
+	for _, fleet := range fleets.Items {
+		violation, broken := catalog.Judge(catalog.ServerOf(server), skew.Kubelet, skew.ParseReported(fleet.Spec.KubeletVersion))
+		if message := fmt.Sprintf("NodeFleet %q: %s", fleet.Name, violation.Message); broken && allowSkew {
+			c.manager.Console.Warn(message)
+		} else if broken {
+			problems = append(problems, errors.New(message+"; change its kubeletVersion first, or add --allow-version-skew"))
+		}
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,68 @@
+package config
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	kwokctlv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/document"
+)
+
+// Object is a custom resource of the simulator's, to be created with the cluster.
+type Object struct {
+	Source, Kind, Name string
+	JSON               []byte
+}
+
+type resource interface {
+	metav1.Object
+	runtime.Object
+}
+
+// objectKinds makes an empty object of each kind that a configuration may hold.
+func objectKinds() map[string]resource {
+	return map[string]resource{
+		"NodeRule":  &kwokctlv1alpha1.NodeRule{},
+		"NodeFleet": &kwokctlv1alpha1.NodeFleet{},
+	}
+}
+
+// readObject decodes a document into the empty object. A later one replaces an earlier one of its name.
+func (l *loader) readObject(d document.Document, object resource) {
+	unknown, err := d.Decode(object)
+	for _, field := range unknown {
+		l.reportUnknown(field)
+	}
+	if err != nil {
+		l.problems = append(l.problems, err)
+		return
+	}
+	object.GetObjectKind().SetGroupVersionKind(kwokctlv1alpha1.SchemeGroupVersion.WithKind(d.Kind))
+	if object.GetName() == "" {
+		unnamed := 1
+		for _, other := range l.Objects {
+			if other.Kind == d.Kind {
+				unnamed++
+			}
+		}
+		object.SetName(fmt.Sprintf("%s-%d", strings.ToLower(d.Kind), unnamed))
+	}
+	encoded, err := json.Marshal(object)
+	if err != nil {
+		l.fail(d.Source, err)
+	}
+	l.Objects = slices.DeleteFunc(l.Objects, func(other Object) bool { return other.Kind == d.Kind && other.Name == object.GetName() })
+	l.Objects = append(l.Objects, Object{Source: d.Source, Kind: d.Kind, Name: object.GetName(), JSON: encoded})
+}
+
+func (l *loader) checkObjects() {
+	if len(l.Objects) > 0 && !slices.Contains(l.options.Components, KwokController) {
+		l.fail(l.Objects[0].Source, errors.New("a "+l.Objects[0].Kind+" needs "+KwokController+", which is disabled; enable it"))
+	}
+}
