@@ -17,6 +17,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/manifest"
 	"github.com/kwokctl/kwokctl/pkg/internal/programs"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 )
 
@@ -26,7 +27,7 @@ func (c *Cluster) objectSteps(objects []config.Object) ([]step, error) {
 	var steps []step
 	for _, fleets := range []bool{false, true} {
 		for _, object := range objects {
-			if (object.Kind == fleetKind) != fleets {
+			if (object.Kind == kwokctlv1alpha1.NodeFleetKind) != fleets {
 				continue
 			}
 			bundle, err := manifest.FromText(object.Source, []string{string(object.JSON)})
@@ -50,14 +51,12 @@ func (c *Cluster) objectSteps(objects []config.Object) ([]step, error) {
 	return steps, nil
 }
 
-const fleetKind = "NodeFleet"
-
 // fleetSteps wait for the nodes of a configuration's fleets. A boot delay is
 // asked for in order to be seen, so such nodes need only exist.
 func (c *Cluster) fleetSteps(objects []config.Object) []step {
 	var steps []step
 	for _, object := range objects {
-		if object.Kind != fleetKind {
+		if object.Kind != kwokctlv1alpha1.NodeFleetKind {
 			continue
 		}
 		steps = append(steps, step{
@@ -95,7 +94,7 @@ type progress struct {
 // awaitObject returns once the simulator has seen the object and done is true, or it has refused the object.
 func (c *Cluster) awaitObject(ctx context.Context, object config.Object, done func(progress) bool) error {
 	return wait.PollUntilContextCancel(ctx, 25*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		current, err := getResource[progress](ctx, c, object.Kind, object.Name)
+		current, err := c.progressOf(ctx, object.Kind, object.Name)
 		if err != nil || current.Status.ObservedGeneration < current.Generation {
 			return false, err
 		}
@@ -106,25 +105,33 @@ func (c *Cluster) awaitObject(ctx context.Context, object config.Object, done fu
 	})
 }
 
-// getResource reads one of the simulator's resources or, with no name, their list.
-func getResource[T progress | kwokctlv1alpha1.NodeFleetList](ctx context.Context, c *Cluster, kind, name string) (T, error) {
-	var result T
+func (c *Cluster) progressOf(ctx context.Context, kind, name string) (progress, error) {
+	var result progress
 	client, err := c.client()
 	if err != nil {
 		return result, err
 	}
 	body, err := client.Discovery().RESTClient().Get().
-		AbsPath("/apis", kwokctlv1alpha1.SchemeGroupVersion.String(), strings.ToLower(kind)+"s", name).SetHeader("Accept", "application/json").DoRaw(ctx)
+		AbsPath("/apis", kwokctlv1alpha1.APIVersion, strings.ToLower(kind)+"s", name).SetHeader("Accept", "application/json").DoRaw(ctx)
 	if err != nil {
 		return result, fmt.Errorf("read %s %s: %w", kind, name, err)
 	}
-	return result, json.Unmarshal(body, &result)
+	err = json.Unmarshal(body, &result)
+	return result, err
 }
 
 // checkPinnedFleets refuses an upgrade that would leave a fleet's kubeletVersion
 // out of policy. The cluster must be running.
 func (c *Cluster) checkPinnedFleets(ctx context.Context, target skew.Set, allowSkew bool) error {
-	fleets, err := getResource[kwokctlv1alpha1.NodeFleetList](ctx, c, fleetKind, "")
+	connection, err := c.Connection()
+	if err != nil {
+		return err
+	}
+	client, err := crd.NewClient(connection)
+	if err != nil {
+		return err
+	}
+	fleets, err := client.NodeFleets.List(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil // Without the simulator there is no such kind.
 	}

@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	kwokctlv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/document"
@@ -20,21 +21,21 @@ type Object struct {
 	JSON               []byte
 }
 
-type resource interface {
+type customResource interface {
 	metav1.Object
 	runtime.Object
 }
 
 // objectKinds makes an empty object of each kind that a configuration may hold.
-func objectKinds() map[string]resource {
-	return map[string]resource{
-		"NodeRule":  &kwokctlv1alpha1.NodeRule{},
-		"NodeFleet": &kwokctlv1alpha1.NodeFleet{},
+func objectKinds() map[string]customResource {
+	return map[string]customResource{
+		kwokctlv1alpha1.NodeRuleKind:  &kwokctlv1alpha1.NodeRule{},
+		kwokctlv1alpha1.NodeFleetKind: &kwokctlv1alpha1.NodeFleet{},
 	}
 }
 
 // readObject decodes a document into the empty object. A later one replaces an earlier one of its name.
-func (l *loader) readObject(d document.Document, object resource) {
+func (l *loader) readObject(d document.Document, object customResource) {
 	unknown, err := d.Decode(object)
 	for _, field := range unknown {
 		l.reportUnknown(field)
@@ -43,7 +44,7 @@ func (l *loader) readObject(d document.Document, object resource) {
 		l.problems = append(l.problems, err)
 		return
 	}
-	object.GetObjectKind().SetGroupVersionKind(kwokctlv1alpha1.SchemeGroupVersion.WithKind(d.Kind))
+	object.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(kwokctlv1alpha1.APIVersion, d.Kind))
 	if object.GetName() == "" {
 		unnamed := 1
 		for _, other := range l.Objects {
