@@ -32,8 +32,11 @@ type Kind struct {
 // Nodes is the kind for node faults.
 func Nodes() Kind { return Kind{Name: "node", Types: fault.NodeTypes()} }
 
+// Pods is the kind for pod faults.
+func Pods() Kind { return Kind{Name: "pod", Namespaced: true, Types: fault.PodTypes()} }
+
 // Kinds lists every kind that can have faults.
-func Kinds() []Kind { return []Kind{Nodes()} }
+func Kinds() []Kind { return []Kind{Nodes(), Pods()} }
 
 func (k Kind) client(client metadata.Interface, namespace string) metadata.ResourceInterface {
 	return client.Resource(corev1.SchemeGroupVersion.WithResource(k.Name + "s")).Namespace(namespace)

@@ -27,7 +27,16 @@ func (a *app) fault() *cobra.Command {
 	nodes.Example = `  kwokctl fault node node-000001 --type not-ready --for 1m
   kwokctl fault node -l topology.kubernetes.io/zone=a --type outage
   kwokctl fault node --all --percent 10 --seed 1 --type reboot`
-	return group("fault", "Break nodes, and mend them", nodes, group("clear", "Clear faults", a.clearFault(chaos.Nodes())))
+	pods := a.setFault(chaos.Pods())
+	pods.Long = `Give pods a fault, which is stored on them as an annotation and lasts until it is cleared or --for has passed.
+
+  crash       The containers exit with code 1, and again after each restart
+  oom         The same, as OOMKilled with code 137
+  not-ready   The containers run but are not ready`
+	pods.Example = `  kwokctl fault pod -l app=web --percent 50 --type crash --for 1m
+  kwokctl fault pod db-0 -n demo --type not-ready`
+	return group("fault", "Break nodes and pods, and mend them", nodes, pods,
+		group("clear", "Clear faults", a.clearFault(chaos.Nodes()), a.clearFault(chaos.Pods())))
 }
 
 func (a *app) setFault(kind chaos.Kind) *cobra.Command {
@@ -90,8 +99,19 @@ func (a *app) addSelectionFlags(command *cobra.Command, kind chaos.Kind, drawSee
 	flags.BoolVar(&selection.All, "all", false, "Select all "+kind.Name+"s")
 	flags.Float64Var(&selection.Percent, "percent", 0, "Take this share of the selection, and at least one")
 	flags.Uint64Var(&selection.Seed, "seed", 0, "Makes --percent take the same ones again")
+	var everywhere bool
+	if kind.Namespaced {
+		flags.StringVarP(&selection.Namespace, "namespace", "n", "default", "Namespace of the "+kind.Name+"s")
+		flags.BoolVarP(&everywhere, "all-namespaces", "A", false, "Select in every namespace")
+		command.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
+	}
 	return func(names []string) (chaos.Selection, error) {
 		selection.Names = names
+		if everywhere && len(names) > 0 {
+			return selection, errors.New("a name needs one --namespace, not --all-namespaces")
+		} else if everywhere {
+			selection.Namespace = ""
+		}
 		switch seeded := flags.Changed("seed"); {
 		case flags.Changed("percent") && selection.Percent == 0:
 			return selection, errors.New("--percent must be above 0")

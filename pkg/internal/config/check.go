@@ -141,6 +141,10 @@ func checkNotNegative(text string) error {
 	return nil
 }
 
+func checkPodEvents(text string) error {
+	return checkChoice("value", text, []string{"none", "warnings", "all"}, nil)
+}
+
 func checkPeriod(text string) error {
 	if period, err := time.ParseDuration(text); err != nil || period < time.Second {
 		return fmt.Errorf("want at least 1s, as the API's timestamps hold whole seconds, found %s", text)

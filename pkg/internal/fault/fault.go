@@ -1,4 +1,4 @@
-// Package fault reads and writes the faults that are stored on a node.
+// Package fault reads and writes the faults that are stored on a node or a pod.
 //
 // Each is one annotation, kwokctl.dev/fault.TYPE, so kubectl can set one and
 // it survives a restart. Its value is "true" for a fault that lasts until it
@@ -33,6 +33,15 @@ const (
 func NodeTypes() []Type {
 	return []Type{Outage, NotReady, MemoryPressure, DiskPressure, PIDPressure, NetworkUnavailable, Reboot}
 }
+
+// The faults of a pod, beside NotReady.
+const (
+	Crash Type = "crash"
+	OOM   Type = "oom"
+)
+
+// PodTypes lists the faults that a pod can have.
+func PodTypes() []Type { return []Type{Crash, OOM, NotReady} }
 
 const prefix = "kwokctl.dev/fault."
 

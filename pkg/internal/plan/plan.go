@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
@@ -22,6 +24,8 @@ type Plan struct {
 	Files []File
 	// Simulator configures the kwok-controller component.
 	Simulator simulator.Options
+	// Metrics and Logs say what the daemon answers on the simulator's behalf.
+	Metrics, Logs bool
 	// ControlAddress is where the daemon listens for the command line.
 	ControlAddress string
 	// AccountsAreManaged says that a controller will make the default ServiceAccount.
@@ -97,6 +101,9 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir state.Dir, ports Ports) (*P
 
 	_, controllersChosen := b.extraArgs(config.KubeControllerManager).last("controllers")
 	plan.AccountsAreManaged = b.has(config.KubeControllerManager) && !controllersChosen
+
+	plan.Metrics = b.has(config.KwokController) && ptr.Deref(b.options.SimulateMetrics, false)
+	plan.Logs = b.has(config.KwokController) && ptr.Deref(b.options.SimulateLogs, false)
 
 	var err error
 	if plan.Simulator, err = b.simulatorOptions(); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
@@ -61,6 +62,12 @@ func (b builder) simulatorOptions() (simulator.Options, error) {
 		StatusPeriod:   b.options.NodeStatusPeriod.Duration,
 
 		AllowVersionSkew: b.options.AllowVersionSkew,
+		FollowCommands:   b.options.FollowCommands,
+		CheckReferences:  b.options.CheckReferences,
+		PodEvents:        b.options.PodEvents,
+		PodSeed:          b.options.PodSeed,
+		Volumes:          ptr.Deref(b.options.SimulateVolumes, false),
+		LoadBalancers:    ptr.Deref(b.options.SimulateLoadBalancers, false),
 	}
 	if err := readSimulatorArgs(b.extraArgs(config.KwokController), &options); err != nil {
 		return options, err

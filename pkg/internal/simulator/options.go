@@ -34,6 +34,14 @@ type Options struct {
 	ManagedLabels, ManagedAnnotations, ManagedNode string
 	// AllowVersionSkew lets a fleet have a kubelet version outside the skew policy.
 	AllowVersionSkew bool
+	// FollowCommands and CheckReferences hold for pods whose rules and annotations do not say.
+	FollowCommands, CheckReferences bool
+	// PodEvents is "none", "warnings" or "all". Empty means "warnings".
+	PodEvents string
+	// PodSeed seeds what is left to chance.
+	PodSeed int64
+	// Volumes and LoadBalancers turn the provisioner and the load-balancer controller on.
+	Volumes, LoadBalancers bool
 	// Logger receives the simulator's log. Nil discards it.
 	Logger *slog.Logger
 }

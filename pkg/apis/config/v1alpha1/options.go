@@ -112,6 +112,20 @@ type KwokctlOptions struct {
 	// QuietPull hides the progress of downloads.
 	QuietPull bool `json:"quietPull,omitempty"`
 
+	// FollowCommands takes a container's run time, exit code and log from reading its command.
+	FollowCommands bool `json:"followCommands,omitempty"`
+	// CheckReferences holds a pod until the ConfigMaps and Secrets that it needs exist.
+	CheckReferences bool `json:"checkReferences,omitempty"`
+	// PodEvents says which of a kubelet's events are recorded: "none", "warnings" or "all".
+	PodEvents string `json:"podEvents,omitempty"`
+	// PodSeed seeds the delays and failures of pods that are left to chance.
+	PodSeed int64 `json:"podSeed,omitempty"`
+	// These four are on by default, and are turned off by users who test their own.
+	SimulateVolumes       *bool `json:"simulateVolumes,omitempty"`
+	SimulateLoadBalancers *bool `json:"simulateLoadBalancers,omitempty"`
+	SimulateMetrics       *bool `json:"simulateMetrics,omitempty"`
+	SimulateLogs          *bool `json:"simulateLogs,omitempty"`
+
 	// Apply lists manifests and kustomizations that are applied before the scheduler starts.
 	Apply []string `json:"apply,omitempty"`
 }
