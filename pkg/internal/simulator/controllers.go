@@ -3,6 +3,7 @@ package simulator
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,22 +14,38 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/lease"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
 )
 
 // controllers are the running parts of a Simulator.
 type controllers struct {
 	informers []cache.SharedIndexInformer
-	nodes     *node.Controller
-	pods      *pod.Controller
-	leases    *lease.Controller // nil without leases
+	// custom are the informers of our own kinds, which must be installed first.
+	custom []cache.SharedIndexInformer
+	rules  *rule.Controller
+	nodes  *node.Controller
+	pods   *pod.Controller
+	leases *lease.Controller // nil without leases
 }
 
-func newControllers(client kubernetes.Interface, options Options) (*controllers, error) {
+func newControllers(client kubernetes.Interface, custom *crd.Client, options Options) (*controllers, error) {
+	scope, err := options.scope()
+	if err != nil {
+		return nil, err
+	}
+	ruleInformer := custom.NodeRules.NewInformer()
+	rules, err := rule.NewController(custom.NodeRules, ruleInformer, options.Logger.With("controller", "rule"))
+	if err != nil {
+		return nil, err
+	}
+
 	nodeInformer := coreinformers.NewTypedFilteredNodeInformer(client, 0, nil, listLatest)
-	nodes, err := node.NewController(client.CoreV1().Nodes(), nodeInformer, node.Settings{
+	nodes, err := node.NewController(client.CoreV1(), nodeInformer, rules, node.Settings{
+		Scope:          scope,
 		KubeletVersion: options.KubeletVersion,
 		KubeletPort:    options.KubeletPort,
 		NodeCIDRs:      options.NodeCIDRs,
@@ -47,7 +64,11 @@ func newControllers(client kubernetes.Interface, options Options) (*controllers,
 	if err != nil {
 		return nil, err
 	}
-	c := &controllers{informers: []cache.SharedIndexInformer{nodeInformer, podInformer}, nodes: nodes, pods: pods}
+	c := &controllers{
+		informers: []cache.SharedIndexInformer{nodeInformer, podInformer},
+		custom:    []cache.SharedIndexInformer{ruleInformer},
+		rules:     rules, nodes: nodes, pods: pods,
+	}
 
 	if options.LeaseDuration > 0 {
 		leaseInformer := coordinationinformers.NewTypedLeaseInformer(client, corev1.NamespaceNodeLease, 0, nil)
@@ -58,7 +79,7 @@ func newControllers(client kubernetes.Interface, options Options) (*controllers,
 			return nil, err
 		}
 	}
-	for _, informer := range c.informers {
+	for _, informer := range slices.Concat(c.informers, c.custom) {
 		if err := informer.SetTransform(dropManagedFields); err != nil {
 			return nil, fmt.Errorf("set up an informer: %w", err)
 		}
@@ -66,7 +87,8 @@ func newControllers(client kubernetes.Interface, options Options) (*controllers,
 	return c, nil
 }
 
-func (c *controllers) run(ctx context.Context) {
+// run blocks until ctx ends. install returns once our own kinds are served, or ctx has ended.
+func (c *controllers) run(ctx context.Context, install func(context.Context)) {
 	var running sync.WaitGroup
 	for _, informer := range c.informers {
 		running.Go(func() { informer.RunWithContext(ctx) })
@@ -75,6 +97,11 @@ func (c *controllers) run(ctx context.Context) {
 	running.Go(func() { c.pods.Run(ctx) })
 	if c.leases != nil {
 		running.Go(func() { c.leases.Run(ctx) })
+	}
+	running.Go(func() { c.rules.Run(ctx, c.nodes.FirstPass()) })
+	install(ctx)
+	for _, informer := range c.custom {
+		running.Go(func() { informer.RunWithContext(ctx) })
 	}
 	running.Wait()
 }

@@ -3,7 +3,8 @@
 //
 // The packages node, lease and pod each hold pure functions from an object and
 // the time to its wanted state, and a controller that writes the difference.
-// Leases and pods know of nodes only through node.Info. This package wires them.
+// Leases and pods know of nodes only through node.Info, and nodes of rules
+// only through rule.Set. This package wires them.
 package simulator
 
 import (
@@ -16,8 +17,11 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 )
 
 // Status tells how far a Simulator has come.
@@ -32,7 +36,9 @@ type Status struct {
 
 // Simulator plays the kubelet for the nodes of one cluster.
 type Simulator struct {
+	config      *rest.Config
 	client      kubernetes.Interface
+	custom      *crd.Client
 	options     Options
 	started     atomic.Bool
 	controllers atomic.Pointer[controllers]
@@ -57,7 +63,11 @@ func New(config *rest.Config, options Options) (*Simulator, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the simulator's client: %w", err)
 	}
-	return &Simulator{client: listingClient{client}, options: options}, nil
+	custom, err := crd.NewClient(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Simulator{config: config, client: listingClient{client}, custom: custom, options: options}, nil
 }
 
 // Run blocks until ctx ends and all work has stopped, and then returns nil. It
@@ -66,14 +76,29 @@ func (s *Simulator) Run(ctx context.Context) error {
 	if s.started.Swap(true) {
 		return errors.New("a simulator runs only once")
 	}
-	controllers, err := newControllers(s.client, s.options)
+	controllers, err := newControllers(s.client, s.custom, s.options)
 	if err != nil {
 		return err
 	}
 	s.controllers.Store(controllers)
 	// client-go logs to the context's logger.
-	controllers.run(logr.NewContextWithSlogLogger(ctx, s.options.Logger))
+	controllers.run(logr.NewContextWithSlogLogger(ctx, s.options.Logger), s.install)
 	return nil
+}
+
+// install tries until it succeeds or ctx ends.
+func (s *Simulator) install(ctx context.Context) {
+	// A server that is starting refuses a few tries.
+	const quietTries = 8
+	tries := 0
+	pace := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Steps: 10}
+	_ = pace.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+		err := crd.Install(ctx, s.config)
+		if tries++; err != nil && ctx.Err() == nil && tries >= quietTries && tries&(tries-1) == 0 {
+			s.options.Logger.Warn("Nodes wait for the custom resource definitions", "tries", tries, "err", err)
+		}
+		return err == nil, nil
+	}) // It fails only when ctx ends.
 }
 
 // Status may be called at any time, from any goroutine.

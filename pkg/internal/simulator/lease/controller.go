@@ -59,7 +59,7 @@ func NewController(client coordinationclient.LeaseInterface, informer coordinati
 		return nil, fmt.Errorf("watch leases: %w", err)
 	}
 	nodes.Subscribe(func(before, after node.Info) {
-		if after.Managed() && after.UID != before.UID {
+		if after.Managed() && (after.UID != before.UID || before.Silent && !after.Silent) {
 			c.loop.Add(workloop.Key{Namespace: corev1.NamespaceNodeLease, Name: after.Name})
 		}
 	})
@@ -76,7 +76,7 @@ func (c *Controller) Progress() workloop.Progress { return c.loop.Progress() }
 
 func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
 	owner := c.nodes.Lookup(key.Name)
-	if !owner.Managed() {
+	if !owner.Managed() || owner.Silent {
 		return 0, nil // The garbage collector removes the Lease of a deleted node.
 	}
 	err := c.renew(ctx, c.leases.Peek(key), owner)

@@ -1,13 +1,25 @@
 package node
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
+
+// These reasons mark a NetworkUnavailable condition as the simulator's.
+const (
+	reasonNetworkDown = "SimulatedNetworkFault"
+	reasonNetworkUp   = "SimulatedNetworkRecovered"
+)
+
+type conditions = map[corev1.NodeConditionType]rule.Condition
 
 // NextHeartbeat returns when the status of node is to be rewritten even if nothing changes.
 func NextHeartbeat(node *corev1.Node, period time.Duration, now time.Time) time.Time {
@@ -19,37 +31,121 @@ func NextHeartbeat(node *corev1.Node, period time.Duration, now time.Time) time.
 	return workloop.NextSlot(node.Name, ready.LastHeartbeatTime.Add(time.Second-1), period)
 }
 
-// kubeletConditions returns the conditions that a kubelet owns, in its order and words.
-func kubeletConditions(problem string) []corev1.NodeCondition {
-	ready := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "kubelet is posting ready status"}
-	if problem != "" {
-		ready.Status, ready.Reason, ready.Message = corev1.ConditionFalse, "KubeletNotReady", problem
+// kubeletCondition is a condition that a kubelet owns, in its words.
+type kubeletCondition struct {
+	kind                  corev1.NodeConditionType
+	healthy               rule.Condition
+	fault                 fault.Type
+	faultReason, faultMsg string
+}
+
+// kubeletConditions are in a kubelet's order.
+func kubeletConditions() []kubeletCondition {
+	absent := func(reason, message string) rule.Condition {
+		return rule.Condition{Status: corev1.ConditionFalse, Reason: reason, Message: message}
 	}
-	return []corev1.NodeCondition{
-		{Type: corev1.NodeMemoryPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientMemory", Message: "kubelet has sufficient memory available"},
-		{Type: corev1.NodeDiskPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasNoDiskPressure", Message: "kubelet has no disk pressure"},
-		{Type: corev1.NodePIDPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientPID", Message: "kubelet has sufficient PID available"},
-		ready,
+	return []kubeletCondition{
+		{
+			corev1.NodeMemoryPressure, absent("KubeletHasSufficientMemory", "kubelet has sufficient memory available"),
+			fault.MemoryPressure, "KubeletHasInsufficientMemory", "kubelet has insufficient memory available",
+		},
+		{
+			corev1.NodeDiskPressure, absent("KubeletHasNoDiskPressure", "kubelet has no disk pressure"),
+			fault.DiskPressure, "KubeletHasDiskPressure", "kubelet has disk pressure",
+		},
+		{
+			corev1.NodePIDPressure, absent("KubeletHasSufficientPID", "kubelet has sufficient PID available"),
+			fault.PIDPressure, "KubeletHasInsufficientPID", "kubelet has insufficient PID available",
+		},
+		{kind: corev1.NodeReady, healthy: rule.Condition{Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "kubelet is posting ready status"}},
 	}
 }
 
-func setConditions(status *corev1.NodeStatus, conditions []corev1.NodeCondition, now time.Time) {
-	for _, wanted := range conditions {
-		current := findCondition(status, wanted.Type)
-		if current == nil {
-			status.Conditions = append(status.Conditions, corev1.NodeCondition{Type: wanted.Type})
-			current = &status.Conditions[len(status.Conditions)-1]
+// settleConditions edits the status in place, and returns the types that carry
+// a heartbeat. A kubelet's own conditions come from a fault, or else from a
+// rule, or else are healthy. All others are gifts or someone else's.
+func (d *draft) settleConditions(wanted conditions, active faults, notReady string, now time.Time) (owned []corev1.NodeConditionType) {
+	before := conditionValues(&d.Status)
+	after, gifts := maps.Clone(before), maps.Clone(wanted)
+	for _, own := range kubeletConditions() {
+		value, given := gifts[own.kind]
+		if _, faulty := active[own.fault]; faulty {
+			value = rule.Condition{Status: corev1.ConditionTrue, Reason: own.faultReason, Message: own.faultMsg}
+		} else if own.kind == corev1.NodeReady && notReady != "" {
+			value = rule.Condition{Status: corev1.ConditionFalse, Reason: "KubeletNotReady", Message: notReady}
+		} else if !given {
+			value = own.healthy
 		}
-		if current.Status != wanted.Status || current.LastTransitionTime.IsZero() {
-			current.LastTransitionTime = metav1.NewTime(now.Truncate(time.Second))
+		delete(gifts, own.kind)
+		after[own.kind] = value
+		owned = append(owned, own.kind)
+		setCondition(&d.Status, own.kind, value, now)
+	}
+	d.record.Booted = d.record.Booted || after[corev1.NodeReady].Status == corev1.ConditionTrue
+
+	_, networkDown := active[fault.NetworkUnavailable]
+	d.underNetworkFault(after, networkDown, func() {
+		d.record.Given.Conditions = rule.Settle(after, d.record.Given.Conditions, gifts, rule.Same)
+	})
+	d.Status.Conditions = slices.DeleteFunc(d.Status.Conditions, func(condition corev1.NodeCondition) bool {
+		_, stays := after[condition.Type]
+		return !stays
+	})
+	for _, kind := range slices.Sorted(maps.Keys(after)) {
+		if was, set := before[kind]; !set || was != after[kind] {
+			setCondition(&d.Status, kind, after[kind], now).LastHeartbeatTime = metav1.NewTime(now.Truncate(time.Second))
 		}
-		current.Status, current.Reason, current.Message = wanted.Status, wanted.Reason, wanted.Message
+	}
+	return owned
+}
+
+// underNetworkFault lets edit see values as they would be had there never been
+// such a fault. The condition is not a kubelet's, so what it hid comes back.
+func (d *draft) underNetworkFault(values conditions, down bool, edit func()) {
+	const kind = corev1.NodeNetworkUnavailable
+	ours := values[kind].Reason == reasonNetworkDown || values[kind].Reason == reasonNetworkUp
+	if ours {
+		delete(values, kind)
+		if d.record.Displaced != (rule.Condition{}) {
+			values[kind] = d.record.Displaced
+		}
+	}
+	edit()
+	hidden, set := values[kind]
+	d.record.Displaced = rule.Condition{}
+	if down {
+		d.record.Displaced = hidden
+		values[kind] = rule.Condition{Status: corev1.ConditionTrue, Reason: reasonNetworkDown, Message: faultMessage(fault.NetworkUnavailable)}
+	} else if ours && !set {
+		values[kind] = rule.Condition{Status: corev1.ConditionFalse, Reason: reasonNetworkUp, Message: "the network is available again"}
 	}
 }
 
-func setHeartbeats(status *corev1.NodeStatus, conditions []corev1.NodeCondition, now time.Time) {
-	for _, condition := range conditions {
-		findCondition(status, condition.Type).LastHeartbeatTime = metav1.NewTime(now.Truncate(time.Second))
+func conditionValues(status *corev1.NodeStatus) conditions {
+	values := make(conditions, len(status.Conditions))
+	// The API accepts a type twice. As in findCondition, the first counts.
+	for _, condition := range slices.Backward(status.Conditions) {
+		values[condition.Type] = rule.Condition{Status: condition.Status, Reason: condition.Reason, Message: condition.Message}
+	}
+	return values
+}
+
+func setCondition(status *corev1.NodeStatus, kind corev1.NodeConditionType, wanted rule.Condition, now time.Time) *corev1.NodeCondition {
+	current := findCondition(status, kind)
+	if current == nil {
+		status.Conditions = append(status.Conditions, corev1.NodeCondition{Type: kind})
+		current = &status.Conditions[len(status.Conditions)-1]
+	}
+	if current.Status != wanted.Status || current.LastTransitionTime.IsZero() {
+		current.LastTransitionTime = metav1.NewTime(now.Truncate(time.Second))
+	}
+	current.Status, current.Reason, current.Message = wanted.Status, wanted.Reason, wanted.Message
+	return current
+}
+
+func setHeartbeats(status *corev1.NodeStatus, kinds []corev1.NodeConditionType, now time.Time) {
+	for _, kind := range kinds {
+		findCondition(status, kind).LastHeartbeatTime = metav1.NewTime(now.Truncate(time.Second))
 	}
 }
 

@@ -4,8 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net/netip"
-	"slices"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,20 +13,30 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
 
-const (
-	// workers is large so that etcd can put many writes in one fsync.
-	workers = 32
-	// fullPoolRetry is how often a node looks for an address or range that was not to be had.
-	fullPoolRetry = time.Second
-)
+// workers is large so that etcd can put many writes in one fsync.
+const workers = 32
 
-// Controller keeps the labels, pod ranges and status of all nodes.
+// Rules is what nodes need of rules. See rule.Controller.
+type Rules interface {
+	Current() rule.Set
+	Subscribe(changed func())
+	Listed() cache.DoneChecker
+	Report(node string, outcome rule.Outcome)
+	Forget(node string)
+}
+
+// Controller keeps the managed nodes. It sees all, as the addresses of the others are taken too.
 type Controller struct {
 	client      coreclient.NodeInterface
-	settings    Settings
+	scope       Scope
+	planner     planner
+	rules       Rules
+	warnings    *warnings
+	managed     atomic.Int64
 	logger      *slog.Logger
 	store       cache.Store
 	nodes       *workloop.Cache[*corev1.Node]
@@ -38,15 +47,18 @@ type Controller struct {
 }
 
 // NewController returns a Controller fed by informer, which the caller starts afterwards.
-func NewController(client coreclient.NodeInterface, informer coreinformers.NodeIndexInformer, settings Settings, logger *slog.Logger) (*Controller, error) {
+func NewController(client coreclient.CoreV1Interface, informer coreinformers.NodeIndexInformer, rules Rules, settings Settings, logger *slog.Logger) (*Controller, error) {
 	c := &Controller{
-		client:    client,
-		settings:  settings,
+		client:    client.Nodes(),
+		scope:     settings.Scope,
+		rules:     rules,
+		warnings:  newWarnings(client.Events(corev1.NamespaceDefault), logger),
 		logger:    logger,
 		store:     informer.GetStore(),
 		nodes:     workloop.NewCache[*corev1.Node](informer.GetStore()),
 		allocator: newAllocator(settings),
 	}
+	c.planner = planner{settings: settings, allocate: c.allocator.allocate}
 	registration, err := informer.AddTypedEventHandler(coreinformers.NodeHandlerFuncs{
 		AddFunc:    func(node *corev1.Node) { c.changed(node.Name, nil, node) },
 		UpdateFunc: func(before, after *corev1.Node) { c.changed(after.Name, before, after) },
@@ -57,20 +69,30 @@ func NewController(client coreclient.NodeInterface, informer coreinformers.NodeI
 	}
 	c.listed = registration.HasSyncedChecker()
 	c.loop = workloop.New(logger, workers, c.sync)
+	rules.Subscribe(func() {
+		for _, name := range c.store.ListKeys() {
+			c.loop.Add(workloop.Key{Name: name})
+		}
+	})
 	return c, nil
 }
 
-// Run works until ctx ends. It allocates nothing before it has seen all nodes.
-func (c *Controller) Run(ctx context.Context) { c.loop.Run(ctx, c.listed) }
+// Run works until ctx ends. It writes nothing before it has seen all nodes and rules.
+func (c *Controller) Run(ctx context.Context) { c.loop.Run(ctx, c.listed, c.rules.Listed()) }
 
 // Progress tells how far the Controller has come.
 func (c *Controller) Progress() workloop.Progress { return c.loop.Progress() }
 
+// FirstPass is closed once every node that existed at the start has been synced.
+func (c *Controller) FirstPass() <-chan struct{} { return c.loop.FirstPass() }
+
 // Count returns the number of managed nodes.
-func (c *Controller) Count() int { return len(c.store.ListKeys()) }
+func (c *Controller) Count() int { return int(c.managed.Load()) }
 
 // Lookup returns the Info of a node, which is zero unless the node is managed.
-func (c *Controller) Lookup(name string) Info { return infoOf(c.nodes.Peek(workloop.Key{Name: name})) }
+func (c *Controller) Lookup(name string) Info {
+	return c.scope.infoOf(c.nodes.Peek(workloop.Key{Name: name}))
+}
 
 // Subscribe has notify called whenever the Info of a node changes, from or to
 // zero included. Subscribe before the informer starts. notify must not block.
@@ -95,7 +117,13 @@ func (c *Controller) changed(name string, before, after *corev1.Node) {
 		c.allocator.release(before)
 	}
 	c.loop.Add(workloop.Key{Name: name})
-	if was, is := infoOf(before), infoOf(after); !was.equal(is) {
+	was, is := c.scope.infoOf(before), c.scope.infoOf(after)
+	if is.Managed() && !was.Managed() {
+		c.managed.Add(1)
+	} else if was.Managed() && !is.Managed() {
+		c.managed.Add(-1)
+	}
+	if !was.equal(is) {
 		for _, notify := range c.subscribers {
 			notify(was, is)
 		}
@@ -104,56 +132,49 @@ func (c *Controller) changed(name string, before, after *corev1.Node) {
 
 func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
 	node, err := c.nodes.Get(key)
-	if node == nil {
+	if err != nil {
 		return 0, err
 	}
-	network, ranges, err := c.allocator.allocate(node)
+	if !c.scope.holds(node) {
+		c.rules.Forget(key.Name)
+		c.warnings.forget(key.Name)
+		return 0, nil
+	}
+	rules := c.rules.Current()
+	next, err := c.advance(ctx, node, rules)
+	// A gift may have taken the node out of scope.
+	if err == nil && next.part == partSpec && c.scope.holds(next.node) {
+		next, err = c.advance(ctx, next.node, rules)
+	}
 	if err != nil {
-		return 0, workloop.ErrBehind // The event handler has yet to see this node, or has seen it go.
+		return 0, err
 	}
-	if len(ranges) > 0 {
-		if node, err = c.nodes.Update(ctx, withoutArrivalTaint(withPodRanges(node, ranges)), c.client.Update); err != nil {
-			return 0, fmt.Errorf("set pod ranges: %w", err)
-		}
+	c.rules.Report(key.Name, next.outcome)
+	c.warnings.report(ctx, next.node, next.unreadable)
+	if next.wake.IsZero() {
+		return 0, nil
 	}
-	now := time.Now()
-	if wanted := Wanted(node, c.settings, network, now); wanted != nil {
-		// The status subresource takes labels too.
-		if _, err = c.nodes.Update(ctx, wanted, c.client.UpdateStatus); err != nil {
-			return 0, fmt.Errorf("write status: %w", err)
-		}
-		if network.Problem != "" {
-			c.logger.Warn("Node cannot become Ready", "name", node.Name, "problem", network.Problem)
-		}
-		node = wanted
-	}
-	again := NextHeartbeat(node, c.settings.StatusPeriod, now).Sub(now)
-	if network.Problem != "" {
-		again = min(again, fullPoolRetry)
-	}
-	return again, nil
+	return max(time.Until(next.wake), time.Nanosecond), nil
 }
 
-func withPodRanges(node *corev1.Node, ranges []netip.Prefix) *corev1.Node {
-	changed := *node
-	changed.Spec.PodCIDRs = make([]string, len(ranges))
-	for i, prefix := range ranges {
-		changed.Spec.PodCIDRs[i] = prefix.String()
+// advance takes one step, and returns it with the node as it then is.
+func (c *Controller) advance(ctx context.Context, node *corev1.Node, rules rule.Set) (step, error) {
+	next, err := c.planner.next(node, rules, time.Now())
+	if err != nil {
+		return step{}, workloop.ErrBehind // The event handler has yet to see this node, or has seen it go.
 	}
-	changed.Spec.PodCIDR = changed.Spec.PodCIDRs[0]
-	return &changed
-}
-
-// withoutArrivalTaint saves a new node a read and a write. Admission gives every
-// node this taint, and the node-lifecycle controller takes it off one that
-// reports no Ready condition yet, as this does in a write that is made anyway.
-func withoutArrivalTaint(node *corev1.Node) *corev1.Node {
-	if findCondition(&node.Status, corev1.NodeReady) != nil {
-		return node
+	switch next.part {
+	case partMetadata, partSpec:
+		if next.node, err = c.nodes.Update(ctx, next.node, c.client.Update); err != nil {
+			return step{}, fmt.Errorf("update: %w", err)
+		}
+	case partStatus:
+		if next.node, err = c.nodes.Update(ctx, next.node, c.client.UpdateStatus); err != nil {
+			return step{}, fmt.Errorf("write status: %w", err)
+		}
+		if next.network.Problem != "" {
+			c.logger.Warn("Node cannot become Ready", "name", node.Name, "problem", next.network.Problem)
+		}
 	}
-	changed := *node
-	changed.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint corev1.Taint) bool {
-		return taint.Key == corev1.TaintNodeNotReady && taint.Effect == corev1.TaintEffectNoSchedule
-	})
-	return &changed
+	return next, nil
 }

@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
 )
 
 // Info is what the rest of the simulator knows of a managed node. The zero
@@ -19,8 +21,13 @@ type Info struct {
 	Addresses []netip.Addr
 	// PodRanges holds at most one range per family.
 	PodRanges []netip.Prefix
-	// Boundless is true if the node's pod capacity is too large for any range.
+	// Boundless is true if the node's pod capacity is too large for any range,
+	// or has outgrown the range that the simulator chose.
 	Boundless bool
+	// Silent is true during an outage, when nothing is to be written for the node's Lease or pods.
+	Silent bool
+	// Boot is the boot id from the latest reboot fault, or empty if there has been none.
+	Boot string
 }
 
 // Managed is false for the zero Info.
@@ -28,14 +35,18 @@ func (i Info) Managed() bool { return i.Name != "" }
 
 func (i Info) equal(other Info) bool {
 	return i.Name == other.Name && i.UID == other.UID && i.Ready == other.Ready && i.Boundless == other.Boundless &&
+		i.Silent == other.Silent && i.Boot == other.Boot &&
 		slices.Equal(i.Addresses, other.Addresses) && slices.Equal(i.PodRanges, other.PodRanges)
 }
 
 func infoOf(node *corev1.Node) Info {
-	if node == nil {
-		return Info{}
+	info := Info{
+		Name: node.Name, UID: node.UID, PodRanges: podRanges(node),
+		Silent: inOutage(node.Annotations), Boot: node.Annotations[rule.RebootedAnnotation],
 	}
-	info := Info{Name: node.Name, UID: node.UID, PodRanges: podRanges(node), Boundless: podCapacity(node) > maxRangePods}
+	pods := podCapacity(node)
+	tooSmall := func(prefix netip.Prefix) bool { return prefix.Addr().BitLen()-prefix.Bits() < hostBits(pods) }
+	info.Boundless = pods > maxRangePods || slices.ContainsFunc(info.PodRanges, tooSmall) && readRecord(node).OwnRange
 	for _, addr := range internalIPs(node) {
 		if !slices.ContainsFunc(info.Addresses, func(other netip.Addr) bool { return other.Is4() == addr.Is4() }) {
 			info.Addresses = append(info.Addresses, addr)

@@ -69,7 +69,7 @@ func rangeWants(pools []netip.Prefix, pods int64) []ipam.Want {
 	if pods > maxRangePods {
 		pods = standardPods
 	}
-	tight := bits.Len64(uint64(max(pods, 1) + 1)) // Two addresses are not given to pods.
+	tight := hostBits(pods)
 	roomy := max(tight, min(tight+1, 8))
 	var wants []ipam.Want
 	for _, pool := range pools {
@@ -78,6 +78,9 @@ func rangeWants(pools []netip.Prefix, pods int64) []ipam.Want {
 	}
 	return wants
 }
+
+// hostBits sizes the smallest range for pods. Two of its addresses are not given to them.
+func hostBits(pods int64) int { return bits.Len64(uint64(max(pods, 1)) + 1) }
 
 func (a *allocator) podAddressWants(node Info) []ipam.Want {
 	overflows := node.Boundless || a.ranges.Shares(node.UID)

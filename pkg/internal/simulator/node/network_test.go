@@ -105,7 +105,9 @@ func TestNodesNeverOverlapAcrossDeletionsAndRestarts(t *testing.T) {
 			if err != nil || network.Problem != "" {
 				t.Fatalf("seed %d: %v %s", seed, err, network.Problem)
 			}
-			node = Wanted(withPodRanges(node, ranges), settings, network, start)
+			ranged := newDraft(node, record{})
+			ranged.setPodRanges(ranges)
+			node = settled(&ranged.Node, settings, network, start)
 			info := infoOf(node)
 			if !info.Ready || 1<<(32-info.PodRanges[0].Bits())-2 < pods {
 				t.Fatalf("seed %d: %+v for %d pods", seed, info, pods)

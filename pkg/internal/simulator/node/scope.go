@@ -11,8 +11,16 @@ type Scope struct {
 	Name                string
 }
 
+// infoOf is zero for a node that is nil or outside s.
+func (s Scope) infoOf(node *corev1.Node) Info {
+	if !s.holds(node) {
+		return Info{}
+	}
+	return infoOf(node)
+}
+
 func (s Scope) holds(node *corev1.Node) bool {
-	return (s.Name == "" || s.Name == node.Name) &&
+	return node != nil && (s.Name == "" || s.Name == node.Name) &&
 		(s.Labels == nil || s.Labels.Matches(k8slabels.Set(node.Labels))) &&
 		(s.Annotations == nil || s.Annotations.Matches(k8slabels.Set(node.Annotations)))
 }

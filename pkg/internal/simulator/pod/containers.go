@@ -42,11 +42,11 @@ func listContainers(pod *corev1.Pod, status *corev1.PodStatus) {
 
 // startContainers starts the listed containers that wait for it. Init containers
 // other than sidecars also finish. A state that someone else wrote is kept.
-func startContainers(pod *corev1.Pod, status *corev1.PodStatus, at metav1.Time) {
+func startContainers(pod *corev1.Pod, status *corev1.PodStatus, boot string, at metav1.Time) {
 	for i := range pod.Spec.InitContainers {
 		spec := &pod.Spec.InitContainers[i]
 		if container := findContainer(status.InitContainerStatuses, spec.Name); awaitsStart(container) {
-			start(pod, container, at)
+			start(pod, container, boot, at)
 			if !isSidecar(spec) {
 				stop(container, 0, at)
 				container.Ready = true // For an init container this means that it succeeded.
@@ -55,7 +55,7 @@ func startContainers(pod *corev1.Pod, status *corev1.PodStatus, at metav1.Time) 
 	}
 	for i := range status.ContainerStatuses {
 		if container := &status.ContainerStatuses[i]; awaitsStart(container) {
-			start(pod, container, at)
+			start(pod, container, boot, at)
 		}
 	}
 }
@@ -75,8 +75,10 @@ func awaitsStart(container *corev1.ContainerStatus) bool {
 	return waiting != nil && (waiting.Reason == reasonCreating || waiting.Reason == reasonInitializing)
 }
 
-func start(pod *corev1.Pod, container *corev1.ContainerStatus, at metav1.Time) {
+func start(pod *corev1.Pod, container *corev1.ContainerStatus, boot string, at metav1.Time) {
 	container.ContainerID = fmt.Sprintf("simulated://%x", sha256.Sum256(fmt.Appendf(nil, "%s/%s/%d", pod.UID, container.Name, container.RestartCount)))
+	mark := bootMark(boot)
+	container.ContainerID = container.ContainerID[:len(container.ContainerID)-len(mark)] + mark
 	container.ImageID = container.Image
 	if !strings.Contains(container.Image, "@") {
 		container.ImageID = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(container.Image)))

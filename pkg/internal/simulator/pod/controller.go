@@ -100,7 +100,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	}
 	host := c.nodes.Lookup(pod.Spec.NodeName)
 	switch {
-	case !host.Managed():
+	case !host.Managed() || host.Silent:
 		return 0, nil
 	case pod.DeletionTimestamp != nil:
 		return 0, c.remove(ctx, pod)

@@ -30,7 +30,7 @@ func (c *Controller) trackAddresses(before, after *corev1.Pod) {
 
 // sandbox finds the addresses of a pod that is to run on host.
 func (c *Controller) sandbox(pod *corev1.Pod, host node.Info) (Sandbox, error) {
-	sandbox := Sandbox{HostIPs: host.Addresses}
+	sandbox := Sandbox{HostIPs: host.Addresses, Boot: host.Boot}
 	switch {
 	case pod.Spec.HostNetwork:
 		sandbox.PodIPs = host.Addresses

@@ -17,6 +17,8 @@ type Sandbox struct {
 	HostIPs, PodIPs []netip.Addr
 	// Problem, if set, says why the pod cannot start.
 	Problem string
+	// Boot is node.Info's: a container that started under another one restarts.
+	Boot string
 }
 
 // Status returns the status that pod should have next. It moves a pod one step
@@ -38,7 +40,8 @@ func Status(pod *corev1.Pod, sandbox Sandbox, now time.Time) corev1.PodStatus {
 	default:
 		accept(pod, &status, sandbox, at)
 		status.Phase = corev1.PodRunning
-		startContainers(pod, &status, at)
+		restartContainers(pod, &status, sandbox.Boot, at)
+		startContainers(pod, &status, sandbox.Boot, at)
 	}
 	setConditions(pod, &status, sandbox, at)
 	return status

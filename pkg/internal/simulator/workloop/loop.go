@@ -43,6 +43,7 @@ type Loop struct {
 	started   bool
 	firstPass map[Key]struct{}
 	lastSync  time.Time
+	passed    chan struct{}
 }
 
 // Progress tells how far a Loop has come.
@@ -63,6 +64,7 @@ func New(logger *slog.Logger, workers int, sync SyncFunc) *Loop {
 		logger:    logger,
 		queue:     workqueue.NewTypedRateLimitingQueue(backoff),
 		firstPass: map[Key]struct{}{},
+		passed:    make(chan struct{}),
 	}
 }
 
@@ -75,6 +77,12 @@ func (l *Loop) Add(key Key) {
 	l.mu.Unlock()
 	l.queue.Add(key)
 }
+
+// AddAfter asks for a sync of key no later than after delay, which gathers a burst of changes into one.
+func (l *Loop) AddAfter(key Key, delay time.Duration) { l.queue.AddAfter(key, delay) }
+
+// FirstPass is closed when Progress first reports FirstPassDone.
+func (l *Loop) FirstPass() <-chan struct{} { return l.passed }
 
 // Progress may be called at any time.
 func (l *Loop) Progress() Progress {
@@ -93,6 +101,7 @@ func (l *Loop) Run(ctx context.Context, caches ...cache.DoneChecker) {
 	l.started = true
 	if len(l.firstPass) == 0 {
 		l.lastSync = time.Now()
+		close(l.passed)
 	}
 	l.mu.Unlock()
 
@@ -144,7 +153,11 @@ func (l *Loop) settle(key Key, synced bool) {
 	defer l.mu.Unlock()
 	_, inFirstPass := l.firstPass[key]
 	delete(l.firstPass, key)
-	if synced || inFirstPass && len(l.firstPass) == 0 {
+	passed := inFirstPass && len(l.firstPass) == 0
+	if passed {
+		close(l.passed)
+	}
+	if synced || passed {
 		l.lastSync = time.Now()
 	}
 }

@@ -14,6 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
 )
 
 var (
@@ -29,6 +31,20 @@ func parse(t *testing.T, manifest string) *corev1.Node {
 		t.Fatal(err)
 	}
 	return node
+}
+
+// fixedPlanner gives every node the same network, and no ranges.
+func fixedPlanner(settings Settings, network Network) planner {
+	return planner{settings, func(*corev1.Node) (Network, []netip.Prefix, error) { return network, nil, nil }}
+}
+
+// settled returns node after the one write that it needs under no rule, or nil if it needs none.
+func settled(node *corev1.Node, settings Settings, network Network, now time.Time) *corev1.Node {
+	next, _ := fixedPlanner(settings, network).next(node, rule.Set{}, now) // Only allocating fails.
+	if next.part == partNone {
+		return nil
+	}
+	return next.node
 }
 
 func showResources(node *corev1.Node) string {
@@ -87,14 +103,14 @@ func TestWanted(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			node := parse(t, test.node)
-			wanted := Wanted(node, settings, network, start)
+			wanted := settled(node, settings, network, start)
 			if got := strings.TrimSpace(test.show(wanted)); got != test.want {
 				t.Errorf("got  %s\nwant %s", got, test.want)
 			}
 			if diff := cmp.Diff(parse(t, test.node), node); diff != "" {
 				t.Errorf("the cached node was changed: %s", diff)
 			}
-			if again := Wanted(wanted, settings, network, start); again != nil {
+			if again := settled(wanted, settings, network, start); again != nil {
 				t.Errorf("a second write is wanted: %s", cmp.Diff(wanted, again))
 			}
 		})
@@ -102,7 +118,7 @@ func TestWanted(t *testing.T) {
 }
 
 func TestAProblemShowsInReady(t *testing.T) {
-	wanted := Wanted(parse(t, `{}`), settings, Network{Problem: "pool is full"}, start)
+	wanted := settled(parse(t, `{}`), settings, Network{Problem: "pool is full"}, start)
 	if ready := findCondition(&wanted.Status, corev1.NodeReady); ready.Status != corev1.ConditionFalse || ready.Message != "pool is full" {
 		t.Errorf("got %v", ready)
 	}
@@ -117,8 +133,8 @@ func TestLongNamesGiveDistinctHostnameLabels(t *testing.T) {
 }
 
 func TestAHeartbeatFromTheFutureIsReplaced(t *testing.T) {
-	node := Wanted(parse(t, `{}`), settings, network, start.AddDate(1, 0, 0))
-	if Wanted(node, settings, network, start) == nil {
+	node := settled(parse(t, `{}`), settings, network, start.AddDate(1, 0, 0))
+	if settled(node, settings, network, start) == nil {
 		t.Error("no heartbeat is due for a year")
 	}
 }
@@ -128,18 +144,18 @@ func TestHeartbeatsComeOncePerPeriodAndMoveNothingElse(t *testing.T) {
 	for i := range 100 {
 		settings := settings
 		settings.StatusPeriod = 2*time.Second + time.Duration(random.Int64N(int64(10*time.Minute)))
-		first := Wanted(parse(t, fmt.Sprintf("metadata: {name: n%d}", i)), settings, network, start)
+		first := settled(parse(t, fmt.Sprintf("metadata: {name: n%d}", i)), settings, network, start)
 		node, now := first, start
 		for beat := range 4 {
 			next := NextHeartbeat(node, settings.StatusPeriod, now)
 			if beat > 0 && next.Sub(now) != settings.StatusPeriod {
 				t.Fatalf("%s: beats are %s apart, want %s", node.Name, next.Sub(now), settings.StatusPeriod)
 			}
-			if Wanted(node, settings, network, next.Add(-1)) != nil {
+			if settled(node, settings, network, next.Add(-1)) != nil {
 				t.Fatalf("%s: a write before its time", node.Name)
 			}
 			now = next
-			node = Wanted(node, settings, network, now)
+			node = settled(node, settings, network, now)
 			want := first.DeepCopy()
 			for j := range want.Status.Conditions {
 				want.Status.Conditions[j].LastHeartbeatTime.Time = now.Truncate(time.Second)
@@ -163,11 +179,11 @@ func TestKubeletVersionFollowsAnUpgrade(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			node := parse(t, "{}")
 			node.Status.NodeInfo.KubeletVersion = test.authored
-			node = Wanted(node, settings, network, start)
+			node = settled(node, settings, network, start)
 			if test.edited != "" {
 				node.Status.NodeInfo.KubeletVersion = test.edited
 			}
-			if changed := Wanted(node, upgraded, network, start); changed != nil {
+			if changed := settled(node, upgraded, network, start); changed != nil {
 				node = changed
 			}
 			if got := node.Status.NodeInfo.KubeletVersion; got != test.want {

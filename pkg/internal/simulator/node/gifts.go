@@ -1,0 +1,57 @@
+package node
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+)
+
+// ownLabels returns the labels that no rule gave. As selectors see no others,
+// no rule can change which rules match.
+func (d *draft) ownLabels() map[string]string {
+	own := maps.Clone(d.Labels)
+	for key := range rule.Intact(d.Labels, d.record.Given.Labels, rule.Same) {
+		delete(own, key)
+	}
+	return own
+}
+
+func (d *draft) giveMetadata(gifts rule.Gifts) {
+	given := &d.record.Given
+	given.Labels = rule.Settle(d.Labels, given.Labels, gifts.Labels, rule.Same)
+	given.Annotations = rule.Settle(d.Annotations, given.Annotations, gifts.Annotations, rule.Same)
+}
+
+// giveTaints reports whether it changed the taints. Those that stay keep their order and times.
+func (d *draft) giveTaints(gifts rule.Gifts) bool {
+	before := taintValues(&d.Node)
+	after := maps.Clone(before)
+	d.record.Given.Taints = rule.Settle(after, d.record.Given.Taints, gifts.Taints, rule.Same)
+	if maps.Equal(before, after) {
+		return false
+	}
+	var taints []corev1.Taint
+	for _, taint := range d.Spec.Taints {
+		key := rule.TaintKey(taint)
+		if value, stays := after[key]; stays && value == taint.Value {
+			taints = append(taints, taint)
+			delete(after, key)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(after)) {
+		taints = append(taints, rule.Taint(key, after[key]))
+	}
+	d.Spec.Taints = taints
+	return true
+}
+
+func taintValues(node *corev1.Node) map[string]string {
+	values := make(map[string]string, len(node.Spec.Taints))
+	for _, taint := range node.Spec.Taints {
+		values[rule.TaintKey(taint)] = taint.Value
+	}
+	return values
+}

@@ -1,0 +1,104 @@
+package node
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+)
+
+// The node-lifecycle controller spends a write on these labels if they are missing.
+const (
+	labelOSBeta   = "beta.kubernetes.io/os"
+	labelArchBeta = "beta.kubernetes.io/arch"
+)
+
+// GivenVersionAnnotation records the kubelet version that the simulator gave a node.
+const GivenVersionAnnotation = rule.VersionAnnotation
+
+// register gives a node that is new to the simulator the labels that it lacks
+// of a kubelet's. That happens once, so whoever removes one has the last word.
+func (d *draft) register() {
+	if copied := d.record.Hostname; copied != "" && d.Labels[corev1.LabelHostname] == copied {
+		delete(d.Labels, corev1.LabelHostname)
+	}
+	d.record = d.record.adoptedBy(&d.Node)
+	if _, set := d.Labels[corev1.LabelHostname]; !set {
+		d.record.Hostname = hostnameLabel(d.Name)
+		d.Labels[corev1.LabelHostname] = d.record.Hostname
+	}
+	info := d.Status.NodeInfo
+	fillInfo(&info, &d.Node)
+	fill := func(key, value string) {
+		if _, set := d.Labels[key]; !set && len(validation.IsValidLabelValue(value)) == 0 {
+			d.Labels[key] = value
+		}
+	}
+	fill(corev1.LabelOSStable, info.OperatingSystem)
+	fill(corev1.LabelArchStable, info.Architecture)
+	fill(labelOSBeta, cmp.Or(d.Labels[corev1.LabelOSStable], info.OperatingSystem))
+	fill(labelArchBeta, cmp.Or(d.Labels[corev1.LabelArchStable], info.Architecture))
+}
+
+// fillStatus edits the status in place, and only fills in what is absent.
+func (d *draft) fillStatus(settings Settings, addrs []netip.Addr) {
+	fillInfo(&d.Status.NodeInfo, &d.Node)
+	d.followKubeletVersion(settings.KubeletVersion)
+	fillAddresses(&d.Status, d.Name, addrs)
+	port := &d.Status.DaemonEndpoints.KubeletEndpoint.Port
+	*port = cmp.Or(*port, settings.KubeletPort)
+}
+
+func fillInfo(info *corev1.NodeSystemInfo, node *corev1.Node) {
+	id := string(node.UID)
+	info.OperatingSystem = cmp.Or(info.OperatingSystem, node.Labels[corev1.LabelOSStable], node.Labels[labelOSBeta], "linux")
+	info.Architecture = cmp.Or(info.Architecture, node.Labels[corev1.LabelArchStable], node.Labels[labelArchBeta], "amd64")
+	info.ContainerRuntimeVersion = cmp.Or(info.ContainerRuntimeVersion, "simulated://1.0.0")
+	info.KernelVersion = cmp.Or(info.KernelVersion, "6.12.0-simulated")
+	info.OSImage = cmp.Or(info.OSImage, "Simulated by kwokctl")
+	info.MachineID = cmp.Or(info.MachineID, strings.ReplaceAll(id, "-", ""))
+	info.SystemUUID = cmp.Or(info.SystemUUID, id)
+	info.BootID = cmp.Or(info.BootID, id)
+}
+
+// followKubeletVersion keeps a node at the cluster's kubelet version through
+// upgrades, unless someone else has set the version that it reports.
+func (d *draft) followKubeletVersion(planned string) {
+	reported := &d.Status.NodeInfo.KubeletVersion
+	if *reported != planned && (*reported == "" || *reported == d.Annotations[GivenVersionAnnotation]) {
+		*reported, d.Annotations[GivenVersionAnnotation] = planned, planned
+	}
+}
+
+// hostnameLabel shortens a name that is too long for a label. It stays
+// distinct, because the scheduler tells nodes apart by it.
+func hostnameLabel(name string) string {
+	if len(name) <= validation.LabelValueMaxLength {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	suffix := fmt.Sprintf("-%x", sum[:6])
+	return name[:validation.LabelValueMaxLength-len(suffix)] + suffix
+}
+
+func fillAddresses(status *corev1.NodeStatus, name string, addrs []netip.Addr) {
+	if !hasAddress(status, corev1.NodeInternalIP) {
+		for _, addr := range addrs {
+			status.Addresses = append(status.Addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: addr.String()})
+		}
+	}
+	if !hasAddress(status, corev1.NodeHostName) {
+		status.Addresses = append(status.Addresses, corev1.NodeAddress{Type: corev1.NodeHostName, Address: name})
+	}
+}
+
+func hasAddress(status *corev1.NodeStatus, kind corev1.NodeAddressType) bool {
+	return slices.ContainsFunc(status.Addresses, func(address corev1.NodeAddress) bool { return address.Type == kind })
+}

@@ -1,0 +1,177 @@
+// Package node keeps Nodes as their kubelets would, gives them what rules say,
+// acts out their faults, and tells the rest of the simulator about them.
+package node
+
+import (
+	"errors"
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+)
+
+// fullPoolRetry is how often a node looks for an address or range that was not to be had.
+const fullPoolRetry = time.Second
+
+// Settings are the same for all nodes.
+type Settings struct {
+	Scope          Scope
+	KubeletVersion string
+	KubeletPort    int32
+	// NodeCIDRs and PodCIDRs are masked, and at most one per family.
+	NodeCIDRs, PodCIDRs []netip.Prefix
+	StatusPeriod        time.Duration
+}
+
+// Network is the outcome of allocating for a node.
+type Network struct {
+	// Addresses are for a node that has no InternalIP.
+	Addresses []netip.Addr
+	// Problem, if set, says what could not be had. It keeps the node from being Ready.
+	Problem string
+}
+
+// part is what a write changes. Each takes labels and annotations along.
+type part int
+
+const (
+	partNone part = iota
+	partMetadata
+	partSpec
+	partStatus
+)
+
+// step is the next write to a node. Only a write of the spec may need another
+// after it, and the node is in order whether or not that one is made.
+type step struct {
+	part part
+	node *corev1.Node
+	// wake is when time alone next changes the node. It is zero for never.
+	wake    time.Time
+	outcome rule.Outcome
+	// unreadable names the annotations that are ignored for their values.
+	unreadable error
+	network    Network
+}
+
+func (s *step) wakeAt(at time.Time) {
+	if !at.IsZero() && (s.wake.IsZero() || at.Before(s.wake)) {
+		s.wake = at
+	}
+}
+
+// planner decides what to write. It remembers nothing but addresses.
+type planner struct {
+	settings Settings
+	allocate func(*corev1.Node) (Network, []netip.Prefix, error)
+}
+
+// draft is a node being edited, with its record. It owns the node's labels and
+// annotations; all else, in the record too, must be replaced and not changed.
+type draft struct {
+	corev1.Node
+	record record
+}
+
+func newDraft(node *corev1.Node, record record) *draft {
+	d := &draft{Node: *node, record: record}
+	d.Labels, d.Annotations = map[string]string{}, map[string]string{}
+	maps.Copy(d.Labels, node.Labels)
+	maps.Copy(d.Annotations, node.Annotations)
+	return d
+}
+
+func (d *draft) finish() *corev1.Node {
+	d.record.writeTo(&d.Node)
+	return &d.Node
+}
+
+// next returns the step that node needs at now. It fails only if allocate does.
+func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, error) {
+	var next step
+	object := newDraft(node, readRecord(node))
+	if object.record.UID != node.UID {
+		object.register()
+	}
+	var gifts rule.Gifts
+	gifts, next.outcome = rules.For(object.ownLabels())
+	object.giveMetadata(gifts)
+	retainted := object.giveTaints(gifts)
+	faults, faultErr := object.advanceFaults(now)
+	bootEnd, bootErr := object.bootEnd(now)
+	next.unreadable = errors.Join(faultErr, bootErr)
+	for _, active := range faults {
+		if active.Until.After(now) {
+			next.wakeAt(active.Until)
+		}
+	}
+
+	// What the kubelet would report is drafted apart, as it may have to wait.
+	report := newDraft(&object.Node, object.record)
+	report.Status = *node.Status.DeepCopy()
+	report.settleResources(gifts.Capacity)
+	network, ranges, err := p.allocate(&report.Node)
+	if err != nil {
+		return step{}, err
+	}
+	next.network = network
+	if len(ranges) > 0 {
+		object.setPodRanges(ranges)
+		if bootEnd.IsZero() && len(faults) == 0 {
+			object.dropArrivalTaint()
+		}
+	}
+	if retainted || len(ranges) > 0 {
+		// The spec goes first, so that a node is never Ready without its taints.
+		next.part, next.node = partSpec, object.finish()
+		return next, nil
+	}
+
+	if _, silent := faults[fault.Outage]; silent {
+		next.node = object.finish()
+	} else {
+		report.fillStatus(p.settings, network.Addresses)
+		rebooting := report.reboot(faults, now)
+		owned := report.settleConditions(gifts.Conditions, faults, notReadyCause(faults, rebooting, bootEnd, network), now)
+		if !now.Before(NextHeartbeat(node, p.settings.StatusPeriod, now)) || !equality.Semantic.DeepEqual(&report.Status, &node.Status) {
+			setHeartbeats(&report.Status, owned, now)
+			next.part = partStatus
+		}
+		next.node = report.finish()
+		next.wakeAt(NextHeartbeat(next.node, p.settings.StatusPeriod, now))
+		next.wakeAt(bootEnd)
+	}
+	if network.Problem != "" {
+		next.wakeAt(now.Add(fullPoolRetry))
+	}
+	if next.part == partNone && (!maps.Equal(next.node.Labels, node.Labels) || !maps.Equal(next.node.Annotations, node.Annotations)) {
+		next.part = partMetadata
+	}
+	return next, nil
+}
+
+func (d *draft) setPodRanges(ranges []netip.Prefix) {
+	d.Spec.PodCIDRs = make([]string, len(ranges))
+	for i, prefix := range ranges {
+		d.Spec.PodCIDRs[i] = prefix.String()
+	}
+	d.Spec.PodCIDR = d.Spec.PodCIDRs[0]
+	d.record.OwnRange = true
+}
+
+// dropArrivalTaint saves a new node a read and a write. Admission gives every
+// node this taint, and the node-lifecycle controller takes it off one that
+// reports no Ready condition yet, as this does in a write that is made anyway.
+func (d *draft) dropArrivalTaint() {
+	if findCondition(&d.Status, corev1.NodeReady) == nil {
+		d.Spec.Taints = slices.DeleteFunc(slices.Clone(d.Spec.Taints), func(taint corev1.Taint) bool {
+			return taint.Key == corev1.TaintNodeNotReady && taint.Effect == corev1.TaintEffectNoSchedule
+		})
+	}
+}
