@@ -73,6 +73,10 @@ func measure(ctx context.Context, opts options, sub subject, chain []scenario, r
 
 	for _, s := range chain {
 		figures, err := s.run(ctx, c, opts.sizes)
+		if errors.Is(err, errUnsupported) {
+			log(fmt.Sprintf("scenario %s: %v", s.name, err))
+			break
+		}
 		if err != nil {
 			return fmt.Errorf("scenario %s: %w", s.name, err)
 		}

@@ -50,7 +50,8 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	flags.Func("peer", "measure `NAME=BINARY` and compare the other subjects with it", o.addPeer)
 	flags.Func("create-flags", "space-separated `FLAGS` for 'create cluster' of the subject or peer before it", o.addCreateFlags)
 	flags.Func("env", "space-separated `KEY=VALUE` pairs for the subject or peer before it", o.addEnv)
-	flags.StringSliceVar(&o.selected, "scenarios", scenarioNames(all), "scenarios to report; those that they build on run too")
+	flags.StringSliceVar(&o.selected, "scenarios", []string{"start", "nodes", "pods"},
+		"scenarios to report, of "+strings.Join(scenarioNames(all), ", ")+"; those that they build on run too")
 	flags.IntVar(&o.sizes.Nodes, "nodes", 1000, "nodes to scale to")
 	flags.IntVar(&o.sizes.Pods, "pods", 10000, "pods to start, in total")
 	flags.IntVar(&o.sizes.Deployments, "deployments", 100, "Deployments that share those pods")

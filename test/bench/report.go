@@ -16,10 +16,11 @@ const (
 	seconds       unit = "s"
 	mebibytes     unit = "MiB"
 	podsPerSecond unit = "pods/s"
+	times         unit = "times"
 )
 
 func (u unit) format(value float64) string {
-	if u == seconds {
+	if u == seconds || u == times {
 		return fmt.Sprintf("%.2f %s", value, u)
 	}
 	return fmt.Sprintf("%.0f %s", value, u)
@@ -90,7 +91,9 @@ func (r *report) summarize() {
 		}
 		if peer := row.Medians[r.Peer]; peer > 0 {
 			for _, subject := range r.compared() {
-				row.Ratios[subject] = row.Medians[subject] / peer
+				if value, measured := row.Medians[subject]; measured {
+					row.Ratios[subject] = value / peer
+				}
 			}
 		}
 	}
@@ -124,7 +127,7 @@ func (r *report) writeTable(w io.Writer) error {
 	for _, row := range r.Rows {
 		cells := []string{row.Label}
 		for _, subject := range r.Subjects {
-			cells = append(cells, row.Unit.format(row.Medians[subject]))
+			cells = append(cells, row.formatMedian(subject))
 		}
 		for _, subject := range r.compared() {
 			cells = append(cells, row.formatRatio(subject))
@@ -142,6 +145,14 @@ func (r *report) writeTable(w io.Writer) error {
 		return err
 	}
 	return table.Flush()
+}
+
+// formatMedian gives a dash for a subject that skipped the scenario.
+func (r row) formatMedian(subject string) string {
+	if value, measured := r.Medians[subject]; measured {
+		return r.Unit.format(value)
+	}
+	return "-"
 }
 
 // formatRatio adds the inverse to a time that beats the peer's, as people say "twice as fast".

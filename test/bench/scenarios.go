@@ -25,6 +25,7 @@ func scenarios() []scenario {
 		{name: "start", run: startCluster},
 		{name: "nodes", after: "start", run: scaleNodes},
 		{name: "pods", after: "nodes", run: startPods},
+		{name: "rules", after: "nodes", run: changeRule},
 	}
 }
 
