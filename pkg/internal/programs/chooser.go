@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -29,7 +30,7 @@ type Chooser struct {
 	DefaultCache string
 	Console      *ui.Console
 	// LookOnly keeps it off the network and out of the cache. A named program
-	// that has yet to be fetched then has no version and no path.
+	// that has yet to be downloaded then has no version and no path.
 	LookOnly bool
 }
 
@@ -110,8 +111,20 @@ func (c Chooser) onDisk(ctx context.Context) ([]skew.Program, error) {
 func (c Chooser) named(ctx context.Context, component, reference string, afresh bool) (skew.Program, error) {
 	path, err := c.Locate(ctx, component, reference, afresh)
 	program := skew.Program{Component: component, Location: cmp.Or(path, artifact.Redact(reference))}
-	if err != nil || path == "" {
+	if err != nil || (path == "" && isURL(reference)) {
 		return program, err
+	}
+	if path == "" {
+		// The member of a local archive decides the plan as any program does, so it is unpacked aside.
+		aside, err := os.MkdirTemp("", "kwokctl-")
+		if err != nil {
+			return program, err
+		}
+		defer func() { _ = os.RemoveAll(aside) }()
+		c.LookOnly, c.Options.CacheDir = false, aside
+		if path, err = c.Locate(ctx, component, reference, false); err != nil {
+			return program, err
+		}
 	}
 	if program.Version, err = artifact.Identify(ctx, path, component); err != nil {
 		return program, fmt.Errorf("%s: %w", component, err)
