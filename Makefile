@@ -7,10 +7,10 @@ RELEASE := $(shell git describe --tags 2>/dev/null)
 LDFLAGS := -s -w$(if $(RELEASE), -X $(MODULE)/pkg/internal/version.release=$(RELEASE))
 
 .DEFAULT_GOAL := help
-.PHONY: help build generate cluster test test-race lint vet bench clean
+.PHONY: help build generate cluster test test-race lint vet bench conformance clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/kwokctl (minutes the first time, then seconds)
 	go build -ldflags '$(LDFLAGS)' -o bin/kwokctl ./cmd/kwokctl
@@ -50,6 +50,9 @@ vet: ## Run go vet
 bench: build ## Measure bin/kwokctl (Linux); takes BENCH_FLAGS, and PEER, PEER_FLAGS and PEER_ENV to compare
 	go build -o bin/bench ./test/bench
 	bin/bench --subject ours=bin/kwokctl $(if $(PEER),--peer "peer=$$PEER" --create-flags "$$PEER_FLAGS" --env "$$PEER_ENV") $(BENCH_FLAGS)
+
+conformance: build ## Run Kubernetes' conformance specs that need no container (Linux); FOCUS narrows them
+	test/conformance/run bin/kwokctl bin/conformance "$$FOCUS"
 
 clean: ## Remove bin/
 	rm -rf bin
