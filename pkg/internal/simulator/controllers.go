@@ -15,6 +15,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/device"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/fleet"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/lease"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod"
@@ -30,6 +32,9 @@ type controllers struct {
 	nodes  *node.Controller
 	pods   *pod.Controller
 	leases *lease.Controller // nil without leases
+
+	fleets  *fleet.Controller
+	devices *device.Controller
 }
 
 func newControllers(client kubernetes.Interface, custom *crd.Client, options Options) (*controllers, error) {
@@ -69,6 +74,14 @@ func newControllers(client kubernetes.Interface, custom *crd.Client, options Opt
 		custom:    []cache.SharedIndexInformer{ruleInformer},
 		rules:     rules, nodes: nodes, pods: pods,
 	}
+	c.fleets, err = fleet.NewController(client, custom.NodeFleets, nodeInformer,
+		fleet.Settings{Manages: scope.Holds, AllowVersionSkew: options.AllowVersionSkew}, options.Logger.With("controller", "fleet"))
+	if err != nil {
+		return nil, err
+	}
+	if c.devices, err = device.NewController(client, nodeInformer, scope.Holds, options.Logger.With("controller", "device")); err != nil {
+		return nil, err
+	}
 
 	if options.LeaseDuration > 0 {
 		leaseInformer := coordinationinformers.NewTypedLeaseInformer(client, corev1.NamespaceNodeLease, 0, nil)
@@ -100,6 +113,8 @@ func (c *controllers) run(ctx context.Context, install func(context.Context)) {
 	}
 	running.Go(func() { c.rules.Run(ctx, c.nodes.FirstPass()) })
 	install(ctx)
+	running.Go(func() { c.fleets.Run(ctx) })
+	running.Go(func() { c.devices.Run(ctx) })
 	for _, informer := range c.custom {
 		running.Go(func() { informer.RunWithContext(ctx) })
 	}

@@ -44,9 +44,9 @@ func Served(ctx context.Context, server discovery.DiscoveryInterfaceWithContext)
 // Controller keeps the ResourceSlices of all managed nodes, and their
 // DeviceClasses. Until there are devices it has no watch and no workers.
 type Controller struct {
-	client  kubernetes.Interface
-	manages func(*corev1.Node) bool
-	logger  *slog.Logger
+	client kubernetes.Interface
+	scope  func(*metav1.ObjectMeta) bool
+	logger *slog.Logger
 
 	nodes               *workloop.Cache[*corev1.Node]
 	slices              resourceinformers.ResourceSliceIndexInformer
@@ -60,13 +60,13 @@ type Controller struct {
 }
 
 // NewController returns a Controller fed by an informer of nodes, which the
-// caller starts afterwards. manages tells whether the simulator takes a node up.
-func NewController(client kubernetes.Interface, nodes coreinformers.NodeIndexInformer, manages func(*corev1.Node) bool, logger *slog.Logger) (*Controller, error) {
+// caller starts afterwards. scope tells whether the simulator takes a node up.
+func NewController(client kubernetes.Interface, nodes coreinformers.NodeIndexInformer, scope func(*metav1.ObjectMeta) bool, logger *slog.Logger) (*Controller, error) {
 	c := &Controller{
-		client:  client,
-		manages: manages,
-		logger:  logger,
-		nodes:   workloop.NewCache[*corev1.Node](nodes.GetStore()),
+		client: client,
+		scope:  scope,
+		logger: logger,
+		nodes:  workloop.NewCache[*corev1.Node](nodes.GetStore()),
 		slices: resourceinformers.NewTypedFilteredResourceSliceInformer(client, 0, resourceinformers.ResourceSliceIndexers{
 			byNode:   func(slice *resourcev1.ResourceSlice) ([]string, error) { return []string{nodeOf(slice)}, nil },
 			byDriver: func(slice *resourcev1.ResourceSlice) ([]string, error) { return []string{slice.Spec.Driver}, nil },
@@ -144,6 +144,8 @@ func (c *Controller) awaitWork(ctx context.Context) bool {
 		return err == nil
 	}
 }
+
+func (c *Controller) manages(node *corev1.Node) bool { return c.scope(&node.ObjectMeta) }
 
 func (c *Controller) nodeChanged(name string, before, after *corev1.Node) {
 	was, is := annotationsOf(before), annotationsOf(after)

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
@@ -29,9 +30,7 @@ const (
 // Settings are the same for all fleets.
 type Settings struct {
 	// Manages tells whether the simulator takes a node up.
-	Manages func(*corev1.Node) bool
-	// StandardCapacity is what the node syncer gives to a node that names none.
-	StandardCapacity corev1.ResourceList
+	Manages func(*metav1.ObjectMeta) bool
 	// AllowVersionSkew admits any kubelet version.
 	AllowVersionSkew bool
 }

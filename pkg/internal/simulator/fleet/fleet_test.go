@@ -7,7 +7,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
@@ -22,7 +21,7 @@ func parse(t *testing.T, spec string) (*template, error) {
 	if err := yaml.UnmarshalStrict([]byte("{"+spec+"}"), &fleet.Spec); err != nil {
 		t.Fatal(err)
 	}
-	return newTemplate(fleet, corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("32")})
+	return newTemplate(fleet)
 }
 
 func mustParse(t *testing.T, spec string) *template {

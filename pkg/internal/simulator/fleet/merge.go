@@ -20,12 +20,15 @@ const recordAnnotation = "kwokctl.dev/given-by-fleet"
 // record is what a fleet gave to a node. A key is written only when the fleet
 // wants it otherwise than recorded, so later edits by people or rules stand.
 type record struct {
-	Labels         map[string]string `json:"labels,omitempty"`
-	Annotations    map[string]string `json:"annotations,omitempty"`
-	Taints         map[string]string `json:"taints,omitempty"`
-	Capacity       map[string]string `json:"capacity,omitempty"`
-	Allocatable    map[string]string `json:"allocatable,omitempty"`
-	KubeletVersion string            `json:"kubeletVersion,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+	Taints      map[string]string `json:"taints,omitempty"`
+	Capacity    map[string]string `json:"capacity,omitempty"`
+	Allocatable map[string]string `json:"allocatable,omitempty"`
+	// Shifting names resources whose capacity changed while their allocatable
+	// amount did not. The node syncer will move that along, and it must be put back.
+	Shifting       []corev1.ResourceName `json:"shifting,omitempty"`
+	KubeletVersion string                `json:"kubeletVersion,omitempty"`
 }
 
 func recordOf(node *corev1.Node) record {
@@ -110,6 +113,20 @@ func (t *template) withStatus(node *corev1.Node) *corev1.Node {
 	defaulted := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods, corev1.ResourceEphemeralStorage}
 	status.Capacity, given.Capacity = merge(status.Capacity, t.capacity, given.Capacity, amount, defaulted...)
 	status.Allocatable, given.Allocatable = merge(status.Allocatable, t.allocatable, given.Allocatable, amount, defaulted...)
+
+	wasShifting := given.Shifting
+	given.Shifting = nil
+	for _, name := range slices.Sorted(maps.Keys(t.allocatable)) {
+		shifting := slices.Contains(wasShifting, name)
+		if was, set := node.Status.Allocatable[name]; set && was.Equal(t.allocatable[name]) {
+			if shifting || !status.Capacity[name].Equal(node.Status.Capacity[name]) {
+				given.Shifting = append(given.Shifting, name)
+			}
+		} else if shifting {
+			status.Allocatable[name] = t.allocatable[name]
+			given.Allocatable[string(name)] = amount(t.allocatable[name])
+		}
+	}
 
 	// The node syncer moves a node to the cluster's version while it reports the one in this annotation.
 	switch reported := &status.NodeInfo.KubeletVersion; {

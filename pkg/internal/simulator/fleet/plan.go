@@ -54,13 +54,13 @@ func (c *Controller) newPlan(ctx context.Context, fleet *v1alpha1.NodeFleet) (pl
 	if fleet == nil || result.deleting {
 		return result, nil
 	}
-	t, err := newTemplate(fleet, c.settings.StandardCapacity)
+	t, err := newTemplate(fleet)
 	if err != nil {
 		return refuse("Invalid", err.Error())
 	}
 	// Nodes differ only in name and zone, so these stand for all.
 	for index := range min(t.replicas, len(t.zones)+2) {
-		if node := t.newNode(index); !c.settings.Manages(node) {
+		if node := t.newNode(index); !c.settings.Manages(&node.ObjectMeta) {
 			return refuse("NotManaged", fmt.Sprintf("the simulator would not manage node %s: give the fleet labels and annotations that match its selectors", node.Name))
 		}
 	}

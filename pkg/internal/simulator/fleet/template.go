@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
@@ -68,8 +69,7 @@ func ownerOf(node *corev1.Node) *metav1.OwnerReference {
 func replicasOf(fleet *v1alpha1.NodeFleet) int { return int(ptr.Deref(fleet.Spec.Replicas, 1)) }
 
 // newTemplate returns a fleet's template, or all that is wrong with its spec.
-// standard is the capacity of a node that names none.
-func newTemplate(fleet *v1alpha1.NodeFleet, standard corev1.ResourceList) (*template, error) {
+func newTemplate(fleet *v1alpha1.NodeFleet) (*template, error) {
 	spec := fleet.Spec
 	t := &template{
 		owner: metav1.OwnerReference{
@@ -87,7 +87,7 @@ func newTemplate(fleet *v1alpha1.NodeFleet, standard corev1.ResourceList) (*temp
 	if spec.BootDelay != nil {
 		t.annotations[v1alpha1.BootDelayAnnotation] = spec.BootDelay.Duration.String()
 	}
-	problems := slices.Concat(checkMetadata(fleet), checkTaints(spec.Taints), t.setResources(spec, standard))
+	problems := slices.Concat(checkMetadata(fleet), checkTaints(spec.Taints), t.setResources(spec))
 	if len(spec.Devices) > 0 {
 		key, value, err := device.Annotation("fleet."+fleet.Name, spec.Devices)
 		if err != nil {
@@ -153,10 +153,20 @@ func checkTaints(taints []corev1.Taint) (problems []string) {
 	return problems
 }
 
-func (t *template) setResources(spec v1alpha1.NodeFleetSpec, standard corev1.ResourceList) (problems []string) {
+// standardCapacity is what the node syncer gives to a node that names no amount.
+func standardCapacity() corev1.ResourceList {
+	return corev1.ResourceList{
+		corev1.ResourceCPU:              resource.MustParse("32"),
+		corev1.ResourceMemory:           resource.MustParse("256Gi"),
+		corev1.ResourcePods:             resource.MustParse("110"),
+		corev1.ResourceEphemeralStorage: resource.MustParse("1Ti"),
+	}
+}
+
+func (t *template) setResources(spec v1alpha1.NodeFleetSpec) (problems []string) {
 	t.capacity, t.allocatable = corev1.ResourceList{}, corev1.ResourceList{}
 	for name := range spec.Reserved {
-		t.capacity[name] = standard[name]
+		t.capacity[name] = standardCapacity()[name]
 	}
 	maps.Copy(t.capacity, spec.Capacity)
 	for name, amount := range t.capacity {
