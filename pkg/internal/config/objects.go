@@ -31,6 +31,7 @@ func objectKinds() map[string]customResource {
 	return map[string]customResource{
 		kwokctlv1alpha1.NodeRuleKind:  &kwokctlv1alpha1.NodeRule{},
 		kwokctlv1alpha1.NodeFleetKind: &kwokctlv1alpha1.NodeFleet{},
+		kwokctlv1alpha1.PodRuleKind:   &kwokctlv1alpha1.PodRule{},
 	}
 }
 

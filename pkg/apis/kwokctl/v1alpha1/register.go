@@ -18,6 +18,7 @@ const (
 
 	NodeRuleKind  = "NodeRule"
 	NodeFleetKind = "NodeFleet"
+	PodRuleKind   = "PodRule"
 )
 
 // The types of status conditions.
@@ -45,6 +46,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(version,
 		&NodeRule{}, &NodeRuleList{},
 		&NodeFleet{}, &NodeFleetList{},
+		&PodRule{}, &PodRuleList{},
 	)
 	metav1.AddToGroupVersion(scheme, version)
 	return nil

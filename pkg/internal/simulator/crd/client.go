@@ -20,6 +20,7 @@ import (
 type Client struct {
 	NodeRules  *NodeRules
 	NodeFleets *NodeFleets
+	PodRules   *PodRules
 }
 
 type (
@@ -27,6 +28,8 @@ type (
 	NodeRules = Resource[*v1alpha1.NodeRule, *v1alpha1.NodeRuleList]
 	// NodeFleets is a client for NodeFleets.
 	NodeFleets = Resource[*v1alpha1.NodeFleet, *v1alpha1.NodeFleetList]
+	// PodRules is a client for PodRules.
+	PodRules = Resource[*v1alpha1.PodRule, *v1alpha1.PodRuleList]
 )
 
 // NewClient returns a Client for the cluster at config. It sends no request.
@@ -49,6 +52,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 	return &Client{
 		NodeRules:  newResource("noderules", client, codec, &v1alpha1.NodeRule{}, &v1alpha1.NodeRuleList{}),
 		NodeFleets: newResource("nodefleets", client, codec, &v1alpha1.NodeFleet{}, &v1alpha1.NodeFleetList{}),
+		PodRules:   newResource("podrules", client, codec, &v1alpha1.PodRule{}, &v1alpha1.PodRuleList{}),
 	}, nil
 }
 

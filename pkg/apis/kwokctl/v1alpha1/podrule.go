@@ -1,0 +1,101 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// PodRule says how the containers of the pods that match it behave.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=kwokctl
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Accepted,type=string,JSONPath=`.status.conditions[?(@.type=="Accepted")].status`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Accepted")].message`
+type PodRule struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec says which pods behave how.
+	Spec PodRuleSpec `json:"spec"`
+	// Status is written by the simulator.
+	Status PodRuleStatus `json:"status,omitempty,omitzero"`
+}
+
+// PodRuleSpec says which pods behave how. A pod matches if it meets all of
+// Namespaces, Selector and Images that are set.
+type PodRuleSpec struct {
+	// Namespaces chooses pods by their namespace.
+	// +kubebuilder:validation:MaxItems=256
+	// +listType=set
+	Namespaces []string `json:"namespaces,omitempty"`
+	// Selector chooses pods by their labels.
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+	// Images chooses containers, init containers too, by their image as the pod spells it. A * stands for any text.
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=512
+	// +listType=set
+	Images []string `json:"images,omitempty"`
+
+	// StartDelay is how long a container waits for its first start.
+	StartDelay Delay `json:"startDelay,omitempty"`
+	// ReadinessDelay is how long a container runs before it is ready.
+	ReadinessDelay Delay `json:"readinessDelay,omitempty"`
+	// RunTime is how long a container runs before it exits.
+	RunTime Delay `json:"runTime,omitempty"`
+	// ShutdownTime is how long a container takes to stop, up to its pod's grace period.
+	ShutdownTime Delay `json:"shutdownTime,omitempty"`
+	// ExitCode is what a container exits with. Without RunTime, one that would run on fails at once.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=255
+	ExitCode *int32 `json:"exitCode,omitempty"`
+	// ExitReason is the cause of the exit in one word, such as OOMKilled.
+	// +kubebuilder:validation:Pattern=`^[A-Za-z][A-Za-z0-9]{0,127}$`
+	ExitReason string `json:"exitReason,omitempty"`
+	// ImagePullFailure keeps a container from starting, with ImagePullBackOff.
+	ImagePullFailure *bool `json:"imagePullFailure,omitempty"`
+	// NeverReady lets a container run without becoming ready.
+	NeverReady *bool `json:"neverReady,omitempty"`
+	// FailurePercent is the probability that ExitCode, ExitReason, ImagePullFailure
+	// and NeverReady apply to a run of a container. The default is 100.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	FailurePercent *int32 `json:"failurePercent,omitempty"`
+	// Usage is the cpu and memory that each container uses, for the metrics API.
+	// +kubebuilder:validation:MaxProperties=2
+	Usage corev1.ResourceList `json:"usage,omitempty"`
+	// Log is what `kubectl logs` shows of each container.
+	// +kubebuilder:validation:MaxLength=65536
+	Log *string `json:"log,omitempty"`
+	// FollowCommands takes a container's run time, exit code and log from reading its command.
+	FollowCommands *bool `json:"followCommands,omitempty"`
+	// CheckReferences holds a container until the ConfigMaps and Secrets that it needs exist.
+	CheckReferences *bool `json:"checkReferences,omitempty"`
+}
+
+// Delay is a duration such as 30s, a range to draw from such as 1s..5s, or "forever".
+//
+// +kubebuilder:validation:MaxLength=64
+// +kubebuilder:validation:Pattern=`^(forever|(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)([.][.]([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)?)$`
+type Delay string
+
+// PodRuleStatus tells whether a rule is in force.
+type PodRuleStatus struct {
+	// ObservedGeneration is the generation of the spec that this status describes.
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Conditions hold Accepted.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// PodRuleList is a list of PodRules.
+//
+// +kubebuilder:object:root=true
+type PodRuleList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []PodRule `json:"items"`
+}
