@@ -12,6 +12,7 @@ import (
 	coordinationinformers "k8s.io/client-go/informers/coordination/v1"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
@@ -20,6 +21,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/lease"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podrule"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/reference"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
 )
 
@@ -33,11 +36,14 @@ type controllers struct {
 	pods   *pod.Controller
 	leases *lease.Controller // nil without leases
 
+	podRules   *podrule.Controller
+	references *reference.Checker
+
 	fleets  *fleet.Controller
 	devices *device.Controller
 }
 
-func newControllers(client kubernetes.Interface, custom *crd.Client, options Options) (*controllers, error) {
+func newControllers(client kubernetes.Interface, metadataClient metadata.Interface, custom *crd.Client, options Options) (*controllers, error) {
 	scope, err := options.scope()
 	if err != nil {
 		return nil, err
@@ -65,14 +71,20 @@ func newControllers(client kubernetes.Interface, custom *crd.Client, options Opt
 		listLatest(list)
 		list.FieldSelector = fields.OneTermNotEqualSelector("spec.nodeName", "").String()
 	})
-	pods, err := pod.NewController(client.CoreV1(), podInformer, nodes, options.Logger.With("controller", "pod"))
+	podRuleInformer := custom.PodRules.NewInformer()
+	podRules, err := podrule.NewController(custom.PodRules, podRuleInformer, options.Logger.With("controller", "podrule"))
+	if err != nil {
+		return nil, err
+	}
+	references := reference.NewChecker(client.CoreV1(), metadataClient)
+	pods, err := pod.NewController(client.CoreV1(), podInformer, nodes, podRules, references, options.podSettings(), options.Logger.With("controller", "pod"))
 	if err != nil {
 		return nil, err
 	}
 	c := &controllers{
 		informers: []cache.SharedIndexInformer{nodeInformer, podInformer},
-		custom:    []cache.SharedIndexInformer{ruleInformer},
-		rules:     rules, nodes: nodes, pods: pods,
+		custom:    []cache.SharedIndexInformer{ruleInformer, podRuleInformer},
+		rules:     rules, nodes: nodes, pods: pods, podRules: podRules, references: references,
 	}
 	c.fleets, err = fleet.NewController(client, custom.NodeFleets, nodeInformer,
 		fleet.Settings{Manages: scope.Holds, AllowVersionSkew: options.AllowVersionSkew}, options.Logger.With("controller", "fleet"))
@@ -108,6 +120,8 @@ func (c *controllers) run(ctx context.Context, install func(context.Context)) {
 	}
 	running.Go(func() { c.nodes.Run(ctx) })
 	running.Go(func() { c.pods.Run(ctx) })
+	running.Go(func() { c.podRules.Run(ctx) })
+	running.Go(func() { c.references.Run(ctx) })
 	if c.leases != nil {
 		running.Go(func() { c.leases.Run(ctx) })
 	}

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
@@ -38,6 +39,7 @@ type Status struct {
 type Simulator struct {
 	config      *rest.Config
 	client      kubernetes.Interface
+	metadata    metadata.Interface
 	custom      *crd.Client
 	options     Options
 	started     atomic.Bool
@@ -63,11 +65,15 @@ func New(config *rest.Config, options Options) (*Simulator, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the simulator's client: %w", err)
 	}
+	metadataClient, err := metadata.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("make the simulator's metadata client: %w", err)
+	}
 	custom, err := crd.NewClient(config)
 	if err != nil {
 		return nil, err
 	}
-	return &Simulator{config: config, client: listingClient{client}, custom: custom, options: options}, nil
+	return &Simulator{config: config, client: listingClient{client}, metadata: metadataClient, custom: custom, options: options}, nil
 }
 
 // Run blocks until ctx ends and all work has stopped, and then returns nil. It
@@ -76,7 +82,7 @@ func (s *Simulator) Run(ctx context.Context) error {
 	if s.started.Swap(true) {
 		return errors.New("a simulator runs only once")
 	}
-	controllers, err := newControllers(s.client, s.custom, s.options)
+	controllers, err := newControllers(s.client, s.metadata, s.custom, s.options)
 	if err != nil {
 		return err
 	}

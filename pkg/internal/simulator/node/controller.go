@@ -94,6 +94,9 @@ func (c *Controller) Lookup(name string) Info {
 	return c.scope.infoOf(c.nodes.Peek(workloop.Key{Name: name}))
 }
 
+// Cached returns a node as it was last seen, or nil. It must not be changed.
+func (c *Controller) Cached(name string) *corev1.Node { return c.nodes.Peek(workloop.Key{Name: name}) }
+
 // Subscribe has notify called whenever the Info of a node changes, from or to
 // zero included. Subscribe before the informer starts. notify must not block.
 func (c *Controller) Subscribe(notify func(before, after Info)) {

@@ -2,10 +2,10 @@ package pod
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // verdict is a condition without its type and times. Reasons and messages are the kubelet's.
@@ -14,26 +14,35 @@ type verdict struct {
 	reason, message string
 }
 
-// setConditions derives the conditions that a kubelet owns from the rest of status.
-func setConditions(pod *corev1.Pod, status *corev1.PodStatus, sandbox Sandbox, at metav1.Time) {
-	containers := containersReady(pod, status)
-	set := func(kind corev1.PodConditionType, wanted verdict) { setCondition(status, kind, wanted, at) }
-	set(corev1.PodReadyToStartContainers, verdict{holds: sandbox.Problem == "" && !terminal(status.Phase), message: sandbox.Problem})
-	set(corev1.PodInitialized, initialized(pod, status))
-	set(corev1.PodReady, ready(pod, status, containers))
-	set(corev1.ContainersReady, containers)
-	set(corev1.PodScheduled, verdict{holds: true})
+// setConditions derives the conditions that a kubelet owns from the rest of the status.
+func (m *machine) setConditions() {
+	over, problem := terminal(m.status.Phase), m.world.sandbox.problem.message
+	sandbox := verdict{holds: true}
+	if over || problem != "" {
+		sandbox = verdict{reason: "PodSandboxNotReady", message: problem}
+	}
+	containers := m.containersReady()
+	m.setCondition(corev1.PodReadyToStartContainers, sandbox)
+	m.setCondition(corev1.PodInitialized, m.initialized())
+	m.setCondition(corev1.PodReady, ready(m.pod, &m.status, containers))
+	m.setCondition(corev1.ContainersReady, containers)
+	m.setCondition(corev1.PodScheduled, verdict{holds: true})
+	if over {
+		m.removeCondition(corev1.PodResizePending)
+	}
 }
 
-func initialized(pod *corev1.Pod, status *corev1.PodStatus) verdict {
-	if status.Phase == corev1.PodSucceeded {
+func (m *machine) initialized() verdict {
+	if m.status.Phase == corev1.PodSucceeded {
 		return verdict{holds: true, reason: "PodCompleted"}
 	}
+	if was := findCondition(&m.status, corev1.PodInitialized); was != nil && was.Status == corev1.ConditionTrue || m.begun() {
+		return verdict{holds: true}
+	}
 	var incomplete []string
-	for i := range pod.Spec.InitContainers {
-		name := pod.Spec.InitContainers[i].Name
-		if container := findContainer(status.InitContainerStatuses, name); container == nil || awaitsStart(container) {
-			incomplete = append(incomplete, name)
+	for c := range containers(m.pod, &m.status) {
+		if (c.role == initializer || c.role == sidecar) && !c.unblocks() {
+			incomplete = append(incomplete, c.spec.Name)
 		}
 	}
 	if len(incomplete) > 0 {
@@ -42,26 +51,18 @@ func initialized(pod *corev1.Pod, status *corev1.PodStatus) verdict {
 	return verdict{holds: true}
 }
 
-func containersReady(pod *corev1.Pod, status *corev1.PodStatus) verdict {
-	switch status.Phase {
+func (m *machine) containersReady() verdict {
+	switch m.status.Phase {
 	case corev1.PodSucceeded:
 		return verdict{reason: "PodCompleted"}
 	case corev1.PodFailed:
 		return verdict{reason: "PodFailed"}
 	}
 	var unready []string
-	check := func(statuses []corev1.ContainerStatus, name string) {
-		if container := findContainer(statuses, name); container == nil || !container.Ready {
-			unready = append(unready, name)
+	for c := range containers(m.pod, &m.status) {
+		if (c.role == sidecar || c.role == regular) && (!c.listed() || !c.Ready) {
+			unready = append(unready, c.spec.Name)
 		}
-	}
-	for i := range pod.Spec.InitContainers {
-		if spec := &pod.Spec.InitContainers[i]; isSidecar(spec) {
-			check(status.InitContainerStatuses, spec.Name)
-		}
-	}
-	for i := range pod.Spec.Containers {
-		check(status.ContainerStatuses, pod.Spec.Containers[i].Name)
 	}
 	if len(unready) > 0 {
 		return verdict{reason: "ContainersNotReady", message: fmt.Sprintf("containers with unready status: %s", unready)}
@@ -87,7 +88,8 @@ func ready(pod *corev1.Pod, status *corev1.PodStatus, containers verdict) verdic
 	return verdict{holds: true}
 }
 
-func setCondition(status *corev1.PodStatus, kind corev1.PodConditionType, wanted verdict, at metav1.Time) {
+func (m *machine) setCondition(kind corev1.PodConditionType, wanted verdict) {
+	status := &m.status
 	current := findCondition(status, kind)
 	if current == nil {
 		status.Conditions = append(status.Conditions, corev1.PodCondition{Type: kind})
@@ -98,9 +100,14 @@ func setCondition(status *corev1.PodStatus, kind corev1.PodConditionType, wanted
 		value = corev1.ConditionTrue
 	}
 	if current.Status != value {
-		current.LastTransitionTime = at
+		current.LastTransitionTime = m.stamp
 	}
 	current.Status, current.Reason, current.Message = value, wanted.reason, wanted.message
+	current.ObservedGeneration = m.pod.Generation
+}
+
+func (m *machine) removeCondition(kind corev1.PodConditionType) {
+	m.status.Conditions = slices.DeleteFunc(m.status.Conditions, func(condition corev1.PodCondition) bool { return condition.Type == kind })
 }
 
 func findCondition(status *corev1.PodStatus, kind corev1.PodConditionType) *corev1.PodCondition {

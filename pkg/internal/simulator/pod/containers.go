@@ -1,110 +1,65 @@
 package pod
 
 import (
-	"crypto/sha256"
-	"fmt"
+	"iter"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
 )
 
+// The reasons for which a container waits.
 const (
 	reasonCreating     = "ContainerCreating"
 	reasonInitializing = "PodInitializing"
-	// exitTerminated is the exit code of a program that SIGTERM ended.
-	exitTerminated = 143
+	reasonCrashLoop    = "CrashLoopBackOff"
+	reasonPullError    = "ErrImagePull"
+	reasonPullBackOff  = "ImagePullBackOff"
+	reasonConfigError  = "CreateContainerConfigError"
 )
 
-// listContainers adds a waiting status for each container that has none.
-func listContainers(pod *corev1.Pod, status *corev1.PodStatus) {
-	reason := reasonCreating
-	if len(pod.Spec.InitContainers) > 0 {
-		reason = reasonInitializing
-	}
-	list := func(statuses []corev1.ContainerStatus, containers []corev1.Container) []corev1.ContainerStatus {
-		for i := range containers {
-			if container := &containers[i]; findContainer(statuses, container.Name) == nil {
-				statuses = append(statuses, corev1.ContainerStatus{
-					Name:    container.Name,
-					Image:   container.Image,
-					Started: new(false),
-					State:   corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}},
-				})
-			}
-		}
-		return statuses
-	}
-	status.InitContainerStatuses = list(status.InitContainerStatuses, pod.Spec.InitContainers)
-	status.ContainerStatuses = list(status.ContainerStatuses, pod.Spec.Containers)
+type role int
+
+const (
+	initializer role = iota
+	sidecar
+	regular
+	ephemeral
+)
+
+// container is one container's spec and status. The status is nil until it is listed.
+type container struct {
+	*corev1.ContainerStatus
+	spec *corev1.Container
+	role role
 }
 
-// startContainers starts the listed containers that wait for it. Init containers
-// other than sidecars also finish. A state that someone else wrote is kept.
-func startContainers(pod *corev1.Pod, status *corev1.PodStatus, boot string, at metav1.Time) {
-	for i := range pod.Spec.InitContainers {
-		spec := &pod.Spec.InitContainers[i]
-		if container := findContainer(status.InitContainerStatuses, spec.Name); awaitsStart(container) {
-			start(pod, container, boot, at)
-			if !isSidecar(spec) {
-				stop(container, 0, at)
-				container.Ready = true // For an init container this means that it succeeded.
+// containers yields those of pod in the order in which they start, with their entries in status.
+func containers(pod *corev1.Pod, status *corev1.PodStatus) iter.Seq[container] {
+	return func(yield func(container) bool) {
+		for i := range pod.Spec.InitContainers {
+			spec, role := &pod.Spec.InitContainers[i], initializer
+			if behavior.IsSidecar(spec) {
+				role = sidecar
+			}
+			if !yield(container{findContainer(status.InitContainerStatuses, spec.Name), spec, role}) {
+				return
 			}
 		}
-	}
-	for i := range status.ContainerStatuses {
-		if container := &status.ContainerStatuses[i]; awaitsStart(container) {
-			start(pod, container, boot, at)
+		for i := range pod.Spec.Containers {
+			spec := &pod.Spec.Containers[i]
+			if !yield(container{findContainer(status.ContainerStatuses, spec.Name), spec, regular}) {
+				return
+			}
 		}
-	}
-}
-
-func stopContainers(status *corev1.PodStatus, exitCode int32, at metav1.Time) {
-	for _, containers := range [][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses} {
-		for i := range containers {
-			if containers[i].State.Running != nil {
-				stop(&containers[i], exitCode, at)
+		for i := range pod.Spec.EphemeralContainers {
+			spec := (*corev1.Container)(&pod.Spec.EphemeralContainers[i].EphemeralContainerCommon)
+			if !yield(container{findContainer(status.EphemeralContainerStatuses, spec.Name), spec, ephemeral}) {
+				return
 			}
 		}
 	}
-}
-
-func awaitsStart(container *corev1.ContainerStatus) bool {
-	waiting := container.State.Waiting
-	return waiting != nil && (waiting.Reason == reasonCreating || waiting.Reason == reasonInitializing)
-}
-
-func start(pod *corev1.Pod, container *corev1.ContainerStatus, boot string, at metav1.Time) {
-	container.ContainerID = fmt.Sprintf("simulated://%x", sha256.Sum256(fmt.Appendf(nil, "%s/%s/%d", pod.UID, container.Name, container.RestartCount)))
-	mark := bootMark(boot)
-	container.ContainerID = container.ContainerID[:len(container.ContainerID)-len(mark)] + mark
-	container.ImageID = container.Image
-	if !strings.Contains(container.Image, "@") {
-		container.ImageID = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(container.Image)))
-	}
-	container.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: at}}
-	container.Ready, container.Started = true, new(true)
-}
-
-// stop ends a running container.
-func stop(container *corev1.ContainerStatus, exitCode int32, at metav1.Time) {
-	reason := "Completed"
-	if exitCode != 0 {
-		reason = "Error"
-	}
-	container.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
-		ExitCode:    exitCode,
-		Reason:      reason,
-		StartedAt:   container.State.Running.StartedAt,
-		FinishedAt:  at,
-		ContainerID: container.ContainerID,
-	}}
-	container.Ready, container.Started = false, new(false)
-}
-
-func isSidecar(container *corev1.Container) bool {
-	return container.RestartPolicy != nil && *container.RestartPolicy == corev1.ContainerRestartPolicyAlways
 }
 
 func findContainer(statuses []corev1.ContainerStatus, name string) *corev1.ContainerStatus {
@@ -112,4 +67,134 @@ func findContainer(statuses []corev1.ContainerStatus, name string) *corev1.Conta
 		return &statuses[i]
 	}
 	return nil
+}
+
+func (c container) listed() bool  { return c.ContainerStatus != nil }
+func (c container) running() bool { return c.listed() && c.State.Running != nil }
+
+func (c container) succeeded() bool {
+	return c.listed() && c.State.Terminated != nil && c.State.Terminated.ExitCode == 0
+}
+
+func (c container) hasRun() bool {
+	return c.running() || c.listed() && (c.State.Terminated != nil || c.LastTerminationState.Terminated != nil)
+}
+
+// unblocks is true of an init container that lets the next one start.
+func (c container) unblocks() bool {
+	return c.role == sidecar && c.running() || c.role == initializer && c.succeeded()
+}
+
+func (c container) startAnchor() anchor {
+	return anchor{c.Name + "/start", c.State.Running.StartedAt.Time}
+}
+
+func (c container) fieldPath() string {
+	list := "initContainers"
+	switch c.role {
+	case regular:
+		list = "containers"
+	case ephemeral:
+		list = "ephemeralContainers"
+	}
+	return "spec." + list + "{" + c.Name + "}"
+}
+
+// listContainers adds a waiting status for each container that has none.
+func (m *machine) listContainers() {
+	reason := reasonCreating
+	if len(m.pod.Spec.InitContainers) > 0 {
+		reason = reasonInitializing
+	}
+	for c := range containers(m.pod, &m.status) {
+		if c.listed() {
+			continue
+		}
+		c.ContainerStatus = &corev1.ContainerStatus{Name: c.spec.Name, Image: c.spec.Image, Started: new(false)}
+		c.wait(reason, "")
+		c.allocate()
+		list := &m.status.InitContainerStatuses
+		switch c.role {
+		case regular:
+			list = &m.status.ContainerStatuses
+		case ephemeral:
+			list = &m.status.EphemeralContainerStatuses
+		}
+		*list = append(*list, *c.ContainerStatus)
+	}
+}
+
+// runContainers moves each container whose turn has come, and then the phase.
+func (m *machine) runContainers() {
+	turn := anchor{"sandbox", m.stamp.Time}
+	if was := findCondition(&m.status, corev1.PodReadyToStartContainers); was != nil && was.Status == corev1.ConditionTrue {
+		turn.stamp = was.LastTransitionTime.Time
+	}
+	sandboxReady, begun, blocked := turn, m.begun(), false
+	for c := range containers(m.pod, &m.status) {
+		switch {
+		case c.role == ephemeral:
+			m.advance(c, sandboxReady)
+		case c.role == initializer && begun:
+			if !c.hasRun() { // Another writer made the pod run.
+				m.start(c)
+				m.exit(c, ending{})
+			}
+		case blocked && !c.hasRun():
+		default:
+			m.advance(c, turn)
+			switch {
+			case c.role == regular || begun:
+			case !c.unblocks():
+				blocked = true
+			case c.role == sidecar:
+				turn = c.startAnchor()
+			default:
+				turn = anchor{c.Name + "/end", c.State.Terminated.FinishedAt.Time}
+			}
+		}
+	}
+	if phase := m.phase(); phase != corev1.PodPending {
+		m.status.Phase = phase
+	}
+	if terminal(m.status.Phase) {
+		m.stopAll(ending{})
+	}
+}
+
+// begun is true once the pod is past its init containers.
+func (m *machine) begun() bool {
+	for c := range containers(m.pod, &m.status) {
+		if c.role == regular && c.hasRun() {
+			return true
+		}
+	}
+	return m.status.Phase == corev1.PodRunning
+}
+
+func (m *machine) phase() corev1.PodPhase {
+	var waiting, alive, failed bool
+	for c := range containers(m.pod, &m.status) {
+		over := c.State.Terminated != nil && !m.restarts(c)
+		switch {
+		case c.role == initializer && over && !c.succeeded():
+			return corev1.PodFailed
+		case c.role != regular:
+		case !c.hasRun():
+			waiting = true
+		case !over:
+			alive = true
+		case !c.succeeded():
+			failed = true
+		}
+	}
+	switch {
+	case waiting:
+		return corev1.PodPending
+	case alive:
+		return corev1.PodRunning
+	case failed:
+		return corev1.PodFailed
+	}
+	return corev1.PodSucceeded
 }

@@ -4,15 +4,13 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/utils/ptr"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
@@ -21,39 +19,72 @@ import (
 const (
 	// workers is large so that etcd can put many writes in one fsync.
 	workers = 32
-	// sandboxRetry is how often a waiting pod looks for an address. Looking costs no request.
-	sandboxRetry = time.Second
-	byNode       = "node"
+	byNode  = "node"
 )
 
 // Nodes is what pods need of nodes. See node.Controller.
 type Nodes interface {
 	Lookup(name string) node.Info
+	Cached(name string) *corev1.Node
 	PodAddressWants(host node.Info) []ipam.Want
 	Subscribe(notify func(before, after node.Info))
 	Listed() cache.DoneChecker
 }
 
+// Rules is what pods need of PodRules. See podrule.Controller.
+type Rules interface {
+	Current() behavior.Rules
+	Subscribe(changed func())
+	Listed() cache.DoneChecker
+}
+
+// References names the ConfigMap or Secret that a container lacks, or gives "". See reference.Checker.
+type References interface {
+	Unmountable(ctx context.Context, pod *corev1.Pod, container *corev1.Container) (string, error)
+	MissingEnv(ctx context.Context, pod *corev1.Pod, container *corev1.Container) (string, error)
+}
+
+// Settings are the same for all pods.
+type Settings struct {
+	Defaults behavior.Defaults
+	// EventTypes are the types of a kubelet's events that are recorded.
+	EventTypes []string
+}
+
 // Controller starts, finishes and removes the pods bound to managed nodes.
 type Controller struct {
-	client    coreclient.PodsGetter
-	nodes     Nodes
-	index     cache.TypedIndexer[*corev1.Pod]
-	pods      *workloop.Cache[*corev1.Pod]
-	loop      *workloop.Loop
-	addresses *ipam.Ledger
-	listed    cache.DoneChecker
+	client     coreclient.CoreV1Interface
+	nodes      Nodes
+	index      cache.TypedIndexer[*corev1.Pod]
+	pods       *workloop.Cache[*corev1.Pod]
+	loop       *workloop.Loop
+	addresses  *ipam.Ledger
+	listed     cache.DoneChecker
+	rules      Rules
+	references References
+	settings   Settings
+	rooms      *rooms
+	events     *recorder
+	memos      memos
 }
 
 // NewController returns a Controller fed by informer, which must show all bound
 // pods and which the caller starts afterwards.
-func NewController(client coreclient.PodsGetter, informer coreinformers.PodIndexInformer, nodes Nodes, logger *slog.Logger) (*Controller, error) {
+func NewController(client coreclient.CoreV1Interface, informer coreinformers.PodIndexInformer, nodes Nodes, rules Rules,
+	references References, settings Settings, logger *slog.Logger,
+) (*Controller, error) {
 	c := &Controller{
-		client:    client,
-		nodes:     nodes,
-		index:     informer.GetTypedIndexer(),
-		pods:      workloop.NewCache[*corev1.Pod](informer.GetStore()),
-		addresses: ipam.NewLedger(),
+		client:     client,
+		nodes:      nodes,
+		index:      informer.GetTypedIndexer(),
+		pods:       workloop.NewCache[*corev1.Pod](informer.GetStore()),
+		addresses:  ipam.NewLedger(),
+		rules:      rules,
+		references: references,
+		settings:   settings,
+		rooms:      newRooms(),
+		events:     newRecorder(client, logger),
+		memos:      memos{byPod: map[workloop.Key]memo{}},
 	}
 	err := informer.AddTypedIndexers(coreinformers.PodIndexers{
 		byNode: func(pod *corev1.Pod) ([]string, error) { return []string{pod.Spec.NodeName}, nil },
@@ -70,16 +101,25 @@ func NewController(client coreclient.PodsGetter, informer coreinformers.PodIndex
 		return nil, fmt.Errorf("watch pods: %w", err)
 	}
 	nodes.Subscribe(c.nodeChanged)
+	rules.Subscribe(func() {
+		for _, key := range c.index.ListKeys() {
+			name, _ := cache.ParseObjectName(key) // The informer made the key.
+			c.loop.Add(name)
+		}
+	})
 	c.listed = registration.HasSyncedChecker()
 	c.loop = workloop.New(logger, workers, c.sync)
 	return c, nil
 }
 
-// Run works until ctx ends. It gives no address before it has seen all pods and nodes.
-func (c *Controller) Run(ctx context.Context) { c.loop.Run(ctx, c.listed, c.nodes.Listed()) }
+// Run works until ctx ends. It writes nothing before it has seen all pods, nodes and rules.
+func (c *Controller) Run(ctx context.Context) {
+	c.loop.Run(ctx, c.listed, c.nodes.Listed(), c.rules.Listed())
+}
 
 func (c *Controller) changed(key workloop.Key, before, after *corev1.Pod) {
 	c.trackAddresses(before, after)
+	c.rooms.observe(before, after)
 	c.loop.Add(key)
 }
 
@@ -91,60 +131,4 @@ func (c *Controller) nodeChanged(_, after node.Info) {
 	for _, pod := range pods {
 		c.loop.Add(cache.MetaObjectToName(pod))
 	}
-}
-
-func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
-	pod, err := c.pods.Get(key)
-	if pod == nil {
-		return 0, err
-	}
-	host := c.nodes.Lookup(pod.Spec.NodeName)
-	switch {
-	case !host.Managed() || host.Silent:
-		return 0, nil
-	case pod.DeletionTimestamp != nil:
-		return 0, c.remove(ctx, pod)
-	case finished(pod) || !host.Ready:
-		return 0, nil
-	}
-	sandbox, err := c.sandbox(pod, host)
-	if err != nil {
-		return 0, err
-	}
-	_, err = c.writeStatus(ctx, pod, sandbox)
-	if sandbox.Problem != "" {
-		return sandboxRetry, err
-	}
-	return 0, err
-}
-
-// remove ends the grace period of a deleted pod. One that finalizers will hold
-// is stopped first, as their owners may wait for a terminal phase.
-func (c *Controller) remove(ctx context.Context, pod *corev1.Pod) (err error) {
-	if len(pod.Finalizers) > 0 {
-		if pod, err = c.writeStatus(ctx, pod, Sandbox{}); err != nil {
-			return err
-		}
-		if ptr.Deref(pod.DeletionGracePeriodSeconds, 0) == 0 {
-			return nil // The API server deletes it along with the last finalizer.
-		}
-	}
-	if err := c.pods.Delete(ctx, pod, c.client.Pods(pod.Namespace).Delete); err != nil {
-		return fmt.Errorf("delete: %w", err)
-	}
-	return nil
-}
-
-// writeStatus writes the next status of pod if that differs, and returns the pod as it then is.
-func (c *Controller) writeStatus(ctx context.Context, pod *corev1.Pod, sandbox Sandbox) (*corev1.Pod, error) {
-	wanted := *pod
-	wanted.Status = Status(pod, sandbox, time.Now())
-	if equality.Semantic.DeepEqual(&wanted.Status, &pod.Status) {
-		return pod, nil
-	}
-	written, err := c.pods.Update(ctx, &wanted, c.client.Pods(pod.Namespace).UpdateStatus)
-	if err != nil {
-		return nil, fmt.Errorf("write status: %w", err)
-	}
-	return written, nil
 }

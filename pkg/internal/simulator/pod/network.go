@@ -29,21 +29,21 @@ func (c *Controller) trackAddresses(before, after *corev1.Pod) {
 }
 
 // sandbox finds the addresses of a pod that is to run on host.
-func (c *Controller) sandbox(pod *corev1.Pod, host node.Info) (Sandbox, error) {
-	sandbox := Sandbox{HostIPs: host.Addresses, Boot: host.Boot}
+func (c *Controller) sandbox(pod *corev1.Pod, host node.Info) (sandbox, error) {
+	given := sandbox{hostIPs: host.Addresses}
 	switch {
 	case pod.Spec.HostNetwork:
-		sandbox.PodIPs = host.Addresses
+		given.podIPs = host.Addresses
 	case pod.Status.PodIP == "":
 		prefixes, err := c.addresses.Allocate(pod.UID, c.nodes.PodAddressWants(host))
 		if errors.Is(err, ipam.ErrFull) {
-			sandbox.Problem = fmt.Sprintf("no address is free in the node's pod ranges %v", host.PodRanges)
+			given.problem = cause{"FailedCreatePodSandBox", fmt.Sprintf("no address is free in the node's pod ranges %v", host.PodRanges)}
 		} else if err != nil {
-			return Sandbox{}, workloop.ErrBehind // The event handler has yet to see this pod, or has seen it go.
+			return sandbox{}, workloop.ErrBehind // The event handler has yet to see this pod, or has seen it go.
 		}
-		sandbox.PodIPs = ipam.Addrs(prefixes)
+		given.podIPs = ipam.Addrs(prefixes)
 	}
-	return sandbox, nil
+	return given, nil
 }
 
 func podIPs(pod *corev1.Pod) []netip.Addr {

@@ -26,7 +26,7 @@ func TestWhoHoldsTheOnlyAddress(t *testing.T) {
 		free    = "[10.0.0.1]"
 		taken   = "[]no address is free in the node's pod ranges [10.0.0.1/32]"
 	)
-	host := node.Info{Addresses: granted.HostIPs, PodRanges: []netip.Prefix{netip.MustParsePrefix("10.0.0.1/32")}}
+	host := node.Info{Addresses: granted.hostIPs, PodRanges: []netip.Prefix{netip.MustParsePrefix("10.0.0.1/32")}}
 	for _, test := range []struct {
 		name     string
 		events   []string
@@ -54,7 +54,7 @@ func TestWhoHoldsTheOnlyAddress(t *testing.T) {
 			newcomer := parse(t, test.newcomer)
 			c.trackAddresses(nil, newcomer)
 			sandbox, err := c.sandbox(newcomer, host)
-			if got := fmt.Sprint(sandbox.PodIPs, sandbox.Problem); err != nil || got != test.want {
+			if got := fmt.Sprint(sandbox.podIPs, sandbox.problem.message); err != nil || got != test.want {
 				t.Errorf("got %s, %v; want %s", got, err, test.want)
 			}
 		})

@@ -2,69 +2,166 @@
 package pod
 
 import (
+	"maps"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
 )
 
-// Sandbox is what a node gives a pod.
-type Sandbox struct {
-	// HostIPs and PodIPs are for a pod that shows none yet.
-	HostIPs, PodIPs []netip.Addr
-	// Problem, if set, says why the pod cannot start.
-	Problem string
-	// Boot is node.Info's: a container that started under another one restarts.
-	Boot string
+// cause is a kubelet's reason and message for a refusal. The zero value is none.
+type cause struct{ reason, message string }
+
+// sandbox is what a node gives a pod.
+type sandbox struct {
+	// hostIPs and podIPs are for a pod that shows none yet.
+	hostIPs, podIPs []netip.Addr
+	// problem, if set, says why no container can start.
+	problem cause
 }
 
-// Status returns the status that pod should have next. It moves a pod one step
-// at most, returns the same status for a pod at rest, and never leaves a terminal phase.
-func Status(pod *corev1.Pod, sandbox Sandbox, now time.Time) corev1.PodStatus {
-	status := *pod.Status.DeepCopy()
-	at := metav1.NewTime(now.Truncate(time.Second))
+// world is all that decides a pod's next status, beside the pod and the time.
+type world struct {
+	behavior behavior.Pod
+	faults   []fault.Type
+	sandbox  sandbox
+	// boot is node.Info's: a container that started under another one restarts.
+	boot string
+	// rejection says why the node does not admit the pod, and noRoom why it does not grant its resize.
+	rejection, noRoom cause
+	// missing says, by container, which ConfigMap or Secret its environment lacks.
+	missing map[string]string
+	moments moments
+}
+
+// moments are the exact times behind the whole seconds of a status. Without
+// them, as after a restart of the simulator, a delay ends less than a second early.
+type moments map[string]time.Time
+
+// step is a pod's next status.
+type step struct {
+	status corev1.PodStatus
+	// wake is when the status changes by itself, or zero.
+	wake    time.Time
+	events  []event
+	moments moments
+}
+
+// machine works out one step.
+type machine struct {
+	step
+	pod   *corev1.Pod
+	world world
+	now   time.Time
+	// stamp is now as the API stores it.
+	stamp metav1.Time
+}
+
+// next returns the status that pod should have next. A container changes state
+// once in a step, so that watchers see each state; only an init container
+// starts and ends in one. A pod at rest keeps its status.
+func next(pod *corev1.Pod, world world, now time.Time) step {
+	m := &machine{
+		step: step{status: *pod.Status.DeepCopy(), moments: maps.Clone(world.moments)},
+		pod:  pod, world: world, now: now, stamp: metav1.NewTime(now.Truncate(time.Second)),
+	}
 	switch {
 	case finished(pod):
-		return status
+		if !m.stopLeftovers() {
+			return m.step
+		}
 	case pod.DeletionTimestamp != nil:
-		status.Phase = corev1.PodFailed
-		stopContainers(&status, exitTerminated, at)
-	case sandbox.Problem != "":
-		accept(pod, &status, sandbox, at)
-	case pod.Status.Phase == corev1.PodRunning && ownedByJob(pod):
-		status.Phase = corev1.PodSucceeded
-		stopContainers(&status, 0, at)
+		m.stopForDeletion()
+	case world.rejection != cause{}:
+		m.reject()
+		return m.step
 	default:
-		accept(pod, &status, sandbox, at)
-		status.Phase = corev1.PodRunning
-		restartContainers(pod, &status, sandbox.Boot, at)
-		startContainers(pod, &status, sandbox.Boot, at)
+		m.accept()
+		if !m.stopForDeadline() && world.sandbox.problem == (cause{}) {
+			m.runContainers()
+		}
 	}
-	setConditions(pod, &status, sandbox, at)
-	return status
+	m.setConditions()
+	m.status.ObservedGeneration = pod.Generation
+	if terminal(m.status.Phase) {
+		m.wake = time.Time{}
+	}
+	return m.step
+}
+
+func (m *machine) reject() {
+	refusal := m.world.rejection
+	m.status.Phase, m.status.Reason, m.status.Message = corev1.PodFailed, refusal.reason, "Pod was rejected: "+refusal.message
+	m.status.StartTime, m.status.ObservedGeneration = &m.stamp, m.pod.Generation
+	m.warn("", refusal.reason, refusal.message)
 }
 
 // accept records what a kubelet reports before any container runs.
-func accept(pod *corev1.Pod, status *corev1.PodStatus, sandbox Sandbox, at metav1.Time) {
+func (m *machine) accept() {
+	status, sandbox := &m.status, m.world.sandbox
 	if status.StartTime == nil {
-		status.StartTime = &at
+		status.StartTime = &m.stamp
 	}
-	if status.HostIP == "" && len(sandbox.HostIPs) > 0 {
-		for _, addr := range sandbox.HostIPs {
+	if status.HostIP == "" && len(sandbox.hostIPs) > 0 {
+		for _, addr := range sandbox.hostIPs {
 			status.HostIPs = append(status.HostIPs, corev1.HostIP{IP: addr.String()})
 		}
 		status.HostIP = status.HostIPs[0].IP
 	}
-	if status.PodIP == "" && len(sandbox.PodIPs) > 0 {
-		for _, addr := range sandbox.PodIPs {
+	if status.PodIP == "" && len(sandbox.podIPs) > 0 {
+		for _, addr := range sandbox.podIPs {
 			status.PodIPs = append(status.PodIPs, corev1.PodIP{IP: addr.String()})
 		}
 		status.PodIP = status.PodIPs[0].IP
 	}
-	listContainers(pod, status)
+	m.listContainers()
+	m.resize()
+	if was := findCondition(status, corev1.PodReadyToStartContainers); sandbox.problem != (cause{}) && (was == nil || was.Message != sandbox.problem.message) {
+		m.warn("", sandbox.problem.reason, sandbox.problem.message)
+	}
+}
+
+// anchor is a time in the status from which a delay counts, with a name for its moment.
+type anchor struct {
+	name  string
+	stamp time.Time
+}
+
+// elapsed reports whether delay has passed since from. If not, it asks to be woken then.
+func (m *machine) elapsed(from anchor, delay time.Duration) bool {
+	if delay <= 0 || delay >= behavior.Forever {
+		return delay <= 0
+	}
+	exact, known := m.moments[from.name]
+	if !known || exact.Unix() != from.stamp.Unix() {
+		if exact = from.stamp; exact.Unix() == m.now.Unix() {
+			if m.moments == nil {
+				m.moments = moments{}
+			}
+			exact, m.moments[from.name] = m.now, m.now
+		}
+	}
+	due := exact.Add(delay)
+	if m.now.Before(due) {
+		m.wake = earlier(m.wake, due)
+		return false
+	}
+	return true
+}
+
+func (m *machine) has(kind fault.Type) bool { return slices.Contains(m.world.faults, kind) }
+
+// earlier takes zero for never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }
 
 func finished(pod *corev1.Pod) bool { return terminal(pod.Status.Phase) }
@@ -73,8 +170,7 @@ func terminal(phase corev1.PodPhase) bool {
 	return phase == corev1.PodSucceeded || phase == corev1.PodFailed
 }
 
-func ownedByJob(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.OwnerReferences, func(owner metav1.OwnerReference) bool {
-		return owner.Kind == "Job" && strings.HasPrefix(owner.APIVersion, "batch/")
-	})
+// admitted is true once a kubelet has taken pod up.
+func admitted(pod *corev1.Pod) bool {
+	return pod.Status.StartTime != nil || pod.Status.Phase == corev1.PodRunning
 }

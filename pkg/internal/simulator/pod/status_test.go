@@ -2,152 +2,177 @@ package pod
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"net/netip"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
-)
 
-var (
-	epoch   = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	granted = Sandbox{
-		HostIPs: []netip.Addr{netip.MustParseAddr("100.64.0.1")},
-		PodIPs:  []netip.Addr{netip.MustParseAddr("10.0.0.1"), netip.MustParseAddr("fd00::1")},
-	}
-	refused = Sandbox{HostIPs: granted.HostIPs, Problem: "no address"}
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
 )
 
 const (
-	job      = "metadata: {ownerReferences: [{apiVersion: batch/v1, kind: Job}]}\n"
-	withInit = "spec: {initContainers: [{name: init}, {name: sidecar, restartPolicy: Always}]}\n"
-	withGate = "spec: {readinessGates: [{conditionType: Gate}]}\n"
+	job       = "metadata: {ownerReferences: [{apiVersion: batch/v1, kind: Job}]}\nspec: {restartPolicy: Never}"
+	onFailure = "spec: {restartPolicy: OnFailure}"
+	never     = "spec: {restartPolicy: Never}"
+	withInit  = "spec: {initContainers: [{name: init}, {name: sidecar, restartPolicy: Always}]}"
+	withGate  = "spec: {readinessGates: [{conditionType: Gate}]}"
+	// These edits are made 20s after the start.
+	deleted  = `metadata: {deletionTimestamp: "2030-01-01T00:00:50Z", deletionGracePeriodSeconds: 30}`
+	newImage = "spec: {containers: [{name: app, image: 'app:2'}]}"
 )
 
-func parse(t *testing.T, manifest string) *corev1.Pod {
-	t.Helper()
-	pod := &corev1.Pod{
-		Spec:   corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app:1"}}},
-		Status: corev1.PodStatus{Phase: corev1.PodPending},
-	}
-	if err := yaml.UnmarshalStrict([]byte(manifest), pod); err != nil {
-		t.Fatal(err)
-	}
-	return pod
-}
-
-// show gives the phase, the addresses, the containers, and the conditions that are false or have a reason.
-func show(status corev1.PodStatus) string {
-	parts := []string{string(status.Phase), fmt.Sprint(status.PodIPs)}
-	for _, c := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
-		state := "running"
-		if c.State.Waiting != nil {
-			state = c.State.Waiting.Reason
-		} else if c.State.Terminated != nil {
-			state = fmt.Sprint(c.State.Terminated.Reason, c.State.Terminated.ExitCode)
-		}
-		parts = append(parts, fmt.Sprintf("%s:%s,%t", c.Name, state, c.Ready))
-	}
-	for _, c := range status.Conditions {
-		if c.Status != corev1.ConditionTrue || c.Reason != "" {
-			parts = append(parts, fmt.Sprintf("%s=%s(%s)", c.Type, c.Status, c.Reason))
-		}
-	}
-	return strings.Join(parts, " ")
-}
-
-func TestStatus(t *testing.T) {
-	const running = "Running [{10.0.0.1} {fd00::1}] "
-	type step func(*corev1.Pod)
-	sync := func(sandbox Sandbox) step { return func(pod *corev1.Pod) { pod.Status = Status(pod, sandbox, epoch) } }
-	deleted := func(pod *corev1.Pod) { pod.DeletionTimestamp = &metav1.Time{Time: epoch} }
-	condition := func(kind corev1.PodConditionType, holds bool) step {
-		return func(pod *corev1.Pod) { setCondition(&pod.Status, kind, verdict{holds: holds}, metav1.NewTime(epoch)) }
-	}
+func TestLifecycle(t *testing.T) {
+	const up = "0s Running running+ Ready"
 	for _, test := range []struct {
-		name, pod string
-		steps     []step
-		want      string
+		name string
+		pod  []string
+		// edit is made after 20s, and the story ends after a minute.
+		edit     string
+		want     []string
+		warnings string
 	}{
-		{"starts in one step", withInit, []step{sync(granted)}, running + "init:Completed0,true sidecar:running,true app:running,true"},
+		{name: "a start is one write", pod: []string{withInit}, want: []string{"0s Running Completed0+ running+ running+ Ready"}},
+		{name: "a Job's pod completes with its sidecar", pod: []string{job, withInit}, want: []string{
+			"0s Running Completed0+ running+ running+ Ready", "0s Succeeded Completed0+ Completed0 Completed0",
+		}},
+		{name: "another group's Job's runs on", pod: []string{`metadata: {ownerReferences: [{apiVersion: batch.example/v1, kind: Job}]}`}, want: []string{up}},
+		{name: "delays add up", pod: []string{never, withInit, annotated("run-time.init: 2s", "start-delay: 1500ms", "readiness-delay.app: 3s", "run-time: 10s")}, want: []string{
+			"0s Pending running PodInitializing PodInitializing", "2s Pending Completed0+ running+ PodInitializing",
+			"3.5s Running Completed0+ running+ running", "6.5s Running Completed0+ running+ running+ Ready", "13.5s Succeeded Completed0+ Completed0 Completed0",
+		}},
+		{name: "a failure is final under Never", pod: []string{job, annotated("exit-reason: OOMKilled")}, want: []string{"0s Running running", "0s Failed OOMKilled137"}},
+		{name: "a failure backs off under OnFailure", pod: []string{job, onFailure, annotated(`exit-code: "3"`)}, warnings: "BackOff BackOff BackOff", want: []string{
+			"0s Running running", "0s Running Error3", "0s Running running#1", "0s Running Error3#1", "0s Running CrashLoopBackOff#1",
+			"10s Running running#2", "10s Running Error3#2", "10s Running CrashLoopBackOff#2",
+			"30s Running running#3", "30s Running Error3#3", "30s Running CrashLoopBackOff#3",
+		}},
+		{name: "a container's own policy wins", pod: []string{"spec: {containers: [{name: app, restartPolicy: Never}]}", annotated("run-time: 1s")}, want: []string{up, "1s Succeeded Completed0"}},
+		{name: "a failed init container fails the pod", pod: []string{never, withInit, annotated(`exit-code.init: "1"`)}, want: []string{"0s Failed Error1 PodInitializing PodInitializing"}},
+		{name: "a mended init container lets the pod start", pod: []string{withInit, annotated(`exit-code.init: "1"`)}, edit: annotated(`exit-code.init: "0"`), warnings: "BackOff BackOff", want: []string{
+			"0s Pending Error1 PodInitializing PodInitializing", "0s Pending Error1#1 PodInitializing PodInitializing", "0s Pending CrashLoopBackOff#1 PodInitializing PodInitializing",
+			"10s Pending Error1#2 PodInitializing PodInitializing", "10s Pending CrashLoopBackOff#2 PodInitializing PodInitializing", "30s Running Completed0+#3 running+ running+ Ready",
+		}},
+		{name: "a pull fails until it is mended", pod: []string{annotated(`image-pull-failure: "true"`)}, edit: annotated(`image-pull-failure: "false"`), warnings: "Failed Failed Failed", want: []string{
+			"0s Pending ErrImagePull", "0s Pending ImagePullBackOff", "20s Running running+ Ready",
+		}},
+		{name: "never ready", pod: []string{annotated(`never-ready: "true"`)}, warnings: "Unhealthy", want: []string{"0s Running running"}},
+		{name: "a gate opens", pod: []string{withGate}, edit: `status: {conditions: [{type: Gate, status: "True"}]}`, want: []string{"0s Running running+", "20s Running running+ Ready"}},
+		{name: "a gate closes", pod: []string{withGate, `status: {conditions: [{type: Gate, status: "True"}]}`}, edit: `status: {conditions: [{type: Gate, status: "False"}]}`, want: []string{up, "20s Running running+"}},
+		{name: "a new image restarts even under Never", pod: []string{never}, edit: newImage, want: []string{up, "20s Running running+#1 Ready"}},
+		{name: "an ephemeral container starts", edit: "spec: {ephemeralContainers: [{name: debug}]}", want: []string{up, "20s Running running+ running Ready"}},
+		{name: "a deadline is shortened", pod: []string{"spec: {activeDeadlineSeconds: 1000}"}, edit: "spec: {activeDeadlineSeconds: 25}", want: []string{
+			up, "20s Running running+ Ready", "25s FailedDeadlineExceeded Error143",
+		}},
+		{name: "deletion", edit: deleted, want: []string{up, "20s Failed Error143"}},
+		{name: "deletion before the start", pod: []string{annotated("start-delay: forever")}, edit: deleted, want: []string{"0s Pending ContainerCreating", "20s Failed ContainerCreating"}},
+		{name: "sidecars stop last", pod: []string{withInit, annotated("shutdown-time: 4s")}, edit: deleted, want: []string{
+			"0s Running Completed0+ running+ running+ Ready", "24s Running Completed0+ running+ Error143", "28s Failed Completed0+ Error143 Error143",
+		}},
+		{name: "the grace period ends a shutdown", pod: []string{annotated("shutdown-time: forever")}, edit: deleted, want: []string{up, "50s Failed Error137"}},
+		{name: "another writer ends the pod", edit: "status: {phase: Failed}", want: []string{up, "20s Failed Error143"}},
+		{name: "another writer ended it before the start", pod: []string{"status: {phase: Failed}"}},
+		{name: "the end of a fault ends the back-off", edit: annotated("fault.oom: 5s"), warnings: "BackOff", want: []string{
+			up, "20s Running OOMKilled137", "20s Running running#1", "20s Running OOMKilled137#1", "20s Running CrashLoopBackOff#1", "25s Running running+#2 Ready",
+		}},
+		{name: "not ready for a while", edit: annotated("fault.not-ready: 5s"), warnings: "Unhealthy", want: []string{up, "20s Running running", "25s Running running+ Ready"}},
+		{name: "a resize needs no restart", edit: "spec: {containers: [{name: app, resources: {requests: {cpu: 2}}}]}", want: []string{up, "20s Running running+ Ready"}},
 		{
-			"waits for an address", withInit, []step{sync(refused)},
-			"Pending [] init:PodInitializing,false sidecar:PodInitializing,false app:PodInitializing,false PodReadyToStartContainers=False() " +
-				"Initialized=False(ContainersNotInitialized) Ready=False(ContainersNotReady) ContainersReady=False(ContainersNotReady)",
+			name: "unless its policy says so", want: []string{up, "20s Running running+#1 Ready"},
+			edit: "spec: {containers: [{name: app, resources: {requests: {cpu: 2}}, resizePolicy: [{resourceName: cpu, restartPolicy: RestartContainer}]}]}",
 		},
-		{"starts after waiting", `{}`, []step{sync(refused), sync(granted)}, running + "app:running,true"},
-		{"keeps its address", `status: {podIP: 10.9.9.9, podIPs: [{ip: 10.9.9.9}]}`, []step{sync(granted)}, "Running [{10.9.9.9}] app:running,true"},
-		{"a Job's runs first", job, []step{sync(granted)}, running + "app:running,true"},
-		{
-			"a Job's completes", job + withInit, []step{sync(granted), sync(granted)},
-			"Succeeded [{10.0.0.1} {fd00::1}] init:Completed0,true sidecar:Completed0,false app:Completed0,false PodReadyToStartContainers=False() " +
-				"Initialized=True(PodCompleted) Ready=False(PodCompleted) ContainersReady=False(PodCompleted)",
-		},
-		{"another group's Job's runs on", `metadata: {ownerReferences: [{apiVersion: batch.example/v1, kind: Job}]}`, []step{sync(granted), sync(granted)}, running + "app:running,true"},
-		{
-			"deleted", `{}`, []step{sync(granted), deleted, sync(Sandbox{})},
-			"Failed [{10.0.0.1} {fd00::1}] app:Error143,false PodReadyToStartContainers=False() Ready=False(PodFailed) ContainersReady=False(PodFailed)",
-		},
-		{"failed by another", `status: {phase: Failed}`, []step{sync(granted)}, "Failed []"},
-		{"marked not ready with its node", `{}`, []step{sync(granted), condition(corev1.PodReady, false), sync(granted)}, running + "app:running,true"},
-		{"gate unset", withGate, []step{sync(granted)}, running + "app:running,true Ready=False(ReadinessGatesNotReady)"},
-		{"gate opened", withGate, []step{sync(granted), condition("Gate", true), sync(granted)}, running + "app:running,true"},
-		{"another's condition", `{}`, []step{condition("Other", false), sync(granted)}, running + "app:running,true Other=False()"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			pod := parse(t, test.pod)
-			for _, step := range test.steps {
-				step(pod)
+			k := &kubelet{pod: parse(t, test.pod...), world: world{sandbox: granted}, now: epoch}
+			k.runUntil(t, 20*time.Second)
+			k.edit(t, test.edit)
+			k.runUntil(t, time.Minute)
+			if diff := cmp.Diff(test.want, k.writes); diff != "" {
+				t.Errorf("writes (-want +got):\n%s", diff)
 			}
-			if got := show(pod.Status); got != test.want {
+			if got := strings.Join(k.warnings, " "); got != test.warnings {
+				t.Errorf("warnings %q, want %q", got, test.warnings)
+			}
+		})
+	}
+}
+
+func TestConditions(t *testing.T) {
+	const noSandbox = "PodReadyToStartContainers=False(PodSandboxNotReady) "
+	for _, test := range []struct {
+		name    string
+		pod     []string
+		sandbox sandbox
+		want    string
+	}{
+		{"running", []string{withInit}, granted, ""},
+		{"another's survives", []string{`status: {conditions: [{type: Other, status: "False"}]}`}, granted, "Other=False() "},
+		{"gate unset", []string{withGate}, granted, "Ready=False(ReadinessGatesNotReady) "},
+		{"completed", []string{job}, granted, noSandbox + "Initialized=True(PodCompleted) Ready=False(PodCompleted) ContainersReady=False(PodCompleted) "},
+		{
+			"no address", []string{withInit}, sandbox{problem: cause{"FailedCreatePodSandBox", "no address"}},
+			noSandbox + "Initialized=False(ContainersNotInitialized) Ready=False(ContainersNotReady) ContainersReady=False(ContainersNotReady) ",
+		},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			k := &kubelet{pod: parse(t, test.pod...), world: world{sandbox: test.sandbox}, now: epoch}
+			k.runUntil(t, time.Minute)
+			got := ""
+			for _, c := range k.pod.Status.Conditions {
+				if c.Status != corev1.ConditionTrue || c.Reason != "" {
+					got += fmt.Sprintf("%s=%s(%s) ", c.Type, c.Status, c.Reason)
+				}
+			}
+			if got != test.want {
 				t.Errorf("got  %s\nwant %s", got, test.want)
 			}
 		})
 	}
 }
 
-func TestPodsOnlyMoveForwardAndComeToRest(t *testing.T) {
-	rank := map[corev1.PodPhase]int{corev1.PodPending: 0, corev1.PodRunning: 1, corev1.PodSucceeded: 2, corev1.PodFailed: 2}
-	for seed := range uint64(40) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		pod := parse(t, []string{`{}`, job, withInit, withGate, job + withInit}[random.IntN(5)])
-		now := epoch
-		for range 10 {
-			now = now.Add(time.Duration(random.Int64N(int64(time.Hour))))
-			switch random.IntN(10) {
-			case 0:
-				pod.DeletionTimestamp = &metav1.Time{Time: now}
-			case 1, 2:
-				setCondition(&pod.Status, corev1.PodReady, verdict{}, metav1.NewTime(now))
-			case 3, 4:
-				setCondition(&pod.Status, "Gate", verdict{holds: random.IntN(2) == 0}, metav1.NewTime(now))
-			}
-			sandbox := Sandbox{HostIPs: granted.HostIPs, PodIPs: []netip.Addr{netip.AddrFrom4([4]byte{10, 0, 0, byte(random.IntN(256))})}}
-			if pod.Status.PodIP == "" && random.IntN(2) == 0 {
-				sandbox = refused
-			}
-			before := pod.DeepCopy()
-			next := pod.DeepCopy()
-			next.Status = Status(pod, sandbox, now)
-			was, is := before.Status, next.Status
-			switch {
-			case !cmp.Equal(before, pod):
-				t.Fatalf("seed %d: the cached pod was changed", seed)
-			case rank[is.Phase] < rank[was.Phase], finished(before) && !cmp.Equal(was, is),
-				was.PodIP != "" && is.PodIP != was.PodIP, was.StartTime != nil && !was.StartTime.Equal(is.StartTime):
-				t.Fatalf("seed %d: from %s to %s", seed, show(was), show(is))
-			case is.Phase != corev1.PodRunning || !ownedByJob(pod):
-				if diff := cmp.Diff(is, Status(next, sandbox, now.Add(time.Hour))); diff != "" {
-					t.Fatalf("seed %d: a second write is wanted: %s", seed, diff)
-				}
-			}
-			pod = next
+func TestBackOffDoublesUpToFiveMinutes(t *testing.T) {
+	k := &kubelet{pod: parse(t, annotated(`exit-code: "1"`)), world: world{sandbox: granted}, now: epoch}
+	k.runUntil(t, 16*time.Minute)
+	var starts []string
+	for _, write := range k.writes {
+		if at, _, found := strings.Cut(write, " Running running"); found {
+			starts = append(starts, at)
 		}
+	}
+	if got, want := strings.Join(starts, " "), "0s 0s 10s 30s 1m10s 2m30s 5m10s 10m10s 15m10s"; got != want {
+		t.Errorf("starts at %s, want %s", got, want)
+	}
+}
+
+func TestRebootRestartsOnce(t *testing.T) {
+	k := &kubelet{pod: parse(t, withInit), world: world{sandbox: granted}, now: epoch}
+	k.runUntil(t, time.Second)
+	k.world.boot = "second"
+	k.runUntil(t, time.Hour)
+	if got, want := strings.Join(k.writes[1:], "; "), "1s Running Completed0+ running+#1 running+#1 Ready"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestSimulatorRestartMovesDeadlinesByUnderASecond(t *testing.T) {
+	for forget, want := range map[bool]string{false: "10.9s Succeeded Completed0", true: "10s Succeeded Completed0"} {
+		k := &kubelet{pod: parse(t, job, annotated("run-time: 10s")), world: world{sandbox: granted}, now: epoch.Add(900 * time.Millisecond)}
+		k.runUntil(t, 5*time.Second)
+		if forget {
+			k.world.moments = nil
+		}
+		k.runUntil(t, time.Minute)
+		if got := k.writes[len(k.writes)-1]; got != want {
+			t.Errorf("restarted=%t: got %s, want %s", forget, got, want)
+		}
+	}
+}
+
+func BenchmarkStart(b *testing.B) {
+	pod, w := parse(b), world{sandbox: granted}
+	for b.Loop() {
+		w.behavior, _ = behavior.For(pod, behavior.Rules{}, behavior.Defaults{})
+		next(pod, w, epoch)
 	}
 }

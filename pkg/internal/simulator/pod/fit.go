@@ -1,0 +1,156 @@
+package pod
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	resourcehelper "k8s.io/component-helpers/resource"
+	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+)
+
+// demand is what one pod takes of its node, beside its place among the pods.
+type demand struct {
+	amounts []amount
+	ports   []hostPort
+}
+
+// amount counts cpu in thousandths and all else in units.
+type amount struct {
+	name  corev1.ResourceName
+	value int64
+}
+
+type hostPort struct {
+	// address is empty for all of the node's.
+	address  string
+	protocol corev1.Protocol
+	number   int32
+}
+
+// maxAmount keeps sums from overflowing.
+const maxAmount = 1 << 55
+
+func amountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
+	scale := resource.Scale(0)
+	if name == corev1.ResourceCPU {
+		scale = resource.Milli
+	}
+	if quantity.Cmp(*resource.NewScaledQuantity(maxAmount, scale)) > 0 {
+		return maxAmount
+	}
+	return quantity.ScaledValue(scale)
+}
+
+func demandOf(pod *corev1.Pod) demand {
+	var d demand
+	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+	if claimed := pod.Status.ExtendedResourceClaimStatus; claimed != nil {
+		for _, mapping := range claimed.RequestMappings {
+			delete(requests, corev1.ResourceName(mapping.ResourceName)) // Devices stand in for it.
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(requests)) {
+		if value := amountOf(name, requests[name]); value > 0 {
+			d.amounts = append(d.amounts, amount{name, value})
+		}
+	}
+	for c := range containers(pod, &pod.Status) {
+		for _, port := range c.spec.Ports {
+			if port.HostPort > 0 && c.role != initializer {
+				if port.HostIP == "0.0.0.0" {
+					port.HostIP = ""
+				}
+				d.ports = append(d.ports, hostPort{port.HostIP, port.Protocol, port.HostPort})
+			}
+		}
+	}
+	return d
+}
+
+// load is the sum of some pods' demands. The zero value is that of none.
+type load struct {
+	pods    int64
+	amounts map[corev1.ResourceName]int64
+	ports   []hostPort
+}
+
+func (l *load) add(d demand) {
+	l.pods++
+	if l.amounts == nil && len(d.amounts) > 0 {
+		l.amounts = map[corev1.ResourceName]int64{}
+	}
+	for _, a := range d.amounts {
+		l.amounts[a.name] += a.value
+	}
+	l.ports = append(l.ports, d.ports...)
+}
+
+func (l *load) remove(d demand) {
+	l.pods--
+	for _, a := range d.amounts {
+		l.amounts[a.name] -= a.value
+	}
+	for _, port := range d.ports {
+		i := slices.Index(l.ports, port)
+		l.ports = slices.Delete(l.ports, i, i+1)
+	}
+}
+
+// shortage says which resource node lacks for d on top of l.
+func (l *load) shortage(d demand, node *corev1.Node) cause {
+	for _, a := range d.amounts {
+		// As under a kubelet, an extended resource that the node does not list is the cluster's business.
+		if _, listed := node.Status.Allocatable[a.name]; listed || !strings.Contains(string(a.name), "/") {
+			if lack := outOf(a, l.amounts[a.name], node); lack != (cause{}) {
+				return lack
+			}
+		}
+	}
+	return cause{}
+}
+
+func outOf(wanted amount, used int64, node *corev1.Node) cause {
+	capacity := amountOf(wanted.name, node.Status.Allocatable[wanted.name])
+	if wanted.value <= capacity-used {
+		return cause{}
+	}
+	return cause{"OutOf" + string(wanted.name), fmt.Sprintf("Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d",
+		wanted.name, wanted.value, used, capacity)}
+}
+
+// misfit says why node does not take pod, whose demand is d, on top of l. The checks are in a kubelet's order.
+func (l *load) misfit(pod *corev1.Pod, d demand, node *corev1.Node) cause {
+	if lack := outOf(amount{corev1.ResourcePods, 1}, l.pods, node); lack != (cause{}) {
+		return lack
+	}
+	if lack := l.shortage(d, node); lack != (cause{}) {
+		return lack
+	}
+	failed := func(predicate, message string) cause {
+		return cause{predicate, fmt.Sprintf("Predicate %s failed: node(s) %s", predicate, message)}
+	}
+	if matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node); !matches { // A term that cannot be parsed matches no node.
+		return failed("NodeAffinity", "didn't match Pod's node affinity/selector")
+	}
+	for _, wanted := range d.ports {
+		if slices.ContainsFunc(l.ports, func(taken hostPort) bool {
+			return taken.number == wanted.number && taken.protocol == wanted.protocol && (taken.address == wanted.address || taken.address == "" || wanted.address == "")
+		}) {
+			return failed("NodePorts", "didn't have free ports for the requested pod ports")
+		}
+	}
+	_, untolerated := schedulinghelper.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, func(taint *corev1.Taint) bool {
+		// The node is Ready, so these two are about to be lifted.
+		return taint.Effect == corev1.TaintEffectNoExecute && taint.Key != corev1.TaintNodeNotReady && taint.Key != corev1.TaintNodeUnreachable
+	}, true)
+	if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; untolerated && !mirror {
+		return failed("TaintToleration", "had taints that the pod didn't tolerate")
+	}
+	return cause{}
+}

@@ -1,0 +1,221 @@
+package pod
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
+)
+
+const (
+	idScheme = "simulated://"
+
+	exitKilled     = 137 // SIGKILL
+	exitTerminated = 143 // SIGTERM
+	// exitUnknown is what a runtime reports of a container that a reboot ended.
+	exitUnknown = 255
+
+	// faultMessage starts the message of an exit that a fault caused.
+	faultMessage = "simulated fault: "
+)
+
+// ending is how a container exits. An empty reason is the usual one for the code.
+type ending struct {
+	code            int32
+	reason, message string
+}
+
+// advance moves a container that has been free to start since turn.
+func (m *machine) advance(c container, turn anchor) {
+	switch {
+	case c.State.Running != nil:
+		m.supervise(c)
+	case c.State.Terminated != nil:
+		if m.restarts(c) {
+			m.backOff(c, turn)
+		}
+	case c.State.Waiting == nil:
+		m.launch(c, turn)
+	default:
+		// A container that someone else made wait, for a reason of theirs, is left so.
+		switch c.State.Waiting.Reason {
+		case reasonCreating, reasonInitializing, reasonPullError, reasonPullBackOff, reasonConfigError:
+			m.launch(c, turn)
+		case reasonCrashLoop:
+			if m.backedOff(c) {
+				m.launch(c, turn)
+			}
+		}
+	}
+}
+
+// launch starts a container that is not running, or has it wait for what it lacks.
+func (m *machine) launch(c container, turn anchor) {
+	again := c.LastTerminationState.Terminated != nil
+	count := c.RestartCount
+	if again {
+		count++
+	}
+	run := m.world.behavior.Run(c.Name, count)
+	pulls := !again || c.ImageID != imageID(c.spec.Image)
+	c.Image = c.spec.Image
+	switch missing := m.world.missing[c.Name]; {
+	case !again && !m.elapsed(turn, run.StartDelay):
+		if c.State.Waiting == nil || c.State.Waiting.Reason != reasonInitializing {
+			c.wait(reasonCreating, "")
+		}
+	case pulls && run.ImagePullFailure:
+		m.failPull(c)
+	case missing != "":
+		if c.wait(reasonConfigError, missing) {
+			m.warn(c.fieldPath(), "Failed", "Error: "+missing)
+		}
+	default:
+		c.RestartCount = count
+		m.start(c)
+		if ended := m.elapsed(c.startAnchor(), run.RunTime); ended && c.role == initializer {
+			m.exit(c, ending{code: run.ExitCode, reason: run.ExitReason})
+		} else {
+			m.probe(c, run, true)
+		}
+	}
+}
+
+func (m *machine) failPull(c container) {
+	backOff := fmt.Sprintf("Back-off pulling image %q", c.Image)
+	failure := fmt.Sprintf("Failed to pull image %q: simulated failure", c.Image)
+	if was := c.State.Waiting; was == nil || was.Message != failure && was.Message != backOff {
+		c.wait(reasonPullError, failure)
+		m.note(c.fieldPath(), "Pulling", fmt.Sprintf("Pulling image %q", c.Image))
+		m.warn(c.fieldPath(), "Failed", failure)
+		m.warn(c.fieldPath(), "Failed", "Error: "+reasonPullError)
+	} else if c.wait(reasonPullBackOff, backOff) {
+		m.note(c.fieldPath(), "BackOff", backOff)
+		m.warn(c.fieldPath(), "Failed", "Error: "+reasonPullBackOff)
+	}
+}
+
+// supervise looks after a running container.
+func (m *machine) supervise(c container) {
+	run := m.world.behavior.Run(c.Name, c.RestartCount)
+	crash, crashes := m.crash(c)
+	switch rebooted := !strings.HasSuffix(c.ContainerID, bootMark(m.world.boot)); {
+	case rebooted && c.role == ephemeral:
+		m.exit(c, ending{code: exitUnknown, reason: "Unknown"})
+	case rebooted:
+		m.replace(c, ending{code: exitUnknown, reason: "Unknown"})
+	case c.imageChanged():
+		m.note(c.fieldPath(), "Killing", fmt.Sprintf("Container %s definition changed, will be restarted", c.Name))
+		m.replace(c, ending{code: exitTerminated})
+	case m.elapsed(c.startAnchor(), run.RunTime) && !crashes:
+		m.exit(c, ending{code: run.ExitCode, reason: run.ExitReason})
+	case crashes:
+		m.exit(c, crash)
+	default:
+		m.probe(c, run, false)
+	}
+}
+
+// replace restarts a running container whatever its restart policy. It must not
+// show as terminated in between: the API server would keep it so under Never.
+func (m *machine) replace(c container, end ending) {
+	m.exit(c, end)
+	c.LastTerminationState = c.State
+	m.launch(c, anchor{})
+}
+
+// crash returns the exit that a fault forces on a container.
+func (m *machine) crash(c container) (ending, bool) {
+	switch {
+	case c.role != regular:
+	case m.has(fault.OOM):
+		return ending{exitKilled, "OOMKilled", faultMessage + string(fault.OOM)}, true
+	case m.has(fault.Crash):
+		return ending{code: 1, message: faultMessage + string(fault.Crash)}, true
+	}
+	return ending{}, false
+}
+
+// probe sets whether a running container is ready.
+func (m *machine) probe(c container, run behavior.Run, justStarted bool) {
+	if c.role != regular && c.role != sidecar {
+		return
+	}
+	_, crashes := m.crash(c)
+	failing := run.NeverReady || c.role == regular && m.has(fault.NotReady)
+	if failing && (c.Ready || justStarted) {
+		m.warn(c.fieldPath(), "Unhealthy", "Readiness probe failed: simulated failure")
+	}
+	// One that fails as it starts must not pass for available, however briefly.
+	doomed := crashes || run.RunTime == 0 && run.ExitCode != 0
+	c.Ready, c.Started = !failing && !doomed && m.elapsed(c.startAnchor(), run.ReadinessDelay), new(true)
+}
+
+func (m *machine) start(c container) {
+	id := fmt.Sprintf("%s%x", idScheme, sha256.Sum256(fmt.Appendf(nil, "%s/%s/%d", m.pod.UID, c.Name, c.RestartCount)))
+	mark := bootMark(m.world.boot)
+	c.ContainerID, c.ImageID = id[:len(id)-len(mark)]+mark, imageID(c.Image)
+	c.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: m.stamp}}
+	c.Ready, c.Started = false, new(true)
+	delete(m.moments, c.startAnchor().name)
+	path := c.fieldPath()
+	m.note(path, "Pulled", `Container image "`+c.Image+`" already present on machine`)
+	m.note(path, "Created", "Container created")
+	m.note(path, "Started", "Container started")
+}
+
+// exit ends a running container.
+func (m *machine) exit(c container, end ending) {
+	usual := "Completed"
+	if end.code != 0 {
+		usual = "Error"
+	}
+	c.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
+		ExitCode:    end.code,
+		Reason:      cmp.Or(end.reason, usual),
+		Message:     end.message,
+		StartedAt:   c.State.Running.StartedAt,
+		FinishedAt:  m.stamp,
+		ContainerID: c.ContainerID,
+	}}
+	// Of an init container, ready means that it succeeded.
+	c.Ready, c.Started = c.role == initializer && end.code == 0, new(false)
+}
+
+// wait reports whether it changed the container's state.
+func (c container) wait(reason, message string) bool {
+	was, is := c.State.Waiting, corev1.ContainerStateWaiting{Reason: reason, Message: message}
+	c.State, c.Ready, c.Started = corev1.ContainerState{Waiting: &is}, false, new(false)
+	return was == nil || *was != is
+}
+
+// imageChanged allows for a status from a real runtime, which spells images its own way.
+func (c container) imageChanged() bool {
+	if !strings.HasPrefix(c.ContainerID, idScheme) {
+		return c.Image != "" && !strings.HasPrefix(c.Image, "sha256:") && !strings.Contains(c.Image, strings.Split(c.spec.Image, "@")[0])
+	}
+	return c.Image != c.spec.Image
+}
+
+func imageID(image string) string {
+	if strings.Contains(image, "@") {
+		return image
+	}
+	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(image)))
+}
+
+// bootMark ends the id of each container that starts in a boot. The id is
+// written with the restart, so a reboot restarts a container exactly once,
+// whenever the simulator stops. Start times would not do: they are whole seconds.
+func bootMark(boot string) string {
+	if boot == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(boot))
+	return fmt.Sprintf("%x", sum[:8])
+}

@@ -1,0 +1,116 @@
+package pod
+
+import (
+	"math"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+)
+
+func (m *machine) stopForDeletion() {
+	grace := seconds(ptr.Deref(m.pod.DeletionGracePeriodSeconds, 0))
+	if !m.shutDown(anchor{"deletion", m.pod.DeletionTimestamp.Add(-grace)}, 0, grace) {
+		return
+	}
+	m.status.Phase = corev1.PodSucceeded
+	for c := range containers(m.pod, &m.status) {
+		if c.role == regular && !c.succeeded() {
+			m.status.Phase = corev1.PodFailed
+		}
+	}
+}
+
+// stopForDeadline reports whether the pod's activeDeadlineSeconds have passed.
+func (m *machine) stopForDeadline() bool {
+	if m.pod.Spec.ActiveDeadlineSeconds == nil {
+		return false
+	}
+	started, deadline := anchor{"start", m.status.StartTime.Time}, seconds(*m.pod.Spec.ActiveDeadlineSeconds)
+	if !m.elapsed(started, deadline) {
+		return false
+	}
+	if m.shutDown(started, deadline, seconds(ptr.Deref(m.pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))) {
+		m.status.Phase, m.status.Reason = corev1.PodFailed, "DeadlineExceeded"
+		m.status.Message = "Pod was active on the node longer than the specified deadline"
+		m.note("", m.status.Reason, m.status.Message)
+	}
+	return true
+}
+
+// shutDown stops containers that were told to at offset after from, and reports
+// whether all have stopped. Sidecars outlast the others, and none the grace period.
+func (m *machine) shutDown(from anchor, offset, grace time.Duration) bool {
+	// stop reports whether c has stopped, given that it was signalled so long after the others.
+	stop := func(c container, after time.Duration) bool {
+		run := m.world.behavior.Run(c.Name, c.RestartCount)
+		takes, end := after+run.ShutdownTime, ending{code: exitTerminated}
+		if takes > grace {
+			takes, end = grace, ending{code: exitKilled}
+		}
+		switch {
+		case run.ShutdownTime == 0 || m.elapsed(from, offset+takes):
+			m.note(c.fieldPath(), "Killing", "Stopping container "+c.Name)
+			m.exit(c, end)
+		case m.elapsed(c.startAnchor(), run.RunTime):
+			m.exit(c, ending{code: run.ExitCode, reason: run.ExitReason})
+		}
+		return !c.running()
+	}
+	stopped, othersTook := true, time.Duration(0)
+	for c := range containers(m.pod, &m.status) {
+		if c.role == sidecar || !c.listed() {
+			continue
+		}
+		if c.running() && !stop(c, 0) {
+			stopped = false
+		} else if ended := c.State.Terminated; ended != nil {
+			othersTook = max(othersTook, ended.FinishedAt.Sub(from.stamp.Add(offset)))
+		}
+	}
+	if !stopped {
+		return false
+	}
+	for c := range containers(m.pod, &m.status) {
+		if c.role == sidecar && c.running() && !stop(c, min(othersTook, grace)) {
+			stopped = false
+		}
+	}
+	if stopped {
+		m.stopAll(ending{})
+	}
+	return stopped
+}
+
+// stopAll ends what runs in a pod that is over. One that waits to restart shows its last exit again.
+func (m *machine) stopAll(end ending) {
+	for c := range containers(m.pod, &m.status) {
+		switch {
+		case c.running():
+			m.note(c.fieldPath(), "Killing", "Stopping container "+c.Name)
+			m.exit(c, end)
+		case c.hasRun() && c.State.Terminated == nil:
+			c.State, c.LastTerminationState = c.LastTerminationState, corev1.ContainerState{}
+		}
+	}
+}
+
+// stopLeftovers stops the containers of a pod whose phase someone else made terminal, and reports whether any ran.
+func (m *machine) stopLeftovers() bool {
+	for c := range containers(m.pod, &m.status) {
+		if !c.running() {
+			continue
+		}
+		if m.status.Phase == corev1.PodSucceeded {
+			m.stopAll(ending{})
+		} else {
+			m.stopAll(ending{code: exitTerminated})
+		}
+		return true
+	}
+	return false
+}
+
+func seconds(count int64) time.Duration {
+	return time.Duration(min(max(count, 0), math.MaxInt32)) * time.Second
+}

@@ -1,0 +1,158 @@
+package pod
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
+)
+
+func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
+	pod, err := c.pods.Get(key)
+	if pod == nil {
+		if err == nil {
+			c.memos.put(key, memo{})
+		}
+		return 0, err
+	}
+	host := c.nodes.Lookup(pod.Spec.NodeName)
+	if !host.Managed() || host.Silent {
+		return 0, nil
+	}
+	faults := readFaults(pod, time.Now())
+	if faults.annotations != nil {
+		wanted := *pod
+		wanted.Annotations = faults.annotations
+		if _, err := c.pods.Update(ctx, &wanted, c.client.Pods(pod.Namespace).Update); err != nil {
+			return 0, fmt.Errorf("date the faults: %w", err)
+		}
+		return 0, nil
+	}
+	toRun := pod.DeletionTimestamp == nil && !finished(pod)
+	if toRun && !host.Ready {
+		return until(faults.wake), nil
+	}
+
+	known := c.memos.get(key, pod.UID)
+	defer func() { c.memos.put(key, known) }()
+	w := world{faults: faults.active, boot: host.Boot, moments: known.moments}
+	var problems []string
+	w.behavior, problems = behavior.For(pod, c.rules.Current(), c.settings.Defaults)
+	wake := faults.wake
+	if toRun {
+		known.problems = c.complain(ctx, pod, append(problems, faults.problems...), known.problems)
+		var waits bool
+		if !admitted(pod) {
+			if w.rejection, waits, err = c.admit(ctx, pod); err != nil {
+				return 0, err
+			} else if waits {
+				return awaitRoom, nil
+			}
+		}
+		if w.rejection == (cause{}) {
+			if waits, err = c.provide(ctx, pod, host, &w); err != nil {
+				return 0, err
+			} else if waits {
+				wake = earlier(wake, time.Now().Add(lookAgain))
+			}
+		}
+	}
+
+	step := next(pod, w, time.Now())
+	if pod, err = c.write(ctx, pod, step); err != nil {
+		return 0, err
+	}
+	if known.moments = step.moments; finished(pod) {
+		known = memo{}
+		return until(faults.wake), c.remove(ctx, pod)
+	}
+	return until(earlier(wake, step.wake)), nil
+}
+
+// write makes a step if it changes anything, and returns the pod as it then is.
+func (c *Controller) write(ctx context.Context, pod *corev1.Pod, step step) (*corev1.Pod, error) {
+	if equality.Semantic.DeepEqual(&step.status, &pod.Status) {
+		return pod, nil
+	}
+	wanted := *pod
+	wanted.Status = step.status
+	written, err := c.pods.Update(ctx, &wanted, c.client.Pods(pod.Namespace).UpdateStatus)
+	if err != nil {
+		return nil, fmt.Errorf("write status: %w", err)
+	}
+	for _, event := range step.events {
+		if slices.Contains(c.settings.EventTypes, event.kind) {
+			c.events.record(ctx, pod, "kubelet", event)
+		}
+	}
+	return written, nil
+}
+
+// remove ends the grace period of a finished pod, if it is being deleted.
+func (c *Controller) remove(ctx context.Context, pod *corev1.Pod) error {
+	// Once the grace period is over, the API server deletes it along with the last finalizer.
+	if pod.DeletionTimestamp == nil || len(pod.Finalizers) > 0 && ptr.Deref(pod.DeletionGracePeriodSeconds, 0) == 0 {
+		return nil
+	}
+	if err := c.pods.Delete(ctx, pod, c.client.Pods(pod.Namespace).Delete); err != nil {
+		return fmt.Errorf("delete: %w", err)
+	}
+	return nil
+}
+
+// complain records the bad values that have not been told of, and returns all.
+func (c *Controller) complain(ctx context.Context, pod *corev1.Pod, problems, told []string) []string {
+	for _, problem := range problems {
+		if !slices.Contains(told, problem) {
+			c.events.record(ctx, pod, "kwok-controller", event{kind: corev1.EventTypeWarning, reason: "InvalidSetting", message: fmt.Sprintf("Ignored: %.1000s", problem)})
+		}
+	}
+	return problems
+}
+
+func until(wake time.Time) time.Duration {
+	if wake.IsZero() {
+		return 0
+	}
+	return max(time.Until(wake), time.Nanosecond)
+}
+
+// memo is what is kept of a pod between syncs. Losing it does no harm, and most pods have none.
+type memo struct {
+	uid      types.UID
+	moments  moments
+	problems []string
+}
+
+type memos struct {
+	mu    sync.Mutex
+	byPod map[workloop.Key]memo
+}
+
+func (m *memos) get(key workloop.Key, uid types.UID) memo {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if known := m.byPod[key]; known.uid == uid {
+		return known
+	}
+	return memo{uid: uid}
+}
+
+func (m *memos) put(key workloop.Key, known memo) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(known.moments)+len(known.problems) == 0 {
+		delete(m.byPod, key)
+	} else {
+		m.byPod[key] = known
+	}
+}

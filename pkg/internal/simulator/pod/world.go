@@ -1,0 +1,72 @@
+package pod
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
+)
+
+const (
+	// lookAgain is how often a pod that waits for an address, a reference or a resize looks. Looking costs no request.
+	lookAgain = time.Second
+	// awaitRoom is how often a pod looks whether those that are being deleted have left it room.
+	awaitRoom = 100 * time.Millisecond
+)
+
+// admit says why host rejects pod. If undecided, the pod is to wait.
+func (c *Controller) admit(ctx context.Context, pod *corev1.Pod) (refusal cause, undecided bool, err error) {
+	host := c.nodes.Cached(pod.Spec.NodeName)
+	if host == nil {
+		return cause{}, false, workloop.ErrBehind
+	}
+	if refusal, undecided, err = c.rooms.admit(pod, host); refusal == (cause{}) || undecided {
+		return refusal, undecided, err
+	}
+	// A rejection is for good, and the scheduler may know a later node than our cache.
+	if host, err = c.client.Nodes().Get(ctx, host.Name, metav1.GetOptions{}); err != nil {
+		return cause{}, false, fmt.Errorf("read the node: %w", err)
+	}
+	return c.rooms.admit(pod, host)
+}
+
+// provide fills in what host gives an admitted pod that is to run, and reports whether it waits for more.
+func (c *Controller) provide(ctx context.Context, pod *corev1.Pod, host node.Info, w *world) (waits bool, err error) {
+	if cached := c.nodes.Cached(host.Name); cached != nil && resizing(pod) {
+		if w.noRoom, err = c.rooms.resize(pod, cached); err != nil {
+			return false, err
+		}
+	}
+	hasSandbox := pod.Status.PodIP != ""
+	var unmounted string
+	for container := range containers(pod, &pod.Status) {
+		name := container.spec.Name
+		if container.running() || container.role == initializer && container.succeeded() || !w.behavior.ChecksReferences(name) {
+			continue
+		}
+		if !hasSandbox && unmounted == "" {
+			if unmounted, err = c.references.Unmountable(ctx, pod, container.spec); err != nil {
+				return false, err
+			}
+		}
+		if missing, err := c.references.MissingEnv(ctx, pod, container.spec); err != nil {
+			return false, err
+		} else if missing != "" {
+			if w.missing == nil {
+				w.missing = map[string]string{}
+			}
+			w.missing[name] = missing
+		}
+	}
+	if unmounted != "" {
+		w.sandbox = sandbox{hostIPs: host.Addresses, problem: cause{"FailedMount", unmounted}}
+	} else if w.sandbox, err = c.sandbox(pod, host); err != nil {
+		return false, err
+	}
+	return w.sandbox.problem != cause{} || w.noRoom != cause{} || len(w.missing) > 0, nil
+}
