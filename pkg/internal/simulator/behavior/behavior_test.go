@@ -43,7 +43,7 @@ func TestWhoDecides(t *testing.T) {
 		{name: "unless it names their image", rules: []string{"images: ['busybox*'], runTime: 9s"}, want: "9s/0 forever/0"},
 		{name: "a star spans slashes", rules: []string{"images: ['*/app:*'], runTime: 9s"}, want: "0s/0 9s/0"},
 		{name: "other pods' rules", rules: []string{"namespaces: [x], runTime: 1s", "selector: {matchLabels: {app: db}}, runTime: 1s"}, want: "0s/0 forever/0"},
-		{name: "the last name wins", rules: []string{"runTime: 1s, exitCode: 2", "runTime: 2s"}, want: "0s/0 2s/2"},
+		{name: "the first name wins", rules: []string{"runTime: 2s", "runTime: 1s, exitCode: 2"}, want: "0s/0 2s/2"},
 		{name: "annotations win", annotations: "kwokctl.dev/run-time: 3s", rules: []string{"runTime: 1s"}, want: "0s/0 3s/0"},
 		{name: "one container's most", annotations: "kwokctl.dev/run-time: 3s, kwokctl.dev/run-time.app: 4s", want: "0s/0 4s/0"},
 		{name: "a reason brings its code", annotations: "kwokctl.dev/exit-reason: OOMKilled", want: "0s/0 0s/137"},

@@ -16,7 +16,10 @@ import (
 )
 
 // Rules are compiled PodRules. The zero value holds none.
-type Rules struct{ sorted []*rule }
+type Rules struct {
+	// sorted starts with the weakest.
+	sorted []*rule
+}
 
 type rule struct {
 	name       string
@@ -27,13 +30,13 @@ type rule struct {
 	problem    error
 }
 
-// Compile prepares rules for For. Where two set the same thing, the one whose name sorts last wins.
+// Compile prepares rules for For. Where two set the same thing, the first by name decides.
 func Compile(rules []*v1alpha1.PodRule) Rules {
 	sorted := make([]*rule, len(rules))
 	for i, source := range rules {
 		sorted[i] = compile(source)
 	}
-	slices.SortFunc(sorted, func(a, b *rule) int { return strings.Compare(a.name, b.name) })
+	slices.SortFunc(sorted, func(a, b *rule) int { return strings.Compare(b.name, a.name) })
 	return Rules{sorted}
 }
 
