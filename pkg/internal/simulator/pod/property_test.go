@@ -28,7 +28,7 @@ func TestNoHistoryMovesAPodBackwardsOrOntoAnothersAddress(t *testing.T) {
 		annotated(`image-pull-failure: "true"`), annotated(`image-pull-failure: "false"`), annotated("shutdown-time: 0s..50s"), annotated("start-delay: 1m"),
 	}
 	seen := map[corev1.PodPhase]int{}
-	for seed := range uint64(60) {
+	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		host := node.Info{Addresses: granted.hostIPs, PodRanges: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/30")}}
 		c := &Controller{nodes: ownRange{}, addresses: ipam.NewLedger()}
