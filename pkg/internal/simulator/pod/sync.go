@@ -68,8 +68,11 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	}
 
 	step := next(pod, w, time.Now())
-	if pod, err = c.write(ctx, pod, step); err != nil {
-		return 0, err
+	// A pod that is still shutting down must not turn Ready on a node that is not.
+	if host.Ready || terminal(step.status.Phase) {
+		if pod, err = c.write(ctx, pod, step); err != nil {
+			return 0, err
+		}
 	}
 	if known.moments = step.moments; finished(pod) {
 		known = memo{}
