@@ -127,11 +127,23 @@ func (c *components) converge(ctx context.Context) error {
 		settled[slot.Name] = make(chan struct{})
 	}
 	group, starting := errgroup.WithContext(ctx)
+	registered := make(chan struct{})
+	group.Go(func() error {
+		defer close(registered)
+		if <-settled[config.KubeApiserver]; !c.isRunning(config.KubeApiserver) {
+			return nil
+		}
+		return c.launcher.registerMetrics(starting, c.logger)
+	})
 	for _, slot := range c.slots {
 		group.Go(func() error {
 			defer close(settled[slot.Name])
 			for _, name := range slot.WaitsFor {
 				<-settled[name]
+			}
+			if slot.Name == config.KubeControllerManager {
+				// It begins with discovery, which fails while an APIService is new.
+				<-registered
 			}
 			if wanted, running, _ := slot.snapshot(); !wanted || running != nil || c.missingFor(slot) != "" {
 				return nil

@@ -90,13 +90,17 @@ func serve(stopped context.Context, options Options, stored *v1alpha1.KwokctlCon
 	if err := writeFiles(planned.Files); err != nil {
 		return err
 	}
-	egressServer, err := egress.Listen(state.EgressSocket, logger)
+	launcher := &launcher{dir: dir, plan: planned, ports: chosen, host: options.Host, level: slog.Level(stored.Status.LogLevel), fatal: fail}
+	routes, err := launcher.routes(ctx, logger)
+	if err != nil {
+		return err
+	}
+	egressServer, err := egress.Listen(state.EgressSocket, logger, routes...)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = egressServer.Close() }()
 
-	launcher := &launcher{dir: dir, plan: planned, ports: chosen, host: options.Host, level: slog.Level(stored.Status.LogLevel), fatal: fail}
 	components, err := newComponents(launcher, options.Handover, logger)
 	if err != nil {
 		return err

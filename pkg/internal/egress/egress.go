@@ -1,11 +1,14 @@
 // Package egress receives all of the API server's traffic to nodes, pods and
-// Services. Their addresses are made up, so none may ever be dialled.
+// Services. Their addresses are made up, so none may ever be dialled: a route
+// answers for an address, or the connection is refused.
 package egress
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"net"
@@ -18,14 +21,23 @@ import (
 // passes on to the user.
 const refusal = "kwokctl does not dial simulated addresses, as no program runs behind this cluster's nodes, pods and Services"
 
+// patience bounds the time from a connection's start to our answer.
+const patience = 10 * time.Second
+
+// A Route returns what takes a connection to host:port over, or nil if the
+// address is not one of its own. The taker closes the connection.
+type Route func(ctx context.Context, address string) func(net.Conn)
+
 // Server answers HTTP CONNECT requests on a Unix socket.
 type Server struct {
 	listener net.Listener
 	logger   *slog.Logger
+	routes   []Route
 }
 
-// Listen serves on the socket, replacing one that a killed daemon left.
-func Listen(socket string, logger *slog.Logger) (*Server, error) {
+// Listen serves on the socket, replacing one that a killed daemon left. The
+// first route that wants a connection gets it.
+func Listen(socket string, logger *slog.Logger, routes ...Route) (*Server, error) {
 	if err := os.Remove(socket); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -33,7 +45,7 @@ func Listen(socket string, logger *slog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listen for the API server's egress: %w", err)
 	}
-	server := &Server{listener: listener, logger: logger}
+	server := &Server{listener: listener, logger: logger, routes: routes}
 	go server.accept()
 	return server, nil
 }
@@ -56,14 +68,33 @@ func (s *Server) accept() {
 	}
 }
 
-// answer writes the response by hand, since net/http cannot set a reason phrase.
 func (s *Server) answer(connection net.Conn) {
-	defer func() { _ = connection.Close() }()
-	_ = connection.SetDeadline(time.Now().Add(10 * time.Second))
+	if take := s.negotiate(connection); take != nil {
+		take(connection)
+	} else {
+		_ = connection.Close()
+	}
+}
+
+// negotiate writes the response by hand, since net/http cannot set a reason
+// phrase. The API server sends nothing more until it has that response, so no
+// byte is left in the reader's buffer.
+func (s *Server) negotiate(connection net.Conn) func(net.Conn) {
+	_ = connection.SetReadDeadline(time.Now().Add(patience))
 	request, err := http.ReadRequest(bufio.NewReader(connection))
-	if err != nil {
-		return
+	if err != nil || request.Method != http.MethodConnect {
+		return nil
+	}
+	_ = connection.SetReadDeadline(time.Time{})
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	for _, route := range s.routes {
+		if take := route(ctx, request.Host); take != nil {
+			_, _ = io.WriteString(connection, "HTTP/1.1 200 OK\r\n\r\n")
+			return take
+		}
 	}
 	s.logger.Debug("refused egress", "address", request.Host)
 	_, _ = fmt.Fprintf(connection, "HTTP/1.1 %d %s\r\nContent-Length: 0\r\n\r\n", http.StatusBadGateway, refusal)
+	return nil
 }

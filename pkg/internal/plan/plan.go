@@ -5,7 +5,9 @@ package plan
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
+	"strconv"
 
 	"k8s.io/utils/ptr"
 
@@ -26,6 +28,10 @@ type Plan struct {
 	Simulator simulator.Options
 	// Metrics and Logs say what the daemon answers on the simulator's behalf.
 	Metrics, Logs bool
+	// RoutesToEndpoints says that the API server reaches a Service by its endpoints.
+	RoutesToEndpoints bool
+	// ServiceCIDRs hold the Services' addresses.
+	ServiceCIDRs []netip.Prefix
 	// ControlAddress is where the daemon listens for the command line.
 	ControlAddress string
 	// AccountsAreManaged says that a controller will make the default ServiceAccount.
@@ -104,8 +110,13 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir state.Dir, ports Ports) (*P
 
 	plan.Metrics = b.has(config.KwokController) && ptr.Deref(b.options.SimulateMetrics, false)
 	plan.Logs = b.has(config.KwokController) && ptr.Deref(b.options.SimulateLogs, false)
+	routing, _ := b.extraArgs(config.KubeApiserver).last("enable-aggregator-routing")
+	plan.RoutesToEndpoints, _ = strconv.ParseBool(routing) // The API server refuses a bad value.
 
 	var err error
+	if plan.ServiceCIDRs, err = config.ParseCIDRs(b.options.ServiceCIDR); err != nil {
+		return nil, err
+	}
 	if plan.Simulator, err = b.simulatorOptions(); err != nil {
 		return nil, err
 	}

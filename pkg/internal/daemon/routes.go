@@ -1,0 +1,96 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/egress"
+	"github.com/kwokctl/kwokctl/pkg/internal/kubelet"
+	"github.com/kwokctl/kwokctl/pkg/internal/metricsapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
+)
+
+// routes are what the daemon answers in place of the cluster's network. They
+// read from the API on demand, so they work while the simulator is stopped.
+func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.Route, error) {
+	// The API server does not run yet, and it makes the first request.
+	cluster := sync.OnceValues(func() (*kubelet.Cluster, error) {
+		connection, err := l.connect()
+		if err != nil {
+			return nil, err
+		}
+		return kubelet.NewCluster(connection, l.plan.Simulator)
+	})
+	pairs := pki.Dir(l.dir.PKI())
+	var routes []egress.Route
+	if l.plan.Metrics {
+		tlsConfig, err := pairs.MutualTLS(pki.Internal, pki.FrontProxyCA)
+		if err != nil {
+			return nil, err
+		}
+		take := egress.HTTPS(life, tlsConfig, metricsapi.NewHandler(cluster), logger)
+		routes = append(routes, func(_ context.Context, address string) func(net.Conn) {
+			if !metricsapi.IsAddress(address) {
+				return nil
+			}
+			return take
+		})
+	}
+	if l.plan.Logs {
+		tlsConfig, err := pairs.MutualTLS(pki.Internal, pki.InternalCA)
+		if err != nil {
+			return nil, err
+		}
+		take := egress.HTTPS(life, tlsConfig, kubelet.NewHandler(cluster), logger)
+		addresses := kubelet.Addresses{Port: l.plan.Simulator.KubeletPort, Nodes: l.plan.Simulator.NodeCIDRs, Services: l.plan.ServiceCIDRs}
+		routes = append(routes, func(ctx context.Context, address string) func(net.Conn) {
+			found, err := addresses.Has(ctx, cluster, address)
+			if err != nil {
+				logger.Warn("look for a node's address", "address", address, "err", err)
+			}
+			if !found {
+				return nil
+			}
+			return take
+		})
+	}
+	return routes, nil
+}
+
+// registerMetrics makes the API server's record of the metrics API agree with the plan.
+func (l *launcher) registerMetrics(ctx context.Context, logger *slog.Logger) error {
+	isNew := l.dir.IsUnfinished()
+	if isNew && !l.plan.Metrics {
+		return nil
+	}
+	began := time.Now()
+	connection, err := l.connect()
+	if err != nil {
+		return err
+	}
+	registrar, err := metricsapi.NewRegistrar(connection)
+	if err != nil {
+		return err
+	}
+	if l.plan.Metrics {
+		err = registrar.Register(ctx, l.plan.RoutesToEndpoints)
+	} else {
+		err = registrar.Withdraw(ctx)
+	}
+	switch {
+	case err == nil:
+		logger.Info("settled the metrics API", "took", time.Since(began).Round(time.Millisecond))
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case isNew:
+		return fmt.Errorf("register the metrics API: %w; --simulate-metrics=false does without it", err)
+	default:
+		// The cause may be a user's webhook or policy, which can be mended only in a cluster that runs.
+		logger.Error("settle the metrics API", "err", err)
+	}
+	return nil
+}

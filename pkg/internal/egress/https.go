@@ -1,0 +1,43 @@
+package egress
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"net"
+	"net/http"
+)
+
+// HTTPS returns a taker of connections that answers them with handler, in this
+// process. Requests end with ctx, so that no stream holds up the API server's stop.
+func HTTPS(ctx context.Context, config *tls.Config, handler http.Handler, logger *slog.Logger) func(net.Conn) {
+	server := &http.Server{
+		Handler:           handler,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: patience,
+		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
+	}
+	return func(connection net.Conn) {
+		// Serve returns at its second Accept, and the connection is served on.
+		_ = server.Serve(&single{next: tls.Server(connection, config), address: connection.LocalAddr()})
+	}
+}
+
+// single is a listener with one connection.
+type single struct {
+	next    net.Conn
+	address net.Addr
+}
+
+func (s *single) Accept() (net.Conn, error) {
+	connection := s.next
+	if connection == nil {
+		return nil, net.ErrClosed
+	}
+	s.next = nil
+	return connection, nil
+}
+
+func (s *single) Addr() net.Addr { return s.address }
+
+func (*single) Close() error { return nil }

@@ -1,0 +1,65 @@
+package kubelet
+
+import (
+	"errors"
+	"io"
+	"math"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+)
+
+// timestampLayout is RFC 3339 with a fixed width, as a kubelet prints it.
+const timestampLayout = "2006-01-02T15:04:05.000000000Z07:00"
+
+var errLimitReached = errors.New("the limit of bytes is reached")
+
+// printer writes a growing log as the options of a request ask.
+type printer struct {
+	out        io.Writer
+	timestamps bool
+	since      time.Time
+	// room is the number of bytes that may still be written.
+	room int64
+	// done counts the entries that were written or skipped.
+	done int
+}
+
+// newPrinter starts on a log that has the given length so far.
+func newPrinter(out io.Writer, options *corev1.PodLogOptions, length int, now time.Time) *printer {
+	p := &printer{out: out, timestamps: options.Timestamps, room: ptr.Deref(options.LimitBytes, math.MaxInt64)}
+	if tail := options.TailLines; tail != nil && *tail >= 0 && *tail < int64(length) {
+		p.done = length - int(*tail)
+	}
+	if options.SinceTime != nil {
+		p.since = options.SinceTime.Time
+	}
+	if seconds := options.SinceSeconds; seconds != nil && *seconds < now.Unix() {
+		p.since = now.Add(-time.Duration(*seconds) * time.Second)
+	}
+	return p
+}
+
+// print writes the entries that are new. After an error the log is at its end.
+func (p *printer) print(entries []entry) error {
+	for ; p.done < len(entries); p.done++ {
+		entry := entries[p.done]
+		if entry.at.Before(p.since) {
+			continue
+		}
+		text := strings.TrimSuffix(entry.text, "\n") + "\n"
+		if p.timestamps {
+			text = entry.at.UTC().Format(timestampLayout) + " " + text
+		}
+		text = text[:min(int64(len(text)), max(p.room, 0))]
+		if _, err := io.WriteString(p.out, text); err != nil {
+			return err
+		}
+		if p.room -= int64(len(text)); p.room <= 0 {
+			return errLimitReached
+		}
+	}
+	return nil
+}
