@@ -104,7 +104,7 @@ func (m *machine) failPull(c container) {
 func (m *machine) supervise(c container) {
 	run := m.world.behavior.Run(c.Name, c.RestartCount)
 	crash, crashes := m.crash(c)
-	switch rebooted := !strings.HasSuffix(c.ContainerID, bootMark(m.world.boot)); {
+	switch rebooted := m.rebooted(c); {
 	case rebooted && c.role == ephemeral:
 		m.exit(c, ending{code: exitUnknown, reason: "Unknown"})
 	case rebooted:
@@ -119,6 +119,21 @@ func (m *machine) supervise(c container) {
 	default:
 		m.probe(c, run, false)
 	}
+}
+
+func (m *machine) rebooted(c container) bool {
+	return !strings.HasSuffix(c.ContainerID, bootMark(m.world.boot))
+}
+
+// loseRebooted takes readiness from the containers that a reboot under way has
+// ended, and reports whether there were any. The node controller does so only for a silent node.
+func (m *machine) loseRebooted() (lost bool) {
+	for c := range containers(m.pod, &m.status) {
+		if c.running() && c.Ready && m.rebooted(c) {
+			c.Ready, lost = false, true
+		}
+	}
+	return lost
 }
 
 // replace restarts a running container whatever its restart policy. It must not

@@ -32,6 +32,8 @@ type world struct {
 	sandbox  sandbox
 	// boot is node.Info's: a container that started under another one restarts.
 	boot string
+	// down is true while the node is not Ready.
+	down bool
 	// rejection says why the node does not admit the pod, and noRoom why it does not grant its resize.
 	rejection, noRoom cause
 	// missing says, by container, which ConfigMap or Secret its environment lacks.
@@ -77,6 +79,11 @@ func next(pod *corev1.Pod, world world, now time.Time) step {
 		}
 	case pod.DeletionTimestamp != nil:
 		m.stopForDeletion()
+	case world.down:
+		if m.loseRebooted() {
+			m.setConditions()
+		}
+		return m.step
 	case world.rejection != cause{}:
 		m.reject()
 		return m.step

@@ -148,9 +148,11 @@ func TestBackOffDoublesUpToFiveMinutes(t *testing.T) {
 func TestRebootRestartsOnce(t *testing.T) {
 	k := &kubelet{pod: parse(t, withInit), world: world{sandbox: granted}, now: epoch}
 	k.runUntil(t, time.Second)
-	k.world.boot = "second"
+	k.world.boot, k.world.down = "second", true
+	k.runUntil(t, 5*time.Second)
+	k.world.down = false
 	k.runUntil(t, time.Hour)
-	if got, want := strings.Join(k.writes[1:], "; "), "1s Running Completed0+ running+#1 running+#1 Ready"; got != want {
+	if got, want := strings.Join(k.writes[1:], "; "), "1s Running Completed0+ running running; 5s Running Completed0+ running+#1 running+#1 Ready"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

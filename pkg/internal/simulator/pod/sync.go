@@ -37,18 +37,14 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 		}
 		return 0, nil
 	}
-	toRun := pod.DeletionTimestamp == nil && !finished(pod)
-	if toRun && !host.Ready {
-		return until(faults.wake), nil
-	}
 
 	known := c.memos.get(key, pod.UID)
 	defer func() { c.memos.put(key, known) }()
-	w := world{faults: faults.active, boot: host.Boot, moments: known.moments}
+	w := world{faults: faults.active, boot: host.Boot, down: !host.Ready, moments: known.moments}
 	var problems []string
 	w.behavior, problems = behavior.For(pod, c.rules.Current(), c.settings.Defaults)
 	wake := faults.wake
-	if toRun {
+	if host.Ready && pod.DeletionTimestamp == nil && !finished(pod) {
 		known.problems = c.complain(ctx, pod, append(problems, faults.problems...), known.problems)
 		var waits bool
 		if !admitted(pod) {
@@ -69,7 +65,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 
 	step := next(pod, w, time.Now())
 	// A pod that is still shutting down must not turn Ready on a node that is not.
-	if host.Ready || terminal(step.status.Phase) {
+	if host.Ready || pod.DeletionTimestamp == nil || terminal(step.status.Phase) {
 		if pod, err = c.write(ctx, pod, step); err != nil {
 			return 0, err
 		}
