@@ -1,0 +1,180 @@
+package node
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+)
+
+// world is one stored node, the rules and the time.
+type world struct {
+	t      *testing.T
+	node   *corev1.Node
+	rules  rule.Set
+	now    time.Time
+	last   step
+	writes int
+}
+
+func newWorld(t *testing.T, manifest string) *world {
+	w := &world{t: t, node: parse(t, manifest), now: start}
+	w.node.CreationTimestamp = metav1.NewTime(start)
+	return w
+}
+
+func (w *world) check(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+// write makes one write as a simulator that has just started would, and stores
+// of it only what the API server would. It reports whether there was one.
+func (w *world) write() bool {
+	before, err := w.node.Marshal()
+	w.check(err)
+	allocator := allocatorOf("100.64.0.0/10", "10.0.0.0/9")
+	allocator.observe(w.node)
+	w.last, err = planner{settings, allocator.allocate}.next(w.node, w.rules, w.now)
+	w.check(err)
+	if after, _ := w.node.Marshal(); string(after) != string(before) {
+		w.t.Fatal("the cached node was changed")
+	}
+	if w.last.part == partNone {
+		return false
+	}
+	stored := *w.last.node
+	if w.last.part == partStatus {
+		stored.Spec = w.node.Spec
+	} else {
+		stored.Status = w.node.Status
+	}
+	encoded, err := stored.Marshal()
+	w.check(err)
+	w.node = &corev1.Node{}
+	w.check(w.node.Unmarshal(encoded))
+	w.writes++
+	return true
+}
+
+func (w *world) rest() {
+	w.t.Helper()
+	for w.writes = 0; w.write(); {
+		if w.writes > 2 {
+			w.t.Fatalf("no rest after two writes: %s", cmp.Diff(w.node, w.last.node))
+		}
+	}
+}
+
+// patch applies a strategic merge patch, in YAML.
+func (w *world) patch(patch string) {
+	original, err := yaml.Marshal(w.node)
+	w.check(err)
+	original, err = yaml.YAMLToJSON(original)
+	w.check(err)
+	change, err := yaml.YAMLToJSON([]byte(patch))
+	w.check(err)
+	patched, err := strategicpatch.StrategicMergePatch(original, change, corev1.Node{})
+	w.check(err)
+	w.node = &corev1.Node{}
+	w.check(yaml.UnmarshalStrict(patched, w.node))
+}
+
+// do acts on one line: "rule NAME SPEC", "unrule NAME", "wait DURATION", "clone" or a patch.
+func (w *world) do(line string) {
+	verb, rest, _ := strings.Cut(line, " ")
+	switch verb {
+	case "rule":
+		name, spec, _ := strings.Cut(rest, " ")
+		object := &v1alpha1.NodeRule{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		w.check(yaml.UnmarshalStrict([]byte(spec), &object.Spec))
+		w.rules = w.rules.With(object)
+	case "unrule":
+		w.rules = w.rules.Without(rest)
+	case "wait":
+		duration, err := time.ParseDuration(rest)
+		w.check(err)
+		w.now = w.now.Add(duration)
+	case "clone":
+		w.node.Name, w.node.UID, w.node.CreationTimestamp = "copy", w.node.UID+"+", metav1.NewTime(w.now)
+	default:
+		w.patch(line)
+	}
+}
+
+// differences tells how the node differs from a bare one at rest.
+func (w *world) differences() string {
+	bare := newWorld(w.t, "{}")
+	bare.rest()
+	is, plain := facts(w.node), facts(bare.node)
+	var parts []string
+	for key, value := range is {
+		if plain[key] != value {
+			parts = append(parts, key+"="+value)
+		}
+	}
+	for key := range plain {
+		if _, set := is[key]; !set {
+			parts = append(parts, "-"+key)
+		}
+	}
+	slices.Sort(parts)
+	return strings.Join(parts, " ")
+}
+
+func facts(node *corev1.Node) map[string]string {
+	facts := maps.Clone(node.Labels)
+	for key, value := range node.Annotations {
+		if key != rule.RecordAnnotation && key != rule.RebootedAnnotation {
+			facts["@"+strings.TrimPrefix(key, "kwokctl.dev/")] = value
+		}
+	}
+	maps.Copy(facts, taintValues(node))
+	for _, condition := range node.Status.Conditions {
+		facts[string(condition.Type)] = strings.TrimSuffix(string(condition.Status)+","+condition.Reason, ",")
+	}
+	for name := range amounts(&node.Status) {
+		capacity, allocatable := node.Status.Capacity[name], node.Status.Allocatable[name]
+		facts[string(name)] = fmt.Sprint(&allocatable, "/", &capacity)
+	}
+	facts["boundless"] = fmt.Sprint(infoOf(node).Boundless)
+	return facts
+}
+
+// story is a node, then lines for world.do, each followed by rest unless it ends in "&".
+type story struct {
+	name, node string
+	lines      []string
+	want       string
+}
+
+func tell(t *testing.T, stories []story) {
+	for _, story := range stories {
+		t.Run(story.name, func(t *testing.T) {
+			w := newWorld(t, story.node)
+			w.rest()
+			for _, line := range story.lines {
+				line, busy := strings.CutSuffix(line, "&")
+				if w.do(line); !busy {
+					w.rest()
+				}
+			}
+			if got := w.differences(); got != story.want {
+				t.Errorf("got  %s\nwant %s", got, story.want)
+			}
+		})
+	}
+}
