@@ -124,13 +124,13 @@ func TestNodeRules(t *testing.T) {
 				}
 			}
 			for i := range own {
-				s.addNode(fmt.Sprint("fresh-", round, i), own[i])
+				s.addNode(fmt.Sprint("fresh-", round, "-", i), own[i])
 			}
 			var diff string
 			if !poll(func() bool {
 				diff = ""
 				for i := range own {
-					diff += cmp.Diff(traits(s.node(fmt.Sprint("fresh-", round, i))), traits(s.node(fmt.Sprint("old-", i))))
+					diff += cmp.Diff(traits(s.node(fmt.Sprint("fresh-", round, "-", i))), traits(s.node(fmt.Sprint("old-", i))))
 				}
 				return diff == ""
 			}) {

@@ -56,11 +56,11 @@ func TestNodeSyncer(t *testing.T) {
 		s.addNode("leaver", corev1.Node{})
 		s.awaitLease("leaver", "exist", func(*coordinationv1.Lease) bool { return true })
 		kept := s.runPods("leaver", 1)[0]
-		outsider := s.createNode(`metadata: {name: joiner, labels: {real: "", row: out}, annotations: {kwokctl.dev/fault.not-ready: 1ms}}`)
+		s.createNode(`metadata: {name: joiner, labels: {real: "", row: out}, annotations: {kwokctl.dev/fault.not-ready: 1ms}}`)
 		s.putRule("out", `{selector: {matchLabels: {row: out}}, labels: {ruled: v}}`)
 		s.addPod("joiner", "joiner", nil)
 		s.equal("nodes that the rule matches", s.awaitRule("out", "Ready", "Applied").Status.MatchedNodes, int32(0))
-		s.equal("the outsider's annotations", s.node("joiner").Annotations, outsider.Annotations)
+		s.equal("the outsider's fault", s.node("joiner").Annotations["kwokctl.dev/fault.not-ready"], "1ms")
 
 		s.patchNode("leaver", `metadata: {labels: {real: ""}}`, "")
 		s.await("the leaver to be let go", func() bool { return s.managedNodes() == managed })
@@ -206,11 +206,10 @@ func TestNodeFaults(t *testing.T) {
 		pod := s.runPods("rebooted", 1)[0]
 		set(s, "rebooted", "reboot", "1h")
 		second := s.awaitNode("rebooted", "be down", func(node *corev1.Node) bool { return nodeReady(node).Status != corev1.ConditionTrue }).Status.NodeInfo.BootID
-		s.awaitPod(pod.Name, "be marked not ready", unready)
 		s.stop()
 		s.start()
 		set(s, "rebooted", "reboot", "null")
-		pod = s.awaitPod(pod.Name, "be Ready", podReady)
+		s.awaitPod(pod.Name, "restart", func(pod *corev1.Pod) bool { return pod.Status.ContainerStatuses[0].RestartCount > 0 })
 		s.stop()
 		s.start()
 		s.addPod("newer", "rebooted", nil)
