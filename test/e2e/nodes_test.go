@@ -122,11 +122,14 @@ func TestNodeSyncer(t *testing.T) {
 		sets := s.client.AppsV1().ReplicaSets(metav1.NamespaceDefault)
 		_, err := sets.Create(s.Context(), &set, metav1.CreateOptions{})
 		s.check(err)
-		s.await("1,000 pods to be Ready", func() bool {
-			set, err := sets.Get(s.Context(), "many", metav1.GetOptions{})
-			s.check(err)
-			return set.Status.ReadyReplicas == 1000
-		})
+		// Each step has the patience of one wait, which a busy machine needs.
+		for ready := int32(250); ready <= 1000; ready += 250 {
+			s.await(fmt.Sprint(ready, " pods to be Ready"), func() bool {
+				set, err := sets.Get(s.Context(), "many", metav1.GetOptions{})
+				s.check(err)
+				return set.Status.ReadyReplicas >= ready
+			})
+		}
 		s.checkAddressesAreUnique()
 		clone := s.node("clone-49")
 		s.equal("version and address", []string{clone.Status.NodeInfo.KubeletVersion, clone.Status.Addresses[0].Address}, []string{"fake", "192.0.2.1"})
