@@ -19,11 +19,13 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/device"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/fleet"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/lease"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/loadbalancer"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podrule"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/reference"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/volume"
 )
 
 // controllers are the running parts of a Simulator.
@@ -41,6 +43,9 @@ type controllers struct {
 
 	fleets  *fleet.Controller
 	devices *device.Controller
+
+	volumes       *volume.Controller       // nil if switched off
+	loadBalancers *loadbalancer.Controller // nil if switched off
 }
 
 func newControllers(client kubernetes.Interface, metadataClient metadata.Interface, custom *crd.Client, options Options) (*controllers, error) {
@@ -95,6 +100,9 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		return nil, err
 	}
 
+	if err := c.addWorkloadControllers(client, nodeInformer, options); err != nil {
+		return nil, err
+	}
 	if options.LeaseDuration > 0 {
 		leaseInformer := coordinationinformers.NewTypedLeaseInformer(client, corev1.NamespaceNodeLease, 0, nil)
 		c.informers = append(c.informers, leaseInformer)
@@ -125,6 +133,12 @@ func (c *controllers) run(ctx context.Context, install func(context.Context)) {
 	if c.leases != nil {
 		running.Go(func() { c.leases.Run(ctx) })
 	}
+	if c.volumes != nil {
+		running.Go(func() { c.volumes.Run(ctx) })
+	}
+	if c.loadBalancers != nil {
+		running.Go(func() { c.loadBalancers.Run(ctx) })
+	}
 	running.Go(func() { c.rules.Run(ctx, c.nodes.FirstPass()) })
 	install(ctx)
 	running.Go(func() { c.fleets.Run(ctx) })
@@ -145,6 +159,7 @@ func (c *controllers) status() Status {
 			status.LastSync = leases.LastSync
 		}
 	}
+	status.Synced = status.Synced && (c.volumes == nil || c.volumes.ClassMade())
 	return status
 }
 

@@ -27,7 +27,7 @@ import (
 
 // Status tells how far a Simulator has come.
 type Status struct {
-	// Synced is true once the first full pass over all nodes and their Leases is done.
+	// Synced is true once the first full pass over all nodes and their Leases is done, and the default StorageClass made.
 	Synced bool
 	// Nodes is the number of managed nodes.
 	Nodes int

@@ -29,6 +29,8 @@ func validOptions() Options {
 		KubeletPort:    10250,
 		LeaseDuration:  200 * time.Second,
 		StatusPeriod:   10 * time.Minute,
+		Volumes:        true,
+		LoadBalancers:  true,
 	}
 }
 

@@ -1,0 +1,75 @@
+package loadbalancer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
+)
+
+// Controller keeps the ingress of every LoadBalancer Service that names no class.
+type Controller struct {
+	client    coreclient.ServicesGetter
+	addresses addresses
+	services  *workloop.Cache[*corev1.Service]
+	loop      *workloop.Loop
+	listed    cache.DoneChecker
+}
+
+// NewController returns a Controller fed by an informer of Services, which the
+// caller starts afterwards. It chooses no address in the cluster's ranges.
+func NewController(client coreclient.ServicesGetter, informer cache.SharedIndexInformer, cluster []netip.Prefix, logger *slog.Logger) (*Controller, error) {
+	c := &Controller{client: client, addresses: newAddresses(cluster), services: workloop.NewCache[*corev1.Service](informer.GetStore())}
+	registration, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(item any) { c.changed(nil, item) },
+		UpdateFunc: c.changed,
+		DeleteFunc: func(item any) {
+			if last, ok := item.(cache.DeletedFinalStateUnknown); ok {
+				item = last.Obj
+			}
+			c.changed(item, nil)
+		},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("watch services: %w", err)
+	}
+	c.listed = registration.HasSyncedChecker()
+	c.loop = workloop.New(logger, 1, c.sync)
+	return c, nil
+}
+
+func (c *Controller) changed(oldItem, newItem any) {
+	before, _ := oldItem.(*corev1.Service)
+	after, _ := newItem.(*corev1.Service)
+	c.addresses.track(before, after)
+	if service := cmp.Or(after, before); service != nil {
+		c.loop.Add(cache.MetaObjectToName(service))
+	}
+}
+
+// Run works until ctx ends.
+func (c *Controller) Run(ctx context.Context) { c.loop.Run(ctx, c.listed) }
+
+func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
+	service, err := c.services.Get(key)
+	if err != nil {
+		return 0, err
+	}
+	status, err := c.addresses.wanted(key, service)
+	if err != nil || service == nil || equality.Semantic.DeepEqual(status, service.Status) {
+		return 0, err
+	}
+	service = service.DeepCopy()
+	service.Status = status
+	_, err = c.services.Update(ctx, service, c.client.Services(key.Namespace).UpdateStatus)
+	return 0, err
+}

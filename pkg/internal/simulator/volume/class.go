@@ -1,0 +1,82 @@
+package volume
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
+)
+
+// ClassName is that of the default class. Of defaults made in the same second
+// Kubernetes takes the first by name, so it sorts after the names in common use.
+const ClassName = "virtual"
+
+const (
+	isDefault     = "storageclass.kubernetes.io/is-default-class"
+	betaIsDefault = "storageclass.beta.kubernetes.io/is-default-class"
+	// yields marks our class until it has given way to another default, which it does only once.
+	yields = "kwokctl.dev/default-until-another"
+	// classMade, on the namespace kube-system, outlives a class that the user deletes.
+	classMade = "kwokctl.dev/storage-class-made"
+)
+
+func (c *Controller) syncClass(ctx context.Context, key workloop.Key) (time.Duration, error) {
+	if !c.installed {
+		if err := c.install(ctx); err != nil {
+			return 0, fmt.Errorf("make the default StorageClass: %w", err)
+		}
+		c.installed = true
+	}
+	class, err := c.classes.Get(key)
+	if class == nil || class.Annotations[yields] == "" || !c.hasOtherDefault() {
+		return 0, err
+	}
+	class = class.DeepCopy()
+	delete(class.Annotations, yields)
+	delete(class.Annotations, isDefault)
+	_, err = c.classes.Update(ctx, class, c.client.StorageV1().StorageClasses().Update)
+	return 0, err
+}
+
+func (c *Controller) hasOtherDefault() bool {
+	return slices.ContainsFunc(listed[*storagev1.StorageClass](c.classStore), func(class *storagev1.StorageClass) bool {
+		return class.Name != ClassName && (class.Annotations[isDefault] == "true" || class.Annotations[betaIsDefault] == "true")
+	})
+}
+
+// install makes the driver and the class, once in a cluster's life.
+func (c *Controller) install(ctx context.Context) error {
+	namespaces := c.client.CoreV1().Namespaces()
+	system, err := namespaces.Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
+	if err != nil || system.Annotations[classMade] != "" {
+		return err
+	}
+	driver := &storagev1.CSIDriver{ObjectMeta: metav1.ObjectMeta{Name: Provisioner}, Spec: storagev1.CSIDriverSpec{AttachRequired: new(false)}}
+	if _, err := c.client.StorageV1().CSIDrivers().Create(ctx, driver, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	class := &storagev1.StorageClass{
+		ObjectMeta:           metav1.ObjectMeta{Name: ClassName},
+		Provisioner:          Provisioner,
+		ReclaimPolicy:        new(corev1.PersistentVolumeReclaimDelete),
+		VolumeBindingMode:    new(storagev1.VolumeBindingWaitForFirstConsumer),
+		AllowVolumeExpansion: new(true),
+	}
+	if !c.hasOtherDefault() {
+		class.Annotations = map[string]string{isDefault: "true", yields: "true"}
+	}
+	if _, err := c.client.StorageV1().StorageClasses().Create(ctx, class, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	mark := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"true"}}}`, classMade)
+	_, err = namespaces.Patch(ctx, system.Name, types.MergePatchType, mark, metav1.PatchOptions{})
+	return err
+}
