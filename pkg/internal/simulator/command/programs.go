@@ -66,6 +66,8 @@ func (f *follower) program(p process) (uint8, error) {
 		return f.env(p)
 	case "seq":
 		return 0, f.seq(args, p.stdout)
+	case "expr":
+		return expr(args, p.stdout)
 	case "cat":
 		return 0, f.cat(p)
 	case "touch", "rm":
