@@ -18,7 +18,11 @@ func TestPaceOutlastsCollections(t *testing.T) {
 	Pace()
 	for range 3 {
 		// Each round undoes the target, and ends once a collection has set it again.
-		for debug.SetGCPercent(50); debug.SetGCPercent(50) != mostPercent; {
+		debug.SetGCPercent(50)
+		for collections := 0; debug.SetGCPercent(50) != mostPercent; collections++ {
+			if collections == 10_000 {
+				t.Fatal("no collection set the target again")
+			}
 			runtime.GC()
 		}
 	}

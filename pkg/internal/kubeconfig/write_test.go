@@ -104,7 +104,7 @@ func TestRefusedFilesAreUntouched(t *testing.T) {
 			wantError(t, Check([]string{path}), path, tc.want, "--kubeconfig")
 			err := Add(t.Context(), []string{path}, entry("ours"))
 			wantError(t, err, path, tc.want)
-			for _, secret := range []string{"sesame", fmt.Sprint([]byte("sesame"))} {
+			for _, secret := range []string{"sesame", fmt.Sprintf("%d", []byte("sesame"))} {
 				equal(t, "token in error", strings.Contains(err.Error(), secret), false)
 			}
 			must(t, Remove(t.Context(), []string{path}, entry("ours")))
