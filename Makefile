@@ -25,7 +25,7 @@ cluster: build ## Build, then create a cluster with three nodes
 test: export KWOKCTL_BINARY := $(CURDIR)/bin/kwokctl
 test: build ## Build, then run the unit and end-to-end tests
 	go test -vet=off $$(go list ./... | grep -v '^$(MODULE)/test/e2e')
-	go test -vet=off -count=1 ./test/e2e/...
+	go test -vet=off -count=1 -timeout 30m ./test/e2e/...
 
 # A race build of these would be a second cold build of Kubernetes.
 HEAVY := k8s[.]io/kubernetes/|go[.]etcd[.]io/etcd/server/|k8s[.]io/kubectl/pkg/cmd[ ]
