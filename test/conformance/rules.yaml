@@ -8,9 +8,9 @@ spec:
 ---
 kind: PodRule
 metadata:
-  name: missing-image
+  name: missing-images
 spec:
-  images: ["foo:non-existent"]
+  images: ["foo:non-existent", "webserver:404"]
   imagePullFailure: true
 ---
 kind: PodRule

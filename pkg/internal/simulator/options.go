@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -69,6 +70,12 @@ func (o Options) validate() error {
 	}
 	_, err := o.scope()
 	return errors.Join(append(problems, err)...)
+}
+
+// Manages returns the test by which a Simulator with these options takes a node up.
+func (o Options) Manages() (func(metav1.ObjectMeta) bool, error) {
+	scope, err := o.scope()
+	return func(node metav1.ObjectMeta) bool { return scope.Holds(&node) }, err
 }
 
 func (o Options) scope() (node.Scope, error) {

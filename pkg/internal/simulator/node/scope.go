@@ -2,6 +2,7 @@ package node
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	k8slabels "k8s.io/apimachinery/pkg/labels"
 )
 
@@ -19,8 +20,11 @@ func (s Scope) infoOf(node *corev1.Node) Info {
 	return infoOf(node)
 }
 
-func (s Scope) holds(node *corev1.Node) bool {
-	return node != nil && (s.Name == "" || s.Name == node.Name) &&
+func (s Scope) holds(node *corev1.Node) bool { return node != nil && s.Holds(&node.ObjectMeta) }
+
+// Holds reports whether the node with this metadata is in the scope.
+func (s Scope) Holds(node *metav1.ObjectMeta) bool {
+	return (s.Name == "" || s.Name == node.Name) &&
 		(s.Labels == nil || s.Labels.Matches(k8slabels.Set(node.Labels))) &&
 		(s.Annotations == nil || s.Annotations.Matches(k8slabels.Set(node.Annotations)))
 }
