@@ -21,7 +21,7 @@ func tunnel(socket, address string) (net.Conn, error) {
 		return nil, err
 	}
 	_, _ = fmt.Fprintf(connection, "CONNECT %s HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n", address)
-	response, err := http.ReadResponse(bufio.NewReader(connection), nil)
+	response, err := http.ReadResponse(bufio.NewReader(connection), nil) //nolint:bodyclose // It has no body, and the connection goes on.
 	if err == nil && response.StatusCode != http.StatusOK {
 		err = fmt.Errorf("refused: %s", response.Status)
 	}
