@@ -37,14 +37,16 @@ func TestRefusals(t *testing.T) {
 	for spec, want := range map[string]string{
 		"labels: {'a b': c}":                                   `labels: Invalid value: "a b"`,
 		"labels: {kwokctl.dev/fleet: x}":                       "sets itself",
-		"taints: [{key: a, effect: Never}]":                    `effect "Never"`,
+		"taints: [{key: a, effect: Never}]":                    `taints[0].effect: Unsupported value: "Never"`,
+		"annotations: {kwokctl.dev/record: x}":                 "is reserved",
+		"annotations: {kwokctl.dev/fault.outage: soon}":        `found "soon"`,
 		"capacity: {cpu: -1}":                                  "negative",
 		"capacity: {example.com/gpu: 500m}":                    "whole numbers",
 		"reserved: {cpu: 33}":                                  "33 is reserved, but the capacity is 32",
 		"kubeletVersion: fake":                                 "not a Kubernetes version",
 		"devices: [{driver: a.io, count: 0}]":                  "devices[0]: count 0",
 		"zones: [a], labels: {topology.kubernetes.io/zone: b}": "either zones or",
-		"taints: [{key: a, effect: NoSchedule}, {key: a, value: b, effect: NoSchedule}]": "taints[1]: an earlier taint",
+		"taints: [{key: a, effect: NoSchedule}, {key: a, value: b, effect: NoSchedule}]": "taints[1]: Duplicate",
 	} {
 		t.Run(spec, func(t *testing.T) {
 			if _, err := parse(t, spec); err == nil || !strings.Contains(err.Error(), want) {

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	simnode "github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
 )
 
 // recordAnnotation holds a node's record.
@@ -96,9 +97,9 @@ func (t *template) withSpec(node *corev1.Node, index int) *corev1.Node {
 	taints, given.Taints = merge(byKey(node.Spec.Taints), byKey(t.taints), given.Taints, func(taint corev1.Taint) string { return taint.Value })
 	changed.Spec.Taints = nil
 	for _, taint := range slices.Concat(node.Spec.Taints, t.taints) {
-		if kept, ok := taints[taintKey(taint)]; ok {
+		if kept, ok := taints[rule.TaintKey(taint)]; ok {
 			changed.Spec.Taints = append(changed.Spec.Taints, kept)
-			delete(taints, taintKey(taint))
+			delete(taints, rule.TaintKey(taint))
 		}
 	}
 	return given.store(node, &changed)
@@ -110,7 +111,7 @@ func (t *template) withStatus(node *corev1.Node) *corev1.Node {
 	changed.Annotations = maps.Clone(node.Annotations)
 	status := &changed.Status
 	amount := func(quantity resource.Quantity) string { return quantity.String() }
-	defaulted := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods, corev1.ResourceEphemeralStorage}
+	defaulted := slices.Collect(maps.Keys(simnode.StandardCapacity()))
 	status.Capacity, given.Capacity = merge(status.Capacity, t.capacity, given.Capacity, amount, defaulted...)
 	status.Allocatable, given.Allocatable = merge(status.Allocatable, t.allocatable, given.Allocatable, amount, defaulted...)
 
@@ -141,12 +142,10 @@ func (t *template) withStatus(node *corev1.Node) *corev1.Node {
 	return given.store(node, &changed)
 }
 
-func taintKey(taint corev1.Taint) string { return taint.Key + ":" + string(taint.Effect) }
-
 func byKey(taints []corev1.Taint) map[string]corev1.Taint {
 	keyed := make(map[string]corev1.Taint, len(taints))
 	for _, taint := range taints {
-		keyed[taintKey(taint)] = taint
+		keyed[rule.TaintKey(taint)] = taint
 	}
 	return keyed
 }

@@ -14,8 +14,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -24,6 +22,8 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/device"
+	simnode "github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
 	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 )
 
@@ -87,7 +87,7 @@ func newTemplate(fleet *v1alpha1.NodeFleet) (*template, error) {
 	if spec.BootDelay != nil {
 		t.annotations[v1alpha1.BootDelayAnnotation] = spec.BootDelay.Duration.String()
 	}
-	problems := slices.Concat(checkMetadata(fleet), checkTaints(spec.Taints), t.setResources(spec))
+	problems := slices.Concat(checkFields(fleet), t.setResources(spec))
 	if len(spec.Devices) > 0 {
 		key, value, err := device.Annotation("fleet."+fleet.Name, spec.Devices)
 		if err != nil {
@@ -110,11 +110,12 @@ func newTemplate(fleet *v1alpha1.NodeFleet) (*template, error) {
 	return t, nil
 }
 
-func checkMetadata(fleet *v1alpha1.NodeFleet) (problems []string) {
+func checkFields(fleet *v1alpha1.NodeFleet) (problems []string) {
 	spec := fleet.Spec
 	for _, problem := range slices.Concat(
 		metavalidation.ValidateLabels(spec.Labels, field.NewPath("labels")),
-		apivalidation.ValidateAnnotations(spec.Annotations, field.NewPath("annotations")),
+		rule.CheckAnnotations(spec.Annotations, field.NewPath("annotations")),
+		rule.CheckTaints(spec.Taints, field.NewPath("taints")),
 	) {
 		problems = append(problems, problem.Error())
 	}
@@ -136,37 +137,10 @@ func checkMetadata(fleet *v1alpha1.NodeFleet) (problems []string) {
 	return problems
 }
 
-func checkTaints(taints []corev1.Taint) (problems []string) {
-	effects := []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
-	for i, taint := range taints {
-		faults := slices.Concat(validation.IsQualifiedName(taint.Key), validation.IsValidLabelValue(taint.Value))
-		if !slices.Contains(effects, taint.Effect) {
-			faults = append(faults, fmt.Sprintf("effect %q is not one of %v", taint.Effect, effects))
-		}
-		if slices.ContainsFunc(taints[:i], func(other corev1.Taint) bool { return other.MatchTaint(&taint) }) {
-			faults = append(faults, "an earlier taint has the same key and effect")
-		}
-		if len(faults) > 0 {
-			problems = append(problems, fmt.Sprintf("taints[%d]: %s", i, faults[0]))
-		}
-	}
-	return problems
-}
-
-// standardCapacity is what the node syncer gives to a node that names no amount.
-func standardCapacity() corev1.ResourceList {
-	return corev1.ResourceList{
-		corev1.ResourceCPU:              resource.MustParse("32"),
-		corev1.ResourceMemory:           resource.MustParse("256Gi"),
-		corev1.ResourcePods:             resource.MustParse("110"),
-		corev1.ResourceEphemeralStorage: resource.MustParse("1Ti"),
-	}
-}
-
 func (t *template) setResources(spec v1alpha1.NodeFleetSpec) (problems []string) {
 	t.capacity, t.allocatable = corev1.ResourceList{}, corev1.ResourceList{}
 	for name := range spec.Reserved {
-		t.capacity[name] = standardCapacity()[name]
+		t.capacity[name] = simnode.StandardCapacity()[name]
 	}
 	maps.Copy(t.capacity, spec.Capacity)
 	for name, amount := range t.capacity {

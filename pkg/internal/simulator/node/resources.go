@@ -13,8 +13,8 @@ import (
 // standardPods is the pod capacity of a node whose author set none.
 const standardPods = 110
 
-// standardCapacity has the resources that every kubelet reports.
-func standardCapacity() corev1.ResourceList {
+// StandardCapacity has the resources that every kubelet reports, in the amounts of a node that names none.
+func StandardCapacity() corev1.ResourceList {
 	return corev1.ResourceList{
 		corev1.ResourceCPU:              *resource.NewQuantity(32, resource.DecimalSI),
 		corev1.ResourceMemory:           *resource.NewQuantity(256<<30, resource.BinarySI),
@@ -87,7 +87,7 @@ func less(amount, part resource.Quantity) resource.Quantity {
 }
 
 func (d *draft) giveCapacity(wanted corev1.ResourceList) {
-	status, standard := &d.Status, standardCapacity()
+	status, standard := &d.Status, StandardCapacity()
 	before := amounts(status)
 	after := maps.Clone(before)
 	for _, name := range d.record.Standard {

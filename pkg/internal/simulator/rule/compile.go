@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/labels"
@@ -16,11 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/device"
 )
 
-// The annotations that the simulator keeps on a node, and that no rule may give.
+// The annotations that the simulator keeps on a node, and that no rule or fleet may give.
 const (
 	// RecordAnnotation holds what the simulator and its rules gave.
 	RecordAnnotation = "kwokctl.dev/record"
@@ -55,9 +53,13 @@ func compile(rule *v1alpha1.NodeRule, revision int) *compiled {
 		c.setSelector(spec.Selector, path.Child("selector")),
 		metavalidation.ValidateLabels(spec.Labels, path.Child("labels")),
 		c.setAnnotations(&spec.NodeTraits, path),
-		c.setTaints(spec.Taints, path.Child("taints")),
+		CheckTaints(spec.Taints, path.Child("taints")),
 		c.setCapacity(spec.Capacity, path.Child("capacity")),
 	)
+	c.gifts.Taints = map[string]string{}
+	for _, taint := range spec.Taints {
+		c.gifts.Taints[TaintKey(taint)] = taint.Value
+	}
 	c.gifts.Conditions = map[corev1.NodeConditionType]Condition{}
 	for _, condition := range spec.Conditions {
 		c.gifts.Conditions[condition.Type] = Condition{Status: condition.Status, Reason: condition.Reason, Message: condition.Message}
@@ -84,17 +86,7 @@ func (c *compiled) setSelector(selector *metav1.LabelSelector, path *field.Path)
 
 func (c *compiled) setAnnotations(traits *v1alpha1.NodeTraits, spec *field.Path) field.ErrorList {
 	path := spec.Child("annotations")
-	problems := apivalidation.ValidateAnnotations(traits.Annotations, path)
-	// The API server reads the last two as JSON, for features that are gone.
-	for _, key := range []string{RecordAnnotation, VersionAnnotation, RebootedAnnotation, corev1.TaintsAnnotationKey, corev1.PreferAvoidPodsAnnotationKey} {
-		if _, set := traits.Annotations[key]; set {
-			problems = append(problems, field.Forbidden(path.Key(key), "is reserved"))
-		}
-	}
-	if _, err := fault.Read(traits.Annotations, fault.NodeTypes()); err != nil {
-		problems = append(problems, field.Invalid(path, field.OmitValueType{}, err.Error()))
-	}
-
+	problems := CheckAnnotations(traits.Annotations, path)
 	annotations := map[string]string{}
 	maps.Copy(annotations, traits.Annotations)
 	if traits.BootDelay != nil {
@@ -115,26 +107,6 @@ func (c *compiled) setAnnotations(traits *v1alpha1.NodeTraits, spec *field.Path)
 		problems = append(problems, field.Forbidden(path, fmt.Sprintf("annotations and devices take %d bytes, and may take %d", size, maxAnnotationBytes)))
 	}
 	c.gifts.Annotations = annotations
-	return problems
-}
-
-func (c *compiled) setTaints(taints []corev1.Taint, list *field.Path) (problems field.ErrorList) {
-	effects := []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
-	c.gifts.Taints = map[string]string{}
-	for i, taint := range taints {
-		path := list.Index(i)
-		problems = append(problems, metavalidation.ValidateLabels(map[string]string{taint.Key: taint.Value}, path)...)
-		if !slices.Contains(effects, taint.Effect) {
-			problems = append(problems, field.NotSupported(path.Child("effect"), taint.Effect, effects))
-		}
-		if taint.TimeAdded != nil {
-			problems = append(problems, field.Forbidden(path.Child("timeAdded"), "a rule gives no times"))
-		}
-		if _, twice := c.gifts.Taints[TaintKey(taint)]; twice {
-			problems = append(problems, field.Duplicate(path, TaintKey(taint)))
-		}
-		c.gifts.Taints[TaintKey(taint)] = taint.Value
-	}
 	return problems
 }
 
