@@ -111,7 +111,7 @@ func TestFleets(t *testing.T) {
 
 	s.tell("edits are carried and taken back, and those of others stand", func(s fleetStory) {
 		s.setFleet("web", `replicas: 2, zones: [p, q], labels: {tier: gold, team: a}, taints: [{key: accel, effect: NoSchedule}],
-  capacity: {cpu: 8, example.com/tpu: 4}, reserved: {cpu: 500m, memory: 6Gi}, kubeletVersion: v1.35.1`, "NodesReady")
+  capacity: {cpu: 8, example.com/tpu: 4}, reserved: {cpu: 0.5, memory: 6Gi}, kubeletVersion: v1.35.1`, "NodesReady")
 		server, err := s.client.Discovery().ServerVersion()
 		s.check(err)
 		describe := func() string {
@@ -140,9 +140,10 @@ func TestFleets(t *testing.T) {
 			s.equal("nodes", s.zones("web"), []string{"web-0/", "web-1/"})
 		}
 		// No informer could decode these.
-		for field, spec := range map[string]string{"bootDelay": "bootDelay: soon", "capacity.cpu": "capacity: {cpu: '1e1.5'}"} {
-			if err := s.applyFleet("bad", spec); err == nil || !strings.Contains(err.Error(), "spec."+field) {
-				s.Errorf("%s gave error %v", spec, err)
+		err := s.applyFleet("bad", "bootDelay: soon, capacity: {text: '1e1.5', flag: true, none: [], list: [1], empty: {}, map: {a: 1}}")
+		for _, field := range []string{"bootDelay", "capacity.text", "capacity.flag", "capacity.none", "capacity.list", "capacity.empty", "capacity.map"} {
+			if err == nil || !strings.Contains(err.Error(), "spec."+field) {
+				s.Errorf("%s gave error %v", field, err)
 			}
 		}
 	})

@@ -69,11 +69,13 @@ spec:
                 type: string
               capacity:
                 additionalProperties:
-                  anyOf:
-                  - type: integer
-                  - type: string
+                  maxItems: 0
+                  maxProperties: 0
+                  minItems: 1
+                  minProperties: 1
+                  not: {enum: [true, false]}
                   pattern: ^([0-9]{1,20}([.][0-9]{0,20})?|[.][0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
-                  x-kubernetes-int-or-string: true
+                  x-kubernetes-preserve-unknown-fields: true
                 description: Capacity is each node's amount of cpu, memory, pods or
                   an extended resource such as nvidia.com/gpu.
                 maxProperties: 64
@@ -128,11 +130,13 @@ spec:
                       type: object
                     capacity:
                       additionalProperties:
-                        anyOf:
-                        - type: integer
-                        - type: string
+                        maxItems: 0
+                        maxProperties: 0
+                        minItems: 1
+                        minProperties: 1
+                        not: {enum: [true, false]}
                         pattern: ^([0-9]{1,20}([.][0-9]{0,20})?|[.][0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
-                        x-kubernetes-int-or-string: true
+                        x-kubernetes-preserve-unknown-fields: true
                       description: 'Capacity is what each device holds, such as memory:
                         40Gi.'
                       maxProperties: 32

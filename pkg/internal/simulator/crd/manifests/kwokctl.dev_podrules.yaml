@@ -178,11 +178,13 @@ spec:
                 type: string
               usage:
                 additionalProperties:
-                  anyOf:
-                  - type: integer
-                  - type: string
+                  maxItems: 0
+                  maxProperties: 0
+                  minItems: 1
+                  minProperties: 1
+                  not: {enum: [true, false]}
                   pattern: ^([0-9]{1,20}([.][0-9]{0,20})?|[.][0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
-                  x-kubernetes-int-or-string: true
+                  x-kubernetes-preserve-unknown-fields: true
                 description: Usage is the cpu and memory that each container uses,
                   for the metrics API.
                 maxProperties: 2
