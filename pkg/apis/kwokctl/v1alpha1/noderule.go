@@ -12,8 +12,10 @@ import (
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name=Nodes,type=integer,JSONPath=`.status.matchedNodes`
 // +kubebuilder:printcolumn:name=Accepted,type=string,JSONPath=`.status.conditions[?(@.type=="Accepted")].status`
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Conflicted,type=string,JSONPath=`.status.conditions[?(@.type=="Conflicted")].status`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
-// +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Accepted")].message`
+// +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 type NodeRule struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -63,7 +65,7 @@ type NodeRuleStatus struct {
 	// MatchedNodes is the number of nodes that the rule applies to.
 	// +optional
 	MatchedNodes int32 `json:"matchedNodes"`
-	// Conditions hold Accepted.
+	// Conditions hold Accepted, Conflicted and Ready.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`

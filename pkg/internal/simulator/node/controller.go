@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
@@ -149,11 +150,14 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	if err == nil && next.part == partSpec && c.scope.holds(next.node) {
 		next, err = c.advance(ctx, next.node, rules)
 	}
+	if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
+		c.warnings.report(ctx, node, "WriteRefused", "The simulator cannot keep this node", err)
+	}
 	if err != nil {
 		return 0, err
 	}
 	c.rules.Report(key.Name, next.outcome)
-	c.warnings.report(ctx, next.node, next.unreadable)
+	c.warnings.report(ctx, next.node, "InvalidAnnotation", "Ignored", next.unreadable)
 	if next.wake.IsZero() {
 		return 0, nil
 	}

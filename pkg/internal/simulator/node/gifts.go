@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
 )
@@ -17,6 +18,15 @@ func (d *draft) ownLabels() map[string]string {
 		delete(own, key)
 	}
 	return own
+}
+
+// roomForGifts returns the bytes of annotations that rules may fill. Past the
+// limit, every write to the node would fail, its heartbeats too.
+func (d *draft) roomForGifts() int {
+	const spare = 16 << 10 // For the rest of the record, and for faults.
+	gifts := rule.Intact(d.Annotations, d.record.Given.Annotations, rule.Same)
+	own := rule.Size(d.Annotations) - rule.Size(gifts) - len(d.Annotations[rule.RecordAnnotation])
+	return apivalidation.TotalAnnotationSizeLimitB - spare - own
 }
 
 func (d *draft) giveMetadata(gifts rule.Gifts) {

@@ -1,6 +1,12 @@
 package node
 
-import "testing"
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+)
 
 func TestEdits(t *testing.T) {
 	tell(t, []story{
@@ -78,5 +84,30 @@ func TestWritesPerChange(t *testing.T) {
 	}
 	if w.node.Spec.PodCIDR != "10.0.0.0/22" {
 		t.Errorf("the range for a rule's 1000 pods is %s", w.node.Spec.PodCIDR)
+	}
+}
+
+func TestRulesStayWithinTheAnnotationLimit(t *testing.T) {
+	w := newWorld(t, `{}`)
+	for _, name := range []string{"a", "b", "c", "d", "e"} {
+		w.do(fmt.Sprintf("rule %s {labels: {%[1]s: v}, annotations: {%[1]s: %s}}", name, strings.Repeat("x", 30_000)))
+	}
+	for _, test := range []struct{ line, want string }{
+		{"rule f labels: {f: v}", "abcdf"},
+		{"unrule a", "bcdef"},
+		{"metadata: {annotations: {own: " + strings.Repeat("x", 20_000) + "}}", "bcdf"},
+		{"metadata: {annotations: {own: null}}", "bcdef"},
+	} {
+		w.do(test.line)
+		w.rest()
+		given := ""
+		for _, name := range "abcdef" {
+			if w.node.Labels[string(name)] != "" {
+				given += string(name)
+			}
+		}
+		if err := apivalidation.ValidateAnnotationsSize(w.node.Annotations); err != nil || given != test.want {
+			t.Errorf("%.40s: rules %s gave, want %s; error %v", test.line, given, test.want, err)
+		}
 	}
 }

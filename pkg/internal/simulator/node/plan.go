@@ -100,7 +100,7 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 		object.register()
 	}
 	var gifts rule.Gifts
-	gifts, next.outcome = rules.For(object.ownLabels())
+	gifts, next.outcome = rules.For(object.ownLabels(), object.roomForGifts())
 	object.giveMetadata(gifts)
 	retainted := object.giveTaints(gifts)
 	faults, faultErr := object.advanceFaults(now)

@@ -13,7 +13,7 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
-// warnings tells once of each problem with a node's annotations, in the log and in an event.
+// warnings tells once of each problem with a node, in the log and in an event.
 type warnings struct {
 	events coreclient.EventInterface
 	logger *slog.Logger
@@ -37,13 +37,13 @@ func (w *warnings) forget(name string) {
 	delete(w.told, name)
 }
 
-func (w *warnings) report(ctx context.Context, node *corev1.Node, problem error) {
+func (w *warnings) report(ctx context.Context, node *corev1.Node, reason, prefix string, problem error) {
 	if problem == nil {
 		w.forget(node.Name)
 		return
 	}
 	// The message quotes the value, which may be of any length.
-	current := warning{node.UID, fmt.Sprintf("Ignored: %.1000s", strings.ReplaceAll(problem.Error(), "\n", "; "))}
+	current := warning{node.UID, fmt.Sprintf("%s: %.1000s", prefix, strings.ReplaceAll(problem.Error(), "\n", "; "))}
 	w.mu.Lock()
 	told := w.told[node.Name] == current
 	w.told[node.Name] = current
@@ -51,13 +51,13 @@ func (w *warnings) report(ctx context.Context, node *corev1.Node, problem error)
 	if told {
 		return
 	}
-	w.logger.Warn("Node has an invalid annotation", "name", node.Name, "problem", current.message)
+	w.logger.Warn("Node has a problem", "name", node.Name, "reason", reason, "problem", current.message)
 	now := metav1.Now()
 	_, err := w.events.Create(ctx, &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{GenerateName: node.Name + "-"},
 		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID},
 		Type:           corev1.EventTypeWarning,
-		Reason:         "InvalidAnnotation",
+		Reason:         reason,
 		Message:        current.message,
 		Source:         corev1.EventSource{Component: "kwok-controller", Host: node.Name},
 		FirstTimestamp: now,

@@ -44,3 +44,11 @@ func CheckTaints(taints []corev1.Taint, list *field.Path) (problems field.ErrorL
 	}
 	return problems
 }
+
+// Size counts annotations as the API server does for its limit.
+func Size(annotations map[string]string) (bytes int) {
+	for key, value := range annotations {
+		bytes += len(key) + len(value)
+	}
+	return bytes
+}

@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -40,6 +41,8 @@ type compiled struct {
 	since    int
 	selector labels.Selector
 	gifts    Gifts
+	// bytes is the most that the gifts and their record take of a node's annotations.
+	bytes int
 	// problem, if set, makes the rule give nothing. A gift that the API server
 	// refuses would otherwise fail every write to the node.
 	problem error
@@ -64,6 +67,10 @@ func compile(rule *v1alpha1.NodeRule, revision int) *compiled {
 	for _, condition := range spec.Conditions {
 		c.gifts.Conditions[condition.Type] = Condition{Status: condition.Status, Reason: condition.Reason, Message: condition.Message}
 	}
+	// Gifts always encode. The record has amounts twice more, as capacity and allocatable.
+	recorded, _ := json.Marshal(c.gifts)
+	amounts, _ := json.Marshal(c.gifts.Capacity)
+	c.bytes = Size(c.gifts.Annotations) + len(recorded) + 2*len(amounts)
 	// The order of maps must not reach the status.
 	slices.SortFunc(problems, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
 	if len(problems) > 0 {
@@ -99,11 +106,7 @@ func (c *compiled) setAnnotations(traits *v1alpha1.NodeTraits, spec *field.Path)
 			annotations[key] = value
 		}
 	}
-	size := 0
-	for key, value := range annotations {
-		size += len(key) + len(value)
-	}
-	if size > maxAnnotationBytes {
+	if size := Size(annotations); size > maxAnnotationBytes {
 		problems = append(problems, field.Forbidden(path, fmt.Sprintf("annotations and devices take %d bytes, and may take %d", size, maxAnnotationBytes)))
 	}
 	c.gifts.Annotations = annotations

@@ -37,7 +37,7 @@ func TestInvalidRulesGiveNothing(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			set := Set{}.With(parse(t, "a", test.spec))
-			if _, outcome := set.For(nil); len(outcome.matched) > 0 || !strings.Contains(fmt.Sprint(set.rules[0].problem), test.want) {
+			if _, outcome := set.For(nil, 1000); len(outcome.matched) > 0 || !strings.Contains(fmt.Sprint(set.rules[0].problem), test.want) {
 				t.Errorf("matched %v with problem %v, want %q", outcome.matched, set.rules[0].problem, test.want)
 			}
 		})
@@ -45,7 +45,7 @@ func TestInvalidRulesGiveNothing(t *testing.T) {
 }
 
 func TestBootDelayAndDevicesAreAnnotations(t *testing.T) {
-	gifts, _ := Set{}.With(parse(t, "a", `{bootDelay: 30s, devices: [{driver: x.io, count: 2}]}`)).For(nil)
+	gifts, _ := Set{}.With(parse(t, "a", `{bootDelay: 30s, devices: [{driver: x.io, count: 2}]}`)).For(nil, 1000)
 	if got, want := fmt.Sprint(gifts.Annotations), `map[kwokctl.dev/boot-delay:30s kwokctl.dev/devices.rule.a:[{"driver":"x.io","count":2}]]`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -54,9 +54,10 @@ func TestBootDelayAndDevicesAreAnnotations(t *testing.T) {
 func TestStatus(t *testing.T) {
 	old := Set{}.With(parse(t, "a", `{selector: {matchLabels: {row: seven}}, labels: {k: a, same: v}}`))
 	set := old.With(parse(t, "b", `labels: {k: b, same: v}`))
-	_, seven := set.For(map[string]string{"row": "seven"})
-	_, other := set.For(nil)
-	_, behind := old.For(nil)
+	_, seven := set.For(map[string]string{"row": "seven"}, 1000)
+	_, other := set.For(nil, 1000)
+	_, full := set.For(nil, 10)
+	_, behind := old.For(nil, 1000)
 	for _, test := range []struct {
 		name    string
 		in, out []Outcome
@@ -67,6 +68,9 @@ func TestStatus(t *testing.T) {
 		{"the winner", []Outcome{seven, other, behind}, nil, 0, "1 Valid NoConflict Applied"},
 		{"the loser", []Outcome{seven, seven, other}, nil, 1, "3 Valid Overruled rule a decides label k Applied"},
 		{"the conflict's node is gone", []Outcome{seven, other}, []Outcome{seven}, 1, "1 Valid NoConflict Applied"},
+		{"a node is full", []Outcome{other, full}, nil, 1, "2 Valid NoConflict NoRoom some nodes get nothing from this rule, " +
+			"as its record would take their annotations past 256 KiB: shrink it, or the rules before it by name"},
+		{"the full node is gone", []Outcome{other, full}, []Outcome{full}, 1, "1 Valid NoConflict Applied"},
 		{"a node is behind", []Outcome{other, behind}, nil, 1, "1 Valid NoConflict Applying not every node has been written yet"},
 	} {
 		t.Run(test.name, func(t *testing.T) {

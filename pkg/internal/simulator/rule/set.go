@@ -69,14 +69,17 @@ type Outcome struct {
 	revision  int
 	matched   []string
 	conflicts []conflict
+	// crowded are the matched rules for which the node had no room.
+	crowded []string
 }
 
 // conflict is a thing to which two rules give different values.
 type conflict struct{ winner, loser, thing string }
 
 // For returns the gifts for a node, given those of its labels that no rule
-// gave. Where rules differ over a thing, the first by name decides.
-func (s Set) For(own map[string]string) (Gifts, Outcome) {
+// gave. Where rules differ over a thing, the first by name decides. A rule
+// gives nothing if those before it leave too little of room, in annotation bytes.
+func (s Set) For(own map[string]string, room int) (Gifts, Outcome) {
 	var gifts Gifts
 	merger := merger{outcome: Outcome{revision: s.revision}, givers: map[thing]string{}}
 	for _, rule := range s.rules {
@@ -85,6 +88,11 @@ func (s Set) For(own map[string]string) (Gifts, Outcome) {
 		}
 		merger.rule = rule.name
 		merger.outcome.matched = append(merger.outcome.matched, rule.name)
+		if rule.bytes > room {
+			merger.outcome.crowded = append(merger.outcome.crowded, rule.name)
+			continue
+		}
+		room -= rule.bytes
 		gifts.Labels = merge(&merger, "label", gifts.Labels, rule.gifts.Labels, Same)
 		gifts.Annotations = merge(&merger, "annotation", gifts.Annotations, rule.gifts.Annotations, Same)
 		gifts.Taints = merge(&merger, "taint", gifts.Taints, rule.gifts.Taints, Same)

@@ -23,17 +23,19 @@ const (
 type tally struct {
 	revisions map[int]int
 	matched   map[string]int
+	crowded   map[string]int
 	conflicts map[conflict]int
 }
 
 func newTally() tally {
-	return tally{revisions: map[int]int{}, matched: map[string]int{}, conflicts: map[conflict]int{}}
+	return tally{revisions: map[int]int{}, matched: map[string]int{}, crowded: map[string]int{}, conflicts: map[conflict]int{}}
 }
 
 // add counts an outcome in, with a delta of 1, or out, with -1.
 func (t tally) add(outcome Outcome, delta int) {
 	count(t.revisions, delta, outcome.revision)
 	count(t.matched, delta, outcome.matched...)
+	count(t.crowded, delta, outcome.crowded...)
 	count(t.conflicts, delta, outcome.conflicts...)
 }
 
@@ -69,7 +71,10 @@ func (t tally) status(rule *compiled, current v1alpha1.NodeRuleStatus) v1alpha1.
 	}
 	switch {
 	case rule.problem != nil:
-		set(v1alpha1.ConditionReady, metav1.ConditionFalse, "Invalid", "an invalid rule gives nothing")
+		set(v1alpha1.ConditionReady, metav1.ConditionFalse, "Invalid", rule.problem.Error())
+	case t.crowded[rule.name] > 0:
+		set(v1alpha1.ConditionReady, metav1.ConditionFalse, "NoRoom",
+			"some nodes get nothing from this rule, as its record would take their annotations past 256 KiB: shrink it, or the rules before it by name")
 	case slices.ContainsFunc(slices.Collect(maps.Keys(t.revisions)), func(revision int) bool { return revision < rule.since }):
 		set(v1alpha1.ConditionReady, metav1.ConditionFalse, "Applying", "not every node has been written yet")
 	default:

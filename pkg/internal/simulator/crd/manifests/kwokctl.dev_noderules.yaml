@@ -23,10 +23,16 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Accepted")].status
       name: Accepted
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Conflicted")].status
+      name: Conflicted
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    - jsonPath: .status.conditions[?(@.type=="Accepted")].message
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
       type: string
@@ -249,7 +255,7 @@ spec:
             description: Status is written by the simulator.
             properties:
               conditions:
-                description: Conditions hold Accepted.
+                description: Conditions hold Accepted, Conflicted and Ready.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
