@@ -16,6 +16,9 @@ func (d *draft) ownLabels() map[string]string {
 	own := maps.Clone(d.Labels)
 	for key := range rule.Intact(d.Labels, d.record.Given.Labels, rule.Same) {
 		delete(own, key)
+		if value, replaced := d.record.Platform[key]; replaced {
+			own[key] = value
+		}
 	}
 	return own
 }
@@ -31,7 +34,17 @@ func (d *draft) roomForGifts() int {
 
 func (d *draft) giveMetadata(gifts rule.Gifts) {
 	given := &d.record.Given
+	// The simulator's os and arch labels give way to a rule's, and return afterwards.
+	d.record.Platform = rule.Intact(d.ownLabels(), d.record.Platform, rule.Same)
+	for key := range rule.Intact(d.Labels, d.record.Platform, rule.Same) {
+		delete(d.Labels, key)
+	}
 	given.Labels = rule.Settle(d.Labels, given.Labels, gifts.Labels, rule.Same)
+	for key, value := range d.record.Platform {
+		if _, set := d.Labels[key]; !set {
+			d.Labels[key] = value
+		}
+	}
 	given.Annotations = rule.Settle(d.Annotations, given.Annotations, gifts.Annotations, rule.Same)
 }
 

@@ -34,6 +34,7 @@ func TestRules(t *testing.T) {
 		own   = `{metadata: {labels: {row: seven, k: o}, annotations: {note: o}}, spec: {taints: [{key: t, value: o, effect: NoSchedule}]},
 			status: {capacity: {cpu: 1, x.io/tpu: 1}, conditions: [{type: Oops, status: "False"}]}}`
 		owned  = "@note=o Oops=False cpu=1/1 k=o row=seven t:NoSchedule=o x.io/tpu=1/1"
+		arm    = `rule a {selector: {matchLabels: {kubernetes.io/arch: amd64}}, labels: {kubernetes.io/arch: arm64}}`
 		remove = `{metadata: {labels: {k: null}}, spec: {taints: null}}`
 	)
 	tell(t, []story{
@@ -56,6 +57,10 @@ func TestRules(t *testing.T) {
 		{"then the next", `{}`, []string{`rule a labels: {k: a}`, `rule b labels: {k: b}`, `unrule a`}, "k=b"},
 		{"no rule sees a gift", `{}`, []string{`rule a labels: {k: v}`, `rule b {selector: {matchLabels: {k: v}}, labels: {seen: v}}`}, "k=v"},
 		{"not even its own", `{}`, []string{`rule a {selector: {matchExpressions: [{key: k, operator: DoesNotExist}]}, labels: {k: v}}`}, "k=v"},
+		{"the simulator's arch gives way", `{}`, []string{arm}, "kubernetes.io/arch=arm64"},
+		{"and returns", `{}`, []string{arm, "clone", `unrule a`}, "kubernetes.io/hostname=copy"},
+		{"unless it was removed", `{}`, []string{arm, `metadata: {labels: {kubernetes.io/arch: null}}`, `unrule a`}, "-kubernetes.io/arch"},
+		{"the author's arch stays", `metadata: {labels: {kubernetes.io/arch: amd64}}`, []string{arm}, ""},
 		{"a kubelet's condition", `{}`, []string{`rule a conditions: [{type: DiskPressure, status: "True"}]`}, "DiskPressure=True"},
 		{"a kubelet's condition returns", `{}`, []string{`rule a conditions: [{type: Ready, status: "False"}]`, `unrule a`}, ""},
 		{"a clone's gifts are taken back", seven, []string{all, "clone", `unrule a`}, "kubernetes.io/hostname=copy row=seven"},

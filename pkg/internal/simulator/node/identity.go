@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -36,13 +37,21 @@ func (d *draft) register() {
 	}
 	info := d.Status.NodeInfo
 	fillInfo(&info, &d.Node)
-	fill := func(key, value string) {
-		if _, set := d.Labels[key]; !set && len(validation.IsValidLabelValue(value)) == 0 {
-			d.Labels[key] = value
+	fill := func(key, value string) bool {
+		if _, set := d.Labels[key]; set || len(validation.IsValidLabelValue(value)) > 0 {
+			return false
+		}
+		d.Labels[key] = value
+		return true
+	}
+	platform := map[string]string{}
+	maps.Copy(platform, d.record.Platform)
+	for key, value := range map[string]string{corev1.LabelOSStable: info.OperatingSystem, corev1.LabelArchStable: info.Architecture} {
+		if fill(key, value) {
+			platform[key] = value
 		}
 	}
-	fill(corev1.LabelOSStable, info.OperatingSystem)
-	fill(corev1.LabelArchStable, info.Architecture)
+	d.record.Platform = platform
 	fill(labelOSBeta, cmp.Or(d.Labels[corev1.LabelOSStable], info.OperatingSystem))
 	fill(labelArchBeta, cmp.Or(d.Labels[corev1.LabelArchStable], info.Architecture))
 }

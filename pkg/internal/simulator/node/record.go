@@ -17,6 +17,8 @@ type record struct {
 	UID types.UID `json:"uid"`
 	// Hostname is the hostname label, if the simulator gave it.
 	Hostname string `json:"hostname,omitempty"`
+	// Platform holds the os and arch labels that the simulator gave, while nobody but a rule has changed them.
+	Platform map[string]string `json:"platform,omitempty"`
 	// OwnRange is true if the simulator chose the pod ranges.
 	OwnRange bool `json:"ownRange,omitempty"`
 	// Booted is true once the node has been Ready.
@@ -57,6 +59,7 @@ func (r record) adoptedBy(node *corev1.Node) record {
 		UID:       node.UID,
 		Booted:    r.UID == "" && reportedReady(node),
 		Displaced: r.Displaced,
+		Platform:  r.Platform,
 		Standard:  r.Standard,
 		Given: rule.Gifts{
 			Labels:      rule.Intact(node.Labels, r.Given.Labels, rule.Same),
