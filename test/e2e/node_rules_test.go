@@ -75,6 +75,10 @@ func TestNodeRules(t *testing.T) {
 		awaitTraits(s, "a", given)
 		s.putRule("weak", `labels: {p: tpu}`)
 		s.awaitRule("weak", "Conflicted", "NoConflict")
+		s.patchNode("a", `metadata: {labels: {p: own}}`, "")
+		s.awaitRule("tpus", "Conflicted", "Overruled")
+		s.patchNode("a", `metadata: {labels: {p: tpu}}`, "")
+		s.awaitRule("tpus", "Conflicted", "NoConflict")
 	})
 
 	s.story("a start cleans up after the last rule, on clones too", func(s nodeCluster) {

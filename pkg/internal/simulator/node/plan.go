@@ -116,6 +116,7 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 	report := newDraft(&object.Node, object.record)
 	report.Status = *node.Status.DeepCopy()
 	report.settleResources(gifts.Capacity)
+	next.outcome = next.outcome.Against(gifts, rule.Gifts{Labels: report.Labels, Taints: taintValues(&report.Node), Capacity: report.Status.Capacity})
 	network, ranges, err := p.allocate(&report.Node)
 	if err != nil {
 		return step{}, err

@@ -98,7 +98,8 @@ func (c *Controller) Report(node string, outcome Outcome) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	was, known := c.outcomes[node]
-	if known && was.revision == outcome.revision && slices.Equal(was.matched, outcome.matched) && slices.Equal(was.crowded, outcome.crowded) {
+	if known && was.revision == outcome.revision && slices.Equal(was.matched, outcome.matched) &&
+		slices.Equal(was.crowded, outcome.crowded) && slices.Equal(was.conflicts, outcome.conflicts) {
 		return
 	}
 	if known {

@@ -55,7 +55,8 @@ func TestStatus(t *testing.T) {
 	old := Set{}.With(parse(t, "a", `{selector: {matchLabels: {row: seven}}, labels: {k: a, same: v}}`))
 	set := old.With(parse(t, "b", `labels: {k: b, same: v}`))
 	_, seven := set.For(map[string]string{"row": "seven"}, 1000)
-	_, other := set.For(nil, 1000)
+	gifts, other := set.For(nil, 1000)
+	own := other.Against(gifts, Gifts{Labels: map[string]string{"k": "own", "same": "v"}})
 	_, full := set.For(nil, 10)
 	_, behind := old.For(nil, 1000)
 	for _, test := range []struct {
@@ -68,6 +69,7 @@ func TestStatus(t *testing.T) {
 		{"the winner", []Outcome{seven, other, behind}, nil, 0, "1 Valid NoConflict Applied"},
 		{"the loser", []Outcome{seven, seven, other}, nil, 1, "3 Valid Overruled rule a decides label k Applied"},
 		{"the conflict's node is gone", []Outcome{seven, other}, []Outcome{seven}, 1, "1 Valid NoConflict Applied"},
+		{"a node has its own", []Outcome{own}, nil, 1, "1 Valid Overruled a node keeps its own label k Applied"},
 		{"a node is full", []Outcome{other, full}, nil, 1, "2 Valid NoConflict NoRoom some nodes get nothing from this rule, " +
 			"as its record would take their annotations past 256 KiB: shrink it, or the rules before it by name"},
 		{"the full node is gone", []Outcome{other, full}, []Outcome{full}, 1, "1 Valid NoConflict Applied"},

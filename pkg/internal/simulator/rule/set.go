@@ -71,9 +71,11 @@ type Outcome struct {
 	conflicts []conflict
 	// crowded are the matched rules for which the node had no room.
 	crowded []string
+	// givers names the rule behind each gift, until Against has used it.
+	givers map[thing]string
 }
 
-// conflict is a thing to which two rules give different values.
+// conflict is a thing to which two rules give different values. With no winner, the node has its own.
 type conflict struct{ winner, loser, thing string }
 
 // For returns the gifts for a node, given those of its labels that no rule
@@ -81,7 +83,7 @@ type conflict struct{ winner, loser, thing string }
 // gives nothing if those before it leave too little of room, in annotation bytes.
 func (s Set) For(own map[string]string, room int) (Gifts, Outcome) {
 	var gifts Gifts
-	merger := merger{outcome: Outcome{revision: s.revision}, givers: map[thing]string{}}
+	merger := merger{outcome: Outcome{revision: s.revision, givers: map[thing]string{}}}
 	for _, rule := range s.rules {
 		if rule.problem != nil || !rule.selector.Matches(labels.Set(own)) {
 			continue
@@ -102,11 +104,31 @@ func (s Set) For(own map[string]string, room int) (Gifts, Outcome) {
 	return gifts, merger.outcome
 }
 
+// Against adds, as conflicts, the labels, taints and amounts of gifts for which
+// a node that has been given them keeps another value.
+func (o Outcome) Against(gifts, has Gifts) Outcome {
+	o.conflicts = slices.Concat(o.conflicts,
+		kept(o, "label", gifts.Labels, has.Labels, Same),
+		kept(o, "taint", gifts.Taints, has.Taints, Same),
+		kept(o, "capacity", gifts.Capacity, has.Capacity, SameAmount))
+	o.givers = nil
+	return o
+}
+
+func kept[K ~string, V any](o Outcome, kind string, gifts, has map[K]V, same func(V, V) bool) (conflicts []conflict) {
+	for key, gift := range gifts {
+		if own, set := has[key]; set && !same(own, gift) {
+			conflicts = append(conflicts, conflict{loser: o.givers[thing{kind, string(key)}], thing: kind + " " + string(key)})
+		}
+	}
+	slices.SortFunc(conflicts, func(a, b conflict) int { return strings.Compare(a.thing, b.thing) })
+	return conflicts
+}
+
 type thing struct{ kind, key string }
 
 type merger struct {
 	rule    string
-	givers  map[thing]string
 	outcome Outcome
 }
 
@@ -117,9 +139,9 @@ func merge[K ~string, V any](m *merger, kind string, merged, more map[K]V, same 
 	for _, key := range slices.Sorted(maps.Keys(more)) {
 		id := thing{kind, string(key)}
 		if earlier, given := merged[key]; !given {
-			merged[key], m.givers[id] = more[key], m.rule
+			merged[key], m.outcome.givers[id] = more[key], m.rule
 		} else if !same(earlier, more[key]) {
-			m.outcome.conflicts = append(m.outcome.conflicts, conflict{winner: m.givers[id], loser: m.rule, thing: kind + " " + id.key})
+			m.outcome.conflicts = append(m.outcome.conflicts, conflict{winner: m.outcome.givers[id], loser: m.rule, thing: kind + " " + id.key})
 		}
 	}
 	return merged

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// conditionConflicted is True while another rule overrules this one on some node.
+	// conditionConflicted is True while another rule, or a node's own value, overrules this one.
 	conditionConflicted = "Conflicted"
 	// maxConflicts is how many a message names.
 	maxConflicts = 5
@@ -86,7 +86,9 @@ func (t tally) status(rule *compiled, current v1alpha1.NodeRuleStatus) v1alpha1.
 func (t tally) lost(name string) string {
 	var lost []string
 	for conflict := range t.conflicts {
-		if conflict.loser == name {
+		if conflict.loser == name && conflict.winner == "" {
+			lost = append(lost, "a node keeps its own "+conflict.thing)
+		} else if conflict.loser == name {
 			lost = append(lost, fmt.Sprintf("rule %s decides %s", conflict.winner, conflict.thing))
 		}
 	}
