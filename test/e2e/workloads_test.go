@@ -17,7 +17,8 @@ type workloads struct{ cluster }
 
 func TestWorkloads(t *testing.T) {
 	t.Parallel()
-	shared := newCluster(t, "--config", workloadFile(t, "cluster.yaml"))
+	// The Services' range takes the start of the load balancers'.
+	shared := newCluster(t, "--config", workloadFile(t, "cluster.yaml"), "--service-cidr", "198.18.0.0/24")
 	for _, part := range []struct {
 		name string
 		run  func(workloads)
@@ -97,12 +98,12 @@ func (w workloads) loadBalancers() {
 	// A new simulator starts at the first address, whichever the tests before have used.
 	w.restartSimulator()
 	w.apply("services.yaml")
-	w.shows(services, addresses, "a-classed= b-asking=192.0.2.7 c-plain=198.18.0.1 ")
+	w.shows(services, addresses, "a-classed= b-asking=192.0.2.7 c-plain=198.18.1.0 ")
 
 	w.restartSimulator()
 	w.do("create service loadbalancer d-later --tcp 80")
 	w.do(`patch service b-asking -p {"spec":{"type":"NodePort"}}`)
-	w.shows(services, addresses, "a-classed= b-asking= c-plain=198.18.0.1 d-later=198.18.0.2 ")
+	w.shows(services, addresses, "a-classed= b-asking= c-plain=198.18.1.0 d-later=198.18.1.1 ")
 }
 
 func (w workloads) defaultClass() {

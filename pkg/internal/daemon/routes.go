@@ -46,7 +46,7 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 			return nil, err
 		}
 		take := egress.HTTPS(life, tlsConfig, kubelet.NewHandler(cluster), logger)
-		addresses := kubelet.Addresses{Port: l.plan.Simulator.KubeletPort, Nodes: l.plan.Simulator.NodeCIDRs, Services: l.plan.ServiceCIDRs}
+		addresses := kubelet.Addresses{Port: l.plan.Simulator.KubeletPort, Nodes: l.plan.Simulator.NodeCIDRs, Services: l.plan.Simulator.ServiceCIDRs}
 		routes = append(routes, func(ctx context.Context, address string) func(net.Conn) {
 			found, err := addresses.Has(ctx, cluster, address)
 			if err != nil {

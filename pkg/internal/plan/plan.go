@@ -5,7 +5,6 @@ package plan
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
 	"strconv"
 
@@ -30,8 +29,6 @@ type Plan struct {
 	Metrics, Logs bool
 	// RoutesToEndpoints says that the API server reaches a Service by its endpoints.
 	RoutesToEndpoints bool
-	// ServiceCIDRs hold the Services' addresses.
-	ServiceCIDRs []netip.Prefix
 	// ControlAddress is where the daemon listens for the command line.
 	ControlAddress string
 	// AccountsAreManaged says that a controller will make the default ServiceAccount.
@@ -114,9 +111,6 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir state.Dir, ports Ports) (*P
 	plan.RoutesToEndpoints, _ = strconv.ParseBool(routing) // The API server refuses a bad value.
 
 	var err error
-	if plan.ServiceCIDRs, err = config.ParseCIDRs(b.options.ServiceCIDR); err != nil {
-		return nil, err
-	}
 	if plan.Simulator, err = b.simulatorOptions(); err != nil {
 		return nil, err
 	}

@@ -80,6 +80,9 @@ func (b builder) simulatorOptions() (simulator.Options, error) {
 	if options.NodeCIDRs, err = config.ParseCIDRs(b.options.NodeCIDR); err != nil {
 		return options, err
 	}
+	if options.ServiceCIDRs, err = config.ParseCIDRs(b.options.ServiceCIDR); err != nil {
+		return options, err
+	}
 	options.PodCIDRs, err = config.ParseCIDRs(b.options.PodCIDR)
 	return options, err
 }

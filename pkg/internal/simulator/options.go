@@ -23,6 +23,8 @@ type Options struct {
 	NodeCIDRs []netip.Prefix
 	// PodCIDRs are the cluster's pod pool: one range, or one per family.
 	PodCIDRs []netip.Prefix
+	// ServiceCIDRs hold the Services' cluster IPs, which load balancers keep clear of.
+	ServiceCIDRs []netip.Prefix
 	// KubeletPort is published in status.daemonEndpoints unless the author set one.
 	KubeletPort int32
 	// LeaseDuration is the life of a node's Lease, renewed every quarter of it. Zero means no Leases.

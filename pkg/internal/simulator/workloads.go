@@ -24,7 +24,7 @@ func (c *controllers) addWorkloadControllers(client kubernetes.Interface, nodes 
 		services := coreinformers.NewFilteredServiceInformer(client, metav1.NamespaceAll, 0, nil, listLatest)
 		c.informers = append(c.informers, services)
 		c.loadBalancers, err = loadbalancer.NewController(client.CoreV1(), services,
-			slices.Concat(options.NodeCIDRs, options.PodCIDRs), options.Logger.With("controller", "loadbalancer"))
+			slices.Concat(options.NodeCIDRs, options.PodCIDRs, options.ServiceCIDRs), options.Logger.With("controller", "loadbalancer"))
 	}
 	return err
 }

@@ -19,12 +19,13 @@ import (
 // conditionType names the condition that tells an ingress of ours from one that someone else wrote.
 const conditionType = "kwokctl.dev/LoadBalancerAssigned"
 
-// poolOf returns a range that is set aside for benchmarks, and so routed nowhere.
-func poolOf(family corev1.IPFamily) netip.Prefix {
+// poolsOf returns ranges that are routed nowhere: the one for benchmarks, and a
+// spare for a cluster whose own ranges cover that.
+func poolsOf(family corev1.IPFamily) []netip.Prefix {
 	if family == corev1.IPv6Protocol {
-		return netip.MustParsePrefix("2001:2::/48")
+		return []netip.Prefix{netip.MustParsePrefix("2001:2::/48"), netip.MustParsePrefix("100::/64")}
 	}
-	return netip.MustParsePrefix("198.18.0.0/15")
+	return []netip.Prefix{netip.MustParsePrefix("198.18.0.0/15"), netip.MustParsePrefix("240.0.0.0/8")}
 }
 
 // addresses knows which are taken. A Service holds those that it shows under
@@ -89,9 +90,9 @@ func (a addresses) wanted(key workloop.Key, service *corev1.Service) (corev1.Ser
 		if addr, ok := parse(service.Spec.LoadBalancerIP); ok && inFamily(addr) && (!settled || !current.IsValid()) {
 			asked = addr
 		}
-		addr, err := a.choose(holder(key, family), poolOf(family), current, asked)
+		addr, err := a.choose(holder(key, family), poolsOf(family), current, asked)
 		if err != nil {
-			return status, fmt.Errorf("find an address in %s: %w", poolOf(family), err)
+			return status, fmt.Errorf("find an address in %s: %w", poolsOf(family), err)
 		}
 		given = append(given, addr)
 	}
@@ -107,8 +108,8 @@ func (a addresses) wanted(key workloop.Key, service *corev1.Service) (corev1.Ser
 	return status, nil
 }
 
-// choose prefers the address asked for, then the current one, then any from the pool.
-func (a addresses) choose(owner types.UID, pool netip.Prefix, current, asked netip.Addr) (netip.Addr, error) {
+// choose prefers the address asked for, then the current one, then any from the pools.
+func (a addresses) choose(owner types.UID, pools []netip.Prefix, current, asked netip.Addr) (netip.Addr, error) {
 	a.taken.Observe(owner, nil)
 	if asked.IsValid() && asked != current {
 		if _, err := a.taken.Allocate(owner, []ipam.Want{{ipam.AddressIn(netip.PrefixFrom(asked, asked.BitLen()))}}); err == nil {
@@ -119,9 +120,13 @@ func (a addresses) choose(owner types.UID, pool netip.Prefix, current, asked net
 		a.taken.Observe(owner, ipam.Single([]netip.Addr{current}))
 		return current, nil
 	}
-	source := ipam.AddressIn(pool)
-	source.Outside = a.cluster
-	found, err := a.taken.Allocate(owner, []ipam.Want{{source}})
+	var want ipam.Want
+	for _, pool := range pools {
+		source := ipam.AddressIn(pool)
+		source.Outside = a.cluster
+		want = append(want, source)
+	}
+	found, err := a.taken.Allocate(owner, []ipam.Want{want})
 	if err != nil {
 		return netip.Addr{}, err
 	}

@@ -66,3 +66,13 @@ func TestLifeOfServices(t *testing.T) {
 		services[step.service] = after
 	}
 }
+
+func TestClusterThatCoversThePools(t *testing.T) {
+	pool := newAddresses([]netip.Prefix{netip.MustParsePrefix("198.18.0.0/15"), netip.MustParsePrefix("2001::/16")})
+	status, err := pool.wanted(workloop.Key{Name: "a"}, &corev1.Service{Spec: corev1.ServiceSpec{
+		Type: corev1.ServiceTypeLoadBalancer, IPFamilies: []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol},
+	}})
+	if got := status.LoadBalancer.Ingress; err != nil || len(got) != 2 || got[0].IP != "240.0.0.1" || got[1].IP != "100::1" {
+		t.Errorf("got %v and error %v, want 240.0.0.1 and 100::1", got, err)
+	}
+}
