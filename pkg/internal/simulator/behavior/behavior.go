@@ -4,6 +4,7 @@
 package behavior
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -37,6 +38,8 @@ type Pod struct {
 	rules    []*rule
 	// annotated holds the annotations for each container, and under "" those for all.
 	annotated map[string]settings
+	// status, if set, is newer than the pod's own.
+	status *corev1.PodStatus
 }
 
 // For returns the behaviour of pod, and a message for each bad value, which it ignores.
@@ -81,6 +84,12 @@ func (p *Pod) annotate(key, text string) error {
 	return err
 }
 
+// WithStatus returns the behaviour of the pod once it has status, from which a command may read its addresses.
+func (p Pod) WithStatus(status *corev1.PodStatus) Pod {
+	p.status = status
+	return p
+}
+
 // Usage returns the cpu and memory that a container uses while it runs.
 func (p Pod) Usage(container string) corev1.ResourceList {
 	said := p.settings(p.find(container))
@@ -120,7 +129,9 @@ func (p Pod) follow(spec *corev1.Container, said settings) (command.Outcome, boo
 	if spec == nil || !ptr.Deref(said.followCommands, p.defaults.FollowCommands) {
 		return command.Outcome{}, false
 	}
-	return command.ForContainer(p.pod, spec)
+	pod := *p.pod
+	pod.Status = *cmp.Or(p.status, &pod.Status)
+	return command.ForContainer(&pod, spec)
 }
 
 func (p Pod) settings(spec *corev1.Container, role role) settings {

@@ -126,6 +126,8 @@ func (m *machine) accept() {
 		}
 		status.PodIP = status.PodIPs[0].IP
 	}
+	// Containers start in the step that gives the addresses.
+	m.world.behavior = m.world.behavior.WithStatus(status)
 	m.listContainers()
 	m.resize()
 	if was := findCondition(status, corev1.PodReadyToStartContainers); sandbox.problem != (cause{}) && (was == nil || was.Message != sandbox.problem.message) {

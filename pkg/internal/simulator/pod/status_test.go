@@ -50,6 +50,10 @@ func TestLifecycle(t *testing.T) {
 		}},
 		{name: "a container's own policy wins", pod: []string{"spec: {containers: [{name: app, restartPolicy: Never}]}", annotated("run-time: 1s")}, want: []string{up, "1s Succeeded Completed0"}},
 		{name: "a failed init container fails the pod", pod: []string{never, withInit, annotated(`exit-code.init: "1"`)}, want: []string{"0s Failed Error1 PodInitializing PodInitializing"}},
+		{name: "a command knows the pod's address from the start", want: []string{"0s Pending running PodInitializing", "2s Failed Error4 PodInitializing"}, pod: []string{
+			never, annotated(`follow-commands: "true"`),
+			`spec: {initContainers: [{name: init, command: [sh, -c, 'test $IP = 10.0.0.1 && sleep 2; exit 4'], env: [{name: IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}]}]}`,
+		}},
 		{name: "a mended init container lets the pod start", pod: []string{withInit, annotated(`exit-code.init: "1"`)}, edit: annotated(`exit-code.init: "0"`), warnings: "BackOff BackOff", want: []string{
 			"0s Pending Error1 PodInitializing PodInitializing", "0s Pending Error1#1 PodInitializing PodInitializing", "0s Pending CrashLoopBackOff#1 PodInitializing PodInitializing",
 			"10s Pending Error1#2 PodInitializing PodInitializing", "10s Pending CrashLoopBackOff#2 PodInitializing PodInitializing", "30s Running Completed0+#3 running+ running+ Ready",
