@@ -13,7 +13,9 @@ import (
 
 // run is one life of a container, from a start to an exit.
 type run struct {
-	container, image string
+	container string
+	// image is empty for an earlier run, as a status names only the latest image.
+	image string
 	// restarts counts the runs before it.
 	restarts int32
 	started  time.Time
@@ -33,20 +35,21 @@ func statusOf(pod *corev1.Pod, container string) (corev1.ContainerStatus, bool) 
 // runsOf returns the runs that a status tells of, the latest first.
 func runsOf(status corev1.ContainerStatus) []run {
 	var runs []run
-	add := func(started time.Time, end *corev1.ContainerStateTerminated) {
+	add := func(image string, started time.Time, end *corev1.ContainerStateTerminated) {
 		runs = append(runs, run{
-			container: status.Name, image: status.Image, started: started, end: end,
+			container: status.Name, image: image, started: started, end: end,
 			restarts: max(status.RestartCount-int32(len(runs)), 0),
 		})
 	}
 	if running := status.State.Running; running != nil {
-		add(running.StartedAt.Time, nil)
+		add(status.Image, running.StartedAt.Time, nil)
 	}
-	for _, end := range []*corev1.ContainerStateTerminated{status.State.Terminated, status.LastTerminationState.Terminated} {
-		// A container that was ended before it started has no start.
-		if end != nil && !end.StartedAt.IsZero() {
-			add(end.StartedAt.Time, end)
-		}
+	// A container that was ended before it started has no start.
+	if end := status.State.Terminated; end != nil && !end.StartedAt.IsZero() {
+		add(status.Image, end.StartedAt.Time, end)
+	}
+	if end := status.LastTerminationState.Terminated; end != nil && !end.StartedAt.IsZero() {
+		add("", end.StartedAt.Time, end)
 	}
 	return runs
 }
@@ -95,9 +98,13 @@ type entry struct {
 
 // history is the log of a run that has no text of its own.
 func (r run) history() []entry {
-	text := fmt.Sprintf("Simulated container %s started from image %s", r.container, r.image)
+	var from string
+	if r.image != "" {
+		from = " from image " + r.image
+	}
+	text := fmt.Sprintf("Simulated container %s started%s", r.container, from)
 	if r.restarts > 0 {
-		text = fmt.Sprintf("Simulated container %s restarted from image %s (restart %d)", r.container, r.image, r.restarts)
+		text = fmt.Sprintf("Simulated container %s restarted%s (restart %d)", r.container, from, r.restarts)
 	}
 	entries := []entry{{r.started, text}}
 	if r.end != nil {
