@@ -54,6 +54,7 @@ func TestWhoDecides(t *testing.T) {
 		{name: "a misspelt setting", annotations: "kwokctl.dev/runtime: 1s", want: "0s/0 forever/0", problem: "unknown setting"},
 		{name: "a misspelt container", annotations: "kwokctl.dev/run-time.ap: 1s", want: "0s/0 forever/0", problem: `no container "ap"`},
 		{name: "a huge quantity", annotations: "kwokctl.dev/usage-cpu: '1e999999999x'", want: "0s/0 forever/0", problem: "want a quantity"},
+		{name: "a usage that would overflow is refused", rules: []string{`usage: {memory: "9e99"}`}, want: "0s/0 forever/0", problem: "up to 1Pi"},
 		{name: "a bad rule sets nothing", rules: []string{"runTime: 5s..1s, exitCode: 1"}, want: "0s/0 forever/0", problem: "PodRule r0: spec.runTime"},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -146,11 +146,14 @@ func parseReason(text string) (string, error) {
 	return text, nil
 }
 
+// maxUsage keeps a usage within 64 bits in thousandths, as its readers count it.
+const maxUsage = 1 << 50
+
 func parseQuantity(text string) (resource.Quantity, error) {
 	if quantityPattern.MatchString(text) {
-		if quantity, err := resource.ParseQuantity(text); err == nil {
+		if quantity, err := resource.ParseQuantity(text); err == nil && quantity.CmpInt64(maxUsage) <= 0 {
 			return quantity, nil
 		}
 	}
-	return resource.Quantity{}, errors.New("want a quantity such as 250m or 64Mi")
+	return resource.Quantity{}, errors.New("want a quantity such as 250m or 64Mi, up to 1Pi")
 }
