@@ -1,6 +1,8 @@
 # Each set of build flags has a build cache of its own, and filling one takes
 # minutes. So all targets but test-race share this one and vary only the link.
 export CGO_ENABLED := 0
+# By default the compiler spends up to a third of its time collecting garbage.
+build test test-race vet: export GOGC ?= 400
 
 MODULE  := github.com/kwokctl/kwokctl
 RELEASE := $(shell git describe --tags 2>/dev/null)
@@ -30,6 +32,7 @@ test: build ## Build, then run the unit and end-to-end tests
 # A race build of these would be a second cold build of Kubernetes.
 HEAVY := k8s[.]io/kubernetes/|go[.]etcd[.]io/etcd/server/|k8s[.]io/kubectl/pkg/cmd[ ]
 
+# Without inlining and debug data, the race build is quicker.
 # `go list -test` adds a package P.test that has the dependencies of P's tests.
 test-race: export CGO_ENABLED := 1
 test-race: ## Race-test the packages that link neither the control plane nor kubectl (needs a C compiler)
@@ -38,14 +41,14 @@ test-race: ## Race-test the packages that link neither the control plane nor kub
 	light=$$(printf '%s\n' "$$deps" | awk ' \
 		NF { name = $$1; sub(/[.]test$$/, "", name); heavy[name] += ($$0 ~ " ($(HEAVY))") } \
 		END { for (name in heavy) if (!heavy[name]) print name }' | sort); \
-	set -x; go test -vet=off -race $$light
+	set -x; go test -vet=off -race -gcflags='all=-l -dwarf=false' $$light
 
 lint: ## Run the pinned golangci-lint, installing it on first use
 	.ci/golangci-lint fmt --diff
 	.ci/golangci-lint run ./...
 
 vet: ## Run go vet
-	go vet ./...
+	GOMODCACHE=$$(go env GOMODCACHE) GOTOOLDIR=$$(go env GOTOOLDIR) go vet -vettool=$(CURDIR)/.ci/vet-tool ./...
 
 bench: build ## Measure bin/kwokctl (Linux); takes BENCH_FLAGS, and PEER, PEER_FLAGS and PEER_ENV to compare
 	go build -o bin/bench ./test/bench
