@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -106,7 +107,9 @@ func (a *app) addSelectionFlags(command *cobra.Command, kind chaos.Kind, drawSee
 		command.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
 	}
 	return func(names []string) (chaos.Selection, error) {
-		selection.Names = names
+		for _, name := range names {
+			selection.Names = append(selection.Names, strings.TrimPrefix(name, kind.Name+"/")) // As `kubectl get -o name` prints it.
+		}
 		if everywhere && len(names) > 0 {
 			return selection, errors.New("a name needs one --namespace, not --all-namespaces")
 		} else if everywhere {
@@ -119,11 +122,15 @@ func (a *app) addSelectionFlags(command *cobra.Command, kind chaos.Kind, drawSee
 			return selection, errors.New("--seed chooses the share of --percent: give that too")
 		case !seeded && selection.Percent > 0 && !drawSeed:
 			return selection, errors.New("--percent needs the --seed that the fault was set with; or clear with --all")
-		case !seeded && selection.Percent > 0:
+		}
+		if err := selection.Validate(); err != nil {
+			return selection, err
+		}
+		if !flags.Changed("seed") && selection.Percent > 0 {
 			selection.Seed = rand.Uint64N(1_000_000)
 			a.console.Info(fmt.Sprintf("Choosing with --seed %d", selection.Seed))
 		}
-		return selection, selection.Validate()
+		return selection, nil
 	}
 }
 
