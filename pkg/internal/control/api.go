@@ -3,7 +3,11 @@
 // stopped by signal and not through this API, so any version can stop any other.
 package control
 
-import "time"
+import (
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podclock"
+)
 
 // The routes.
 const (
@@ -13,6 +17,8 @@ const (
 	ReadyRoute = "/v1/ready"
 	// StartRoute starts every component that is stopped.
 	StartRoute = "/v1/start"
+	// PodTimesRoute answers with PodTimes.
+	PodTimesRoute = "/v1/pod-times"
 	// ComponentRoute is followed by a component's name and an Action, and answers with a Result.
 	ComponentRoute = "/v1/components/"
 )
@@ -66,6 +72,9 @@ type Component struct {
 
 // Running reports whether the component has a process, healthy or not.
 func (c Component) Running() bool { return c.PID != 0 }
+
+// PodTimes is the simulator's clock of pods. It is empty while the simulator is stopped.
+type PodTimes []podclock.Times
 
 // Action is what can be done to one component.
 type Action string

@@ -51,3 +51,13 @@ func (s *syncer) check(ctx context.Context, status *control.Component) error {
 	status.Nodes, status.LastSync = &progress.Nodes, progress.LastSync
 	return s.embedded.check(ctx, status)
 }
+
+func (c *components) podTimes() control.PodTimes {
+	for _, slot := range c.slots {
+		_, running, _ := slot.snapshot()
+		if s, ok := running.(*syncer); ok {
+			return s.simulator.PodTimes()
+		}
+	}
+	return nil
+}

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	coordinationinformers "k8s.io/client-go/informers/coordination/v1"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -22,6 +22,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/loadbalancer"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podclock"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podrule"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/reference"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
@@ -40,6 +41,7 @@ type controllers struct {
 
 	podRules   *podrule.Controller
 	references *reference.Checker
+	clock      *podclock.Clock
 
 	fleets  *fleet.Controller
 	devices *device.Controller
@@ -72,10 +74,11 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		return nil, err
 	}
 
-	podInformer := coreinformers.NewTypedFilteredPodInformer(client, metav1.NamespaceAll, 0, nil, func(list *metav1.ListOptions) {
-		listLatest(list)
-		list.FieldSelector = fields.OneTermNotEqualSelector("spec.nodeName", "").String()
-	})
+	podInformer := coreinformers.NewTypedFilteredPodInformer(client, metav1.NamespaceAll, 0, nil, listLatest)
+	clock := podclock.New(podclock.Capacity, time.Now)
+	if _, err := podInformer.AddTypedEventHandler(clock.Handler()); err != nil {
+		return nil, fmt.Errorf("time pods: %w", err)
+	}
 	podRuleInformer := custom.PodRules.NewInformer()
 	podRules, err := podrule.NewController(custom.PodRules, podRuleInformer, options.Logger.With("controller", "podrule"))
 	if err != nil {
@@ -89,7 +92,7 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 	c := &controllers{
 		informers: []cache.SharedIndexInformer{nodeInformer, podInformer},
 		custom:    []cache.SharedIndexInformer{ruleInformer, podRuleInformer},
-		rules:     rules, nodes: nodes, pods: pods, podRules: podRules, references: references,
+		rules:     rules, nodes: nodes, pods: pods, podRules: podRules, references: references, clock: clock,
 	}
 	c.fleets, err = fleet.NewController(client, custom.NodeFleets, nodeInformer,
 		fleet.Settings{Manages: scope.Holds, AllowVersionSkew: options.AllowVersionSkew}, options.Logger.With("controller", "fleet"))
@@ -113,7 +116,7 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		}
 	}
 	for _, informer := range slices.Concat(c.informers, c.custom) {
-		if err := informer.SetTransform(dropManagedFields); err != nil {
+		if err := informer.SetTransform(trim); err != nil {
 			return nil, fmt.Errorf("set up an informer: %w", err)
 		}
 	}
@@ -171,9 +174,12 @@ func listLatest(list *metav1.ListOptions) {
 	}
 }
 
-// dropManagedFields makes cached objects and the writes made from them much
-// smaller. The server keeps the managed fields of an update that has none.
-func dropManagedFields(item any) (any, error) {
+// trim makes cached objects and the writes made from them much smaller. The server
+// keeps the managed fields of an update that has none. A pod with no node is only timed.
+func trim(item any) (any, error) {
+	if p, ok := item.(*corev1.Pod); ok && p.Spec.NodeName == "" {
+		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name, UID: p.UID, ResourceVersion: p.ResourceVersion}}, nil
+	}
 	if object, ok := item.(metav1.Object); ok {
 		object.SetManagedFields(nil)
 	}

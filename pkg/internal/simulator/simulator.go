@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podclock"
 )
 
 // Status tells how far a Simulator has come.
@@ -113,6 +114,14 @@ func (s *Simulator) Status() Status {
 		return controllers.status()
 	}
 	return Status{}
+}
+
+// PodTimes tells when the pods made since Run began were seen created, scheduled and ready.
+func (s *Simulator) PodTimes() []podclock.Times {
+	if controllers := s.controllers.Load(); controllers != nil {
+		return controllers.clock.Times()
+	}
+	return nil
 }
 
 // listingClient makes informers start with a list, not a streaming watch. While

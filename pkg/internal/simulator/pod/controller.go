@@ -69,7 +69,7 @@ type Controller struct {
 }
 
 // NewController returns a Controller fed by informer, which must show all bound
-// pods and which the caller starts afterwards.
+// pods and which the caller starts afterwards. Other pods are ignored.
 func NewController(client coreclient.CoreV1Interface, informer coreinformers.PodIndexInformer, nodes Nodes, rules Rules,
 	references References, settings Settings, logger *slog.Logger,
 ) (*Controller, error) {
@@ -118,9 +118,20 @@ func (c *Controller) Run(ctx context.Context) {
 }
 
 func (c *Controller) changed(key workloop.Key, before, after *corev1.Pod) {
+	if before, after = bound(before), bound(after); before == nil && after == nil {
+		return
+	}
 	c.trackAddresses(before, after)
 	c.rooms.observe(before, after)
 	c.loop.Add(key)
+}
+
+// bound is nil for a pod that has no node.
+func bound(pod *corev1.Pod) *corev1.Pod {
+	if pod == nil || pod.Spec.NodeName == "" {
+		return nil
+	}
+	return pod
 }
 
 func (c *Controller) nodeChanged(_, after node.Info) {

@@ -18,7 +18,7 @@ import (
 
 func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
 	pod, err := c.pods.Get(key)
-	if pod == nil {
+	if bound(pod) == nil {
 		if err == nil {
 			c.memos.put(key, memo{})
 		}
