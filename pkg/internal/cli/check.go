@@ -25,7 +25,7 @@ func (a *app) checkSkew() *cobra.Command {
 		Example: "  kwokctl check skew\n  kwokctl check skew --kubeconfig ~/.kube/production --to 1.36",
 		Args:    noArgs,
 	}
-	kubeconfigs := a.addKubeconfigFlag(command, "Check the current context of this kubeconfig, instead of the cluster of --name")
+	open := a.addTargetFlags(command)
 	to := command.Flags().String("to", "", "Also judge as if the API server had this version")
 	output := addOutputFlag(command, "table", "json", "yaml")
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -33,7 +33,11 @@ func (a *app) checkSkew() *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("--to: %w", err)
 		}
-		inventory, err := a.inventory(command, kubeconfigs)
+		checked, err := open()
+		if err != nil {
+			return err
+		}
+		inventory, err := checked.Inventory(command.Context())
 		if err != nil {
 			return err
 		}
@@ -64,27 +68,6 @@ func targetVersion(text string) (*semver.Version, error) {
 		return nil, err
 	}
 	return programs.Catalog().Resolve(constraint)
-}
-
-func (a *app) inventory(command *cobra.Command, kubeconfigs func() ([]string, error)) (*livecheck.Inventory, error) {
-	if !command.Flags().Changed("kubeconfig") {
-		c, err := a.manager.Open(a.name)
-		if err != nil {
-			return nil, fmt.Errorf("%w; for any other cluster, give --kubeconfig", err)
-		}
-		return c.Inventory(command.Context())
-	}
-	if command.Flags().Changed("name") {
-		return nil, errors.New("--kubeconfig and --name each choose a cluster: give one of them")
-	}
-	files, err := kubeconfigs()
-	if err != nil {
-		return nil, err
-	}
-	if len(files) == 0 {
-		return nil, errors.New("--kubeconfig is empty: name a file")
-	}
-	return a.manager.InventoryOf(command.Context(), files)
 }
 
 func findingRows(findings []livecheck.Finding, target *semver.Version) [][]string {

@@ -76,6 +76,7 @@ func newRoot(dependencies Dependencies) (*cobra.Command, error) {
 			a.getClusters(), a.getComponents(), a.getKubeconfig(), a.getFaults(), a.getVersions(), a.getArtifacts()),
 		group("check", "Check a running cluster", a.checkSkew()),
 		group("export", "Export logs or programs", a.exportLogs(), a.exportBinaries()),
+		a.wait(),
 		a.fault(), a.pull(), a.logs(), a.scale(), a.kubectl(), a.version(), a.daemon(),
 	)
 	root.Long = "kwokctl runs a real Kubernetes control plane with simulated nodes and pods."

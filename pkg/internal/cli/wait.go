@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/verdict"
+)
+
+func (a *app) wait() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "wait",
+		Short: "Wait until workloads are rolled out and Jobs are complete, or say why not",
+		Long: "Wait until every Deployment, StatefulSet, DaemonSet and ReplicaSet is rolled out, every Job is complete,\n" +
+			"and every bare pod is ready or has succeeded. It only reads, and works on any cluster.\n" +
+			"At the timeout, or at once if a Job or bare pod fails, it lists the causes and exits with 1.",
+		Example: "  kwokctl wait\n  kwokctl wait -n shop -l tier=web --timeout 30s\n  kwokctl wait --context staging --timeout 0 -o json",
+		Args:    noArgs,
+	}
+	open := a.addTargetFlags(command)
+	flags := command.Flags()
+	namespace := flags.StringP("namespace", "n", "", "Wait in this namespace only, instead of in all")
+	selector := flags.StringP("selector", "l", "", "Wait only for the workloads and bare pods with these labels, and for at least one")
+	timeout := flags.Duration("timeout", 5*time.Minute, "Give up after this long; 0 looks once")
+	output := addOutputFlag(command, "text", "json", "yaml")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if *timeout < 0 {
+			return errors.New("--timeout cannot be negative: give a duration such as 2m, or 0 to look once")
+		}
+		parsed, err := labels.Parse(*selector)
+		if err != nil {
+			return fmt.Errorf("--selector: %w; give it as in app=web,tier!=cache", err)
+		}
+		target, err := open()
+		if err != nil {
+			return err
+		}
+		result, err := target.WaitForWorkloads(command.Context(), verdict.Scope{Namespace: *namespace, Selector: parsed}, *timeout)
+		switch {
+		case result == nil:
+			return err
+		case output.value == "text":
+			return errors.Join(err, a.println(strings.Join(result.Lines(), "\n")))
+		}
+		return errors.Join(err, ui.Encode(a.Out, output.value, result))
+	}
+	return command
+}

@@ -1,0 +1,99 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+// Target is a running cluster to read, ours or any other.
+type Target struct {
+	Connection *rest.Config
+	Client     kubernetes.Interface
+	// Cluster is nil unless it is one of this work directory's.
+	Cluster *Cluster
+
+	manager *Manager
+}
+
+// Target reads the cluster as its administrator.
+func (c *Cluster) Target() (*Target, error) {
+	connection, err := c.Connection()
+	if err != nil {
+		return nil, err
+	}
+	return c.manager.newTarget(connection, c)
+}
+
+// TargetOf reads the cluster of a context, or with no name of the current one.
+func (m *Manager) TargetOf(kubeconfigs []string, contextName string) (*Target, error) {
+	rules := &clientcmd.ClientConfigLoadingRules{Precedence: kubeconfigs}
+	if len(kubeconfigs) == 1 {
+		rules.ExplicitPath = kubeconfigs[0] // A missing file is then an error.
+	}
+	file, err := rules.Load()
+	if err != nil {
+		return nil, fmt.Errorf("--kubeconfig: %w", err)
+	}
+	if contextName != "" {
+		file.CurrentContext = contextName
+	}
+	if file.Contexts[file.CurrentContext] == nil {
+		problem := fmt.Sprintf("has no context %q", file.CurrentContext)
+		if file.CurrentContext == "" {
+			problem = "has no current context"
+		}
+		return nil, fmt.Errorf("kubeconfig %s %s: give another --kubeconfig, or --context with one of %q",
+			strings.Join(kubeconfigs, ", "), problem, slices.Sorted(maps.Keys(file.Contexts)))
+	}
+	connection, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("--kubeconfig: %w", err)
+	}
+	connection.QPS = -1
+	// If it is one of ours, we know more than its API shows.
+	dirs, _ := m.WorkDir.Clusters()
+	for _, dir := range dirs {
+		if c, err := m.load(dir); err == nil && c.daemonRuns() && plan.ServerURL(c.Config.Options) == connection.Host {
+			return m.newTarget(connection, c)
+		}
+	}
+	return m.newTarget(connection, nil)
+}
+
+func (m *Manager) newTarget(connection *rest.Config, ours *Cluster) (*Target, error) {
+	// client-go would log the server's text as it comes.
+	connection.WarningHandler = rest.NoWarnings{}
+	typed := rest.CopyConfig(connection)
+	typed.ContentType = runtime.ContentTypeProtobuf
+	client, err := kubernetes.NewForConfig(typed)
+	if err != nil {
+		return nil, err
+	}
+	return &Target{Connection: connection, Client: client, Cluster: ours, manager: m}, nil
+}
+
+// Explain makes an error of the client's fit to print, and says what is down if we know.
+func (t *Target) Explain(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if t.Cluster != nil {
+		// explainRefusal hands back the same error if it knows no better.
+		if known := t.Cluster.explainRefusal(ctx, err); !errors.Is(known, err) {
+			return known
+		}
+	}
+	return errors.New(ui.Printable(err.Error()))
+}

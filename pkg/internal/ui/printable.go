@@ -1,0 +1,21 @@
+package ui
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Printable puts text from elsewhere on one line, and spells out as escapes
+// the characters that would drive a terminal or reorder what it shows.
+func Printable(text string) string {
+	var line strings.Builder
+	for _, char := range strings.Join(strings.Fields(text), " ") {
+		if unicode.IsPrint(char) {
+			line.WriteRune(char)
+		} else {
+			line.WriteString(strings.Trim(strconv.QuoteRuneToASCII(char), "'"))
+		}
+	}
+	return line.String()
+}
