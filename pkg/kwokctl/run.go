@@ -27,7 +27,7 @@ func Run() int {
 	}
 	if err := run(name); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)
-		return 1
+		return cli.ExitCode(err)
 	}
 	return 0
 }

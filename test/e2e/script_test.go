@@ -18,6 +18,7 @@ import (
 //
 //	[!] kwokctl ARG...                run kwokctl; with !, it must exit with status 1
 //	[!] kubectl ARG...                the same for `kwokctl kubectl`
+//	exits CODE ARG...                 run kwokctl, which must fail with that status
 //	[!] eventually PATTERN COMMAND... repeat until it succeeds and its stdout matches, or with ! does not
 //	capture VAR [PATTERN]             keep the last stdout, or the pattern's first group in it
 //	mode OCTAL GLOB                   check the permissions of files
@@ -60,6 +61,7 @@ func TestStories(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"kwokctl":    negatable(0, program("kwokctl")),
 			"kubectl":    negatable(1, program("kubectl")),
+			"exits":      plain(2, (*story).exits),
 			"eventually": negatable(2, (*story).eventually),
 			"capture":    plain(1, (*story).capture),
 			"mode":       plain(2, (*story).mode),

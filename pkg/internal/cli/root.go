@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -53,7 +54,7 @@ func Execute(ctx context.Context, args []string, dependencies Dependencies) erro
 		return err
 	}
 	root.SetArgs(args)
-	return root.ExecuteContext(ctx)
+	return withExitCode(root.ExecuteContextC(ctx))
 }
 
 func newRoot(dependencies Dependencies) (*cobra.Command, error) {
@@ -77,6 +78,7 @@ func newRoot(dependencies Dependencies) (*cobra.Command, error) {
 		group("check", "Check a running cluster", a.checkSkew()),
 		group("export", "Export logs or programs", a.exportLogs(), a.exportBinaries()),
 		a.wait(),
+		a.run(),
 		a.fault(), a.pull(), a.logs(), a.scale(), a.kubectl(), a.version(), a.daemon(),
 	)
 	root.Long = "kwokctl runs a real Kubernetes control plane with simulated nodes and pods."
@@ -94,10 +96,10 @@ func newRoot(dependencies Dependencies) (*cobra.Command, error) {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
-	root.PersistentPreRunE = a.checkConfigs
+	root.PersistentPreRunE = a.prepare
 
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.name, "name", cluster.DefaultName, "Name of the cluster")
+	flags.StringVar(&a.name, "name", cmp.Or(a.getenv(cluster.NameVariable), cluster.DefaultName), "Name of the cluster; $KWOK_CLUSTER sets the default")
 	flags.StringSliceVarP(&a.configs, "config", "c", nil, "Configuration file, kustomization directory or - for stdin; repeatable")
 	flags.Var(&a.validate, "validate", "How to treat unknown fields in configuration: warn or strict")
 	flags.BoolVar(&a.manager.DryRun, "dry-run", false, "Print what would be done, and change nothing")
@@ -158,15 +160,19 @@ func (a *app) getenv(name string) string {
 	return ""
 }
 
-// loadConfig reads the default file, --config, the environment and the given option flags.
-func (a *app) loadConfig(flags *config.Flags) (*config.Loaded, error) {
-	loaded, err := config.Load(config.Sources{
+func (a *app) configSources() config.Sources {
+	return config.Sources{
 		DefaultFile: a.manager.WorkDir.ConfigFile(),
 		Paths:       a.configs,
 		Stdin:       a.In,
 		Getenv:      a.getenv,
 		Strict:      a.validate.value == "strict",
-	}, flags)
+	}
+}
+
+// loadConfig reads the default file, --config, the environment and the given option flags.
+func (a *app) loadConfig(flags *config.Flags) (*config.Loaded, error) {
+	loaded, err := config.Load(a.configSources(), flags)
 	if err != nil {
 		return nil, err
 	}
@@ -174,6 +180,15 @@ func (a *app) loadConfig(flags *config.Flags) (*config.Loaded, error) {
 		a.console.Warn(warning)
 	}
 	return loaded, nil
+}
+
+// prepare runs before every command.
+func (a *app) prepare(command *cobra.Command, args []string) error {
+	// The daemon and shell completion, which are hidden, must not wait for other clusters.
+	if !command.Hidden {
+		a.manager.Sweep(command.Context())
+	}
+	return a.checkConfigs(command, args)
 }
 
 // loadsConfig marks a command that calls loadConfig itself.

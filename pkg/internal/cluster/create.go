@@ -26,6 +26,9 @@ type CreateOptions struct {
 	// KubeconfigFlag says that the user named those files.
 	KubeconfigFlag bool
 	Deadlines
+
+	// owner is the run that the cluster must not outlive, if any.
+	owner *trial
 }
 
 // Create makes a cluster and returns when it can be used. If that fails, it
@@ -35,6 +38,10 @@ func (m *Manager) Create(ctx context.Context, name string, options CreateOptions
 	if err != nil {
 		return err
 	}
+	return m.create(ctx, dir, options)
+}
+
+func (m *Manager) create(ctx context.Context, dir state.Dir, options CreateOptions) error {
 	limited, cancel := options.limit(ctx)
 	defer cancel()
 	unlock, err := m.lock(limited, dir, dir.CreateAndLock)
@@ -42,6 +49,9 @@ func (m *Manager) Create(ctx context.Context, name string, options CreateOptions
 		return err
 	}
 	defer unlock()
+	if dir.Exists() && options.owner != nil {
+		return fmt.Errorf("cluster %q exists, and a run makes its own: leave out --name, or first run %s", dir.Name(), commandFor(dir, "delete", "cluster"))
+	}
 	if dir.Exists() {
 		return m.reuse(ctx, limited, dir, options)
 	}
@@ -50,13 +60,18 @@ func (m *Manager) Create(ctx context.Context, name string, options CreateOptions
 	}
 
 	if err := m.build(ctx, limited, dir, options); err != nil {
+		if !m.DryRun && options.owner != nil {
+			err = errors.Join(err, options.owner.salvage(ctx))
+		}
 		if !m.DryRun {
 			err = errors.Join(err, m.run(context.WithoutCancel(ctx), m.teardown(dir, nil, false)...))
 		}
 		return err
 	}
 	if !m.DryRun {
-		m.Console.Info(fmt.Sprintf("Cluster %q is ready", name))
+		m.Console.Info(fmt.Sprintf("Cluster %q is ready", dir.Name()))
+	}
+	if !m.DryRun && options.owner == nil {
 		m.Console.Hint("\nTry it:\n\n    " + commandLine(dir, "kubectl", "get", "nodes") + "\n")
 	}
 	return nil
@@ -78,6 +93,11 @@ func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options Cre
 	if dir.IsUnfinished() {
 		// A killed create may have left a daemon that holds our ports.
 		if err := m.run(limited, append(m.release(dir, nil, false), quick(dir.Empty))...); err != nil {
+			return err
+		}
+	}
+	if options.owner != nil {
+		if err := options.owner.own(limited, cluster); err != nil {
 			return err
 		}
 	}
@@ -117,7 +137,7 @@ func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options Cre
 	if err := cluster.waitUsable(ctx, limited, options.Deadlines, int(stored.Options.Nodes), cluster.fleetSteps(options.Config.Objects)...); err != nil {
 		return err
 	}
-	return m.run(ctx, cluster.addContextStep(options.Kubeconfigs), quick(dir.MarkFinished))
+	return m.run(ctx, cluster.addContextStep(options.Kubeconfigs), cluster.expiryStep(), quick(dir.MarkFinished))
 }
 
 // fileSteps write what a cluster keeps for life.

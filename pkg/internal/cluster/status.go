@@ -29,6 +29,8 @@ type Status struct {
 	Total   int    `json:"total"`
 	Server  string `json:"server,omitempty"`
 	Message string `json:"message,omitempty"`
+	// ExpiresAt is when the TTL passes.
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 
 	Components []control.Component `json:"-"`
 }
@@ -62,6 +64,7 @@ func (m *Manager) List(ctx context.Context) ([]Status, error) {
 // Status runs the health check of every component.
 func (c *Cluster) Status(ctx context.Context) Status {
 	status := c.health(ctx)
+	status.ExpiresAt = c.Dir.ExpiresAt().Truncate(time.Second)
 	c.describePrograms(status.Components)
 	return status
 }

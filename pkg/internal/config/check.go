@@ -152,6 +152,13 @@ func checkPeriod(text string) error {
 	return nil
 }
 
+func checkTTL(text string) error {
+	if ttl, err := time.ParseDuration(text); err != nil || ttl < 0 {
+		return fmt.Errorf("want a duration such as 30m, or 0 for none, found %s", text)
+	}
+	return nil
+}
+
 func isBool(text string) bool {
 	_, err := strconv.ParseBool(strings.TrimSpace(text))
 	return err == nil

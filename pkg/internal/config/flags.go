@@ -1,6 +1,7 @@
 package config
 
 import (
+	"maps"
 	"reflect"
 
 	"github.com/spf13/pflag"
@@ -10,6 +11,9 @@ import (
 )
 
 const extraArgsFlag = "extra-args"
+
+// KubeVersionFlag is the flag that ForEachVersion splits.
+const KubeVersionFlag = "kube-version"
 
 // Flags holds what the user gave to the option flags of "create cluster".
 type Flags struct {
@@ -49,6 +53,20 @@ func addFlags(fs *pflag.FlagSet, all bool) *Flags {
 		}
 	}
 	return flags
+}
+
+// ForEachVersion returns the flags once for each --kube-version, as if that were the only one.
+func (f *Flags) ForEachVersion() []*Flags {
+	var each []*Flags
+	for _, text := range f.given(KubeVersionFlag) {
+		values := maps.Clone(f.values)
+		values[KubeVersionFlag] = &flagValue{texts: []string{text}}
+		each = append(each, &Flags{values: values})
+	}
+	if len(each) == 0 {
+		return []*Flags{f}
+	}
+	return each
 }
 
 // given returns the texts of a flag, one for each time that it was used.

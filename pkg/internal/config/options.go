@@ -47,8 +47,10 @@ func options() []option {
 		{field: "runtimes"},
 		{field: "apply", flag: "apply", isPath: true, unsplit: true,
 			help: "Manifest file, directory or kustomization at this `path`, to apply before the scheduler starts; repeatable"},
+		{field: "ttl", flag: "ttl", variable: "TTL", check: checkTTL,
+			help: "Remove the cluster this `duration` after it is ready, as in 30m (default: never)"},
 
-		{field: "kubeVersion", flag: "kube-version", variable: "KUBE_VERSION", choosesPrograms: true, check: checkVersionOf(skew.KubeApiserver),
+		{field: "kubeVersion", flag: KubeVersionFlag, variable: "KUBE_VERSION", choosesPrograms: true, check: checkVersionOf(skew.KubeApiserver),
 			help: "Kubernetes `version`: v1.33.4, 1.33, latest or a constraint such as '>=1.31 <1.34' (default: the linked one)"},
 		{field: "etcdVersion", variable: "ETCD_VERSION", choosesPrograms: true, check: checkVersionOf(skew.Etcd)},
 		{field: "componentVersions", flag: "component-version", choosesPrograms: true, unsplit: true, check: checkComponentVersion,

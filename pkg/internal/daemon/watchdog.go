@@ -16,15 +16,16 @@ import (
 
 var errVanished = errors.New("the cluster's directory is gone")
 
-// abandonedError means that the create command died before it had finished.
-// It carries the lock that the daemon took over from it.
+// abandonedError means that no command will remove the cluster, though one
+// should have. It carries the directory's lock, which the daemon has taken.
 type abandonedError struct {
+	reason string
 	unlock func()
 }
 
-func (*abandonedError) Error() string { return "the command that was creating the cluster is gone" }
+func (e *abandonedError) Error() string { return "removing the cluster: " + e.reason }
 
-// undo does what the create command would have done, had it been able to.
+// undo does what that command would have done, had it been able to.
 func (e *abandonedError) undo(dir state.Dir, stored *v1alpha1.KwokctlConfiguration) error {
 	defer e.unlock()
 	entry := plan.Access(stored.Options, dir, pki.Admin)
@@ -52,7 +53,7 @@ func watchDirectory(ctx context.Context, dir state.Dir, fail func(error)) {
 			fail(errVanished)
 			return
 		}
-		if !dir.IsUnfinished() && !dir.IsUpgrading() {
+		if !dir.IsUnfinished() && !dir.IsUpgrading() && dir.Overdue(time.Now()) == "" {
 			continue
 		}
 		unlock, err := dir.TryLock()
@@ -60,7 +61,11 @@ func watchDirectory(ctx context.Context, dir state.Dir, fail func(error)) {
 			continue // The command is still at work.
 		}
 		if dir.IsUnfinished() {
-			fail(&abandonedError{unlock})
+			fail(&abandonedError{"the command that was creating it is gone", unlock})
+			return
+		}
+		if reason := dir.Overdue(time.Now()); reason != "" {
+			fail(&abandonedError{reason, unlock})
 			return
 		}
 		if dir.IsUpgrading() {

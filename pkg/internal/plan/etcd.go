@@ -56,6 +56,9 @@ func (b builder) etcd() (Component, error) {
 		args["warning-apply-duration"] = slowRequest
 		args["warning-unary-request-duration"] = slowRequest
 	}
+	if b.cluster.Status.NoSync {
+		args["unsafe-no-fsync"] = "true"
+	}
 	extra := b.extraArgs(config.Etcd)
 	// etcd checks these two against each other, so the user's must not meet ours.
 	if extra.lastIndex("heartbeat-interval") >= 0 || extra.lastIndex("election-timeout") >= 0 {

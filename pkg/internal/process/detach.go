@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"strconv"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // Detached is a process that outlives its creator.
@@ -27,8 +29,10 @@ func Detach(path string, args []string, env []string, dir string, log *os.File) 
 		return nil, fmt.Errorf("list open files: %w", err)
 	}
 	for _, fd := range descriptors {
-		if fd > syscall.Stderr {
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && fd > syscall.Stderr && flags&unix.FD_CLOEXEC == 0 {
 			syscall.CloseOnExec(fd)
+			// A user's command that we start later may need it, as for <(...).
+			defer func() { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFD, flags) }()
 		}
 	}
 	cmd := &exec.Cmd{

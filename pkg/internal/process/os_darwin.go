@@ -34,3 +34,5 @@ func isZombie(pid int) bool {
 func groupHasOpen(group int, _ *os.File) bool {
 	return group != syscall.Getpgrp() && syscall.Kill(-group, 0) == nil
 }
+
+func groupRuns(group int) bool { return syscall.Kill(-group, 0) == nil }

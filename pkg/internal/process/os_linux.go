@@ -43,3 +43,15 @@ func groupHasOpen(group int, file *os.File) bool {
 		})
 	})
 }
+
+// groupRuns does not count zombies, which a container's first process may never reap.
+func groupRuns(group int) bool {
+	if syscall.Kill(-group, 0) != nil {
+		return false
+	}
+	pids, _ := numberedEntries("/proc")
+	return slices.ContainsFunc(pids, func(pid int) bool {
+		its, err := syscall.Getpgid(pid)
+		return err == nil && its == group && !isZombie(pid)
+	})
+}

@@ -55,6 +55,9 @@ func (c *Console) Info(line string) { c.remark(slog.LevelInfo, line) }
 // Warn writes a warning.
 func (c *Console) Warn(line string) { c.remark(slog.LevelWarn, "Warning: "+line) }
 
+// Result writes an outcome, at any level, where stdout belongs to another program.
+func (c *Console) Result(line string) { c.remark(c.Level, line) }
+
 // Hint writes advice that is only for a person, and so only when stdout is a terminal.
 func (c *Console) Hint(line string) {
 	if c.hints {

@@ -74,6 +74,9 @@ type KwokctlOptions struct {
 	// KubeControllerManagerNodeMonitorGracePeriodMilliseconds is how long a silent node stays Ready.
 	KubeControllerManagerNodeMonitorGracePeriodMilliseconds int64 `json:"kubeControllerManagerNodeMonitorGracePeriodMilliseconds,omitempty"`
 
+	// TTL is how long after its creation the cluster is removed. Zero is never.
+	TTL metav1.Duration `json:"ttl,omitzero"`
+
 	// Nodes is the number of nodes made with the cluster.
 	Nodes uint32 `json:"nodes,omitempty"`
 	// NodeStatusPeriod is how often a node's status is written when leases are on.

@@ -12,6 +12,8 @@ type KwokctlStatus struct {
 	// AutomaticPort says that kwokctl chose the API server's port, and so may
 	// choose another if it is taken while the cluster is stopped.
 	AutomaticPort bool `json:"automaticPort,omitempty"`
+	// NoSync says that the data need not survive a crash of the machine, so etcd skips fsync.
+	NoSync bool `json:"noSync,omitempty"`
 	// Kubeconfigs are the user's files that received the cluster's context.
 	Kubeconfigs []string `json:"kubeconfigs,omitempty"`
 	// Programs say what each component runs. The kubelet and kubectl are among them.

@@ -1,0 +1,148 @@
+package cluster
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/dump"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+// The artifacts of a run.
+const (
+	reportPage  = "report.html"
+	reportData  = "report.json"
+	eventsFile  = "events.txt"
+	objectsFile = "objects.yaml"
+	logsDir     = "logs"
+)
+
+// prepareArtifactsStep finds out early whether they can be saved, and leaves
+// none of an earlier run to be taken for this one's.
+func prepareArtifactsStep(dir string) step {
+	return quick(func() error {
+		problems := []error{os.MkdirAll(filepath.Join(dir, logsDir), 0o755)}
+		for _, name := range []string{reportPage, reportData, eventsFile, objectsFile} {
+			if err := os.Remove(filepath.Join(dir, name)); problems[0] == nil && !errors.Is(err, fs.ErrNotExist) {
+				problems = append(problems, err)
+			}
+		}
+		if err := errors.Join(problems...); err != nil {
+			return fmt.Errorf("--artifacts: %w; name a directory that you can write to", err)
+		}
+		return nil
+	}, ui.Command("mkdir", "-p", dir))
+}
+
+// mask hides the components' variables and, as far as it can read them, the Secrets.
+func (c *Cluster) mask(ctx context.Context) (dump.Mask, error) {
+	var values []string
+	for _, patch := range c.Config.ComponentsPatches {
+		for _, variable := range patch.ExtraEnvs {
+			values = append(values, variable.Value)
+		}
+	}
+	for _, own := range c.Config.Components {
+		for _, variable := range own.Envs {
+			values = append(values, variable.Value)
+		}
+	}
+	client, err := c.client()
+	if err != nil {
+		return dump.NewMask(values), err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	secrets, err := dump.SecretValues(ctx, client)
+	return dump.NewMask(append(values, secrets...)), c.explainRefusal(ctx, err)
+}
+
+// artifactsStep saves all that it can, and reports what it could not.
+func (c *Cluster) artifactsStep(dir string) step {
+	return step{
+		title:  "Saving artifacts in " + dir,
+		script: []string{remark("Save the report, logs, events and objects in " + dir)},
+		do: func(ctx context.Context, _ func(int, int)) error {
+			if !c.Dir.Exists() {
+				c.manager.Console.Warn("the cluster has been deleted, so there is nothing to save")
+				return nil
+			}
+			mask, err := c.mask(ctx)
+			switch {
+			case err == nil:
+				err = c.saveContent(ctx, dir, mask)
+			case !c.daemonRuns() && !crashed(c.Dir):
+				c.manager.Console.Warn("the cluster is stopped, so only its logs are saved")
+				err = nil
+			}
+			if err = errors.Join(err, c.saveLogs(dir, mask)); err != nil {
+				return fmt.Errorf("save artifacts: %w", err)
+			}
+			return nil
+		},
+	}
+}
+
+func (c *Cluster) saveContent(ctx context.Context, dir string, mask dump.Mask) error {
+	connection, err := c.Connection()
+	if err != nil {
+		return err
+	}
+	client, err := c.client()
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		save(filepath.Join(dir, eventsFile), func(out io.Writer) error { return dump.Events(ctx, client, mask, out) }),
+		save(filepath.Join(dir, objectsFile), func(out io.Writer) error {
+			unlisted, err := dump.Objects(ctx, connection, mask, out)
+			for _, problem := range unlisted {
+				c.manager.Console.Warn(objectsFile + " lacks what cannot be listed: " + problem)
+			}
+			return err
+		}),
+	)
+}
+
+// saveLogs leaves out the audit log, which can hold whole Secrets and tokens.
+func (c *Cluster) saveLogs(dir string, mask dump.Mask) error {
+	var problems []error
+	for _, name := range c.LogNames() {
+		if name != state.AuditLog {
+			problems = append(problems, saveMasked(filepath.Join(dir, logsDir, name+".log"), mask.Log,
+				func(out io.Writer) error { return copyLog(out, c.Dir.Log(name)) }))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func saveMasked(path string, mask func(string) string, write func(io.Writer) error) error {
+	var text strings.Builder
+	if err := write(&text); err != nil {
+		return err
+	}
+	return save(path, func(out io.Writer) error {
+		_, err := io.WriteString(out, mask(text.String()))
+		return err
+	})
+}
+
+func save(path string, write func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriter(file)
+	return errors.Join(write(buffered), buffered.Flush(), file.Close())
+}

@@ -1,0 +1,192 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/job"
+	"github.com/kwokctl/kwokctl/pkg/internal/skew"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+// NameVariable replaces DefaultName.
+const NameVariable = "KWOK_CLUSTER"
+
+// lookTimeout bounds a look at a cluster that may have hung, on the way to removing it.
+const lookTimeout = time.Minute
+
+// trial is the life of one cluster under a run.
+type trial struct {
+	*Cluster
+	options RunOptions
+	// artifacts is absolute, or empty.
+	artifacts string
+	// disown is nil until the directory is ours.
+	disown func()
+}
+
+func newRunName() string { return "run-" + strings.ToLower(rand.Text()[:8]) }
+
+// runOnce makes a cluster, runs the job on it and removes it.
+func (m *Manager) runOnce(ctx context.Context, dir state.Dir, loaded *config.Loaded, artifacts string, options RunOptions) (result job.Result) {
+	began := time.Now()
+	defer func() { result.Took = time.Since(began) }()
+	ctx, cancel := options.Job.Signals.Context(ctx)
+	defer cancel()
+	t := &trial{options: options, artifacts: artifacts}
+	defer func() {
+		if t.disown != nil {
+			t.disown()
+		}
+	}()
+	result.Asked = loaded.Cluster.Options.KubeVersion
+	if result.Err = t.create(ctx, m, dir, loaded); result.Err != nil {
+		return result
+	}
+	result.Version, result.Ran = t.kubeVersion(), true
+
+	// The companions outlast the look at the cluster, which may need their webhooks.
+	endCompanions := func() {}
+	variables := t.variables()
+	result.Err = m.run(ctx, t.toolsStep(), quick(func() (err error) {
+		endCompanions, err = options.Job.Run(job.Environment(m.Environ, variables...))
+		return err
+	}, t.script(variables)...))
+	failed := result.Err != nil && options.Job.Signals.Interrupted() == nil
+	if failed && !m.DryRun {
+		result.Verdict = t.diagnose(ctx)
+	}
+	if artifacts != "" {
+		result.Err = errors.Join(result.Err, m.run(ctx, t.artifactsStep(artifacts)))
+		result.Artifacts = artifacts
+	}
+	endCompanions()
+
+	if failed && options.KeepOnFailure && dir.Exists() {
+		result.Err = errors.Join(result.Err, t.keep())
+	} else {
+		result.Err = errors.Join(result.Err, t.remove(context.WithoutCancel(ctx)))
+	}
+	return result
+}
+
+func (t *trial) create(ctx context.Context, m *Manager, dir state.Dir, loaded *config.Loaded) error {
+	if t.artifacts != "" {
+		if err := m.run(ctx, prepareArtifactsStep(t.artifacts)); err != nil {
+			return err
+		}
+	}
+	return m.create(ctx, dir, CreateOptions{
+		Config: loaded, Kubeconfigs: []string{runKubeconfig(dir)}, Deadlines: t.options.Deadlines, owner: t,
+	})
+}
+
+// own is called once the cluster's directory is locked and empty.
+func (t *trial) own(ctx context.Context, cluster *Cluster) error {
+	t.Cluster = cluster
+	t.Config.Status.NoSync = true
+	return t.manager.run(ctx, quick(func() (err error) {
+		t.disown, err = t.Dir.Own()
+		return err
+	}))
+}
+
+// salvage is called before a cluster that could not be made is removed.
+func (t *trial) salvage(ctx context.Context) error {
+	if t.Cluster == nil || t.artifacts == "" {
+		return nil
+	}
+	// The API may never have come up, and then there are no Secrets.
+	mask, _ := t.mask(ctx)
+	return t.saveLogs(t.artifacts, mask)
+}
+
+// runKubeconfig is the command's to change. It is not directly in the
+// cluster's directory, as a kubeconfig is written under the lock of its own.
+func runKubeconfig(dir state.Dir) string { return dir.Path("run", "kubeconfig") }
+
+func (t *trial) toolsDir() string { return t.Dir.Path("run", "bin") }
+
+// kubeVersion is in a form that --kube-version takes: an emulated version has no patch.
+func (t *trial) kubeVersion() string {
+	server := t.program(skew.KubeApiserver)
+	if server.Source == string(skew.Emulated) {
+		return strings.TrimSuffix(server.Version, ".0")
+	}
+	return server.Version
+}
+
+func (t *trial) variables() []string {
+	return []string{
+		"KUBECONFIG=" + runKubeconfig(t.Dir),
+		"KUBECACHEDIR=" + t.Dir.KubectlCache(),
+		NameVariable + "=" + t.Dir.Name(),
+		"KWOK_WORKDIR=" + string(t.manager.WorkDir),
+		"KWOK_KUBE_VERSION=" + t.kubeVersion(),
+		"KWOK_ARTIFACTS=" + t.artifacts,
+		"PATH=" + t.toolsDir() + string(filepath.ListSeparator) + job.SearchPath(t.manager.Environ),
+	}
+}
+
+func (t *trial) script(variables []string) []string {
+	lines := []string{ui.Command(append([]string{"export"}, variables...)...)}
+	for _, line := range t.options.Job.With {
+		lines = append(lines, ui.Command("sh", "-c", line)+" &")
+	}
+	return append(lines, ui.Command(t.options.Job.Command...))
+}
+
+// toolsStep gives the command this very kwokctl, and a kubectl if it has none.
+func (t *trial) toolsStep() step {
+	return quick(func() error {
+		self, err := os.Executable()
+		if err != nil {
+			return err
+		}
+		if err := os.MkdirAll(t.toolsDir(), 0o700); err != nil {
+			return err
+		}
+		if _, err := job.Find(skew.Kubectl, job.SearchPath(t.manager.Environ)); err != nil {
+			if err := os.Symlink(cmp.Or(t.program(skew.Kubectl).Path, self), filepath.Join(t.toolsDir(), skew.Kubectl)); err != nil {
+				return err
+			}
+		}
+		return os.Symlink(self, filepath.Join(t.toolsDir(), "kwokctl"))
+	}, remark("Link kwokctl, and kubectl if PATH has none, into "+t.toolsDir()))
+}
+
+func (t *trial) keep() error {
+	if err := t.Dir.Disown(); err != nil {
+		return err
+	}
+	until := ""
+	if end := t.Dir.ExpiresAt(); !end.IsZero() {
+		until = " until " + end.Local().Format(time.DateTime)
+	}
+	t.manager.Console.Result(fmt.Sprintf("Cluster %q is kept%s. To reach it, and to delete it:\n\n    %s\n    %s\n    %s\n", t.Dir.Name(), until,
+		ui.Command("export", "KUBECONFIG="+runKubeconfig(t.Dir)), commandLine(t.Dir, "kubectl", "get", "pods", "-A"), commandLine(t.Dir, "delete", "cluster")))
+	return nil
+}
+
+func (t *trial) remove(ctx context.Context) error {
+	m := t.manager
+	unlock, err := m.lock(ctx, t.Dir, t.Dir.Lock)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // The command has deleted it, or its TTL has passed.
+	}
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return m.run(ctx, m.teardown(t.Dir, nil, true)...)
+}

@@ -1,0 +1,113 @@
+package dump
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
+	"sigs.k8s.io/yaml"
+)
+
+// requestTimeout bounds the wait for a webhook or an aggregated API that hangs.
+const requestTimeout = 30 * time.Second
+
+// Objects writes all stored objects but events as a stream of YAML documents.
+// A kind that cannot be listed, as when its webhook is down, is named in a
+// comment and in the result.
+func Objects(ctx context.Context, connection *rest.Config, mask Mask, out io.Writer) (unlisted []string, err error) {
+	connection = rest.CopyConfig(connection)
+	connection.WarningHandler, connection.Timeout = rest.NoWarnings{}, requestTimeout
+	finder, err := discovery.NewDiscoveryClientForConfig(connection)
+	if err != nil {
+		return nil, err
+	}
+	client, err := dynamic.NewForConfig(connection)
+	if err != nil {
+		return nil, err
+	}
+	lists, err := finder.ServerPreferredResources()
+	if discovery.IsGroupDiscoveryFailedError(err) {
+		unlisted = append(unlisted, mask.Text(err.Error()))
+	} else if err != nil {
+		return nil, err
+	}
+	// What cannot be watched is computed, as metrics are.
+	found, err := discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch"}}, lists))
+	if err != nil {
+		return nil, err
+	}
+	for _, resource := range slices.SortedFunc(maps.Keys(found), func(a, b schema.GroupVersionResource) int {
+		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Resource, b.Resource))
+	}) {
+		if resource.Resource == "events" && (resource.Group == "" || resource.Group == "events.k8s.io") {
+			continue
+		}
+		var writeErr error
+		err := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return client.Resource(resource).List(ctx, options)
+		}).EachListItem(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
+			writeErr = writeObject(out, object.(*unstructured.Unstructured), mask)
+			return writeErr
+		})
+		if fatal := errors.Join(writeErr, context.Cause(ctx)); fatal != nil {
+			return nil, fatal
+		}
+		if err != nil {
+			unlisted = append(unlisted, mask.Text(fmt.Sprintf("%s: %v", resource.GroupResource(), err)))
+		}
+	}
+	for _, problem := range unlisted {
+		if _, err := fmt.Fprintf(out, "# Not listed: %q\n", problem); err != nil {
+			return nil, err
+		}
+	}
+	return unlisted, nil
+}
+
+func writeObject(out io.Writer, object *unstructured.Unstructured, mask Mask) error {
+	// Managed fields name a Secret's keys, and are half of any object.
+	object.SetManagedFields(nil)
+	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	data, err := yaml.Marshal(mask.value(object.Object))
+	if err == nil {
+		_, err = fmt.Fprintf(out, "---\n%s", data)
+	}
+	return err
+}
+
+// value cleans decoded JSON in place. Custom resources may hold whole Secrets, too.
+func (m Mask) value(value any) any {
+	switch value := value.(type) {
+	case string:
+		return m.Text(value)
+	case []any:
+		for index, item := range value {
+			value[index] = m.value(item)
+		}
+	case map[string]any:
+		if value["kind"] == "Secret" {
+			delete(value, "data")
+			delete(value, "stringData")
+			// Tools other than kubectl keep their copy of it there as well.
+			unstructured.RemoveNestedField(value, "metadata", "annotations")
+		}
+		for key, item := range value {
+			value[key] = m.value(item)
+		}
+	}
+	return value
+}

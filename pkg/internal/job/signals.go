@@ -1,0 +1,104 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Signals routes the signals that ask this process to end. While a command
+// runs they are its to act on. At other times the first one cancels the work
+// in hand, and the next ends the process.
+type Signals struct {
+	mu      sync.Mutex
+	first   syscall.Signal
+	forward func(syscall.Signal)
+	cancel  context.CancelCauseFunc
+	// impatient says that a signal has come while no command ran.
+	impatient bool
+}
+
+// CatchSignals takes those signals away from the rest of the process, for good.
+func CatchSignals() *Signals {
+	ending := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT}
+	// Under nohup it stays ignored.
+	if !signal.Ignored(syscall.SIGHUP) {
+		ending = append(ending, syscall.SIGHUP)
+	}
+	signal.Reset(ending...)
+	caught := make(chan os.Signal, 8)
+	signal.Notify(caught, ending...)
+	s := &Signals{}
+	go func() {
+		for one := range caught {
+			s.route(one.(syscall.Signal))
+		}
+	}()
+	return s
+}
+
+func (s *Signals) route(caught syscall.Signal) {
+	s.note(caught)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.forward != nil:
+		s.forward(caught)
+	case s.impatient:
+		// The daemon removes the cluster, and the guards end the programs.
+		os.Exit(signalBase + int(caught))
+	default:
+		s.impatient = true
+		if s.cancel != nil {
+			s.cancel(interruption(caught))
+		}
+	}
+}
+
+func (s *Signals) note(caught syscall.Signal) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.first == 0 {
+		s.first = caught
+	}
+}
+
+// Interrupted returns an error, with a shell's exit code, once a signal has come.
+func (s *Signals) Interrupted() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.first == 0 {
+		return nil
+	}
+	return interruption(s.first)
+}
+
+func interruption(caught syscall.Signal) error {
+	return &Error{Code: signalBase + int(caught), Cause: fmt.Errorf("interrupted by %s", unix.SignalName(caught))}
+}
+
+// Context ends at a signal that comes while no command runs. Only one may be in use at a time.
+func (s *Signals) Context(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(parent)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cancel = cancel; s.impatient {
+		cancel(interruption(s.first))
+	}
+	return ctx, func() { cancel(nil) }
+}
+
+// forwardTo sets who gets the signals, or with nil takes them back. One that
+// came too late to keep the command from starting is passed on.
+func (s *Signals) forwardTo(forward func(syscall.Signal)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.forward = forward; forward != nil && s.first != 0 {
+		forward(s.first)
+	}
+}
