@@ -79,7 +79,7 @@ func newRoot(dependencies Dependencies) (*cobra.Command, error) {
 		group("export", "Export logs or programs", a.exportLogs(), a.exportBinaries()),
 		a.wait(),
 		a.run(),
-		a.fault(), a.pull(), a.logs(), a.scale(), a.kubectl(), a.version(), a.daemon(),
+		a.fault(), a.pull(), a.logs(), a.report(), a.scale(), a.kubectl(), a.version(), a.daemon(),
 	)
 	root.Long = "kwokctl runs a real Kubernetes control plane with simulated nodes and pods."
 	root.Example = `  kwokctl create cluster --nodes 3

@@ -75,17 +75,42 @@ func (i *Inventory) add(component, instance, version string) {
 	i.Observations = append(i.Observations, Observation{component, instance, version})
 }
 
+// podKinds are the components that run as pods in kube-system, with their name as a label's value.
+var podKinds = []struct {
+	component, label string
+	// expected says that every cluster has one, so that its absence means it is hidden.
+	expected bool
+}{
+	{skew.Etcd, "component", false},
+	{skew.KubeControllerManager, "component", true},
+	{skew.KubeScheduler, "component", true},
+	{skew.KubeProxy, "k8s-app", false},
+}
+
+// Observe finds the versions in nodes and pods that have been read already.
+func Observe(nodes []*corev1.Node, pods []*corev1.Pod) []Observation {
+	var inventory Inventory
+	for _, node := range nodes {
+		inventory.add(skew.Kubelet, node.Name, node.Status.NodeInfo.KubeletVersion)
+	}
+	for _, pod := range pods {
+		for _, kind := range podKinds {
+			if pod.Namespace == metav1.NamespaceSystem && pod.Labels[kind.label] == kind.component {
+				inventory.addPod(kind.component, pod)
+			}
+		}
+	}
+	return inventory.Observations
+}
+
+func (i *Inventory) addPod(component string, pod *corev1.Pod) {
+	// A sidecar may come first.
+	main := max(0, slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == component }))
+	i.add(component, pod.Name, imageTag(pod.Spec.Containers[main].Image))
+}
+
 func (i *Inventory) addPods(ctx context.Context, client kubernetes.Interface) error {
-	for _, kind := range []struct {
-		component, label string
-		// expected says that every cluster has one, so that its absence means it is hidden.
-		expected bool
-	}{
-		{skew.Etcd, "component", false},
-		{skew.KubeControllerManager, "component", true},
-		{skew.KubeScheduler, "component", true},
-		{skew.KubeProxy, "k8s-app", false},
-	} {
+	for _, kind := range podKinds {
 		list, err := client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: kind.label + "=" + kind.component})
 		if apierrors.IsForbidden(err) {
 			i.Hidden = append(i.Hidden, "only nodes were checked, as you may not list the pods in "+metav1.NamespaceSystem)
@@ -98,9 +123,7 @@ func (i *Inventory) addPods(ctx context.Context, client kubernetes.Interface) er
 			i.Hidden = append(i.Hidden, kind.component+" was not checked, as the cluster shows no pod of it")
 		}
 		for _, pod := range list.Items {
-			// A sidecar may come first.
-			main := max(0, slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == kind.component }))
-			i.add(kind.component, pod.Name, imageTag(pod.Spec.Containers[main].Image))
+			i.addPod(kind.component, &pod)
 		}
 	}
 	return nil

@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/report"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+// Report describes the whole of the running cluster.
+func (c *Cluster) Report(ctx context.Context) (*report.Report, error) {
+	target, err := c.Target()
+	if err != nil {
+		return nil, err
+	}
+	return target.Report(ctx, "")
+}
+
+// Report describes one namespace, or with "" all.
+func (t *Target) Report(ctx context.Context, namespace string) (*report.Report, error) {
+	source := report.Source{Name: t.Client.Discovery().RESTClient().Get().URL().Host, Client: t.Client, Namespace: namespace}
+	if c := t.Cluster; c != nil {
+		source.Name, source.Components, source.PodTimes = c.Dir.Name(), c.Status(ctx).Components, c.podTimes
+	}
+	described, err := report.Gather(ctx, source)
+	return described, t.Explain(ctx, err)
+}
+
+func (c *Cluster) podTimes(ctx context.Context) (control.PodTimes, error) {
+	client, err := c.daemon(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return client.PodTimes(ctx)
+}
+
+// SaveReport writes a report as "html" or "json", to a file or with "-" to stdout.
+func (m *Manager) SaveReport(ctx context.Context, described *report.Report, format, path string) (err error) {
+	var content bytes.Buffer
+	if format == "html" {
+		err = described.WriteHTML(&content)
+	} else {
+		err = ui.Encode(&content, format, described)
+	}
+	if err != nil {
+		return err
+	}
+	if path == "-" {
+		_, err = content.WriteTo(m.Console.Out)
+		return err
+	}
+	return m.run(ctx, quick(func() error {
+		// No rename, as the path may be a pipe or a link.
+		if err := os.WriteFile(path, content.Bytes(), 0o644); err != nil {
+			return fmt.Errorf("write the report: %w; give --out a file in a directory that you may write to", err)
+		}
+		m.Console.Info(fmt.Sprintf("Wrote %s. %s", path, described.Verdict.Headline()))
+		return nil
+	}, remark("Write the report to "+ui.Command(path))))
+}
