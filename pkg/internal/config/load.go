@@ -75,6 +75,7 @@ func Load(sources Sources, flags *Flags) (*Loaded, error) {
 	l.checkPorts()
 	l.checkRanges()
 	l.checkFamilies()
+	l.checkForwarding()
 	l.resolveRuntime()
 	l.resolveComponents()
 	l.resolveOwnComponents()

@@ -95,7 +95,11 @@ func serve(stopped context.Context, options Options, stored *v1alpha1.KwokctlCon
 	if err != nil {
 		return err
 	}
-	egressServer, err := egress.Listen(state.EgressSocket, logger, routes...)
+	standIn, err := launcher.newStandIn(ctx, logger)
+	if err != nil {
+		return err
+	}
+	egressServer, err := egress.Listen(state.EgressSocket, logger, append(routes, launcher.serviceRoute(ctx, standIn))...)
 	if err != nil {
 		return err
 	}
@@ -112,6 +116,8 @@ func serve(stopped context.Context, options Options, stored *v1alpha1.KwokctlCon
 	defer server.close()
 
 	if err := components.startWanted(ctx); err != nil {
+		fail(err)
+	} else if err := launcher.keepTrusted(standIn); err != nil {
 		fail(err)
 	} else {
 		server.markReady()

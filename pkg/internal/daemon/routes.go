@@ -33,11 +33,11 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 			return nil, err
 		}
 		take := egress.HTTPS(life, tlsConfig, metricsapi.NewHandler(cluster), logger)
-		routes = append(routes, func(_ context.Context, address string) func(net.Conn) {
+		routes = append(routes, func(_ context.Context, address string) (func(net.Conn), error) {
 			if !metricsapi.IsAddress(address) {
-				return nil
+				return nil, nil
 			}
-			return take
+			return take, nil
 		})
 	}
 	if l.plan.Logs {
@@ -47,15 +47,15 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 		}
 		take := egress.HTTPS(life, tlsConfig, kubelet.NewHandler(cluster), logger)
 		addresses := kubelet.Addresses{Port: l.plan.Simulator.KubeletPort, Nodes: l.plan.Simulator.NodeCIDRs, Services: l.plan.Simulator.ServiceCIDRs}
-		routes = append(routes, func(ctx context.Context, address string) func(net.Conn) {
+		routes = append(routes, func(ctx context.Context, address string) (func(net.Conn), error) {
 			found, err := addresses.Has(ctx, cluster, address)
 			if err != nil {
 				logger.Warn("look for a node's address", "address", address, "err", err)
 			}
 			if !found {
-				return nil
+				return nil, nil
 			}
-			return take
+			return take, nil
 		})
 	}
 	return routes, nil

@@ -14,7 +14,9 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"time"
+	"unicode"
 )
 
 // refusal is sent as the HTTP reason phrase, which is all that the API server
@@ -25,8 +27,9 @@ const refusal = "kwokctl does not dial simulated addresses, as no program runs b
 const patience = 10 * time.Second
 
 // A Route returns what takes a connection to host:port over, or nil if the
-// address is not one of its own. The taker closes the connection.
-type Route func(ctx context.Context, address string) func(net.Conn)
+// address is not one of its own. The taker closes the connection. An error
+// refuses the connection, and is shown to the user.
+type Route func(ctx context.Context, address string) (func(net.Conn), error)
 
 // Server answers HTTP CONNECT requests on a Unix socket.
 type Server struct {
@@ -88,13 +91,20 @@ func (s *Server) negotiate(connection net.Conn) func(net.Conn) {
 	_ = connection.SetReadDeadline(time.Time{})
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
+	reason := refusal
 	for _, route := range s.routes {
-		if take := route(ctx, request.Host); take != nil {
+		take, err := route(ctx, request.Host)
+		if err != nil {
+			// A reason phrase is one line.
+			reason = strings.Join(strings.FieldsFunc(err.Error(), unicode.IsControl), "; ")
+			break
+		}
+		if take != nil {
 			_, _ = io.WriteString(connection, "HTTP/1.1 200 OK\r\n\r\n")
 			return take
 		}
 	}
-	s.logger.Debug("refused egress", "address", request.Host)
-	_, _ = fmt.Fprintf(connection, "HTTP/1.1 %d %s\r\nContent-Length: 0\r\n\r\n", http.StatusBadGateway, refusal)
+	s.logger.Debug("refused egress", "address", request.Host, "reason", reason)
+	_, _ = fmt.Fprintf(connection, "HTTP/1.1 %d %s\r\nContent-Length: 0\r\n\r\n", http.StatusBadGateway, reason)
 	return nil
 }

@@ -3,6 +3,7 @@ package egress
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -44,17 +45,23 @@ func TestRouteWantsItsClientCertificate(t *testing.T) {
 	}
 	logger := slog.New(slog.DiscardHandler)
 	take := HTTPS(t.Context(), serving, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "served") }), logger)
-	server, err := Listen("egress.sock", logger, func(_ context.Context, address string) func(net.Conn) {
-		if address != "routed.test:443" {
-			return nil
+	server, err := Listen("egress.sock", logger, func(_ context.Context, address string) (func(net.Conn), error) {
+		switch address {
+		case "routed.test:443":
+			return take, nil
+		case "routed.test:445":
+			return nil, errors.New("first\r\nsecond")
 		}
-		return take
+		return nil, nil
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer func() { _ = server.Close() }()
 
+	if answer := exchange(t, "egress.sock", "CONNECT routed.test:445 HTTP/1.1\r\n\r\n"); !strings.HasPrefix(answer, "HTTP/1.1 502 first; second\r\n") {
+		t.Errorf("a route's error is answered with %q", answer)
+	}
 	for _, test := range []struct {
 		name, pair, url string
 		served, refused bool

@@ -19,13 +19,14 @@ const (
 
 	// Both are reserved, so that nothing real has them. Only the egress socket sees them.
 	externalName = "metrics.kwokctl.invalid"
-	endpointIP   = "198.51.100.2"
-	port         = 443
+	// EndpointIP is the API's address where the API server routes to endpoints.
+	EndpointIP = "198.51.100.2"
+	port       = 443
 )
 
 // IsAddress reports whether the API server means this API by host:port.
 func IsAddress(address string) bool {
-	return address == externalName+":443" || address == endpointIP+":443"
+	return address == externalName+":443" || address == EndpointIP+":443"
 }
 
 func isOurs(apiService *registration.APIService) bool {
@@ -80,7 +81,7 @@ func endpointSlice() *discoveryv1.EndpointSlice {
 	return &discoveryv1.EndpointSlice{
 		ObjectMeta:  metav1.ObjectMeta{Name: serviceName, Labels: map[string]string{discoveryv1.LabelServiceName: serviceName}},
 		AddressType: discoveryv1.AddressTypeIPv4,
-		Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{endpointIP}}},
+		Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{EndpointIP}}},
 		Ports:       []discoveryv1.EndpointPort{{Port: new(int32(port))}},
 	}
 }
@@ -89,6 +90,6 @@ func endpointSlice() *discoveryv1.EndpointSlice {
 func endpoints() *corev1.Endpoints {
 	return &corev1.Endpoints{
 		ObjectMeta: metav1.ObjectMeta{Name: serviceName, Labels: map[string]string{discoveryv1.LabelSkipMirror: "true"}},
-		Subsets:    []corev1.EndpointSubset{{Addresses: []corev1.EndpointAddress{{IP: endpointIP}}, Ports: []corev1.EndpointPort{{Port: port}}}},
+		Subsets:    []corev1.EndpointSubset{{Addresses: []corev1.EndpointAddress{{IP: EndpointIP}}, Ports: []corev1.EndpointPort{{Port: port}}}},
 	}
 }

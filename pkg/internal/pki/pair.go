@@ -73,6 +73,17 @@ func newKey() (crypto.Signer, []byte, error) {
 // issue signs a client certificate, which also serves the hosts if there are
 // any. Without an issuer it makes an authority.
 func issue(issuer *Pair, subject pkix.Name, hosts []string) (*Pair, error) {
+	var usages []x509.ExtKeyUsage
+	if issuer != nil {
+		usages = append(usages, x509.ExtKeyUsageClientAuth)
+	}
+	if len(hosts) > 0 {
+		usages = append(usages, x509.ExtKeyUsageServerAuth)
+	}
+	return sign(issuer, subject, hosts, usages...)
+}
+
+func sign(issuer *Pair, subject pkix.Name, hosts []string, usages ...x509.ExtKeyUsage) (*Pair, error) {
 	key, keyPEM, err := newKey()
 	if err != nil {
 		return nil, err
@@ -83,6 +94,7 @@ func issue(issuer *Pair, subject pkix.Name, hosts []string) (*Pair, error) {
 		NotBefore:             now.Add(-24 * time.Hour),
 		NotAfter:              now.AddDate(100, 0, 0),
 		KeyUsage:              x509.KeyUsageDigitalSignature,
+		ExtKeyUsage:           usages,
 		BasicConstraintsValid: true,
 	}
 	parent, signer := template, crypto.PrivateKey(key)
@@ -91,10 +103,6 @@ func issue(issuer *Pair, subject pkix.Name, hosts []string) (*Pair, error) {
 		template.KeyUsage |= x509.KeyUsageCertSign
 	} else {
 		parent, signer = issuer.TLS.Leaf, issuer.TLS.PrivateKey
-		template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
-	}
-	if len(hosts) > 0 {
-		template.ExtKeyUsage = append(template.ExtKeyUsage, x509.ExtKeyUsageServerAuth)
 	}
 	for _, host := range hosts {
 		if ip := net.ParseIP(host); ip != nil {

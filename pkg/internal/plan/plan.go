@@ -12,6 +12,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/forward"
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
@@ -29,6 +30,10 @@ type Plan struct {
 	Metrics, Logs bool
 	// RoutesToEndpoints says that the API server reaches a Service by its endpoints.
 	RoutesToEndpoints bool
+	// Forward says where the calls to an annotated Service may go.
+	Forward forward.Policy
+	// SkipsWebhooks says that the daemon stands in for admission webhooks that nobody serves.
+	SkipsWebhooks bool
 	// ControlAddress is where the daemon listens for the command line.
 	ControlAddress string
 	// AccountsAreManaged says that a controller will make the default ServiceAccount.
@@ -114,6 +119,10 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir state.Dir, ports Ports) (*P
 	if plan.Simulator, err = b.simulatorOptions(); err != nil {
 		return nil, err
 	}
+	if plan.Forward, err = b.forwardPolicy(plan.Simulator); err != nil {
+		return nil, err
+	}
+	plan.SkipsWebhooks = b.options.UnservedWebhooks == config.SkipWebhooks
 	plan.Files, err = b.files()
 	return plan, err
 }

@@ -35,6 +35,12 @@ func (d Dir) ComponentKubeconfig(component string) string { return d.Path(compon
 // PKI holds keys and certificates.
 func (d Dir) PKI() string { return d.Path("pki") }
 
+// StandInPKI holds the authority of the stand-in for unserved webhooks, and no other.
+func (d Dir) StandInPKI() string { return d.Path("pki", "stand-in") }
+
+// SkippedWebhooks lists the calls that the stand-in has answered.
+func (d Dir) SkippedWebhooks() string { return d.Path("skipped-webhooks.json") }
+
 // EtcdData holds the cluster's objects.
 func (d Dir) EtcdData() string { return d.Path("etcd") }
 

@@ -129,6 +129,11 @@ type KwokctlOptions struct {
 	SimulateMetrics       *bool `json:"simulateMetrics,omitempty"`
 	SimulateLogs          *bool `json:"simulateLogs,omitempty"`
 
+	// ForwardAllow lists the IP addresses, ranges and host names that a Service may be forwarded to besides loopback.
+	ForwardAllow []string `json:"forwardAllow,omitempty"`
+	// UnservedWebhooks is the outcome of a call to an admission webhook that no program serves: "fail" or "skip".
+	UnservedWebhooks string `json:"unservedWebhooks,omitempty"`
+
 	// Apply lists manifests and kustomizations that are applied before the scheduler starts.
 	Apply []string `json:"apply,omitempty"`
 }

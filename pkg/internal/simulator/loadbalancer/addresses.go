@@ -28,6 +28,11 @@ func poolsOf(family corev1.IPFamily) []netip.Prefix {
 	return []netip.Prefix{netip.MustParsePrefix("198.18.0.0/15"), netip.MustParsePrefix("240.0.0.0/8")}
 }
 
+// Pools returns every range from which load balancers get their addresses.
+func Pools() []netip.Prefix {
+	return append(poolsOf(corev1.IPv4Protocol), poolsOf(corev1.IPv6Protocol)...)
+}
+
 // addresses knows which are taken. A Service holds those that it shows under
 // its UID, and those that it was last given, whose event may still be on its way, under its name.
 type addresses struct {

@@ -1,0 +1,91 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/webhook"
+)
+
+// WebhookCerts writes a serving certificate for a Service into dir, and makes the objects that refer to the Service trust it.
+func (c *Cluster) WebhookCerts(ctx context.Context, service types.NamespacedName, dir string) error {
+	connection, err := c.Connection()
+	if err != nil {
+		return err
+	}
+	client, err := dynamic.NewForConfig(connection)
+	if err != nil {
+		return err
+	}
+	referrers, err := webhook.Referrers(ctx, client, service)
+	if err == nil && len(referrers) == 0 {
+		err = c.explainNoReferrers(ctx, service)
+	}
+	if err != nil {
+		return err
+	}
+	authority, err := pki.Dir(c.Dir.PKI()).Load(pki.CA)
+	if err != nil {
+		return err
+	}
+	files := "tls.crt, tls.key and ca.crt to " + ui.Command(dir)
+	steps := []step{quick(func() error {
+		if err := writeServingPair(dir, authority, service); err != nil {
+			return fmt.Errorf("write the certificate: %w; give a --dir that you can write to", err)
+		}
+		c.manager.Console.Info("Wrote " + files)
+		return nil
+	}, remark("Write "+files))}
+	for _, referrer := range referrers {
+		title := "Making " + referrer.Kind + " " + referrer.Name + " trust the certificate"
+		steps = append(steps, step{title: title, script: []string{remark(title)}, do: func(ctx context.Context, _ func(int, int)) error {
+			return referrer.Trust(ctx, client, authority.CertPEM)
+		}})
+	}
+	return c.manager.run(ctx, steps...)
+}
+
+// explainNoReferrers only warns if the Service exists, as a program may register its own webhooks.
+func (c *Cluster) explainNoReferrers(ctx context.Context, service types.NamespacedName) error {
+	client, err := c.client()
+	if err != nil {
+		return err
+	}
+	_, err = client.CoreV1().Services(service.Namespace).Get(ctx, service.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("there is no Service %s, and nothing refers to one; apply the manifests first, or see %s", service, commandFor(c.Dir, "kubectl", "get", "services", "-A"))
+	}
+	if err == nil {
+		c.manager.Console.Warn(fmt.Sprintf("no webhook configuration, CRD or APIService refers to Service %s; run this again once one does, or give it ca.crt as its caBundle", service))
+	}
+	return err
+}
+
+func writeServingPair(dir string, authority *pki.Pair, service types.NamespacedName) error {
+	pair, err := authority.IssueServer(append(webhook.Hosts(service), "localhost", "127.0.0.1", "::1"))
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	write := func(name string, content []byte, mode fs.FileMode) error {
+		return renameio.WriteFile(filepath.Join(dir, name), content, mode, renameio.WithTempDir(dir))
+	}
+	if err := write("tls.key", pair.KeyPEM, 0o600); err != nil {
+		return err
+	}
+	return errors.Join(write("tls.crt", pair.CertPEM, 0o644), write("ca.crt", authority.CertPEM, 0o644))
+}

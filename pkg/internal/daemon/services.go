@@ -1,0 +1,71 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"os"
+	"runtime"
+	"sync"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/egress"
+	"github.com/kwokctl/kwokctl/pkg/internal/forward"
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/webhook"
+)
+
+// serviceRoute forwards, skips or refuses the calls to users' Services.
+func (l *launcher) serviceRoute(life context.Context, standIn *webhook.StandIn) egress.Route {
+	return forward.Router{
+		Life:   life,
+		Policy: l.plan.Forward,
+		Connect: sync.OnceValues(func() (kubernetes.Interface, error) {
+			connection, err := l.connect()
+			if err != nil {
+				return nil, err
+			}
+			return kubernetes.NewForConfig(connection)
+		}),
+		Unserved: webhook.Unserved{Connect: sync.OnceValues(l.dynamicClient), StandIn: standIn}.Route,
+	}.Route
+}
+
+func (l *launcher) dynamicClient() (dynamic.Interface, error) {
+	connection, err := l.connect()
+	if err != nil {
+		return nil, err
+	}
+	return dynamic.NewForConfig(connection)
+}
+
+// newStandIn returns nil unless unserved webhooks are skipped. It must precede the API server's
+// start, as it adds to the system's roots for this process and its children. An empty CA bundle
+// then needs no change, which would come too late for an object that follows its webhook at once.
+func (l *launcher) newStandIn(life context.Context, logger *slog.Logger) (*webhook.StandIn, error) {
+	if !l.plan.SkipsWebhooks {
+		return nil, nil
+	}
+	authority, err := pki.Dir(l.dir.StandInPKI()).EnsureAuthority("stand-in-ca")
+	if err != nil {
+		return nil, err
+	}
+	// The variable replaces Go's own list.
+	const variable, byDefault = "SSL_CERT_DIR", "/etc/ssl/certs:/etc/pki/tls/certs"
+	err = os.Setenv(variable, cmp.Or(os.Getenv(variable), byDefault)+":"+l.dir.StandInPKI())
+	return &webhook.StandIn{Life: life, Authority: authority, Record: &webhook.Record{Path: l.dir.SkippedWebhooks()}, Logger: logger}, err
+}
+
+func (l *launcher) keepTrusted(standIn *webhook.StandIn) error {
+	if standIn == nil {
+		return nil
+	}
+	client, err := l.dynamicClient()
+	if err != nil {
+		return err
+	}
+	// On macOS, Go asks the keychain and reads no SSL_CERT_DIR.
+	return standIn.KeepTrusted(client, runtime.GOOS != "darwin")
+}

@@ -1,0 +1,90 @@
+package forward
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Policy says where a Service's calls may be sent.
+type Policy struct {
+	// Ranges and Names are allowed besides loopback. Names are in lower case.
+	Ranges []netip.Prefix
+	Names  []string
+	// MadeUp holds the simulated ranges, which nothing allows.
+	MadeUp []netip.Prefix
+	// Closed holds the ports of etcd and the daemon. Those trust the certificate that the API
+	// server shows to kubelets, and a node can be given a Service's address.
+	Closed []uint32
+}
+
+// guard turns an annotation into addresses that are safe to dial. It dials nothing itself.
+type guard struct {
+	Policy
+	resolve func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	// shown lists what the cluster's objects show as their addresses, which may lie outside MadeUp.
+	shown func(context.Context) ([]netip.Prefix, error)
+}
+
+// permit returns IP addresses, so that a name cannot mean another one by the time of the dial.
+func (g guard) permit(ctx context.Context, target string) ([]netip.AddrPort, error) {
+	host, number, err := net.SplitHostPort(strings.TrimSpace(target))
+	port, portErr := strconv.ParseUint(number, 10, 16)
+	if err != nil || portErr != nil || host == "" || port == 0 {
+		return nil, errors.New("want HOST:PORT, as in 127.0.0.1:9443")
+	}
+	if slices.Contains(g.Closed, uint32(port)) {
+		return nil, fmt.Errorf("port %d is that of the cluster's own etcd or daemon; choose another", port)
+	}
+	addresses, err := g.addressesOf(ctx, strings.ToLower(host))
+	if err != nil {
+		return nil, err
+	}
+	var permitted []netip.AddrPort
+	for _, address := range addresses {
+		address = address.Unmap()
+		if err := g.checkReal(ctx, address); err != nil {
+			return nil, err
+		}
+		permitted = append(permitted, netip.AddrPortFrom(address, uint16(port)))
+	}
+	return permitted, nil
+}
+
+// addressesOf looks up no name that the creator has not listed.
+func (g guard) addressesOf(ctx context.Context, host string) ([]netip.Addr, error) {
+	address, _ := netip.ParseAddr(host) // A name is in no range.
+	switch address = address.Unmap(); {
+	case host == "localhost":
+		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}, nil
+	case address.IsLoopback(), within(g.Ranges, address), within(g.MadeUp, address):
+		// checkReal refuses the last of these, for which --forward-allow is no remedy.
+		return []netip.Addr{address}, nil
+	case slices.Contains(g.Names, host):
+		return g.resolve(ctx, "ip", host)
+	}
+	return nil, errors.New("only loopback is allowed; use 127.0.0.1, or create the cluster with that host in --forward-allow")
+}
+
+func (g guard) checkReal(ctx context.Context, address netip.Addr) error {
+	if address.IsLoopback() {
+		return nil
+	}
+	shown, err := g.shown(ctx)
+	if err != nil {
+		return err
+	}
+	if within(slices.Concat(g.MadeUp, shown), address.WithZone("")) {
+		return fmt.Errorf("%s is an address of the simulated network, which is never dialled; name a process outside the cluster", address)
+	}
+	return nil
+}
+
+func within(ranges []netip.Prefix, address netip.Addr) bool {
+	return slices.ContainsFunc(ranges, func(prefix netip.Prefix) bool { return prefix.Contains(address) })
+}

@@ -1,0 +1,109 @@
+// Package forward sends the API server's calls for an annotated Service to a
+// process outside the cluster. It passes bytes on, so TLS runs from end to end.
+package forward
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+)
+
+// Annotation holds the HOST:PORT that gets a Service's calls.
+const Annotation = "kwokctl.dev/forward-to"
+
+// dialTimeout leaves time to give the reason within a webhook's default 10 seconds.
+const dialTimeout = 3 * time.Second
+
+// Target is where a Service's calls go, or empty if nothing serves it.
+func Target(service *corev1.Service) string { return service.Annotations[Annotation] }
+
+// Router takes the connections to Services. It holds no cache, so a new annotation counts at once.
+type Router struct {
+	// Life ends every forwarded connection.
+	Life    context.Context
+	Policy  Policy
+	Connect func() (kubernetes.Interface, error)
+	// Unserved decides on the connections to a Service that has no target.
+	Unserved func(context.Context, types.NamespacedName) (func(net.Conn), error)
+}
+
+// Route is an egress.Route.
+func (r Router) Route(ctx context.Context, address string) (func(net.Conn), error) {
+	client, err := r.Connect()
+	if err != nil {
+		return nil, err
+	}
+	service, err := findService(ctx, client, address)
+	if service == nil {
+		return nil, err
+	}
+	name := types.NamespacedName{Namespace: service.Namespace, Name: service.Name}
+	if Target(service) == "" {
+		return r.Unserved(ctx, name)
+	}
+	process, err := r.dial(ctx, client, Target(service))
+	if err != nil {
+		return nil, fmt.Errorf("cannot forward Service %s to %.100q, which its annotation %s names: %w", name, Target(service), Annotation, err)
+	}
+	return func(caller net.Conn) {
+		ctx, end := context.WithCancel(r.Life)
+		for _, carry := range []func(){
+			func() { _, _ = io.Copy(process, caller) },
+			func() { _, _ = io.Copy(caller, process) },
+			// The API server reuses connections, which would go on to the old target.
+			func() { awaitChange(ctx, client, service) },
+		} {
+			go func() {
+				defer end()
+				carry()
+			}()
+		}
+		<-ctx.Done()
+		_, _ = caller.Close(), process.Close()
+	}, nil
+}
+
+func (r Router) dial(ctx context.Context, client kubernetes.Interface, target string) (net.Conn, error) {
+	addresses, err := guard{
+		Policy:  r.Policy,
+		resolve: net.DefaultResolver.LookupNetIP,
+		shown:   func(ctx context.Context) ([]netip.Prefix, error) { return shownAddresses(ctx, client) },
+	}.permit(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	var problems []error
+	for _, address := range addresses {
+		connection, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address.String())
+		if err == nil {
+			return connection, nil
+		}
+		problems = append(problems, err)
+	}
+	return nil, fmt.Errorf("%w; start the program that serves it, or correct the annotation", errors.Join(problems...))
+}
+
+// awaitChange returns once the Service is gone or has another target, or that can no longer be told.
+func awaitChange(ctx context.Context, client kubernetes.Interface, service *corev1.Service) {
+	source := &cache.ListWatch{WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, service.Name).String()
+		return client.CoreV1().Services(service.Namespace).Watch(ctx, options)
+	}}
+	_, _ = watchtools.Until(ctx, service.ResourceVersion, source, func(event watch.Event) (bool, error) {
+		current, ok := event.Object.(*corev1.Service)
+		return !ok || event.Type == watch.Deleted || Target(current) != Target(service), nil
+	})
+}

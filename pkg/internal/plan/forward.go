@@ -1,0 +1,34 @@
+package plan
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/forward"
+	"github.com/kwokctl/kwokctl/pkg/internal/metricsapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/loadbalancer"
+)
+
+func (b builder) forwardPolicy(network simulator.Options) (forward.Policy, error) {
+	policy := forward.Policy{
+		MadeUp: slices.Concat(network.PodCIDRs, network.ServiceCIDRs, network.NodeCIDRs, loadbalancer.Pools()),
+		Closed: []uint32{b.ports.Etcd, b.ports.EtcdPeer, b.ports.Daemon},
+	}
+	for _, text := range []string{advertisedIPv4, advertisedIPv6, metricsapi.EndpointIP} {
+		address := netip.MustParseAddr(text)
+		policy.MadeUp = append(policy.MadeUp, netip.PrefixFrom(address, address.BitLen()))
+	}
+	for _, text := range b.options.ForwardAllow {
+		switch prefix, name, err := config.ParseForwardAllow(text); {
+		case err != nil:
+			return policy, err
+		case name != "":
+			policy.Names = append(policy.Names, name)
+		default:
+			policy.Ranges = append(policy.Ranges, prefix)
+		}
+	}
+	return policy, nil
+}

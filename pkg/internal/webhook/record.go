@@ -1,0 +1,75 @@
+package webhook
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+)
+
+// Skipped counts the calls to one path of a Service that were admitted unseen.
+type Skipped struct {
+	// Service is NAMESPACE/NAME.
+	Service string `json:"service"`
+	Path    string `json:"path"`
+	// Webhooks are the names of those with that path.
+	Webhooks []string `json:"webhooks"`
+	Calls    int      `json:"calls"`
+}
+
+// Record is the file that lists skipped calls. One process adds to it, and any may read it.
+type Record struct {
+	Path  string
+	mutex sync.Mutex
+}
+
+// Read returns the list, ordered by Service and path.
+func (r *Record) Read() ([]Skipped, error) {
+	data, err := os.ReadFile(r.Path)
+	// A power cut can leave the file empty.
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
+		return nil, nil
+	}
+	var list []Skipped
+	if err == nil {
+		err = json.Unmarshal(data, &list)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w; remove it to count anew", r.Path, err)
+	}
+	return list, nil
+}
+
+// add does not sync the file, as a write to the API waits for it.
+func (r *Record) add(service, path string, webhooks []string) error {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	list, err := r.Read()
+	if err != nil {
+		return err
+	}
+	entry := Skipped{Service: service, Path: path}
+	index, found := slices.BinarySearchFunc(list, entry, func(a, b Skipped) int {
+		return cmp.Or(cmp.Compare(a.Service, b.Service), cmp.Compare(a.Path, b.Path))
+	})
+	if !found {
+		list = slices.Insert(list, index, entry)
+	}
+	names := slices.Concat(list[index].Webhooks, webhooks)
+	slices.Sort(names)
+	list[index].Webhooks = slices.Compact(names)
+	list[index].Calls++
+
+	data, err := json.Marshal(list)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(r.Path+".new", data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(r.Path+".new", r.Path)
+}
