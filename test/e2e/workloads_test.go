@@ -117,7 +117,8 @@ func (w workloads) defaultClass() {
 	w.shows("storageclasses", "{.items}", "[]")
 }
 
-func (w workloads) helm() {
+// helmCommand returns what runs Helm, with arguments that hold no spaces.
+func (w workloads) helmCommand() func(args string) {
 	program := os.Getenv(helmVariable)
 	if program == "" {
 		stop := w.t.Skipf
@@ -126,7 +127,7 @@ func (w workloads) helm() {
 		}
 		stop("this test needs Helm: export %s=$(.ci/helm)", helmVariable)
 	}
-	helm := func(args string) {
+	return func(args string) {
 		w.t.Helper()
 		ctx, cancel := context.WithTimeout(w.t.Context(), patience)
 		defer cancel()
@@ -136,6 +137,10 @@ func (w workloads) helm() {
 			w.t.Fatalf("helm %s: %v\n%s", args, err, output)
 		}
 	}
+}
+
+func (w workloads) helm() {
+	helm := w.helmCommand()
 	helm("create web")
 	hook, err := os.ReadFile(workloadFile(w.t, "hook.yaml"))
 	if err == nil {

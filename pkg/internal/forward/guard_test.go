@@ -1,0 +1,68 @@
+package forward
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"strings"
+	"testing"
+)
+
+func prefixes(texts ...string) []netip.Prefix {
+	var all []netip.Prefix
+	for _, text := range texts {
+		all = append(all, netip.MustParsePrefix(text))
+	}
+	return all
+}
+
+// The guard has no dialer, and its resolver here is a table, so no address below is contacted.
+func TestGuard(t *testing.T) {
+	const notListed, madeUp, malformed = "only loopback is allowed", "simulated network", "want HOST:PORT"
+	names := map[string]string{"host.test": "203.0.113.7", "pod.test": "::ffff:192.0.2.1"}
+	listed := Policy{Ranges: prefixes("192.0.2.0/24", "2001:db8::/32"), Names: []string{"host.test", "pod.test"}}
+	for name, test := range map[string]struct {
+		policy       Policy
+		target, want string
+	}{
+		"loopback":                 {Policy{}, " 127.0.0.2:9443 ", "[127.0.0.2:9443]"},
+		"IPv6 loopback":            {Policy{}, "[::1]:9443", "[[::1]:9443]"},
+		"localhost":                {Policy{}, "LocalHost:1", "[127.0.0.1:1 [::1]:1]"},
+		"another address":          {Policy{}, "192.0.2.200:443", notListed},
+		"every address":            {Policy{}, "0.0.0.0:443", notListed},
+		"a name":                   {Policy{}, "host.test:443", notListed},
+		"a name like loopback":     {Policy{}, "127.0.0.1.test:443", notListed},
+		"made up":                  {Policy{}, "192.0.2.1:443", madeUp},
+		"etcd":                     {Policy{}, "127.0.0.1:2379", "own etcd or daemon"},
+		"no host":                  {Policy{}, ":9443", malformed},
+		"no port":                  {Policy{}, "127.0.0.1", malformed},
+		"port 0":                   {Policy{}, "127.0.0.1:0", malformed},
+		"port too large":           {Policy{}, "127.0.0.1:65536", malformed},
+		"URL":                      {Policy{}, "https://127.0.0.1:9443", malformed},
+		"listed range":             {listed, "192.0.2.200:443", "[192.0.2.200:443]"},
+		"listed name":              {listed, "Host.test:443", "[203.0.113.7:443]"},
+		"a listed name's address":  {listed, "203.0.113.7:443", notListed},
+		"listed, but made up":      {listed, "192.0.2.1:443", madeUp},
+		"made up, written as IPv6": {listed, "[::ffff:192.0.2.1]:443", madeUp},
+		"a name for a made-up one": {listed, "pod.test:443", madeUp},
+		"a node's own address":     {listed, "192.0.2.99:443", madeUp},
+		"with a zone":              {listed, "[2001:db8::1%lo]:443", notListed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			test.policy.MadeUp, test.policy.Closed = prefixes("192.0.2.0/28"), []uint32{2379}
+			addresses, err := guard{
+				Policy: test.policy,
+				resolve: func(_ context.Context, _, host string) ([]netip.Addr, error) {
+					if len(test.policy.Names) == 0 {
+						t.Errorf("%s is looked up", host)
+					}
+					return []netip.Addr{netip.MustParseAddr(names[host])}, nil
+				},
+				shown: func(context.Context) ([]netip.Prefix, error) { return prefixes("192.0.2.99/32"), nil },
+			}.permit(t.Context(), test.target)
+			if err == nil && fmt.Sprint(addresses) != test.want || err != nil && !strings.Contains(err.Error(), test.want) {
+				t.Errorf("got %v, %v; want %s", addresses, err, test.want)
+			}
+		})
+	}
+}

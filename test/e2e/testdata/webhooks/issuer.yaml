@@ -1,0 +1,3 @@
+apiVersion: certs.test/v1
+kind: Issuer
+metadata: {name: later}

@@ -1,0 +1,3 @@
+apiVersion: operator.test/v1
+kind: Widget
+metadata: {name: good}

@@ -1,0 +1,161 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// webhooks is a cluster whose sandbox holds testdata/webhooks.
+type webhooks struct{ workloads }
+
+func newWebhooks(t *testing.T, flags string) webhooks {
+	t.Helper()
+	w := webhooks{workloads{newCluster(t, strings.Fields("--nodes 1 "+flags)...)}}
+	if err := os.CopyFS(string(w.sandbox), os.DirFS("testdata/webhooks")); err != nil {
+		t.Fatal(err)
+	}
+	return w
+}
+
+// outcome runs kwokctl with arguments that hold no spaces. It gives "ok: STDOUT" or "failed: ERROR".
+func (w webhooks) outcome(args string) string {
+	output, err := w.run(strings.Fields(args)...)
+	if err != nil {
+		return "failed: " + err.Error()
+	}
+	return "ok: " + output
+}
+
+func (w webhooks) gives(args, pattern string) {
+	w.t.Helper()
+	if got := w.outcome(args); !regexp.MustCompile("(?s)^" + pattern).MatchString(got) {
+		w.t.Fatalf("%s: got %q, want %#q", args, got, pattern)
+	}
+}
+
+// soonGives is for what the API server learns through its own caches.
+func (w webhooks) soonGives(args, pattern string) {
+	w.t.Helper()
+	var got string
+	if !poll(func() bool {
+		got = w.outcome(args)
+		return regexp.MustCompile("(?s)^" + pattern).MatchString(got)
+	}) {
+		w.t.Fatalf("%s: got %q, want %#q", args, got, pattern)
+	}
+}
+
+func (w webhooks) forward(service, target string) {
+	w.t.Helper()
+	w.do("annotate --overwrite service " + service + " kwokctl.dev/forward-to=" + target)
+}
+
+func TestForwarding(t *testing.T) {
+	t.Parallel()
+	const tryWidget = "kubectl create -f widget.yaml --dry-run=server -o jsonpath={.metadata.labels.mutated}"
+	for name, flags := range map[string]string{
+		"embedded":                   "",
+		"child that calls endpoints": "--runtime binary --extra-args kube-apiserver=enable-aggregator-routing=true",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWebhooks(t, flags)
+			w.gives("get webhook-certs --service default/operator --dir certs", "failed: .*there is no Service default/operator")
+			w.do("apply -f operator.yaml")
+			w.soonGives(tryWidget, "failed: .*no program serves Service default/operator.*forward-to=.*--unserved-webhooks skip")
+
+			w.gives("get webhook-certs --service operator --dir certs", "failed: .*want NAMESPACE/NAME")
+			w.gives("get webhook-certs --service default/operator --dir widget.yaml", "failed: .*give a --dir")
+			w.gives("--dry-run get webhook-certs --service default/operator --dir certs", "ok: (# [^\n]*\n){5}$")
+			if _, err := os.Stat(filepath.Join(string(w.sandbox), "certs")); err == nil {
+				t.Fatal("a dry run or a refusal has made the directory")
+			}
+			w.gives("get webhook-certs --service default/operator --dir certs", "ok: $")
+			w.gives("kubectl get validatingwebhookconfiguration operator -o jsonpath={.webhooks[?(@.clientConfig.caBundle)].name}", "ok: validate.operator.test$")
+			first := w.serveOperator("first")
+			w.forward("operator", first.Listener.Addr().String())
+
+			w.soonGives(tryWidget, "ok: first$")
+			w.do("create -f widget.yaml")
+			w.soonGives("kubectl get widgets.v2.operator.test good -o jsonpath={.converted}", "ok: first$")
+			w.soonGives("kubectl get --raw /apis/aggregated.test/v1/greetings", "ok: first greets kwok-admin$")
+			w.do("delete -f widget.yaml")
+
+			// The first still answers on the connections that the API server keeps.
+			second := w.serveOperator("second")
+			w.forward("operator", strings.Replace(second.Listener.Addr().String(), "127.0.0.1", "localhost", 1))
+			w.soonGives(tryWidget, "ok: second$")
+			second.Close()
+			w.soonGives(tryWidget, "failed: .*connection refused.*start the program")
+			w.forward("operator", "9443")
+			w.gives(tryWidget, "failed: .*want HOST:PORT")
+		})
+	}
+}
+
+func TestChartWithUnservedWebhooks(t *testing.T) {
+	t.Parallel()
+	const (
+		createIssuer  = "kubectl create -f issuer.yaml --dry-run=server"
+		createIngress = "kubectl create ingress web --rule web.test/=web:80 --dry-run=server"
+		createQuota   = "kubectl create quota few --hard pods=9 --dry-run=server"
+	)
+	t.Run("fail", func(t *testing.T) {
+		t.Parallel()
+		w := newWebhooks(t, "")
+		w.helmCommand()("install gates ./chart -n gates --create-namespace --wait")
+		for _, create := range []string{createIssuer, createIngress, createQuota} {
+			w.gives(create, "failed: .*no program serves Service gates/.*kwokctl.dev/forward-to=.*--unserved-webhooks skip")
+		}
+	})
+	for _, runtime := range []string{"embedded", "binary"} {
+		t.Run("skip "+runtime, func(t *testing.T) {
+			t.Parallel()
+			w := newWebhooks(t, "--unserved-webhooks skip --runtime "+runtime)
+			helm := w.helmCommand()
+			helm("install gates ./chart -n gates --create-namespace --wait")
+			for _, create := range []string{createIssuer, createIngress, createIngress, createQuota} {
+				w.gives(create, "ok: ")
+			}
+			const want = "[{gates/certs /mutate [webhook.certs.test] 1} {gates/certs /validate [webhook.certs.test] 1} " +
+				"{gates/ingress /networking/v1/ingresses [validate.ingress.test] 2} {gates/policy / [validate.policy.test] 1}]"
+			if got := w.skipped(); got != want {
+				t.Errorf("the skipped calls are\n%s, want\n%s", got, want)
+			}
+
+			// The upgrade replaces a bundle that the daemon has added to.
+			helm("upgrade gates ./chart -n gates --wait --set issuer=true")
+			w.gives(createQuota, "ok: ")
+
+			// A webhook that is served is not skipped, nor is a conversion.
+			w.kwokctl("get", "webhook-certs", "--service", "gates/certs", "--dir", "certs")
+			w.forward("certs -n gates", w.serveOperator("local").Listener.Addr().String())
+			w.gives(createIssuer, "failed: .*local says no")
+			w.do("apply -f operator.yaml")
+			w.soonGives("kubectl create -f widget.yaml", "ok: ")
+			w.gives("kubectl get widgets.v2.operator.test good", "failed: .*only admission can be skipped.*forward-to=")
+		})
+	}
+}
+
+func (w webhooks) skipped() string {
+	w.t.Helper()
+	data, err := os.ReadFile(filepath.Join(w.workDir(), "clusters", "kwok", "skipped-webhooks.json"))
+	var list []struct {
+		Service, Path string
+		Webhooks      []string
+		Calls         int
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &list)
+	}
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	return fmt.Sprint(list)
+}
