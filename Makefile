@@ -43,7 +43,8 @@ test-race: ## Race-test the packages that link neither the control plane nor kub
 		END { for (name in heavy) if (!heavy[name]) print name }' | sort); \
 	set -x; go test -vet=off -race -gcflags='all=-l -dwarf=false' $$light
 
-lint: ## Run the pinned golangci-lint, installing it on first use
+lint: ## Run the pinned shellcheck, actionlint and golangci-lint, installing them on first use
+	.ci/lint-scripts
 	.ci/golangci-lint fmt --diff
 	.ci/golangci-lint run ./...
 

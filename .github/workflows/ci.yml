@@ -27,3 +27,16 @@ jobs:
         with:
           init-shell: none
       - run: .ci/run
+
+      # In this job, so that the action's build finds Kubernetes compiled.
+      - name: Create a cluster with our action
+        uses: ./
+        with:
+          kwok-version: source
+          kube-version: "1.36"
+          nodes: 3
+      - name: Use the cluster
+        run: |
+          kubectl version | grep -F 'Server Version: v1.36.'
+          kubectl create deployment web --image example.test/web:1 --replicas 30
+          kubectl rollout status deployment/web --timeout 1m
