@@ -101,6 +101,7 @@ func (c *Cluster) saveContent(ctx context.Context, dir string, mask dump.Mask) e
 		return err
 	}
 	return errors.Join(
+		c.saveReport(ctx, dir, mask),
 		save(filepath.Join(dir, eventsFile), func(out io.Writer) error { return dump.Events(ctx, client, mask, out) }),
 		save(filepath.Join(dir, objectsFile), func(out io.Writer) error {
 			unlisted, err := dump.Objects(ctx, connection, mask, out)
@@ -109,6 +110,17 @@ func (c *Cluster) saveContent(ctx context.Context, dir string, mask dump.Mask) e
 			}
 			return err
 		}),
+	)
+}
+
+func (c *Cluster) saveReport(ctx context.Context, dir string, mask dump.Mask) error {
+	described, err := c.Report(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		saveMasked(filepath.Join(dir, reportPage), mask.Text, described.WriteHTML),
+		saveMasked(filepath.Join(dir, reportData), mask.Text, func(out io.Writer) error { return ui.Encode(out, "json", described) }),
 	)
 }
 
