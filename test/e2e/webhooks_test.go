@@ -84,6 +84,7 @@ func TestForwarding(t *testing.T) {
 			w.do("create -f widget.yaml")
 			w.soonGives("kubectl get widgets.v2.operator.test good -o jsonpath={.converted}", "ok: first$")
 			w.soonGives("kubectl get --raw /apis/aggregated.test/v1/greetings", "ok: first greets kwok-admin$")
+			w.gives("kubectl get --raw /api/v1/namespaces/default/services/https:operator:https/proxy/apis/aggregated.test/v1/greetings", "ok: first greets")
 			w.do("delete -f widget.yaml")
 
 			// The first still answers on the connections that the API server keeps.
@@ -94,6 +95,9 @@ func TestForwarding(t *testing.T) {
 			w.soonGives(tryWidget, "failed: .*connection refused.*start the program")
 			w.forward("operator", "9443")
 			w.gives(tryWidget, "failed: .*want HOST:PORT")
+			// Were the guard to let it pass, this would reach the test's own server on loopback.
+			w.forward("operator", strings.Replace(first.Listener.Addr().String(), "127.0.0.1", "0.0.0.0", 1))
+			w.gives(tryWidget, "failed: .*only loopback is allowed.*--forward-allow")
 		})
 	}
 }
@@ -127,6 +131,7 @@ func TestChartWithUnservedWebhooks(t *testing.T) {
 			if got := w.skipped(); got != want {
 				t.Errorf("the skipped calls are\n%s, want\n%s", got, want)
 			}
+			w.gives("report --out -", "ok: .*Skipped webhooks.*validate.ingress.test")
 
 			// The upgrade replaces a bundle that the daemon has added to.
 			helm("upgrade gates ./chart -n gates --wait --set issuer=true")
@@ -145,17 +150,19 @@ func TestChartWithUnservedWebhooks(t *testing.T) {
 
 func (w webhooks) skipped() string {
 	w.t.Helper()
-	data, err := os.ReadFile(filepath.Join(w.workDir(), "clusters", "kwok", "skipped-webhooks.json"))
-	var list []struct {
-		Service, Path string
-		Webhooks      []string
-		Calls         int
+	output, err := w.run("report", "-o", "json")
+	var report struct {
+		SkippedWebhooks []struct {
+			Service, Path string
+			Webhooks      []string
+			Calls         int
+		}
 	}
 	if err == nil {
-		err = json.Unmarshal(data, &list)
+		err = json.Unmarshal([]byte(output), &report)
 	}
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	return fmt.Sprint(list)
+	return fmt.Sprint(report.SkippedWebhooks)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/report"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/webhook"
 )
 
 // Report describes the whole of the running cluster.
@@ -25,6 +26,7 @@ func (t *Target) Report(ctx context.Context, namespace string) (*report.Report, 
 	source := report.Source{Name: t.Client.Discovery().RESTClient().Get().URL().Host, Client: t.Client, Namespace: namespace}
 	if c := t.Cluster; c != nil {
 		source.Name, source.Components, source.PodTimes = c.Dir.Name(), c.Status(ctx).Components, c.podTimes
+		source.SkippedWebhooks = (&webhook.Record{Path: c.Dir.SkippedWebhooks()}).Read
 	}
 	described, err := report.Gather(ctx, source)
 	return described, t.Explain(ctx, err)

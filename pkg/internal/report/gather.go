@@ -13,6 +13,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podclock"
 	"github.com/kwokctl/kwokctl/pkg/internal/verdict"
 	"github.com/kwokctl/kwokctl/pkg/internal/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/webhook"
 )
 
 // Source is a cluster to describe.
@@ -21,9 +22,10 @@ type Source struct {
 	Client kubernetes.Interface
 	// Namespace, unless empty, is the only one to read.
 	Namespace string
-	// Components and PodTimes are nil unless the cluster is ours.
-	Components []control.Component
-	PodTimes   func(context.Context) (control.PodTimes, error)
+	// The rest is nil unless the cluster is ours.
+	Components      []control.Component
+	PodTimes        func(context.Context) (control.PodTimes, error)
+	SkippedWebhooks func() ([]webhook.Skipped, error)
 }
 
 // Gather reads a cluster, in pages.
@@ -51,12 +53,19 @@ func Gather(ctx context.Context, source Source) (*Report, error) {
 	if clockErr != nil {
 		r.Notes = append(r.Notes, "The simulator's clock could not be read: "+clockErr.Error())
 	}
+	if source.SkippedWebhooks != nil {
+		skipped, err := source.SkippedWebhooks()
+		if err != nil {
+			r.Notes = append(r.Notes, "The skipped webhooks are unknown: "+err.Error())
+		}
+		r.SkippedWebhooks = append(r.SkippedWebhooks, skipped...)
+	}
 	return r, nil
 }
 
 // describe fills in all that follows from the objects and the simulator's clock.
 func describe(objects *verdict.Objects, seen []podclock.Times) *Report {
-	r := &Report{Verdict: verdict.Judge(objects), Notes: []string{}, Warnings: describeWarnings(objects.Events)}
+	r := &Report{Verdict: verdict.Judge(objects), Notes: []string{}, SkippedWebhooks: []webhook.Skipped{}, Warnings: describeWarnings(objects.Events)}
 	if namespace := objects.Scope.Namespace; namespace != "" {
 		r.Notes = append(r.Notes, fmt.Sprintf("Only namespace %q was read, so nodes may be fuller than shown.", namespace))
 		seen = inNamespace(seen, namespace)

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/verdict"
+	"github.com/kwokctl/kwokctl/pkg/internal/webhook"
 )
 
 // Report is the state of a cluster at one moment.
@@ -22,6 +23,8 @@ type Report struct {
 	// Notes say what could not be read.
 	Notes      []string    `json:"notes"`
 	Components []Component `json:"components"`
+	// SkippedWebhooks are the calls that --unserved-webhooks skip has admitted.
+	SkippedWebhooks []webhook.Skipped `json:"skippedWebhooks"`
 	// Resources are summed over all nodes.
 	Resources map[corev1.ResourceName]Usage `json:"resources"`
 	Latency   Latency                       `json:"latency"`
