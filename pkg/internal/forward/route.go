@@ -27,8 +27,8 @@ const Annotation = "kwokctl.dev/forward-to"
 // dialTimeout leaves time to give the reason within a webhook's default 10 seconds.
 const dialTimeout = 3 * time.Second
 
-// Target is where a Service's calls go, or empty if nothing serves it.
-func Target(service *corev1.Service) string { return service.Annotations[Annotation] }
+// targetOf is where a Service's calls go, or empty if nothing serves it.
+func targetOf(service *corev1.Service) string { return service.Annotations[Annotation] }
 
 // Router takes the connections to Services. It holds no cache, so a new annotation counts at once.
 type Router struct {
@@ -51,12 +51,12 @@ func (r Router) Route(ctx context.Context, address string) (func(net.Conn), erro
 		return nil, err
 	}
 	name := types.NamespacedName{Namespace: service.Namespace, Name: service.Name}
-	if Target(service) == "" {
+	if targetOf(service) == "" {
 		return r.Unserved(ctx, name)
 	}
-	process, err := r.dial(ctx, client, Target(service))
+	process, err := r.dial(ctx, client, targetOf(service))
 	if err != nil {
-		return nil, fmt.Errorf("cannot forward Service %s to %.100q, which its annotation %s names: %w", name, Target(service), Annotation, err)
+		return nil, fmt.Errorf("cannot forward Service %s to %.100q, which its annotation %s names: %w", name, targetOf(service), Annotation, err)
 	}
 	return func(caller net.Conn) {
 		ctx, end := context.WithCancel(r.Life)
@@ -104,6 +104,6 @@ func awaitChange(ctx context.Context, client kubernetes.Interface, service *core
 	}}
 	_, _ = watchtools.Until(ctx, service.ResourceVersion, source, func(event watch.Event) (bool, error) {
 		current, ok := event.Object.(*corev1.Service)
-		return !ok || event.Type == watch.Deleted || Target(current) != Target(service), nil
+		return !ok || event.Type == watch.Deleted || targetOf(current) != targetOf(service), nil
 	})
 }

@@ -51,7 +51,7 @@ func findService(ctx context.Context, client kubernetes.Interface, address strin
 func choose(services []corev1.Service, matches func(*corev1.Service) bool) *corev1.Service {
 	var found *corev1.Service
 	for index := range services {
-		if service := &services[index]; matches(service) && (found == nil || Target(found) == "") {
+		if service := &services[index]; matches(service) && (found == nil || targetOf(found) == "") {
 			found = service
 		}
 	}
