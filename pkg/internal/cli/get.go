@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/apimachinery/pkg/util/validation"
 	clientcmdlatest "k8s.io/client-go/tools/clientcmd/api/latest"
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 
@@ -115,12 +117,16 @@ func componentRows(components []control.Component, now time.Time) [][]string {
 }
 
 func (a *app) getKubeconfig() *cobra.Command {
-	var options cluster.KubeconfigOptions
+	var (
+		options cluster.KubeconfigOptions
+		account string
+	)
 	command := &cobra.Command{
 		Use:   "kubeconfig",
 		Short: "Print a kubeconfig that needs no other file",
 		Example: `  kwokctl get kubeconfig > kubeconfig.yaml
   kwokctl get kubeconfig --user alice --group developers
+  kwokctl get kubeconfig --service-account operators/manager
   kwokctl get kubeconfig --host host.docker.internal`,
 		Args: noArgs,
 	}
@@ -129,13 +135,25 @@ func (a *app) getKubeconfig() *cobra.Command {
 	flags.BoolVar(&options.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false, "Do not check the server's certificate")
 	flags.StringVar(&options.User, "user", pki.AdminUser, "User to sign a client certificate for")
 	flags.StringSliceVar(&options.Groups, "group", []string{pki.AdminGroup}, "Groups of that user")
+	flags.StringVar(&account, "service-account", "", "ServiceAccount, as `NAMESPACE/NAME`, whose token to use in place of a certificate")
 	output := addOutputFlag(command, "yaml", "json")
-	command.RunE = a.withCluster(func(_ *cobra.Command, c *cluster.Cluster, _ []string) error {
+	command.RunE = a.withCluster(func(command *cobra.Command, c *cluster.Cluster, _ []string) error {
 		if options.User == "" {
 			return errors.New("--user cannot be empty")
 		}
-		c.WarnIfCrashed()
-		file, err := c.Kubeconfig(options)
+		if flags.Changed("service-account") {
+			if flags.Changed("user") || flags.Changed("group") {
+				return errors.New("--service-account contradicts --user and --group, as an account has its own name and groups: leave them out")
+			}
+			namespace, name, _ := strings.Cut(account, "/")
+			if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
+				return fmt.Errorf("--service-account %q is not NAMESPACE/NAME: give it as in operators/manager", account)
+			}
+			options.ServiceAccount = types.NamespacedName{Namespace: namespace, Name: name}
+		} else {
+			c.WarnIfCrashed() // A token needs a running cluster, so there it is an error.
+		}
+		file, err := c.Kubeconfig(command.Context(), options)
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -79,16 +80,25 @@ type KubeconfigOptions struct {
 	InsecureSkipTLSVerify bool
 	User                  string
 	Groups                []string
+	// ServiceAccount, if it has a name, takes the place of User and Groups.
+	ServiceAccount types.NamespacedName
 }
 
 // Kubeconfig returns a kubeconfig that needs no other file, and warns if it cannot work.
-func (c *Cluster) Kubeconfig(options KubeconfigOptions) (*clientcmdapi.Config, error) {
+func (c *Cluster) Kubeconfig(ctx context.Context, options KubeconfigOptions) (*clientcmdapi.Config, error) {
 	file := c.entry().Config()
 	if err := clientcmdapi.FlattenConfig(file); err != nil {
 		return nil, err
 	}
 	server, user := file.Clusters[c.Dir.Context()], file.AuthInfos[c.Dir.Context()]
-	if options.User != pki.AdminUser || !slices.Equal(options.Groups, []string{pki.AdminGroup}) {
+	if account := options.ServiceAccount; account.Name != "" {
+		token, err := c.accountToken(ctx, account)
+		if err != nil {
+			return nil, err
+		}
+		*user = clientcmdapi.AuthInfo{Token: token}
+		file.Contexts[c.Dir.Context()].Namespace = account.Namespace
+	} else if options.User != pki.AdminUser || !slices.Equal(options.Groups, []string{pki.AdminGroup}) {
 		pair, err := pki.Dir(c.Dir.PKI()).IssueUser(options.User, options.Groups)
 		if err != nil {
 			return nil, err
