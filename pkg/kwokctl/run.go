@@ -41,6 +41,7 @@ func run(name string) error {
 		Environ: os.Environ(),
 		Host:    &controlplane.Host{},
 		Kubectl: kubectl.Run,
+		Filter:  controlplane.Filter,
 	})
 }
 

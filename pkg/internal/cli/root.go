@@ -17,6 +17,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/daemon"
+	"github.com/kwokctl/kwokctl/pkg/internal/explain"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
@@ -31,6 +32,8 @@ type Dependencies struct {
 	Host daemon.Host
 	// Kubectl runs kubectl with extra NAME=VALUE variables.
 	Kubectl func(args, env []string) error
+	// Filter runs the scheduler's filters.
+	Filter explain.Filter
 }
 
 // app is the state that all commands share: dependencies and global flags.
@@ -75,6 +78,7 @@ func newRoot(dependencies Dependencies) (*cobra.Command, error) {
 		group("upgrade", "Upgrade a cluster", a.upgradeCluster()),
 		group("get", "Show clusters, components, faults, versions or credentials",
 			a.getClusters(), a.getComponents(), a.getKubeconfig(), a.getWebhookCerts(), a.getFaults(), a.getVersions(), a.getArtifacts()),
+		a.explain(),
 		group("check", "Check a running cluster", a.checkSkew()),
 		group("export", "Export logs or programs", a.exportLogs(), a.exportBinaries()),
 		a.wait(),

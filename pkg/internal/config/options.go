@@ -117,6 +117,8 @@ func options() []option {
 			help: "Audit policy `file`; turns the audit log on"},
 		{field: "kubeSchedulerConfig", flag: "kube-scheduler-config", isFile: true, component: KubeScheduler,
 			help: "KubeSchedulerConfiguration `file`"},
+		{field: "explainScheduling", flag: "explain-scheduling", variable: "EXPLAIN_SCHEDULING", component: KubeScheduler,
+			help: "Record the scheduler's decisions for 'explain pod'; slows scheduling, and keeps up to 128 MiB"},
 		{field: "disableQPSLimits", flag: "disable-qps-limits",
 			help: "Lift the control plane's limits on request rates"},
 		{field: "etcdPrefix", flag: "etcd-prefix", byDefault: "/registry",

@@ -19,6 +19,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	_ "github.com/kwokctl/kwokctl/pkg/internal/controlplane/stamp" // sets the version
+	"github.com/kwokctl/kwokctl/pkg/internal/explain"
 )
 
 // Health reports whether a running component works.
@@ -33,6 +34,8 @@ type Host struct {
 	apiServer atomic.Pointer[localAPIServer]
 	// flagsMu is held while flags are parsed, since some bind to upstream's globals.
 	flagsMu sync.Mutex
+	// recordDecision is nil unless the scheduler is observed.
+	recordDecision func(explain.Decision)
 }
 
 // Run runs a component with upstream's arguments until ctx ends or it fails.

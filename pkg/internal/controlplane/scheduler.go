@@ -79,6 +79,9 @@ func (h *Host) runScheduler(ctx context.Context, args []string, log io.Writer, s
 	if err != nil {
 		return err
 	}
+	if h.recordDecision != nil {
+		observe(engine, h.recordDecision)
+	}
 
 	broadcaster.StartRecordingToSink(ctx.Done())
 	informers.StartWithContext(ctx) // Its failures then go to this component's log.

@@ -47,7 +47,7 @@ func (l *launcher) startChild(ctx context.Context, slot *slot, reason string) (i
 		Args:           append([]string{cmp.Or(component.CalledAs, slot.Name)}, component.ChildArgs()...),
 		Env:            append(os.Environ(), component.Env...),
 		Dir:            cmp.Or(component.WorkDir, string(l.dir)),
-		Log:            slot.log,
+		Log:            l.childLog(slot),
 		LogPath:        l.lastingLog(slot.Name),
 		PIDFile:        l.dir.PID(slot.Name),
 		Health:         check,

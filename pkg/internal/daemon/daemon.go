@@ -16,6 +16,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/egress"
+	"github.com/kwokctl/kwokctl/pkg/internal/explain"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/process"
@@ -30,6 +31,8 @@ type Host interface {
 	// Connect returns the quickest connection to the API server that has the
 	// same identity as remote.
 	Connect(remote *rest.Config) (*rest.Config, error)
+	// RecordDecisions, called before Run, has the scheduler report each attempt.
+	RecordDecisions(record func(explain.Decision))
 }
 
 // Options say which cluster to run. The working directory must be the cluster's.
@@ -91,6 +94,9 @@ func serve(stopped context.Context, options Options, stored *v1alpha1.KwokctlCon
 		return err
 	}
 	launcher := &launcher{dir: dir, plan: planned, ports: chosen, host: options.Host, level: slog.Level(stored.Status.LogLevel), fatal: fail}
+	if err := launcher.recordDecisions(logger); err != nil {
+		return err
+	}
 	routes, err := launcher.routes(ctx, logger)
 	if err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/explain"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
@@ -38,6 +39,8 @@ type launcher struct {
 	ports plan.Ports
 	host  Host
 	level slog.Level
+	// record is nil unless scheduling decisions are kept.
+	record func(explain.Decision)
 	// fatal ends the daemon.
 	fatal func(error)
 }

@@ -1,10 +1,12 @@
 package plan
 
 import (
+	"fmt"
 	"net"
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/explain"
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/ports"
 )
@@ -28,7 +30,7 @@ func (b builder) controllerManager() Component {
 	return b.controller(config.KubeControllerManager, args, b.ports.ControllerManager, "/healthz")
 }
 
-func (b builder) scheduler() Component {
+func (b builder) scheduler() (Component, error) {
 	args := b.kubeDefaults(config.KubeScheduler)
 	args["kubeconfig"] = b.dir.ComponentKubeconfig(config.KubeScheduler)
 	args["kube-api-qps"] = unlimitedQPS
@@ -38,10 +40,19 @@ func (b builder) scheduler() Component {
 		delete(args, "kube-api-qps")
 		args["config"] = b.dir.SchedulerConfig()
 	}
+	healthPath := "/readyz"
 	if !b.atLeast(config.KubeScheduler, schedulerReadyzSince) {
-		return b.controller(config.KubeScheduler, args, b.ports.Scheduler, "/healthz")
+		healthPath = "/healthz"
 	}
-	return b.controller(config.KubeScheduler, args, b.ports.Scheduler, "/readyz")
+	component := b.controller(config.KubeScheduler, args, b.ports.Scheduler, healthPath)
+	if b.options.ExplainScheduling {
+		if format, set := b.extraArgs(config.KubeScheduler).last("logging-format"); set && format != "text" {
+			return component, fmt.Errorf("--explain-scheduling reads the scheduler's log as text: leave out either that or logging-format=%s", format)
+		}
+		// Upstream adds the user's own --vmodule to this one.
+		component.ServingArgs = append(component.ServingArgs, "--vmodule="+explain.VModule)
+	}
+	return component, nil
 }
 
 // controller completes a component that is a client of the API server.

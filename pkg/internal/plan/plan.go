@@ -38,6 +38,8 @@ type Plan struct {
 	ControlAddress string
 	// AccountsAreManaged says that a controller will make the default ServiceAccount.
 	AccountsAreManaged bool
+	// Decisions says that the daemon records what schedulers decide.
+	Decisions bool
 }
 
 // Component is one part of a cluster.
@@ -54,7 +56,7 @@ type Component struct {
 	ChildReason string
 	// Args are its arguments wherever it runs.
 	Args []string
-	// ServingArgs open the listener that only a child needs, for its health check.
+	// ServingArgs are what only a child needs, such as the listener for its health check.
 	ServingArgs []string
 	// Env holds NAME=VALUE variables of its own.
 	Env []string
@@ -97,7 +99,7 @@ type builder struct {
 // New plans the cluster that a resolved configuration describes.
 func New(cluster *v1alpha1.KwokctlConfiguration, dir state.Dir, ports Ports) (*Plan, error) {
 	b := builder{cluster: cluster, options: cluster.Options, dir: dir, pki: pki.Dir(dir.PKI()), ports: ports}
-	plan := &Plan{ControlAddress: b.address(ports.Daemon)}
+	plan := &Plan{ControlAddress: b.address(ports.Daemon), Decisions: b.options.ExplainScheduling}
 	for _, name := range cluster.Options.Components {
 		component, err := b.component(name)
 		if err != nil {
@@ -140,7 +142,7 @@ func (b builder) component(name string) (Component, error) {
 	case config.KubeControllerManager:
 		component = b.controllerManager()
 	case config.KubeScheduler:
-		component = b.scheduler()
+		component, err = b.scheduler()
 	case config.KwokController:
 		component, err = b.kwokController()
 	default:

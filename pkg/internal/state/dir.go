@@ -50,6 +50,9 @@ func (d Dir) AuditPolicy() string { return d.Path("audit.yaml") }
 // SchedulerConfig is the adjusted copy of the user's scheduler configuration.
 func (d Dir) SchedulerConfig() string { return d.Path("scheduler.yaml") }
 
+// Decisions holds the scheduler's decisions, for `explain pod`.
+func (d Dir) Decisions() string { return d.Path("decisions") }
+
 // EgressConfig sends the API server's cluster traffic to EgressSocket.
 func (d Dir) EgressConfig() string { return d.Path("egress.yaml") }
 

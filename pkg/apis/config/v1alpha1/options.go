@@ -54,6 +54,8 @@ type KwokctlOptions struct {
 	KubeAuditPolicy string `json:"kubeAuditPolicy,omitempty"`
 	// KubeSchedulerConfig is the path of a KubeSchedulerConfiguration.
 	KubeSchedulerConfig string `json:"kubeSchedulerConfig,omitempty"`
+	// ExplainScheduling records the scheduler's decisions for `kwokctl explain pod`.
+	ExplainScheduling bool `json:"explainScheduling,omitempty"`
 	// DisableQPSLimits lifts the control plane's limits on request rates.
 	DisableQPSLimits bool `json:"disableQPSLimits,omitempty"`
 

@@ -1,0 +1,32 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/explain"
+)
+
+// ExplainPod says why a pod landed where it did, or nowhere.
+func (c *Cluster) ExplainPod(ctx context.Context, namespace, name string, filter explain.Filter) (*explain.Explanation, error) {
+	client, err := c.client()
+	if err != nil {
+		return nil, err
+	}
+	pod, err := client.CoreV1().Pods(namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("there is no pod %q in namespace %q: name another namespace with -n; %s lists all pods",
+			name, namespace, commandFor(c.Dir, "kubectl", "get", "pods", "-A"))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("get pod %q in namespace %q: %w", name, namespace, err)
+	}
+	explainer := explain.Explainer{Client: client, Filter: filter}
+	if c.Config.Options.ExplainScheduling {
+		explainer.Dir = c.Dir.Decisions()
+	}
+	return explainer.Pod(ctx, pod)
+}
