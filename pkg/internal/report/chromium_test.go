@@ -56,7 +56,7 @@ func startBrowser(t *testing.T) *browser {
 	must(t, err)
 	must(t, answers.SetReadDeadline(time.Now().Add(5*time.Minute)))
 
-	chromium := exec.Command(program, "--headless", "--disable-gpu", "--no-first-run", "--remote-debugging-pipe", "--user-data-dir="+home,
+	chromium := exec.Command(program, "--headless", "--disable-gpu", "--hide-scrollbars", "--no-first-run", "--remote-debugging-pipe", "--user-data-dir="+home,
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic",
 		"--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND")
 	if os.Geteuid() == 0 {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -73,12 +74,12 @@ func duration(seconds *float64) string {
 }
 
 // few names the first of a list, and counts the rest.
-func few(names []string) string {
+func few(names []string) []string {
 	const most = 3
 	if len(names) <= most {
-		return strings.Join(names, ", ")
+		return names
 	}
-	return strings.Join(names[:most], ", ") + " and " + comma(len(names)-most) + " more"
+	return append(slices.Clone(names[:most-1]), "and "+comma(len(names)-most+1)+" more")
 }
 
 // clip keeps one message from filling the page.

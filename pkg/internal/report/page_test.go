@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/verdict"
 )
 
@@ -23,10 +24,20 @@ const faintText = `(() => {
 
 const fitsWidth = `document.documentElement.scrollWidth <= document.documentElement.clientWidth`
 
+func sample(nodes, pods int) *Report {
+	objects, seen := generate(nodes, pods)
+	r := describe(objects, seen)
+	r.Cluster, r.GeneratedAt, r.KubernetesVersion, r.KwokctlVersion = "generated", epoch, "v1.37.2", "v1.0.0"
+	r.Components = describeComponents([]control.Component{
+		{Name: "kube-apiserver", Version: "v1.37.2", Status: control.Ready, Source: "linked"},
+		{Name: "kube-scheduler", Version: "v1.37.2", Status: control.NotReady, Source: "linked", Restarts: 2, Message: "exit status 1"},
+	}, r.KubernetesVersion, objects)
+	return r
+}
+
 func TestPage(t *testing.T) {
 	b := startBrowser(t)
-	large := describe(generate(5000, 100_000))
-	large.Cluster = "large"
+	large := sample(5000, 100_000)
 
 	for scheme, background := range map[string]string{"light": "rgb(245, 246, 248)", "dark": "rgb(14, 17, 22)"} {
 		t.Run("a large cluster in "+scheme, func(t *testing.T) {
@@ -44,7 +55,7 @@ func TestPage(t *testing.T) {
 	}
 
 	t.Run("on a phone", func(t *testing.T) {
-		b.open(t, describe(generate(40, 600)), "light", 380)
+		b.open(t, sample(40, 600), "light", 380)
 		b.screenshot(t)
 		same(t, "fits", evaluate[bool](t, b, fitsWidth), true)
 	})
