@@ -9,8 +9,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/dump"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
@@ -79,8 +82,8 @@ func (c *Cluster) artifactsStep(dir string) step {
 			switch {
 			case err == nil:
 				err = c.saveContent(ctx, dir, mask)
-			case !c.daemonRuns() && !crashed(c.Dir):
-				c.manager.Console.Warn("the cluster is stopped, so only its logs are saved")
+			case c.apiWasStopped(ctx):
+				c.manager.Console.Warn("the API server is stopped, so only logs are saved")
 				err = nil
 			}
 			if err = errors.Join(err, c.saveLogs(dir, mask)); err != nil {
@@ -89,6 +92,16 @@ func (c *Cluster) artifactsStep(dir string) step {
 			return nil
 		},
 	}
+}
+
+// apiWasStopped tells what a test did on purpose from a crash.
+func (c *Cluster) apiWasStopped(ctx context.Context) bool {
+	if !c.daemonRuns() {
+		return !crashed(c.Dir)
+	}
+	return slices.ContainsFunc(c.Status(ctx).Components, func(component control.Component) bool {
+		return component.Status == control.Stopped && (component.Name == config.Etcd || component.Name == config.KubeApiserver)
+	})
 }
 
 func (c *Cluster) saveContent(ctx context.Context, dir string, mask dump.Mask) error {
@@ -118,9 +131,10 @@ func (c *Cluster) saveReport(ctx context.Context, dir string, mask dump.Mask) er
 	if err != nil {
 		return err
 	}
+	dump.Fields(mask, described)
 	return errors.Join(
-		saveMasked(filepath.Join(dir, reportPage), mask.Text, described.WriteHTML),
-		saveMasked(filepath.Join(dir, reportData), mask.Text, func(out io.Writer) error { return ui.Encode(out, "json", described) }),
+		save(filepath.Join(dir, reportPage), described.WriteHTML),
+		save(filepath.Join(dir, reportData), func(out io.Writer) error { return ui.Encode(out, "json", described) }),
 	)
 }
 
@@ -129,22 +143,17 @@ func (c *Cluster) saveLogs(dir string, mask dump.Mask) error {
 	var problems []error
 	for _, name := range c.LogNames() {
 		if name != state.AuditLog {
-			problems = append(problems, saveMasked(filepath.Join(dir, logsDir, name+".log"), mask.Log,
-				func(out io.Writer) error { return copyLog(out, c.Dir.Log(name)) }))
+			problems = append(problems, save(filepath.Join(dir, logsDir, name+".log"), func(out io.Writer) error {
+				var text strings.Builder
+				if err := copyLog(&text, c.Dir.Log(name)); err != nil {
+					return err
+				}
+				_, err := io.WriteString(out, mask.Log(text.String()))
+				return err
+			}))
 		}
 	}
 	return errors.Join(problems...)
-}
-
-func saveMasked(path string, mask func(string) string, write func(io.Writer) error) error {
-	var text strings.Builder
-	if err := write(&text); err != nil {
-		return err
-	}
-	return save(path, func(out io.Writer) error {
-		_, err := io.WriteString(out, mask(text.String()))
-		return err
-	})
 }
 
 func save(path string, write func(io.Writer) error) error {

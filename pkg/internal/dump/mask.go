@@ -8,7 +8,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"html"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -51,8 +51,7 @@ func NewMask(values []string) Mask {
 		asJSON, _ := json.Marshal(trimmed) // Any string can be marshalled.
 		asGo := strconv.Quote(trimmed)
 		forms = append(forms, trimmed, base64.StdEncoding.EncodeToString([]byte(value)),
-			string(asJSON[1:len(asJSON)-1]), asGo[1:len(asGo)-1],
-			html.EscapeString(trimmed), strings.ReplaceAll(html.EscapeString(trimmed), "+", "&#43;"))
+			string(asJSON[1:len(asJSON)-1]), asGo[1:len(asGo)-1])
 	}
 	// The first match wins, and one value may begin with another.
 	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
@@ -84,6 +83,31 @@ func (m Mask) Text(text string) string {
 		text = token.ReplaceAllString(text, redacted)
 	}
 	return m.known.Replace(text)
+}
+
+// Fields masks, in place, the text in the exported fields and lists of a structure. Unlike
+// masking what is rendered from it, that finds what a page would cut short, and breaks no syntax.
+func Fields[T any](mask Mask, structure *T) { mask.fields(reflect.ValueOf(structure)) }
+
+func (m Mask) fields(value reflect.Value) {
+	switch value.Kind() {
+	case reflect.String:
+		if value.CanSet() {
+			value.SetString(m.Text(value.String()))
+		}
+	case reflect.Pointer:
+		m.fields(value.Elem())
+	case reflect.Slice:
+		for index := range value.Len() {
+			m.fields(value.Index(index))
+		}
+	case reflect.Struct:
+		for index := range value.NumField() {
+			if field := value.Field(index); field.CanSet() {
+				m.fields(field)
+			}
+		}
+	}
 }
 
 // Log is Text for a component's log.

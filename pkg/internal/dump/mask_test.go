@@ -15,7 +15,6 @@ func TestMask(t *testing.T) {
 		"base64":              {encode("password-and-more\n"), "REDACTED"},
 		"JSON":                {`a\"b\u003cc\u003e+d'e`, "REDACTED"},
 		"quoted":              {`a\"b<c>+d'e`, "REDACTED"},
-		"HTML":                {"a&#34;b&lt;c&gt;&#43;d&#39;e", "REDACTED"},
 		"a short value stays": {"this is true", "this is true"},
 		"keys":                {pem("EC PRIVATE KEY") + " and " + pem("PRIVATE KEY"), "REDACTED and REDACTED"},
 		"a key cut short":     {"-----BEGIN PRIVATE KEY-----\nAAAA...", "REDACTED..."},
@@ -28,5 +27,17 @@ func TestMask(t *testing.T) {
 		if got := mask.Log(c.text); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestFields(t *testing.T) {
+	type note struct{ Text string }
+	page := struct {
+		Notes       []note
+		Last, Unset *note
+	}{Notes: []note{{"a password"}}, Last: &note{"password b"}}
+	Fields(NewMask([]string{"password"}), &page)
+	if page.Notes[0].Text != "a REDACTED" || page.Last.Text != "REDACTED b" {
+		t.Errorf("got %v and %v", page.Notes, page.Last)
 	}
 }
