@@ -1,0 +1,97 @@
+package kwoktest
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Option shapes a cluster. Lists add up; for the rest, the last one wins.
+type Option func(*settings)
+
+type settings struct {
+	nodes              *int
+	version            string
+	manifests          []string
+	webhooks           []string
+	withoutControllers bool
+	flags              []string
+}
+
+// WithNodes gives the cluster n Ready nodes. By default it has none.
+func WithNodes(n int) Option {
+	return func(s *settings) { s.nodes = &n }
+}
+
+// WithVersion chooses the Kubernetes version, such as "1.35". An empty one
+// leaves the choice to $KWOK_KUBE_VERSION, or else to kwokctl.
+func WithVersion(version string) Option {
+	return func(s *settings) { s.version = version }
+}
+
+// WithManifests applies files, directories of manifests or kustomizations, in
+// an order that lets each object find what it needs. One that fails fails the start.
+func WithManifests(paths ...string) Option {
+	return func(s *settings) { s.manifests = append(s.manifests, paths...) }
+}
+
+// WithCRDs is [WithManifests] for the paths that hold CustomResourceDefinitions.
+// Their kinds are served by the time that the cluster is returned.
+func WithCRDs(paths ...string) Option {
+	return WithManifests(paths...)
+}
+
+// WithWebhooks lets the test answer the API server's calls to Services, each
+// given as NAMESPACE/NAME and defined by the manifests. That covers admission
+// and conversion webhooks and aggregated APIs. See [Cluster.Webhook].
+func WithWebhooks(services ...string) Option {
+	return func(s *settings) {
+		for _, service := range services {
+			if !slices.Contains(s.webhooks, service) {
+				s.webhooks = append(s.webhooks, service)
+			}
+		}
+	}
+}
+
+// WithoutControllers runs only etcd and the API server, as envtest does.
+// Nothing then makes, schedules or starts pods, or collects garbage.
+func WithoutControllers() Option {
+	return func(s *settings) { s.withoutControllers = true }
+}
+
+// WithFlags passes further arguments to `kwokctl run`, such as "--config", "cluster.yaml".
+func WithFlags(args ...string) Option {
+	return func(s *settings) { s.flags = append(s.flags, args...) }
+}
+
+func newSettings(options []Option) (settings, error) {
+	var s settings
+	for _, option := range options {
+		option(&s)
+	}
+	for _, service := range s.webhooks {
+		if parts := strings.Split(service, "/"); len(parts) != 2 || slices.Contains(parts, "") {
+			return s, fmt.Errorf("WithWebhooks takes a Service as NAMESPACE/NAME, but got %q", service)
+		}
+	}
+	return s, nil
+}
+
+func (s settings) runFlags() []string {
+	var flags []string
+	if s.nodes != nil {
+		flags = append(flags, "--nodes="+strconv.Itoa(*s.nodes))
+	}
+	if s.version != "" {
+		flags = append(flags, "--kube-version="+s.version)
+	}
+	for _, path := range s.manifests {
+		flags = append(flags, "--apply="+path)
+	}
+	if s.withoutControllers {
+		flags = append(flags, "--disable=kube-controller-manager,kube-scheduler,kwok-controller")
+	}
+	return append(flags, s.flags...)
+}
