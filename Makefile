@@ -5,11 +5,15 @@ export CGO_ENABLED := 0
 build test test-race vet: export GOGC ?= 400
 
 MODULE  := github.com/kwokctl/kwokctl
-RELEASE := $(shell git describe --tags 2>/dev/null)
+# pkg/kwoktest has tags of its own, which are not the program's.
+RELEASE := $(shell git describe --tags --match 'v*' 2>/dev/null)
 LDFLAGS := -s -w$(if $(RELEASE), -X $(MODULE)/pkg/internal/version.release=$(RELEASE))
 
+# Modules of their own, which ./... does not reach.
+NESTED := pkg/kwoktest test/examples
+
 .DEFAULT_GOAL := help
-.PHONY: help build generate cluster test test-race lint vet bench conformance clean
+.PHONY: help build generate tidy cluster test test-race lint vet bench conformance clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -20,14 +24,18 @@ build: ## Build bin/kwokctl (minutes the first time, then seconds)
 generate: ## Rewrite the deep copies and CRDs after a change in pkg/apis/kwokctl
 	.ci/generate
 
+tidy: ## Tidy each go.mod; with TIDY_FLAGS=-diff, only check them
+	set -e; for dir in . $(NESTED); do go -C $$dir mod tidy $(TIDY_FLAGS); done
+
 cluster: build ## Build, then create a cluster with three nodes
 	bin/kwokctl create cluster --nodes 3
 
 # Go's test cache cannot tell that the binary changed, hence -count=1.
 test: export KWOKCTL_BINARY := $(CURDIR)/bin/kwokctl
-test: build ## Build, then run the unit and end-to-end tests
+test: build ## Build, then run the unit and end-to-end tests and the examples
 	go test -vet=off $$(go list ./... | grep -v '^$(MODULE)/test/e2e')
 	go test -vet=off -count=1 -timeout 30m ./test/e2e/...
+	set -e; for dir in $(NESTED); do go -C $$dir test -vet=off -count=1 ./...; done
 
 # A race build of these would be a second cold build of Kubernetes.
 HEAVY := k8s[.]io/kubernetes/|go[.]etcd[.]io/etcd/server/|k8s[.]io/kubectl/pkg/cmd[ ]
@@ -46,10 +54,11 @@ test-race: ## Race-test the packages that link neither the control plane nor kub
 lint: ## Run the pinned shellcheck, actionlint and golangci-lint, installing them on first use
 	.ci/lint-scripts
 	.ci/golangci-lint fmt --diff
-	.ci/golangci-lint run ./...
+	set -e; for dir in . $(NESTED); do (cd $$dir && $(CURDIR)/.ci/golangci-lint run ./...); done
 
 vet: ## Run go vet
-	GOMODCACHE=$$(go env GOMODCACHE) GOTOOLDIR=$$(go env GOTOOLDIR) go vet -vettool=$(CURDIR)/.ci/vet-tool ./...
+	set -e; export GOMODCACHE=$$(go env GOMODCACHE) GOTOOLDIR=$$(go env GOTOOLDIR); \
+	for dir in . $(NESTED); do go -C $$dir vet -vettool=$(CURDIR)/.ci/vet-tool ./...; done
 
 bench: build ## Measure bin/kwokctl (Linux); takes BENCH_FLAGS, and PEER, PEER_FLAGS and PEER_ENV to compare
 	go build -o bin/bench ./test/bench
