@@ -133,6 +133,8 @@ func (j *judge) explain(w *workload) {
 	}
 	switch {
 	case len(w.Causes) > 0:
+	case w.Kind == kindPod:
+		j.count(w, kindPod, 1, live[0], finding{reason: NotObserved, summary: "the kubelet has not acted on the latest change"})
 	case !w.observed:
 		j.count(w, w.Kind, 1, nil, finding{reason: NotObserved, summary: "the controller has not acted on the latest change"})
 	case missing > 0 && lastFailed != nil:

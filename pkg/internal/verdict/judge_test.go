@@ -146,6 +146,10 @@ var judgeCases = []struct {
 			pending("a", "schedulerName: mine", ""), pending("b", "schedulerName: mine", ""),
 		},
 	},
+	{
+		name: "a bare pod with a new image", state: Stuck, causes: []string{"NotObserved 1 pod: the kubelet has not acted on the latest change"},
+		objects: []string{pod("a", "", "phase: Running, conditions: [{type: Ready, status: 'True', observedGeneration: 1}]")},
+	},
 	{name: "a failed bare pod", objects: []string{pod("a", "", exited)}, state: Failed, causes: []string{"PodFailed 1 pod: failed: container app exited with code 3"}},
 	{
 		name: "pods that hold nothing up", state: Ready,

@@ -128,10 +128,12 @@ func (v Verdict) Lines() []string {
 		}
 		lines = append(lines, cause.String(), "  "+names)
 		switch {
-		case cause.Example != "" && cause.Message != "":
+		case cause.Message == "":
+		case cause.Example == "" || names == kindPod+" "+cause.Example:
+			// The cluster's text never starts a line, where a CI runner would look for commands.
+			lines = append(lines, "  message: "+cause.Message)
+		default:
 			lines = append(lines, "  pod "+cause.Example+": "+cause.Message)
-		case cause.Message != "":
-			lines = append(lines, "  "+cause.Message)
 		}
 	}
 	if more := len(v.Causes) - causesShown; more > 0 {

@@ -152,8 +152,10 @@ func (s *survey) rollout(w *workload, wanted int32, statusAgrees bool) {
 }
 
 func (s *survey) barePod(w *workload, pod *corev1.Pod) {
-	w.observed, w.Wanted, w.Failed = true, 1, pod.Status.Phase == corev1.PodFailed
-	w.done = pod.Status.Phase == corev1.PodSucceeded || s.serves(pod)
+	// Older kubelets do not say which generation they have seen.
+	seen := podCondition(pod, corev1.PodReady).ObservedGeneration
+	w.observed, w.Wanted, w.Failed = seen == 0 || seen >= pod.Generation, 1, pod.Status.Phase == corev1.PodFailed
+	w.done = pod.Status.Phase == corev1.PodSucceeded || w.observed && s.serves(pod)
 }
 
 func (s *survey) deployment(w *workload, deployment *appsv1.Deployment) {
