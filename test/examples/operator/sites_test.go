@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -47,10 +48,13 @@ func testSites(t *testing.T, config *rest.Config) {
 	// The API server learns of a new webhook a moment after it is stored.
 	eventually(t, func() error {
 		err := c.Create(ctx, &v1.Site{ObjectMeta: meta, Spec: v1.SiteSpec{Image: "example.test/shop", Replicas: 1}}, client.DryRunAll)
-		if err != nil && strings.Contains(err.Error(), "is not pinned") {
+		switch {
+		case err == nil:
+			return errors.New("it was accepted")
+		case strings.Contains(err.Error(), "is not pinned"):
 			return nil
 		}
-		return fmt.Errorf("the webhook did not refuse it: %w", err)
+		return err
 	})
 
 	t.Log("The conversion webhook turns size into replicas")
