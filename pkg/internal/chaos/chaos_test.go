@@ -45,7 +45,7 @@ func TestSelection(t *testing.T) {
 		"two ways":            {selection: Selection{All: true, Selector: "a"}, refusal: "exclude each other"},
 		"too much":            {selection: Selection{Percent: 101}, refusal: "--percent"},
 		"bad selector":        {selection: Selection{Selector: "a b"}, refusal: "--selector"},
-		"missing":             {selection: Selection{Names: []string{"n1", "x"}}, refusal: `no node "x"`},
+		"missing":             {selection: Selection{Names: []string{"n1", "x"}}, refusal: `node "x" does not exist`},
 		"not managed":         {selection: Selection{Names: []string{"real"}}, refusal: "outside the simulator's selector"},
 	} {
 		t.Run(name, func(t *testing.T) {

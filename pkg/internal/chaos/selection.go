@@ -21,6 +21,9 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/fault"
 )
 
+// ErrMissing says that a selection names an object that is not there.
+var ErrMissing = errors.New("does not exist")
+
 // Kind is a kind of object that can have faults.
 type Kind struct {
 	// Name is singular, as users type it.
@@ -105,7 +108,7 @@ func (s Selection) choose(objects []metav1.ObjectMeta, managed func(metav1.Objec
 	for _, name := range s.Names {
 		switch index := slices.IndexFunc(objects, func(o metav1.ObjectMeta) bool { return o.Name == name }); {
 		case index < 0:
-			return nil, fmt.Errorf("there is no %s %q, so nothing was changed; see `kwokctl kubectl get %[1]ss`", s.Kind.Name, name)
+			return nil, fmt.Errorf("%s %q %w, so nothing was changed", s.Kind.Name, name, ErrMissing)
 		case !managed(objects[index]):
 			return nil, fmt.Errorf("%s %q is outside the simulator's selector, so a fault would do nothing there", s.Kind.Name, name)
 		}

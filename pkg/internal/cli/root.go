@@ -68,6 +68,7 @@ func newRoot(dependencies Dependencies) (*cobra.Command, error) {
 	}
 	a.console = ui.NewConsole(a.Streams, a.getenv)
 	a.manager = &cluster.Manager{WorkDir: workDir, Console: a.console, Environ: a.Environ}
+	a.manager.ImpliedName = cmp.Or(a.getenv(cluster.NameVariable), cluster.DefaultName)
 
 	root := group("kwokctl", "Create, start and tear down simulated Kubernetes clusters",
 		group("create", "Create a cluster", a.createCluster()),
@@ -103,7 +104,7 @@ func newRoot(dependencies Dependencies) (*cobra.Command, error) {
 	root.PersistentPreRunE = a.prepare
 
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.name, "name", cmp.Or(a.getenv(cluster.NameVariable), cluster.DefaultName), "Name of the cluster; $KWOK_CLUSTER sets the default")
+	flags.StringVar(&a.name, "name", a.manager.ImpliedName, "Name of the cluster; $KWOK_CLUSTER sets the default")
 	flags.StringSliceVarP(&a.configs, "config", "c", nil, "Configuration file, kustomization directory or - for stdin; repeatable")
 	flags.Var(&a.validate, "validate", "How to treat unknown fields in configuration: warn or strict")
 	flags.BoolVar(&a.manager.DryRun, "dry-run", false, "Print what would be done, and change nothing")

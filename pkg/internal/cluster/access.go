@@ -161,7 +161,7 @@ func (c *Cluster) Kubectl(ctx context.Context, args []string, linked func(args, 
 		run = func(args, env []string) error {
 			// Go programs take the first of two variables of one name.
 			err := syscall.Exec(path, append([]string{skew.Kubectl}, args...), append(env, c.manager.Environ...))
-			return fmt.Errorf("run %s: %w; %s finds a kubectl again", path, err, commandFor(c.Dir, "stop", "cluster")+" and a start")
+			return fmt.Errorf("run %s: %w; %s finds a kubectl again", path, err, c.commandFor("stop", "cluster")+" and a start")
 		}
 	}
 	return c.manager.run(ctx, quick(func() error {

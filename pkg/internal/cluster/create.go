@@ -50,13 +50,13 @@ func (m *Manager) create(ctx context.Context, dir state.Dir, options CreateOptio
 	}
 	defer unlock()
 	if dir.Exists() && options.owner != nil {
-		return fmt.Errorf("cluster %q exists, and a run makes its own: leave out --name, or first run %s", dir.Name(), commandFor(dir, "delete", "cluster"))
+		return fmt.Errorf("cluster %q exists, and a run makes its own: leave out --name, or first run %s", dir.Name(), m.commandFor(dir, "delete", "cluster"))
 	}
 	if dir.Exists() {
 		return m.reuse(ctx, limited, dir, options)
 	}
 	if entries, _ := os.ReadDir(string(dir)); len(entries) > 0 && !dir.IsUnfinished() {
-		return fmt.Errorf("%s holds files but no cluster: move them away, or remove them with %s", dir, commandFor(dir, "delete", "cluster", "--force"))
+		return fmt.Errorf("%s holds files but no cluster: move them away, or remove them with %s", dir, m.commandFor(dir, "delete", "cluster", "--force"))
 	}
 
 	if err := m.build(ctx, limited, dir, options); err != nil {
@@ -72,7 +72,7 @@ func (m *Manager) create(ctx context.Context, dir state.Dir, options CreateOptio
 		m.Console.Info(fmt.Sprintf("Cluster %q is ready", dir.Name()))
 	}
 	if !m.DryRun && options.owner == nil {
-		m.Console.Hint("\nTry it:\n\n    " + commandLine(dir, "kubectl", "get", "nodes") + "\n")
+		m.Console.Hint("\nTry it:\n\n    " + m.commandLine(dir, "kubectl", "get", "nodes") + "\n")
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ func (c *Cluster) ExplainPod(ctx context.Context, namespace, name string, filter
 	pod, err := client.CoreV1().Pods(namespace).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("there is no pod %q in namespace %q: name another namespace with -n; %s lists all pods",
-			name, namespace, commandFor(c.Dir, "kubectl", "get", "pods", "-A"))
+			name, namespace, c.commandFor("kubectl", "get", "pods", "-A"))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("get pod %q in namespace %q: %w", name, namespace, err)

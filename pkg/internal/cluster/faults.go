@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -106,6 +107,13 @@ func (c *Cluster) changeFaults(ctx context.Context, selection chaos.Selection, m
 		return 0, err
 	}
 	objects, err := selection.Resolve(ctx, client, managed)
+	if errors.Is(err, chaos.ErrMissing) {
+		list := []string{"kubectl", "get", selection.Kind.Name + "s"}
+		if selection.Kind.Namespaced {
+			list = append(list, "-A")
+		}
+		return 0, fmt.Errorf("%w; see %s", err, c.commandFor(list...))
+	}
 	if err != nil {
 		return 0, c.explainRefusal(ctx, err)
 	}

@@ -22,6 +22,8 @@ type Manager struct {
 	Console *ui.Console
 	// Environ is the environment that daemons start from.
 	Environ []string
+	// ImpliedName is the cluster that the user's commands act on without --name.
+	ImpliedName string
 	// DryRun prints what would be done, and changes nothing.
 	DryRun bool
 }
@@ -57,7 +59,7 @@ func (m *Manager) Chooser(options v1alpha1.KwokctlOptions) programs.Chooser {
 
 func (m *Manager) load(dir state.Dir) (*Cluster, error) {
 	if !dir.Exists() {
-		return nil, missing(dir)
+		return nil, m.missing(dir)
 	}
 	stored, err := dir.Load()
 	if err != nil {
@@ -66,8 +68,8 @@ func (m *Manager) load(dir state.Dir) (*Cluster, error) {
 	return &Cluster{Dir: dir, Config: stored, manager: m}, nil
 }
 
-func missing(dir state.Dir) error {
-	return fmt.Errorf("cluster %q does not exist: create it with %s, or see kwokctl get clusters", dir.Name(), commandFor(dir, "create", "cluster"))
+func (m *Manager) missing(dir state.Dir) error {
+	return fmt.Errorf("cluster %q does not exist: create it with %s, or see kwokctl get clusters", dir.Name(), m.commandFor(dir, "create", "cluster"))
 }
 
 // change runs an action that no other command may overlap with.
@@ -78,7 +80,7 @@ func (m *Manager) change(ctx context.Context, name string, action func(*Cluster)
 	}
 	unlock, err := m.lock(ctx, dir, dir.Lock)
 	if errors.Is(err, fs.ErrNotExist) {
-		return missing(dir)
+		return m.missing(dir)
 	}
 	if err != nil {
 		return err
@@ -102,18 +104,3 @@ func (m *Manager) lock(ctx context.Context, dir state.Dir, take func(context.Con
 		m.Console.Info(fmt.Sprintf("Waiting for another kwokctl command to finish with cluster %q", dir.Name()))
 	})
 }
-
-// DefaultName is the cluster that commands act on without --name.
-const DefaultName = "kwok"
-
-// commandLine is what the user would type to act on a cluster.
-func commandLine(dir state.Dir, words ...string) string {
-	line := []string{"kwokctl"}
-	if dir.Name() != DefaultName {
-		line = append(line, "--name", dir.Name())
-	}
-	return ui.Command(append(line, words...)...)
-}
-
-// commandFor is commandLine for use inside a sentence.
-func commandFor(dir state.Dir, words ...string) string { return "`" + commandLine(dir, words...) + "`" }

@@ -28,7 +28,7 @@ func (m *Manager) reuse(ctx, limited context.Context, dir state.Dir, options Cre
 	}
 	if len(unapplied) > 0 {
 		m.Console.Warn(fmt.Sprintf("cluster %q exists, so these were not applied: %s. To apply them, first run %s",
-			name, strings.Join(unapplied, ", "), commandFor(cluster.Dir, "delete", "cluster")))
+			name, strings.Join(unapplied, ", "), cluster.commandFor("delete", "cluster")))
 	}
 	if ready {
 		m.Console.Info(fmt.Sprintf("Cluster %q exists and is ready", name))

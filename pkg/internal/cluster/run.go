@@ -19,9 +19,6 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
 
-// NameVariable replaces DefaultName.
-const NameVariable = "KWOK_CLUSTER"
-
 // lookTimeout bounds a look at a cluster that may have hung, on the way to removing it.
 const lookTimeout = time.Minute
 
@@ -174,7 +171,7 @@ func (t *trial) keep() error {
 		until = " until " + end.Local().Format(time.DateTime)
 	}
 	t.manager.Console.Result(fmt.Sprintf("Cluster %q is kept%s. To reach it, and to delete it:\n\n    %s\n    %s\n    %s\n", t.Dir.Name(), until,
-		ui.Command("export", "KUBECONFIG="+runKubeconfig(t.Dir)), commandLine(t.Dir, "kubectl", "get", "pods", "-A"), commandLine(t.Dir, "delete", "cluster")))
+		ui.Command("export", "KUBECONFIG="+runKubeconfig(t.Dir)), t.manager.commandLine(t.Dir, "kubectl", "get", "pods", "-A"), t.manager.commandLine(t.Dir, "delete", "cluster")))
 	return nil
 }
 

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -46,7 +47,11 @@ func (c *Cluster) scaleStep(ctx context.Context, request scale.Request) (step, e
 			if err != nil {
 				return err
 			}
-			return c.explainRefusal(ctx, job.Apply(ctx, client, progress))
+			err = job.Apply(ctx, client, progress)
+			if absent, ok := errors.AsType[*scale.NoNamespaceError](err); ok {
+				return fmt.Errorf("%w: create it with %s", err, c.commandFor("kubectl", "create", "namespace", absent.Namespace))
+			}
+			return c.explainRefusal(ctx, err)
 		},
 	}, nil
 }

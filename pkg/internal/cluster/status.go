@@ -129,7 +129,7 @@ func (c *Cluster) explainRefusal(ctx context.Context, err error) error {
 	}
 	for _, component := range c.Status(ctx).Components {
 		if component.Status == control.Stopped && (component.Name == config.Etcd || component.Name == config.KubeApiserver) {
-			return fmt.Errorf("%s is stopped: start it with %s", component.Name, commandFor(c.Dir, "start", "cluster"))
+			return fmt.Errorf("%s is stopped: start it with %s", component.Name, c.commandFor("start", "cluster"))
 		}
 	}
 	return err
@@ -181,7 +181,7 @@ func (c *Cluster) RequireRunning() error {
 	if c.daemonRuns() {
 		return nil
 	}
-	remedy := commandFor(c.Dir, "start", "cluster")
+	remedy := c.commandFor("start", "cluster")
 	if c.Dir.IsUpgrading() {
 		return fmt.Errorf("cluster %q is in the middle of an upgrade: if that was killed, %s returns it to the old version", c.Dir.Name(), remedy)
 	}

@@ -24,7 +24,7 @@ func (c *Cluster) accountToken(ctx context.Context, account types.NamespacedName
 	issued, err := client.CoreV1().ServiceAccounts(account.Namespace).CreateToken(ctx, account.Name, request, metav1.CreateOptions{})
 	if apierrors.IsNotFound(err) {
 		return "", fmt.Errorf("there is no ServiceAccount %s (%w): apply the manifests that define it, or run %s",
-			account, err, commandFor(c.Dir, "kubectl", "create", "serviceaccount", account.Name, "-n", account.Namespace))
+			account, err, c.commandFor("kubectl", "create", "serviceaccount", account.Name, "-n", account.Namespace))
 	}
 	if err != nil {
 		return "", fmt.Errorf("request a token of ServiceAccount %s: %w", account, err)

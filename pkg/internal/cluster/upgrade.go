@@ -198,7 +198,7 @@ func (c *Cluster) record(asked v1alpha1.KwokctlOptions) {
 // rollBack undoes a failed upgrade, and starts the cluster again if it was running.
 func (m *Manager) rollBack(ctx context.Context, dir state.Dir, restart bool) error {
 	if err := m.restoreBackup(ctx, dir); err != nil {
-		return fmt.Errorf("the backup could not be put back yet, which %s tries again: %w", commandFor(dir, "start", "cluster"), err)
+		return fmt.Errorf("the backup could not be put back yet, which %s tries again: %w", m.commandFor(dir, "start", "cluster"), err)
 	}
 	m.Console.Warn(fmt.Sprintf("cluster %q stays at its old versions", dir.Name()))
 	old, err := m.load(dir)

@@ -65,7 +65,7 @@ func (c *Cluster) explainNoReferrers(ctx context.Context, service types.Namespac
 	}
 	_, err = client.CoreV1().Services(service.Namespace).Get(ctx, service.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("there is no Service %s, and nothing refers to one; apply the manifests first, or see %s", service, commandFor(c.Dir, "kubectl", "get", "services", "-A"))
+		return fmt.Errorf("there is no Service %s, and nothing refers to one; apply the manifests first, or see %s", service, c.commandFor("kubectl", "get", "services", "-A"))
 	}
 	if err == nil {
 		c.manager.Console.Warn(fmt.Sprintf("no webhook configuration, CRD or APIService refers to Service %s; run this again once one does, or give it ca.crt as its caBundle", service))

@@ -48,7 +48,7 @@ func (t *Target) stoppedComponents(ctx context.Context) (notes []string) {
 	}
 	for _, component := range t.Cluster.Status(ctx).Components {
 		if component.Status == control.Stopped {
-			notes = append(notes, fmt.Sprintf("%s is stopped: start it with %s", component.Name, commandFor(t.Cluster.Dir, "start", "component", component.Name)))
+			notes = append(notes, fmt.Sprintf("%s is stopped: start it with %s", component.Name, t.Cluster.commandFor("start", "component", component.Name)))
 		}
 	}
 	return notes

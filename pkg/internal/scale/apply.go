@@ -57,13 +57,20 @@ func (j *Job) Apply(ctx context.Context, client kubernetes.Interface, progress f
 	return fmt.Errorf("another program keeps taking the names of group %s: try again when it has finished", j.name)
 }
 
+// NoNamespaceError says that the group's namespace is not there.
+type NoNamespaceError struct{ Namespace string }
+
+func (e *NoNamespaceError) Error() string {
+	return fmt.Sprintf("namespace %q does not exist", e.Namespace)
+}
+
 func (j *Job) checkNamespace(ctx context.Context, client kubernetes.Interface) error {
 	if j.namespace == "" {
 		return nil
 	}
 	_, err := client.CoreV1().Namespaces().Get(ctx, j.namespace, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("namespace %q does not exist: create it with `kwokctl kubectl create namespace %s`", j.namespace, j.namespace)
+		return &NoNamespaceError{Namespace: j.namespace}
 	}
 	if err != nil {
 		return fmt.Errorf("look up namespace %s: %w", j.namespace, err)

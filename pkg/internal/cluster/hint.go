@@ -1,0 +1,30 @@
+package cluster
+
+import (
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+const (
+	// DefaultName is the cluster that commands act on without --name.
+	DefaultName = "kwok"
+	// NameVariable replaces DefaultName.
+	NameVariable = "KWOK_CLUSTER"
+)
+
+// commandLine is what the user would type to act on a cluster. It holds in
+// this shell, and in one that lacks NameVariable.
+func (m *Manager) commandLine(dir state.Dir, words ...string) string {
+	line := []string{"kwokctl"}
+	if dir.Name() != DefaultName || dir.Name() != m.ImpliedName {
+		line = append(line, "--name", dir.Name())
+	}
+	return ui.Command(append(line, words...)...)
+}
+
+// commandFor is commandLine for use inside a sentence.
+func (m *Manager) commandFor(dir state.Dir, words ...string) string {
+	return "`" + m.commandLine(dir, words...) + "`"
+}
+
+func (c *Cluster) commandFor(words ...string) string { return c.manager.commandFor(c.Dir, words...) }
