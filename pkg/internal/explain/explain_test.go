@@ -102,3 +102,16 @@ func TestTextFitsAScreenWithThousandsOfNodes(t *testing.T) {
 		t.Errorf("%d lines:\n%s", lines, &text)
 	}
 }
+
+func TestTextSpellsOutControlCharacters(t *testing.T) {
+	explanation := Explanation{Message: "a\x1b[2J\nb", Refusals: []Refusal{{Plugin: "Extender", Reason: "c\x1b[2J"}}}
+	var text strings.Builder
+	if err := explanation.WriteText(&text); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{`a\x1b[2J b`, `c\x1b[2J`} {
+		if !strings.Contains(text.String(), want) {
+			t.Errorf("no %q in %q", want, &text)
+		}
+	}
+}

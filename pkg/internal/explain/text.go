@@ -25,10 +25,10 @@ func (x *Explanation) WriteText(out io.Writer) error {
 	if x.Node != "" {
 		fmt.Fprintf(&text, "Pod %s/%s is on node %s.\n", x.Namespace, x.Name, x.Node)
 	} else {
-		fmt.Fprintf(&text, "Pod %s/%s is on no node.\n%s\n", x.Namespace, x.Name, x.Message)
+		fmt.Fprintf(&text, "Pod %s/%s is on no node.\n%s\n", x.Namespace, x.Name, ui.Printable(x.Message))
 	}
 	if x.ExaminedNodes > 0 {
-		fmt.Fprintf(&text, "%s examined %s and found %d feasible.\n", x.Scheduler, ui.Count(x.ExaminedNodes, "node"), x.FeasibleNodes)
+		fmt.Fprintf(&text, "%s examined %s and found %d feasible.\n", ui.Printable(x.Scheduler), ui.Count(x.ExaminedNodes, "node"), x.FeasibleNodes)
 	}
 	for _, rows := range [][][]string{x.refusalRows(), x.scoreRows()} {
 		if len(rows) > 1 {

@@ -11,13 +11,13 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Table writes rows with three spaces between columns. A cell stays on its line.
+// Table writes rows with three spaces between columns. Each cell is made Printable.
 func Table(out io.Writer, rows [][]string) error {
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for index, cell := range row {
-			cells[index] = strings.Join(strings.Fields(cell), " ")
+			cells[index] = Printable(cell)
 		}
 		if _, err := io.WriteString(table, strings.Join(cells, "\t")+"\n"); err != nil {
 			return err

@@ -13,8 +13,8 @@ import (
 
 func TestTable(t *testing.T) {
 	var out strings.Builder
-	err := Table(&out, [][]string{{"NAME", "STATUS"}, {"a-long-name", "two\nlines\tand a tab"}})
-	if want := "NAME          STATUS\na-long-name   two lines and a tab\n"; err != nil || out.String() != want {
+	err := Table(&out, [][]string{{"NAME", "STATUS"}, {"a-long-name", "two\nlines\tand a tab"}, {"b", "\x1b[2J"}})
+	if want := "NAME          STATUS\na-long-name   two lines and a tab\nb             \\x1b[2J\n"; err != nil || out.String() != want {
 		t.Errorf("got %q and %v, want %q", &out, err, want)
 	}
 }
