@@ -19,6 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/pager"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
 
 const (
@@ -52,6 +54,10 @@ func NewMask(values []string) Mask {
 		asGo := strconv.Quote(trimmed)
 		forms = append(forms, trimmed, base64.StdEncoding.EncodeToString([]byte(value)),
 			string(asJSON[1:len(asJSON)-1]), asGo[1:len(asGo)-1])
+		// A verdict has the cluster's messages in this form.
+		if oneLine := ui.Printable(trimmed); len(oneLine) >= shortestSecret {
+			forms = append(forms, oneLine)
+		}
 	}
 	// The first match wins, and one value may begin with another.
 	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })

@@ -8,13 +8,14 @@ import (
 func TestMask(t *testing.T) {
 	pem := func(kind string) string { return "-----BEGIN " + kind + "-----\nAAAA\n-----END " + kind + "-----" }
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
-	mask := NewMask([]string{"password", "password-and-more\n", `a"b<c>+d'e`, "true", ""})
+	mask := NewMask([]string{"password", "password-and-more\n", `a"b<c>+d'e`, "user: me\n  pin: 1234", "true", ""})
 	for name, c := range map[string]struct{ text, want string }{
 		"plain":               {"is password.", "is REDACTED."},
 		"the longer value":    {"password-and-more", "REDACTED"},
 		"base64":              {encode("password-and-more\n"), "REDACTED"},
 		"JSON":                {`a\"b\u003cc\u003e+d'e`, "REDACTED"},
 		"quoted":              {`a\"b<c>+d'e`, "REDACTED"},
+		"put on one line":     {"read user: me pin: 1234", "read REDACTED"},
 		"a short value stays": {"this is true", "this is true"},
 		"keys":                {pem("EC PRIVATE KEY") + " and " + pem("PRIVATE KEY"), "REDACTED and REDACTED"},
 		"a key cut short":     {"-----BEGIN PRIVATE KEY-----\nAAAA...", "REDACTED..."},
