@@ -41,7 +41,7 @@ type Job struct {
 // variables, and returns when the command has ended. The companions run on
 // until end is called, which the caller must do also after an error.
 func (j Job) Run(env []string) (end func(), err error) {
-	var companions []*process.Group
+	var companions []*companion
 	end = func() { j.endCompanions(companions) }
 	stdin, _ := j.Console.In.(*os.File)
 	stdout, _ := j.Console.Out.(*os.File)
@@ -59,22 +59,23 @@ func (j Job) Run(env []string) (end func(), err error) {
 	}
 	defer func() { _ = nothing.Close() }()
 
-	lost := make(chan error, len(j.With))
+	lost := make(chan *companion, len(j.With))
 	for _, line := range j.With {
-		companion, err := process.StartGroup("/bin/sh", []string{"sh", "-c", line}, env, []*os.File{nothing, stderr, stderr})
+		group, err := process.StartGroup("/bin/sh", []string{"sh", "-c", line}, env, []*os.File{nothing, stderr, stderr})
 		if err != nil {
 			return end, fmt.Errorf("start --with %q: %w", line, err)
 		}
-		companions = append(companions, companion)
+		started := &companion{Group: group, line: line}
+		companions = append(companions, started)
 		go func() {
-			<-companion.Exited
-			lost <- fmt.Errorf("--with %q %s before the command ended: it must stay in the foreground until SIGTERM", line, describe(companion.Status()))
+			<-group.Exited
+			lost <- started
 		}()
 	}
 	return end, j.runCommand(path, env, []*os.File{stdin, stdout, stderr}, lost)
 }
 
-func (j Job) runCommand(path string, env []string, files []*os.File, lost <-chan error) (err error) {
+func (j Job) runCommand(path string, env []string, files []*os.File, lost <-chan *companion) (err error) {
 	passed := make(chan os.Signal, 8)
 	signal.Notify(passed, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH, syscall.SIGTSTP, syscall.SIGCONT)
 	defer signal.Stop(passed)
@@ -98,8 +99,9 @@ func (j Job) runCommand(path string, env []string, files []*os.File, lost <-chan
 			command.Signal(caught.(syscall.Signal))
 		case by := <-command.Stopped:
 			terminal.suspended(command, by)
-		case err := <-lost:
-			return err
+		case gone := <-lost:
+			gone.blamed = true
+			return fmt.Errorf("--with %q %s before the command ended: it must stay in the foreground until SIGTERM", gone.line, describe(gone.Status()))
 		case <-command.Exited:
 			status := command.Status()
 			if terminal.lent && (status.Signal() == syscall.SIGINT || status.ExitStatus() == signalBase+int(syscall.SIGINT)) {
@@ -111,16 +113,39 @@ func (j Job) runCommand(path string, env []string, files []*os.File, lost <-chan
 	}
 }
 
-func (j Job) endCompanions(companions []*process.Group) {
+// companion is a program of --with.
+type companion struct {
+	*process.Group
+	line string
+	// blamed says that its end is the run's error already.
+	blamed bool
+}
+
+func (j Job) endCompanions(companions []*companion) {
 	var all sync.WaitGroup
-	for index, companion := range companions {
+	for _, one := range companions {
 		all.Go(func() {
-			if !companion.End(companionGrace) {
-				j.Console.Warn(fmt.Sprintf("--with %q was killed, as it still ran %s after SIGTERM", j.With[index], companionGrace))
+			if trouble := one.end(); trouble != "" && !one.blamed {
+				j.Console.Warn(fmt.Sprintf("--with %q %s", one.line, trouble))
 			}
 		})
 	}
 	all.Wait()
+}
+
+// end says what went wrong, if anything: a program that crashes on its way out writes no coverage.
+func (c *companion) end() (trouble string) {
+	if !c.End(companionGrace) {
+		return fmt.Sprintf("was killed, as it still ran %s after SIGTERM", companionGrace)
+	}
+	select {
+	case <-c.Exited:
+		if code := Code(outcome(c.line, c.Status())); code != 0 && code != signalBase+int(syscall.SIGTERM) {
+			return describe(c.Status()) + " after the command ended"
+		}
+	default: // It has left its group.
+	}
+	return ""
 }
 
 // Find looks for a program as a shell with the given PATH does.

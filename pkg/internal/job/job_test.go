@@ -116,12 +116,13 @@ func rest(t *testing.T, output *bufio.Reader) string {
 
 func TestOutcomes(t *testing.T) {
 	t.Parallel()
-	const trapping = `trap 'sleep 0.2; echo flushed; exit' TERM; touch up; while :; do sleep 0.05; done`
+	const trapping = `trap 'sleep 0.2; echo flushed; exit 0' TERM; touch up; while :; do sleep 0.05; done`
 	const afterUp = `until [ -e up ]; do sleep 0.05; done`
 	for name, c := range map[string]struct {
 		with, script string
 		code         int
 		output       string
+		warns        bool
 	}{
 		"success":                       {script: "echo hello", output: "hello\n"},
 		"exit code":                     {script: "exit 42", code: 42, output: "sh exited with code 42"},
@@ -130,13 +131,15 @@ func TestOutcomes(t *testing.T) {
 		"a companion is waited for":     {with: trapping, script: afterUp, output: "flushed\noutcome"},
 		"also behind a wrapper":         {with: "(" + trapping + "); true", script: afterUp, output: "flushed\noutcome"},
 		"a companion's end is an error": {with: "exit 3", script: "sleep 600", code: 125, output: `--with "exit 3" exited with code 3 before`},
+		"SIGTERM may end it":            {with: "touch up; exec sleep 600", script: afterUp},
+		"a crash on its way out":        {with: strings.Replace(trapping, "exit 0", "exit 66", 1), script: afterUp, output: "exited with code 66 after", warns: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			command := runner(t, c.with, "sh", "-c", c.script)
 			output := rest(t, start(t, command))
 			_ = command.Wait()
-			if code := command.ProcessState.ExitCode(); code != c.code || !strings.Contains(output, c.output) {
+			if code := command.ProcessState.ExitCode(); code != c.code || !strings.Contains(output, c.output) || strings.Contains(output, "Warning") != c.warns {
 				t.Errorf("want %d and %q, got %d and:\n%s", c.code, c.output, code, output)
 			}
 		})
