@@ -22,7 +22,7 @@ func (c *Cluster) ExplainPod(ctx context.Context, namespace, name string, filter
 			name, namespace, c.commandFor("kubectl", "get", "pods", "-A"))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("get pod %q in namespace %q: %w", name, namespace, err)
+		return nil, c.explainRefusal(ctx, fmt.Errorf("get pod %q in namespace %q: %w", name, namespace, err))
 	}
 	explainer := explain.Explainer{Client: client, Filter: filter}
 	if c.Config.Options.ExplainScheduling {

@@ -27,7 +27,7 @@ func (c *Cluster) accountToken(ctx context.Context, account types.NamespacedName
 			account, err, c.commandFor("kubectl", "create", "serviceaccount", account.Name, "-n", account.Namespace))
 	}
 	if err != nil {
-		return "", fmt.Errorf("request a token of ServiceAccount %s: %w", account, err)
+		return "", c.explainRefusal(ctx, fmt.Errorf("request a token of ServiceAccount %s: %w", account, err))
 	}
 	return issued.Status.Token, nil
 }
