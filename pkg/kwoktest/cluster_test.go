@@ -29,6 +29,7 @@ func TestNodesVersionAndCRDs(t *testing.T) {
 	must(t, os.WriteFile(awkward, crd, 0o600))
 	cluster := kwoktest.New(t, kwoktest.WithNodes(3), kwoktest.WithVersion("1.35"), kwoktest.WithCRDs(awkward))
 
+	wantText(t, request(t, cluster, http.MethodGet, "/apis/example.test/v1", ""), `"widgets"`)
 	wantText(t, request(t, cluster, http.MethodGet, "/version", ""), `"v1.35.`)
 	wantText(t, request(t, cluster, http.MethodPost, widgets, widget), `"uid"`)
 	ready := kwokctl(t, cluster, "kubectl", "get", "nodes", `-o=jsonpath={..conditions[?(@.type=="Ready")].status}`)
@@ -53,6 +54,8 @@ func TestWithoutControllersAndStop(t *testing.T) {
 	if got := kwokctl(t, cluster, "get", "components"); got != "etcd\nkube-apiserver\n" {
 		t.Errorf("the components are %q", got)
 	}
+	kwokctl(t, cluster, "kubectl", "create", "namespace", "fresh")
+	kwokctl(t, cluster, "kubectl", "run", "web", "--namespace=fresh", "--image=example.test/web")
 	must(t, cluster.Stop())
 	if _, err := os.Stat(cluster.Kubeconfig); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the kubeconfig outlives the cluster: %v", err)

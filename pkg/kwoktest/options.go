@@ -37,7 +37,7 @@ func WithManifests(paths ...string) Option {
 }
 
 // WithCRDs is [WithManifests] for the paths that hold CustomResourceDefinitions.
-// Their kinds are served by the time that the cluster is returned.
+// They are Established, and their kinds served, by the time that the cluster is returned.
 func WithCRDs(paths ...string) Option {
 	return WithManifests(paths...)
 }
@@ -57,6 +57,7 @@ func WithWebhooks(services ...string) Option {
 
 // WithoutControllers runs only etcd and the API server, as envtest does.
 // Nothing then makes, schedules or starts pods, or collects garbage.
+// As there, a pod needs no ServiceAccount.
 func WithoutControllers() Option {
 	return func(s *settings) { s.withoutControllers = true }
 }
@@ -91,7 +92,9 @@ func (s settings) runFlags() []string {
 		flags = append(flags, "--apply="+path)
 	}
 	if s.withoutControllers {
-		flags = append(flags, "--disable=kube-controller-manager,kube-scheduler,kwok-controller")
+		flags = append(flags, "--disable=kube-controller-manager,kube-scheduler,kwok-controller",
+			// Nothing would make a new namespace's ServiceAccount, for want of which this plugin refuses pods.
+			"--extra-args=kube-apiserver=disable-admission-plugins=ServiceAccount")
 	}
 	return append(flags, s.flags...)
 }
