@@ -9,6 +9,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/verdict"
+	"github.com/kwokctl/kwokctl/pkg/internal/webhook"
 )
 
 // faintText lists the text whose contrast with its background is below WCAG's 4.5.
@@ -32,6 +33,7 @@ func sample(nodes, pods int) *Report {
 		{Name: "kube-apiserver", Version: "v1.37.2", Status: control.Ready, Source: "linked"},
 		{Name: "kube-scheduler", Version: "v1.37.2", Status: control.NotReady, Source: "linked", Restarts: 2, Message: "exit status 1"},
 	}, r.KubernetesVersion, objects)
+	r.SkippedWebhooks = []webhook.Skipped{{Service: "ingress/admission", Path: "/networking/v1/ingresses", Webhooks: []string{"validate.ingress.test"}, Calls: 1200}}
 	return r
 }
 
@@ -46,7 +48,7 @@ func TestPage(t *testing.T) {
 			same(t, "background", evaluate[string](t, b, `getComputedStyle(document.body).backgroundColor`), background)
 			same(t, "faint text", evaluate[[]string](t, b, faintText), []string{})
 			same(t, "sections", evaluate[string](t, b, `[...document.querySelectorAll("section")].map(e => e.id).join(" ")`),
-				"verdict totals components nodes timeline latency warnings")
+				"verdict totals webhooks components nodes timeline latency warnings")
 			same(t, "cause", evaluate[string](t, b, `document.querySelector("#causes b").innerText`), "2000 pods: insufficient "+gpu)
 			same(t, "cells of 8 pixels", evaluate[int](t, b, `[...document.querySelectorAll(".cells i")].filter(e => e.offsetWidth >= 8).length`), 5000)
 			same(t, "fits three screens", evaluate[bool](t, b, `document.body.offsetHeight < 3 * innerHeight && `+fitsWidth), true)
@@ -85,11 +87,12 @@ func TestPage(t *testing.T) {
 		}, nil)
 		r.Cluster, r.KubernetesVersion, r.Notes = text, text, []string{text}
 		r.Components = []Component{{Name: text, Version: text, Message: text}}
+		r.SkippedWebhooks = []webhook.Skipped{{Service: text, Path: text, Webhooks: []string{text}}}
 		b.open(t, r, "light", 1200)
 		same(t, "made elements", evaluate[int](t, b, `document.querySelectorAll("script, img").length`), 0)
 		same(t, "requests", len(b.requests), 1)
 		same(t, "fits", evaluate[bool](t, b, `document.body.offsetHeight < 4 * innerHeight && `+fitsWidth), true)
-		for _, selector := range []string{"title", "h1", "header p", "#causes", "#stuck", "#notes", "#components", ".views", "h3", ".cells i", "#warnings"} {
+		for _, selector := range []string{"title", "h1", "header p", "#causes", "#stuck", "#notes", "#webhooks", "#components", ".views", "h3", ".cells i", "#warnings"} {
 			if got := evaluate[string](t, b, fmt.Sprintf(`(e => e.title || e.textContent)(document.querySelector(%q))`, selector)); !strings.Contains(got, text) {
 				t.Errorf("%s shows %q", selector, got)
 			}
