@@ -64,19 +64,10 @@ func (h *Host) runControllerManager(ctx context.Context, args []string, log io.W
 	if err != nil {
 		return err
 	}
-	descriptors := app.NewControllerDescriptors()
-	delete(descriptors, names.ServiceAccountTokenController) // Its exported descriptor has no clients.
 	var checks controllerChecks
-	controllers, err := app.BuildControllers(ctx, shared, descriptors, nil, &checks)
+	controllers, err := buildControllers(ctx, shared, root, &checks)
 	if err != nil {
 		return err
-	}
-	if shared.IsControllerEnabled(app.NewControllerDescriptors()[names.ServiceAccountTokenController]) {
-		tokens, err := newTokenController(ctx, shared, root)
-		if err != nil {
-			return fmt.Errorf("build the token controller: %w", err)
-		}
-		controllers = append(controllers, tokens)
 	}
 
 	shared.InformerFactory.StartWithContext(ctx) // Its failures then go to this component's log.
@@ -92,6 +83,34 @@ func (h *Host) runControllerManager(ctx context.Context, args []string, log io.W
 	}
 	<-ctx.Done() // RunControllers returns at once when none is enabled.
 	return nil
+}
+
+// buildControllers builds the enabled controllers, three of them with wiring of our own.
+func buildControllers(ctx context.Context, shared app.ControllerContext, root *controllerClients, checks *controllerChecks) ([]app.Controller, error) {
+	ours := map[string]func(context.Context, app.ControllerContext) (app.Controller, error){
+		names.ResourceQuotaController: newQuotaController,
+		// Its exported descriptor has no clients.
+		names.ServiceAccountTokenController: func(ctx context.Context, shared app.ControllerContext) (app.Controller, error) {
+			return newTokenController(ctx, shared, root)
+		},
+	}
+	if shared.ComponentConfig.GarbageCollectorController.EnableGarbageCollector {
+		ours[names.GarbageCollectorController] = newGarbageCollector
+	}
+	descriptors := app.NewControllerDescriptors()
+	var controllers []app.Controller
+	for name, build := range ours {
+		if shared.IsControllerEnabled(descriptors[name]) {
+			built, err := build(klog.NewContext(ctx, klog.FromContext(ctx).WithName(name)), shared)
+			if err != nil {
+				return nil, fmt.Errorf("build %s: %w", name, err)
+			}
+			controllers = append(controllers, built)
+		}
+		delete(descriptors, name)
+	}
+	upstream, err := app.BuildControllers(ctx, shared, descriptors, nil, checks)
+	return append(controllers, upstream...), err
 }
 
 // controllerChecks collects the controllers' own health checks.

@@ -37,7 +37,7 @@ func startOperator(t *testing.T, config *rest.Config, serving webhook.Options) {
 	eventually(t, func() error { return manager.GetWebhookServer().StartedChecker()(nil) })
 }
 
-// testSites is the operator's suite. Its last two steps need the controllers, which envtest's own cluster lacks.
+// testSites is the operator's suite. Its last three steps need the controllers, which envtest's own cluster lacks.
 func testSites(t *testing.T, config *rest.Config) {
 	ctx := t.Context()
 	c, err := client.New(config, client.Options{Scheme: newScheme()})
@@ -78,12 +78,21 @@ func testSites(t *testing.T, config *rest.Config) {
 	before := site.DeepCopyObject().(*v1.Site)
 	site.Spec.Replicas = 2
 	must(t, c.Patch(ctx, site, client.MergeFrom(before)))
+	awaitPods(t, c, meta.Namespace, 2)
+
+	t.Log("The rest go with it, as it owns their Deployment")
+	must(t, c.Delete(ctx, site))
+	awaitPods(t, c, meta.Namespace, 0)
+}
+
+func awaitPods(t *testing.T, c client.Client, namespace string, want int) {
+	t.Helper()
 	eventually(t, func() error {
 		var pods corev1.PodList
-		if err := c.List(ctx, &pods, client.InNamespace(meta.Namespace)); err != nil || len(pods.Items) == 2 {
+		if err := c.List(t.Context(), &pods, client.InNamespace(namespace)); err != nil || len(pods.Items) == want {
 			return err
 		}
-		return fmt.Errorf("it has %d pods, not 2", len(pods.Items))
+		return fmt.Errorf("it has %d pods, not %d", len(pods.Items), want)
 	})
 }
 
