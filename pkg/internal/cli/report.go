@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -25,7 +26,7 @@ func (a *app) report() *cobra.Command {
 	namespace := flags.StringP("namespace", "n", "", "Read only this namespace (default: all)")
 	output := addOutputFlag(command, "html", "json")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		if !flags.Changed("output") && filepath.Ext(*out) == ".json" {
+		if !flags.Changed("output") && strings.EqualFold(filepath.Ext(*out), ".json") {
 			output.value = "json"
 		}
 		if !flags.Changed("out") && flags.Changed("output") {
