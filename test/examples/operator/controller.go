@@ -32,7 +32,7 @@ func (r reconciler) Reconcile(ctx context.Context, site *v1.Site) (ctrl.Result, 
 		return ctrl.Result{}, err
 	}
 	site.Status.ReadyReplicas = deployment.Status.ReadyReplicas
-	return ctrl.Result{}, r.client.Status().Update(ctx, site)
+	return ctrl.Result{}, client.IgnoreNotFound(r.client.Status().Update(ctx, site))
 }
 
 // shape sets the fields that a Site decides, and keeps the API server's defaults.
