@@ -24,7 +24,7 @@ func (t *trial) diagnose(ctx context.Context) []string {
 		lines = []string{err.Error()}
 	}
 	text := mask.Text(strings.Join(lines, "\n"))
-	t.manager.Console.Result("The command failed. The state of the cluster:\n  " + strings.ReplaceAll(text, "\n", "\n  "))
+	t.manager.Console.Result("The run failed. The state of the cluster:\n  " + strings.ReplaceAll(text, "\n", "\n  "))
 	return strings.Split(text, "\n")
 }
 

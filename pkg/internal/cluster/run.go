@@ -54,16 +54,20 @@ func (m *Manager) runOnce(ctx context.Context, dir state.Dir, loaded *config.Loa
 
 	// The companions outlast the look at the cluster, which may need their webhooks.
 	endCompanions := func() {}
-	variables := t.variables()
+	variables, expiry := t.variables(), dir.ExpiresAt()
 	result.Err = m.run(ctx, t.toolsStep(), quick(func() (err error) {
 		endCompanions, err = options.Job.Run(job.Environment(m.Environ, variables...))
 		return err
 	}, t.script(variables)...))
-	failed := result.Err != nil && options.Job.Signals.Interrupted() == nil
+	expired := !expiry.IsZero() && !time.Now().Before(expiry)
+	if expired {
+		result.Err = errors.Join(result.Err, fmt.Errorf("the cluster's --ttl of %s passed before the command ended: allow more time", t.Config.Options.TTL.Duration))
+	}
+	failed := result.Err != nil && !expired && options.Job.Signals.Interrupted() == nil
 	if failed && !m.DryRun {
 		result.Verdict = t.diagnose(ctx)
 	}
-	if artifacts != "" {
+	if artifacts != "" && !expired {
 		result.Err = errors.Join(result.Err, m.run(ctx, t.artifactsStep(artifacts)))
 		result.Artifacts = artifacts
 	}
