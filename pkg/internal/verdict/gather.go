@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -100,7 +101,8 @@ func (s Scope) check(ctx context.Context, client kubernetes.Interface) error {
 // read adds the sources' objects, and returns the list of each, which is nil if it is hidden.
 func (o *Objects) read(ctx context.Context, sources []source, trim func(runtime.Object)) ([]*metainternalversion.List, error) {
 	lists := make([]*metainternalversion.List, len(sources))
-	group, ctx := errgroup.WithContext(ctx)
+	// client-go would log each answer that the first failure cuts short.
+	group, ctx := errgroup.WithContext(logr.NewContext(ctx, logr.Discard()))
 	for index, source := range sources {
 		group.Go(func() (err error) {
 			lists[index], err = source.list(ctx, trim)
@@ -110,9 +112,12 @@ func (o *Objects) read(ctx context.Context, sources []source, trim func(runtime.
 			return err
 		})
 	}
-	if err := group.Wait(); apierrors.IsForbidden(err) && o.Scope.Namespace == "" {
+	switch err := group.Wait(); {
+	case apierrors.IsForbidden(err) && o.Scope.Namespace == "":
 		return nil, fmt.Errorf("%w; get that right, or keep to one namespace with --namespace", err)
-	} else if err != nil {
+	case apierrors.IsForbidden(err):
+		return nil, fmt.Errorf("%w; get the right to list pods and workloads there", err)
+	case err != nil:
 		return nil, err
 	}
 	for index, list := range lists {
