@@ -57,6 +57,8 @@ func TestPrints(t *testing.T) {
 func TestRefuses(t *testing.T) {
 	const missing = `cluster "kwok" does not exist`
 	for line, want := range map[string]string{
+		"wait deploy/web":               "choose workloads with --namespace and --selector",
+		"wait --kubeconfig /dev/null":   "has no contexts: give another --kubeconfig",
 		"craete cluster":                "did you mean `kwokctl create`?",
 		"get cluster":                   "did you mean `kwokctl get clusters`?",
 		"get pods":                      "see `kwokctl get --help`",

@@ -21,7 +21,12 @@ func (a *app) wait() *cobra.Command {
 			"and every bare pod is ready or has succeeded. It only reads, and works on any cluster.\n" +
 			"At the timeout, or at once if a Job or bare pod fails, it lists the causes and exits with 1.",
 		Example: "  kwokctl wait\n  kwokctl wait -n shop -l tier=web --timeout 30s\n  kwokctl wait --context staging --timeout 0 -o json",
-		Args:    noArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("`kwokctl wait` takes no arguments, but got %q: choose workloads with --namespace and --selector, or a cluster with --name", args[0])
+			}
+			return nil
+		},
 	}
 	open := a.addTargetFlags(command)
 	flags := command.Flags()

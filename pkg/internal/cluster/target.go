@@ -49,6 +49,9 @@ func (m *Manager) TargetOf(kubeconfigs []string, contextName string) (*Target, e
 	if contextName != "" {
 		file.CurrentContext = contextName
 	}
+	if len(file.Contexts) == 0 {
+		return nil, fmt.Errorf("kubeconfig %s has no contexts: give another --kubeconfig", strings.Join(kubeconfigs, ", "))
+	}
 	if file.Contexts[file.CurrentContext] == nil {
 		problem := fmt.Sprintf("has no context %q", file.CurrentContext)
 		if file.CurrentContext == "" {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -22,9 +23,12 @@ func (c *Cluster) accountToken(ctx context.Context, account types.NamespacedName
 	}
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLifetime.Seconds()))}}
 	issued, err := client.CoreV1().ServiceAccounts(account.Namespace).CreateToken(ctx, account.Name, request, metav1.CreateOptions{})
-	if apierrors.IsNotFound(err) {
-		return "", fmt.Errorf("there is no ServiceAccount %s (%w): apply the manifests that define it, or run %s",
-			account, err, c.commandFor("kubectl", "create", "serviceaccount", account.Name, "-n", account.Namespace))
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(err) {
+		if details := status.Status().Details; details != nil && details.Kind == "namespaces" {
+			return "", fmt.Errorf("there is no namespace %q: apply the manifests that define it, or see %s", account.Namespace, c.commandFor("kubectl", "get", "namespaces"))
+		}
+		return "", fmt.Errorf("there is no ServiceAccount %s: apply the manifests that define it, or run %s",
+			account, c.commandFor("kubectl", "create", "serviceaccount", account.Name, "-n", account.Namespace))
 	}
 	if err != nil {
 		return "", c.explainRefusal(ctx, fmt.Errorf("request a token of ServiceAccount %s: %w", account, err))
