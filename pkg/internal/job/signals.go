@@ -7,9 +7,14 @@ import (
 	"os/signal"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+// echoWindow is how long further signals count as the first. timeout(1) sends
+// each twice: to us, and to our process group.
+const echoWindow = 250 * time.Millisecond
 
 // Signals routes the signals that ask this process to end. While a command
 // runs they are its to act on. At other times the first one cancels the work
@@ -19,8 +24,8 @@ type Signals struct {
 	first   syscall.Signal
 	forward func(syscall.Signal)
 	cancel  context.CancelCauseFunc
-	// impatient says that a signal has come while no command ran.
-	impatient bool
+	// cancelled is when a signal first came while no command ran, or zero.
+	cancelled time.Time
 }
 
 // CatchSignals takes those signals away from the rest of the process, for good.
@@ -36,27 +41,27 @@ func CatchSignals() *Signals {
 	s := &Signals{}
 	go func() {
 		for one := range caught {
-			s.route(one.(syscall.Signal))
+			s.route(one.(syscall.Signal), time.Now())
 		}
 	}()
 	return s
 }
 
-func (s *Signals) route(caught syscall.Signal) {
+func (s *Signals) route(caught syscall.Signal, at time.Time) {
 	s.note(caught)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case s.forward != nil:
 		s.forward(caught)
-	case s.impatient:
-		// The daemon removes the cluster, and the guards end the programs.
-		os.Exit(signalBase + int(caught))
-	default:
-		s.impatient = true
+	case s.cancelled.IsZero():
+		s.cancelled = at
 		if s.cancel != nil {
 			s.cancel(interruption(caught))
 		}
+	case at.Sub(s.cancelled) > echoWindow:
+		// The daemon removes the cluster, and the guards end the programs.
+		os.Exit(signalBase + int(caught))
 	}
 }
 
@@ -87,7 +92,7 @@ func (s *Signals) Context(parent context.Context) (context.Context, context.Canc
 	ctx, cancel := context.WithCancelCause(parent)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.cancel = cancel; s.impatient {
+	if s.cancel = cancel; !s.cancelled.IsZero() {
 		cancel(interruption(s.first))
 	}
 	return ctx, func() { cancel(nil) }
