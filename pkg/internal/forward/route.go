@@ -60,6 +60,7 @@ func (r Router) Route(ctx context.Context, address string) (func(net.Conn), erro
 	}
 	return func(caller net.Conn) {
 		ctx, end := context.WithCancel(r.Life)
+		defer end()
 		for _, carry := range []func(){
 			func() { _, _ = io.Copy(process, caller) },
 			func() { _, _ = io.Copy(caller, process) },
