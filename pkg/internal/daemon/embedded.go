@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 )
 
@@ -42,6 +43,10 @@ func (l *launcher) startEmbedded(ctx context.Context, name string, run func(ctx 
 		if errors.Is(err, errNotHealthy) {
 			evidence = l.seeLog(name) // Before the stop, whose lines would bury the cause.
 		}
+		if name == config.KubeApiserver && ctx.Err() != nil {
+			// Stopped inside a start hook, it exits the process, and nothing is cleaned up.
+			_ = e.waitHealthy(life, startHookGrace)
+		}
 		_ = e.stop()
 		return nil, fmt.Errorf("start %s: %w%s", name, err, evidence)
 	}
@@ -52,6 +57,9 @@ func (l *launcher) startEmbedded(ctx context.Context, name string, run func(ctx 
 	}()
 	return e, nil
 }
+
+// startHookGrace is how long an API server that is no longer wanted may go on starting.
+const startHookGrace = 5 * time.Second
 
 var errNotHealthy = errors.New("not healthy")
 

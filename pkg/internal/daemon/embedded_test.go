@@ -1,0 +1,32 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+)
+
+func TestAnUnwantedAPIServerFinishesStartingBeforeItIsStopped(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	var checks atomic.Int32
+	const healthyAt = 20
+	l := &launcher{dir: state.Dir(t.TempDir())}
+	_, err := l.startEmbedded(ctx, config.KubeApiserver, func(life context.Context, started func(health)) error {
+		started(func(context.Context) error {
+			if checks.Add(1) < healthyAt {
+				return errors.New("a hook still runs")
+			}
+			return nil
+		})
+		<-life.Done()
+		return nil
+	})
+	if !errors.Is(err, context.Canceled) || checks.Load() != healthyAt {
+		t.Errorf("got %v after %d checks", err, checks.Load())
+	}
+}
