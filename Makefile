@@ -21,7 +21,7 @@ help: ## List the targets
 build: ## Build bin/kwokctl (minutes the first time, then seconds)
 	go build -ldflags '$(LDFLAGS)' -o bin/kwokctl ./cmd/kwokctl
 
-generate: ## Rewrite the deep copies and CRDs after a change in pkg/apis/kwokctl
+generate: ## Rewrite the deep copies and CRDs after a change in pkg/apis/kwok or pkg/apis/kwokctl
 	.ci/generate
 
 tidy: ## Tidy each go.mod; with TIDY_FLAGS=-diff, only check them

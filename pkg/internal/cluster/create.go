@@ -129,9 +129,13 @@ func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options Cre
 	if err != nil {
 		return err
 	}
+	storeKwoks, createKwoks, err := cluster.kwokSteps(options.Config)
+	if err != nil {
+		return err
+	}
 	cluster.warnOfExposure()
 
-	if err := m.run(limited, slices.Concat(files, launch, objects, nodes)...); err != nil {
+	if err := m.run(limited, slices.Concat(files, storeKwoks, launch, createKwoks, objects, nodes)...); err != nil {
 		return err
 	}
 	if err := cluster.waitUsable(ctx, limited, options.Deadlines, int(stored.Options.Nodes), cluster.fleetSteps(options.Config.Objects)...); err != nil {

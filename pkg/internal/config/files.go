@@ -13,6 +13,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/document"
+	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 )
 
 func (l *loader) readFiles() {
@@ -62,7 +63,9 @@ func (l *loader) read(path string) ([]document.Document, error) {
 }
 
 func (l *loader) readDocument(d document.Document) {
-	switch {
+	switch kwokKind, isKwoks := kwokkind.Named(d.Kind); {
+	case isKwoks:
+		l.readKwokObject(d, kwokKind)
 	case d.Kind == v1alpha1.KwokctlConfigurationKind:
 		l.readConfiguration(d)
 	case objectKinds()[d.Kind] != nil:
@@ -72,7 +75,7 @@ func (l *loader) readDocument(d document.Document) {
 	case slices.Contains(unsupportedKinds(), d.Kind):
 		l.refuse(d.Source + ": kind " + d.Kind)
 	default:
-		known := slices.Concat(unsupportedKinds(), []string{v1alpha1.KwokctlConfigurationKind}, slices.Sorted(maps.Keys(objectKinds())))
+		known := slices.Concat(unsupportedKinds(), kwokkind.Names(), []string{v1alpha1.KwokctlConfigurationKind}, slices.Sorted(maps.Keys(objectKinds())))
 		l.warn(d.Source, fmt.Sprintf("unknown kind %q is ignored; the nearest known one is %q", d.Kind, nearest(d.Kind, known)))
 	}
 }

@@ -33,6 +33,8 @@ type Loaded struct {
 	Cluster v1alpha1.KwokctlConfiguration
 	// Objects are the rules and fleets that the files hold.
 	Objects []Object
+	// KwokObjects are the objects of kwok's kinds that the files hold, in their order.
+	KwokObjects []KwokObject
 	// Warnings are for the user, one line each.
 	Warnings []string
 
@@ -80,6 +82,7 @@ func Load(sources Sources, flags *Flags) (*Loaded, error) {
 	l.resolveComponents()
 	l.resolveOwnComponents()
 	l.checkObjects()
+	l.checkKwokObjects()
 	l.resolveHeartbeat()
 	l.resolvePatches()
 	if len(l.problems) == 0 {

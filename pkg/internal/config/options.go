@@ -153,6 +153,9 @@ func options() []option {
 		{field: "simulateLogs", flag: "simulate-logs", variable: "SIMULATE_LOGS", byDefault: "true",
 			help: "Answer kubectl logs"},
 
+		{field: "enableCRDs", flag: "enable-crds", check: checkKwokKind, component: KwokController,
+			help: "The `kinds` of kwok, such as Stage, to install and read from the API instead of files"},
+
 		{field: "forwardAllow", flag: "forward-allow", variable: "FORWARD_ALLOW", check: checkForwardAllow,
 			help: "IP address, range or name of a `host` that kwokctl.dev/forward-to may name besides loopback; repeatable"},
 		{field: "unservedWebhooks", flag: "unserved-webhooks", variable: "UNSERVED_WEBHOOKS", byDefault: "fail", check: checkUnservedWebhooks,

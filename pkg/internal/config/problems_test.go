@@ -89,7 +89,7 @@ func TestLoadRefuses(t *testing.T) {
 		"value in the key":           {patches("{name: etcd, extraArgs: [{key: a=b}]}"), "a.yaml: componentsPatches[0].extraArgs[0]: want the name of a flag"},
 		"nameless variable":          {patches("{name: etcd, extraEnvs: [{value: a}]}"), "a.yaml: componentsPatches[0].extraEnvs[0].name: want"},
 		"volumes":                    {patches("{name: etcd, extraVolumes: [{name: a}]}"), "a.yaml: componentsPatches[0].extraVolumes" + unsupported},
-		"other kind":                 {input{files: []string{header + "---\nkind: Stage"}}, "a.yaml (document 2): kind Stage" + unsupported},
+		"other kind":                 {input{files: []string{header + "---\nkind: ResourcePatch"}}, "a.yaml (document 2): kind ResourcePatch" + unsupported},
 		"add-on":                     {input{flags: "--enable prometheus"}, `flag --enable: component "prometheus"` + unsupported},
 		"other runtime":              {input{env: map[string]string{"KWOK_RUNTIME": "kind"}}, `KWOK_RUNTIME: runtime "kind"` + unsupported},
 		"no usable runtime":          {input{files: withOptions("runtimes: [docker]")}, "a.yaml: options.runtimes: this release does not support"},

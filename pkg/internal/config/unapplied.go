@@ -29,6 +29,9 @@ func (l *Loaded) Unapplied(stored v1alpha1.KwokctlConfiguration) []string {
 	for _, object := range l.Objects {
 		origins = append(origins, object.Source+": "+object.Kind+" "+object.Name)
 	}
+	for _, object := range l.KwokObjects {
+		origins = append(origins, object.Source+": "+object.Kind+" "+object.Object.GetName())
+	}
 	return origins
 }
 

@@ -39,17 +39,12 @@ func unsupportedComponents() []string {
 }
 
 func unsupportedKinds() []string {
-	return []string{
-		"KwokConfiguration", "KwokctlResource", "Stage", "Metric", "ResourceUsage", "ClusterResourceUsage",
-		"Logs", "ClusterLogs", "Exec", "ClusterExec", "Attach", "ClusterAttach", "PortForward", "ClusterPortForward",
-		"ResourcePatch",
-	}
+	return []string{"KwokConfiguration", "KwokctlResource", "ResourcePatch"}
 }
 
 func unsupportedOptions() []unsupportedOption {
 	return []unsupportedOption{
 		// Features.
-		{field: "enableCRDs", flag: "enable-crds"},
 		{field: "kubeApiserverInsecurePort", flag: "kube-apiserver-insecure-port", variable: "KUBE_APISERVER_INSECURE_PORT", zero: "0"},
 		{field: "insecureKubeconfig", zero: "false"},
 		{field: "binSuffix"},

@@ -17,6 +17,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/egress"
 	"github.com/kwokctl/kwokctl/pkg/internal/explain"
+	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/process"
@@ -88,6 +89,9 @@ func serve(stopped context.Context, options Options, stored *v1alpha1.KwokctlCon
 	}
 	planned, err := plan.New(stored, dir, chosen)
 	if err != nil {
+		return err
+	}
+	if planned.Simulator.Kwok.Files, err = kwokkind.ReadFile(dir.KwokObjects()); err != nil {
 		return err
 	}
 	if err := writeFiles(planned.Files); err != nil {

@@ -57,7 +57,7 @@ func (d *decoder) decode(node *yamlv3.Node, target reflect.Value, path string) {
 	}
 	_, custom := target.Addr().Interface().(json.Unmarshaler)
 	switch kind := target.Kind(); {
-	case custom:
+	case custom && (kind != reflect.String || d.document.rewritten):
 		d.decodeJSON(node, target, path)
 	case kind == reflect.Pointer:
 		value, before := reflect.New(target.Type().Elem()), len(d.problems)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
 	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 )
@@ -68,6 +69,7 @@ func (b builder) simulatorOptions() (simulator.Options, error) {
 		PodSeed:          b.options.PodSeed,
 		Volumes:          ptr.Deref(b.options.SimulateVolumes, false),
 		LoadBalancers:    ptr.Deref(b.options.SimulateLoadBalancers, false),
+		Kwok:             kwokkind.Set{FromAPI: b.options.EnableCRDs},
 	}
 	if err := readSimulatorArgs(b.extraArgs(config.KwokController), &options); err != nil {
 		return options, err

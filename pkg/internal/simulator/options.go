@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 )
 
@@ -45,6 +46,8 @@ type Options struct {
 	PodSeed int64
 	// Volumes and LoadBalancers turn the provisioner and the load-balancer controller on.
 	Volumes, LoadBalancers bool
+	// Kwok says where Stages and kwok's other kinds come from.
+	Kwok kwokkind.Set
 	// Logger receives the simulator's log. Nil discards it.
 	Logger *slog.Logger
 }

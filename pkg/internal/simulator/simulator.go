@@ -100,7 +100,7 @@ func (s *Simulator) install(ctx context.Context) {
 	tries := 0
 	pace := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Steps: 10}
 	_ = pace.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
-		err := crd.Install(ctx, s.config)
+		err := crd.Install(ctx, s.config, s.options.Kwok.FromAPI)
 		if tries++; err != nil && ctx.Err() == nil && tries >= quietTries && tries&(tries-1) == 0 {
 			s.options.Logger.Warn("Nodes wait for the custom resource definitions", "tries", tries, "err", err)
 		}

@@ -26,6 +26,9 @@ func (d Dir) Path(elements ...string) string {
 // ConfigFile is the stored configuration.
 func (d Dir) ConfigFile() string { return d.Path("kwok.yaml") }
 
+// KwokObjects holds the Stages and the objects of kwok's other kinds that came from files.
+func (d Dir) KwokObjects() string { return d.Path("objects.yaml") }
+
 // Kubeconfig is the administrator's kubeconfig.
 func (d Dir) Kubeconfig() string { return d.Path("kubeconfig.yaml") }
 

@@ -136,6 +136,9 @@ type KwokctlOptions struct {
 	// UnservedWebhooks is the outcome of a call to an admission webhook that no program serves: "fail" or "skip".
 	UnservedWebhooks string `json:"unservedWebhooks,omitempty"`
 
+	// EnableCRDs names the kinds of kwok that are installed and read from the API instead of files.
+	EnableCRDs []string `json:"enableCRDs,omitempty"`
+
 	// Apply lists manifests and kustomizations that are applied before the scheduler starts.
 	Apply []string `json:"apply,omitempty"`
 }

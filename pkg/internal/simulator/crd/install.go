@@ -23,7 +23,9 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/yaml"
 
+	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 )
 
 // manifests are written by `make generate`.
@@ -38,11 +40,16 @@ const (
 	createDelayWindow = 5 * time.Second
 )
 
-// Definitions returns the CustomResourceDefinitions of all kinds.
-func Definitions() ([]*apiextensionsv1.CustomResourceDefinition, error) {
-	files, err := fs.Glob(manifests, "manifests/*.yaml")
+// Definitions returns the CustomResourceDefinitions of our own kinds, and of those of kwok's that are named.
+func Definitions(kwokKinds []string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
+	files, err := fs.Glob(manifests, "manifests/"+v1alpha1.Group+"_*.yaml")
 	if err != nil {
 		return nil, err
+	}
+	for _, kind := range kwokkind.All() {
+		if slices.Contains(kwokKinds, kind.Name) {
+			files = append(files, "manifests/"+kwokv1alpha1.Group+"_"+kind.Plural+".yaml")
+		}
 	}
 	definitions := make([]*apiextensionsv1.CustomResourceDefinition, len(files))
 	for i, file := range files {
@@ -60,8 +67,8 @@ func Definitions() ([]*apiextensionsv1.CustomResourceDefinition, error) {
 
 // Install creates the definitions that the cluster lacks and updates those that
 // differ. It returns once every kind is served and can be discovered.
-func Install(ctx context.Context, config *rest.Config) error {
-	definitions, err := Definitions()
+func Install(ctx context.Context, config *rest.Config, kwokKinds []string) error {
+	definitions, err := Definitions(kwokKinds)
 	if err != nil {
 		return err
 	}
@@ -139,14 +146,14 @@ func await(ctx context.Context, check func(context.Context) error) error {
 		problem = check(ctx)
 		return problem == nil, nil
 	}) != nil {
-		return fmt.Errorf("wait for %s to be served: %w", v1alpha1.APIVersion, problem)
+		return fmt.Errorf("wait for it to be served: %w", problem)
 	}
 	return nil
 }
 
 func served(ctx context.Context, client rest.Interface, definition *apiextensionsv1.CustomResourceDefinition) error {
 	// A server whose cache of the kind is still filling would have the client sleep for a second.
-	return client.Get().AbsPath("/apis", v1alpha1.APIVersion, definition.Spec.Names.Plural).
+	return client.Get().AbsPath("/apis", groupVersion(definition), definition.Spec.Names.Plural).
 		Param("limit", "1").MaxRetries(0).Do(ctx).Error()
 }
 
@@ -157,8 +164,8 @@ func discovered(ctx context.Context, client *discovery.DiscoveryClient, definiti
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return err
 	}
-	ours := slices.IndexFunc(lists, func(list *metav1.APIResourceList) bool { return list.GroupVersion == v1alpha1.APIVersion })
 	for _, definition := range definitions {
+		ours := slices.IndexFunc(lists, func(list *metav1.APIResourceList) bool { return list.GroupVersion == groupVersion(definition) })
 		if ours < 0 || !slices.ContainsFunc(lists[ours].APIResources, func(resource metav1.APIResource) bool {
 			return resource.Name == definition.Spec.Names.Plural
 		}) {
@@ -166,4 +173,8 @@ func discovered(ctx context.Context, client *discovery.DiscoveryClient, definiti
 		}
 	}
 	return nil
+}
+
+func groupVersion(definition *apiextensionsv1.CustomResourceDefinition) string {
+	return definition.Spec.Group + "/" + definition.Spec.Versions[0].Name
 }

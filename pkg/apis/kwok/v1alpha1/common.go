@@ -1,0 +1,39 @@
+package v1alpha1
+
+import (
+	"bytes"
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ConditionAccepted is False, with the cause as its message, while a spec is refused.
+const ConditionAccepted = "Accepted"
+
+// Status tells what came of an object from the API.
+type Status struct {
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// PodSelector chooses the pods that are in both lists. An empty list holds all.
+type PodSelector struct {
+	MatchNamespaces []string `json:"matchNamespaces,omitempty"`
+	MatchNames      []string `json:"matchNames,omitempty"`
+}
+
+// Text is a string that may be written without quotes: true and 3 mean "true" and "3".
+//
+// +kubebuilder:validation:Type=""
+// +kubebuilder:pruning:PreserveUnknownFields
+type Text string
+
+// UnmarshalJSON takes any value, so that one odd object cannot stop an informer of its kind.
+func (t *Text) UnmarshalJSON(data []byte) error {
+	if bytes.HasPrefix(data, []byte(`"`)) {
+		return json.Unmarshal(data, (*string)(t))
+	}
+	*t = Text(data)
+	return nil
+}

@@ -1,0 +1,69 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/document"
+	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
+)
+
+// KwokObject is a Stage, or an object of another of kwok's kinds, from a file.
+type KwokObject struct {
+	Source, Kind string
+	Object       kwokkind.Object
+}
+
+// readKwokObject keeps every object, as kwok does, even if its name is taken.
+func (l *loader) readKwokObject(d document.Document, kind kwokkind.Kind) {
+	object := kind.Empty
+	unknown, err := d.Decode(object)
+	for _, field := range unknown {
+		l.reportUnknown(field)
+	}
+	if err != nil {
+		l.problems = append(l.problems, err)
+		return
+	}
+	object.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(kwokv1alpha1.APIVersion, kind.Name))
+	if object.GetName() == "" {
+		object.SetName(fmt.Sprintf("%s-%d", strings.ToLower(kind.Name), len(l.KwokObjects)+1))
+	}
+	if !kind.Namespaced {
+		object.SetNamespace("")
+	} else if object.GetNamespace() == "" {
+		object.SetNamespace(metav1.NamespaceDefault)
+	}
+	l.KwokObjects = append(l.KwokObjects, KwokObject{Source: d.Source, Kind: kind.Name, Object: object})
+}
+
+func (l *loader) checkKwokObjects() {
+	if len(l.KwokObjects) > 0 && !slices.Contains(l.options.Components, KwokController) {
+		l.fail(l.KwokObjects[0].Source, errors.New("kind "+l.KwokObjects[0].Kind+" needs "+KwokController+", which is disabled; enable it"))
+	}
+}
+
+// PartKwokObjects parts the objects into those that the cluster keeps in a file, and those that are created in its API.
+func (l *Loaded) PartKwokObjects() (file []kwokkind.Object, api []KwokObject) {
+	for _, object := range l.KwokObjects {
+		if slices.Contains(l.Cluster.Options.EnableCRDs, object.Kind) {
+			api = append(api, object)
+		} else {
+			file = append(file, object.Object)
+		}
+	}
+	return file, api
+}
+
+func checkKwokKind(name string) error {
+	if _, known := kwokkind.Named(name); !known {
+		return fmt.Errorf("unknown kind %q; the nearest known one is %q", name, nearest(name, kwokkind.Names()))
+	}
+	return nil
+}

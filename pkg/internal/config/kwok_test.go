@@ -1,0 +1,61 @@
+package config
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
+)
+
+const stageAndExec = `
+kind: Stage
+metadata: {name: twin}
+spec:
+  resourceRef: {kind: Pod}
+  selector:
+    matchExpressions: [{key: .spec.hostname, operator: In, values: [true, 3, 1.30, "x"]}]
+---
+kind: Exec
+metadata: {name: web}
+spec: {execs: [{local: {}}]}
+`
+
+func TestKwokObjectsAreStoredAsTheyWereWritten(t *testing.T) {
+	enterScratch(t)
+	kept, created := input{files: []string{stageAndExec, stageAndExec}}.mustLoad(t).PartKwokObjects()
+	text, err := kwokkind.Marshal(kept)
+	if err != nil {
+		t.Fatal(err)
+	}
+	write(t, "objects.yaml", string(text))
+	stored, err := kwokkind.ReadFile("objects.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	set := kwokkind.Set{Files: stored}
+	stages, execs := kwokkind.InFiles[*kwokv1alpha1.Stage](set), kwokkind.InFiles[*kwokv1alpha1.Exec](set)
+	if len(stages) != 2 || len(execs) != 2 || len(created) != 0 {
+		t.Fatalf("got %d stages, %d execs and %d objects for the API; want 2, 2 and 0", len(stages), len(execs), len(created))
+	}
+	if diff := cmp.Diff([]kwokv1alpha1.Text{"true", "3", "1.30", "x"}, stages[0].Spec.Selector.MatchExpressions[0].Values); diff != "" {
+		t.Errorf("values (-want +got):\n%s", diff)
+	}
+	if exec := execs[0]; exec.Namespace != "default" || exec.Spec.Execs[0].Local == nil {
+		t.Errorf("got %+v; want the namespace default and a local entry", exec)
+	}
+}
+
+func TestEnabledKindsGoToTheAPI(t *testing.T) {
+	enterScratch(t)
+	kept, created := input{files: []string{stageAndExec}, flags: "--enable-crds Exec"}.mustLoad(t).PartKwokObjects()
+	if len(kept) != 1 || kept[0].GetName() != "twin" || len(created) != 1 || created[0].Kind != "Exec" {
+		t.Errorf("kept %v and created %v; want the Stage kept and the Exec created", kept, created)
+	}
+	_, err := input{flags: "--enable-crds stages"}.load(t)
+	if err == nil || !strings.Contains(err.Error(), `the nearest known one is "Stage"`) {
+		t.Errorf("got %v; want the kind's right name", err)
+	}
+}
