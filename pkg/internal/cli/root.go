@@ -82,6 +82,7 @@ func newRoot(dependencies Dependencies) (*cobra.Command, error) {
 		a.explain(),
 		group("check", "Check a running cluster", a.checkSkew()),
 		group("export", "Export logs or programs", a.exportLogs(), a.exportBinaries()),
+		a.snapshot(),
 		a.wait(),
 		a.run(),
 		a.fault(), a.pull(), a.logs(), a.report(), a.scale(), a.kubectl(), a.version(), a.daemon(),
