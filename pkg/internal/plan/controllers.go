@@ -25,8 +25,9 @@ func (b builder) controllerManager() Component {
 	args["cluster-signing-key-file"] = b.pki.Key(pki.CA)
 	args["node-monitor-period"] = milliseconds(b.options.KubeControllerManagerNodeMonitorPeriodMilliseconds).String()
 	args["node-monitor-grace-period"] = milliseconds(b.options.KubeControllerManagerNodeMonitorGracePeriodMilliseconds).String()
-	// The default is under /usr/libexec, which the manager would create.
-	args["flex-volume-plugin-dir"] = b.dir.Path("volume-plugins")
+	// The default is under /usr/libexec, which the manager would create. Without the dot
+	// it would make this one again when removed, and so defeat an `rm -rf` of the cluster.
+	args["flex-volume-plugin-dir"] = b.dir.Path(".volume-plugins")
 	return b.controller(config.KubeControllerManager, args, b.ports.ControllerManager, "/healthz")
 }
 
