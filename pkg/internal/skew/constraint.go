@@ -165,6 +165,9 @@ func (c Constraint) suits(component string) error {
 				}
 			}
 		}
+		if strings.Contains(c.text, ",") {
+			return fmt.Errorf("%q matches no supported version of %s: a comma means \"and\"; give one version, or repeat the flag with `run`", c.text, component)
+		}
 		return fmt.Errorf("%q matches no supported version of %s: the oldest is %s", c.text, component, minorName(component, floor))
 	case c.version == nil:
 		return nil

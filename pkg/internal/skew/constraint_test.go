@@ -53,6 +53,7 @@ func TestParseConstraintErrors(t *testing.T) {
 		{"", "3.5", ""},
 		{"", ">=3.5 <3.7", ""},
 		{"", "2.0", "those are 1.x, from 1.25 on"},
+		{"", "1.35,1.36", `a comma means "and"`},
 		{"", "33", "matches no supported version"},
 		{"", "stable", "is not a version"},
 		{"", "1.33.4.5", "is not a version"},
