@@ -9,18 +9,18 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
 )
 
-// addTargetFlags lets a command that only reads work on any cluster. The
+// addTargetFlags lets a command work on any cluster. The
 // function opens the cluster of --kubeconfig and --context, or else of --name.
 func (a *app) addTargetFlags(command *cobra.Command) func() (*cluster.Target, error) {
 	flags := command.Flags()
-	kubeconfigs := a.addKubeconfigFlag(command, "Read the cluster of this kubeconfig, instead of the cluster of --name")
-	contextName := flags.String("context", "", "Read the cluster of this context, in --kubeconfig or else in your own kubeconfig")
+	kubeconfigs := a.addKubeconfigFlag(command, "Use the cluster of this kubeconfig, instead of the cluster of --name")
+	contextName := flags.String("context", "", "Use the cluster of this context, in --kubeconfig or else in your own kubeconfig")
 	return func() (*cluster.Target, error) {
 		switch {
-		case !flags.Changed("kubeconfig") && !flags.Changed("context"):
-			c, err := a.manager.Open(a.name)
+		case !namesKubeconfig(command):
+			c, err := a.openNamedTarget()
 			if err != nil {
-				return nil, fmt.Errorf("%w; for any other cluster, give --kubeconfig", err)
+				return nil, err
 			}
 			return c.Target()
 		case flags.Changed("name") && flags.Changed("kubeconfig"):
@@ -39,4 +39,17 @@ func (a *app) addTargetFlags(command *cobra.Command) func() (*cluster.Target, er
 		}
 		return a.manager.TargetOf(files, *contextName)
 	}
+}
+
+// namesKubeconfig reports whether the flags of addTargetFlags choose the cluster.
+func namesKubeconfig(command *cobra.Command) bool {
+	return command.Flags().Changed("kubeconfig") || command.Flags().Changed("context")
+}
+
+func (a *app) openNamedTarget() (*cluster.Cluster, error) {
+	c, err := a.manager.Open(a.name)
+	if err != nil {
+		return nil, fmt.Errorf("%w; for any other cluster, give --kubeconfig", err)
+	}
+	return c, nil
 }

@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
-	"github.com/kwokctl/kwokctl/pkg/internal/scale"
 )
 
 // withCluster opens the cluster that --name chooses, and then runs a command on it.
@@ -16,34 +15,6 @@ func (a *app) withCluster(run func(command *cobra.Command, c *cluster.Cluster, a
 		}
 		return run(command, c, args)
 	}
-}
-
-func (a *app) scale() *cobra.Command {
-	var request scale.Request
-	command := &cobra.Command{
-		Use:   "scale node|pod [GROUP]",
-		Short: "Grow or shrink a group of generated nodes or pods",
-		Long: "Bring a group of generated nodes or pods to the given total. The oldest are kept, and none is updated.\n" +
-			"Each --param is a jq program that edits the parameters; --dry-run shows the object that results.",
-		Example: `  kwokctl scale node --replicas 1000
-  kwokctl scale node gpu --replicas 4 --param '.allocatable["nvidia.com/gpu"]=8'
-  kwokctl scale pod --replicas 100 --param '.containers[0].image="nginx"'`,
-		Args:      argsBetween(1, 2),
-		ValidArgs: []string{"node", "pod"},
-	}
-	flags := command.Flags()
-	flags.Uint64Var(&request.Replicas, "replicas", 1, "Wanted total; 0 deletes the group")
-	flags.IntVar(&request.SerialLength, "serial-length", cluster.DefaultSerialLength, "Least number of digits after each name; 0 for none")
-	flags.StringVarP(&request.Namespace, "namespace", "n", "", "Namespace of the pods")
-	flags.StringArrayVar(&request.Params, "param", nil, "jq program that edits the parameters; repeatable")
-	command.RunE = a.withCluster(func(command *cobra.Command, c *cluster.Cluster, args []string) error {
-		request.Resource = args[0]
-		if len(args) > 1 {
-			request.Name = args[1]
-		}
-		return c.Scale(command.Context(), request)
-	})
-	return command
 }
 
 func (a *app) kubectl() *cobra.Command {

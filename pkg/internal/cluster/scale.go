@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -18,16 +19,25 @@ import (
 // DefaultSerialLength is the least number of digits in a generated name.
 const DefaultSerialLength = 6
 
-// Scale brings a group of generated objects to its wanted size.
+// Scale brings a group of generated objects to its wanted size. A dry run also works on a stopped cluster.
 func (c *Cluster) Scale(ctx context.Context, request scale.Request) error {
-	scaling, err := c.scaleStep(ctx, request)
+	return c.manager.scale(ctx, request, c.Target)
+}
+
+// Scale brings a group of generated objects to its wanted size.
+func (t *Target) Scale(ctx context.Context, request scale.Request) error {
+	return t.manager.scale(ctx, request, func() (*Target, error) { return t, nil })
+}
+
+func (m *Manager) scale(ctx context.Context, request scale.Request, open func() (*Target, error)) error {
+	scaling, err := m.scaleStep(ctx, request, open)
 	if err != nil {
 		return err
 	}
-	return c.manager.run(ctx, scaling)
+	return m.run(ctx, scaling)
 }
 
-func (c *Cluster) scaleStep(ctx context.Context, request scale.Request) (step, error) {
+func (m *Manager) scaleStep(ctx context.Context, request scale.Request, open func() (*Target, error)) (step, error) {
 	job, err := scale.Prepare(ctx, request)
 	if err != nil {
 		return step{}, err
@@ -37,23 +47,39 @@ func (c *Cluster) scaleStep(ctx context.Context, request scale.Request) (step, e
 		return step{}, err
 	}
 	return step{
-		title: fmt.Sprintf("Scaling group %q to %s", job.Name(), ui.Count(int(request.Replicas), request.Resource)),
+		title: fmt.Sprintf("Scaling group %q to %s", job.Name(), ui.Count(int(request.Replicas), job.Noun())),
 		script: []string{
 			remark(fmt.Sprintf("Scale resource %s to %d replicas", job.Name(), request.Replicas)),
 			remark("Resource example: " + string(example)),
 		},
 		do: func(ctx context.Context, progress func(int, int)) error {
-			client, err := c.client()
+			target, err := open()
 			if err != nil {
 				return err
 			}
-			err = job.Apply(ctx, client, progress)
-			if absent, ok := errors.AsType[*scale.NoNamespaceError](err); ok {
-				return fmt.Errorf("%w: create it with %s", err, c.commandFor("kubectl", "create", "namespace", absent.Namespace))
-			}
-			return c.explainRefusal(ctx, err)
+			return target.explainScaling(ctx, job.Apply(ctx, target.Connection, progress))
 		},
 	}, nil
+}
+
+func (t *Target) explainScaling(ctx context.Context, err error) error {
+	absent, isAbsent := errors.AsType[*scale.NoNamespaceError](err)
+	switch {
+	case isAbsent && t.Cluster != nil:
+		return fmt.Errorf("%w: create it with %s", err, t.Cluster.commandFor("kubectl", "create", "namespace", absent.Namespace))
+	case isAbsent:
+		return fmt.Errorf("%w: create it, or give another --namespace", err)
+	case t.Cluster != nil:
+		return t.Cluster.explainRefusal(ctx, err)
+	case err == nil:
+		return nil
+	}
+	// The causes of failed writes keep a line each.
+	lines := strings.Split(err.Error(), "\n")
+	for i, line := range lines {
+		lines[i] = ui.Printable(line)
+	}
+	return errors.New(strings.Join(lines, "\n  "))
 }
 
 // nodeSteps make the nodes that a new cluster was asked to have.
@@ -69,7 +95,7 @@ func (c *Cluster) nodeSteps(ctx context.Context) ([]step, error) {
 	if err := c.checkManaged(ctx, request); err != nil {
 		return nil, err
 	}
-	nodes, err := c.scaleStep(ctx, request)
+	nodes, err := c.manager.scaleStep(ctx, request, c.Target)
 	return []step{nodes}, err
 }
 

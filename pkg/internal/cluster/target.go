@@ -17,7 +17,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
 
-// Target is a running cluster to read, ours or any other.
+// Target is a running cluster, ours or any other.
 type Target struct {
 	Connection *rest.Config
 	Client     kubernetes.Interface

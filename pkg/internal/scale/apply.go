@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 )
 
@@ -17,14 +18,14 @@ import (
 const maxRounds = 10
 
 // Apply brings the group to its wanted size; any write that fails makes it an
-// error. It does not wait for objects to become ready or to go. client should have
+// error. It does not wait for objects to become ready or to go. connection should have
 // no rate limit. progress, if not nil, is called by one goroutine at a time, at
 // first with done 0, and not at all if there is nothing to do.
-func (j *Job) Apply(ctx context.Context, client kubernetes.Interface, progress func(done, total int)) error {
-	if err := j.checkNamespace(ctx, client); err != nil {
+func (j *Job) Apply(ctx context.Context, connection *rest.Config, progress func(done, total int)) error {
+	objects, err := j.connect(ctx, connection)
+	if err != nil {
 		return err
 	}
-	objects := j.resource.collection(client, j.namespace)
 	selector := GroupLabel + "=" + j.name
 	done := 0
 	for range maxRounds {
@@ -57,6 +58,16 @@ func (j *Job) Apply(ctx context.Context, client kubernetes.Interface, progress f
 	return fmt.Errorf("another program keeps taking the names of group %s: try again when it has finished", j.name)
 }
 
+func (j *Job) connect(ctx context.Context, connection *rest.Config) (collection, error) {
+	typed := rest.CopyConfig(connection)
+	typed.ContentType = runtime.ContentTypeProtobuf
+	client, err := kubernetes.NewForConfig(typed)
+	if err != nil {
+		return collection{}, err
+	}
+	return j.resource.collection(client, j.namespace), j.checkNamespace(ctx, client)
+}
+
 // NoNamespaceError says that the group's namespace is not there.
 type NoNamespaceError struct{ Namespace string }
 
@@ -72,7 +83,8 @@ func (j *Job) checkNamespace(ctx context.Context, client kubernetes.Interface) e
 	if apierrors.IsNotFound(err) {
 		return &NoNamespaceError{Namespace: j.namespace}
 	}
-	if err != nil {
+	// A user with rights in one namespace often may not read the namespace itself.
+	if err != nil && !apierrors.IsForbidden(err) {
 		return fmt.Errorf("look up namespace %s: %w", j.namespace, err)
 	}
 	return nil

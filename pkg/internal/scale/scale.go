@@ -145,6 +145,9 @@ func (r Request) validate(resource Resource) error {
 // Name returns the group's name.
 func (j *Job) Name() string { return j.name }
 
+// Noun is what to call one of the group's objects.
+func (j *Job) Noun() string { return j.kind }
+
 // Example returns the group's first object as one line of JSON.
 func (j *Job) Example() ([]byte, error) {
 	first, err := j.object(0)
