@@ -33,6 +33,7 @@ func TestFetchChecksDigests(t *testing.T) {
 		"no such file":     {files: map[string]string{}, reference: "/q", require: true, err: "404 Not Found"},
 		"empty file":       {files: map[string]string{"/q": ""}, reference: "/q", err: "empty"},
 		"listed":           {files: map[string]string{"/SHA256SUMS": sum("") + "  b.tgz\n" + sum(archive) + "  a.tgz\n"}, reference: "/a.tgz#p", require: true, verified: true},
+		"Prometheus' list": {files: map[string]string{"/sha256sums.txt": sum(archive) + "  prometheus-1.tgz\n", "/prometheus-1.tgz": archive}, reference: "/prometheus-1.tgz#p", verified: true},
 		"not listed":       {files: map[string]string{"/SHA256SUMS": sum(archive) + "  b.tgz\n"}, reference: "/a.tgz#p", require: true, err: "SHA256SUMS"},
 		"listed otherwise": {files: map[string]string{"/SHA256SUMS": sum("") + "  a.tgz\n"}, reference: "/a.tgz#p", err: "but the published digest is"},
 		"no such member":   {files: map[string]string{}, reference: "/a.tgz#q", err: "no such file"},

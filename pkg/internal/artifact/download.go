@@ -119,7 +119,11 @@ func digestURLs(s source) []*url.URL {
 	if s.member == "" {
 		return []*url.URL{&own}
 	}
-	list := s.url.ResolveReference(&url.URL{Path: "SHA256SUMS", RawQuery: s.url.RawQuery})
+	sums := "SHA256SUMS"
+	if strings.HasPrefix(s.fileName(), "prometheus-") {
+		sums = "sha256sums.txt"
+	}
+	list := s.url.ResolveReference(&url.URL{Path: sums, RawQuery: s.url.RawQuery})
 	return []*url.URL{list, &own}
 }
 

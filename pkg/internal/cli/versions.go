@@ -43,7 +43,7 @@ func (a *app) takeCreateFlags(command *cobra.Command) chooseFunc {
 		chooser := a.manager.Chooser(loaded.Cluster.Options)
 		chooser.LookOnly = chooser.LookOnly || lookOnly
 		set, err := chooser.Choose(ctx)
-		return blueprint{chooser, set, loaded.Cluster.Components}, err
+		return blueprint{chooser, set, config.OutsidePrograms(&loaded.Cluster)}, err
 	}
 }
 
@@ -143,7 +143,7 @@ func (a *app) storedOrChosen(command *cobra.Command, choose chooseFunc) (bluepri
 	if err != nil {
 		return blueprint{}, err
 	}
-	return blueprint{a.manager.Chooser(c.Config.Options), c.Set(), c.Config.Components}, nil
+	return blueprint{a.manager.Chooser(c.Config.Options), c.Set(), config.OutsidePrograms(c.Config)}, nil
 }
 
 func (a *app) pull() *cobra.Command {

@@ -45,7 +45,7 @@ func (c *Cluster) choosePrograms(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	own, err := chooser.Own(ctx, c.Config.Components)
+	own, err := chooser.Own(ctx, config.OutsidePrograms(c.Config))
 	c.Config.Status.Programs = append(programs.Store(nil, set), own...)
 	return err
 }
@@ -59,7 +59,7 @@ func (c *Cluster) renewPrograms(ctx context.Context) error {
 	}
 	if err == nil {
 		// This brings back what has gone from the cache, to the same path.
-		_, err = chooser.Own(ctx, slices.DeleteFunc(slices.Clone(c.Config.Components), func(own v1alpha1.Component) bool {
+		_, err = chooser.Own(ctx, slices.DeleteFunc(config.OutsidePrograms(c.Config), func(own v1alpha1.Component) bool {
 			_, missing := os.Stat(c.program(own.Name).Path)
 			return missing == nil
 		}))
@@ -156,7 +156,7 @@ func (c *Cluster) rereadProgram(ctx context.Context, component string) error {
 	if c.program(component).Source != string(skew.Named) {
 		return nil
 	}
-	for _, own := range c.Config.Components {
+	for _, own := range config.OutsidePrograms(c.Config) {
 		if own.Name == component {
 			path, err := c.chooser().Locate(ctx, own.Name, own.Binary, true)
 			if err != nil {

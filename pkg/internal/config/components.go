@@ -13,18 +13,28 @@ const (
 	KubeControllerManager = "kube-controller-manager"
 	KubeScheduler         = "kube-scheduler"
 	KwokController        = "kwok-controller"
+	Prometheus            = "prometheus"
+	// MetricsServer is no program of a cluster, but kwok's name for what our metrics API does.
+	MetricsServer = "metrics-server"
 )
 
 // components lists those that can run, in the order in which users see them.
 func components() []string {
-	return []string{Etcd, KubeApiserver, KubeControllerManager, KubeScheduler, KwokController}
+	return []string{Etcd, KubeApiserver, KubeControllerManager, KubeScheduler, KwokController, Prometheus}
 }
 
 func requiredComponents() []string {
 	return []string{Etcd, KubeApiserver}
 }
 
+func checkAddable(name string) error {
+	return checkChoice("component", name, append(components(), MetricsServer), unsupportedComponents())
+}
+
 func checkRunnable(name string) error {
+	if name == MetricsServer {
+		return fmt.Errorf("%s takes no settings, as %s serves the metrics API itself", name, KwokController)
+	}
 	return checkChoice("component", name, components(), unsupportedComponents())
 }
 
@@ -35,7 +45,7 @@ func checkRemovable(name string) error {
 	case slices.Contains(unsupportedComponents(), name):
 		return nil
 	}
-	return checkRunnable(name)
+	return checkAddable(name)
 }
 
 func checkChoice(noun, name string, supported, unsupported []string) error {
@@ -60,6 +70,9 @@ func (l *loader) resolveComponents() {
 			unwanted = append(unwanted, name)
 		}
 	}
+	if o.PrometheusPort != 0 {
+		wanted = append(wanted, Prometheus)
+	}
 	for _, name := range requiredComponents() {
 		if !slices.Contains(wanted, name) {
 			l.fail(l.name("components"), fmt.Errorf("add %s, as no cluster works without it", name))
@@ -68,6 +81,7 @@ func (l *loader) resolveComponents() {
 	o.Components = slices.DeleteFunc(components(), func(name string) bool {
 		return !slices.Contains(wanted, name) || slices.Contains(unwanted, name)
 	})
+	l.resolveMetricsServer(slices.Contains(wanted, MetricsServer), slices.Contains(unwanted, MetricsServer))
 	o.Enable, o.Disable, o.DisableKubeScheduler, o.DisableKubeControllerManager = nil, nil, false, false
 
 	for _, option := range options() {

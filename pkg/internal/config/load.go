@@ -81,6 +81,7 @@ func Load(sources Sources, flags *Flags) (*Loaded, error) {
 	l.resolveRuntime()
 	l.resolveComponents()
 	l.resolveOwnComponents()
+	l.resolvePrometheus()
 	l.checkObjects()
 	l.checkKwokObjects()
 	l.resolveHeartbeat()

@@ -75,8 +75,8 @@ func options() []option {
 			help: "Show no progress of downloads"},
 
 		{field: "components", flag: "components", byDefault: "etcd,kube-apiserver,kube-controller-manager,kube-scheduler,kwok-controller",
-			check: checkRunnable, help: "The `names` of the components to run"},
-		{field: "enable", flag: "enable", check: checkRunnable,
+			check: checkAddable, help: "The `names` of the components to run"},
+		{field: "enable", flag: "enable", check: checkAddable,
 			help: "The `names` of components to add to --components"},
 		{field: "disable", flag: "disable", check: checkRemovable,
 			help: "The `names` of components to leave out; wins over --enable"},
@@ -155,6 +155,16 @@ func options() []option {
 
 		{field: "enableCRDs", flag: "enable-crds", check: checkKwokKind, component: KwokController,
 			help: "The `kinds` of kwok, such as Stage, to install and read from the API instead of files"},
+
+		{field: "enableMetricsServer", flag: "enable-metrics-server", replacement: "--enable " + MetricsServer},
+		{field: "prometheusPort", flag: "prometheus-port", variable: "PROMETHEUS_PORT", isPort: true, component: Prometheus,
+			help: "Run Prometheus on this loopback `port`, which asks for no credentials"},
+		{field: "prometheusBinary", flag: "prometheus-binary", variable: "PROMETHEUS_BINARY", isPath: true, component: Prometheus,
+			help: "The `program` to run as Prometheus" + programForms},
+		{field: "prometheusBinaryTar", flag: "prometheus-binary-tar", variable: "PROMETHEUS_BINARY_TAR", isPath: true, component: Prometheus,
+			replacement: "--prometheus-binary ARCHIVE#prometheus"},
+		{field: "prometheusVersion", variable: "PROMETHEUS_VERSION", check: checkPrometheusVersion, component: Prometheus},
+		{field: "prometheusBinaryPrefix", variable: "PROMETHEUS_BINARY_PREFIX", isPath: true, component: Prometheus},
 
 		{field: "forwardAllow", flag: "forward-allow", variable: "FORWARD_ALLOW", check: checkForwardAllow,
 			help: "IP address, range or name of a `host` that kwokctl.dev/forward-to may name besides loopback; repeatable"},

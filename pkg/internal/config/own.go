@@ -70,8 +70,8 @@ func (l *loader) resolveOwn(c *v1alpha1.Component) (err error) {
 		return fmt.Errorf("%s is built in; change it with componentsPatches or its --%[1]s-binary flag", c.Name)
 	case slices.Contains([]string{"audit", "daemon", "kubelet", "kubectl"}, c.Name):
 		return fmt.Errorf("the name %s is taken; choose another", c.Name)
-	case c.Image != "" || c.User != "" || len(c.Volumes) > 0 || c.Metric != nil || c.MetricsDiscovery != nil:
-		return fmt.Errorf("image, user, volumes, metric and metricsDiscovery: %w; remove them, and give binary", errUnsupported)
+	case c.Image != "" || c.User != "" || len(c.Volumes) > 0:
+		return fmt.Errorf("image, user and volumes: %w; remove them, and give binary", errUnsupported)
 	case (c.Binary == "") == (len(c.Command) == 0):
 		return errors.New("give either binary or command")
 	}
@@ -84,6 +84,9 @@ func (l *loader) resolveOwn(c *v1alpha1.Component) (err error) {
 		if max(port.Port, port.HostPort) == 0 || max(port.Port, port.HostPort) > math.MaxUint16 {
 			return errors.New("ports: want a port or hostPort from 1 to 65535")
 		}
+	}
+	if err := l.resolveScrapes(c); err != nil {
+		return err
 	}
 	if c.Binary == "" {
 		c.Binary, c.Args, c.Command = c.Command[0], slices.Concat(c.Command[1:], c.Args), nil

@@ -38,7 +38,7 @@ func TestOwnComponents(t *testing.T) {
 	if diff := cmp.Diff(want, cluster.Components); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
-	if diff := cmp.Diff(append([]string{"a", "b", "c"}, components()...), cluster.Options.Components); diff != "" {
+	if diff := cmp.Diff([]string{"a", "b", "c", Etcd, KubeApiserver, KubeControllerManager, KubeScheduler, KwokController}, cluster.Options.Components); diff != "" {
 		t.Errorf("names (-want +got):\n%s", diff)
 	}
 	wantPatches := []v1alpha1.ComponentPatch{{Name: "b", ExtraArgs: []v1alpha1.ExtraArg{{Key: "some_flag", Value: new("1")}}}}
@@ -52,7 +52,7 @@ func TestOwnComponentsAreRefused(t *testing.T) {
 		"{name: ../a, binary: ./a}":                          ": want a name of lower-case letters",
 		"{name: etcd, binary: ./a}":                          ": etcd is built in",
 		"{name: daemon, binary: ./a}":                        ": the name daemon is taken",
-		"{name: a, image: a}":                                ": image, user, volumes",
+		"{name: a, image: a}":                                ": image, user and volumes",
 		"{name: a}":                                          ": give either binary or command",
 		"{name: a, binary: ./a, command: [./b]}":             ": give either binary or command",
 		"{name: a, binary: no-such-program}":                 `: exec: "no-such-program": executable file not found`,

@@ -90,10 +90,10 @@ func TestLoadRefuses(t *testing.T) {
 		"nameless variable":          {patches("{name: etcd, extraEnvs: [{value: a}]}"), "a.yaml: componentsPatches[0].extraEnvs[0].name: want"},
 		"volumes":                    {patches("{name: etcd, extraVolumes: [{name: a}]}"), "a.yaml: componentsPatches[0].extraVolumes" + unsupported},
 		"other kind":                 {input{files: []string{header + "---\nkind: ResourcePatch"}}, "a.yaml (document 2): kind ResourcePatch" + unsupported},
-		"add-on":                     {input{flags: "--enable prometheus"}, `flag --enable: component "prometheus"` + unsupported},
+		"add-on":                     {input{flags: "--enable jaeger"}, `flag --enable: component "jaeger"` + unsupported},
 		"other runtime":              {input{env: map[string]string{"KWOK_RUNTIME": "kind"}}, `KWOK_RUNTIME: runtime "kind"` + unsupported},
 		"no usable runtime":          {input{files: withOptions("runtimes: [docker]")}, "a.yaml: options.runtimes: this release does not support"},
-		"bare switch":                {input{flags: "--enable-metrics-server --nodes 1"}, "flag --enable-metrics-server" + unsupported},
+		"bare switch":                {input{flags: "--enable-metrics-server --simulate-metrics=false"}, "flag --simulate-metrics: it contradicts"},
 		"all together": {
 			input{files: withOptions("nodes: x, kindVersion: 0.30"), env: map[string]string{"KWOK_ETCD_PORT": "x"}, flags: "--cert-san /"},
 			"a.yaml: line 2: options.nodes: want\na.yaml: line 2: options.kindVersion" + unsupported + "\nKWOK_ETCD_PORT: want\nflag --cert-san: want",

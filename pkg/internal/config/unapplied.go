@@ -40,6 +40,9 @@ func (l *Loaded) holds(o option, stored *v1alpha1.KwokctlOptions) bool {
 	wanted, have := fieldsOf(&l.Cluster.Options), fieldsOf(stored)
 	same := func(field string) bool { return reflect.DeepEqual(wanted[field].Interface(), have[field].Interface()) }
 	differs := func(component string) bool {
+		if component == MetricsServer {
+			return !same("enableMetricsServer") || !same("simulateMetrics")
+		}
 		return slices.Contains(l.Cluster.Options.Components, component) != slices.Contains(stored.Components, component)
 	}
 	switch named := l.switched[o.field]; {

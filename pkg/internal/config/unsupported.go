@@ -32,7 +32,7 @@ func unsupportedRuntimes() []string {
 
 func unsupportedComponents() []string {
 	return []string{
-		"kube-apiserver-insecure-proxy", "metrics-server", "prometheus", "jaeger", "dashboard", "dashboard-metrics-scraper",
+		"kube-apiserver-insecure-proxy", "jaeger", "dashboard", "dashboard-metrics-scraper",
 		"scheduler-plugins", "kueue", "kueueviz", "kueueviz-backend", "kueueviz-frontend", "jobset", "lws", "descheduler",
 		"node-readiness-controller",
 	}
@@ -76,7 +76,6 @@ func unsupportedOptions() []unsupportedOption {
 		{field: "kindNodeImagePrefix", variable: "KIND_NODE_IMAGE_PREFIX"},
 
 		// Add-ons.
-		{field: "enableMetricsServer", flag: "enable-metrics-server", zero: "false"},
 		{field: "metricsServerPort", zero: "0"},
 		{field: "metricsServerManifests", variable: "METRICS_SERVER_MANIFESTS"},
 		{field: "metricsServerVersion", variable: "METRICS_SERVER_VERSION"},
@@ -84,11 +83,6 @@ func unsupportedOptions() []unsupportedOption {
 		{field: "metricsServerBinaryPrefix", variable: "METRICS_SERVER_BINARY_PREFIX"},
 		{field: "metricsServerImage", flag: "metrics-server-image", variable: "METRICS_SERVER_IMAGE"},
 		{field: "metricsServerImagePrefix", variable: "METRICS_SERVER_IMAGE_PREFIX"},
-		{field: "prometheusPort", flag: "prometheus-port", variable: "PROMETHEUS_PORT", zero: "0"},
-		{field: "prometheusBinaryTar", flag: "prometheus-binary-tar", variable: "PROMETHEUS_BINARY_TAR"},
-		{field: "prometheusVersion", variable: "PROMETHEUS_VERSION"},
-		{field: "prometheusBinary", flag: "prometheus-binary", variable: "PROMETHEUS_BINARY"},
-		{field: "prometheusBinaryPrefix", variable: "PROMETHEUS_BINARY_PREFIX"},
 		{field: "prometheusImage", flag: "prometheus-image", variable: "PROMETHEUS_IMAGE"},
 		{field: "prometheusImagePrefix", variable: "PROMETHEUS_IMAGE_PREFIX"},
 		{field: "jaegerPort", flag: "jaeger-port", variable: "JAEGER_PORT", zero: "0"},

@@ -67,6 +67,7 @@ func (b builder) place(components []Component) {
 			continue // It is ours, and its variables go to the daemon.
 		}
 		switch {
+		case component.ChildReason != "":
 		case component.Path != "":
 			component.ChildReason = "runs " + component.Path
 		case b.options.Runtime == config.Binary:
@@ -100,6 +101,9 @@ func (b builder) childReason(name, apiServerReason string) string {
 		if (name == config.KubeControllerManager && b.options.KubeControllerManagerPort != 0) ||
 			(name == config.KubeScheduler && b.options.KubeSchedulerPort != 0) {
 			return "has a listener of its own"
+		}
+		if b.has(config.Prometheus) {
+			return "is scraped by " + config.Prometheus
 		}
 		if apiServerReason != "" {
 			return "follows " + config.KubeApiserver

@@ -85,6 +85,8 @@ type File struct {
 // Ports are the listeners of one run of a cluster, apart from the API server's.
 type Ports struct {
 	Etcd, EtcdPeer, ControllerManager, Scheduler, Daemon uint32
+	// Prometheus is 0 in a cluster without it.
+	Prometheus uint32
 }
 
 // builder holds what every component's description draws on.
@@ -125,7 +127,11 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir state.Dir, ports Ports) (*P
 		return nil, err
 	}
 	plan.SkipsWebhooks = b.options.UnservedWebhooks == config.SkipWebhooks
-	plan.Files, err = b.files()
+	if plan.Files, err = b.files(); err == nil && b.has(config.Prometheus) {
+		var file File
+		file, err = b.prometheusConfig(plan.Components)
+		plan.Files = append(plan.Files, file)
+	}
 	return plan, err
 }
 
@@ -145,6 +151,8 @@ func (b builder) component(name string) (Component, error) {
 		component, err = b.scheduler()
 	case config.KwokController:
 		component, err = b.kwokController()
+	case config.Prometheus:
+		component, err = b.prometheus()
 	default:
 		component, err = b.own(name)
 	}

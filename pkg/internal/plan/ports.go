@@ -2,8 +2,10 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
 // ChoosePorts returns the user's ports, after check has passed each, and
@@ -31,6 +33,18 @@ func ChoosePorts(options v1alpha1.KwokctlOptions, check func(host string, port u
 		if err != nil {
 			return Ports{}, fmt.Errorf("%w: free it, or create the cluster with another %s", err, listener.setting)
 		}
+	}
+	if !slices.Contains(options.Components, config.Prometheus) {
+		return chosen, nil
+	}
+	var err error
+	if chosen.Prometheus = options.PrometheusPort; chosen.Prometheus == 0 {
+		chosen.Prometheus, err = pick(prometheusHost)
+	} else {
+		err = check(prometheusHost, chosen.Prometheus)
+	}
+	if err != nil {
+		return Ports{}, fmt.Errorf("%w: free it, or create the cluster with another --prometheus-port", err)
 	}
 	return chosen, nil
 }

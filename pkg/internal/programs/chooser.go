@@ -167,6 +167,9 @@ func (c Chooser) Own(ctx context.Context, components []v1alpha1.Component) ([]v1
 	var programs []v1alpha1.Program
 	for _, own := range components {
 		path, err := c.Locate(ctx, own.Name, own.Binary, false)
+		if err != nil && own.Name == config.Prometheus && isURL(own.Binary) && ctx.Err() == nil {
+			err = fmt.Errorf("%w\nName a program with --prometheus-binary, or a mirror with KWOK_PROMETHEUS_BINARY_PREFIX", err)
+		}
 		if err != nil {
 			return nil, err
 		}

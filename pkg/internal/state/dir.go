@@ -53,6 +53,12 @@ func (d Dir) AuditPolicy() string { return d.Path("audit.yaml") }
 // SchedulerConfig is the adjusted copy of the user's scheduler configuration.
 func (d Dir) SchedulerConfig() string { return d.Path("scheduler.yaml") }
 
+// PrometheusConfig lists what Prometheus scrapes.
+func (d Dir) PrometheusConfig() string { return d.Path("prometheus.yaml") }
+
+// PrometheusData holds its samples.
+func (d Dir) PrometheusData() string { return d.Path("prometheus") }
+
 // Decisions holds the scheduler's decisions, for `explain pod`.
 func (d Dir) Decisions() string { return d.Path("decisions") }
 

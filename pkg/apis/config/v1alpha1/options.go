@@ -131,6 +131,19 @@ type KwokctlOptions struct {
 	SimulateMetrics       *bool `json:"simulateMetrics,omitempty"`
 	SimulateLogs          *bool `json:"simulateLogs,omitempty"`
 
+	// EnableMetricsServer stands for metrics-server in Enable, and is how a stored configuration holds that.
+	EnableMetricsServer bool `json:"enableMetricsServer,omitempty"`
+	// PrometheusPort is the port of Prometheus, which asks for no credentials. Any but 0 enables that component.
+	PrometheusPort uint32 `json:"prometheusPort,omitempty"`
+	// PrometheusBinary is its program, in the forms of EtcdBinary. It wins over the next three.
+	PrometheusBinary string `json:"prometheusBinary,omitempty"`
+	// PrometheusBinaryTar is an archive that holds the program.
+	PrometheusBinaryTar string `json:"prometheusBinaryTar,omitempty"`
+	// PrometheusVersion is the release to download.
+	PrometheusVersion string `json:"prometheusVersion,omitempty"`
+	// PrometheusBinaryPrefix is a mirror of that release's directory.
+	PrometheusBinaryPrefix string `json:"prometheusBinaryPrefix,omitempty"`
+
 	// ForwardAllow lists the IP addresses, ranges and host names that a Service may be forwarded to besides loopback.
 	ForwardAllow []string `json:"forwardAllow,omitempty"`
 	// UnservedWebhooks is the outcome of a call to an admission webhook that no program serves: "fail" or "skip".

@@ -1,0 +1,24 @@
+package cluster
+
+import (
+	"net"
+	"slices"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+)
+
+func (c *Cluster) warnOfPrometheus() {
+	if !slices.Contains(c.Config.Options.Components, config.Prometheus) {
+		return
+	}
+	where, who := plan.PrometheusListener(c.Config), "every user of this machine"
+	host, port, _ := net.SplitHostPort(where) // The plan has refused a bad one.
+	if port == "0" {
+		where = "a free port of " + host + ", which " + c.commandFor("get", "components", "-o", "wide") + " shows,"
+	}
+	if !isLoopback(host) {
+		who = "other machines"
+	}
+	c.manager.Console.Warn(config.Prometheus + " listens on " + where + " without credentials of kwokctl's: " + who + " can read the cluster's metrics")
+}

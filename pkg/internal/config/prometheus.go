@@ -1,0 +1,122 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+)
+
+const (
+	prometheusVersion = "3.12.0"
+	prometheusSite    = "https://github.com/prometheus/prometheus/releases/download/{version}"
+)
+
+// OutsidePrograms lists the components whose programs are no part of a Kubernetes release.
+func OutsidePrograms(cluster *v1alpha1.KwokctlConfiguration) []v1alpha1.Component {
+	programs := slices.Clone(cluster.Components)
+	if o := cluster.Options; slices.Contains(o.Components, Prometheus) {
+		programs = append(programs, v1alpha1.Component{Name: Prometheus, Binary: o.PrometheusBinary, Version: o.PrometheusVersion})
+	}
+	return programs
+}
+
+// resolvePrometheus leaves the program's whole reference in PrometheusBinary.
+func (l *loader) resolvePrometheus() {
+	o := l.options
+	if !slices.Contains(o.Components, Prometheus) {
+		for _, own := range l.own {
+			if own.Metric != nil || own.MetricsDiscovery != nil {
+				l.warnUnlessRunning(own.origin+": metric or metricsDiscovery", Prometheus)
+			}
+		}
+		return
+	}
+	for _, field := range []string{"bindAddress", "kubeApiserverBindAddress"} {
+		if ip, err := netip.ParseAddr(l.fields[field].String()); err == nil && !ip.IsLoopback() && !ip.IsUnspecified() {
+			l.fail(l.name(field), fmt.Errorf("%s scrapes only loopback, which %s leaves out; give 0.0.0.0 or a loopback address", Prometheus, ip))
+			return
+		}
+	}
+	if o.PrometheusBinary == "" && o.PrometheusBinaryTar != "" {
+		o.PrometheusBinary = o.PrometheusBinaryTar + "#prometheus"
+	}
+	if o.PrometheusBinary != "" {
+		return
+	}
+	number := strings.TrimPrefix(cmp.Or(o.PrometheusVersion, prometheusVersion), "v")
+	o.PrometheusVersion = "v" + number
+	site, query, _ := strings.Cut(cmp.Or(o.PrometheusBinaryPrefix, prometheusSite), "?")
+	archive := strings.TrimRight(site, "/") + "/prometheus-" + number + ".{os}-{arch}.tar.gz"
+	if query != "" {
+		archive += "?" + query
+	}
+	o.PrometheusBinary = strings.NewReplacer("{version}", "v"+number, "{os}", runtime.GOOS, "{arch}", runtime.GOARCH).Replace(archive) + "#prometheus"
+}
+
+func checkPrometheusVersion(text string) error {
+	// That release brought service discovery over HTTP.
+	if release, err := semver.StrictNewVersion(strings.TrimPrefix(text, "v")); err != nil || release.LessThan(semver.MustParse("2.28.0")) {
+		return fmt.Errorf("want a release from 2.28.0 on, such as %s, found %q", prometheusVersion, text)
+	}
+	return nil
+}
+
+// resolveScrapes checks where one of the user's components asks to be scraped.
+func (l *loader) resolveScrapes(c *v1alpha1.Component) error {
+	if err := l.resolveScrape(c.Metric, "/metrics"); err != nil {
+		return fmt.Errorf("metric: %w", err)
+	}
+	if err := l.resolveScrape(c.MetricsDiscovery, "/"); err != nil {
+		return fmt.Errorf("metricsDiscovery: %w", err)
+	}
+	return nil
+}
+
+func (l *loader) resolveScrape(m *v1alpha1.ComponentMetric, defaultPath string) (err error) {
+	if m == nil {
+		return nil
+	}
+	m.Scheme, m.Path = cmp.Or(m.Scheme, "http"), cmp.Or(m.Path, defaultPath)
+	host, port, _ := net.SplitHostPort(m.Host) // Both are empty after an error.
+	number, _ := strconv.ParseUint(port, 10, 32)
+	switch {
+	case number == 0 || number > 65535 || (host != "localhost" && !net.ParseIP(host).IsLoopback()):
+		return fmt.Errorf("%s scrapes only loopback: want a host such as 127.0.0.1:8080, found %q", Prometheus, m.Host)
+	case m.Scheme != "http" && m.Scheme != "https":
+		return fmt.Errorf("want the scheme http or https, found %q", m.Scheme)
+	case !strings.HasPrefix(m.Path, "/"):
+		return fmt.Errorf("want a path that begins with /, found %q", m.Path)
+	case (m.CertPath == "") != (m.KeyPath == ""):
+		return errors.New("give both certPath and keyPath, or neither")
+	case m.CertPath == "":
+		return nil
+	}
+	if m.CertPath, err = l.absolute(m.CertPath); err == nil {
+		m.KeyPath, err = l.absolute(m.KeyPath)
+	}
+	return err
+}
+
+// resolveMetricsServer turns the metrics API on or off for those who name kwok's add-on.
+func (l *loader) resolveMetricsServer(enabled, disabled bool) {
+	o := l.options
+	o.EnableMetricsServer = (o.EnableMetricsServer || enabled) && !disabled
+	switch simulates := *o.SimulateMetrics; {
+	case disabled && simulates && l.origins["simulateMetrics"] != "", o.EnableMetricsServer && !simulates:
+		l.fail(l.name("simulateMetrics"), errors.New("it contradicts what is asked of "+MetricsServer+", which means the same API; leave out one of the two"))
+	case disabled:
+		o.SimulateMetrics = new(false)
+	case o.EnableMetricsServer && !slices.Contains(o.Components, KwokController):
+		l.fail(MetricsServer, errors.New("it is part of "+KwokController+", which is disabled; enable that"))
+	}
+}
