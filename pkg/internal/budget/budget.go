@@ -1,0 +1,71 @@
+// Package budget stops a user's program that runs for too long or takes too much memory.
+package budget
+
+import (
+	"fmt"
+	"runtime/metrics"
+	"time"
+)
+
+// Limits on one run of a program.
+const (
+	Steps  = 1_000_000
+	Time   = 2 * time.Second
+	Memory = 256 << 20
+)
+
+const (
+	// A run that is shorter than this never pays for a look at the heap.
+	memoryGrace = 2 * time.Millisecond
+	// One pause of the whole process, such as a laptop's sleep, must not fail a good program.
+	longestStep = Time / 4
+	// Reading the clock costs more than most steps do.
+	stepsPerCheck = 8
+)
+
+// Budget is what one run has used. The zero value is unused.
+type Budget struct {
+	steps                 int
+	lastCheck             time.Time
+	spent, nextMemoryLook time.Duration
+	ceiling               uint64
+	err                   error
+}
+
+// Step counts a step of the program, and returns Err.
+func (b *Budget) Step() error {
+	if b.steps++; b.steps%stepsPerCheck == 0 && b.err == nil {
+		b.err = b.check(time.Now())
+	}
+	return b.err
+}
+
+// Err names the limit that the run has passed, if any.
+func (b *Budget) Err() error { return b.err }
+
+func (b *Budget) check(now time.Time) error {
+	if !b.lastCheck.IsZero() {
+		b.spent += min(now.Sub(b.lastCheck), longestStep)
+	}
+	b.lastCheck = now
+	switch {
+	case b.steps > Steps:
+		return fmt.Errorf("it ran past the limit of %d steps", Steps)
+	case b.spent > Time:
+		return fmt.Errorf("it ran past the limit of %s", Time)
+	case b.spent < b.nextMemoryLook+memoryGrace:
+		return nil
+	}
+	b.nextMemoryLook = b.spent
+	// Go counts no memory by goroutine, so the growth of the whole heap stands in.
+	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(sample)
+	used := sample[0].Value.Uint64()
+	if b.ceiling == 0 {
+		b.ceiling = used + Memory
+	}
+	if used > b.ceiling {
+		return fmt.Errorf("it needs more than the limit of %d MiB of memory", Memory>>20)
+	}
+	return nil
+}

@@ -1,0 +1,57 @@
+package templates
+
+import (
+	"encoding/json"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/Masterminds/sprig/v3"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/version"
+)
+
+var processStart = time.Now()
+
+func commonFunctions() Functions {
+	functions := sprig.TxtFuncMap()
+	maps.Copy(functions, Functions{
+		"Quote":          quote,
+		"Now":            func() string { return time.Now().Format(time.RFC3339Nano) },
+		"StartTime":      func() string { return processStart.Format(time.RFC3339Nano) },
+		"YAML":           toYAML,
+		"Version":        version.Kwokctl,
+		"NodeConditions": nodeConditions,
+	})
+	return functions
+}
+
+func quote(value any) (string, error) {
+	text, err := json.Marshal(value)
+	if err == nil && text[0] != '"' {
+		text, err = json.Marshal(string(text))
+	}
+	return string(text), err
+}
+
+func toYAML(value any, levels ...int) (string, error) {
+	text, err := yaml.Marshal(value)
+	if err != nil || len(levels) == 0 || levels[0] <= 0 {
+		return string(text), err
+	}
+	return strings.ReplaceAll("\n"+string(text), "\n", "\n"+strings.Repeat("  ", levels[0])), nil
+}
+
+func nodeConditions() []any {
+	condition := func(kind, status, reason, message string) any {
+		return map[string]any{"type": kind, "status": status, "reason": reason, "message": message}
+	}
+	return []any{
+		condition("Ready", "True", "KubeletReady", "kubelet is posting ready status"),
+		condition("MemoryPressure", "False", "KubeletHasSufficientMemory", "kubelet has sufficient memory available"),
+		condition("DiskPressure", "False", "KubeletHasNoDiskPressure", "kubelet has no disk pressure"),
+		condition("PIDPressure", "False", "KubeletHasSufficientPID", "kubelet has sufficient PID available"),
+		condition("NetworkUnavailable", "False", "RouteCreated", "RouteController created a route"),
+	}
+}

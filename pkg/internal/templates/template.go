@@ -1,0 +1,196 @@
+// Package templates compiles and renders the Go templates in kwok's kinds.
+package templates
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/template"
+	"text/template/parse"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/budget"
+)
+
+// maxBytes bounds a template and its output. The API server takes no larger request.
+const maxBytes = 3 << 20
+
+// Functions are template functions by name.
+type Functions = template.FuncMap
+
+// Options say what a template may call beside Sprig's functions and kwok's common ones.
+type Options struct {
+	// Host allows env, expandenv and getHostByName.
+	Host bool
+	// Functions adds functions, or replaces common ones.
+	Functions Functions
+}
+
+// Template may be rendered from many goroutines.
+type Template struct {
+	parsed *template.Template
+	calls  map[string]bool
+}
+
+// Compile parses a template. It refuses a call of a function that the options do not give.
+func Compile(name, text string, options Options) (*Template, error) {
+	if len(text) > maxBytes {
+		return nil, fmt.Errorf("the template is longer than the limit of %d MiB", maxBytes>>20)
+	}
+	available := commonFunctions()
+	maps.Copy(available, options.Functions)
+	whole, err := template.New(name).Funcs(available).Parse(strings.TrimSpace(text))
+	if err != nil {
+		return nil, plain(err)
+	}
+	t := &Template{parsed: template.New(name), calls: map[string]bool{}}
+	for _, part := range whole.Templates() {
+		countSteps(part.Root)
+		t.prepare(part.Root)
+		if _, err := t.parsed.AddParseTree(part.Name(), part.Tree); err != nil {
+			return nil, plain(err)
+		}
+	}
+	for _, function := range []string{"env", "expandenv", "getHostByName"} {
+		if t.calls[function] && !options.Host {
+			return nil, fmt.Errorf("function %q reads from the host, which only a template from a file may do; write the value out, or load this with --config and without --enable-crds", function)
+		}
+	}
+	// Render copies the functions, so only those that are called are kept.
+	maps.DeleteFunc(available, func(name string, _ any) bool { return !t.calls[name] })
+	t.parsed.Funcs(available)
+	return t, nil
+}
+
+// Calls reports whether the template names a function.
+func (t *Template) Calls(function string) bool { return t.calls[function] }
+
+// prepare notes the functions that are called, and makes each turn of a loop count.
+func (t *Template) prepare(node parse.Node) {
+	var branch *parse.BranchNode
+	switch node := node.(type) {
+	case *parse.IdentifierNode:
+		t.calls[node.Ident] = true
+	case *parse.ListNode:
+		for _, child := range node.Nodes {
+			t.prepare(child)
+		}
+	case *parse.ActionNode:
+		t.prepare(node.Pipe)
+	case *parse.ChainNode:
+		t.prepare(node.Node)
+	case *parse.TemplateNode:
+		if node.Pipe != nil {
+			t.prepare(node.Pipe)
+		}
+	case *parse.PipeNode:
+		for _, command := range node.Cmds {
+			for _, argument := range command.Args {
+				t.prepare(argument)
+			}
+		}
+	case *parse.IfNode:
+		branch = &node.BranchNode
+	case *parse.WithNode:
+		branch = &node.BranchNode
+	case *parse.RangeNode:
+		branch = &node.BranchNode
+		countSteps(node.List)
+	}
+	if branch != nil {
+		t.prepare(branch.Pipe)
+		t.prepare(branch.List)
+		if branch.ElseList != nil {
+			t.prepare(branch.ElseList)
+		}
+	}
+}
+
+// countSteps puts an empty write before the list and each of its actions: only its writer can stop a template.
+func countSteps(list *parse.ListNode) {
+	step := &parse.TextNode{NodeType: parse.NodeText}
+	nodes := []parse.Node{step}
+	for _, node := range list.Nodes {
+		if node.Type() != parse.NodeText && nodes[len(nodes)-1].Type() != parse.NodeText {
+			nodes = append(nodes, step)
+		}
+		nodes = append(nodes, node)
+	}
+	list.Nodes = nodes
+}
+
+// Render runs the template over data, which it leaves unchanged if that is JSON as maps and lists.
+// For this run, functions replace those of the same name; it may be nil.
+func (t *Template) Render(data any, functions Functions) ([]byte, error) {
+	parsed := t.parsed
+	if len(functions) > 0 {
+		var err error
+		if parsed, err = parsed.Clone(); err != nil {
+			return nil, err
+		}
+		parsed.Funcs(functions)
+	}
+	if slices.ContainsFunc(mutators, t.Calls) {
+		data = copyOf(data)
+	}
+	var out output
+	if err := parsed.Execute(&out, data); err != nil {
+		return nil, plain(err)
+	}
+	return out.text.Bytes(), nil
+}
+
+// RenderJSON is Render for a template that gives YAML. Empty output gives null.
+func (t *Template) RenderJSON(data any, functions Functions) ([]byte, error) {
+	text, err := t.Render(data, functions)
+	if err != nil {
+		return nil, err
+	}
+	converted, err := yaml.YAMLToJSON(text)
+	if err != nil {
+		return nil, fmt.Errorf("its output is not YAML: %w; check the indentation, and pass text through Quote", err)
+	}
+	return converted, nil
+}
+
+// mutators are Sprig's functions that write to an argument.
+var mutators = []string{"set", "unset", "merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite"}
+
+func copyOf(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		copied := make(map[string]any, len(value))
+		for key, item := range value {
+			copied[key] = copyOf(item)
+		}
+		return copied
+	case []any:
+		copied := make([]any, len(value))
+		for i, item := range value {
+			copied[i] = copyOf(item)
+		}
+		return copied
+	}
+	return value
+}
+
+func plain(err error) error { return errors.New(strings.TrimPrefix(err.Error(), "template: ")) }
+
+type output struct {
+	text   bytes.Buffer
+	budget budget.Budget
+}
+
+func (o *output) Write(text []byte) (int, error) {
+	if err := o.budget.Step(); err != nil {
+		return 0, err
+	}
+	if o.text.Len()+len(text) > maxBytes {
+		return 0, fmt.Errorf("its output is past the limit of %d MiB", maxBytes>>20)
+	}
+	return o.text.Write(text)
+}
