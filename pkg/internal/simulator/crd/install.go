@@ -88,7 +88,7 @@ func Install(ctx context.Context, config *rest.Config, kwokKinds []string) error
 				err = await(groupCtx, func(ctx context.Context) error { return served(ctx, client.RESTClient(), definition) })
 			}
 			if err == nil {
-				err = skipCreateDelay(groupCtx, client.ApiextensionsV1().CustomResourceDefinitions(), definition.Name)
+				err = SkipCreateDelay(groupCtx, client.ApiextensionsV1().CustomResourceDefinitions(), definition.Name)
 			}
 			if err != nil {
 				return fmt.Errorf("install the custom resource definition %s: %w", definition.Name, err)
@@ -117,10 +117,10 @@ func put(ctx context.Context, client definitionclient.CustomResourceDefinitionIn
 	})
 }
 
-// skipCreateDelay dates a new definition's Established condition back. While it is
+// SkipCreateDelay dates a new definition's Established condition back. While it is
 // fresh, the API server stalls every create so that its replicas can catch up,
 // and the first `kubectl apply` would take longer than making the cluster did.
-func skipCreateDelay(ctx context.Context, client definitionclient.CustomResourceDefinitionInterface, name string) error {
+func SkipCreateDelay(ctx context.Context, client definitionclient.CustomResourceDefinitionInterface, name string) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		stored, err := client.Get(ctx, name, metav1.GetOptions{})
 		if err != nil {

@@ -1,0 +1,274 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/util/retry"
+)
+
+const (
+	fieldManager = "kwokctl-restore"
+	// admissionPatience is how long a refusal may be admission's cache catching up with the phase before.
+	admissionPatience = 2 * time.Second
+)
+
+var errBeingDeleted = errors.New("the cluster's object of that name is being deleted; restore again when it has gone")
+
+// writer restores one object.
+type writer struct {
+	*restorer
+	index    int
+	resource resource
+	objects  dynamic.ResourceInterface
+	saved    *unstructured.Unstructured
+	// awaits is true if saved refers to an object that is still to come.
+	awaits bool
+}
+
+func (r *restorer) clientFor(found resource, namespace string) dynamic.ResourceInterface {
+	if !found.Namespaced {
+		namespace = ""
+	}
+	return r.client.Resource(found.id()).Namespace(namespace)
+}
+
+func (r *restorer) writerFor(index int) (*writer, error) {
+	kind := *r.entries[index].kind
+	found, served := r.served.byKind[kind]
+	if !served {
+		if other, exists := r.served.anyVersion(kind.GroupKind()); exists {
+			return nil, fmt.Errorf("this cluster serves the kind in %s, not %s; create it with the source's --kube-version", other.Version, kind.Version)
+		}
+		return nil, fmt.Errorf("this cluster has no such kind in %s; install its CustomResourceDefinition, or leave it out with --filter", kind.GroupVersion())
+	}
+	w := &writer{restorer: r, index: index, resource: found}
+	if err := w.reload(); err != nil {
+		return nil, err
+	}
+	w.objects = r.clientFor(found, w.saved.GetNamespace())
+	return w, nil
+}
+
+func (w *writer) reload() (err error) {
+	if w.saved, w.awaits, err = w.load(w.index); err == nil && w.resource.Namespaced {
+		w.saved.SetNamespace(cmp.Or(w.saved.GetNamespace(), metav1.NamespaceDefault))
+	}
+	return err
+}
+
+// put creates an entry's object, or updates the one of its name, and writes its status.
+func (r *restorer) put(ctx context.Context, index int) error {
+	defer r.report.advance()
+	defer r.change(index, func(s *state) { s.awaited = false })
+	w, err := r.writerFor(index)
+	if err != nil {
+		return err
+	}
+	if err := r.provide(ctx, w.saved); err != nil {
+		return err
+	}
+	err = w.create(ctx)
+	// A Service that exists is refused for its own address, and a pod by a quota that it fills.
+	if apierrors.IsAlreadyExists(err) || apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
+		if updateErr := retry.RetryOnConflict(retry.DefaultRetry, func() error { return w.update(ctx) }); !apierrors.IsNotFound(updateErr) {
+			return updateErr
+		}
+	}
+	return err
+}
+
+// body is the saved object without what only a server sets.
+func (w *writer) body(ctx context.Context) (body *unstructured.Unstructured, unfinished bool, err error) {
+	body = w.saved.DeepCopy()
+	remove(child(body.Object, "metadata"), "uid", "resourceVersion", "generation", "selfLink", "managedFields",
+		"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds")
+	linked, err := w.linkOwners(ctx, w.index, body, false)
+	return body, !linked || w.awaits || wasApplied(w.saved), err
+}
+
+// wasApplied tells whether an object's managed fields are worth a write of their own.
+// A create gives all fields to its author, with whom the next server-side apply would conflict.
+func wasApplied(saved *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(children(saved.Object, "metadata", "managedFields"), func(manager fields) bool {
+		return manager["operation"] == string(metav1.ManagedFieldsOperationApply)
+	})
+}
+
+func (w *writer) create(ctx context.Context) error {
+	body, unfinished, err := w.body(ctx)
+	if err != nil {
+		return err
+	}
+	unfinished = forCreate(body) || unfinished
+	var concessions []string
+	for {
+		live, err := w.objects.Create(ctx, body, metav1.CreateOptions{FieldManager: fieldManager})
+		if err == nil {
+			w.change(w.index, func(s *state) {
+				s.uid, s.created, s.unfinished, s.leaving = live.GetUID(), true, unfinished, w.saved.GetDeletionTimestamp() != nil
+			})
+			for _, concession := range concessions {
+				w.report.note(describe(w.saved), concession)
+			}
+			return w.writeSubresources(ctx, live)
+		}
+		if concession := concede(body, err); concession != "" {
+			concessions = append(concessions, concession)
+		} else if mayPass := apierrors.IsForbidden(err) || apierrors.IsNotFound(err); !mayPass || time.Now().After(w.admissionReady) {
+			return err
+		} else {
+			time.Sleep(2 * pollInterval)
+		}
+	}
+}
+
+func (w *writer) update(ctx context.Context) error {
+	live, err := w.objects.Get(ctx, w.saved.GetName(), metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	w.change(w.index, func(s *state) { s.uid = live.GetUID() })
+	if w.saved.GetDeletionTimestamp() != nil || kindOf(live) == kindSecret && w.saved.GetAnnotations()[valuesLeftOut] != "" {
+		return nil // The cluster's object is the better one.
+	}
+	if err = w.overwrite(ctx, live); apierrors.IsInvalid(err) || errors.Is(err, errBeingDeleted) {
+		// These cannot move to another node or go back to an earlier state, and are meant to be made anew.
+		if kind := kindOf(live); kind == kindPod || kind == kindJob {
+			return w.replace(ctx, live)
+		}
+	}
+	return err
+}
+
+func (w *writer) overwrite(ctx context.Context, live *unstructured.Unstructured) error {
+	if live.GetDeletionTimestamp() != nil {
+		return errBeingDeleted
+	}
+	if err := w.reload(); err != nil { // Its own UID is known now.
+		return err
+	}
+	body, unfinished, err := w.body(ctx)
+	if err != nil {
+		return err
+	}
+	forUpdate(body, live)
+	body.SetResourceVersion(live.GetResourceVersion())
+	if live, err = w.objects.Update(ctx, body, metav1.UpdateOptions{FieldManager: fieldManager}); err != nil {
+		return err
+	}
+	w.change(w.index, func(s *state) { s.unfinished = unfinished })
+	return w.writeSubresources(ctx, live)
+}
+
+// replace deletes live only after a dry run has shown that nothing but its name is in the way.
+func (w *writer) replace(ctx context.Context, live *unstructured.Unstructured) error {
+	body, _, err := w.body(ctx)
+	if err != nil {
+		return err
+	}
+	forCreate(body)
+	if _, err := w.objects.Create(ctx, body, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err != nil && !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	if _, err = w.objects.Patch(ctx, live.GetName(), types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{}); err == nil {
+		err = w.objects.Delete(ctx, live.GetName(), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)})
+	}
+	if err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	w.change(w.index, func(s *state) { s.uid = "" })
+	if err := w.reload(); err != nil {
+		return err
+	}
+	return w.create(ctx)
+}
+
+func (w *writer) writeSubresources(ctx context.Context, live *unstructured.Unstructured) (err error) {
+	if spec := child(w.saved.Object, "spec"); kindOf(live) == kindPod && spec["ephemeralContainers"] != nil {
+		adopt(child(live.Object, "spec"), spec, "ephemeralContainers")
+		if live, err = w.objects.Update(ctx, live, metav1.UpdateOptions{FieldManager: fieldManager}, "ephemeralcontainers"); err != nil {
+			return fmt.Errorf("add its ephemeral containers: %w", err)
+		}
+	}
+	return w.writeStatus(ctx, live)
+}
+
+func (w *writer) writeStatus(ctx context.Context, live *unstructured.Unstructured) error {
+	status := statusFor(live, w.saved.DeepCopy())
+	if !w.resource.hasStatus || len(status) == 0 || reflect.DeepEqual(status, child(live.Object, "status")) {
+		return nil
+	}
+	live.Object["status"] = status
+	live.SetManagedFields(nil) // The server keeps its own, and they are half of the request.
+	if _, err := w.objects.UpdateStatus(ctx, live, metav1.UpdateOptions{FieldManager: fieldManager}); err != nil {
+		return fmt.Errorf("write its status: %w", err)
+	}
+	return nil
+}
+
+// finish gives an object what had to wait for others.
+func (r *restorer) finish(ctx context.Context, index int) error {
+	w, err := r.writerFor(index)
+	if err != nil {
+		return err
+	}
+	linked, err := r.linkOwners(ctx, index, w.saved, !w.awaits)
+	if err != nil {
+		return err
+	}
+	if !linked && !w.awaits {
+		r.report.note(describe(w.saved), "lost the link to an owner that neither the restore nor the cluster has")
+	}
+	r.change(index, func(s *state) { s.unfinished = w.awaits })
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		live, err := w.objects.Get(ctx, w.saved.GetName(), metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		data, err := json.Marshal(live.Object)
+		if err != nil {
+			return err
+		}
+		if live, _, err = r.translate(data); err != nil {
+			return err
+		}
+		live.SetOwnerReferences(w.saved.GetOwnerReferences())
+		complete(live, w.saved)
+		if live, err = w.objects.Update(ctx, live, metav1.UpdateOptions{FieldManager: fieldManager}); err != nil {
+			return err
+		}
+		if err := w.writeStatus(ctx, live); err != nil || !wasApplied(w.saved) {
+			return err
+		}
+		return w.writeManagers(ctx)
+	})
+}
+
+func (w *writer) writeManagers(ctx context.Context) error {
+	patch, err := json.Marshal(fields{"metadata": fields{"managedFields": children(w.saved.Object, "metadata", "managedFields")}})
+	if err == nil {
+		_, err = w.objects.Patch(ctx, w.saved.GetName(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+	}
+	return err
+}
+
+// deleteAgain resumes a deletion that was under way, so that the object is not counted beside its successor.
+func (r *restorer) deleteAgain(ctx context.Context, index int) error {
+	w, err := r.writerFor(index)
+	if err != nil {
+		return err
+	}
+	return w.objects.Delete(ctx, w.saved.GetName(), metav1.DeleteOptions{GracePeriodSeconds: w.saved.GetDeletionGracePeriodSeconds()})
+}

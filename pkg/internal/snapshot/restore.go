@@ -1,0 +1,206 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+)
+
+const (
+	parallelism    = 16
+	requestTimeout = 2 * time.Minute
+)
+
+// RestoreOptions adjust a restore. Each may be left out.
+type RestoreOptions struct {
+	// Filters are resources, as kubectl names them.
+	Filters []string
+	// Progress is not called twice at once.
+	Progress func(done, total int)
+	Warn     func(string)
+}
+
+type restorer struct {
+	*File
+	connection *rest.Config
+	client     dynamic.Interface
+	discovery  *discovery.DiscoveryClient
+	// served and admissionReady change only between phases.
+	served catalog
+	// admissionReady is when admission's caches are sure to hold the prerequisites.
+	admissionReady time.Time
+	report         *report
+	// once holds a func() (types.UID, error) for each object that is looked up or made on behalf of others.
+	once sync.Map
+
+	mutex  sync.Mutex
+	states []state
+}
+
+// state is how far the entry of the same index has come.
+type state struct {
+	// uid is the object's in this cluster, once it is there.
+	uid types.UID
+	// awaited is true for a selected entry until it has been tried.
+	awaited bool
+	created bool
+	// unfinished is true while the object needs another write.
+	unfinished bool
+	// leaving is true if the object was being deleted when it was saved.
+	leaving bool
+}
+
+// Restore adds the objects to a cluster whose controller manager, scheduler and
+// simulator are stopped. It goes on after a failure, and the error lists what failed.
+func (f *File) Restore(ctx context.Context, connection *rest.Config, options RestoreOptions) error {
+	r := &restorer{File: f, connection: rest.CopyConfig(connection), states: make([]state, len(f.entries)), report: newReport(options)}
+	// The number of workers is the limit.
+	r.connection.QPS, r.connection.RateLimiter, r.connection.Timeout = -1, nil, requestTimeout
+	r.connection.WarningHandler = r.report
+	var err error
+	if r.client, err = dynamic.NewForConfig(r.connection); err != nil {
+		return err
+	}
+	if r.discovery, err = discovery.NewDiscoveryClientForConfig(r.connection); err != nil {
+		return err
+	}
+	if r.served, err = discover(ctx, r.discovery); err != nil {
+		return err
+	}
+	selected, err := r.selection(options.Filters)
+	if err != nil {
+		return err
+	}
+	for _, warning := range f.warnings {
+		r.report.warn(warning)
+	}
+	if err := r.run(ctx, selected); err != nil {
+		return errors.Join(r.report.end(), fmt.Errorf("the restore stopped after %d of %d objects; run it again to finish it: %w", r.report.done, r.report.total, err))
+	}
+	return r.report.end()
+}
+
+// selection marks the entries that filters name as awaited, and returns their kinds.
+func (r *restorer) selection(filters []string) (map[schema.GroupKind]bool, error) {
+	selected := map[schema.GroupKind]bool{}
+	if len(filters) > 0 {
+		defined, err := r.definedResources()
+		if err != nil {
+			return nil, err
+		}
+		for _, named := range (catalog{resources: slices.Concat(r.served.resources, defined)}).named(filters, r.report.warn) {
+			selected[named.kind().GroupKind()] = true
+		}
+	}
+	for index, entry := range r.entries {
+		if kind := entry.kind.GroupKind(); len(filters) == 0 || selected[kind] {
+			selected[kind], r.states[index].awaited = true, true
+			r.report.total++
+		}
+	}
+	if r.report.total == 0 {
+		return nil, fmt.Errorf("the file has no object of --filter %s, so nothing is restored", strings.Join(filters, ","))
+	}
+	return selected, nil
+}
+
+func (r *restorer) run(ctx context.Context, selected map[schema.GroupKind]bool) error {
+	for current := definitions; current <= gates; current++ {
+		inPhase := map[schema.GroupKind]bool{}
+		for kind := range selected {
+			inPhase[kind] = phaseOf(kind) == current
+		}
+		waves := r.waves(func(e entry) bool { return inPhase[e.kind.GroupKind()] })
+		r.admissionReady = time.Now().Add(admissionPatience)
+		for _, wave := range waves {
+			if err := r.each(ctx, wave, r.put); err != nil {
+				return err
+			}
+		}
+		var err error
+		switch current {
+		case definitions:
+			err = r.awaitDefinitions(ctx, slices.Concat(waves...))
+		case others, gates:
+			err = r.each(ctx, r.where(func(s state) bool { return s.unfinished }), r.finish)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return r.each(ctx, r.where(func(s state) bool { return s.leaving && s.created }), r.deleteAgain)
+}
+
+// each reports the failures of single objects, and returns an error only if no other could succeed.
+func (r *restorer) each(ctx context.Context, indexes []int, do func(context.Context, int) error) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	queue := make(chan int)
+	for range min(parallelism, len(indexes)) {
+		group.Go(func() error {
+			for index := range queue {
+				err := do(groupCtx, index)
+				if unreachable := (*url.Error)(nil); errors.As(err, &unreachable) {
+					return err
+				}
+				if err != nil && groupCtx.Err() == nil {
+					r.fail(index, err)
+				}
+			}
+			return nil
+		})
+	}
+	for _, index := range indexes {
+		select {
+		case queue <- index:
+		case <-groupCtx.Done():
+		}
+	}
+	close(queue)
+	if err := group.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return context.Cause(ctx)
+}
+
+func (r *restorer) fail(index int, err error) {
+	r.change(index, func(s *state) { s.unfinished = false })
+	name := r.entries[index].kind.Kind
+	if saved, _, err := r.load(index); err == nil {
+		name = describe(saved)
+	}
+	r.report.fail(index, name, err)
+}
+
+func (r *restorer) where(matches func(state) bool) []int {
+	var indexes []int
+	for index, s := range r.states {
+		if matches(s) {
+			indexes = append(indexes, index)
+		}
+	}
+	return indexes
+}
+
+func (r *restorer) state(index int) state {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.states[index]
+}
+
+func (r *restorer) change(index int, edit func(*state)) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	edit(&r.states[index])
+}

@@ -1,0 +1,260 @@
+package snapshot
+
+import (
+	"bufio"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	yamlv2 "go.yaml.in/yaml/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
+)
+
+// The defaults of SaveOptions.
+const (
+	DefaultPageSize   = 500
+	DefaultPageBuffer = 10
+)
+
+// SaveOptions say what goes into a file. The zero value saves all, Secrets' values included.
+type SaveOptions struct {
+	// Filters are the resources to save, and Excluded those not to, as kubectl names them.
+	Filters, Excluded []string
+	// WithoutSecrets keeps only the keys of Secrets.
+	WithoutSecrets bool
+	// ForTwin leaves out what calls the cluster's own programs, as none runs in a twin.
+	ForTwin bool
+	// PageSize is in objects, and PageBuffer in pages that are read ahead.
+	PageSize   int64
+	PageBuffer int32
+	// Warn may be nil.
+	Warn func(string)
+}
+
+// Save writes the file at path, which must not exist, and returns the number
+// of objects. It sends only GET requests. The file appears whole or not at all.
+func Save(ctx context.Context, connection *rest.Config, path string, options SaveOptions) (int, error) {
+	if err := requireAbsent(path); err != nil {
+		return 0, err
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return 0, fmt.Errorf("write %s: %w; choose a path in a directory that exists and that you may write to", path, cmp.Or(errors.Unwrap(err), err))
+	}
+	defer func() { _ = file.Cleanup() }()
+	out, finish := bufio.NewWriter(file), func() error { return nil }
+	if extension := filepath.Ext(path); extension == ".gz" || extension == ".tgz" {
+		compressed := gzip.NewWriter(file)
+		out, finish = bufio.NewWriter(compressed), compressed.Close
+	}
+	count, err := write(ctx, connection, out, options)
+	if err != nil {
+		return 0, err
+	}
+	if err := cmp.Or(out.Flush(), finish(), requireAbsent(path)); err != nil {
+		return 0, err
+	}
+	return count, file.CloseAtomicallyReplace()
+}
+
+func requireAbsent(path string) error {
+	if _, err := os.Lstat(path); err == nil {
+		return fmt.Errorf("%s exists: remove it, or give another --path", path)
+	}
+	return nil
+}
+
+type saver struct {
+	SaveOptions
+	client *discovery.DiscoveryClient
+	served catalog
+	out    io.Writer
+	count  int
+	// storedAs has the version in which a resource needs no conversion webhook.
+	storedAs map[schema.GroupResource]string
+}
+
+func write(ctx context.Context, connection *rest.Config, out io.Writer, options SaveOptions) (int, error) {
+	connection = rest.CopyConfig(connection)
+	connection.QPS, connection.RateLimiter, connection.WarningHandler = -1, nil, rest.NoWarnings{}
+	// A discovery client would give a page 32 seconds.
+	connection.Timeout = cmp.Or(connection.Timeout, requestTimeout)
+	s := saver{SaveOptions: options, out: out, storedAs: map[schema.GroupResource]string{}}
+	if s.Warn == nil {
+		s.Warn = func(string) {}
+	}
+	var err error
+	if s.client, err = discovery.NewDiscoveryClientForConfig(connection); err != nil {
+		return 0, err
+	}
+	if s.served, err = discover(ctx, s.client); err != nil {
+		return 0, err
+	}
+	resources, err := s.choose(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if _, err := fmt.Fprintln(out, header); err != nil {
+		return 0, err
+	}
+	var forbidden []string
+	for _, r := range resources {
+		r.Version = cmp.Or(s.storedAs[r.id().GroupResource()], r.Version)
+		switch err := s.list(ctx, r, s.writeObject); {
+		case apierrors.IsForbidden(err):
+			forbidden = append(forbidden, r.String())
+		case apierrors.IsResourceExpired(err):
+			return 0, fmt.Errorf("list %s: the server forgot the list before its last page; try again, or export with a larger --page-size", r)
+		case err != nil:
+			return 0, fmt.Errorf("list %s: %w", r, err)
+		}
+	}
+	if len(forbidden) > 0 {
+		return 0, fmt.Errorf("these credentials may not list every resource: use others, or add --exclude %s", strings.Join(forbidden, ","))
+	}
+	if s.count == 0 {
+		return 0, errors.New("found no objects, so no file is written; check --filter")
+	}
+	_, err = fmt.Fprintln(out, trailer)
+	return s.count, err
+}
+
+// choose returns one version of each resource to save, in the order of a restore.
+func (s *saver) choose(ctx context.Context) ([]resource, error) {
+	candidates := s.served.named(s.Filters, s.Warn)
+	if len(s.Filters) == 0 {
+		var err error
+		if candidates, err = s.usual(ctx); err != nil {
+			return nil, err
+		}
+	}
+	seen := map[string]bool{}
+	for _, r := range s.served.named(s.Excluded, s.Warn) {
+		seen[r.String()] = true
+	}
+	var chosen []resource
+	for _, r := range candidates {
+		if !seen[r.String()] {
+			seen[r.String()], chosen = true, append(chosen, r)
+		}
+	}
+	slices.SortStableFunc(chosen, func(a, b resource) int {
+		return cmp.Or(cmp.Compare(phaseOf(a.kind().GroupKind()), phaseOf(b.kind().GroupKind())), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Name, b.Name))
+	})
+	return chosen, nil
+}
+
+// usual is what is saved with no filter: all that the API server itself stores, but for passing records.
+func (s *saver) usual(ctx context.Context) ([]resource, error) {
+	aggregated := map[string]bool{}
+	if r, found := s.served.anyVersion(schema.ParseGroupKind(kindAPIService)); found {
+		err := s.list(ctx, r, func(object *unstructured.Unstructured) error {
+			if text(object, "spec", "service", "name") != "" {
+				aggregated[text(object, "spec", "group")] = true
+			}
+			return nil
+		})
+		if err != nil && !apierrors.IsForbidden(err) {
+			return nil, fmt.Errorf("list %s: %w", r, err)
+		}
+	}
+	for version, err := range s.served.silent {
+		if !aggregated[version.Group] {
+			return nil, fmt.Errorf("the cluster does not say what %s holds: %w; try again, or name the resources with --filter", version, err)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(s.served.resources), func(r resource) bool {
+		switch r.String() {
+		case "events", "events.events.k8s.io", "certificatesigningrequests.certificates.k8s.io", "podcertificaterequests.certificates.k8s.io", "ipaddresses.networking.k8s.io":
+			return true
+		case "mutatingwebhookconfigurations.admissionregistration.k8s.io", "validatingwebhookconfigurations.admissionregistration.k8s.io", "apiservices.apiregistration.k8s.io":
+			return s.ForTwin
+		}
+		return aggregated[r.Group] || !slices.Contains(r.Verbs, "list") || !slices.Contains(r.Verbs, "create")
+	}), nil
+}
+
+// list keeps the pages that wait as text, which is a tenth of their decoded size.
+func (s *saver) list(ctx context.Context, r resource, each func(*unstructured.Unstructured) error) error {
+	root := "/apis"
+	if r.Group == "" {
+		root = "/api"
+	}
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		request := s.client.RESTClient().Get().AbsPath(path.Join(root, r.Group, r.Version, r.Name)).
+			SetHeader("Accept", runtime.ContentTypeJSON).Param("limit", fmt.Sprint(options.Limit))
+		if options.Continue != "" {
+			request.Param("continue", options.Continue)
+		}
+		result := request.Do(ctx)
+		body, err := result.Raw()
+		if err != nil {
+			return nil, result.Error() // This one has the server's message.
+		}
+		page := &metav1.List{}
+		return page, json.Unmarshal(body, page)
+	})
+	pages.PageSize, pages.PageBufferSize = cmp.Or(s.PageSize, DefaultPageSize), cmp.Or(s.PageBuffer, DefaultPageBuffer)
+	return pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		raw, isObject := item.(*runtime.Unknown)
+		if !isObject {
+			return errors.New("the server's list has an empty item")
+		}
+		object, err := decode(raw.Raw)
+		if err != nil {
+			return err
+		}
+		object.SetGroupVersionKind(r.kind())
+		return each(object)
+	})
+}
+
+func (s *saver) writeObject(object *unstructured.Unstructured) error {
+	object.SetResourceVersion("")
+	switch kindOf(object) {
+	case kindSecret:
+		if s.WithoutSecrets {
+			leaveValuesOut(object)
+		}
+	case kindDefinition:
+		s.noteConversion(object)
+	}
+	// sigs.k8s.io/yaml writes the same, after a round through JSON that refuses some characters.
+	data, err := yamlv2.Marshal(object.Object)
+	if err == nil {
+		s.count++
+		_, err = fmt.Fprintf(s.out, "---\n%s", data)
+	}
+	return err
+}
+
+func (s *saver) noteConversion(definition *unstructured.Unstructured) {
+	if text(definition, "spec", "conversion", "strategy") != "Webhook" {
+		return
+	}
+	for _, version := range children(definition.Object, "spec", "versions") {
+		if name, _ := version["name"].(string); version["storage"] == true && version["served"] == true {
+			s.storedAs[schema.ParseGroupResource(definition.GetName())] = name
+		}
+	}
+	if s.ForTwin {
+		child(definition.Object, "spec")["conversion"] = fields{"strategy": "None"}
+	}
+}
