@@ -80,6 +80,7 @@ func newRoot(dependencies Dependencies) (*cobra.Command, error) {
 		group("get", "Show clusters, components, faults, versions or credentials",
 			a.getClusters(), a.getComponents(), a.getKubeconfig(), a.getWebhookCerts(), a.getFaults(), a.getVersions(), a.getArtifacts()),
 		a.explain(),
+		a.stage(),
 		group("check", "Check a running cluster", a.checkSkew()),
 		group("export", "Export logs or programs", a.exportLogs(), a.exportBinaries()),
 		a.snapshot(),

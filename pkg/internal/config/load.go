@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/stage"
 )
 
 // Sources says where configuration comes from, apart from flags.
@@ -35,6 +36,8 @@ type Loaded struct {
 	Objects []Object
 	// KwokObjects are the objects of kwok's kinds that the files hold, in their order.
 	KwokObjects []KwokObject
+	// Stages are the Stages among them, compiled.
+	Stages []*stage.Stage
 	// Warnings are for the user, one line each.
 	Warnings []string
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/itchyny/gojq"
@@ -33,7 +34,8 @@ func CompileJQ(source string) (*JQ, error) {
 	if err != nil {
 		return nil, fmt.Errorf("jq: %w", err)
 	}
-	code, err := gojq.Compile(query)
+	addSizeChecks(reflect.ValueOf(query))
+	code, err := gojq.Compile(query, gojq.WithFunction(sizeCheck, 0, 0, checkSize))
 	if err != nil {
 		return nil, fmt.Errorf("jq: %w", err)
 	}

@@ -49,6 +49,11 @@ func NewObject(source runtime.Object) (*Object, error) {
 	return nil, fmt.Errorf("stages cannot read a %T", source)
 }
 
+// NewPlainObject reads a pod or node as it is written, as NewObject reads other kinds. It is for samples that are not valid.
+func NewPlainObject(source *unstructured.Unstructured) (*Object, error) {
+	return newObject(source, nil)
+}
+
 type apiObject interface {
 	metav1.Object
 	runtime.Object

@@ -11,6 +11,7 @@ import (
 	"github.com/google/cel-go/cel"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/expression"
@@ -83,6 +84,9 @@ func (c *compiler) check(field string, err error) {
 func (c *compiler) checkResourceRef(ref v1alpha1.ResourceRef) {
 	if ref.Kind == "" {
 		c.check("spec.resourceRef.kind", errors.New("it is missing; name a kind, such as Pod"))
+	} else if c.kind.GroupVersion() == corev1.SchemeGroupVersion && !scheme.Scheme.Recognizes(c.kind) {
+		// No CRD can add it later.
+		c.check("spec.resourceRef.kind", fmt.Errorf("v1 has no kind %q; check its spelling and case, or set apiGroup, such as apps/v1", ref.Kind))
 	}
 	// The core group has one version, so any other text without a slash is a group alone.
 	if c.kind.Version == "" || c.kind.Group == "" && c.kind.Version != "v1" {

@@ -2,6 +2,7 @@ package templates
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"strings"
 	"time"
@@ -16,6 +17,10 @@ var processStart = time.Now()
 
 func commonFunctions() Functions {
 	functions := sprig.TxtFuncMap()
+	maps.Copy(functions, Functions{"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln})
+	for name, function := range functions {
+		functions[name] = bounded(name, function)
+	}
 	maps.Copy(functions, Functions{
 		"Quote":          quote,
 		"Now":            func() string { return time.Now().Format(time.RFC3339Nano) },
@@ -39,6 +44,9 @@ func toYAML(value any, levels ...int) (string, error) {
 	text, err := yaml.Marshal(value)
 	if err != nil || len(levels) == 0 || levels[0] <= 0 {
 		return string(text), err
+	}
+	if levels[0] > maxBytes/(1+strings.Count(string(text), "\n")) {
+		return "", errOutputLimit
 	}
 	return strings.ReplaceAll("\n"+string(text), "\n", "\n"+strings.Repeat("  ", levels[0])), nil
 }

@@ -19,6 +19,8 @@ import (
 // maxBytes bounds a template and its output. The API server takes no larger request.
 const maxBytes = 3 << 20
 
+var errOutputLimit = fmt.Errorf("its output is past the limit of %d MiB", maxBytes>>20)
+
 // Functions are template functions by name.
 type Functions = template.FuncMap
 
@@ -190,7 +192,7 @@ func (o *output) Write(text []byte) (int, error) {
 		return 0, err
 	}
 	if o.text.Len()+len(text) > maxBytes {
-		return 0, fmt.Errorf("its output is past the limit of %d MiB", maxBytes>>20)
+		return 0, errOutputLimit
 	}
 	return o.text.Write(text)
 }
