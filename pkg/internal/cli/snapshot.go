@@ -13,6 +13,7 @@ func (a *app) snapshot() *cobra.Command {
 	return group("snapshot", "Save a cluster's objects to a file, or restore them",
 		a.saveSnapshot(),
 		a.restoreSnapshot(),
+		a.exportSnapshot(),
 	)
 }
 

@@ -94,7 +94,7 @@ func (r *report) end() error {
 	if len(r.failed) == 0 {
 		return nil
 	}
-	lines := []string{fmt.Sprintf("%d of %d objects were not restored in full:", len(r.failed), r.total)}
+	lines := []string{fmt.Sprintf("%d of %d objects cannot be restored:", len(r.failed), r.total)}
 	for _, kind := range slices.Sorted(maps.Keys(r.failures)) {
 		s := r.failures[kind]
 		lines = append(lines, slices.Sorted(slices.Values(s.lines))...)

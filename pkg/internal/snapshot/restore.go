@@ -87,7 +87,7 @@ func (f *File) Restore(ctx context.Context, connection *rest.Config, options Res
 		r.report.warn(warning)
 	}
 	if err := r.run(ctx, selected); err != nil {
-		return errors.Join(r.report.end(), fmt.Errorf("the restore stopped after %d of %d objects; run it again to finish it: %w", r.report.done, r.report.total, err))
+		return errors.Join(r.report.end(), fmt.Errorf("the restore stopped after %d of %d objects: %w", r.report.done, r.report.total, err))
 	}
 	return r.report.end()
 }

@@ -127,7 +127,7 @@ func write(ctx context.Context, connection *rest.Config, out io.Writer, options 
 		}
 	}
 	if len(forbidden) > 0 {
-		return 0, fmt.Errorf("these credentials may not list every resource: use others, or add --exclude %s", strings.Join(forbidden, ","))
+		return 0, fmt.Errorf("these credentials may not list every resource: use others, or export with --exclude %s", strings.Join(forbidden, ","))
 	}
 	if s.count == 0 {
 		return 0, errors.New("found no objects, so no file is written; check --filter")
