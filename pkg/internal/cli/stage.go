@@ -55,7 +55,7 @@ func (a *app) stage() *cobra.Command {
 		}
 		return errors.Join(report.WriteText(a.Out), report.Err())
 	}
-	return group("stage", "Try out stages", command)
+	return group("stage", "Try out stages, or print those that come with kwokctl", command, a.stageShow())
 }
 
 // loadStages reads the given files alone: no default file, and no KWOK_* variable.

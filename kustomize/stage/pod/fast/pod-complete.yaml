@@ -1,0 +1,54 @@
+# Ends a Job's pod with success as soon as it runs.
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata:
+  name: pod-complete
+spec:
+  resourceRef:
+    apiGroup: v1
+    kind: Pod
+  selector:
+    matchExpressions:
+    - jq:
+        key: .metadata.deletionTimestamp
+        operator: DoesNotExist
+    - jq:
+        key: .status.phase
+        operator: In
+        values: [Running]
+    - jq:
+        key: .metadata.ownerReferences[].kind
+        operator: In
+        values: [Job]
+  steps:
+  - patch:
+      subresource: status
+      root: status
+      template: |
+        {{- $now := Now | Quote }}
+        phase: Succeeded
+        conditions:
+        - {type: ContainersReady, status: "False", reason: PodCompleted, message: null, lastTransitionTime: {{ $now }}}
+        - {type: Ready, status: "False", reason: PodCompleted, message: null, lastTransitionTime: {{ $now }}}
+        containerStatuses:
+        {{- range .spec.containers }}
+        - name: {{ Quote .name }}
+          image: {{ Quote .image }}
+          restartCount: 0
+          ready: false
+          started: false
+          state:
+            terminated: {exitCode: 0, reason: Completed, startedAt: {{ $now }}, finishedAt: {{ $now }}}
+        {{- end }}
+        {{- if .spec.initContainers }}
+        initContainerStatuses:
+        {{- range .spec.initContainers }}
+        - name: {{ Quote .name }}
+          image: {{ Quote .image }}
+          restartCount: 0
+          ready: true
+          started: false
+          state:
+            terminated: {exitCode: 0, reason: Completed, startedAt: {{ $now }}, finishedAt: {{ $now }}}
+        {{- end }}
+        {{- end }}
