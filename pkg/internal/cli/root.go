@@ -207,9 +207,14 @@ func (a *app) checkConfigs(command *cobra.Command, _ []string) error {
 	if _, own := command.Annotations[loadsConfig]; own || len(a.configs) == 0 {
 		return nil
 	}
-	homeOnly := func(name string) string { return map[string]string{"HOME": a.getenv("HOME")}[name] }
-	_, err := config.Load(config.Sources{Paths: a.configs, Stdin: a.In, Getenv: homeOnly, Strict: a.validate.value == "strict"}, nil)
+	_, err := config.Load(a.givenSources(), nil)
 	return err
+}
+
+// givenSources are those of --config alone: neither the default file nor the KWOK_* variables.
+func (a *app) givenSources() config.Sources {
+	homeOnly := func(name string) string { return map[string]string{"HOME": a.getenv("HOME")}[name] }
+	return config.Sources{Paths: a.configs, Stdin: a.In, Getenv: homeOnly, Strict: a.validate.value == "strict"}
 }
 
 func (a *app) println(line string) error {

@@ -134,6 +134,7 @@ func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options Cre
 		return err
 	}
 	cluster.warnOfExposure()
+	m.warnOfResources(options.Config.Resources)
 	cluster.warnOfPrometheus()
 
 	if err := m.run(limited, slices.Concat(files, storeKwoks, launch, createKwoks, objects, nodes)...); err != nil {

@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
@@ -57,9 +60,37 @@ func (m *Manager) scaleStep(ctx context.Context, request scale.Request, open fun
 			if err != nil {
 				return err
 			}
-			return target.explainScaling(ctx, job.Apply(ctx, target.Connection, progress))
+			connection := rest.CopyConfig(target.Connection)
+			connection.WarningHandler = &firstWarnings{console: m.Console, shown: sets.New[string]()}
+			return target.explainScaling(ctx, job.Apply(ctx, connection, progress))
 		},
 	}, nil
+}
+
+// firstWarnings shows a few of the API server's warnings, once each. They tell of a template's misspelt fields.
+type firstWarnings struct {
+	console *ui.Console
+	mu      sync.Mutex
+	shown   sets.Set[string]
+}
+
+func (w *firstWarnings) HandleWarningHeader(_ int, _, text string) {
+	const most = 10
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.shown.Has(text) && w.shown.Len() < most {
+		w.shown.Insert(text)
+		w.console.Warn(ui.Printable(text))
+	}
+}
+
+// warnOfResources tells whoever gives a KwokctlResource to a create that the cluster does not keep it.
+func (m *Manager) warnOfResources(resources []config.Resource) {
+	for _, resource := range resources {
+		if !strings.HasPrefix(resource.Source, m.WorkDir.ConfigFile()) {
+			m.Console.Warn(fmt.Sprintf("%s: KwokctlResource %s is read only by `kwokctl scale`; give that this --config too", resource.Source, resource.Name))
+		}
+	}
 }
 
 func (t *Target) explainScaling(ctx context.Context, err error) error {

@@ -68,6 +68,8 @@ func (l *loader) readDocument(d document.Document) {
 		l.readKwokObject(d, kwokKind)
 	case d.Kind == v1alpha1.KwokctlConfigurationKind:
 		l.readConfiguration(d)
+	case d.Kind == v1alpha1.KwokctlResourceKind:
+		l.readResource(d)
 	case objectKinds()[d.Kind] != nil:
 		l.readObject(d, objectKinds()[d.Kind])
 	case d.Kind == "":
@@ -75,7 +77,7 @@ func (l *loader) readDocument(d document.Document) {
 	case slices.Contains(unsupportedKinds(), d.Kind):
 		l.refuse(d.Source + ": kind " + d.Kind)
 	default:
-		known := slices.Concat(unsupportedKinds(), kwokkind.Names(), []string{v1alpha1.KwokctlConfigurationKind}, slices.Sorted(maps.Keys(objectKinds())))
+		known := slices.Concat(unsupportedKinds(), kwokkind.Names(), []string{v1alpha1.KwokctlResourceKind, v1alpha1.KwokctlConfigurationKind}, slices.Sorted(maps.Keys(objectKinds())))
 		l.warn(d.Source, fmt.Sprintf("unknown kind %q is ignored; the nearest known one is %q", d.Kind, nearest(d.Kind, known)))
 	}
 }

@@ -38,6 +38,8 @@ type Loaded struct {
 	KwokObjects []KwokObject
 	// Stages are the Stages among them, compiled.
 	Stages []*stage.Stage
+	// Resources are the KwokctlResources that the files hold.
+	Resources []Resource
 	// Warnings are for the user, one line each.
 	Warnings []string
 

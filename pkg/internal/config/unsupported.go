@@ -39,7 +39,7 @@ func unsupportedComponents() []string {
 }
 
 func unsupportedKinds() []string {
-	return []string{"KwokConfiguration", "KwokctlResource", "ResourcePatch"}
+	return []string{"KwokConfiguration", "ResourcePatch"}
 }
 
 func unsupportedOptions() []unsupportedOption {

@@ -31,7 +31,7 @@ func (j *Job) Apply(ctx context.Context, connection *rest.Config, progress func(
 	for range maxRounds {
 		found, err := j.list(ctx, objects, selector)
 		if err != nil {
-			return fmt.Errorf("list %ss: %w", j.kind, err)
+			return fmt.Errorf("list %ss: %w", j.Noun(), err)
 		}
 		p, err := j.plan(found)
 		if err != nil || p.size() == 0 {
@@ -65,7 +65,20 @@ func (j *Job) connect(ctx context.Context, connection *rest.Config) (collection,
 	if err != nil {
 		return collection{}, err
 	}
-	return j.resource.collection(client, j.namespace), j.checkNamespace(ctx, client)
+	if j.resource.collection != nil {
+		return j.resource.collection(client, j.namespace), j.checkNamespace(ctx, client)
+	}
+	served, err := discover(ctx, client, j.kind)
+	if err != nil {
+		return collection{}, err
+	}
+	if err := j.setScope(served.Namespaced); err != nil {
+		return collection{}, err
+	}
+	if err := j.checkNamespace(ctx, client); err != nil {
+		return collection{}, err
+	}
+	return dynamicCollection(connection, j.kind.GroupVersion().WithResource(served.Name), j.namespace)
 }
 
 // NoNamespaceError says that the group's namespace is not there.
@@ -123,7 +136,7 @@ func (j *Job) create(ctx context.Context, objects collection, indexes []int, adv
 		return outcome{name: j.nameAt(indexes[i]), err: err}
 	})
 	if err != nil {
-		return false, fmt.Errorf("create %ss: %w", j.kind, err)
+		return false, fmt.Errorf("create %ss: %w", j.Noun(), err)
 	}
 	return !taken.Load(), nil
 }
@@ -139,7 +152,7 @@ func (j *Job) remove(ctx context.Context, objects collection, members []existing
 		return outcome{name: members[i].name, err: err}
 	})
 	if err != nil {
-		return fmt.Errorf("delete %ss: %w", j.kind, err)
+		return fmt.Errorf("delete %ss: %w", j.Noun(), err)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package scale
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,17 +23,24 @@ const (
 
 // applyParams passes the JSON defaults through each jq program in turn.
 func applyParams(ctx context.Context, defaults string, programs []string, timeLimit time.Duration) ([]byte, error) {
-	var value any
-	if err := json.Unmarshal([]byte(defaults), &value); err != nil {
+	value, err := decodeJSON([]byte(defaults))
+	if err != nil {
 		return nil, fmt.Errorf("default parameters: %w", err)
 	}
 	for _, program := range programs {
-		var err error
 		if value, err = evaluateBounded(ctx, program, value, timeLimit); err != nil {
 			return nil, fmt.Errorf("--param '%.200s': %w", program, err)
 		}
 	}
 	return gojq.Marshal(value)
+}
+
+// decodeJSON keeps numbers as they are written: a template would print a float of a million as 1e+06.
+func decodeJSON(data []byte) (value any, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	err = decoder.Decode(&value)
+	return value, err
 }
 
 // evaluateBounded watches the program from outside, since gojq has no memory limit

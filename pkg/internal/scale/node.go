@@ -81,7 +81,8 @@ func bindNode(data []byte) (renderFunc, error) {
 	return t.render, nil
 }
 
-func (t nodeTemplate) render(name string, index int) (object, error) {
+func (t nodeTemplate) render(id identity) (object, error) {
+	name, index := id.name, id.index
 	info := t.status.NodeInfo
 	node := &corev1.Node{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Node"},
@@ -126,7 +127,7 @@ func (t nodeTemplate) render(name string, index int) (object, error) {
 func moveAddress(addr netip.Addr, blocks, hostBits int) (netip.Addr, bool) {
 	bytes := addr.AsSlice()
 	sum := new(big.Int).Lsh(big.NewInt(int64(blocks)), uint(hostBits))
-	if sum.Add(sum, new(big.Int).SetBytes(bytes)).BitLen() > addr.BitLen() {
+	if sum.Add(sum, new(big.Int).SetBytes(bytes)).BitLen() > addr.BitLen() || sum.Sign() < 0 {
 		return netip.Addr{}, false
 	}
 	return netip.AddrFromSlice(sum.FillBytes(bytes))

@@ -63,7 +63,7 @@ func bindPod(data []byte) (renderFunc, error) {
 	if spec.InitContainers, err = containers("initContainers", params.InitContainers, names); err != nil {
 		return nil, err
 	}
-	return func(string, int) (object, error) {
+	return func(identity) (object, error) {
 		return &corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, Spec: *spec.DeepCopy()}, nil
 	}, nil
 }

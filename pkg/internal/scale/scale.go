@@ -6,15 +6,20 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
 const (
@@ -28,11 +33,13 @@ const (
 
 // Request is what the user asked for.
 type Request struct {
-	// Resource is "node" or "pod".
+	// Resource is the name of one of Definitions, or else "node" or "pod".
 	Resource string
+	// Definitions are the user's KwokctlResources. The last of a name counts.
+	Definitions []config.Resource
 	// Name is the group's name; empty means Resource.
 	Name string
-	// Namespace is for pods only; empty means "default".
+	// Namespace is for namespaced kinds only. Empty means the template's, or else "default".
 	Namespace string
 	// Replicas is the wanted total.
 	Replicas uint64
@@ -47,50 +54,64 @@ type Resource struct {
 	// defaults are the parameters, as JSON, before any --param.
 	defaults string
 	// bind checks the final parameters and returns the function that renders with them.
-	bind       func(params []byte) (renderFunc, error)
-	namespaced bool
+	bind func(params []byte) (renderFunc, error)
+	// collection is nil for a KwokctlResource. Only the cluster can then tell whether the kind is namespaced.
 	collection func(client kubernetes.Interface, namespace string) collection
+	namespaced bool
 }
 
 // renderFunc makes an object. Its name, namespace and group label are set afterwards.
-type renderFunc func(name string, index int) (object, error)
+type renderFunc func(identity) (object, error)
+
+// identity is what tells an object from the others of its group.
+type identity struct {
+	name, namespace string
+	index           int
+}
 
 type object interface {
 	metav1.Object
 	runtime.Object
 }
 
-func builtin(name string) (Resource, error) {
-	switch name {
+func (r Request) find() (Resource, error) {
+	known := sets.New("node", "pod")
+	for _, definition := range slices.Backward(r.Definitions) {
+		if definition.Name == r.Resource {
+			return customResource(definition)
+		}
+		known.Insert(definition.Name)
+	}
+	switch r.Resource {
 	case "node":
 		return nodeResource(), nil
 	case "pod":
 		return podResource(), nil
 	default:
-		return Resource{}, fmt.Errorf("unknown resource %q: use node or pod", name)
+		return Resource{}, fmt.Errorf("unknown resource %q: use %s, or give --config with a KwokctlResource of that name",
+			r.Resource, strings.Join(sets.List(known), " or "))
 	}
 }
 
 // Job is a checked Request.
 type Job struct {
 	group
-	kind      string
+	kind      schema.GroupVersionKind
 	namespace string
-	resource  Resource
-	render    renderFunc
+	// namespaceGiven says that the namespace is the request's own.
+	namespaceGiven bool
+	resource       Resource
+	render         renderFunc
 }
 
 // Prepare checks all that can be checked without a cluster.
 func Prepare(ctx context.Context, request Request) (*Job, error) {
-	resource, err := builtin(request.Resource)
+	resource, err := request.find()
 	if err != nil {
 		return nil, err
 	}
 	request.Name = cmp.Or(request.Name, request.Resource)
-	if resource.namespaced {
-		request.Namespace = cmp.Or(request.Namespace, metav1.NamespaceDefault)
-	}
-	if err := request.validate(resource); err != nil {
+	if err := request.validate(); err != nil {
 		return nil, err
 	}
 	params, err := applyParams(ctx, resource.defaults, request.Params, paramTimeLimit)
@@ -102,34 +123,53 @@ func Prepare(ctx context.Context, request Request) (*Job, error) {
 		return nil, fmt.Errorf("--param for %s: %w", request.Resource, err)
 	}
 	j := &Job{
-		group:     group{name: request.Name, replicas: int(request.Replicas), serialLength: request.SerialLength},
-		kind:      request.Resource,
-		namespace: request.Namespace,
-		resource:  resource,
-		render:    render,
+		group:          group{name: request.Name, replicas: int(request.Replicas), serialLength: request.SerialLength},
+		namespaceGiven: request.Namespace != "",
+		resource:       resource,
+		render:         render,
+	}
+	probe, err := render(identity{name: j.nameAt(0), namespace: request.Namespace})
+	if err != nil {
+		return nil, err
+	}
+	j.kind = probe.GetObjectKind().GroupVersionKind()
+	j.namespace = cmp.Or(request.Namespace, probe.GetNamespace())
+	if resource.collection != nil {
+		if err := j.setScope(resource.namespaced); err != nil {
+			return nil, err
+		}
 	}
 	// The last object has the longest name and the highest addresses.
 	last, err := j.object(max(0, j.replicas-1))
 	if err != nil {
 		return nil, err
 	}
-	problems := apivalidation.ValidateObjectMetaAccessor(last, resource.namespaced, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
+	problems := apivalidation.ValidateObjectMetaAccessor(last, j.namespace != "", apivalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
 	if len(problems) > 0 {
-		return nil, fmt.Errorf("%s %s would be invalid: %w; change the name, --serial-length or --param", j.kind, last.GetName(), problems.ToAggregate())
+		return nil, fmt.Errorf("%s %s would be invalid: %w; change the name, --serial-length or --param", j.Noun(), last.GetName(), problems.ToAggregate())
 	}
 	return j, nil
 }
 
-func (r Request) validate(resource Resource) error {
+// setScope settles the namespace, once it is known whether the kind has one.
+func (j *Job) setScope(namespaced bool) error {
+	switch {
+	case namespaced:
+		j.namespace = cmp.Or(j.namespace, metav1.NamespaceDefault)
+	case j.namespaceGiven:
+		return fmt.Errorf("%ss have no namespace: leave out --namespace", j.Noun())
+	default:
+		j.namespace = ""
+	}
+	return nil
+}
+
+func (r Request) validate() error {
 	if problems := append(validation.IsDNS1123Subdomain(r.Name), validation.IsValidLabelValue(r.Name)...); len(problems) > 0 {
 		return fmt.Errorf("invalid group name %q: use at most 63 lower-case letters, digits, '-' and '.', with a letter or digit at each end", r.Name)
 	}
-	if resource.namespaced {
-		if problems := validation.IsDNS1123Label(r.Namespace); len(problems) > 0 {
-			return fmt.Errorf("invalid --namespace %q: %s", r.Namespace, strings.Join(problems, "; "))
-		}
-	} else if r.Namespace != "" {
-		return fmt.Errorf("a %s has no namespace: leave out --namespace", r.Resource)
+	if problems := validation.IsDNS1123Label(r.Namespace); r.Namespace != "" && len(problems) > 0 {
+		return fmt.Errorf("invalid --namespace %q: %s", r.Namespace, strings.Join(problems, "; "))
 	}
 	switch {
 	case r.Replicas > MaxReplicas:
@@ -146,7 +186,12 @@ func (r Request) validate(resource Resource) error {
 func (j *Job) Name() string { return j.name }
 
 // Noun is what to call one of the group's objects.
-func (j *Job) Noun() string { return j.kind }
+func (j *Job) Noun() string {
+	if j.resource.collection == nil {
+		return j.kind.Kind + " object" // Not every kind's plural ends in a plain s.
+	}
+	return strings.ToLower(j.kind.Kind)
+}
 
 // Example returns the group's first object as one line of JSON.
 func (j *Job) Example() ([]byte, error) {
@@ -159,9 +204,13 @@ func (j *Job) Example() ([]byte, error) {
 
 func (j *Job) object(index int) (object, error) {
 	name := j.nameAt(index)
-	obj, err := j.render(name, index)
+	obj, err := j.render(identity{name: name, namespace: j.namespace, index: index})
 	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w", j.kind, name, err)
+		return nil, fmt.Errorf("%s %s: %w", j.Noun(), name, err)
+	}
+	if kind := obj.GetObjectKind().GroupVersionKind(); kind != j.kind {
+		return nil, fmt.Errorf("%s would be a %s of %s, but the group's first is a %s of %s: make the template give one kind",
+			name, kind.Kind, kind.GroupVersion(), j.kind.Kind, j.kind.GroupVersion())
 	}
 	obj.SetName(name)
 	obj.SetNamespace(j.namespace)
