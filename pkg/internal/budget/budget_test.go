@@ -1,0 +1,43 @@
+package budget
+
+import (
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestAPauseIsForgivenButSlownessIsNot(t *testing.T) {
+	var b Budget
+	now := time.Now()
+	for _, pause := range []time.Duration{0, time.Hour, time.Millisecond} {
+		now = now.Add(pause)
+		if err := b.check(now); err != nil {
+			t.Fatalf("after a pause of %s: %v", pause, err)
+		}
+	}
+	var err error
+	for range Time / longestStep {
+		now = now.Add(longestStep)
+		err = b.check(now)
+	}
+	if err == nil || !strings.Contains(err.Error(), "limit of 2s") {
+		t.Errorf("got %v; want the time limit", err)
+	}
+}
+
+func TestGrowthOfTheHeapStopsARun(t *testing.T) {
+	runtime.GC()
+	var b Budget
+	now := time.Now()
+	for i := range 2 {
+		if err := b.check(now.Add(time.Duration(i) * memoryGrace)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	held := make([]byte, Memory+32<<20)
+	if err := b.check(now.Add(2 * memoryGrace)); err == nil || !strings.Contains(err.Error(), "256 MiB") {
+		t.Errorf("got %v; want the memory limit", err)
+	}
+	runtime.KeepAlive(held)
+}

@@ -1,0 +1,81 @@
+package templates
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func sample() map[string]any {
+	return map[string]any{"n": json.Number("5"), "text": "a: \"b\"\n", "map": map[string]any{"k": []any{"v"}}}
+}
+
+func TestRenderJSON(t *testing.T) {
+	t.Setenv("SECRET", "set")
+	for _, test := range []struct {
+		name, text    string
+		options       Options
+		want, wantErr string
+	}{
+		{name: "Quote", text: `[{{ Quote .n }}, {{ Quote .missing }}, {{ Quote .text }}, {{ Quote .map }}]`, want: `["5","null","a: \"b\"\n","{\"k\":[\"v\"]}"]`},
+		{name: "YAML", text: "a:\n  b: {{ YAML .map 2 }}\nc: {{ YAML .n }}", want: `{"a":{"b":{"k":["v"]}},"c":5}`},
+		{name: "an empty key is null", text: "a: {{ range .missing }}x{{ end }}", want: `{"a":null}`},
+		{name: "a missing key", text: "{{ .missing.inner }}", want: `"\u003cno value\u003e"`},
+		{name: "no output", text: "{{ if .missing }}a: b{{ end }}", want: "null"},
+		{name: "Sprig", text: `{{ list (.missing | default "d") (add .n 1) (seq 3) (until 2) (printf "%v-%s" nil "x" | len) | toJson }}`, want: `["d",6,"1 2 3",[0,1],7]`},
+		{name: "conditions", text: `[{{ range NodeConditions }}{{ .status | Quote }},{{ end }}]`, want: `["True","False","False","False","False"]`},
+		{name: "times", text: `{{ $layout := "2006-01-02T15:04:05.999999999Z07:00" }}{{ (mustToDate $layout Now).After (mustToDate $layout StartTime) }}`, want: "true"},
+		{name: "the object is shared", text: `{{ $_ := set .map "k" 1 }}{{ $_ := unset . "n" }}{{ .map.k }}`, want: "1"},
+		{name: "defined templates", text: `{{ define "a" }}{{ upper . }}{{ end }}{{ template "a" "x" }}`, want: `"X"`},
+		{name: "added functions", text: `{{ Own }}`, options: Options{Functions: Functions{"Own": func() int { return 7 }}}, want: "7"},
+		{name: "env from a file", text: `{{ env "SECRET" }}`, options: Options{Host: true}, want: `"set"`},
+		{name: "env", text: `{{ env "SECRET" }}`, wantErr: `"env" reads from the host`},
+		{name: "nested expandenv", text: `{{ define "a" }}{{ if 0 }}{{ else }}{{ (dict "a" (expandenv "$SECRET")).a }}{{ end }}{{ end }}`, wantErr: "reads from the host"},
+		{name: "getHostByName", text: `{{ with "localhost" | getHostByName }}{{ end }}`, wantErr: "reads from the host"},
+		{name: "unknown function", text: "a\n{{ Nope }}", wantErr: `t:2: function "Nope" not defined`},
+		{name: "not YAML", text: "a: {{ .text }}", wantErr: "not YAML"},
+		{name: "silent loop", text: `{{ range 1000000000000 }}{{ end }}`, wantErr: "ran past the limit"},
+		{name: "recursion", text: `{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}`, wantErr: "depth"},
+		{name: "long output", text: `{{ range 100 }}{{ repeat 100000 "x" }}{{ end }}`, wantErr: "limit of 3 MiB"},
+		{name: "doubling", text: `{{ $s := "x" }}{{ range 60 }}{{ $s = print $s $s }}{{ end }}`, wantErr: "limit of 16 MiB"},
+		{name: "a map in itself", text: `{{ $d := dict }}{{ set $d "d" $d }}`, wantErr: "1000 levels"},
+		{name: "until", text: `{{ until 100000000000 }}`, wantErr: "asks for more"},
+		{name: "seq", text: `{{ seq 0 2 100000000000 }}`, wantErr: "asks for more"},
+		{name: "repeat", text: `{{ repeat 100000 (repeat 100000 "x") }}`, wantErr: "asks for more"},
+		{name: "YAML's indentation", text: `{{ YAML . 100000000000 }}`, wantErr: "limit of 3 MiB"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			data := sample()
+			var got []byte
+			compiled, err := Compile("t", test.text, test.options)
+			if err == nil {
+				got, err = compiled.RenderJSON(data, nil)
+			}
+			if test.wantErr != "" && (err == nil || !strings.Contains(err.Error(), test.wantErr)) {
+				t.Errorf("got %.100s, %v; want an error with %q", got, err, test.wantErr)
+			}
+			if test.wantErr == "" && (err != nil || string(got) != test.want) {
+				t.Errorf("got %s, %v; want %s", got, err, test.want)
+			}
+			if diff := cmp.Diff(sample(), data); diff != "" {
+				t.Errorf("the data changed:\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestFunctionsOfOneRunDoNotOutliveIt(t *testing.T) {
+	own := func(text string) Functions { return Functions{"Own": func() string { return text }} }
+	compiled, err := Compile("t", "{{ Own }}", Options{Functions: own("compiled")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := compiled.Render(nil, own("run")); err != nil || string(got) != "run" {
+		t.Errorf("got %s, %v; want run", got, err)
+	}
+	if got, err := compiled.Render(nil, nil); err != nil || string(got) != "compiled" {
+		t.Errorf("got %s, %v; want compiled", got, err)
+	}
+}
