@@ -81,15 +81,21 @@ func (c *cluster) environ(inherited []string) []string {
 
 // kwokctl runs the subject's binary and returns its standard output.
 func (c *cluster) kwokctl(ctx context.Context, args ...string) ([]byte, error) {
+	output, _, err := c.execute(ctx, args...)
+	return output, err
+}
+
+// execute is kwokctl, and also returns the process as it ended.
+func (c *cluster) execute(ctx context.Context, args ...string) ([]byte, *os.ProcessState, error) {
 	// Files, because a pipe stays open for as long as any daemon that inherits it.
 	stdout, err := os.CreateTemp(c.dir, "stdout-")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer func() { _ = stdout.Close() }()
 	stderr, err := os.CreateTemp(c.dir, "stderr-")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer func() { _ = stderr.Close() }()
 
@@ -102,7 +108,8 @@ func (c *cluster) kwokctl(ctx context.Context, args ...string) ([]byte, error) {
 	cmd.WaitDelay = exitGrace
 	if err := cmd.Run(); err != nil {
 		said, readErr := os.ReadFile(stderr.Name())
-		return nil, errors.Join(context.Cause(ctx), fmt.Errorf("%s: %w\n%s", cmd, err, said), readErr)
+		return nil, nil, errors.Join(context.Cause(ctx), fmt.Errorf("%s: %w\n%s", cmd, err, said), readErr)
 	}
-	return os.ReadFile(stdout.Name())
+	output, err := os.ReadFile(stdout.Name())
+	return output, cmd.ProcessState, err
 }

@@ -27,6 +27,7 @@ type sizes struct {
 	Nodes       int `json:"nodes"`
 	Pods        int `json:"pods"`
 	Deployments int `json:"deployments"`
+	Objects     int `json:"objects"`
 }
 
 type options struct {
@@ -55,6 +56,7 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	flags.IntVar(&o.sizes.Nodes, "nodes", 1000, "nodes to scale to")
 	flags.IntVar(&o.sizes.Pods, "pods", 10000, "pods to start, in total")
 	flags.IntVar(&o.sizes.Deployments, "deployments", 100, "Deployments that share those pods")
+	flags.IntVar(&o.sizes.Objects, "objects", 10000, "objects in the smaller snapshot; the larger has ten times as many")
 	flags.IntVar(&o.runs, "runs", 3, "runs of each subject")
 	flags.DurationVar(&o.timeout, "timeout", 15*time.Minute, "limit on the life of each cluster")
 	flags.BoolVar(&o.json, "json", false, "print JSON, with every sample, instead of a table")
@@ -78,8 +80,8 @@ func (o *options) validate() error {
 	switch n := o.sizes; {
 	case len(o.subjects) == 0:
 		return errors.New("nothing to measure: give --subject NAME=BINARY")
-	case min(o.runs, n.Nodes, n.Pods, n.Deployments) < 1 || o.timeout <= 0:
-		return errors.New("--runs, --nodes, --pods, --deployments and --timeout must be above zero")
+	case min(o.runs, n.Nodes, n.Pods, n.Deployments, n.Objects) < 1 || o.timeout <= 0:
+		return errors.New("--runs, --nodes, --pods, --deployments, --objects and --timeout must be above zero")
 	case startsPods && n.Deployments > n.Pods:
 		return fmt.Errorf("%d pods cannot fill %d Deployments: lower --deployments", n.Pods, n.Deployments)
 	case startsPods && n.Pods >= n.Nodes*podsPerNode:

@@ -26,6 +26,7 @@ func scenarios() []scenario {
 		{name: "nodes", after: "start", run: scaleNodes},
 		{name: "pods", after: "nodes", run: startPods},
 		{name: "rules", after: "nodes", run: changeRule},
+		{name: "snapshots", after: "start", run: streamSnapshots},
 	}
 }
 
