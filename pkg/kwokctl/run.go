@@ -12,6 +12,8 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/cli"
 	"github.com/kwokctl/kwokctl/pkg/internal/controlplane"
+	"github.com/kwokctl/kwokctl/pkg/internal/controlplane/etcddata"
+	"github.com/kwokctl/kwokctl/pkg/internal/etcdctl"
 	"github.com/kwokctl/kwokctl/pkg/internal/kubectl"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
@@ -20,6 +22,7 @@ import (
 // its arguments, streams, environment and signals. A cluster's daemon and its
 // children are this same executable, so main must call Run and nothing else.
 func Run() int {
+	etcdctl.Contain()
 	// Called by a component's name, as children and exported copies are, it is that program.
 	name := filepath.Base(os.Args[0])
 	if upstream := controlplane.Command(name); upstream != nil {
@@ -41,6 +44,8 @@ func run(name string) error {
 		Environ: os.Environ(),
 		Host:    &controlplane.Host{},
 		Kubectl: kubectl.Run,
+		Etcdctl: etcdctl.Run,
+		Etcd:    etcddata.Editor{},
 		Filter:  controlplane.Filter,
 	})
 }

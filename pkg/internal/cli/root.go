@@ -17,6 +17,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/daemon"
+	"github.com/kwokctl/kwokctl/pkg/internal/etcdfile"
 	"github.com/kwokctl/kwokctl/pkg/internal/explain"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
@@ -32,6 +33,10 @@ type Dependencies struct {
 	Host daemon.Host
 	// Kubectl runs kubectl with extra NAME=VALUE variables.
 	Kubectl func(args, env []string) error
+	// Etcdctl runs etcdctl.
+	Etcdctl func(args []string) error
+	// Etcd works on etcd's files.
+	Etcd etcdfile.Editor
 	// Filter runs the scheduler's filters.
 	Filter explain.Filter
 }
@@ -67,7 +72,7 @@ func newRoot(dependencies Dependencies) (*cobra.Command, error) {
 		return nil, err
 	}
 	a.console = ui.NewConsole(a.Streams, a.getenv)
-	a.manager = &cluster.Manager{WorkDir: workDir, Console: a.console, Environ: a.Environ}
+	a.manager = &cluster.Manager{WorkDir: workDir, Console: a.console, Environ: a.Environ, Etcd: a.Etcd}
 	a.manager.ImpliedName = cmp.Or(a.getenv(cluster.NameVariable), cluster.DefaultName)
 
 	root := group("kwokctl", "Create, start and tear down simulated Kubernetes clusters",
@@ -83,7 +88,8 @@ func newRoot(dependencies Dependencies) (*cobra.Command, error) {
 		a.stage(),
 		group("check", "Check a running cluster", a.checkSkew()),
 		group("export", "Export logs or programs", a.exportLogs(), a.exportBinaries()),
-		a.snapshot(),
+		group("reset", "Reset a cluster", a.resetCluster()),
+		a.snapshot(), a.etcdctl(),
 		a.wait(),
 		a.run(),
 		a.fault(), a.pull(), a.logs(), a.report(), a.scale(), a.kubectl(), a.version(), a.daemon(),

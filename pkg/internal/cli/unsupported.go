@@ -8,7 +8,7 @@ import (
 
 // addUnsupported lets kwok's commands that this release lacks say so by name.
 func addUnsupported(root *cobra.Command) {
-	for _, name := range []string{"config", "port-forward", "etcdctl", "kectl"} {
+	for _, name := range []string{"config", "port-forward", "kectl"} {
 		root.AddCommand(&cobra.Command{
 			Use:                name,
 			Hidden:             true,

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/manifest"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
@@ -33,17 +32,15 @@ func (c *Cluster) manifests() ([]*manifest.Bundle, error) {
 
 // firstLaunchSteps start a new cluster. The scheduler and the user's own
 // components wait for the manifests, as they may need their CRDs.
-func (c *Cluster) firstLaunchSteps(bundles []*manifest.Bundle) ([]step, error) {
+func (c *Cluster) firstLaunchSteps(ctx context.Context, bundles []*manifest.Bundle) ([]step, error) {
 	if len(bundles) == 0 {
-		launch, err := c.launchStep(nil)
-		return []step{launch}, err
+		return c.beginSteps(ctx, nil)
 	}
 	held := []string{config.KubeScheduler}
 	for _, own := range c.Config.Components {
 		held = append(held, own.Name)
 	}
-	launch, err := c.launchStep(&control.Handover{Stopped: held})
-	steps := []step{launch}
+	steps, err := c.beginSteps(ctx, held)
 	for _, bundle := range bundles {
 		title := "Applying " + ui.Count(bundle.Len(), "object")
 		steps = append(steps, step{title: title, script: []string{remark(title)}, do: func(ctx context.Context, progress func(int, int)) error {

@@ -117,7 +117,7 @@ func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options Cre
 	if err != nil {
 		return err
 	}
-	launch, err := cluster.firstLaunchSteps(bundles)
+	launch, err := cluster.firstLaunchSteps(limited, bundles)
 	if err != nil {
 		return err
 	}
@@ -143,7 +143,7 @@ func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options Cre
 	if err := cluster.waitUsable(ctx, limited, options.Deadlines, int(stored.Options.Nodes), cluster.fleetSteps(options.Config.Objects)...); err != nil {
 		return err
 	}
-	return m.run(ctx, cluster.addContextStep(options.Kubeconfigs), cluster.expiryStep(), quick(dir.MarkFinished))
+	return m.run(ctx, cluster.initialSnapshotStep(), cluster.addContextStep(options.Kubeconfigs), cluster.expiryStep(), quick(dir.MarkFinished))
 }
 
 // fileSteps write what a cluster keeps for life.

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/etcdfile"
 	"github.com/kwokctl/kwokctl/pkg/internal/programs"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
@@ -24,6 +25,8 @@ type Manager struct {
 	Environ []string
 	// ImpliedName is the cluster that the user's commands act on without --name.
 	ImpliedName string
+	// Etcd works on the data of stopped clusters.
+	Etcd etcdfile.Editor
 	// DryRun prints what would be done, and changes nothing.
 	DryRun bool
 }
@@ -86,7 +89,7 @@ func (m *Manager) change(ctx context.Context, name string, action func(*Cluster)
 		return err
 	}
 	defer unlock()
-	if err := m.undoBrokenUpgrade(ctx, dir); err != nil {
+	if err := m.undoKilledChange(ctx, dir); err != nil {
 		return err
 	}
 	cluster, err := m.Open(name)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
@@ -46,6 +47,30 @@ func (c *Cluster) storedPorts() map[uint32]bool {
 		}
 	}
 	return used
+}
+
+// haltKeepingPort stops the cluster, and holds the API server's port for its next daemon.
+func (c *Cluster) haltKeepingPort(ctx context.Context) (release func(), err error) {
+	if !c.daemonRuns() {
+		// A killed daemon's children may still listen there.
+		if err := c.manager.run(ctx, quick(func() error { return halt(ctx, c.Dir) })); err != nil {
+			return nil, err
+		}
+		return c.reclaimPort(ctx)
+	}
+	// The daemon lets go of its reservation before its API server stops listening.
+	keeping, cancel := context.WithCancel(ctx)
+	var keeper sync.WaitGroup
+	keeper.Go(func() { ports.Keep(keeping, c.Config.Options.KubeApiserverPort) })
+	release = func() {
+		cancel()
+		keeper.Wait()
+	}
+	if err := c.manager.run(ctx, haltStep(c.Dir)); err != nil {
+		release()
+		return nil, err
+	}
+	return release, nil
 }
 
 // reclaimPort holds the API server's port for a stopped cluster. If another

@@ -13,7 +13,7 @@ import (
 
 // reuse is a create that finds the cluster there.
 func (m *Manager) reuse(ctx, limited context.Context, dir state.Dir, options CreateOptions) error {
-	if err := m.undoBrokenUpgrade(limited, dir); err != nil {
+	if err := m.undoKilledChange(limited, dir); err != nil {
 		return err
 	}
 	name := dir.Name()

@@ -3,10 +3,14 @@ package cluster
 import (
 	"context"
 	"errors"
-	"slices"
+	"fmt"
+	"io/fs"
+	"os"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/etcdfile"
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 )
 
 // The formats of a snapshot.
@@ -24,38 +28,72 @@ type Snapshot struct {
 	Filters []string
 }
 
+var errFilters = errors.New("--filter is for the k8s format, as the etcd format holds a whole cluster: leave it out, or use a snapshot of --format k8s")
+
 // SaveSnapshot writes a cluster's objects to a new file.
 func (m *Manager) SaveSnapshot(ctx context.Context, name string, file Snapshot) error {
 	c, err := m.Open(name)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case file.Format == K8sFormat:
+		return c.saveK8s(ctx, file)
+	case len(file.Filters) > 0:
+		return errFilters
+	case plan.UsesOtherEtcd(c.Config):
+		return fmt.Errorf("the API server of cluster %q keeps its objects in another etcd: use --format k8s", name)
 	}
-	if file.Format != K8sFormat {
-		return errors.New("this release does not support the etcd format")
+	if !m.DryRun && c.daemonRuns() && c.Status(ctx).isStopped(config.Etcd) {
+		return fmt.Errorf("etcd is stopped: start it with %s", c.commandFor("start", "cluster"))
 	}
-	return c.saveK8s(ctx, file)
+	save := c.saveEtcdStep(file.Path)
+	save.title = "Saving " + file.Path
+	return m.run(ctx, save)
 }
 
-// RestoreSnapshot puts a snapshot's objects into a cluster.
-func (m *Manager) RestoreSnapshot(ctx context.Context, name string, file Snapshot) error {
-	if file.Format == EtcdFormat {
-		return errors.New("this release does not support the etcd format")
+// isEtcd goes by a file's content, and refuses one that is not as the user said.
+func (s Snapshot) isEtcd() (bool, error) {
+	is, err := etcdfile.Is(s.Path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return false, fmt.Errorf("the snapshot %s does not exist: check its path", s.Path)
+	case err != nil:
+		return false, err
+	case is && s.Format == K8sFormat:
+		return false, fmt.Errorf("%s is in the etcd format: leave out --format", s.Path)
+	case !is && s.Format == EtcdFormat:
+		return false, fmt.Errorf("%s is not a file in the etcd format: if it is YAML, leave out --format", s.Path)
+	case is && len(s.Filters) > 0:
+		return false, errFilters
 	}
-	return m.change(ctx, name, func(c *Cluster) error {
-		load, err := c.loadK8sStep(ctx, file)
-		if err != nil {
-			return err
-		}
-		if err := c.relaunch(ctx, &control.Handover{Stopped: c.actors()}); err != nil {
-			return err
-		}
-		return errors.Join(m.run(ctx, load), m.run(context.WithoutCancel(ctx), c.startAllStep("Starting the remaining components")))
-	})
+	return is, nil
 }
 
-// actors are the components that act on objects, and so must not see half of a snapshot.
-func (c *Cluster) actors() []string {
-	return slices.DeleteFunc(slices.Clone(c.Config.Options.Components), func(name string) bool {
-		return name == config.Etcd || name == config.KubeApiserver
-	})
+// prepareEtcd checks a snapshot in the etcd format. authority is the certificate of the cluster's CA.
+func (c *Cluster) prepareEtcd(path string, authority []byte) (etcdfile.Restore, error) {
+	if argument := plan.StoresElsewhere(c.Config); argument != "" {
+		return etcdfile.Restore{}, fmt.Errorf("cluster %q cannot take a snapshot in the etcd format, as %s keeps its data elsewhere: use the k8s format", c.Dir.Name(), argument)
+	}
+	target, err := plan.SnapshotTarget(c.Config, authority)
+	if err != nil {
+		return etcdfile.Restore{}, err
+	}
+	restore, err := c.manager.Etcd.Prepare(path, target)
+	if err != nil {
+		return restore, fmt.Errorf("cannot restore %s: %w", path, err)
+	}
+	return restore, nil
+}
+
+// acceptEtcd is prepareEtcd for a cluster that has its keys, and tells the user what will differ.
+func (c *Cluster) acceptEtcd(path string) (etcdfile.Restore, error) {
+	authority, err := os.ReadFile(pki.Dir(c.Dir.PKI()).Cert(pki.CA))
+	if err != nil {
+		return etcdfile.Restore{}, err
+	}
+	restore, err := c.prepareEtcd(path, authority)
+	for _, warning := range restore.Warnings {
+		c.manager.Console.Warn(warning)
+	}
+	return restore, err
 }

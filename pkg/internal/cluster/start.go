@@ -34,16 +34,20 @@ func (c *Cluster) start(ctx, limited context.Context, deadlines Deadlines) error
 	return c.waitUsable(ctx, limited, deadlines, 0)
 }
 
-func (c *Cluster) startAllStep(title string) step {
+func (c *Cluster) startAllStep(title string, except ...string) step {
+	request := "Ask the daemon to start every stopped component"
+	if len(except) > 0 {
+		request += " but " + strings.Join(except, ", ")
+	}
 	return step{
 		title:  title,
-		script: []string{remark("Ask the daemon to start every stopped component")},
+		script: []string{remark(request)},
 		do: func(ctx context.Context, _ func(int, int)) error {
 			client, err := c.daemon(ctx)
 			if err != nil {
 				return err
 			}
-			return client.StartAll(ctx)
+			return client.StartAll(ctx, except...)
 		},
 	}
 }

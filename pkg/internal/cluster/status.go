@@ -182,8 +182,8 @@ func (c *Cluster) RequireRunning() error {
 		return nil
 	}
 	remedy := c.commandFor("start", "cluster")
-	if c.Dir.IsUpgrading() {
-		return fmt.Errorf("cluster %q is in the middle of an upgrade: if that was killed, %s returns it to the old version", c.Dir.Name(), remedy)
+	if backup, changing := c.Dir.PendingBackup(); changing {
+		return fmt.Errorf("cluster %q is in the middle of its %s: if that was killed, %s undoes it", c.Dir.Name(), backup.Change, remedy)
 	}
 	if crashed(c.Dir) {
 		return fmt.Errorf("cluster %q is down: %s\nStart it again with %s", c.Dir.Name(), lastWords(c.Dir, nil), remedy)

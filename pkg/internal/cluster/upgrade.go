@@ -15,7 +15,6 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/programs"
 	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
 
 // UpgradeOptions say where a cluster is to go.
@@ -55,16 +54,11 @@ func (m *Manager) Upgrade(ctx context.Context, name string, options UpgradeOptio
 			}
 			return err
 		}
-		backup := step{
-			title:  "Taking a backup",
-			script: []string{ui.Command("cp", "-R", c.Dir.EtcdData(), c.Dir.ConfigFile(), c.Dir.Backup())},
-			do:     func(context.Context, func(int, int)) error { return c.Dir.TakeBackup() },
-		}
-		if err = m.run(limited, haltStep(c.Dir), backup); err == nil {
+		if err = m.run(limited, haltStep(c.Dir), c.copyStep(state.Upgrade)); err == nil {
 			err = c.walk(ctx, limited, path, asked, options.Deadlines, wasRunning)
 		}
 		if err != nil {
-			return errors.Join(err, m.rollBack(context.WithoutCancel(ctx), c.Dir, wasRunning))
+			return errors.Join(err, m.rollBack(context.WithoutCancel(ctx), c.Dir, state.Upgrade, wasRunning, nil))
 		}
 		m.Console.Info(fmt.Sprintf("Cluster %q is upgraded", name))
 		return nil
@@ -172,7 +166,7 @@ func (c *Cluster) walk(ctx, limited context.Context, path []skew.Step, asked v1a
 		return err
 	}
 	c.record(asked)
-	finish := []step{c.saveStep(), quick(c.Dir.DropBackup, ui.Command("rm", "-rf", c.Dir.Backup()))}
+	finish := []step{c.saveStep(), c.commitStep(state.Upgrade)}
 	if !keepRunning {
 		finish = slices.Insert(finish, 0, haltStep(c.Dir))
 	}
@@ -193,45 +187,4 @@ func (c *Cluster) record(asked v1alpha1.KwokctlOptions) {
 			*reference = ""
 		}
 	}
-}
-
-// rollBack undoes a failed upgrade, and starts the cluster again if it was running.
-func (m *Manager) rollBack(ctx context.Context, dir state.Dir, restart bool) error {
-	if err := m.restoreBackup(ctx, dir); err != nil {
-		return fmt.Errorf("the backup could not be put back yet, which %s tries again: %w", m.commandFor(dir, "start", "cluster"), err)
-	}
-	m.Console.Warn(fmt.Sprintf("cluster %q stays at its old versions", dir.Name()))
-	old, err := m.load(dir)
-	if err != nil || !restart {
-		return err
-	}
-	// The logs stay, as they tell why the upgrade failed.
-	if err := old.renewPrograms(ctx); err != nil {
-		return err
-	}
-	return old.relaunch(ctx, &control.Handover{})
-}
-
-// undoBrokenUpgrade is for a command that holds the lock, so that no upgrade is at work.
-func (m *Manager) undoBrokenUpgrade(ctx context.Context, dir state.Dir) error {
-	if !dir.IsUpgrading() {
-		return nil
-	}
-	if _, err := dir.Load(); errors.Is(err, state.ErrNewer) {
-		return err
-	}
-	m.Console.Warn(fmt.Sprintf("an upgrade of cluster %q did not finish, so it returns to its old versions", dir.Name()))
-	return m.restoreBackup(ctx, dir)
-}
-
-func (m *Manager) restoreBackup(ctx context.Context, dir state.Dir) error {
-	if !dir.IsUpgrading() {
-		return nil
-	}
-	return m.run(ctx, quick(func() error {
-		if err := halt(ctx, dir); err != nil {
-			return err
-		}
-		return dir.RestoreBackup()
-	}, remark("Put back the backup in "+dir.Backup())))
 }

@@ -47,6 +47,8 @@ func options() []option {
 		{field: "runtimes"},
 		{field: "apply", flag: "apply", isPath: true, unsplit: true,
 			help: "Manifest file, directory or kustomization at this `path`, to apply before the scheduler starts; repeatable"},
+		{field: "fromSnapshot", flag: "from-snapshot", isFile: true,
+			help: "Begin with the objects of the snapshot in this `file`, in either format"},
 		{field: "ttl", flag: "ttl", variable: "TTL", check: checkTTL,
 			help: "Remove the cluster this `duration` after it is ready, as in 30m (default: never)"},
 

@@ -15,7 +15,7 @@ const (
 	StatusRoute = "/v1/status"
 	// ReadyRoute answers once the daemon's start has succeeded.
 	ReadyRoute = "/v1/ready"
-	// StartRoute starts every component that is stopped.
+	// StartRoute starts every component that is stopped, but for those in the query's "except".
 	StartRoute = "/v1/start"
 	// PodTimesRoute answers with PodTimes.
 	PodTimesRoute = "/v1/pod-times"
@@ -27,6 +27,8 @@ const (
 type Info struct {
 	Address string `json:"address"`
 	Version string `json:"version"`
+	// Etcd is the URL of the cluster's etcd, whose port may differ at each start.
+	Etcd string `json:"etcd"`
 }
 
 // The states of a component and of a cluster.

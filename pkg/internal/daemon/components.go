@@ -112,9 +112,11 @@ func (c *components) startWanted(ctx context.Context) error {
 	return c.converge(ctx)
 }
 
-func (c *components) startAll(ctx context.Context) error {
+func (c *components) startAll(ctx context.Context, except []string) error {
 	for _, slot := range c.slots {
-		slot.want(true)
+		if !slices.Contains(except, slot.Name) {
+			slot.want(true)
+		}
 	}
 	return c.startWanted(ctx)
 }

@@ -64,7 +64,7 @@ func (l *launcher) launch(ctx context.Context, slot *slot) (instance, error) {
 
 // patience is how long a component has to become healthy. fresh applies to a new cluster's controllers.
 func (l *launcher) patience(name string, fresh time.Duration) time.Duration {
-	if l.dir.IsUnfinished() && (name == config.KubeControllerManager || name == config.KubeScheduler) {
+	if l.dir.IsUnfinished() && !l.plan.FromSnapshot && (name == config.KubeControllerManager || name == config.KubeScheduler) {
 		return fresh
 	}
 	return startTimeout

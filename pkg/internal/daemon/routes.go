@@ -63,7 +63,7 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 
 // registerMetrics makes the API server's record of the metrics API agree with the plan.
 func (l *launcher) registerMetrics(ctx context.Context, logger *slog.Logger) error {
-	isNew := l.dir.IsUnfinished()
+	isNew := l.dir.IsUnfinished() && !l.plan.FromSnapshot
 	if isNew && !l.plan.Metrics {
 		return nil
 	}

@@ -50,8 +50,8 @@ func listen(ctx context.Context, dir state.Dir, address string, components *comp
 	routes.HandleFunc("GET "+control.ReadyRoute, s.whenReady(func(*http.Request) (control.Result, error) {
 		return control.Result{}, nil
 	}))
-	routes.HandleFunc("POST "+control.StartRoute, s.whenReady(func(*http.Request) (control.Result, error) {
-		return control.Result{}, components.startAll(ctx)
+	routes.HandleFunc("POST "+control.StartRoute, s.whenReady(func(r *http.Request) (control.Result, error) {
+		return control.Result{}, components.startAll(ctx, r.URL.Query()["except"])
 	}))
 	routes.HandleFunc("POST "+control.ComponentRoute+"{name}/{action}", s.whenReady(func(r *http.Request) (control.Result, error) {
 		return components.do(ctx, control.Action(r.PathValue("action")), r.PathValue("name"))
@@ -62,7 +62,7 @@ func listen(ctx context.Context, dir state.Dir, address string, components *comp
 	if err != nil {
 		return nil, err
 	}
-	info, err := json.Marshal(control.Info{Address: net.JoinHostPort(ports.DialHost(host), port), Version: version.Kwokctl()})
+	info, err := json.Marshal(control.Info{Address: net.JoinHostPort(ports.DialHost(host), port), Version: version.Kwokctl(), Etcd: components.launcher.plan.EtcdURL})
 	if err != nil {
 		return nil, err
 	}

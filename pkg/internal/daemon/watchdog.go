@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"time"
@@ -53,7 +54,7 @@ func watchDirectory(ctx context.Context, dir state.Dir, fail func(error)) {
 			fail(errVanished)
 			return
 		}
-		if !dir.IsUnfinished() && !dir.IsUpgrading() && dir.Overdue(time.Now()) == "" {
+		if _, changing := dir.PendingBackup(); !dir.IsUnfinished() && !changing && dir.Overdue(time.Now()) == "" {
 			continue
 		}
 		unlock, err := dir.TryLock()
@@ -68,9 +69,9 @@ func watchDirectory(ctx context.Context, dir state.Dir, fail func(error)) {
 			fail(&abandonedError{reason, unlock})
 			return
 		}
-		if dir.IsUpgrading() {
+		if backup, changing := dir.PendingBackup(); changing {
 			// Any write from now on would be lost when the backup is put back.
-			fail(errors.New("the command that was upgrading the cluster is gone"))
+			fail(fmt.Errorf("the command that began the cluster's %s is gone", backup.Change))
 		}
 		unlock()
 	}

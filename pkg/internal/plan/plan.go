@@ -36,6 +36,10 @@ type Plan struct {
 	SkipsWebhooks bool
 	// ControlAddress is where the daemon listens for the command line.
 	ControlAddress string
+	// EtcdURL is where clients on this machine reach etcd.
+	EtcdURL string
+	// FromSnapshot says that the cluster is not empty even when it is new.
+	FromSnapshot bool
 	// AccountsAreManaged says that a controller will make the default ServiceAccount.
 	AccountsAreManaged bool
 	// Decisions says that the daemon records what schedulers decide.
@@ -120,6 +124,10 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir state.Dir, ports Ports) (*P
 	plan.RoutesToEndpoints, _ = strconv.ParseBool(routing) // The API server refuses a bad value.
 
 	var err error
+	if plan.EtcdURL, err = b.etcdURL(); err != nil {
+		return nil, err
+	}
+	plan.FromSnapshot = b.options.FromSnapshot != ""
 	if plan.Simulator, err = b.simulatorOptions(); err != nil {
 		return nil, err
 	}

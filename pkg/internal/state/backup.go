@@ -8,61 +8,104 @@ import (
 	"path/filepath"
 )
 
-// Backup holds etcd's data and the stored configuration from before an upgrade.
-// It exists, whole, from the upgrade's first change until its success.
-func (d Dir) Backup() string { return d.Path("upgrade-backup") }
+// Change is something done to a cluster that must happen whole or not at all.
+type Change string
 
-// scratch is where a backup is while it is being made or thrown away.
-func (d Dir) scratch() string { return d.Path("upgrade-backup.tmp") }
+// The changes.
+const (
+	Upgrade Change = "upgrade"
+	Restore Change = "restore"
+	Reset   Change = "reset"
+)
 
-// IsUpgrading reports whether an upgrade is under way or was killed.
-func (d Dir) IsUpgrading() bool { return exists(d.Backup()) }
+// Backup holds what a change replaces. It exists from before the change's first effect until its success.
+type Backup struct {
+	Change Change
 
-func (d Dir) backedUp() []string {
-	return []string{filepath.Base(d.EtcdData()), filepath.Base(d.ConfigFile())}
+	dir Dir
 }
 
-// TakeBackup copies a stopped cluster.
-func (d Dir) TakeBackup() error {
-	err := errors.Join(os.RemoveAll(d.scratch()), os.Mkdir(d.scratch(), 0o700))
-	for _, name := range d.backedUp() {
+// Backup is where a change keeps the old state.
+func (d Dir) Backup(change Change) Backup { return Backup{Change: change, dir: d} }
+
+// PendingBackup is that of a change which is under way or was killed.
+func (d Dir) PendingBackup() (Backup, bool) {
+	for _, change := range []Change{Upgrade, Restore, Reset} {
+		if backup := d.Backup(change); exists(backup.Path()) {
+			return backup, true
+		}
+	}
+	return Backup{}, false
+}
+
+// Path is the backup's directory.
+func (b Backup) Path() string { return b.dir.Path(string(b.Change) + "-backup") }
+
+// EtcdData is the old data.
+func (b Backup) EtcdData() string { return b.of(b.dir.EtcdData()) }
+
+func (b Backup) of(path string) string { return filepath.Join(b.Path(), filepath.Base(path)) }
+
+// scratch is where a backup is while it is being made or thrown away.
+func (b Backup) scratch() string { return b.Path() + ".tmp" }
+
+// Copy backs up the data and the configuration of a stopped cluster.
+func (b Backup) Copy() error {
+	err := errors.Join(os.RemoveAll(b.scratch()), os.Mkdir(b.scratch(), 0o700))
+	for _, path := range []string{b.dir.EtcdData(), b.dir.ConfigFile()} {
 		if err == nil {
-			err = copyTree(d.Path(name), filepath.Join(d.scratch(), name))
+			err = copyTree(path, filepath.Join(b.scratch(), filepath.Base(path)))
 		}
 	}
 	if err != nil {
-		return errors.Join(err, os.RemoveAll(d.scratch()))
+		return errors.Join(err, os.RemoveAll(b.scratch()))
 	}
-	return d.renameDurably(d.scratch(), d.Backup())
+	return b.dir.renameDurably(b.scratch(), b.Path())
 }
 
-// RestoreBackup puts the backup back into a stopped cluster. If interrupted, it can be repeated.
-func (d Dir) RestoreBackup() error {
-	for _, name := range d.backedUp() {
-		saved := filepath.Join(d.Backup(), name)
-		info, err := os.Stat(saved)
+// Move takes the data, and the records of what happened to it, out of a stopped cluster.
+func (b Backup) Move() error {
+	if err := os.Mkdir(b.Path(), 0o700); err != nil {
+		return err
+	}
+	for _, path := range b.dir.history() {
+		if err := b.dir.renameDurably(path, b.of(path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d Dir) history() []string {
+	return []string{d.EtcdData(), d.Decisions(), d.SkippedWebhooks(), d.KubectlCache()}
+}
+
+// PutBack undoes the change in a stopped cluster. If interrupted, it can be repeated.
+func (b Backup) PutBack() error {
+	for _, path := range append(b.dir.history(), b.dir.ConfigFile()) {
+		info, err := os.Stat(b.of(path))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if err == nil && info.IsDir() {
-			err = os.RemoveAll(d.Path(name))
+			err = os.RemoveAll(path)
 		}
 		if err == nil {
-			err = os.Rename(saved, d.Path(name))
+			err = os.Rename(b.of(path), path)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return d.DropBackup()
+	return b.Drop()
 }
 
-// DropBackup makes an upgrade final.
-func (d Dir) DropBackup() error {
-	if err := errors.Join(os.RemoveAll(d.scratch()), d.renameDurably(d.Backup(), d.scratch())); err != nil {
+// Drop makes the change final.
+func (b Backup) Drop() error {
+	if err := errors.Join(os.RemoveAll(b.scratch()), b.dir.renameDurably(b.Path(), b.scratch())); err != nil {
 		return err
 	}
-	return os.RemoveAll(d.scratch())
+	return os.RemoveAll(b.scratch())
 }
 
 func (d Dir) renameDurably(from, to string) error {

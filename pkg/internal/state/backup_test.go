@@ -33,8 +33,8 @@ func (d Dir) mustHold(t *testing.T, want files) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
-	if d.IsUpgrading() {
-		t.Error("it still counts as upgrading")
+	if _, pending := d.PendingBackup(); pending {
+		t.Error("it still has a backup")
 	}
 }
 
@@ -43,8 +43,8 @@ func upgraded(t *testing.T) Dir {
 	t.Helper()
 	dir := Dir(t.TempDir())
 	dir.write(t, files{"kwok.yaml": "old", "etcd/member/db": "old", "logs/a": "old", "upgrade-backup.tmp/etcd/stale": ""})
-	check(t, dir.TakeBackup())
-	if !dir.IsUpgrading() {
+	check(t, dir.Backup(Upgrade).Copy())
+	if backup, _ := dir.PendingBackup(); backup.Change != Upgrade {
 		t.Fatal("a backup does not mark an upgrade")
 	}
 	dir.write(t, files{"kwok.yaml": "new", "etcd/member/db": "new", "etcd/member/wal": "new", "logs/a": "new"})
@@ -63,7 +63,7 @@ func TestRestoreBackup(t *testing.T) {
 			}[:steps] {
 				check(t, step())
 			}
-			check(t, dir.RestoreBackup())
+			check(t, dir.Backup(Upgrade).PutBack())
 			dir.mustHold(t, files{"kwok.yaml": "old", "etcd/member/db": "old", "logs/a": "new"})
 		})
 	}
@@ -71,15 +71,33 @@ func TestRestoreBackup(t *testing.T) {
 
 func TestDropBackup(t *testing.T) {
 	dir := upgraded(t)
-	check(t, dir.DropBackup())
+	check(t, dir.Backup(Upgrade).Drop())
 	dir.mustHold(t, files{"kwok.yaml": "new", "etcd/member/db": "new", "etcd/member/wal": "new", "logs/a": "new"})
 }
 
 func TestFailedBackupLeavesNothing(t *testing.T) {
 	dir := Dir(t.TempDir())
 	dir.write(t, files{"etcd/db": "old"})
-	if err := dir.TakeBackup(); err == nil {
+	if err := dir.Backup(Upgrade).Copy(); err == nil {
 		t.Error("a cluster without its configuration was backed up")
 	}
 	dir.mustHold(t, files{"etcd/db": "old"})
+}
+
+func TestMovedDataComesBack(t *testing.T) {
+	old := files{"kwok.yaml": "old", "etcd/member/db": "old", "decisions/1": "old"}
+	for name, written := range map[string]files{"nothing new": nil, "new data": {"etcd/member/wal": "new", "decisions/2": "new"}} {
+		t.Run(name, func(t *testing.T) {
+			dir := Dir(t.TempDir())
+			dir.write(t, old)
+			check(t, dir.Backup(Reset).Move())
+			if exists(dir.EtcdData()) || exists(dir.Decisions()) {
+				t.Error("the old data is still in place")
+			}
+			dir.write(t, written)
+			backup, _ := dir.PendingBackup()
+			check(t, backup.PutBack())
+			dir.mustHold(t, old)
+		})
+	}
 }

@@ -47,6 +47,9 @@ func (d Dir) SkippedWebhooks() string { return d.Path("skipped-webhooks.json") }
 // EtcdData holds the cluster's objects.
 func (d Dir) EtcdData() string { return d.Path("etcd") }
 
+// InitialSnapshot holds the cluster's objects as they were when it had just been created.
+func (d Dir) InitialSnapshot() string { return d.Path("initial.db") }
+
 // AuditPolicy is the copy of the user's audit policy.
 func (d Dir) AuditPolicy() string { return d.Path("audit.yaml") }
 

@@ -154,4 +154,6 @@ type KwokctlOptions struct {
 
 	// Apply lists manifests and kustomizations that are applied before the scheduler starts.
 	Apply []string `json:"apply,omitempty"`
+	// FromSnapshot is a snapshot, in either format, whose objects the cluster begins with.
+	FromSnapshot string `json:"fromSnapshot,omitempty"`
 }

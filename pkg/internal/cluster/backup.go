@@ -1,0 +1,84 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+// copyStep backs up a stopped cluster whose data is about to be changed in place.
+func (c *Cluster) copyStep(change state.Change) step {
+	backup := c.Dir.Backup(change)
+	return step{
+		title:  "Taking a backup",
+		script: []string{ui.Command("cp", "-R", c.Dir.EtcdData(), c.Dir.ConfigFile(), backup.Path())},
+		do:     func(context.Context, func(int, int)) error { return backup.Copy() },
+	}
+}
+
+// commitStep makes a change final.
+func (c *Cluster) commitStep(change state.Change) step {
+	backup := c.Dir.Backup(change)
+	return quick(backup.Drop, ui.Command("rm", "-rf", backup.Path()))
+}
+
+// oldState names what a cluster keeps when a change is undone.
+func oldState(change state.Change) string {
+	if change == state.Upgrade {
+		return "its old versions"
+	}
+	return "its old objects"
+}
+
+// rollBack undoes a failed change. A cluster that was running starts again, without the stopped components.
+func (m *Manager) rollBack(ctx context.Context, dir state.Dir, change state.Change, restart bool, stopped []string) error {
+	if err := m.putBack(ctx, dir); err != nil {
+		return fmt.Errorf("the backup could not be put back yet, which %s tries again: %w", m.commandFor(dir, "start", "cluster"), err)
+	}
+	m.Console.Warn(fmt.Sprintf("cluster %q stays at %s", dir.Name(), oldState(change)))
+	old, err := m.load(dir)
+	if err != nil || !restart {
+		return err
+	}
+	// The logs stay, as they tell why the change failed.
+	if err := old.renewPrograms(ctx); err != nil {
+		return err
+	}
+	return old.relaunch(ctx, &control.Handover{Stopped: stopped})
+}
+
+// undoKilledChange is for a command that holds the lock, so that no change is at work.
+func (m *Manager) undoKilledChange(ctx context.Context, dir state.Dir) error {
+	backup, pending := dir.PendingBackup()
+	if !pending {
+		return nil
+	}
+	if _, err := dir.Load(); errors.Is(err, state.ErrNewer) {
+		return err
+	}
+	m.Console.Warn(fmt.Sprintf("the %s of cluster %q did not finish, so it returns to %s", backup.Change, dir.Name(), oldState(backup.Change)))
+	return m.putBack(ctx, dir)
+}
+
+func (m *Manager) putBack(ctx context.Context, dir state.Dir) error {
+	backup, pending := dir.PendingBackup()
+	if !pending {
+		return nil
+	}
+	return m.run(ctx, quick(func() error {
+		if err := halt(ctx, dir); err != nil {
+			return err
+		}
+		// Clients may have seen the data that is being thrown away. A backup lacks
+		// the old data if that was never moved, or is back already.
+		if err := m.Etcd.Advance(backup.EtcdData(), dir.EtcdData()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			m.Console.Warn(fmt.Sprintf("resource versions go back (%v): restart any client that holds a watch", err))
+		}
+		return backup.PutBack()
+	}, remark("Put back the backup in "+backup.Path())))
+}

@@ -1,0 +1,217 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/etcdfile"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+)
+
+// replacement is the new state that a restore or a reset gives a cluster.
+type replacement struct {
+	change state.Change
+	// data takes the place of etcd's, unless it is nil.
+	data *etcdfile.Restore
+	// load, unless it is nil, then puts objects in through the API.
+	load *step
+	// stopped components stay so.
+	stopped []string
+}
+
+// RestoreSnapshot puts a snapshot's objects into a cluster: all of them, or none.
+func (m *Manager) RestoreSnapshot(ctx context.Context, name string, file Snapshot, deadlines Deadlines) error {
+	limited, cancel := deadlines.limit(ctx)
+	defer cancel()
+	return m.change(limited, name, func(c *Cluster) error {
+		next, err := c.checkSnapshot(limited, file)
+		if err != nil {
+			return err
+		}
+		next.change = state.Restore
+		// Without the API server all are down, whether or not the user stopped them.
+		if status := c.Status(limited); !status.isStopped(config.KubeApiserver) {
+			next.stopped = slices.DeleteFunc(c.actors(), func(name string) bool { return !status.isStopped(name) })
+		}
+		return c.replace(ctx, limited, next, deadlines)
+	})
+}
+
+// Reset leaves a cluster running with only the objects of a snapshot, or
+// without a path, with those that it had when it had just been created.
+func (m *Manager) Reset(ctx context.Context, name, path string, deadlines Deadlines) error {
+	limited, cancel := deadlines.limit(ctx)
+	defer cancel()
+	return m.change(limited, name, func(c *Cluster) error {
+		if argument := plan.StoresElsewhere(c.Config); argument != "" {
+			return fmt.Errorf("cluster %q cannot be reset, as %s keeps its data elsewhere: delete it, and create it again", name, argument)
+		}
+		if path == "" {
+			path = c.Dir.InitialSnapshot()
+			if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("cluster %q has no %s to return to: give --from-snapshot, or delete it and create it again", name, path)
+			}
+		}
+		next, err := c.checkSnapshot(limited, Snapshot{Path: path})
+		if err != nil {
+			return err
+		}
+		if next.change = state.Reset; next.data == nil {
+			next.data = new(m.Etcd.Empty())
+		}
+		return c.replace(ctx, limited, next, deadlines)
+	})
+}
+
+// checkSnapshot reads the whole file, and changes nothing.
+func (c *Cluster) checkSnapshot(ctx context.Context, file Snapshot) (replacement, error) {
+	isEtcd, err := file.isEtcd()
+	if err != nil {
+		return replacement{}, err
+	}
+	if isEtcd {
+		data, err := c.acceptEtcd(file.Path)
+		return replacement{data: &data}, err
+	}
+	load, err := c.loadK8sStep(ctx, file)
+	return replacement{load: &load}, err
+}
+
+// replace keeps the old state as a backup until the cluster is healthy with the new.
+func (c *Cluster) replace(ctx, limited context.Context, next replacement, deadlines Deadlines) error {
+	m, wasRunning := c.manager, c.daemonRuns()
+	if err := c.renewPrograms(limited); err != nil {
+		return err
+	}
+	undoable := plan.StoresElsewhere(c.Config) == ""
+	if !undoable {
+		m.Console.Warn("the cluster keeps its data elsewhere, so a restore that fails cannot be undone")
+	}
+	err := c.swap(limited, next, undoable)
+	if err == nil && len(next.stopped) == 0 {
+		err = c.waitUsable(ctx, limited, deadlines, 0)
+	}
+	if err == nil && !wasRunning && next.change == state.Restore {
+		err = m.run(ctx, haltStep(c.Dir))
+	}
+	if err == nil && undoable {
+		err = m.run(ctx, c.commitStep(next.change))
+	}
+	switch {
+	case m.DryRun:
+	case err == nil:
+		m.Console.Info(fmt.Sprintf("Cluster %q is %s", c.Dir.Name(), map[state.Change]string{state.Restore: "restored", state.Reset: "reset"}[next.change]))
+	case undoable:
+		err = errors.Join(err, m.rollBack(context.WithoutCancel(ctx), c.Dir, next.change, wasRunning, next.stopped))
+	case wasRunning:
+		err = errors.Join(err, c.relaunch(context.WithoutCancel(ctx), &control.Handover{Stopped: next.stopped}))
+	}
+	return err
+}
+
+// swap stops the cluster, and starts it with the new state.
+func (c *Cluster) swap(ctx context.Context, next replacement, undoable bool) error {
+	m := c.manager
+	if !m.DryRun && !c.daemonRuns() && crashed(c.Dir) {
+		// etcd must take in its log before the backup's revision can be moved. If it no longer starts, this restore is the cure.
+		_ = c.relaunch(ctx, &control.Handover{Stopped: append(c.actors(), config.KubeApiserver)})
+	}
+	release, err := c.haltKeepingPort(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	var steps []step
+	if backup := c.Dir.Backup(next.change); next.data != nil {
+		steps = append(steps,
+			quick(backup.Move, remark("Move the data to "+backup.Path())),
+			c.writeDataStep(func() error { return next.data.Write(c.Dir.EtcdData(), backup.EtcdData()) }))
+	} else if undoable {
+		steps = append(steps, c.copyStep(next.change))
+	}
+	launch, err := c.loadingLaunchSteps(next.load, next.data != nil, next.stopped)
+	if err != nil {
+		return err
+	}
+	return m.run(ctx, append(steps, launch...)...)
+}
+
+func (c *Cluster) writeDataStep(write func() error) step {
+	data := quick(write, remark("Write the new data to "+c.Dir.EtcdData()+", with its revision past the old one"))
+	data.title = "Writing etcd's data"
+	return data
+}
+
+// beginSteps start a new cluster, but for the held components, with the objects of --from-snapshot.
+func (c *Cluster) beginSteps(ctx context.Context, held []string) ([]step, error) {
+	file := Snapshot{Path: c.Config.Options.FromSnapshot}
+	if file.Path == "" {
+		return c.loadingLaunchSteps(nil, true, held)
+	}
+	isEtcd, err := file.isEtcd()
+	if err != nil {
+		return nil, err
+	}
+	if !isEtcd {
+		load, err := c.loadK8sStep(ctx, file)
+		if err != nil {
+			return nil, err
+		}
+		return c.loadingLaunchSteps(&load, true, held)
+	}
+	if c.manager.DryRun {
+		// The step would check it, but the keys that it needs are not made.
+		if _, err := c.prepareEtcd(file.Path, nil); err != nil {
+			return nil, err
+		}
+	}
+	launch, err := c.loadingLaunchSteps(nil, true, held)
+	return slices.Insert(launch, 0, c.writeDataStep(func() error {
+		data, err := c.acceptEtcd(file.Path)
+		if err != nil {
+			return err
+		}
+		return data.Write(c.Dir.EtcdData(), c.Dir.EtcdData())
+	})), err
+}
+
+// loadingLaunchSteps start all but the held components. With a load, none acts on objects until that is done.
+func (c *Cluster) loadingLaunchSteps(load *step, empty bool, held []string) ([]step, error) {
+	if load == nil {
+		launch, err := c.launchStep(&control.Handover{Stopped: held})
+		return []step{launch}, err
+	}
+	// A snapshot may hold objects of the simulator's kinds without their definitions, which it installs at its start.
+	installs := empty && slices.Contains(c.actors(), config.KwokController)
+	waiting := slices.DeleteFunc(c.actors(), func(name string) bool { return installs && name == config.KwokController })
+	launch, err := c.launchStep(&control.Handover{Stopped: waiting})
+	steps := []step{launch}
+	if installs {
+		steps = append(steps, step{script: []string{remark("Ask the daemon to stop " + config.KwokController)}, do: func(ctx context.Context, _ func(int, int)) error {
+			client, err := c.daemon(ctx)
+			if err == nil {
+				_, err = client.Do(ctx, control.Stop, config.KwokController)
+			}
+			return err
+		}})
+	}
+	return append(steps, *load, c.startAllStep("Starting the controllers", held...)), err
+}
+
+// actors are the components that act on objects, and so must not see half of a snapshot.
+func (c *Cluster) actors() []string {
+	return slices.DeleteFunc(slices.Clone(c.Config.Options.Components), func(name string) bool {
+		return name == config.Etcd || name == config.KubeApiserver
+	})
+}
+
+func (s Status) isStopped(component string) bool {
+	return slices.ContainsFunc(s.Components, func(c control.Component) bool { return c.Name == component && c.Status == control.Stopped })
+}

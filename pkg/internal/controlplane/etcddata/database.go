@@ -1,0 +1,96 @@
+package etcddata
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime/debug"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	"go.etcd.io/etcd/server/v3/storage/datadir"
+	"go.etcd.io/etcd/server/v3/storage/mvcc"
+	"go.etcd.io/etcd/server/v3/storage/schema"
+)
+
+const (
+	// margin covers the writes that a killed etcd had in its log, but not yet in its database.
+	margin = 1_000_000
+	// unknownRevision stands in for that of a database which cannot be read, as a restore is the cure for one.
+	unknownRevision = 1_000_000_000
+)
+
+// transact runs one transaction on an etcd database. bbolt trusts its file,
+// so a damaged one shows as a panic or a fault.
+func transact(path string, writes bool, do func(*bolt.Tx) error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the database is damaged: %v", cause)
+		}
+	}()
+	// bbolt would create it.
+	if _, err := os.Stat(path); err != nil {
+		return err
+	}
+	db, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: !writes, Timeout: 5 * time.Second, NoFreelistSync: true})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	run := db.View
+	if writes {
+		run = db.Update
+	}
+	return run(func(tx *bolt.Tx) error {
+		if tx.Bucket(schema.Key.Name()) == nil || tx.Bucket(schema.Meta.Name()) == nil {
+			return errors.New("the database is not etcd's")
+		}
+		return do(tx)
+	})
+}
+
+// lastWrite is the revision that etcdutl counts a bump from.
+func lastWrite(tx *bolt.Tx) int64 {
+	key, _ := tx.Bucket(schema.Key.Name()).Cursor().Last()
+	return mainRevision(key)
+}
+
+// revision is later than lastWrite where that was a deletion, and has been compacted away.
+func revision(tx *bolt.Tx) int64 {
+	return max(lastWrite(tx), mainRevision(tx.Bucket(schema.Meta.Name()).Get(schema.ScheduledCompactKeyName)))
+}
+
+func mainRevision(encoded []byte) int64 {
+	if encoded == nil {
+		return 0
+	}
+	return mvcc.BytesToRev(encoded).Main
+}
+
+// revisionOf is that of a data directory, and 0 if there is none.
+func revisionOf(dataDir string) int64 {
+	var found int64
+	err := transact(datadir.ToBackendFileName(dataDir), false, func(tx *bolt.Tx) error {
+		found = revision(tx)
+		return nil
+	})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return unknownRevision
+	}
+	return found
+}
+
+// Advance makes the two entries of etcdutl's bump, but in place. That keeps the
+// log, and needs no room for a copy on a disk that may be full.
+func (Editor) Advance(dataDir, replaced string) error {
+	floor := revisionOf(replaced)
+	return transact(datadir.ToBackendFileName(dataDir), true, func(tx *bolt.Tx) error {
+		next := mvcc.RevToBytes(mvcc.Revision{Main: max(floor, revision(tx)) + margin}, mvcc.NewRevBytes())
+		return errors.Join(
+			tx.Bucket(schema.Key.Name()).Put(next, []byte{}),
+			tx.Bucket(schema.Meta.Name()).Put(schema.ScheduledCompactKeyName, next),
+		)
+	})
+}
