@@ -45,6 +45,7 @@ func (l *loader) readKwokObject(d document.Document, kind kwokkind.Kind) {
 
 func (l *loader) checkKwokObjects() {
 	l.compileStages()
+	l.checkStreams()
 	if len(l.KwokObjects) > 0 && !slices.Contains(l.options.Components, KwokController) {
 		l.fail(l.KwokObjects[0].Source, errors.New("kind "+l.KwokObjects[0].Kind+" needs "+KwokController+", which is disabled; enable it"))
 	}

@@ -135,6 +135,7 @@ func serve(stopped context.Context, options Options, stored *v1alpha1.KwokctlCon
 	<-ctx.Done()
 	logger.Info("stopping", "cause", context.Cause(ctx))
 	stopErr := components.stopAll()
+	launcher.programs.Wait()
 	if cause := context.Cause(ctx); !errors.Is(cause, errStopped) {
 		return errors.Join(cause, stopErr)
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/explain"
+	"github.com/kwokctl/kwokctl/pkg/internal/hostexec"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
@@ -43,6 +44,8 @@ type launcher struct {
 	record func(explain.Decision)
 	// fatal ends the daemon.
 	fatal func(error)
+	// programs are those that exec and port-forward have started.
+	programs hostexec.Runner
 }
 
 // launch returns once the component is healthy.

@@ -40,12 +40,13 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 			return take, nil
 		})
 	}
-	if l.plan.Logs {
+	if l.plan.Logs || kubelet.HasStreams(l.plan.Simulator.Kwok) {
 		tlsConfig, err := pairs.MutualTLS(pki.Internal, pki.InternalCA)
 		if err != nil {
 			return nil, err
 		}
-		take := egress.HTTPS(life, tlsConfig, kubelet.NewHandler(cluster), logger)
+		handler := kubelet.NewHandler(cluster, kubelet.Options{SimulateLogs: l.plan.Logs, Programs: &l.programs, Targets: l.plan.Forward})
+		take := egress.HTTPS(life, tlsConfig, handler, logger)
 		addresses := kubelet.Addresses{Port: l.plan.Simulator.KubeletPort, Nodes: l.plan.Simulator.NodeCIDRs, Services: l.plan.Simulator.ServiceCIDRs}
 		routes = append(routes, func(ctx context.Context, address string) (func(net.Conn), error) {
 			found, err := addresses.Has(ctx, cluster, address)

@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// Policy says where a Service's calls may be sent.
+// Policy says where a Service's calls, or a pod's forwarded ports, may be sent.
 type Policy struct {
 	// Ranges and Names are allowed besides loopback. Names are in lower case.
 	Ranges []netip.Prefix

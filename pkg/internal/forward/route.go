@@ -4,12 +4,9 @@ package forward
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
-	"net/netip"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,9 +20,6 @@ import (
 
 // Annotation holds the HOST:PORT that gets a Service's calls.
 const Annotation = "kwokctl.dev/forward-to"
-
-// dialTimeout leaves time to give the reason within a webhook's default 10 seconds.
-const dialTimeout = 3 * time.Second
 
 // targetOf is where a Service's calls go, or empty if nothing serves it.
 func targetOf(service *corev1.Service) string { return service.Annotations[Annotation] }
@@ -54,7 +48,7 @@ func (r Router) Route(ctx context.Context, address string) (func(net.Conn), erro
 	if targetOf(service) == "" {
 		return r.Unserved(ctx, name)
 	}
-	process, err := r.dial(ctx, client, targetOf(service))
+	process, err := r.Policy.Dial(ctx, client.CoreV1(), targetOf(service), "the annotation")
 	if err != nil {
 		return nil, fmt.Errorf("cannot forward Service %s to %.100q, which its annotation %s names: %w", name, targetOf(service), Annotation, err)
 	}
@@ -75,26 +69,6 @@ func (r Router) Route(ctx context.Context, address string) (func(net.Conn), erro
 		<-ctx.Done()
 		_, _ = caller.Close(), process.Close()
 	}, nil
-}
-
-func (r Router) dial(ctx context.Context, client kubernetes.Interface, target string) (net.Conn, error) {
-	addresses, err := guard{
-		Policy:  r.Policy,
-		resolve: net.DefaultResolver.LookupNetIP,
-		shown:   func(ctx context.Context) ([]netip.Prefix, error) { return shownAddresses(ctx, client) },
-	}.permit(ctx, target)
-	if err != nil {
-		return nil, err
-	}
-	var problems []error
-	for _, address := range addresses {
-		connection, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address.String())
-		if err == nil {
-			return connection, nil
-		}
-		problems = append(problems, err)
-	}
-	return nil, fmt.Errorf("%w; start the program that serves it, or correct the annotation", errors.Join(problems...))
 }
 
 // awaitChange returns once the Service is gone or has another target, or that can no longer be told.

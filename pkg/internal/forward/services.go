@@ -13,6 +13,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
 // findService returns the Service that the API server means by host:port, or nil. The
@@ -72,12 +73,12 @@ func ownersOf(all []discoveryv1.EndpointSlice, host, port string) []string {
 }
 
 // shownAddresses lists the addresses of nodes, their pods and Services, which users may choose freely.
-func shownAddresses(ctx context.Context, client kubernetes.Interface) ([]netip.Prefix, error) {
-	nodes, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+func shownAddresses(ctx context.Context, client corev1client.CoreV1Interface) ([]netip.Prefix, error) {
+	nodes, err := client.Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("list nodes: %w", err)
 	}
-	services, err := client.CoreV1().Services("").List(ctx, metav1.ListOptions{})
+	services, err := client.Services("").List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("list Services: %w", err)
 	}

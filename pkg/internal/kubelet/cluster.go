@@ -17,6 +17,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
@@ -29,6 +30,7 @@ type Cluster struct {
 	Defaults behavior.Defaults
 	// Manages reports whether a node is simulated.
 	Manages func(metav1.ObjectMeta) bool
+	Kwok    kwokkind.Reader
 }
 
 // Connect returns the cluster, once there is a request to answer.
@@ -49,6 +51,7 @@ func NewCluster(connection *rest.Config, options simulator.Options) (*Cluster, e
 	manages, err := options.Manages()
 	return &Cluster{
 		Core: core, PodRules: custom.PodRules.List, Manages: manages,
+		Kwok:     kwokkind.Reader{Set: options.Kwok, Client: core.RESTClient()},
 		Defaults: behavior.Defaults{FollowCommands: options.FollowCommands, CheckReferences: options.CheckReferences, Seed: options.PodSeed},
 	}, err
 }

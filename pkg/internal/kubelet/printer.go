@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 )
 
@@ -29,17 +30,19 @@ type printer struct {
 
 // newPrinter starts on a log that has the given length so far.
 func newPrinter(out io.Writer, options *corev1.PodLogOptions, length int, now time.Time) *printer {
-	p := &printer{out: out, timestamps: options.Timestamps, room: ptr.Deref(options.LimitBytes, math.MaxInt64)}
+	p := &printer{out: out, timestamps: options.Timestamps, since: since(options, now), room: ptr.Deref(options.LimitBytes, math.MaxInt64)}
 	if tail := options.TailLines; tail != nil && *tail >= 0 && *tail < int64(length) {
 		p.done = length - int(*tail)
 	}
-	if options.SinceTime != nil {
-		p.since = options.SinceTime.Time
-	}
-	if seconds := options.SinceSeconds; seconds != nil && *seconds < now.Unix() {
-		p.since = now.Add(-time.Duration(*seconds) * time.Second)
-	}
 	return p
+}
+
+// since is the time of the earliest line that a request wants.
+func since(options *corev1.PodLogOptions, now time.Time) time.Time {
+	if seconds := options.SinceSeconds; seconds != nil && *seconds < now.Unix() {
+		return now.Add(-time.Duration(*seconds) * time.Second)
+	}
+	return ptr.Deref(options.SinceTime, metav1.Time{}).Time
 }
 
 // print writes the entries that are new. After an error the log is at its end.

@@ -14,12 +14,16 @@ import (
 // guardScript ends a process group once nobody can write to its stdin any more,
 // which is when we are dead. A parent-death signal would reach the group's leader
 // alone, and only on Linux. Its argument is the grace in seconds.
-const guardScript = `read -r group || exit
+// It follows a definition of the function signal, which fails if it reaches nobody.
+const guardScript = `
+read -r group || exit
 read -r _
-kill -s TERM -- "-$group"; kill -s CONT -- "-$group"
+signal TERM; signal CONT
 left=$1
-while [ "$left" -gt 0 ]; do sleep 1; kill -s 0 -- "-$group" || exit; left=$((left - 1)); done
-kill -s KILL -- "-$group"`
+while [ "$left" -gt 0 ]; do sleep 1; signal 0 || exit; left=$((left - 1)); done
+signal KILL`
+
+const signalGroupScript = `signal() { kill -s "$1" -- "-$group"; }`
 
 // orphanGrace is the time between SIGTERM and SIGKILL for a group that has lost us.
 const orphanGrace = 5 * time.Second
@@ -40,13 +44,17 @@ type Group struct {
 
 // StartGroup starts a program with args as its whole argv, and files as its stdin, stdout and stderr.
 func StartGroup(path string, args, env []string, files []*os.File) (*Group, error) {
+	return startGuarded(path, args, &os.ProcAttr{Env: env, Files: files, Sys: &syscall.SysProcAttr{Setpgid: true}}, signalGroupScript)
+}
+
+func startGuarded(path string, args []string, attributes *os.ProcAttr, signalScript string) (*Group, error) {
 	stopped, exited := make(chan syscall.Signal, 1), make(chan struct{})
 	g := &Group{Stopped: stopped, Exited: exited}
-	if err := g.startGuard(); err != nil {
+	if err := g.startGuard(signalScript); err != nil {
 		// Not wrapped, as callers read a cause as that of their own program.
 		return nil, errors.New("start a guard process: " + err.Error())
 	}
-	leader, err := os.StartProcess(path, args, &os.ProcAttr{Env: env, Files: files, Sys: &syscall.SysProcAttr{Setpgid: true}})
+	leader, err := os.StartProcess(path, args, attributes)
 	if err != nil {
 		g.dismissGuard()
 		return nil, err
@@ -66,13 +74,13 @@ func StartGroup(path string, args, env []string, files []*os.File) (*Group, erro
 	return g, nil
 }
 
-func (g *Group) startGuard() error {
+func (g *Group) startGuard(signalScript string) error {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = reader.Close() }()
-	g.guard = exec.Command("/bin/sh", "-c", guardScript, "kwokctl-guard", strconv.Itoa(int(orphanGrace.Seconds())))
+	g.guard = exec.Command("/bin/sh", "-c", signalScript+guardScript, "kwokctl-guard", strconv.Itoa(int(orphanGrace.Seconds())))
 	// In a session of its own, it survives a signal to our whole group.
 	g.guard.Stdin, g.guard.SysProcAttr = reader, &syscall.SysProcAttr{Setsid: true}
 	if err := g.guard.Start(); err != nil {

@@ -36,3 +36,12 @@ func groupHasOpen(group int, _ *os.File) bool {
 }
 
 func groupRuns(group int) bool { return syscall.Kill(-group, 0) == nil }
+
+func allProcesses() []int {
+	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	pids := make([]int, len(infos))
+	for i, info := range infos {
+		pids[i] = int(info.Proc.P_pid)
+	}
+	return pids
+}

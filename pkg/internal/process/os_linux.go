@@ -55,3 +55,8 @@ func groupRuns(group int) bool {
 		return err == nil && its == group && !isZombie(pid)
 	})
 }
+
+func allProcesses() []int {
+	pids, _ := numberedEntries("/proc")
+	return pids
+}

@@ -1,0 +1,48 @@
+package forward
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+)
+
+// dialTimeout leaves time to give the reason within a webhook's default 10 seconds.
+const dialTimeout = 3 * time.Second
+
+// Allowing returns the policy with one more address or name. What is made up or closed stays so.
+func (p Policy) Allowing(host string) Policy {
+	if address, err := netip.ParseAddr(host); err == nil {
+		p.Ranges = append(slices.Clip(p.Ranges), netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen()))
+	} else {
+		p.Names = append(slices.Clip(p.Names), strings.ToLower(host))
+	}
+	return p
+}
+
+// Dial connects to HOST:PORT, if the policy allows it. origin is what named the target, for the remedy in an error.
+func (p Policy) Dial(ctx context.Context, client corev1client.CoreV1Interface, target, origin string) (*net.TCPConn, error) {
+	addresses, err := guard{
+		Policy:  p,
+		resolve: net.DefaultResolver.LookupNetIP,
+		shown:   func(ctx context.Context) ([]netip.Prefix, error) { return shownAddresses(ctx, client) },
+	}.permit(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	var problems []error
+	for _, address := range addresses {
+		connection, err := (&net.Dialer{Timeout: dialTimeout}).DialTCP(ctx, "tcp", netip.AddrPort{}, address)
+		if err == nil {
+			return connection, nil
+		}
+		problems = append(problems, err)
+	}
+	return nil, fmt.Errorf("%w; start the program that serves it, or correct %s", errors.Join(problems...), origin)
+}
