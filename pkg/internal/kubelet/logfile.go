@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -114,7 +115,7 @@ func (f logFile) checkStart() error {
 		return f.unreadable(err)
 	case len(line) > longestFirstLine:
 		return f.problem("has a first line of more than 1 MiB; name a container's log")
-	case bytes.HasPrefix(line, []byte("\ufeff")), bytes.HasPrefix(line, []byte("\xff\xfe")):
+	case bytes.HasPrefix(line, []byte("\ufeff")), bytes.HasPrefix(line, []byte("\xff\xfe")), bytes.HasPrefix(line, []byte("\xfe\xff")):
 		return f.problem("starts with a byte order mark; save it as UTF-8 without one")
 	}
 	return nil
@@ -133,7 +134,7 @@ func (f logFile) unreadable(err error) error {
 
 // read calls caughtUp each time that a followed file has no more lines. stdout or stderr may be nil.
 func (f logFile) read(s *stream, container string, options *logs.LogOptions, stdout, stderr io.Writer, caughtUp func()) error {
-	err := logs.ReadLogs(s.ctx, f.path, container, options, containerRuntime{stream: s, caughtUp: caughtUp}, stdout, stderr)
+	err := logs.ReadLogs(s.ctx, f.path, container, options, containerRuntime{stream: s, caughtUp: caughtUp}, withoutCR(stdout), withoutCR(stderr))
 	switch {
 	case err == nil, s.ctx.Err() != nil:
 		return nil
@@ -142,6 +143,28 @@ func (f logFile) read(s *stream, container string, options *logs.LogOptions, std
 		return f.problem("is not in CRI or Docker JSON format; begin each line with an RFC 3339 time, then stdout or stderr, then F")
 	}
 	return f.unreadable(err)
+}
+
+// withoutCR makes a file with CRLF line ends read like one with LF. It keeps nil, which ReadLogs takes for an unwanted stream.
+func withoutCR(out io.Writer) io.Writer {
+	if out == nil {
+		return nil
+	}
+	return lineEnds{out}
+}
+
+// lineEnds is written one line at a time. A partial line has lost its LF by then.
+type lineEnds struct{ out io.Writer }
+
+func (l lineEnds) Write(line []byte) (int, error) {
+	text := bytes.TrimSuffix(line, []byte("\r"))
+	if start, found := bytes.CutSuffix(line, []byte("\r\n")); found {
+		text = slices.Concat(start, []byte("\n"))
+	}
+	if _, err := l.out.Write(text); err != nil {
+		return 0, err
+	}
+	return len(line), nil
 }
 
 // containerRuntime has the one method that ReadLogs calls, which it does before each wait for more lines.
