@@ -46,6 +46,11 @@ func TestGuard(t *testing.T) {
 		"made up, written as IPv6": {listed, "[::ffff:192.0.2.1]:443", madeUp},
 		"a name for a made-up one": {listed, "pod.test:443", madeUp},
 		"a node's own address":     {listed, "192.0.2.99:443", madeUp},
+		"a file's address":         {Policy{}.Allowing("192.0.2.200"), "192.0.2.200:443", "[192.0.2.200:443]"},
+		"its neighbour":            {Policy{}.Allowing("192.0.2.200"), "192.0.2.201:443", notListed},
+		"a file's name":            {Policy{}.Allowing("Host.test"), "Host.test:443", "[203.0.113.7:443]"},
+		"a file's made-up address": {Policy{}.Allowing("192.0.2.1"), "192.0.2.1:443", madeUp},
+		"a file's name for one":    {Policy{}.Allowing("pod.test"), "pod.test:443", madeUp},
 		"with a zone":              {listed, "[2001:db8::1%lo]:443", notListed},
 	} {
 		t.Run(name, func(t *testing.T) {
