@@ -1,21 +1,16 @@
 package scale
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/netip"
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/templates"
@@ -33,16 +28,16 @@ func customResource(definition config.Resource) (Resource, error) {
 	if err != nil {
 		return Resource{}, failed(err)
 	}
-	bind := func(data []byte) (renderFunc, error) {
-		params, err := decodeJSON(data)
+	bind := func(parameters []byte) (renderFunc, error) {
+		params, err := decodeJSON(parameters)
 		return func(id identity) (object, error) {
-			text, err := template.Render(params, id.functions())
+			data, err := template.RenderJSON(params, id.functions())
 			if err != nil {
 				return nil, failed(err)
 			}
-			obj, err := decodeObject(text)
+			obj, err := decodeObject(data)
 			if err != nil {
-				return nil, failed(fmt.Errorf("the template's output %w", err))
+				return nil, failed(fmt.Errorf("its output %w", err))
 			}
 			return obj, nil
 		}, err
@@ -59,17 +54,10 @@ func (id identity) functions() templates.Functions {
 }
 
 // decodeObject's errors are predicates, to follow a name for the text.
-func decodeObject(text []byte) (object, error) {
-	documents, err := jsonDocuments(text)
-	if err != nil {
-		return nil, fmt.Errorf("is not YAML: %w; check the indentation, and pass text through Quote", err)
-	}
-	if len(documents) != 1 {
-		return nil, fmt.Errorf("has %d objects; make it give one", len(documents))
-	}
+func decodeObject(data []byte) (object, error) {
 	// An Unstructured would read labels with one number among them as no labels.
 	var header metav1.PartialObjectMetadata
-	err = json.Unmarshal(documents[0], &header)
+	err := json.Unmarshal(data, &header)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
 		return nil, fmt.Errorf("has a %s in %s, which takes a %s; pass text through Quote", mismatch.Value, mismatch.Field, jsonKind(mismatch.Type))
 	}
@@ -77,32 +65,13 @@ func decodeObject(text []byte) (object, error) {
 		return nil, errors.New("is not a whole object; give it an apiVersion such as apps/v1, a kind and valid metadata")
 	}
 	obj := &unstructured.Unstructured{}
-	if err := utiljson.Unmarshal(documents[0], &obj.Object); err != nil {
+	if err := utiljson.Unmarshal(data, &obj.Object); err != nil {
 		return nil, fmt.Errorf("is not an object: %w", err)
 	}
 	if obj.Object["metadata"] == nil {
 		obj.Object["metadata"] = map[string]any{}
 	}
 	return obj, nil
-}
-
-func jsonDocuments(text []byte) ([][]byte, error) {
-	var documents [][]byte
-	for reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text))); ; {
-		document, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return documents, nil
-		}
-		if err == nil {
-			document, err = yaml.YAMLToJSON(document)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if string(document) != "null" {
-			documents = append(documents, document)
-		}
-	}
 }
 
 func addCIDR(text string, count any) (string, error) {

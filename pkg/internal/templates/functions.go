@@ -6,6 +6,7 @@ import (
 	"maps"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/Masterminds/sprig/v3"
 	"sigs.k8s.io/yaml"
@@ -37,7 +38,17 @@ func quote(value any) (string, error) {
 	if err == nil && text[0] != '"' {
 		text, err = json.Marshal(string(text))
 	}
-	return string(text), err
+	var quoted strings.Builder
+	quoted.Grow(len(text))
+	for _, r := range string(text) {
+		// JSON leaves these as they are, and YAML refuses them or reads a line break.
+		if unicode.IsControl(r) || r == 0xfffe || r == 0xffff {
+			fmt.Fprintf(&quoted, `\u%04x`, r)
+		} else {
+			quoted.WriteRune(r)
+		}
+	}
+	return quoted.String(), err
 }
 
 func toYAML(value any, levels ...int) (string, error) {

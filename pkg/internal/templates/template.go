@@ -2,15 +2,18 @@
 package templates
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
 	"text/template"
 	"text/template/parse"
 
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/budget"
@@ -146,17 +149,41 @@ func (t *Template) Render(data any, functions Functions) ([]byte, error) {
 	return out.text.Bytes(), nil
 }
 
-// RenderJSON is Render for a template that gives YAML. Empty output gives null.
+// RenderJSON is Render for a template that gives one YAML document. Empty output gives null.
 func (t *Template) RenderJSON(data any, functions Functions) ([]byte, error) {
 	text, err := t.Render(data, functions)
 	if err != nil {
 		return nil, err
 	}
-	converted, err := yaml.YAMLToJSON(text)
-	if err != nil {
+	switch documents, err := jsonDocuments(text); {
+	case err != nil:
 		return nil, fmt.Errorf("its output is not YAML: %w; check the indentation, and pass text through Quote", err)
+	case len(documents) > 1:
+		return nil, fmt.Errorf("its output has %d documents; make it give one", len(documents))
+	case len(documents) == 1:
+		return documents[0], nil
 	}
-	return converted, nil
+	return []byte("null"), nil
+}
+
+// jsonDocuments leaves out the empty ones.
+func jsonDocuments(text []byte) ([][]byte, error) {
+	var documents [][]byte
+	for reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text))); ; {
+		document, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return documents, nil
+		}
+		if err == nil {
+			document, err = yaml.YAMLToJSON(document)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if string(document) != "null" {
+			documents = append(documents, document)
+		}
+	}
 }
 
 // mutators are Sprig's functions that write to an argument.

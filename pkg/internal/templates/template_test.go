@@ -36,6 +36,8 @@ func TestRenderJSON(t *testing.T) {
 		{name: "getHostByName", text: `{{ with "localhost" | getHostByName }}{{ end }}`, wantErr: "reads from the host"},
 		{name: "unknown function", text: "a\n{{ Nope }}", wantErr: `t:2: function "Nope" not defined`},
 		{name: "not YAML", text: "a: {{ .text }}", wantErr: "not YAML"},
+		{name: "empty documents", text: "---\n# none\n---\na: b\n---\n", want: `{"a":"b"}`},
+		{name: "two documents", text: "a: b\n---\nc: d", wantErr: "has 2 documents"},
 		{name: "silent loop", text: `{{ range 1000000000000 }}{{ end }}`, wantErr: "ran past the limit"},
 		{name: "recursion", text: `{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}`, wantErr: "depth"},
 		{name: "long output", text: `{{ range 100 }}{{ repeat 100000 "x" }}{{ end }}`, wantErr: "limit of 3 MiB"},
@@ -63,6 +65,23 @@ func TestRenderJSON(t *testing.T) {
 				t.Errorf("the data changed:\n%s", diff)
 			}
 		})
+	}
+}
+
+func TestQuoteKeepsAnyText(t *testing.T) {
+	compiled, err := Compile("t", "{{ Quote . }}", Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range []string{"", "a\r\n---\nb: <c>", "\x00\x1b\x7f", "a\u0085b\u009f", "\u2028\ufeff\ufffe\uffff", "é😀"} {
+		var got string
+		data, err := compiled.RenderJSON(text, nil)
+		if err == nil {
+			err = json.Unmarshal(data, &got)
+		}
+		if err != nil || got != text {
+			t.Errorf("got %q, %v; want %q", got, err, text)
+		}
 	}
 }
 
