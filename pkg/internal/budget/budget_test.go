@@ -1,6 +1,8 @@
 package budget
 
 import (
+	"encoding/json"
+	"math/big"
 	"runtime"
 	"strings"
 	"testing"
@@ -40,4 +42,15 @@ func TestGrowthOfTheHeapStopsARun(t *testing.T) {
 		t.Errorf("got %v; want the memory limit", err)
 	}
 	runtime.KeepAlive(held)
+}
+
+func TestFitsCountsEveryKindOfValue(t *testing.T) {
+	long := strings.Repeat("1", 100)
+	for _, value := range []any{
+		long, json.Number(long), new(big.Int).Lsh(big.NewInt(1), 300), []string{long}, []any{long}, map[string]any{long: nil},
+	} {
+		if Fits(value, 90, 5) || !Fits(value, 110, 5) {
+			t.Errorf("%T: want a size of about 100 bytes", value)
+		}
+	}
 }

@@ -6,11 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/big"
 	"runtime/metrics"
 	"time"
 
 	"github.com/itchyny/gojq"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/budget"
 )
 
 // Limits on one --param.
@@ -104,33 +105,8 @@ func evaluate(ctx context.Context, program string, input any) (any, error) {
 	if len(results) != 1 || results[0] == nil {
 		return nil, errors.New("it must give exactly one result that is not null, as an assignment does; join several with |")
 	}
-	if spend(results[0], paramSizeLimit, paramDepthLimit) < 0 {
+	if !budget.Fits(results[0], paramSizeLimit, paramDepthLimit) {
 		return nil, fmt.Errorf("its result is past the limit of %d MiB or %d levels", paramSizeLimit>>20, paramDepthLimit)
 	}
 	return results[0], nil
-}
-
-// spend takes about the size of value as JSON from budget, stopping below zero.
-// Encoding it to find out would not do: shared parts can make a small value vast.
-func spend(value any, budget, depth int) int {
-	if budget < 0 || depth < 0 {
-		return -1
-	}
-	switch value := value.(type) {
-	case string:
-		budget -= len(value)
-	case json.Number:
-		budget -= len(value)
-	case *big.Int:
-		budget -= value.BitLen() / 3
-	case []any:
-		for _, item := range value {
-			budget = spend(item, budget, depth-1)
-		}
-	case map[string]any:
-		for key, item := range value {
-			budget = spend(item, budget-len(key), depth-1)
-		}
-	}
-	return budget - 2
 }
