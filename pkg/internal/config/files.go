@@ -11,6 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/document"
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
@@ -72,6 +75,10 @@ func (l *loader) readDocument(d document.Document) {
 		l.readResource(d)
 	case objectKinds()[d.Kind] != nil:
 		l.readObject(d, objectKinds()[d.Kind])
+	case d.Kind == "Kustomization":
+		l.warn(d.Source, "kind Kustomization is ignored; name its directory to have it built")
+	case scheme.Scheme.Recognizes(schema.FromAPIVersionAndKind(d.APIVersion, d.Kind)):
+		l.warn(d.Source, "kind "+d.Kind+" is ignored, as it is no configuration; create it with --apply or kubectl")
 	case d.Kind == "":
 		l.fail(d.Source, fmt.Errorf("the document has no kind; add \"kind: %s\"", v1alpha1.KwokctlConfigurationKind))
 	case slices.Contains(unsupportedKinds(), d.Kind):

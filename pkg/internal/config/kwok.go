@@ -44,10 +44,30 @@ func (l *loader) readKwokObject(d document.Document, kind kwokkind.Kind) {
 }
 
 func (l *loader) checkKwokObjects() {
+	l.warnOfNamesakeStages()
 	l.compileStages()
 	l.checkStreams()
 	if len(l.KwokObjects) > 0 && !slices.Contains(l.options.Components, KwokController) {
 		l.fail(l.KwokObjects[0].Source, errors.New("kind "+l.KwokObjects[0].Kind+" needs "+KwokController+", which is disabled; enable it"))
+	}
+}
+
+// warnOfNamesakeStages tells whoever means to override a stage that files do not work as the API does.
+func (l *loader) warnOfNamesakeStages() {
+	outcome := "both count; rename or remove one, or add --enable-crds Stage to have this one replace the other"
+	if slices.Contains(l.options.EnableCRDs, kwokv1alpha1.StageKind) {
+		outcome = "this one replaces it; rename one to keep both"
+	}
+	sources := map[string]string{}
+	for _, object := range l.KwokObjects {
+		if object.Kind != kwokv1alpha1.StageKind {
+			continue
+		}
+		name := object.Object.GetName()
+		if earlier, taken := sources[name]; taken {
+			l.warn(object.Source, fmt.Sprintf("Stage %s is also in %s, and %s", name, earlier, outcome))
+		}
+		sources[name] = object.Source
 	}
 }
 

@@ -59,3 +59,17 @@ func TestEnabledKindsGoToTheAPI(t *testing.T) {
 		t.Errorf("got %v; want the kind's right name", err)
 	}
 }
+
+func TestStagesOfOneNameAreWarnedOf(t *testing.T) {
+	const twin = "{kind: Stage, metadata: {name: twin}, spec: {resourceRef: {kind: Pod}}}"
+	for flags, want := range map[string]string{"": "both count", "--enable-crds Stage": "this one replaces it"} {
+		enterScratch(t)
+		var warnings []string
+		for _, warning := range (input{files: []string{twin, twin}, flags: flags}).mustLoad(t).Warnings {
+			if strings.Contains(warning, "twin") {
+				warnings = append(warnings, warning)
+			}
+		}
+		wantLines(t, warnings, []string{"b.yaml: Stage twin is also in a.yaml, and " + want})
+	}
+}

@@ -130,6 +130,8 @@ func TestLoadWarns(t *testing.T) {
 		"installer's variable": {input{env: map[string]string{"KWOK_VERSION": "v0.8.0"}}, []string{"KWOK_VERSION: has no effect"}},
 		"empty source":         {input{defaultFile: "# none", paths: []string{"-"}}, []string{"flag --config: - is empty"}},
 		"unknown kind":         {input{files: []string{"kind: KwokctlConfig"}}, []string{`a.yaml: unknown kind "KwokctlConfig" is ignored; the nearest known one is "KwokctlConfiguration"`}},
+		"a manifest":           {input{files: []string{"{apiVersion: storage.k8s.io/v1, kind: StorageClass}"}}, []string{"a.yaml: kind StorageClass is ignored, as it is no configuration; create it with --apply"}},
+		"a kustomization":      {input{files: []string{"kind: Kustomization"}}, []string{"a.yaml: kind Kustomization is ignored; name its directory"}},
 		"patch for nobody":     {input{files: []string{header + "componentsPatches: [{name: a}]"}}, []string{`a.yaml: componentsPatches[0]: ignored: unknown component "a"`}},
 		"disabled component": {
 			input{flags: "--disable-kube-scheduler --kube-scheduler-port 1 --extra-args kube-scheduler=a --extra-args kube-scheduler=b"},
