@@ -47,7 +47,7 @@ func (a *app) stage() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, warning := range report.Warnings {
+		for _, warning := range slices.Concat(report.Warnings, report.Misfits()) {
 			a.console.Warn(warning)
 		}
 		if output.value != "text" {
