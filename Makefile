@@ -60,9 +60,11 @@ vet: ## Run go vet
 	set -e; export GOMODCACHE=$$(go env GOMODCACHE) GOTOOLDIR=$$(go env GOTOOLDIR); \
 	for dir in . $(NESTED); do go -C $$dir vet -vettool=$(CURDIR)/.ci/vet-tool ./...; done
 
-bench: build ## Measure bin/kwokctl (Linux); takes BENCH_FLAGS, and PEER, PEER_FLAGS and PEER_ENV to compare
+STAGED = --subject stages=bin/kwokctl --create-flags '$(addprefix --config=,$(abspath $(STAGES)))' $(if $(PEER),--subject,--peer) built-in=bin/kwokctl
+
+bench: build ## Measure bin/kwokctl (Linux); takes BENCH_FLAGS, and PEER, PEER_FLAGS and PEER_ENV or STAGES to compare
 	go build -o bin/bench ./test/bench
-	bin/bench --subject ours=bin/kwokctl $(if $(PEER),--peer "peer=$$PEER" --create-flags "$$PEER_FLAGS" --env "$$PEER_ENV") $(BENCH_FLAGS)
+	bin/bench $(if $(STAGES),$(STAGED),--subject ours=bin/kwokctl) $(if $(PEER),--peer "peer=$$PEER" --create-flags "$$PEER_FLAGS" --env "$$PEER_ENV") $(BENCH_FLAGS)
 
 conformance: build ## Run Kubernetes' conformance specs that need no container (Linux); FOCUS narrows them
 	test/conformance/run bin/kwokctl bin/conformance "$$FOCUS"

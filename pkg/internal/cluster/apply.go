@@ -32,15 +32,17 @@ func (c *Cluster) manifests() ([]*manifest.Bundle, error) {
 
 // firstLaunchSteps start a new cluster. The scheduler and the user's own
 // components wait for the manifests, as they may need their CRDs.
-func (c *Cluster) firstLaunchSteps(ctx context.Context, bundles []*manifest.Bundle) ([]step, error) {
+func (c *Cluster) firstLaunchSteps(ctx context.Context, bundles []*manifest.Bundle, beforeManifests []step) ([]step, error) {
 	if len(bundles) == 0 {
-		return c.beginSteps(ctx, nil)
+		steps, err := c.beginSteps(ctx, nil)
+		return append(steps, beforeManifests...), err
 	}
 	held := []string{config.KubeScheduler}
 	for _, own := range c.Config.Components {
 		held = append(held, own.Name)
 	}
 	steps, err := c.beginSteps(ctx, held)
+	steps = append(steps, beforeManifests...)
 	for _, bundle := range bundles {
 		title := "Applying " + ui.Count(bundle.Len(), "object")
 		steps = append(steps, step{title: title, script: []string{remark(title)}, do: func(ctx context.Context, progress func(int, int)) error {

@@ -117,7 +117,11 @@ func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options Cre
 	if err != nil {
 		return err
 	}
-	launch, err := cluster.firstLaunchSteps(limited, bundles)
+	storeKwoks, createStages, createKwoks, err := cluster.kwokSteps(options.Config)
+	if err != nil {
+		return err
+	}
+	launch, err := cluster.firstLaunchSteps(limited, bundles, createStages)
 	if err != nil {
 		return err
 	}
@@ -129,15 +133,14 @@ func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options Cre
 	if err != nil {
 		return err
 	}
-	storeKwoks, createKwoks, err := cluster.kwokSteps(options.Config)
-	if err != nil {
-		return err
-	}
 	cluster.warnOfExposure()
+	if advice := options.Config.StageAdvice(); advice != "" {
+		m.Console.Warn(advice)
+	}
 	m.warnOfResources(options.Config.Resources)
 	cluster.warnOfPrometheus()
 
-	if err := m.run(limited, slices.Concat(files, storeKwoks, launch, createKwoks, objects, nodes)...); err != nil {
+	if err := m.run(limited, slices.Concat(files, storeKwoks, launch, createKwoks, objects, nodes, cluster.stagedNodeSteps(options.Config))...); err != nil {
 		return err
 	}
 	if err := cluster.waitUsable(ctx, limited, options.Deadlines, int(stored.Options.Nodes), cluster.fleetSteps(options.Config.Objects)...); err != nil {

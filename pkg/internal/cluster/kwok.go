@@ -5,20 +5,21 @@ import (
 	"encoding/json"
 	"fmt"
 
+	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/manifest"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 )
 
-// kwokSteps return what stores the objects of kwok's kinds before the launch,
-// and what creates those of --enable-crds after it.
-func (c *Cluster) kwokSteps(loaded *config.Loaded) (store, create []step, err error) {
+// kwokSteps return what stores the objects of kwok's kinds before the launch, and what creates those
+// of --enable-crds after it: Stages before the manifests that they act on, the rest after their namespaces.
+func (c *Cluster) kwokSteps(loaded *config.Loaded) (store, stages, create []step, err error) {
 	kept, created := loaded.PartKwokObjects()
 	if len(kept) > 0 {
 		content, err := kwokkind.Marshal(kept)
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, nil, err
 		}
 		path := c.Dir.KwokObjects()
 		store = append(store, quick(func() error { return state.WriteFile(path, content) }, writeLine(path, content)))
@@ -26,13 +27,13 @@ func (c *Cluster) kwokSteps(loaded *config.Loaded) (store, create []step, err er
 	for _, object := range created {
 		text, err := json.Marshal(object.Object)
 		if err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", object.Source, err)
+			return nil, nil, nil, fmt.Errorf("%s: %w", object.Source, err)
 		}
 		bundle, err := manifest.FromText(object.Source, []string{string(text)})
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, nil, err
 		}
-		create = append(create, step{
+		creation := step{
 			script: []string{remark(fmt.Sprintf("Create %s %s", object.Kind, object.Object.GetName()))},
 			do: func(ctx context.Context, _ func(int, int)) error {
 				connection, err := c.Connection()
@@ -41,7 +42,12 @@ func (c *Cluster) kwokSteps(loaded *config.Loaded) (store, create []step, err er
 				}
 				return bundle.Apply(ctx, connection, nil)
 			},
-		})
+		}
+		if object.Kind == kwokv1alpha1.StageKind {
+			stages = append(stages, creation, step{do: func(ctx context.Context, _ func(int, int)) error { return c.awaitStage(ctx, object) }})
+		} else {
+			create = append(create, creation)
+		}
 	}
-	return store, create, nil
+	return store, stages, create, nil
 }

@@ -157,6 +157,8 @@ func options() []option {
 
 		{field: "enableCRDs", flag: "enable-crds", check: checkKwokKind, component: KwokController,
 			help: "The `kinds` of kwok, such as Stage, to install and read from the API instead of files"},
+		{field: "stages", flag: "stages", variable: "STAGES", byDefault: replaceStages, check: checkStagesMode, component: KwokController,
+			help: "The `mode` of Stages: replace a kind's built-in behaviour, or overlay it, which leaves to it what no stage matches"},
 
 		{field: "enableMetricsServer", flag: "enable-metrics-server", replacement: "--enable " + MetricsServer},
 		{field: "prometheusPort", flag: "prometheus-port", variable: "PROMETHEUS_PORT", isPort: true, component: Prometheus,

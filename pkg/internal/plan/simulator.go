@@ -70,6 +70,7 @@ func (b builder) simulatorOptions() (simulator.Options, error) {
 		Volumes:          ptr.Deref(b.options.SimulateVolumes, false),
 		LoadBalancers:    ptr.Deref(b.options.SimulateLoadBalancers, false),
 		Kwok:             kwokkind.Set{FromAPI: b.options.EnableCRDs},
+		OverlayStages:    b.options.Stages == config.OverlayStages,
 	}
 	if err := readSimulatorArgs(b.extraArgs(config.KwokController), &options); err != nil {
 		return options, err

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
 	coordinationinformers "k8s.io/client-go/informers/coordination/v1"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -26,7 +27,9 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podrule"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/reference"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/volume"
+	"github.com/kwokctl/kwokctl/pkg/internal/stage"
 )
 
 // controllers are the running parts of a Simulator.
@@ -35,6 +38,7 @@ type controllers struct {
 	// custom are the informers of our own kinds, which must be installed first.
 	custom []cache.SharedIndexInformer
 	rules  *rule.Controller
+	stages *stages.Controller
 	nodes  *node.Controller
 	pods   *pod.Controller
 	leases *lease.Controller // nil without leases
@@ -50,7 +54,9 @@ type controllers struct {
 	loadBalancers *loadbalancer.Controller // nil if switched off
 }
 
-func newControllers(client kubernetes.Interface, metadataClient metadata.Interface, custom *crd.Client, options Options) (*controllers, error) {
+func newControllers(client kubernetes.Interface, metadataClient metadata.Interface, dynamicClient dynamic.Interface,
+	custom *crd.Client, options Options,
+) (*controllers, error) {
 	scope, err := options.scope()
 	if err != nil {
 		return nil, err
@@ -61,8 +67,13 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		return nil, err
 	}
 
+	staged, err := stages.NewController(client.CoreV1(), dynamicClient, options.stageSettings(custom), options.Logger.With("controller", "stage"))
+	if err != nil {
+		return nil, err
+	}
+
 	nodeInformer := coreinformers.NewTypedFilteredNodeInformer(client, 0, nil, listLatest)
-	nodes, err := node.NewController(client.CoreV1(), nodeInformer, rules, node.Settings{
+	nodes, err := node.NewController(client.CoreV1(), nodeInformer, rules, staged.Player(stage.NodeKind), node.Settings{
 		Scope:          scope,
 		KubeletVersion: options.KubeletVersion,
 		KubeletPort:    options.KubeletPort,
@@ -85,14 +96,15 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		return nil, err
 	}
 	references := reference.NewChecker(client.CoreV1(), metadataClient)
-	pods, err := pod.NewController(client.CoreV1(), podInformer, nodes, podRules, references, options.podSettings(), options.Logger.With("controller", "pod"))
+	pods, err := pod.NewController(client.CoreV1(), podInformer, nodes, podRules, staged.Player(stage.PodKind), references,
+		options.podSettings(), options.Logger.With("controller", "pod"))
 	if err != nil {
 		return nil, err
 	}
 	c := &controllers{
 		informers: []cache.SharedIndexInformer{nodeInformer, podInformer},
 		custom:    []cache.SharedIndexInformer{ruleInformer, podRuleInformer},
-		rules:     rules, nodes: nodes, pods: pods, podRules: podRules, references: references, clock: clock,
+		rules:     rules, stages: staged, nodes: nodes, pods: pods, podRules: podRules, references: references, clock: clock,
 	}
 	c.fleets, err = fleet.NewController(client, custom.NodeFleets, nodeInformer,
 		fleet.Settings{Manages: scope.Holds, AllowVersionSkew: options.AllowVersionSkew}, options.Logger.With("controller", "fleet"))
@@ -144,6 +156,7 @@ func (c *controllers) run(ctx context.Context, install func(context.Context)) {
 	}
 	running.Go(func() { c.rules.Run(ctx, c.nodes.FirstPass()) })
 	install(ctx)
+	running.Go(func() { c.stages.Run(ctx) })
 	running.Go(func() { c.fleets.Run(ctx) })
 	running.Go(func() { c.devices.Run(ctx) })
 	for _, informer := range c.custom {

@@ -48,6 +48,8 @@ type Options struct {
 	Volumes, LoadBalancers bool
 	// Kwok says where Stages and kwok's other kinds come from.
 	Kwok kwokkind.Set
+	// OverlayStages leaves an object that no stage matches to the built-in behaviour.
+	OverlayStages bool
 	// Logger receives the simulator's log. Nil discards it.
 	Logger *slog.Logger
 }

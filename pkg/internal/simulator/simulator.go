@@ -18,6 +18,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -41,6 +42,7 @@ type Simulator struct {
 	config      *rest.Config
 	client      kubernetes.Interface
 	metadata    metadata.Interface
+	dynamic     dynamic.Interface
 	custom      *crd.Client
 	options     Options
 	started     atomic.Bool
@@ -70,11 +72,17 @@ func New(config *rest.Config, options Options) (*Simulator, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the simulator's metadata client: %w", err)
 	}
+	dynamicClient, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("make the simulator's dynamic client: %w", err)
+	}
 	custom, err := crd.NewClient(config)
 	if err != nil {
 		return nil, err
 	}
-	return &Simulator{config: config, client: listingClient{client}, metadata: metadataClient, custom: custom, options: options}, nil
+	return &Simulator{
+		config: config, client: listingClient{client}, metadata: metadataClient, dynamic: listingDynamicClient{dynamicClient}, custom: custom, options: options,
+	}, nil
 }
 
 // Run blocks until ctx ends and all work has stopped, and then returns nil. It
@@ -83,7 +91,7 @@ func (s *Simulator) Run(ctx context.Context) error {
 	if s.started.Swap(true) {
 		return errors.New("a simulator runs only once")
 	}
-	controllers, err := newControllers(s.client, s.metadata, s.custom, s.options)
+	controllers, err := newControllers(s.client, s.metadata, s.dynamic, s.custom, s.options)
 	if err != nil {
 		return err
 	}
@@ -130,3 +138,8 @@ type listingClient struct{ kubernetes.Interface }
 
 // IsWatchListSemanticsUnSupported is what client-go asks a client.
 func (listingClient) IsWatchListSemanticsUnSupported() bool { return true }
+
+type listingDynamicClient struct{ dynamic.Interface }
+
+// IsWatchListSemanticsUnSupported is what client-go asks a client.
+func (listingDynamicClient) IsWatchListSemanticsUnSupported() bool { return true }

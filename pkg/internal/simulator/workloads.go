@@ -3,19 +3,23 @@ package simulator
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/loadbalancer"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/volume"
 )
 
 // addWorkloadControllers adds those of volumes and load balancers, if the options ask for them.
 func (c *controllers) addWorkloadControllers(client kubernetes.Interface, nodes cache.SharedIndexInformer, options Options) (err error) {
+	player := func(kind string) *stages.Player { return c.stages.Player(corev1.SchemeGroupVersion.WithKind(kind)) }
 	if options.Volumes {
-		if c.volumes, err = volume.NewController(client, nodes, options.Logger.With("controller", "volume")); err != nil {
+		if c.volumes, err = volume.NewController(client, nodes, player("PersistentVolumeClaim"), player("PersistentVolume"),
+			options.Logger.With("controller", "volume")); err != nil {
 			return err
 		}
 		c.informers = append(c.informers, c.volumes.Informers()...)
@@ -23,7 +27,7 @@ func (c *controllers) addWorkloadControllers(client kubernetes.Interface, nodes 
 	if options.LoadBalancers {
 		services := coreinformers.NewFilteredServiceInformer(client, metav1.NamespaceAll, 0, nil, listLatest)
 		c.informers = append(c.informers, services)
-		c.loadBalancers, err = loadbalancer.NewController(client.CoreV1(), services,
+		c.loadBalancers, err = loadbalancer.NewController(client.CoreV1(), services, player("Service"),
 			slices.Concat(options.NodeCIDRs, options.PodCIDRs, options.ServiceCIDRs), options.Logger.With("controller", "loadbalancer"))
 	}
 	return err

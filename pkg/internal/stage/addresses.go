@@ -64,3 +64,15 @@ func first(addresses []string) string {
 	}
 	return addresses[0]
 }
+
+// SampleAddresses are for where there is no cluster.
+func SampleAddresses() Addresses { return sampleAddresses{} }
+
+// sampleAddresses are from the ranges that are set aside for documentation.
+type sampleAddresses struct{}
+
+func (sampleAddresses) NodeIP() string                  { return "192.0.2.1" }
+func (sampleAddresses) NodeName() string                { return "kwok-controller" }
+func (sampleAddresses) NodePort() int                   { return 10250 }
+func (a sampleAddresses) NodeIPs(string) []string       { return []string{a.NodeIP()} }
+func (sampleAddresses) PodIPs(string) ([]string, error) { return []string{"198.51.100.1"}, nil }

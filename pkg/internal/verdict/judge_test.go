@@ -189,6 +189,13 @@ var judgeCases = []struct {
 		},
 	},
 	{
+		name: "no stage, or one that fails", state: Stuck, causes: []string{"NotStarted 2 pods: not started by its stages"},
+		objects: []string{
+			pod("a", "", waiting("ContainerCreating", "")), warning("a", "NoStage", "The pod will not start"),
+			pod("b", "", waiting("ContainerCreating", "")), warning("b", "StageFailed", "stage s: refused"),
+		},
+	},
+	{
 		name: "a ConfigMap, as variables and as a volume", state: Stuck, causes: []string{"MissingConfig 2 pods: missing ConfigMap c", "MissingConfig 1 pod: missing key k in Secret s"},
 		objects: []string{
 			pod("a", "", waiting("CreateContainerConfigError", `configmap "c" not found`)),

@@ -158,6 +158,9 @@ func (j *judge) unstarted(pod *corev1.Pod, containers []corev1.ContainerStatus) 
 			return finding{reason: NotStarted, summary: "waiting for init container " + status.Name}
 		}
 	}
+	if event := j.warning(pod.UID, "NoStage", "StageFailed"); event != nil {
+		return finding{NotStarted, "not started by its stages", event.Message}
+	}
 	event := j.warning(pod.UID, "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox")
 	switch {
 	case event != nil && missingConfig(event.Message) != "":

@@ -151,6 +151,8 @@ type KwokctlOptions struct {
 
 	// EnableCRDs names the kinds of kwok that are installed and read from the API instead of files.
 	EnableCRDs []string `json:"enableCRDs,omitempty"`
+	// Stages says what the Stages of a kind do to its built-in behaviour: "replace" or "overlay".
+	Stages string `json:"stages,omitempty"`
 
 	// Apply lists manifests and kustomizations that are applied before the scheduler starts.
 	Apply []string `json:"apply,omitempty"`

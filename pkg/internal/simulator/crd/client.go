@@ -3,6 +3,7 @@ package crd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
+	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 )
 
@@ -21,6 +23,8 @@ type Client struct {
 	NodeRules  *NodeRules
 	NodeFleets *NodeFleets
 	PodRules   *PodRules
+	// Stages are served only if they were named to Install.
+	Stages *Stages
 }
 
 type (
@@ -30,12 +34,14 @@ type (
 	NodeFleets = Resource[*v1alpha1.NodeFleet, *v1alpha1.NodeFleetList]
 	// PodRules is a client for PodRules.
 	PodRules = Resource[*v1alpha1.PodRule, *v1alpha1.PodRuleList]
+	// Stages is a client for kwok's Stages.
+	Stages = Resource[*kwokv1alpha1.Stage, *kwokv1alpha1.StageList]
 )
 
 // NewClient returns a Client for the cluster at config. It sends no request.
 func NewClient(config *rest.Config) (*Client, error) {
 	scheme := runtime.NewScheme()
-	if err := v1alpha1.AddToScheme(scheme); err != nil {
+	if err := errors.Join(v1alpha1.AddToScheme(scheme), kwokv1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	config = rest.CopyConfig(config)
@@ -48,11 +54,17 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make a client for %s: %w", v1alpha1.APIVersion, err)
 	}
+	config.GroupVersion = &schema.GroupVersion{Group: kwokv1alpha1.Group, Version: kwokv1alpha1.Version}
+	kwokClient, err := rest.RESTClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("make a client for %s: %w", kwokv1alpha1.APIVersion, err)
+	}
 	codec := runtime.NewParameterCodec(scheme)
 	return &Client{
 		NodeRules:  newResource("noderules", client, codec, &v1alpha1.NodeRule{}, &v1alpha1.NodeRuleList{}),
 		NodeFleets: newResource("nodefleets", client, codec, &v1alpha1.NodeFleet{}, &v1alpha1.NodeFleetList{}),
 		PodRules:   newResource("podrules", client, codec, &v1alpha1.PodRule{}, &v1alpha1.PodRuleList{}),
+		Stages:     newResource("stages", kwokClient, codec, &kwokv1alpha1.Stage{}, &kwokv1alpha1.StageList{}),
 	}, nil
 }
 

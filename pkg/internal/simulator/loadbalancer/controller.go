@@ -13,6 +13,7 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
 
@@ -20,6 +21,7 @@ import (
 type Controller struct {
 	client    coreclient.ServicesGetter
 	addresses addresses
+	stages    *stages.Player
 	services  *workloop.Cache[*corev1.Service]
 	loop      *workloop.Loop
 	listed    cache.DoneChecker
@@ -27,8 +29,8 @@ type Controller struct {
 
 // NewController returns a Controller fed by an informer of Services, which the
 // caller starts afterwards. It chooses no address in the cluster's ranges.
-func NewController(client coreclient.ServicesGetter, informer cache.SharedIndexInformer, cluster []netip.Prefix, logger *slog.Logger) (*Controller, error) {
-	c := &Controller{client: client, addresses: newAddresses(cluster), services: workloop.NewCache[*corev1.Service](informer.GetStore())}
+func NewController(client coreclient.ServicesGetter, informer cache.SharedIndexInformer, player *stages.Player, cluster []netip.Prefix, logger *slog.Logger) (*Controller, error) {
+	c := &Controller{client: client, addresses: newAddresses(cluster), stages: player, services: workloop.NewCache[*corev1.Service](informer.GetStore())}
 	registration, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    func(item any) { c.changed(nil, item) },
 		UpdateFunc: c.changed,
@@ -44,6 +46,7 @@ func NewController(client coreclient.ServicesGetter, informer cache.SharedIndexI
 	}
 	c.listed = registration.HasSyncedChecker()
 	c.loop = workloop.New(logger, 1, c.sync)
+	player.Subscribe(func() { c.loop.AddAll(informer.GetStore()) })
 	return c, nil
 }
 
@@ -57,11 +60,11 @@ func (c *Controller) changed(oldItem, newItem any) {
 }
 
 // Run works until ctx ends.
-func (c *Controller) Run(ctx context.Context) { c.loop.Run(ctx, c.listed) }
+func (c *Controller) Run(ctx context.Context) { c.loop.Run(ctx, c.listed, c.stages.Listed()) }
 
 func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
 	service, err := c.services.Get(key)
-	if err != nil {
+	if err != nil || service != nil && c.stages.Takes(service) {
 		return 0, err
 	}
 	status, err := c.addresses.wanted(key, service)

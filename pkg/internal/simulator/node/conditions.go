@@ -82,7 +82,12 @@ func (d *draft) settleConditions(wanted conditions, active faults, notReady stri
 		setCondition(&d.Status, own.kind, value, now)
 	}
 	d.record.Booted = d.record.Booted || after[corev1.NodeReady].Status == corev1.ConditionTrue
+	d.giveConditions(before, after, gifts, active, now)
+	return owned
+}
 
+// giveConditions takes the status from before to after, with the gifts and the network fault on top.
+func (d *draft) giveConditions(before, after, gifts conditions, active faults, now time.Time) {
 	_, networkDown := active[fault.NetworkUnavailable]
 	d.underNetworkFault(after, networkDown, func() {
 		d.record.Given.Conditions = rule.Settle(after, d.record.Given.Conditions, gifts, rule.Same)
@@ -96,7 +101,6 @@ func (d *draft) settleConditions(wanted conditions, active faults, notReady stri
 			setCondition(&d.Status, kind, after[kind], now).LastHeartbeatTime = metav1.NewTime(now.Truncate(time.Second))
 		}
 	}
-	return owned
 }
 
 // underNetworkFault lets edit see values as they would be had there never been

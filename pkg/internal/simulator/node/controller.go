@@ -15,6 +15,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
 
@@ -36,6 +37,7 @@ type Controller struct {
 	scope       Scope
 	planner     planner
 	rules       Rules
+	stages      *stages.Player
 	warnings    *warnings
 	managed     atomic.Int64
 	logger      *slog.Logger
@@ -48,11 +50,14 @@ type Controller struct {
 }
 
 // NewController returns a Controller fed by informer, which the caller starts afterwards.
-func NewController(client coreclient.CoreV1Interface, informer coreinformers.NodeIndexInformer, rules Rules, settings Settings, logger *slog.Logger) (*Controller, error) {
+func NewController(client coreclient.CoreV1Interface, informer coreinformers.NodeIndexInformer, rules Rules, player *stages.Player,
+	settings Settings, logger *slog.Logger,
+) (*Controller, error) {
 	c := &Controller{
 		client:    client.Nodes(),
 		scope:     settings.Scope,
 		rules:     rules,
+		stages:    player,
 		warnings:  newWarnings(client.Events(corev1.NamespaceDefault), logger),
 		logger:    logger,
 		store:     informer.GetStore(),
@@ -70,16 +75,16 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Nod
 	}
 	c.listed = registration.HasSyncedChecker()
 	c.loop = workloop.New(logger, workers, c.sync)
-	rules.Subscribe(func() {
-		for _, name := range c.store.ListKeys() {
-			c.loop.Add(workloop.Key{Name: name})
-		}
-	})
+	syncAll := func() { c.loop.AddAll(c.store) }
+	rules.Subscribe(syncAll)
+	player.Subscribe(syncAll)
 	return c, nil
 }
 
-// Run works until ctx ends. It writes nothing before it has seen all nodes and rules.
-func (c *Controller) Run(ctx context.Context) { c.loop.Run(ctx, c.listed, c.rules.Listed()) }
+// Run works until ctx ends. It writes nothing before it has seen all nodes, rules and stages.
+func (c *Controller) Run(ctx context.Context) {
+	c.loop.Run(ctx, c.listed, c.rules.Listed(), c.stages.Listed())
+}
 
 // Progress tells how far the Controller has come.
 func (c *Controller) Progress() workloop.Progress { return c.loop.Progress() }
@@ -142,6 +147,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	if !c.scope.holds(node) {
 		c.rules.Forget(key.Name)
 		c.warnings.forget(key.Name)
+		c.stages.Forget(key)
 		return 0, nil
 	}
 	rules := c.rules.Current()
@@ -157,7 +163,11 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 		return 0, err
 	}
 	c.rules.Report(key.Name, next.outcome)
-	c.warnings.report(ctx, next.node, "InvalidAnnotation", "Ignored", next.unreadable)
+	if next.unreadable == nil && next.stranded {
+		c.warnings.report(ctx, next.node, stages.ReasonNoStage, "The node will not become Ready", stages.ErrNoStage)
+	} else {
+		c.warnings.report(ctx, next.node, "InvalidAnnotation", "Ignored", next.unreadable)
+	}
 	if next.wake.IsZero() {
 		return 0, nil
 	}
@@ -166,9 +176,9 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 
 // advance takes one step, and returns it with the node as it then is.
 func (c *Controller) advance(ctx context.Context, node *corev1.Node, rules rule.Set) (step, error) {
-	next, err := c.planner.next(node, rules, time.Now())
+	next, err := c.plan(ctx, node, rules)
 	if err != nil {
-		return step{}, workloop.ErrBehind // The event handler has yet to see this node, or has seen it go.
+		return step{}, err
 	}
 	switch next.part {
 	case partMetadata, partSpec:

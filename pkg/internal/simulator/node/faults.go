@@ -46,6 +46,7 @@ func (d *draft) reboot(active faults, now time.Time) bool {
 		info := &d.Status.NodeInfo
 		info.BootID = uuid.NewSHA1(uuid.Nil, fmt.Append(nil, d.UID, info.BootID, reboot.Value())).String()
 		d.Annotations[rule.RebootedAnnotation] = info.BootID
+		d.record.RebootedAt = now.Unix()
 	}
 	if !asked || reboot.Over(now) {
 		if asked {

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
 )
 
@@ -28,6 +29,10 @@ type Info struct {
 	Silent bool
 	// Boot is the boot id from the latest reboot fault, or empty if there has been none.
 	Boot string
+	// BootedAt is when that reboot began, in Unix seconds.
+	BootedAt int64
+	// Halted is true while a fault, or the lack of an address or a range, keeps the node from being Ready.
+	Halted bool
 }
 
 // Managed is false for the zero Info.
@@ -35,7 +40,7 @@ func (i Info) Managed() bool { return i.Name != "" }
 
 func (i Info) equal(other Info) bool {
 	return i.Name == other.Name && i.UID == other.UID && i.Ready == other.Ready && i.Boundless == other.Boundless &&
-		i.Silent == other.Silent && i.Boot == other.Boot &&
+		i.Silent == other.Silent && i.Boot == other.Boot && i.BootedAt == other.BootedAt && i.Halted == other.Halted &&
 		slices.Equal(i.Addresses, other.Addresses) && slices.Equal(i.PodRanges, other.PodRanges)
 }
 
@@ -53,8 +58,12 @@ func infoOf(node *corev1.Node) Info {
 		}
 	}
 	ready := findCondition(&node.Status, corev1.NodeReady)
-	info.Ready = ready != nil && ready.Status == corev1.ConditionTrue &&
-		node.Spec.PodCIDR != "" && hasAddress(&node.Status, corev1.NodeInternalIP)
+	networked := node.Spec.PodCIDR != "" && hasAddress(&node.Status, corev1.NodeInternalIP)
+	info.Ready = ready != nil && ready.Status == corev1.ConditionTrue && networked
+	info.Halted = !info.Ready && (!networked || node.Annotations[fault.NotReady.Annotation()] != "" || node.Annotations[fault.Reboot.Annotation()] != "")
+	if info.Boot != "" {
+		info.BootedAt = readRecord(node).RebootedAt
+	}
 	return info
 }
 

@@ -58,6 +58,8 @@ type step struct {
 	// unreadable names the annotations that are ignored for their values.
 	unreadable error
 	network    Network
+	// staged is true if the status is left to stages, and stranded if none of them takes up a new node.
+	staged, stranded bool
 }
 
 func (s *step) wakeAt(at time.Time) {
@@ -70,6 +72,7 @@ func (s *step) wakeAt(at time.Time) {
 type planner struct {
 	settings Settings
 	allocate func(*corev1.Node) (Network, []netip.Prefix, error)
+	author   author
 }
 
 // draft is a node being edited, with its record. It owns the node's labels and
@@ -105,6 +108,9 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 	retainted := object.giveTaints(gifts)
 	faults, faultErr := object.advanceFaults(now)
 	bootEnd, bootErr := object.bootEnd(now)
+	if p.author == byStages && reportedReady(node) {
+		bootEnd = time.Time{} // Stages do not record that a node has booted.
+	}
 	next.unreadable = errors.Join(faultErr, bootErr)
 	for _, active := range faults {
 		if active.Until.After(now) {
@@ -115,7 +121,9 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 	// What the kubelet would report is drafted apart, as it may have to wait.
 	report := newDraft(&object.Node, object.record)
 	report.Status = *node.Status.DeepCopy()
-	report.settleResources(gifts.Capacity)
+	if p.author != byStages || len(gifts.Capacity)+len(report.record.Given.Capacity) > 0 {
+		report.settleResources(gifts.Capacity)
+	}
 	next.outcome = next.outcome.Against(gifts, rule.Gifts{Labels: report.Labels, Taints: taintValues(&report.Node), Capacity: report.Status.Capacity})
 	network, ranges, err := p.allocate(&report.Node)
 	if err != nil {
@@ -134,9 +142,22 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 		return next, nil
 	}
 
+	held := p.author != byKubelet && (len(faults) > 0 || !bootEnd.IsZero() || network.Problem != "" || overrulesKubelet(gifts))
+	next.staged = p.author == byStages && !held && (!object.record.Held || !object.record.Booted)
+	object.hold(held, node)
+	report.hold(held, node)
 	if _, silent := faults[fault.Outage]; silent {
 		next.node = object.finish()
+	} else if next.staged {
+		if report.assistStages(p.settings, network, gifts, now); !equality.Semantic.DeepEqual(&report.Status, &node.Status) {
+			next.part = partStatus
+		}
+		next.node = report.finish()
 	} else {
+		if p.author != byKubelet {
+			// No kubelet sets a phase any more, but the stages in common use ask for this one.
+			report.Status.Phase = corev1.NodeRunning
+		}
 		report.fillStatus(p.settings, network.Addresses)
 		rebooting := report.reboot(faults, now)
 		owned := report.settleConditions(gifts.Conditions, faults, notReadyCause(faults, rebooting, bootEnd, network), now)

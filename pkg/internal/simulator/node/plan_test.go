@@ -35,7 +35,7 @@ func parse(t *testing.T, manifest string) *corev1.Node {
 
 // fixedPlanner gives every node the same network, and no ranges.
 func fixedPlanner(settings Settings, network Network) planner {
-	return planner{settings, func(*corev1.Node) (Network, []netip.Prefix, error) { return network, nil, nil }}
+	return planner{settings, func(*corev1.Node) (Network, []netip.Prefix, error) { return network, nil, nil }, byKubelet}
 }
 
 // settled returns node after the one write that it needs under no rule, or nil if it needs none.

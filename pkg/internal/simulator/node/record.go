@@ -25,6 +25,10 @@ type record struct {
 	Booted bool `json:"booted,omitempty"`
 	// Reboot is the value of the reboot fault that has had its new boot id.
 	Reboot string `json:"reboot,omitempty"`
+	// RebootedAt is when the latest reboot began, in Unix seconds.
+	RebootedAt int64 `json:"rebootedAt,omitempty"`
+	// Held is true from when a fault takes the status from stages until its traces are gone.
+	Held bool `json:"held,omitempty"`
 	// Displaced is the condition in whose place a fault put NetworkUnavailable.
 	Displaced rule.Condition `json:"displaced,omitzero"`
 	// Capacity is as last seen. So is Allocatable, where it differed from that.

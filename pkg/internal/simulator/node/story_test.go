@@ -23,6 +23,7 @@ type world struct {
 	t      *testing.T
 	node   *corev1.Node
 	rules  rule.Set
+	author author
 	now    time.Time
 	last   step
 	writes int
@@ -48,7 +49,7 @@ func (w *world) write() bool {
 	w.check(err)
 	allocator := allocatorOf("100.64.0.0/10", "10.0.0.0/9")
 	allocator.observe(w.node)
-	w.last, err = planner{settings, allocator.allocate}.next(w.node, w.rules, w.now)
+	w.last, err = planner{settings, allocator.allocate, w.author}.next(w.node, w.rules, w.now)
 	w.check(err)
 	if after, _ := w.node.Marshal(); string(after) != string(before) {
 		w.t.Fatal("the cached node was changed")

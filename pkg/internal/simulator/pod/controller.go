@@ -11,8 +11,10 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/events"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
 
@@ -61,17 +63,18 @@ type Controller struct {
 	addresses  *ipam.Ledger
 	listed     cache.DoneChecker
 	rules      Rules
+	stages     *stages.Player
 	references References
 	settings   Settings
 	rooms      *rooms
-	events     *recorder
+	events     *events.Recorder
 	memos      memos
 }
 
 // NewController returns a Controller fed by informer, which must show all bound
 // pods and which the caller starts afterwards. Other pods are ignored.
 func NewController(client coreclient.CoreV1Interface, informer coreinformers.PodIndexInformer, nodes Nodes, rules Rules,
-	references References, settings Settings, logger *slog.Logger,
+	player *stages.Player, references References, settings Settings, logger *slog.Logger,
 ) (*Controller, error) {
 	c := &Controller{
 		client:     client,
@@ -80,10 +83,11 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Pod
 		pods:       workloop.NewCache[*corev1.Pod](informer.GetStore()),
 		addresses:  ipam.NewLedger(),
 		rules:      rules,
+		stages:     player,
 		references: references,
 		settings:   settings,
 		rooms:      newRooms(),
-		events:     newRecorder(client, logger),
+		events:     events.NewRecorder(client, logger),
 		memos:      memos{byPod: map[workloop.Key]memo{}},
 	}
 	err := informer.AddTypedIndexers(coreinformers.PodIndexers{
@@ -101,20 +105,17 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Pod
 		return nil, fmt.Errorf("watch pods: %w", err)
 	}
 	nodes.Subscribe(c.nodeChanged)
-	rules.Subscribe(func() {
-		for _, key := range c.index.ListKeys() {
-			name, _ := cache.ParseObjectName(key) // The informer made the key.
-			c.loop.Add(name)
-		}
-	})
+	syncAll := func() { c.loop.AddAll(informer.GetStore()) }
+	rules.Subscribe(syncAll)
+	player.Subscribe(syncAll)
 	c.listed = registration.HasSyncedChecker()
 	c.loop = workloop.New(logger, workers, c.sync)
 	return c, nil
 }
 
-// Run works until ctx ends. It writes nothing before it has seen all pods, nodes and rules.
+// Run works until ctx ends. It writes nothing before it has seen all pods, nodes, rules and stages.
 func (c *Controller) Run(ctx context.Context) {
-	c.loop.Run(ctx, c.listed, c.nodes.Listed(), c.rules.Listed())
+	c.loop.Run(ctx, c.listed, c.nodes.Listed(), c.rules.Listed(), c.stages.Listed())
 }
 
 func (c *Controller) changed(key workloop.Key, before, after *corev1.Pod) {

@@ -104,7 +104,7 @@ func (m *machine) failPull(c container) {
 func (m *machine) supervise(c container) {
 	run := m.world.behavior.Run(c.Name, c.RestartCount)
 	crash, crashes := m.crash(c)
-	switch rebooted := m.rebooted(c); {
+	switch rebooted := m.world.rebooted(c); {
 	case rebooted && c.role == ephemeral:
 		m.exit(c, ending{code: exitUnknown, reason: "Unknown"})
 	case rebooted:
@@ -121,15 +121,19 @@ func (m *machine) supervise(c container) {
 	}
 }
 
-func (m *machine) rebooted(c container) bool {
-	return !strings.HasSuffix(c.ContainerID, bootMark(m.world.boot))
+// rebooted reports whether a running container is from an earlier boot.
+func (w *world) rebooted(c container) bool {
+	if w.bootedAt != 0 && !strings.HasPrefix(c.ContainerID, idScheme) {
+		return c.State.Running.StartedAt.Unix() <= w.bootedAt // A stage started it, so its id has no mark.
+	}
+	return !strings.HasSuffix(c.ContainerID, bootMark(w.boot))
 }
 
 // loseRebooted takes readiness from the containers that a reboot under way has
 // ended, and reports whether there were any. The node controller does so only for a silent node.
 func (m *machine) loseRebooted() (lost bool) {
 	for c := range containers(m.pod, &m.status) {
-		if c.running() && c.Ready && m.rebooted(c) {
+		if c.running() && c.Ready && m.world.rebooted(c) {
 			c.Ready, lost = false, true
 		}
 	}

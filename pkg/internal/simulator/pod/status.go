@@ -31,7 +31,8 @@ type world struct {
 	faults   []fault.Type
 	sandbox  sandbox
 	// boot is node.Info's: a container that started under another one restarts.
-	boot string
+	boot     string
+	bootedAt int64
 	// down is true while the node is not Ready.
 	down bool
 	// rejection says why the node does not admit the pod, and noRoom why it does not grant its resize.

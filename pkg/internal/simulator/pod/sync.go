@@ -21,6 +21,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	if bound(pod) == nil {
 		if err == nil {
 			c.memos.put(key, memo{})
+			c.stages.Forget(key)
 		}
 		return 0, err
 	}
@@ -29,6 +30,10 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 		return 0, nil
 	}
 	faults := readFaults(pod, time.Now())
+	staged := c.stages.Active()
+	if staged {
+		faults.mark(pod)
+	}
 	if faults.annotations != nil {
 		wanted := *pod
 		wanted.Annotations = faults.annotations
@@ -40,7 +45,14 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 
 	known := c.memos.get(key, pod.UID)
 	defer func() { c.memos.put(key, known) }()
-	w := world{faults: faults.active, boot: host.Boot, down: !host.Ready, moments: known.moments}
+	w := world{faults: faults.active, boot: host.Boot, bootedAt: host.BootedAt, down: !host.Ready, moments: known.moments}
+	if staged && !c.afflicted(pod, host, w) {
+		if turn, err := c.play(ctx, pod, host, faults, &known); err != nil || turn.Taken {
+			return turn.Again, err
+		}
+	} else {
+		c.stages.Forget(key)
+	}
 	var problems []string
 	w.behavior, problems = behavior.For(pod, c.rules.Current(), c.settings.Defaults)
 	wake := faults.wake
@@ -70,6 +82,9 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 			return 0, err
 		}
 	}
+	if len(faults.active) == 0 && host.Ready && recovered(pod) {
+		return 0, c.unmark(ctx, pod)
+	}
 	if known.moments = step.moments; finished(pod) {
 		known = memo{}
 		return until(faults.wake), c.remove(ctx, pod)
@@ -90,7 +105,7 @@ func (c *Controller) write(ctx context.Context, pod *corev1.Pod, step step) (*co
 	}
 	for _, event := range step.events {
 		if slices.Contains(c.settings.EventTypes, event.kind) {
-			c.events.record(ctx, pod, "kubelet", event)
+			c.record(ctx, pod, "kubelet", event)
 		}
 	}
 	return written, nil
@@ -112,7 +127,7 @@ func (c *Controller) remove(ctx context.Context, pod *corev1.Pod) error {
 func (c *Controller) complain(ctx context.Context, pod *corev1.Pod, problems, told []string) []string {
 	for _, problem := range problems {
 		if !slices.Contains(told, problem) {
-			c.events.record(ctx, pod, "kwok-controller", event{kind: corev1.EventTypeWarning, reason: "InvalidSetting", message: fmt.Sprintf("Ignored: %.1000s", problem)})
+			c.record(ctx, pod, "kwok-controller", event{kind: corev1.EventTypeWarning, reason: "InvalidSetting", message: fmt.Sprintf("Ignored: %.1000s", problem)})
 		}
 	}
 	return problems
@@ -130,6 +145,8 @@ type memo struct {
 	uid      types.UID
 	moments  moments
 	problems []string
+	// stranded is true once it has been said that no stage matches the pod.
+	stranded bool
 }
 
 type memos struct {
@@ -149,7 +166,7 @@ func (m *memos) get(key workloop.Key, uid types.UID) memo {
 func (m *memos) put(key workloop.Key, known memo) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(known.moments)+len(known.problems) == 0 {
+	if len(known.moments)+len(known.problems) == 0 && !known.stranded {
 		delete(m.byPod, key)
 	} else {
 		m.byPod[key] = known

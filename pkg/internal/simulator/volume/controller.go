@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
 
@@ -35,21 +36,24 @@ type Controller struct {
 	claims  *workloop.Cache[*corev1.PersistentVolumeClaim]
 	volumes *workloop.Cache[*corev1.PersistentVolume]
 
+	claimStages, volumeStages *stages.Player
+
 	classLoop, claimLoop, volumeLoop *workloop.Loop
 	// installed belongs to the class loop.
 	installed bool
 }
 
 // NewController returns a Controller. The caller starts nodes and Informers afterwards.
-func NewController(client kubernetes.Interface, nodes cache.SharedIndexInformer, logger *slog.Logger) (*Controller, error) {
+func NewController(client kubernetes.Interface, nodes cache.SharedIndexInformer, claimStages, volumeStages *stages.Player, logger *slog.Logger) (*Controller, error) {
 	classes := storageinformers.NewStorageClassInformer(client, 0, nil)
 	claims := coreinformers.NewPersistentVolumeClaimInformer(client, metav1.NamespaceAll, 0, nil)
 	volumes := coreinformers.NewPersistentVolumeInformer(client, 0, nil)
 	c := &Controller{
-		client:    client,
+		client:      client,
+		claimStages: claimStages, volumeStages: volumeStages,
 		informers: []cache.SharedIndexInformer{classes, claims, volumes},
 		nodeStore: nodes.GetStore(), classStore: classes.GetStore(), claimStore: claims.GetStore(),
-		listed:  []cache.DoneChecker{classes.HasSyncedChecker(), claims.HasSyncedChecker(), volumes.HasSyncedChecker(), nodes.HasSyncedChecker()},
+		listed:  []cache.DoneChecker{classes.HasSyncedChecker(), claims.HasSyncedChecker(), volumes.HasSyncedChecker(), nodes.HasSyncedChecker(), claimStages.Listed()},
 		classes: workloop.NewCache[*storagev1.StorageClass](classes.GetStore()),
 		claims:  workloop.NewCache[*corev1.PersistentVolumeClaim](claims.GetStore()),
 		volumes: workloop.NewCache[*corev1.PersistentVolume](volumes.GetStore()),
@@ -65,6 +69,8 @@ func NewController(client kubernetes.Interface, nodes cache.SharedIndexInformer,
 	c.classLoop = workloop.New(logger, 1, c.syncClass)
 	c.claimLoop = workloop.New(logger, workers, c.syncClaim)
 	c.volumeLoop = workloop.New(logger, workers, c.syncVolume)
+	claimStages.Subscribe(func() { c.claimLoop.AddAll(c.claimStore) })
+	volumeStages.Subscribe(func() { c.volumeLoop.AddAll(volumes.GetStore()) })
 	c.classLoop.Add(workloop.Key{Name: ClassName})
 	return c, nil
 }
@@ -121,7 +127,7 @@ func (c *Controller) volumeChanged(key workloop.Key) {
 func (c *Controller) syncClaim(ctx context.Context, key workloop.Key) (time.Duration, error) {
 	claim, err := c.claims.Get(key)
 	switch {
-	case claim == nil:
+	case claim == nil || c.claimStages.Takes(claim):
 	case awaitsVolume(claim):
 		err = c.provision(ctx, claim)
 	case awaitsExpansion(claim):
@@ -183,7 +189,7 @@ func (c *Controller) expand(ctx context.Context, claim *corev1.PersistentVolumeC
 
 func (c *Controller) syncVolume(ctx context.Context, key workloop.Key) (time.Duration, error) {
 	volume, err := c.volumes.Get(key)
-	if volume == nil || !awaitsDeletion(volume) {
+	if volume == nil || !awaitsDeletion(volume) || c.volumeStages.Takes(volume) {
 		return 0, err
 	}
 	return 0, c.volumes.Delete(ctx, volume, c.client.CoreV1().PersistentVolumes().Delete)

@@ -78,6 +78,14 @@ func (l *Loop) Add(key Key) {
 	l.queue.Add(key)
 }
 
+// AddAll asks for a sync of every object in an informer's store.
+func (l *Loop) AddAll(store cache.Store) {
+	for _, text := range store.ListKeys() {
+		key, _ := cache.ParseObjectName(text) // The informer made the text.
+		l.Add(key)
+	}
+}
+
 // AddAfter asks for a sync of key no later than after delay, which gathers a burst of changes into one.
 func (l *Loop) AddAfter(key Key, delay time.Duration) { l.queue.AddAfter(key, delay) }
 

@@ -115,7 +115,7 @@ func try(s *stage.Stage, object *stage.Object, now time.Time) Outcome {
 	outcome := Outcome{Name: s.Name, Matches: true, Match: &Match{
 		Weight: weight, MinDelaySeconds: shortest.Seconds(), MaxDelaySeconds: longest.Seconds(), Actions: []Action{},
 	}}
-	actions, err := s.Actions(object, sampleAddresses{})
+	actions, err := s.Actions(object, stage.SampleAddresses())
 	if err := errors.Join(delayErr, err); err != nil {
 		outcome.Error = err.Error()
 	}
@@ -159,12 +159,3 @@ func (r Report) Err() error {
 	}
 	return errors.Join(failures...)
 }
-
-// sampleAddresses are from the ranges that are set aside for documentation.
-type sampleAddresses struct{}
-
-func (sampleAddresses) NodeIP() string                  { return "192.0.2.1" }
-func (sampleAddresses) NodeName() string                { return "kwok-controller" }
-func (sampleAddresses) NodePort() int                   { return 10250 }
-func (a sampleAddresses) NodeIPs(string) []string       { return []string{a.NodeIP()} }
-func (sampleAddresses) PodIPs(string) ([]string, error) { return []string{"198.51.100.1"}, nil }

@@ -1,0 +1,102 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	kwokctlv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/scale"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
+	"github.com/kwokctl/kwokctl/pkg/internal/stage"
+)
+
+// awaitStage returns once a Stage in the API is in force, so that no later object misses it.
+func (c *Cluster) awaitStage(ctx context.Context, object config.KwokObject) error {
+	connection, err := c.Connection()
+	if err != nil {
+		return err
+	}
+	client, err := crd.NewClient(connection)
+	if err != nil {
+		return err
+	}
+	return wait.PollUntilContextCancel(ctx, 5*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		current, err := client.Stages.Get(ctx, object.Object.GetName(), metav1.GetOptions{})
+		if err != nil {
+			return false, err
+		}
+		accepted := meta.FindStatusCondition(current.Status.Conditions, kwokv1alpha1.ConditionAccepted)
+		if accepted == nil || accepted.ObservedGeneration < current.Generation {
+			return false, nil
+		}
+		if accepted.Status == metav1.ConditionFalse {
+			return false, fmt.Errorf("%s: Stage %q is refused: %s", object.Source, current.Name, accepted.Message)
+		}
+		return true, nil
+	})
+}
+
+// stagedNodeSteps end a create that would wait for nodes which its stages never make Ready.
+// They try the first node of --nodes and of each fleet, as stages often choose by labels.
+func (c *Cluster) stagedNodeSteps(loaded *config.Loaded) []step {
+	options := c.Config.Options
+	if options.Stages == config.OverlayStages || stage.MakesReady(loaded.Stages, &corev1.Node{}) {
+		return nil
+	}
+	var selectors []string
+	if options.Nodes > 0 {
+		selectors = append(selectors, scale.GroupLabel+"="+nodeGroup)
+	}
+	return []step{{do: func(ctx context.Context, _ func(int, int)) error {
+		for _, object := range loaded.Objects {
+			if object.Kind != kwokctlv1alpha1.NodeFleetKind {
+				continue
+			}
+			fleet, err := c.progressOf(ctx, object.Kind, object.Name)
+			if err != nil {
+				return err
+			}
+			if fleet.Spec.Replicas > 0 && fleet.Spec.BootDelay == nil {
+				selectors = append(selectors, kwokctlv1alpha1.FleetLabel+"="+object.Name)
+			}
+		}
+		for _, selector := range selectors {
+			node, err := c.registeredNode(ctx, selector)
+			if err != nil {
+				return err
+			}
+			if !takesPods(node) && !stage.MakesReady(loaded.Stages, node) {
+				return fmt.Errorf("the Node stages replace the built-in behaviour, and cannot make node %s Ready: add --stages overlay, or a stage that does", node.Name)
+			}
+		}
+		return nil
+	}}}
+}
+
+// registeredNode waits for a node that has its pod range, and with that what rules give it.
+func (c *Cluster) registeredNode(ctx context.Context, selector string) (node *corev1.Node, err error) {
+	client, err := c.client()
+	if err != nil {
+		return nil, err
+	}
+	err = wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, defaultWait, true, func(ctx context.Context) (bool, error) {
+		list, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: 1})
+		if err != nil || len(list.Items) == 0 {
+			return false, err
+		}
+		node = &list.Items[0]
+		return node.Spec.PodCIDR != "", nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("wait for a node with the label %s: %w", selector, err)
+	}
+	return node, nil
+}

@@ -1,0 +1,146 @@
+package pod
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
+)
+
+// heldAnnotation keeps a pod from stages, from its first fault until it runs
+// again. Stages know nothing of restarts, and would leave it broken.
+const heldAnnotation = "kwokctl.dev/held-by-fault"
+
+// markingLag is how long after a node's return the node-lifecycle controller may still mark its pods unready.
+const markingLag = 5 * time.Second
+
+// mark asks for heldAnnotation on a pod that has a fault.
+func (f *faults) mark(pod *corev1.Pod) {
+	if len(f.active) == 0 || pod.Annotations[heldAnnotation] != "" {
+		return
+	}
+	if f.annotations == nil {
+		f.annotations = maps.Clone(pod.Annotations)
+	}
+	f.annotations[heldAnnotation] = "true"
+}
+
+// recovered is true of a marked pod whose containers all run and are ready again.
+func recovered(pod *corev1.Pod) bool {
+	if pod.Annotations[heldAnnotation] == "" || pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning {
+		return false
+	}
+	return !slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return !c.Ready })
+}
+
+func (c *Controller) unmark(ctx context.Context, pod *corev1.Pod) error {
+	wanted := *pod
+	wanted.Annotations = maps.Clone(pod.Annotations)
+	delete(wanted.Annotations, heldAnnotation)
+	if _, err := c.pods.Update(ctx, &wanted, c.client.Pods(pod.Namespace).Update); err != nil {
+		return fmt.Errorf("hand back to stages: %w", err)
+	}
+	return nil
+}
+
+// afflicted reports whether a fault of pod or of its node, or what one left behind, keeps pod from stages.
+func (c *Controller) afflicted(pod *corev1.Pod, host node.Info, w world) bool {
+	if host.Halted || pod.Annotations[heldAnnotation] != "" {
+		return true
+	}
+	if finished(pod) || pod.DeletionTimestamp != nil {
+		return false
+	}
+	if host.Boot != "" {
+		for container := range containers(pod, &pod.Status) {
+			if container.running() && w.rebooted(container) {
+				return true
+			}
+		}
+	}
+	return host.Ready && unreadyFromOutage(pod, c.nodes.Cached(host.Name))
+}
+
+// unreadyFromOutage recognises the mark that the node-lifecycle controller
+// leaves on the pods of a node that is down, and which only a kubelet takes off.
+func unreadyFromOutage(pod *corev1.Pod, host *corev1.Node) bool {
+	ready, containers := findCondition(&pod.Status, corev1.PodReady), findCondition(&pod.Status, corev1.ContainersReady)
+	if host == nil || ready == nil || ready.Status != corev1.ConditionFalse || ready.Reason != "" ||
+		containers == nil || containers.Status != corev1.ConditionTrue {
+		return false
+	}
+	return slices.ContainsFunc(host.Status.Conditions, func(back corev1.NodeCondition) bool {
+		return back.Type == corev1.NodeReady && containers.LastTransitionTime.Before(&back.LastTransitionTime) &&
+			ready.LastTransitionTime.Time.Before(back.LastTransitionTime.Add(markingLag))
+	})
+}
+
+// play gives stages their turn, and says so once if they leave pod where it cannot stay.
+func (c *Controller) play(ctx context.Context, pod *corev1.Pod, host node.Info, faults faults, known *memo) (stages.Turn, error) {
+	turn, err := c.stages.Play(ctx, pod, c.network(pod, host))
+	if err != nil || !turn.Taken {
+		return turn, err
+	}
+	known.problems = c.complain(ctx, pod, faults.problems, known.problems)
+	var outcome string
+	switch {
+	case turn.Matched:
+	case pod.DeletionTimestamp != nil && len(pod.Finalizers) == 0:
+		outcome = "The pod will not be deleted"
+	case pod.Status.Phase == corev1.PodPending && pod.DeletionTimestamp == nil:
+		outcome = "The pod will not start"
+	}
+	if outcome != "" && !known.stranded {
+		c.record(ctx, pod, "kwok-controller", event{kind: corev1.EventTypeWarning, reason: stages.ReasonNoStage, message: fmt.Sprintf("%s: %v", outcome, stages.ErrNoStage)})
+	}
+	known.stranded = outcome != ""
+	return turn, nil
+}
+
+// network serves the address functions of pod's stages. A node that is not managed stands for the pod's own.
+func (c *Controller) network(pod *corev1.Pod, host node.Info) stages.Network {
+	named := func(name string) node.Info {
+		if name != host.Name {
+			if other := c.nodes.Lookup(name); other.Managed() {
+				return other
+			}
+		}
+		return host
+	}
+	network := stages.Network{
+		NodeName: host.Name,
+		NodeIPs:  func(name string) []netip.Addr { return named(name).Addresses },
+		PodIPs:   func(name string) ([]netip.Addr, error) { return c.stagedAddresses(pod, named(name)) },
+	}
+	if len(host.Addresses) > 0 {
+		network.NodeIP = host.Addresses[0]
+	}
+	return network
+}
+
+// stagedAddresses gives a pod the same addresses however often it asks.
+func (c *Controller) stagedAddresses(pod *corev1.Pod, host node.Info) ([]netip.Addr, error) {
+	if held := podIPs(pod); len(held) > 0 || finished(pod) {
+		return held, nil
+	}
+	if pod.Spec.HostNetwork {
+		return host.Addresses, nil
+	}
+	prefixes, err := c.addresses.Allocate(pod.UID, c.nodes.PodAddressWants(host))
+	if errors.Is(err, ipam.ErrFull) {
+		return nil, fmt.Errorf("no address is free in the node's pod ranges %v", host.PodRanges)
+	} else if err != nil {
+		return nil, workloop.ErrBehind // The event handler has yet to see this pod, or has seen it go.
+	}
+	return ipam.Addrs(prefixes), nil
+}

@@ -1,0 +1,16 @@
+package simulator
+
+import (
+	"github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
+)
+
+func (o Options) stageSettings(custom *crd.Client) stages.Settings {
+	settings := stages.Settings{Files: kwokkind.InFiles[*v1alpha1.Stage](o.Kwok), Overlay: o.OverlayStages}
+	if kwokkind.InAPI[*v1alpha1.Stage](o.Kwok) {
+		settings.API = custom.Stages
+	}
+	return settings
+}
