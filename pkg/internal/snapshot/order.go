@@ -43,6 +43,7 @@ func phaseOf(kind schema.GroupKind) phase {
 // The kinds that need care, as schema.GroupKind prints them.
 const (
 	kindAPIService    = "APIService.apiregistration.k8s.io"
+	kindAutoscaler    = "HorizontalPodAutoscaler.autoscaling"
 	kindDefinition    = "CustomResourceDefinition.apiextensions.k8s.io"
 	kindJob           = "Job.batch"
 	kindNamespace     = "Namespace"
@@ -51,6 +52,7 @@ const (
 	kindPriorityClass = "PriorityClass.scheduling.k8s.io"
 	kindSecret        = "Secret"
 	kindService       = "Service"
+	kindStatefulSet   = "StatefulSet.apps"
 )
 
 // waves splits the selected entries of one phase into groups to restore one

@@ -62,6 +62,8 @@ type state struct {
 	leaving bool
 }
 
+func isUnfinished(s state) bool { return s.unfinished }
+
 // Restore adds the objects to a cluster whose controller manager, scheduler and
 // simulator are stopped. It goes on after a failure, and the error lists what failed.
 func (f *File) Restore(ctx context.Context, connection *rest.Config, options RestoreOptions) error {
@@ -133,8 +135,12 @@ func (r *restorer) run(ctx context.Context, selected map[schema.GroupKind]bool) 
 		switch current {
 		case definitions:
 			err = r.awaitDefinitions(ctx, slices.Concat(waves...))
-		case others, gates:
-			err = r.each(ctx, r.where(func(s state) bool { return s.unfinished }), r.finish)
+		case others:
+			if err = r.each(ctx, r.where(isUnfinished), r.finish); err == nil {
+				err = r.each(ctx, r.restoredStatefulSets(), r.supplyRevision)
+			}
+		case gates:
+			err = r.each(ctx, r.where(isUnfinished), r.finish)
 		}
 		if err != nil {
 			return err
