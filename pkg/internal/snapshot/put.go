@@ -270,5 +270,9 @@ func (r *restorer) deleteAgain(ctx context.Context, index int) error {
 	if err != nil {
 		return err
 	}
-	return w.objects.Delete(ctx, w.saved.GetName(), metav1.DeleteOptions{GracePeriodSeconds: w.saved.GetDeletionGracePeriodSeconds()})
+	err = w.objects.Delete(ctx, w.saved.GetName(), metav1.DeleteOptions{GracePeriodSeconds: w.saved.GetDeletionGracePeriodSeconds()})
+	if apierrors.IsNotFound(err) {
+		return nil // It has gone with its CRD.
+	}
+	return err
 }
