@@ -39,7 +39,7 @@ type SaveOptions struct {
 	Filters, Excluded []string
 	// WithoutSecrets keeps only the keys of Secrets.
 	WithoutSecrets bool
-	// ForTwin leaves out what calls the cluster's own programs, as none runs in a twin.
+	// ForTwin leaves out what needs the cluster's own programs or load, as a twin has neither.
 	ForTwin bool
 	// PageSize is in objects, and PageBuffer in pages that are read ahead.
 	PageSize   int64
@@ -117,11 +117,20 @@ func write(ctx context.Context, connection *rest.Config, out io.Writer, options 
 	var forbidden []string
 	for _, r := range resources {
 		r.Version = cmp.Or(s.storedAs[r.id().GroupResource()], r.Version)
+		if len(forbidden) > 0 {
+			// No file will come of it, so only the list of what to exclude is still wanted.
+			if _, err := s.page(ctx, r, metav1.ListOptions{Limit: 1}); apierrors.IsForbidden(err) {
+				forbidden = append(forbidden, r.String())
+			}
+			continue
+		}
 		switch err := s.list(ctx, r, s.writeObject); {
 		case apierrors.IsForbidden(err):
 			forbidden = append(forbidden, r.String())
 		case apierrors.IsResourceExpired(err):
 			return 0, fmt.Errorf("list %s: the server forgot the list before its last page; try again, or export with a larger --page-size", r)
+		case errors.As(err, new(*apierrors.StatusError)):
+			return 0, fmt.Errorf("list %s: %w; try again, or export with --exclude %[1]s", r, err)
 		case err != nil:
 			return 0, fmt.Errorf("list %s: %w", r, err)
 		}
@@ -191,25 +200,29 @@ func (s *saver) usual(ctx context.Context) ([]resource, error) {
 	}), nil
 }
 
-// list keeps the pages that wait as text, which is a tenth of their decoded size.
-func (s *saver) list(ctx context.Context, r resource, each func(*unstructured.Unstructured) error) error {
+// page leaves its objects as text, which is a tenth of their decoded size.
+func (s *saver) page(ctx context.Context, r resource, options metav1.ListOptions) (runtime.Object, error) {
 	root := "/apis"
 	if r.Group == "" {
 		root = "/api"
 	}
+	request := s.client.RESTClient().Get().AbsPath(path.Join(root, r.Group, r.Version, r.Name)).
+		SetHeader("Accept", runtime.ContentTypeJSON).Param("limit", fmt.Sprint(options.Limit))
+	if options.Continue != "" {
+		request.Param("continue", options.Continue)
+	}
+	result := request.Do(ctx)
+	body, err := result.Raw()
+	if err != nil {
+		return nil, result.Error() // This one has the server's message.
+	}
+	page := &metav1.List{}
+	return page, json.Unmarshal(body, page)
+}
+
+func (s *saver) list(ctx context.Context, r resource, each func(*unstructured.Unstructured) error) error {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		request := s.client.RESTClient().Get().AbsPath(path.Join(root, r.Group, r.Version, r.Name)).
-			SetHeader("Accept", runtime.ContentTypeJSON).Param("limit", fmt.Sprint(options.Limit))
-		if options.Continue != "" {
-			request.Param("continue", options.Continue)
-		}
-		result := request.Do(ctx)
-		body, err := result.Raw()
-		if err != nil {
-			return nil, result.Error() // This one has the server's message.
-		}
-		page := &metav1.List{}
-		return page, json.Unmarshal(body, page)
+		return s.page(ctx, r, options)
 	})
 	pages.PageSize, pages.PageBufferSize = cmp.Or(s.PageSize, DefaultPageSize), cmp.Or(s.PageBuffer, DefaultPageBuffer)
 	return pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
@@ -235,6 +248,13 @@ func (s *saver) writeObject(object *unstructured.Unstructured) error {
 		}
 	case kindDefinition:
 		s.noteConversion(object)
+	case kindAutoscaler:
+		// Simulated pods are idle, so a twin would shrink to its minimum. The first version has no such field.
+		if s.ForTwin && object.GroupVersionKind().Version != "v1" {
+			if err := unstructured.SetNestedField(object.Object, "Disabled", "spec", "behavior", "scaleDown", "selectPolicy"); err != nil {
+				return err
+			}
+		}
 	}
 	// sigs.k8s.io/yaml writes the same, after a round through JSON that refuses some characters.
 	data, err := yamlv2.Marshal(object.Object)
