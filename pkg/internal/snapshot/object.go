@@ -1,9 +1,12 @@
 package snapshot
 
 import (
+	"bytes"
 	"fmt"
 	"path"
+	"slices"
 
+	yamlv2 "go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 )
@@ -14,6 +17,33 @@ type fields = map[string]any
 func decode(data []byte) (*unstructured.Unstructured, error) {
 	object := &unstructured.Unstructured{}
 	return object, json.Unmarshal(data, &object.Object)
+}
+
+// encode returns the text of one document: YAML, or JSON where that would not be read back.
+func encode(object *unstructured.Unstructured) ([]byte, error) {
+	// sigs.k8s.io/yaml writes the same, after a round through JSON that refuses some characters.
+	data, err := yamlv2.Marshal(object.Object)
+	// If the last text ends in a Unicode line separator, so does the document.
+	if err != nil || bytes.HasSuffix(data, []byte("\n")) && !hasMergeKey(object.Object) {
+		return data, err
+	}
+	data, err = json.Marshal(object.Object)
+	return append(data, '\n'), err
+}
+
+// hasMergeKey looks for the key that the YAML library writes without the quotes that it needs.
+func hasMergeKey(value any) bool {
+	switch value := value.(type) {
+	case fields:
+		for key, item := range value {
+			if key == "<<" || hasMergeKey(item) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(value, hasMergeKey)
+	}
+	return false
 }
 
 func kindOf(object *unstructured.Unstructured) string {

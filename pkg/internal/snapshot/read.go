@@ -62,6 +62,7 @@ func chunks(text io.Reader) iter.Seq2[chunk, error] {
 				return
 			case string(bare) == header, string(bare) == trailer:
 				open = string(bare) == header
+				continue
 			case string(bare) == "---", bytes.HasPrefix(bare, []byte("--- ")):
 				if !yield(current, nil) {
 					return
@@ -124,7 +125,9 @@ func (c chunk) objects() ([][]byte, error) {
 			return [][]byte{data}, nil
 		}
 	}
-	documents, err := document.Read(fmt.Sprintf("the document that starts on line %d", c.line), bytes.NewReader(c.text))
+	// With its separator, JSON would be read as YAML, which lacks some of its escapes.
+	bare := bytes.TrimPrefix(c.text, []byte("---"))
+	documents, err := document.Read(fmt.Sprintf("the document that starts on line %d", c.line), bytes.NewReader(bare))
 	var objects [][]byte
 	for _, found := range documents {
 		objects = append(objects, found.JSON)

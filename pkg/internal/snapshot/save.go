@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
-	yamlv2 "go.yaml.in/yaml/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -217,7 +216,11 @@ func (s *saver) page(ctx context.Context, r resource, options metav1.ListOptions
 		return nil, result.Error() // This one has the server's message.
 	}
 	page := &metav1.List{}
-	return page, json.Unmarshal(body, page)
+	err = json.Unmarshal(body, page)
+	for index, item := range page.Items {
+		page.Items[index].Object = &runtime.Unknown{Raw: item.Raw} // The pager hands on only this field.
+	}
+	return page, err
 }
 
 func (s *saver) list(ctx context.Context, r resource, each func(*unstructured.Unstructured) error) error {
@@ -226,11 +229,7 @@ func (s *saver) list(ctx context.Context, r resource, each func(*unstructured.Un
 	})
 	pages.PageSize, pages.PageBufferSize = cmp.Or(s.PageSize, DefaultPageSize), cmp.Or(s.PageBuffer, DefaultPageBuffer)
 	return pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		raw, isObject := item.(*runtime.Unknown)
-		if !isObject {
-			return errors.New("the server's list has an empty item")
-		}
-		object, err := decode(raw.Raw)
+		object, err := decode(item.(*runtime.Unknown).Raw)
 		if err != nil {
 			return err
 		}
@@ -256,8 +255,7 @@ func (s *saver) writeObject(object *unstructured.Unstructured) error {
 			}
 		}
 	}
-	// sigs.k8s.io/yaml writes the same, after a round through JSON that refuses some characters.
-	data, err := yamlv2.Marshal(object.Object)
+	data, err := encode(object)
 	if err == nil {
 		s.count++
 		_, err = fmt.Fprintf(s.out, "---\n%s", data)
