@@ -218,7 +218,7 @@ func (p placeholders) fill(data []byte) []byte {
 	return p.pattern.ReplaceAllFunc(data, func(match []byte) []byte {
 		// Out of range, this is the nearest duration.
 		offset, _ := strconv.ParseInt(string(match[bytes.IndexByte(match, ' ')+1:len(match)-1]), 10, 64)
-		// Fields that hold whole seconds read this form too.
-		return p.start.Add(time.Duration(offset)).UTC().AppendFormat(nil, metav1.RFC3339Micro)
+		// Every field reads this form. Most drop a fraction, and would then take it for a change.
+		return p.start.Add(time.Duration(offset)).Truncate(time.Second).UTC().AppendFormat(nil, metav1.RFC3339Micro)
 	})
 }

@@ -142,7 +142,7 @@ func TestOnlyAFileWithNoEndMarkIsWarnedOf(t *testing.T) {
 
 func TestPlaceholders(t *testing.T) {
 	const placeholder = "$(time-offset-nanosecond -3600000000000)"
-	start := time.Date(2026, 1, 1, 12, 0, 0, 0, time.FixedZone("", 3600))
+	start := time.Date(2026, 1, 1, 12, 0, 0, 5e8, time.FixedZone("", 3600))
 	if got := string(newPlaceholders(start).fill([]byte("at " + placeholder))); got != "at 2026-01-01T10:00:00.000000Z" {
 		t.Errorf("got %q", got)
 	}
