@@ -90,6 +90,7 @@ func newRoot(dependencies Dependencies) (*cobra.Command, error) {
 		group("export", "Export logs or programs", a.exportLogs(), a.exportBinaries()),
 		group("reset", "Reset a cluster", a.resetCluster()),
 		a.snapshot(), a.etcdctl(),
+		a.config(), a.portForward(),
 		a.wait(),
 		a.run(),
 		a.fault(), a.pull(), a.logs(), a.report(), a.scale(), a.kubectl(), a.version(), a.daemon(),
@@ -219,8 +220,7 @@ func (a *app) checkConfigs(command *cobra.Command, _ []string) error {
 
 // givenSources are those of --config alone: neither the default file nor the KWOK_* variables.
 func (a *app) givenSources() config.Sources {
-	homeOnly := func(name string) string { return map[string]string{"HOME": a.getenv("HOME")}[name] }
-	return config.Sources{Paths: a.configs, Stdin: a.In, Getenv: homeOnly, Strict: a.validate.value == "strict"}
+	return config.Sources{Paths: a.configs, Stdin: a.In, Getenv: config.HomeOnly(a.getenv), Strict: a.validate.value == "strict"}
 }
 
 func (a *app) println(line string) error {

@@ -29,6 +29,15 @@ import (
 
 func (c *Cluster) entry() kubeconfig.Entry { return plan.Access(c.Config.Options, c.Dir, pki.Admin) }
 
+// userEntry is what the user's kubeconfig receives.
+func (c *Cluster) userEntry() kubeconfig.Entry {
+	entry := c.entry()
+	if server := plan.InsecureURL(c.Config.Options); server != "" && c.Config.Options.InsecureKubeconfig {
+		entry.Server, entry.Insecure = server, true
+	}
+	return entry
+}
+
 func (c *Cluster) client() (kubernetes.Interface, error) {
 	connection, err := c.Connection()
 	if err != nil {
@@ -54,7 +63,7 @@ func (c *Cluster) Connection() (*rest.Config, error) {
 }
 
 func (c *Cluster) addContextStep(files []string) step {
-	add := step{do: func(ctx context.Context, _ func(int, int)) error { return kubeconfig.Add(ctx, files, c.entry()) }}
+	add := step{do: func(ctx context.Context, _ func(int, int)) error { return kubeconfig.Add(ctx, files, c.userEntry()) }}
 	if len(files) > 0 {
 		add.script = []string{remark("Add context " + c.Dir.Context() + " to " + ui.Command(files...))}
 	}

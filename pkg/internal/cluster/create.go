@@ -194,6 +194,13 @@ func (c *Cluster) warnOfExposure() {
 			c.manager.Console.Warn(fmt.Sprintf("%s on %s, which other machines may be able to reach; credentials are still required", listener.who, listener.address))
 		}
 	}
+	if plan.InsecureURL(options) != "" {
+		who := "every user of this machine"
+		if !isLoopback(options.BindAddress) {
+			who = "whoever reaches this machine"
+		}
+		c.manager.Console.Warn(fmt.Sprintf("port %d gives %s an administrator's rights, with no credentials", options.KubeApiserverInsecurePort, who))
+	}
 }
 
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

@@ -42,7 +42,7 @@ func (c *Cluster) storedPorts() map[uint32]bool {
 	}
 	used := map[uint32]bool{}
 	for _, o := range all {
-		for _, port := range []uint32{o.KubeApiserverPort, o.EtcdPort, o.EtcdPeerPort, o.KubeControllerManagerPort, o.KubeSchedulerPort, o.KwokControllerPort} {
+		for _, port := range []uint32{o.KubeApiserverPort, o.KubeApiserverInsecurePort, o.EtcdPort, o.EtcdPeerPort, o.KubeControllerManagerPort, o.KubeSchedulerPort, o.KwokControllerPort} {
 			used[port] = true
 		}
 	}
@@ -91,7 +91,7 @@ func (c *Cluster) reclaimPort(ctx context.Context) (release func(), err error) {
 	c.manager.Console.Warn(fmt.Sprintf("port %d is in use, so the API server moves to port %d; fetch any copy of its kubeconfig again", old, options.KubeApiserverPort))
 	// The user's file goes first: if that fails, the next start tries again.
 	err = c.manager.run(ctx, quick(func() error {
-		if err := kubeconfig.Update(ctx, c.Config.Status.Kubeconfigs, c.entry()); err != nil {
+		if err := kubeconfig.Update(ctx, c.Config.Status.Kubeconfigs, c.userEntry()); err != nil {
 			return err
 		}
 		return c.Dir.Save(c.Config)

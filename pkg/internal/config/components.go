@@ -20,7 +20,7 @@ const (
 
 // components lists those that can run, in the order in which users see them.
 func components() []string {
-	return []string{Etcd, KubeApiserver, KubeControllerManager, KubeScheduler, KwokController, Prometheus}
+	return []string{Etcd, KubeApiserver, InsecureProxy, KubeControllerManager, KubeScheduler, KwokController, Prometheus}
 }
 
 func requiredComponents() []string {

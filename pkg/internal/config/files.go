@@ -37,6 +37,10 @@ func (l *loader) readFiles() {
 		} else if len(documents) == 0 && path != l.sources.DefaultFile {
 			l.warn("flag --config", path+" is empty")
 		}
+		l.documents = append(l.documents, documents...)
+		if path == l.sources.DefaultFile {
+			l.inDefaultFile = documents
+		}
 		for _, d := range documents {
 			l.readDocument(d)
 		}
@@ -65,6 +69,12 @@ func (l *loader) read(path string) ([]document.Document, error) {
 	return documents, err
 }
 
+// kinds lists those that a file may hold.
+func kinds() []string {
+	own := []string{v1alpha1.KwokctlConfigurationKind, v1alpha1.KwokConfigurationKind, v1alpha1.KwokctlResourceKind}
+	return slices.Concat(own, kwokkind.Names(), slices.Sorted(maps.Keys(objectKinds())))
+}
+
 func (l *loader) readDocument(d document.Document) {
 	switch kwokKind, isKwoks := kwokkind.Named(d.Kind); {
 	case isKwoks:
@@ -73,6 +83,8 @@ func (l *loader) readDocument(d document.Document) {
 		l.readConfiguration(d)
 	case d.Kind == v1alpha1.KwokctlResourceKind:
 		l.readResource(d)
+	case d.Kind == v1alpha1.KwokConfigurationKind:
+		l.readController(d)
 	case objectKinds()[d.Kind] != nil:
 		l.readObject(d, objectKinds()[d.Kind])
 	case d.Kind == "Kustomization":
@@ -84,7 +96,7 @@ func (l *loader) readDocument(d document.Document) {
 	case slices.Contains(unsupportedKinds(), d.Kind):
 		l.refuse(d.Source + ": kind " + d.Kind)
 	default:
-		known := slices.Concat(unsupportedKinds(), kwokkind.Names(), []string{v1alpha1.KwokctlResourceKind, v1alpha1.KwokctlConfigurationKind}, slices.Sorted(maps.Keys(objectKinds())))
+		known := slices.Concat(unsupportedKinds(), kinds())
 		l.warn(d.Source, fmt.Sprintf("unknown kind %q is ignored; the nearest known one is %q", d.Kind, nearest(d.Kind, known)))
 	}
 }
@@ -96,18 +108,21 @@ func (l *loader) readConfiguration(d document.Document) {
 	if err != nil {
 		l.problems = append(l.problems, err)
 	}
+	skipped := l.skippedOptions(d)
 	for _, field := range unknown {
-		l.reportUnknown(field)
+		if field.Parent != "options" || !slices.Contains(skipped, field.Name) {
+			l.reportUnknown(field)
+		}
 	}
 	if d.Has("metadata") {
 		l.Cluster.ObjectMeta = read.ObjectMeta
 	}
-	l.mergeOwnComponents(d.Source, read.Components)
+	l.mergeOwnComponents(d.Source, l.withoutGenerated(d.Source, read))
 	fields := fieldsOf(&read.Options)
 	for _, o := range options() {
 		field := fields[o.field]
 		switch {
-		case !d.Has("options", o.field):
+		case !d.Has("options", o.field) || slices.Contains(skipped, o.field):
 		case err != nil && field.IsZero():
 			// A value of the wrong type is left zero, and has been reported.
 		case isEmpty(field) || isZeroTime(o.field, field):

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/document"
 	"github.com/kwokctl/kwokctl/pkg/internal/stage"
 )
 
@@ -48,6 +49,8 @@ type Loaded struct {
 	switched map[string][]string
 	patches  []patch
 	own      []ownComponent
+	// controllerOrigins say what set each option of Cluster.Status.Controller.
+	controllerOrigins []string
 }
 
 // Origin says what set the option with the given JSON name: "flag --x", "KWOK_X" or "FILE: options.x".
@@ -59,10 +62,15 @@ func (l *Loaded) Origin(field string) string {
 // Load reads the sources, and resolves them with flags, which may be nil.
 // The error has one line for each problem that was found.
 func Load(sources Sources, flags *Flags) (*Loaded, error) {
+	return merge(sources).resolve(flags)
+}
+
+// merge lays the files over the defaults, and the variables over those.
+func merge(sources Sources) *loader {
 	if sources.Getenv == nil {
 		sources.Getenv = func(string) string { return "" }
 	}
-	l := &loader{Loaded: &Loaded{origins: map[string]string{}}, sources: sources}
+	l := &loader{Loaded: &Loaded{origins: map[string]string{}}, sources: sources, controllerSources: map[string]string{}}
 	l.Cluster.APIVersion, l.Cluster.Kind = v1alpha1.APIVersion, v1alpha1.KwokctlConfigurationKind
 	l.options = &l.Cluster.Options
 	l.fields = fieldsOf(l.options)
@@ -73,10 +81,17 @@ func Load(sources Sources, flags *Flags) (*Loaded, error) {
 	l.readFiles()
 	l.readVariables()
 	l.deriveDefaults()
+	return l
+}
+
+// resolve adds the flags, checks the whole, and folds it into what a cluster stores.
+func (l *loader) resolve(flags *Flags) (*Loaded, error) {
 	l.readFlags(flags)
 	l.checkPatchNames()
 	l.adoptServerArgs()
+	l.adoptController()
 
+	l.warnOfIgnored()
 	l.warnOfDefaultFile()
 	l.checkOptions()
 	l.checkPorts()
@@ -84,7 +99,11 @@ func Load(sources Sources, flags *Flags) (*Loaded, error) {
 	l.checkFamilies()
 	l.checkForwarding()
 	l.resolveRuntime()
+	l.resolveEtcdArchive()
+	l.enableInsecureProxy()
 	l.resolveComponents()
+	l.checkInsecureProxy()
+	l.checkController()
 	l.resolveOwnComponents()
 	l.resolvePrometheus()
 	l.checkObjects()
@@ -107,6 +126,12 @@ type loader struct {
 	options  *v1alpha1.KwokctlOptions
 	fields   map[string]reflect.Value // those of options, by JSON name
 	problems []error
+	// documents are all that were read, and inDefaultFile those of them that the default file holds.
+	documents, inDefaultFile []document.Document
+	ignored                  []ignoredField
+	// controller is the KwokConfigurations merged, and controllerSources the document that set each option.
+	controller        v1alpha1.KwokOptions
+	controllerSources map[string]string
 }
 
 func (l *loader) fail(where string, err error) {

@@ -86,6 +86,8 @@ func options() []option {
 			replacement: "--disable " + KubeScheduler},
 		{field: "disableKubeControllerManager", flag: "disable-kube-controller-manager", variable: "DISABLE_KUBE_CONTROLLER_MANAGER",
 			replacement: "--disable " + KubeControllerManager},
+		{field: "etcdBinaryTar", flag: "etcd-binary-tar", variable: "ETCD_BINARY_TAR", choosesPrograms: true, isPath: true,
+			replacement: "--etcd-binary ARCHIVE#etcd"},
 
 		{field: "bindAddress", byDefault: "127.0.0.1", check: checkAddress},
 		{field: "kubeApiserverBindAddress", flag: "kube-apiserver-bind-address", variable: "KUBE_APISERVER_BIND_ADDRESS",
@@ -95,6 +97,9 @@ func options() []option {
 			help: "Further host `name` or IP address for the API server's certificate; repeatable"},
 		{field: "kubeApiserverPort", flag: "kube-apiserver-port", variable: "KUBE_APISERVER_PORT", isPort: true,
 			help: "The `port` of the API server (default: a free one)"},
+		{field: "kubeApiserverInsecurePort", flag: "kube-apiserver-insecure-port", variable: "KUBE_APISERVER_INSECURE_PORT", isPort: true,
+			component: InsecureProxy, help: "A `port` that serves the API over plain HTTP, with an administrator's rights and no authentication"},
+		{field: "insecureKubeconfig", component: InsecureProxy},
 		{field: "etcdPort", flag: "etcd-port", variable: "ETCD_PORT", isPort: true,
 			help: "The `port` of etcd (default: a free one)"},
 		{field: "etcdPeerPort", isPort: true},

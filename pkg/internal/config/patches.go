@@ -3,8 +3,11 @@ package config
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 )
@@ -20,8 +23,10 @@ func (l *loader) mergePatches(source string, patches []v1alpha1.ComponentPatch) 
 	earlier := len(l.patches)
 	for i, p := range patches {
 		origin := fmt.Sprintf("%s: componentsPatches[%d]", source, i)
-		if len(p.ExtraVolumes) > 0 {
-			l.refuse(origin + ".extraVolumes")
+		if mount := neededMount(p); mount != "" {
+			l.fail(origin+".extraVolumes", fmt.Errorf("%w, as components run on the host; name the hostPath in place of %s", errUnsupported, mount))
+		} else if len(p.ExtraVolumes) > 0 {
+			l.ignore(source, fmt.Sprintf("componentsPatches[%d].extraVolumes", i))
 		}
 		for j, env := range p.ExtraEnvs {
 			if !isWord(env.Name) {
@@ -44,6 +49,24 @@ func (l *loader) mergePatches(source string, patches []v1alpha1.ComponentPatch) 
 		}
 		l.patches = append(l.patches, patch{p, origin})
 	}
+}
+
+// neededMount returns a mount path that the patch's own values name, and that differs from its path on the host.
+func neededMount(p v1alpha1.ComponentPatch) string {
+	var values []string
+	for _, arg := range p.ExtraArgs {
+		values = append(values, ptr.Deref(arg.Value, ""))
+	}
+	for _, env := range p.ExtraEnvs {
+		values = append(values, env.Value)
+	}
+	for _, volume := range p.ExtraVolumes {
+		mount := filepath.Clean(volume.MountPath)
+		if mount != filepath.Clean(volume.HostPath) && slices.ContainsFunc(values, func(value string) bool { return strings.HasPrefix(value+"/", mount+"/") }) {
+			return mount
+		}
+	}
+	return ""
 }
 
 // checkPatchNames waits until all files are read, since a later one may add the component.

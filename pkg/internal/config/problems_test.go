@@ -88,7 +88,7 @@ func TestLoadRefuses(t *testing.T) {
 		"no version":                 {input{flags: "--component-version kubelet="}, "flag --component-version: want name=constraint"},
 		"value in the key":           {patches("{name: etcd, extraArgs: [{key: a=b}]}"), "a.yaml: componentsPatches[0].extraArgs[0]: want the name of a flag"},
 		"nameless variable":          {patches("{name: etcd, extraEnvs: [{value: a}]}"), "a.yaml: componentsPatches[0].extraEnvs[0].name: want"},
-		"volumes":                    {patches("{name: etcd, extraVolumes: [{name: a}]}"), "a.yaml: componentsPatches[0].extraVolumes" + unsupported},
+		"volumes":                    {patches("{name: etcd, extraArgs: [{key: a, value: /in/a}], extraVolumes: [{hostPath: /out, mountPath: /in}]}"), "a.yaml: componentsPatches[0].extraVolumes" + unsupported},
 		"other kind":                 {input{files: []string{header + "---\nkind: ResourcePatch"}}, "a.yaml (document 2): kind ResourcePatch" + unsupported},
 		"add-on":                     {input{flags: "--enable jaeger"}, `flag --enable: component "jaeger"` + unsupported},
 		"other runtime":              {input{env: map[string]string{"KWOK_RUNTIME": "kind"}}, `KWOK_RUNTIME: runtime "kind"` + unsupported},

@@ -26,6 +26,9 @@ func (l *Loaded) Unapplied(stored v1alpha1.KwokctlConfiguration) []string {
 			origins = append(origins, own.origin)
 		}
 	}
+	if !reflect.DeepEqual(l.Cluster.Status.Controller, stored.Status.Controller) {
+		origins = append(origins, l.controllerOrigins...)
+	}
 	for _, object := range l.Objects {
 		origins = append(origins, object.Source+": "+object.Kind+" "+object.Name)
 	}

@@ -32,25 +32,19 @@ func unsupportedRuntimes() []string {
 
 func unsupportedComponents() []string {
 	return []string{
-		"kube-apiserver-insecure-proxy", "jaeger", "dashboard", "dashboard-metrics-scraper",
+		"jaeger", "dashboard", "dashboard-metrics-scraper",
 		"scheduler-plugins", "kueue", "kueueviz", "kueueviz-backend", "kueueviz-frontend", "jobset", "lws", "descheduler",
 		"node-readiness-controller",
 	}
 }
 
 func unsupportedKinds() []string {
-	return []string{"KwokConfiguration", "ResourcePatch"}
+	return []string{"ResourcePatch"}
 }
 
 func unsupportedOptions() []unsupportedOption {
 	return []unsupportedOption{
-		// Features.
-		{field: "kubeApiserverInsecurePort", flag: "kube-apiserver-insecure-port", variable: "KUBE_APISERVER_INSECURE_PORT", zero: "0"},
-		{field: "insecureKubeconfig", zero: "false"},
-		{field: "binSuffix"},
-
 		// Versions, programs and images of the control plane and its clients.
-		{field: "kwokVersion"},
 		{field: "kectlVersion"},
 		{field: "kwokControllerBinary", flag: "kwok-controller-binary", variable: "CONTROLLER_BINARY"},
 		{field: "kwokBinaryPrefix", variable: "BINARY_PREFIX"},
@@ -63,7 +57,6 @@ func unsupportedOptions() []unsupportedOption {
 		{field: "kubeImagePrefix", variable: "KUBE_IMAGE_PREFIX"},
 		{field: "etcdImagePrefix", variable: "ETCD_IMAGE_PREFIX"},
 		{field: "kwokImagePrefix", variable: "IMAGE_PREFIX"},
-		{field: "etcdBinaryTar", flag: "etcd-binary-tar", variable: "ETCD_BINARY_TAR"},
 		{field: "etcdctlBinary"},
 		{field: "etcdutlBinary"},
 		{field: "kectlBinary"},

@@ -61,6 +61,13 @@ func Binaries(options *v1alpha1.KwokctlOptions) map[string]*string {
 	}
 }
 
+// resolveEtcdArchive folds the deprecated option into its successor.
+func (l *loader) resolveEtcdArchive() {
+	if o := l.options; o.EtcdBinaryTar != "" && o.EtcdBinary == "" {
+		o.EtcdBinary, l.origins["etcdBinary"] = o.EtcdBinaryTar+"#etcd", l.origins["etcdBinaryTar"]
+	}
+}
+
 // warnOfDefaultFile names the settings of runtime and version that came from
 // the work directory's own file. kwok reads and writes that file too, so its
 // owner may not expect them.

@@ -19,6 +19,8 @@ const (
 	StartRoute = "/v1/start"
 	// PodTimesRoute answers with PodTimes.
 	PodTimesRoute = "/v1/pod-times"
+	// ListenersRoute is followed by a component's name, and answers with Listeners.
+	ListenersRoute = "/v1/listeners/"
 	// ComponentRoute is followed by a component's name and an Action, and answers with a Result.
 	ComponentRoute = "/v1/components/"
 )
@@ -77,6 +79,18 @@ func (c Component) Running() bool { return c.PID != 0 }
 
 // PodTimes is the simulator's clock of pods. It is empty while the simulator is stopped.
 type PodTimes []podclock.Times
+
+// Listeners are the ports on which a component listens now.
+type Listeners []Listener
+
+// Listener is one of a component's ports.
+type Listener struct {
+	// Name and Usual are what kwok calls it, and its number in a container.
+	Name  string `json:"name"`
+	Usual uint32 `json:"usual"`
+	// Address is where this machine reaches it.
+	Address string `json:"address"`
+}
 
 // Action is what can be done to one component.
 type Action string

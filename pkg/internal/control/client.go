@@ -50,6 +50,11 @@ func (c *Client) PodTimes(ctx context.Context) (PodTimes, error) {
 	return call[PodTimes](ctx, c, http.MethodGet, PodTimesRoute)
 }
 
+// Listeners fails for a component that does not run.
+func (c *Client) Listeners(ctx context.Context, component string) (Listeners, error) {
+	return call[Listeners](ctx, c, http.MethodGet, ListenersRoute+url.PathEscape(component))
+}
+
 // WaitReady returns once the daemon has started all that it was to start.
 func (c *Client) WaitReady(ctx context.Context) error {
 	_, err := call[Result](ctx, c, http.MethodGet, ReadyRoute)
@@ -67,7 +72,7 @@ func (c *Client) Do(ctx context.Context, action Action, component string) (Resul
 	return call[Result](ctx, c, http.MethodPost, ComponentRoute+url.PathEscape(component)+"/"+string(action))
 }
 
-func call[Answer Status | Result | PodTimes](ctx context.Context, c *Client, method, route string) (Answer, error) {
+func call[Answer Status | Result | PodTimes | Listeners](ctx context.Context, c *Client, method, route string) (Answer, error) {
 	var answer Answer
 	request, err := http.NewRequestWithContext(ctx, method, "https://"+c.Address+route, nil)
 	if err != nil {

@@ -53,6 +53,8 @@ func (l *launcher) launch(ctx context.Context, slot *slot) (instance, error) {
 	switch {
 	case slot.Name == config.KwokController:
 		return l.startSimulator(ctx, slot)
+	case slot.Name == config.InsecureProxy:
+		return l.startInsecureProxy(ctx, slot)
 	case slot.ChildReason != "":
 		return l.startChild(ctx, slot, slot.ChildReason)
 	case slot.ranEmbedded:

@@ -34,6 +34,7 @@ type Document struct {
 	root *yamlv3.Node
 	// rewritten is set when a tool stood between the user's text and root, so that root keeps neither.
 	rewritten bool
+	stream    *stream
 }
 
 // ReadPath reads a file, or builds a directory as a kustomization.
@@ -57,7 +58,7 @@ func Read(name string, r io.Reader) ([]Document, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	roots, err := parse(text)
+	roots, file, err := parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -72,6 +73,9 @@ func Read(name string, r io.Reader) ([]Document, error) {
 			return nil, err
 		}
 		documents = append(documents, unpacked...)
+	}
+	for i := range documents {
+		documents[i].stream = file
 	}
 	return documents, nil
 }
@@ -93,22 +97,22 @@ func readText(r io.Reader) ([]byte, error) {
 }
 
 // parse returns the expanded root of each document that is not empty.
-func parse(text []byte) ([]*yamlv3.Node, error) {
-	var (
-		roots    []*yamlv3.Node
-		expander expander
-	)
+func parse(text []byte) ([]*yamlv3.Node, *stream, error) {
+	var roots []*yamlv3.Node
+	expander := expander{commented: map[*yamlv3.Node]yamlv3.Node{}}
+	// After a carriage return, the parser gives a comment to the wrong node.
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	decoder := yamlv3.NewDecoder(bytes.NewReader(withYAMLEscapes(text)))
 	for {
 		var document yamlv3.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return roots, nil
+			return roots, &stream{text: text, written: expander.commented}, nil
 		} else if err != nil {
-			return nil, syntaxError(err)
+			return nil, nil, syntaxError(err)
 		}
 		root, err := expander.expand(document.Content[0], 0)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if !isNull(root) {
 			roots = append(roots, root)

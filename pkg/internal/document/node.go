@@ -18,6 +18,8 @@ const (
 // expander replaces aliases and merge keys by what they stand for, within the limits.
 type expander struct {
 	values, size int
+	// commented holds the nodes that had comments, as they were.
+	commented map[*yamlv3.Node]yamlv3.Node
 }
 
 // expand rewrites node in place into plain mappings, sequences and scalars, and returns what to use for it.
@@ -32,6 +34,9 @@ func (e *expander) expand(node *yamlv3.Node, depth int) (*yamlv3.Node, error) {
 		return nil, fmt.Errorf("line %d: nested deeper than the limit of %d levels", node.Line, maxDepth)
 	case e.values > maxValues || e.size > maxExpandedSize:
 		return nil, fmt.Errorf("with its aliases expanded, it is past the limit of %d values or %d MiB", maxValues, maxExpandedSize>>20)
+	}
+	if node.HeadComment+node.LineComment+node.FootComment != "" {
+		e.commented[node] = *node
 	}
 	simplify(node)
 	for i, content := range node.Content {

@@ -22,6 +22,8 @@ type Entry struct {
 	// CAFile, CertFile and KeyFile are absolute paths. CAFile also tells this
 	// cluster from one of the same name in another work directory.
 	CAFile, CertFile, KeyFile string
+	// Insecure says that Server wants no credentials, so the entry has no user and names no file.
+	Insecure bool
 }
 
 // Config returns a kubeconfig that has only this entry, as its current context.
@@ -33,6 +35,12 @@ func (e Entry) Config() *clientcmdapi.Config {
 }
 
 func (e Entry) putInto(config *clientcmdapi.Config) {
+	if e.Insecure {
+		config.Clusters[e.Name] = &clientcmdapi.Cluster{Server: e.Server}
+		config.Contexts[e.Name] = &clientcmdapi.Context{Cluster: e.Name}
+		delete(config.AuthInfos, e.Name)
+		return
+	}
 	config.Clusters[e.Name] = &clientcmdapi.Cluster{Server: e.Server, CertificateAuthority: e.CAFile}
 	config.AuthInfos[e.Name] = &clientcmdapi.AuthInfo{ClientCertificate: e.CertFile, ClientKey: e.KeyFile}
 	config.Contexts[e.Name] = &clientcmdapi.Context{Cluster: e.Name, AuthInfo: e.Name}

@@ -43,7 +43,7 @@ func TestConfig(t *testing.T) {
 	got := seen(t, put(t, filepath.Join(t.TempDir(), "config"), string(data)))
 	context := got.Contexts[got.CurrentContext]
 	cluster, user := got.Clusters[context.Cluster], got.AuthInfos[context.AuthInfo]
-	equal(t, "entry", Entry{got.CurrentContext, cluster.Server, cluster.CertificateAuthority, user.ClientCertificate, user.ClientKey}, entry("a"))
+	equal(t, "entry", Entry{got.CurrentContext, cluster.Server, cluster.CertificateAuthority, user.ClientCertificate, user.ClientKey, false}, entry("a"))
 }
 
 // A step is +add, -remove or =use-context, then the context that is current after it.

@@ -63,8 +63,8 @@ func (b builder) place(components []Component) {
 	var apiServerReason string
 	for index := range components {
 		component := &components[index]
-		if component.Name == config.KwokController {
-			continue // It is ours, and its variables go to the daemon.
+		if component.Name == config.KwokController || component.Name == config.InsecureProxy {
+			continue // These are ours, and the simulator's variables go to the daemon.
 		}
 		switch {
 		case component.ChildReason != "":

@@ -12,7 +12,9 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/forward"
+	"github.com/kwokctl/kwokctl/pkg/internal/insecure"
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
@@ -34,6 +36,8 @@ type Plan struct {
 	Forward forward.Policy
 	// SkipsWebhooks says that the daemon stands in for admission webhooks that nobody serves.
 	SkipsWebhooks bool
+	// Insecure configures the kube-apiserver-insecure-proxy component.
+	Insecure insecure.Options
 	// ControlAddress is where the daemon listens for the command line.
 	ControlAddress string
 	// EtcdURL is where clients on this machine reach etcd.
@@ -69,6 +73,8 @@ type Component struct {
 	WaitsFor []string
 	// Probe checks a child's health. Without a URL, a child that runs is healthy.
 	Probe Probe
+	// Listeners are its ports. The controller manager and the scheduler have theirs only as children.
+	Listeners control.Listeners
 }
 
 // ChildArgs are the arguments of the component as a child process.
@@ -114,12 +120,13 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir state.Dir, ports Ports) (*P
 		plan.Components = append(plan.Components, component)
 	}
 	b.place(plan.Components)
+	plan.Insecure = b.insecureOptions()
 
 	_, controllersChosen := b.extraArgs(config.KubeControllerManager).last("controllers")
 	plan.AccountsAreManaged = b.has(config.KubeControllerManager) && !controllersChosen
 
 	plan.Metrics = b.has(config.KwokController) && ptr.Deref(b.options.SimulateMetrics, false)
-	plan.Logs = b.has(config.KwokController) && ptr.Deref(b.options.SimulateLogs, false)
+	plan.Logs = b.has(config.KwokController) && ptr.Deref(b.options.SimulateLogs, false) && ptr.Deref(cluster.Status.Controller.EnableDebuggingHandlers, true)
 	routing, _ := b.extraArgs(config.KubeApiserver).last("enable-aggregator-routing")
 	plan.RoutesToEndpoints, _ = strconv.ParseBool(routing) // The API server refuses a bad value.
 
@@ -153,6 +160,8 @@ func (b builder) component(name string) (Component, error) {
 		component, err = b.etcd()
 	case config.KubeApiserver:
 		component, err = b.apiServer()
+	case config.InsecureProxy:
+		component, err = b.insecureProxy()
 	case config.KubeControllerManager:
 		component = b.controllerManager()
 	case config.KubeScheduler:
@@ -164,6 +173,7 @@ func (b builder) component(name string) (Component, error) {
 	default:
 		component, err = b.own(name)
 	}
+	component.Listeners = b.listeners(name, component.Probe)
 	program := b.program(name)
 	component.Name, component.Version, component.Source, component.Path = name, program.Version, program.Source, program.Path
 	for _, patch := range b.patches(name) {

@@ -15,6 +15,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/disregard"
 	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 )
 
@@ -35,23 +36,29 @@ func ManagedNodes(cluster *v1alpha1.KwokctlConfiguration) (func(metav1.ObjectMet
 	return options.Manages()
 }
 
-// readSimulatorArgs takes those of kwok's flags that choose the managed nodes.
-func readSimulatorArgs(extra arguments, options *simulator.Options) error {
+// readSimulatorArgs takes those of kwok's flags that choose what is managed. They win over a KwokConfiguration.
+func readSimulatorArgs(file v1alpha1.KwokOptions, extra arguments, options *simulator.Options) error {
 	flags := pflag.NewFlagSet(config.KwokController, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	all := flags.Bool("manage-all-nodes", false, "")
-	flags.StringVar(&options.ManagedNode, "manage-single-node", "", "")
-	flags.StringVar(&options.ManagedLabels, "manage-nodes-with-label-selector", "", "")
-	flags.StringVar(&options.ManagedAnnotations, "manage-nodes-with-annotation-selector", "", "")
+	all := flags.Bool("manage-all-nodes", ptr.Deref(file.ManageAllNodes, false), "")
+	flags.StringVar(&options.ManagedNode, "manage-single-node", file.ManageSingleNode, "")
+	flags.StringVar(&options.ManagedLabels, "manage-nodes-with-label-selector", file.ManageNodesWithLabelSelector, "")
+	flags.StringVar(&options.ManagedAnnotations, "manage-nodes-with-annotation-selector", file.ManageNodesWithAnnotationSelector, "")
+	labels := flags.String("disregard-status-with-label-selector", file.DisregardStatusWithLabelSelector, "")
+	annotations := flags.String("disregard-status-with-annotation-selector", file.DisregardStatusWithAnnotationSelector, "")
 	if err := flags.Parse(extra.render()); err != nil {
 		var known []string
 		flags.VisitAll(func(flag *pflag.Flag) { known = append(known, flag.Name) })
 		return fmt.Errorf("%w; this release supports only %s", err, strings.Join(known, ", "))
 	}
-	if narrowed := options.ManagedNode+options.ManagedLabels+options.ManagedAnnotations != ""; flags.Changed("manage-all-nodes") && *all == narrowed {
+	// A file's false asks for nothing, as kwok writes it out by default.
+	if narrowed := options.ManagedNode+options.ManagedLabels+options.ManagedAnnotations != ""; (*all || flags.Changed("manage-all-nodes")) && *all == narrowed {
 		return errors.New("either manage all nodes, or give a node's name or a selector")
 	}
-	_, err := options.Manages()
+	var err error
+	if options.Disregard, err = disregard.Parse(*labels, *annotations); err == nil {
+		_, err = options.Manages()
+	}
 	return err
 }
 
@@ -72,7 +79,7 @@ func (b builder) simulatorOptions() (simulator.Options, error) {
 		Kwok:             kwokkind.Set{FromAPI: b.options.EnableCRDs},
 		OverlayStages:    b.options.Stages == config.OverlayStages,
 	}
-	if err := readSimulatorArgs(b.extraArgs(config.KwokController), &options); err != nil {
+	if err := readSimulatorArgs(b.cluster.Status.Controller, b.extraArgs(config.KwokController), &options); err != nil {
 		return options, err
 	}
 	if options.LeaseDuration == 0 {

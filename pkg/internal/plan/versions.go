@@ -48,7 +48,7 @@ func (b builder) program(component string) v1alpha1.Program {
 	switch component {
 	case config.Etcd:
 		linked.Version = version.Etcd
-	case config.KwokController:
+	case config.KwokController, config.InsecureProxy:
 		linked.Version = version.Kwokctl()
 	}
 	return linked

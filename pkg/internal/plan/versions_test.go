@@ -9,6 +9,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
 )
 
 // plannedWith takes each program as NAME/VERSION/SOURCE.
@@ -101,6 +102,7 @@ componentsPatches:
 		Args:    []string{"run", "--a=2", "--b=1", "--b=2", "--last"},
 		Env:     []string{"KUBECONFIG=/clusters/kwok/kubeconfig.yaml", "A=own", "A=patched"},
 		WorkDir: "/w", WaitsFor: []string{config.Etcd}, Probe: Probe{URL: "tcp://127.0.0.1:8080"},
+		Listeners: control.Listeners{{Usual: 80, Address: "127.0.0.1:8080"}},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

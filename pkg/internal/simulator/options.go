@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/disregard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 )
 
@@ -36,6 +37,8 @@ type Options struct {
 	// label selector, and ManagedNode is a name. A node is managed if it meets
 	// all that are set.
 	ManagedLabels, ManagedAnnotations, ManagedNode string
+	// Disregard matches the objects, of any kind, that are left alone.
+	Disregard disregard.Selectors
 	// AllowVersionSkew lets a fleet have a kubelet version outside the skew policy.
 	AllowVersionSkew bool
 	// FollowCommands and CheckReferences hold for pods whose rules and annotations do not say.
@@ -94,7 +97,7 @@ func (o Options) scope() (node.Scope, error) {
 		}
 		return selector
 	}
-	scope := node.Scope{Labels: parse("label", o.ManagedLabels), Annotations: parse("annotation", o.ManagedAnnotations), Name: o.ManagedNode}
+	scope := node.Scope{Labels: parse("label", o.ManagedLabels), Annotations: parse("annotation", o.ManagedAnnotations), Name: o.ManagedNode, Disregard: o.Disregard}
 	if faults := validation.IsDNS1123Subdomain(o.ManagedNode); o.ManagedNode != "" && len(faults) > 0 {
 		problems = append(problems, fmt.Errorf("managed node %q is not a node's name: %s", o.ManagedNode, faults[0]))
 	}

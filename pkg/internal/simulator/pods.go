@@ -9,6 +9,7 @@ import (
 
 func (o Options) podSettings() pod.Settings {
 	settings := pod.Settings{Defaults: behavior.Defaults{FollowCommands: o.FollowCommands, CheckReferences: o.CheckReferences, Seed: o.PodSeed}}
+	settings.Disregard = o.Disregard
 	if o.PodEvents != "none" {
 		settings.EventTypes = append(settings.EventTypes, corev1.EventTypeWarning)
 	}

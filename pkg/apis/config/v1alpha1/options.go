@@ -29,6 +29,10 @@ type KwokctlOptions struct {
 
 	// KubeApiserverPort is the API server's port. For every port, 0 picks a free one.
 	KubeApiserverPort uint32 `json:"kubeApiserverPort,omitempty"`
+	// KubeApiserverInsecurePort serves the API over plain HTTP, with an administrator's rights for anyone. 0 is off.
+	KubeApiserverInsecurePort uint32 `json:"kubeApiserverInsecurePort,omitempty"`
+	// InsecureKubeconfig points the user's context at that port.
+	InsecureKubeconfig bool `json:"insecureKubeconfig,omitempty"`
 	// EtcdPort is etcd's client port.
 	EtcdPort uint32 `json:"etcdPort,omitempty"`
 	// EtcdPeerPort is etcd's peer port.
@@ -108,6 +112,9 @@ type KwokctlOptions struct {
 	KubeControllerManagerBinary string `json:"kubeControllerManagerBinary,omitempty"`
 	KubeSchedulerBinary         string `json:"kubeSchedulerBinary,omitempty"`
 	KubectlBinary               string `json:"kubectlBinary,omitempty"`
+
+	// EtcdBinaryTar is the old spelling of ARCHIVE#etcd in EtcdBinary.
+	EtcdBinaryTar string `json:"etcdBinaryTar,omitempty"`
 
 	// KubeBinaryPrefix and EtcdBinaryPrefix are mirrors of the release sites.
 	KubeBinaryPrefix string `json:"kubeBinaryPrefix,omitempty"`

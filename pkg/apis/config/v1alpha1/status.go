@@ -16,6 +16,8 @@ type KwokctlStatus struct {
 	NoSync bool `json:"noSync,omitempty"`
 	// Kubeconfigs are the user's files that received the cluster's context.
 	Kubeconfigs []string `json:"kubeconfigs,omitempty"`
+	// Controller holds the options of the user's KwokConfiguration that the simulator obeys.
+	Controller KwokOptions `json:"controller,omitzero"`
 	// Programs say what each component runs. The kubelet and kubectl are among them.
 	Programs []Program `json:"programs,omitempty"`
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/disregard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/events"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
@@ -51,6 +52,8 @@ type Settings struct {
 	Defaults behavior.Defaults
 	// EventTypes are the types of a kubelet's events that are recorded.
 	EventTypes []string
+	// Disregard matches the pods that are left alone.
+	Disregard disregard.Selectors
 }
 
 // Controller starts, finishes and removes the pods bound to managed nodes.

@@ -26,7 +26,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 		return 0, err
 	}
 	host := c.nodes.Lookup(pod.Spec.NodeName)
-	if !host.Managed() || host.Silent {
+	if !host.Managed() || host.Silent || c.settings.Disregard.Match(pod) {
 		return 0, nil
 	}
 	faults := readFaults(pod, time.Now())

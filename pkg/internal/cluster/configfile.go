@@ -1,0 +1,93 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+// RewriteConfigs replaces files of the user's atomically, and none before all the new ones are on disk.
+// Each keeps its mode and owner, and a symbolic link stays one.
+func (m *Manager) RewriteConfigs(ctx context.Context, files ...plan.File) error {
+	var script []string
+	for _, file := range files {
+		script = append(script, writeLine(file.Path, file.Content))
+	}
+	return m.run(ctx, quick(func() error {
+		var drafts []*renameio.PendingFile
+		defer func() {
+			for _, draft := range drafts {
+				_ = draft.Cleanup()
+			}
+		}()
+		for _, file := range files {
+			if current, err := os.ReadFile(file.Path); err == nil && bytes.Equal(current, file.Content) {
+				continue
+			}
+			draft, err := draftConfig(file)
+			if err != nil {
+				return fmt.Errorf("write %s: %w; no file was changed", file.Path, err)
+			}
+			drafts = append(drafts, draft)
+		}
+		var problems []error
+		for _, draft := range drafts {
+			problems = append(problems, draft.CloseAtomicallyReplace())
+		}
+		return errors.Join(problems...)
+	}, script...))
+}
+
+func draftConfig(file plan.File) (*renameio.PendingFile, error) {
+	target, err := filepath.EvalSymlinks(file.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Readlink(file.Path); err == nil {
+			return nil, errors.New("it links to a file that is missing: restore that, or remove the link")
+		}
+		target, err = file.Path, os.MkdirAll(filepath.Dir(file.Path), 0o700)
+	}
+	if err != nil {
+		return nil, err
+	}
+	info, missing := os.Stat(target)
+	// The mode counts even for root: it says what the user wants.
+	if missing == nil && info.Mode()&0o222 == 0 {
+		return nil, errors.New("it is read-only: make it writable")
+	}
+	draft, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)),
+		renameio.WithStaticPermissions(0o600), renameio.WithExistingPermissions())
+	if err != nil {
+		return nil, err
+	}
+	if missing == nil {
+		if owner, ok := info.Sys().(*syscall.Stat_t); ok {
+			err = draft.Chown(int(owner.Uid), int(owner.Gid))
+		}
+	}
+	if err == nil {
+		_, err = draft.Write(file.Content)
+	}
+	if err = errors.Join(err, draft.Sync()); err != nil {
+		return nil, errors.Join(err, draft.Cleanup())
+	}
+	return draft, nil
+}
+
+// ResetConfig removes the work directory's own configuration file.
+func (m *Manager) ResetConfig(ctx context.Context) error {
+	path := m.WorkDir.ConfigFile()
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s does not exist, so the defaults apply already", path)
+	}
+	return m.run(ctx, quick(func() error { return os.Remove(path) }, ui.Command("rm", path)))
+}

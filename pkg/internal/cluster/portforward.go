@@ -1,0 +1,100 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+)
+
+// PortForward passes connections from a loopback port to a component's port, given by name
+// or number, until ctx ends. A local port of 0 is a free one.
+func (c *Cluster) PortForward(ctx context.Context, component string, local uint16, port string) error {
+	if err := c.requireComponent(component); err != nil {
+		return err
+	}
+	address := ports.Address("127.0.0.1", uint32(local))
+	return c.manager.run(ctx, quick(func() error {
+		target, err := c.listener(ctx, component, port)
+		if err != nil {
+			return err
+		}
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			return fmt.Errorf("%w: choose another local port, or 0 for a free one", err)
+		}
+		defer func() { _ = listener.Close() }()
+		context.AfterFunc(ctx, func() { _ = listener.Close() })
+		if _, err := fmt.Fprintf(c.manager.Console.Out, "Forwarding from %s -> %s\n", listener.Addr(), target); err != nil {
+			return err
+		}
+		for {
+			caller, err := listener.Accept()
+			if ctx.Err() != nil {
+				return nil
+			}
+			if err != nil {
+				return err
+			}
+			go func() {
+				if err := c.carry(ctx, caller, component, port); err != nil && ctx.Err() == nil {
+					c.manager.Console.Warn(err.Error())
+				}
+			}()
+		}
+	}, remark(fmt.Sprintf("Forward %s to port %s of %s", address, port, component))))
+}
+
+// listener asks the daemon where a component's port is now, as most move at each start.
+func (c *Cluster) listener(ctx context.Context, component, port string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	daemon, err := c.daemon(ctx)
+	if err != nil {
+		return "", err
+	}
+	listeners, err := daemon.Listeners(ctx, component)
+	if err != nil {
+		return "", err
+	}
+	var known []string
+	for _, listener := range listeners {
+		usual := strconv.Itoa(int(listener.Usual))
+		if port == listener.Name || port == usual || strings.HasSuffix(listener.Address, ":"+port) {
+			return listener.Address, nil
+		}
+		known = append(known, strings.TrimPrefix(listener.Name+" or "+usual, " or "))
+	}
+	if len(known) == 0 {
+		return "", fmt.Errorf("%s has no TCP port; one of your own components lists them under ports", component)
+	}
+	return "", fmt.Errorf("%s has no port %q: give %s", component, port, strings.Join(known, ", or "))
+}
+
+func (c *Cluster) carry(ctx context.Context, caller net.Conn, component, port string) error {
+	defer func() { _ = caller.Close() }()
+	address, err := c.listener(ctx, component, port)
+	if err != nil {
+		return err
+	}
+	target, err := (&net.Dialer{}).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return fmt.Errorf("reach %s: %w", component, err)
+	}
+	defer func() { _ = target.Close() }()
+	var both sync.WaitGroup
+	for to, from := range map[net.Conn]net.Conn{caller: target, target: caller} {
+		both.Go(func() {
+			_, _ = io.Copy(to, from)
+			// The other direction may still have an answer to carry.
+			_ = to.(*net.TCPConn).CloseWrite()
+		})
+	}
+	both.Wait()
+	return nil
+}

@@ -1,0 +1,87 @@
+package config
+
+import (
+	"maps"
+	"net/netip"
+	"reflect"
+	"slices"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/document"
+)
+
+// controllerFields are the options of a KwokConfiguration that a cluster keeps and its simulator obeys.
+// The others are adopted as the cluster's options, or describe a separate program with a listener of its own.
+func controllerFields() []string {
+	return []string{
+		"manageAllNodes", "manageSingleNode", "manageNodesWithAnnotationSelector", "manageNodesWithLabelSelector",
+		"disregardStatusWithAnnotationSelector", "disregardStatusWithLabelSelector", "enableDebuggingHandlers",
+	}
+}
+
+func kwokFieldsOf(o *v1alpha1.KwokOptions) map[string]reflect.Value {
+	return document.Fields(reflect.ValueOf(o).Elem())
+}
+
+// readController lays one KwokConfiguration over those that were read before.
+func (l *loader) readController(d document.Document) {
+	var read v1alpha1.KwokConfiguration
+	unknown, err := d.Decode(&read)
+	for _, field := range unknown {
+		l.reportUnknown(field)
+	}
+	if err != nil {
+		l.problems = append(l.problems, err)
+		return
+	}
+	if read.Tracing.Endpoint != "" {
+		l.refuse(d.Source + ": tracing.endpoint")
+	} else if read.Tracing.SamplingRatePerMillion != 0 {
+		l.ignore(d.Source, "tracing")
+	}
+	merged := kwokFieldsOf(&l.controller)
+	for name, field := range kwokFieldsOf(&read.Options) {
+		if d.Has("options", name) {
+			merged[name].Set(field)
+			l.controllerSources[name] = d.Source
+		}
+	}
+}
+
+// adoptController gives each option of the merged KwokConfiguration its effect on a cluster.
+func (l *loader) adoptController() {
+	given, kept := kwokFieldsOf(&l.controller), kwokFieldsOf(&l.Cluster.Status.Controller)
+	for _, name := range slices.Sorted(maps.Keys(l.controllerSources)) {
+		source := l.controllerSources[name]
+		origin := source + ": options." + name
+		switch pool, isPool := podPool(l.controller.CIDR); {
+		case given[name].IsZero():
+		case slices.Contains(controllerFields(), name):
+			kept[name].Set(given[name])
+			l.controllerOrigins = append(l.controllerOrigins, origin)
+		case name == "enableCRDs" && l.origins["enableCRDs"] == "":
+			l.options.EnableCRDs, l.origins["enableCRDs"] = l.controller.EnableCRDs, origin
+		case name == "cidr" && isPool && l.origins["podCIDR"] == "":
+			l.options.PodCIDR, l.origins["podCIDR"] = pool, origin
+		default:
+			l.ignore(source, name)
+		}
+	}
+}
+
+// podPool turns kwok's cidr into a pool of pod ranges. kwok counts on past the end
+// of its range, so a small one, such as its default, says nothing of the room that is needed.
+// What does not parse is passed on, for the option's check to report.
+func podPool(cidr string) (string, bool) {
+	prefix, err := netip.ParsePrefix(cidr)
+	if err != nil {
+		return cidr, true
+	}
+	return prefix.Masked().String(), hostBits(prefix) >= 16
+}
+
+func (l *loader) checkController() {
+	for _, origin := range l.controllerOrigins {
+		l.warnUnlessRunning(origin, KwokController)
+	}
+}

@@ -1,0 +1,75 @@
+package config
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// dump returns a file as kwok's `config tidy` writes it, with pairs of old and new texts replaced.
+func dump(t *testing.T, edits ...string) input {
+	t.Helper()
+	data, err := os.ReadFile("testdata/dump.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	enterScratch(t)
+	return input{defaultFile: strings.NewReplacer(edits...).Replace(string(data)), strict: true}
+}
+
+func TestDumpGivesWhatTheUserChose(t *testing.T) {
+	const generated = "components: [{name: etcd, image: a}, {name: metrics-server, image: b}]\nstatus: {version: v0.6.0}"
+	for name, test := range map[string]struct {
+		edits []string
+		flags string
+	}{
+		"nothing more":     {},
+		"a stored cluster": {edits: []string{"status: {}", "  runtime: docker\n" + generated}},
+		"a version":        {[]string{"v1.30.2", "v1.35.1"}, "--kube-version v1.35.1"},
+		"a program":        {[]string{"https://dl.k8s.io/release/v1.30.2/bin/linux/amd64/kube-apiserver", "/bin/mine"}, "--kube-apiserver-binary /bin/mine"},
+		"a runtime":        {[]string{"status: {}", "  runtime: binary"}, "--runtime binary"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := dump(t, test.edits...).mustLoad(t)
+			enterScratch(t)
+			want := input{flags: "--etcd-prefix /mine " + test.flags}.mustLoad(t)
+			if diff := cmp.Diff(want.Cluster, got.Cluster); diff != "" {
+				t.Error(diff)
+			}
+			// The work directory's file has a warning of its own for each version or program that it chooses.
+			if summary := got.Warnings[0]; len(got.Warnings) != 1+len(strings.Fields(test.flags))/2 || !strings.Contains(summary, "kwok.yaml: bindAddress, cacheDir, dashboardImage") {
+				t.Errorf("want one summary, got %q", got.Warnings)
+			}
+		})
+	}
+}
+
+func TestDumpRefusesChosenImages(t *testing.T) {
+	for field, edits := range map[string][]string{
+		"kubeSchedulerImage":  {"registry.k8s.io/kube-scheduler:", "example.test/kube-scheduler:"},
+		"kubeApiserverImage":  {"kube-apiserver:v1.30.2", "kube-apiserver:v1.30.20"},
+		"kwokControllerImage": {"kwok/kwok:v0.6.0", "kwok/kwok:v0.6.1"},
+		"etcdImage":           {"registry.k8s.io/etcd:", "registry.k8s.io/mine:"},
+	} {
+		t.Run(field, func(t *testing.T) {
+			_, err := dump(t, edits...).load(t)
+			if err == nil || strings.Contains(err.Error(), "\n") || !strings.Contains(err.Error(), "options."+field+": this release does not support it") {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}
+
+func TestWrittenFileIsNoDump(t *testing.T) {
+	enterScratch(t)
+	loaded := input{files: withOptions("kwokVersion: v0.6.0, kubeVersion: v1.30.2, bindAddress: 0.0.0.0")}.mustLoad(t)
+	if o := loaded.Cluster.Options; o.KubeVersion != "v1.30.2" || o.BindAddress != "0.0.0.0" {
+		t.Errorf("got %+v", o)
+	}
+	wantLines(t, loaded.Warnings, []string{"ignored, as they are kwok's own defaults or have no meaning here: a.yaml: kwokVersion"})
+	if _, err := (input{files: withOptions("kubeVersion: v1.30.2, kubeApiserverImage: 'registry.k8s.io/kube-apiserver:v1.30.2'")}).load(t); err == nil {
+		t.Error("an image that the user wrote is accepted")
+	}
+}

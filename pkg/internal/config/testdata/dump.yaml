@@ -1,0 +1,64 @@
+apiVersion: config.kwok.x-k8s.io/v1alpha1
+kind: KwokctlConfiguration
+metadata:
+  creationTimestamp: null
+options:
+  bindAddress: 0.0.0.0
+  cacheDir: /home/alice/.kwok/cache
+  dashboardImage: docker.io/kubernetesui/dashboard:v2.7.0
+  dashboardMetricsScraperImage: docker.io/kubernetesui/metrics-scraper:v1.0.9
+  dashboardVersion: v2.7.0
+  disableKubeControllerManager: false
+  disableKubeScheduler: false
+  disableQPSLimits: false
+  dockerComposeBinary: https://github.com/docker/compose/releases/download/v2.17.2/docker-compose-linux-x86_64
+  dockerComposeVersion: v2.17.2
+  enableMetricsServer: false
+  etcdBinary: https://github.com/etcd-io/etcd/releases/download/v3.5.11/etcd-v3.5.11-linux-amd64.tar.gz#etcd
+  etcdImage: registry.k8s.io/etcd:3.5.11-0
+  etcdPrefix: /mine
+  etcdVersion: 3.5.11-0
+  etcdctlBinary: https://github.com/etcd-io/etcd/releases/download/v3.5.11/etcd-v3.5.11-linux-amd64.tar.gz#etcdctl
+  heartbeatFactor: 5
+  jaegerBinary: https://github.com/jaegertracing/jaeger/releases/download/v1.58.1/jaeger-1.58.1-linux-amd64.tar.gz#jaeger-all-in-one
+  jaegerImage: docker.io/jaegertracing/all-in-one:1.58.1
+  jaegerVersion: v1.58.1
+  kindBinary: https://github.com/kubernetes-sigs/kind/releases/download/v0.23.0/kind-linux-amd64
+  kindNodeImage: docker.io/kindest/node:v1.30.2
+  kindVersion: v0.23.0
+  kubeAdmission: true
+  kubeApiserverBinary: https://dl.k8s.io/release/v1.30.2/bin/linux/amd64/kube-apiserver
+  kubeApiserverImage: registry.k8s.io/kube-apiserver:v1.30.2
+  kubeAuthorization: true
+  kubeControllerManagerBinary: https://dl.k8s.io/release/v1.30.2/bin/linux/amd64/kube-controller-manager
+  kubeControllerManagerImage: registry.k8s.io/kube-controller-manager:v1.30.2
+  kubeControllerManagerNodeMonitorGracePeriodMilliseconds: 40000
+  kubeControllerManagerNodeMonitorPeriodMilliseconds: 5000
+  kubeSchedulerBinary: https://github.com/kwok-ci/k8s/releases/download/v1.30.2-kwok.0-darwin-arm64/kube-scheduler
+  kubeSchedulerImage: registry.k8s.io/kube-scheduler:v1.30.2
+  kubeVersion: v1.30.2
+  kubectlBinary: https://dl.k8s.io/release/v1.30.2/bin/linux/amd64/kubectl
+  kubectlImage: registry.k8s.io/kubectl:v1.30.2
+  kueueImage: registry.k8s.io/kueue/kueue:v0.18.1
+  kueueManifests:
+  - https://github.com/kubernetes-sigs/kueue/releases/download/v0.18.1/manifests.yaml
+  kueueVersion: v0.18.1
+  kwokControllerBinary: https://github.com/kubernetes-sigs/kwok/releases/download/v0.6.0/kwok-linux-amd64
+  kwokControllerImage: registry.k8s.io/kwok/kwok:v0.6.0
+  kwokVersion: v0.6.0
+  metricsServerBinary: https://github.com/kubernetes-sigs/metrics-server/releases/download/v0.7.1/metrics-server-linux-amd64
+  metricsServerImage: registry.k8s.io/metrics-server/metrics-server:v0.7.1
+  metricsServerVersion: v0.7.1
+  nodeLeaseDurationSeconds: 40
+  nodeStatusUpdateFrequencyMilliseconds: 10000
+  prometheusBinary: https://github.com/prometheus/prometheus/releases/download/v2.53.0/prometheus-2.53.0.linux-amd64.tar.gz#prometheus
+  prometheusImage: docker.io/prom/prometheus:v2.53.0
+  prometheusVersion: v2.53.0
+  quietPull: false
+  runtimes:
+  - docker
+  - podman
+  - nerdctl
+  - binary
+  securePort: true
+status: {}
