@@ -152,7 +152,8 @@ type sizeQueue chan *remotecommand.TerminalSize
 
 func (q sizeQueue) Next() *remotecommand.TerminalSize { return <-q }
 
-const binaryMessage = 2
+// These are WebSocket's opcodes.
+const binaryMessage, closeMessage = 2, 8
 
 type messageConn interface {
 	WriteMessage(kind int, data []byte) error

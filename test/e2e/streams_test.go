@@ -120,6 +120,11 @@ func leavingStory(s podStreams) {
 		ctx, leave := context.WithCancel(s.Context())
 		s.endsWith(s.startJob(ctx, tty), leave)
 	}
+	// Input that the program does not take hides the connection's end.
+	ctx, leave := context.WithCancel(s.Context())
+	s.endsWith(s.line(background(s.T, func(out io.Writer) error {
+		return s.exec(ctx, "head -c 1 >/dev/null; "+lastingJob, remotecommand.StreamOptions{Stdin: bytes.NewReader(make([]byte, 256<<10)), Stdout: out})
+	})), leave)
 	s.endsWith(s.startJob(s.Context(), false), func() { s.check(s.pods().Delete(s.Context(), s.pod, *metav1.NewDeleteOptions(0))) })
 }
 
@@ -217,6 +222,15 @@ func plainWebSocketStory(s podStreams) {
 	channels := readChannels(shell)
 	s.equal("stdout", channels[1], "abab\n")
 	s.equal("the status has the exit code", strings.Contains(channels[3], `"reason":"ExitCode","message":"9"`), true)
+
+	job := s.dialWebSocket(s.url("exec", &corev1.PodExecOptions{Command: []string{"sh", "-c", lastingJob}, Stdout: true}))
+	var message []byte
+	for len(message) < 2 {
+		var err error
+		_, message, err = job.ReadMessage()
+		s.check(err)
+	}
+	s.endsWith(string(message[1:]), func() { s.check(job.WriteMessage(closeMessage, nil)) })
 
 	s.give("PortForward", "{forwards: [{command: [head, -n, '1']}]}")
 	port := s.dialWebSocket(s.url("portforward", &corev1.PodPortForwardOptions{Ports: []int32{80}}))

@@ -62,10 +62,23 @@ type upgradable struct {
 
 func (u upgradable) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	connection, buffers, err := http.NewResponseController(u.ResponseWriter).Hijack()
-	if err == nil {
-		context.AfterFunc(u.stream.ctx, func() { time.AfterFunc(farewell, func() { _ = connection.Close() }) })
+	if err != nil {
+		return nil, nil, err
 	}
-	return connection, buffers, err
+	context.AfterFunc(u.stream.ctx, func() { time.AfterFunc(farewell, func() { _ = connection.Close() }) })
+	return upgraded{connection, u.stream}, buffers, nil
+}
+
+// upgraded ends its stream when the protocol closes it. After a client's goodbye, or
+// at the idle limit, nothing reads the connection any more, so no read would fail.
+type upgraded struct {
+	net.Conn
+	stream *stream
+}
+
+func (u upgraded) Close() error {
+	u.stream.end(net.ErrClosed)
+	return u.Conn.Close()
 }
 
 // probedInput is a client's input. While nobody takes it the connection is not read, so its
