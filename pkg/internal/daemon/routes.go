@@ -45,7 +45,9 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 		if err != nil {
 			return nil, err
 		}
-		handler := kubelet.NewHandler(cluster, kubelet.Options{SimulateLogs: l.plan.Logs, Programs: &l.programs, Targets: l.plan.Forward})
+		handler := kubelet.NewHandler(cluster, kubelet.Options{
+			SimulateLogs: l.plan.Logs, Programs: &l.programs, Targets: l.plan.Forward, RefusesStreams: l.plan.RefusesStreams,
+		})
 		take := egress.HTTPS(life, tlsConfig, handler, logger)
 		addresses := kubelet.Addresses{Port: l.plan.Simulator.KubeletPort, Nodes: l.plan.Simulator.NodeCIDRs, Services: l.plan.Simulator.ServiceCIDRs}
 		routes = append(routes, func(ctx context.Context, address string) (func(net.Conn), error) {

@@ -22,18 +22,29 @@ type Options struct {
 	Programs *hostexec.Runner
 	// Targets says where ports may be forwarded to, besides the hosts that the creator's files name.
 	Targets forward.Policy
+	// RefusesStreams turns them all off.
+	RefusesStreams bool
 }
 
 // NewHandler serves pods' streams, and refuses the rest of a kubelet's API. Streams run
 // programs and read files of this machine, so the caller must check each client's credentials.
 func NewHandler(connect Connect, options Options) http.Handler {
+	stream := func(serve podHandler) http.HandlerFunc {
+		if !options.RefusesStreams {
+			return forPod(connect, serve)
+		}
+		return func(w http.ResponseWriter, _ *http.Request) {
+			// kwok answers 405, whose text the API server would drop.
+			refuse(w, http.StatusBadRequest, "the cluster's KwokConfiguration has enableDebuggingHandlers: false; create the cluster without that")
+		}
+	}
 	routes := http.NewServeMux()
-	routes.Handle("GET /containerLogs/{namespace}/{pod}/{container}", forPod(connect, options.serveLog))
+	routes.Handle("GET /containerLogs/{namespace}/{pod}/{container}", stream(options.serveLog))
 	for _, method := range []string{http.MethodGet, http.MethodPost} {
 		for _, pod := range []string{"/{namespace}/{pod}", "/{namespace}/{pod}/{uid}"} {
-			routes.Handle(method+" /exec"+pod+"/{container}", forPod(connect, options.serveExec))
-			routes.Handle(method+" /attach"+pod+"/{container}", forPod(connect, serveAttach))
-			routes.Handle(method+" /portForward"+pod, forPod(connect, options.servePortForward))
+			routes.Handle(method+" /exec"+pod+"/{container}", stream(options.serveExec))
+			routes.Handle(method+" /attach"+pod+"/{container}", stream(serveAttach))
+			routes.Handle(method+" /portForward"+pod, stream(options.servePortForward))
 		}
 	}
 	for _, path := range []string{"/run/", "/runningpods/", "/logs/"} {

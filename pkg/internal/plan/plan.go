@@ -30,6 +30,8 @@ type Plan struct {
 	Simulator simulator.Options
 	// Metrics and Logs say what the daemon answers on the simulator's behalf.
 	Metrics, Logs bool
+	// RefusesStreams turns logs, exec, attach and port-forward off.
+	RefusesStreams bool
 	// RoutesToEndpoints says that the API server reaches a Service by its endpoints.
 	RoutesToEndpoints bool
 	// Forward says where the calls to an annotated Service may go.
@@ -126,7 +128,8 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir state.Dir, ports Ports) (*P
 	plan.AccountsAreManaged = b.has(config.KubeControllerManager) && !controllersChosen
 
 	plan.Metrics = b.has(config.KwokController) && ptr.Deref(b.options.SimulateMetrics, false)
-	plan.Logs = b.has(config.KwokController) && ptr.Deref(b.options.SimulateLogs, false) && ptr.Deref(cluster.Status.Controller.EnableDebuggingHandlers, true)
+	plan.Logs = b.has(config.KwokController) && ptr.Deref(b.options.SimulateLogs, false)
+	plan.RefusesStreams = !ptr.Deref(cluster.Status.Controller.EnableDebuggingHandlers, true)
 	routing, _ := b.extraArgs(config.KubeApiserver).last("enable-aggregator-routing")
 	plan.RoutesToEndpoints, _ = strconv.ParseBool(routing) // The API server refuses a bad value.
 

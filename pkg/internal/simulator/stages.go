@@ -8,7 +8,7 @@ import (
 )
 
 func (o Options) stageSettings(custom *crd.Client) stages.Settings {
-	settings := stages.Settings{Files: kwokkind.InFiles[*v1alpha1.Stage](o.Kwok), Overlay: o.OverlayStages}
+	settings := stages.Settings{Files: kwokkind.InFiles[*v1alpha1.Stage](o.Kwok), Overlay: o.OverlayStages, Disregard: o.Disregard}
 	if kwokkind.InAPI[*v1alpha1.Stage](o.Kwok) {
 		settings.API = custom.Stages
 	}

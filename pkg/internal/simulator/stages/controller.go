@@ -23,6 +23,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/disregard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/events"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/stage"
@@ -36,6 +37,8 @@ type Settings struct {
 	API *crd.Stages
 	// Overlay leaves an object that no stage matches to the built-in behaviour.
 	Overlay bool
+	// Disregard matches the objects that neither stages nor the built-in behaviour touch.
+	Disregard disregard.Selectors
 }
 
 // Controller holds the current stages.
@@ -134,7 +137,10 @@ func (c *Controller) Player(kind schema.GroupVersionKind) *Player {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.players[kind] == nil {
-		c.players[kind] = &Player{kind: kind, overlay: c.settings.Overlay, sender: c.sender, listed: c.listed, logger: c.logger.With("kind", kind.Kind)}
+		c.players[kind] = &Player{
+			kind: kind, overlay: c.settings.Overlay, disregard: c.settings.Disregard,
+			sender: c.sender, listed: c.listed, logger: c.logger.With("kind", kind.Kind),
+		}
 	}
 	return c.players[kind]
 }

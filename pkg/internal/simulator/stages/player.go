@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/disregard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/stage"
 )
@@ -52,11 +53,12 @@ type Turn struct {
 // Player plays the stages of one kind. It has no queue: the controller of the
 // kind calls it, so stages and the built-in behaviour never write at once.
 type Player struct {
-	kind    schema.GroupVersionKind
-	overlay bool
-	sender  *sender
-	listed  cache.DoneChecker
-	logger  *slog.Logger
+	kind      schema.GroupVersionKind
+	overlay   bool
+	disregard disregard.Selectors
+	sender    *sender
+	listed    cache.DoneChecker
+	logger    *slog.Logger
 	// set is nil while the kind has no stage.
 	set         atomic.Pointer[[]*stage.Stage]
 	subscribers []func()
@@ -92,8 +94,11 @@ func (p *Player) Subscribe(changed func()) { p.subscribers = append(p.subscriber
 // Forget cancels what is pending for an object.
 func (p *Player) Forget(key workloop.Key) { p.runs.Delete(key) }
 
-// Takes tells a controller that does not call Play whether stages keep a typed object from it.
-func (p *Player) Takes(source runtime.Object) bool {
+// Takes tells a controller that does not call Play whether a typed object is kept from it, by stages or as a disregarded one.
+func (p *Player) Takes(source Object) bool {
+	if p.disregard.Match(source) {
+		return true
+	}
 	set := p.set.Load()
 	if set == nil || !p.overlay {
 		return set != nil
@@ -113,9 +118,9 @@ func (p *Player) Takes(source runtime.Object) bool {
 // Calls for one object must not overlap.
 func (p *Player) Play(ctx context.Context, source Object, network Network) (Turn, error) {
 	key, set := cache.MetaObjectToName(source), p.set.Load()
-	if set == nil {
+	if disregarded := p.disregard.Match(source); disregarded || set == nil {
 		p.Forget(key)
-		return Turn{}, nil
+		return Turn{Taken: disregarded}, nil
 	}
 	stored, _ := p.runs.Load(key)
 	r, _ := stored.(*run)

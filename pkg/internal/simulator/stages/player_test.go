@@ -22,6 +22,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/inprocess"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/disregard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/stage"
 )
@@ -156,6 +157,22 @@ func TestWhoTakesAnUnmatchedObject(t *testing.T) {
 			b.play(pod, Turn{Taken: tc.taken})
 			if got := b.player.Takes(pod); got != tc.taken {
 				t.Errorf("Takes gave %t, want %t", got, tc.taken)
+			}
+		})
+	}
+}
+
+func TestADisregardedObjectIsLeftAlone(t *testing.T) {
+	for name, specs := range map[string][]string{"no stages": nil, "a stage that matches": {pending + starts}} {
+		t.Run(name, func(t *testing.T) {
+			b, pod := newTable(t, true, specs...), podAt(1, corev1.PodPending)
+			pod.Labels = map[string]string{"status": "custom"}
+			var err error
+			if b.player.disregard, err = disregard.Parse("status=custom", ""); err != nil {
+				t.Fatal(err)
+			}
+			if b.play(pod, Turn{Taken: true}); !b.player.Takes(pod) {
+				t.Error("it is left to the built-in behaviour")
 			}
 		})
 	}
