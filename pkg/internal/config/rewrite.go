@@ -43,8 +43,16 @@ func View(sources Sources) (Rewritten, error) {
 // merged is the KwokctlConfiguration that says as much as all those that were read, and the variables.
 func (l *loader) merged() v1alpha1.KwokctlConfiguration {
 	merged := l.Cluster
-	if len(merged.Options.Runtimes) > 0 && l.origins["runtime"] == "" {
-		merged.Options.Runtime = "" // Written out, the default would win over that list.
+	// Written out, these defaults would win over, or contradict, the setting that they now give way to.
+	_, hasPool := podPool(l.controller.CIDR)
+	for field, givesWay := range map[string]bool{
+		"runtime":         len(l.options.Runtimes) > 0,
+		"podCIDR":         l.controller.CIDR != "" && hasPool,
+		"simulateMetrics": slices.Contains(l.options.Disable, MetricsServer),
+	} {
+		if givesWay && l.origins[field] == "" {
+			fieldsOf(&merged.Options)[field].SetZero()
+		}
 	}
 	for _, own := range l.own {
 		merged.Components = append(merged.Components, own.Component)

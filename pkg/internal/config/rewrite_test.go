@@ -105,8 +105,8 @@ func TestTidyKeepsApartWhatWouldChange(t *testing.T) {
 func TestViewLoadsAsItsSources(t *testing.T) {
 	enterScratch(t)
 	in := input{env: map[string]string{"KWOK_NODES": "3"}, files: []string{
-		header + "options: {heartbeatFactor: 2, runtimes: [binary], disable: [kube-scheduler], kubeVersion: 1.30}\ncomponents: [{name: mine, binary: /mine}]",
-		header + "componentsPatches: [{name: mine, extraArgs: [{key: a}]}]\n---\nkind: KwokConfiguration\noptions: {manageSingleNode: a}\n---\nkind: NodeRule",
+		header + "options: {heartbeatFactor: 2, runtimes: [binary], disable: [kube-scheduler, metrics-server], kubeVersion: 1.30}\ncomponents: [{name: mine, binary: /mine}]",
+		header + "componentsPatches: [{name: mine, extraArgs: [{key: a}]}]\n---\nkind: KwokConfiguration\noptions: {manageSingleNode: a, cidr: 172.16.0.0/16}\n---\nkind: NodeRule",
 	}}
 	want := in.mustLoad(t)
 	text := rewritten(t)(View(Sources{Paths: []string{"a.yaml", "b.yaml"}, Getenv: func(name string) string { return in.env[name] }}))
