@@ -83,6 +83,15 @@ func TestStageNames(t *testing.T) {
 	}
 }
 
+// Overrides that were written for kwok's stages set next, which steps would hide.
+func TestNodeAndPodStagesUseNext(t *testing.T) {
+	for _, s := range slices.Concat(shown(t, "fast", "node/heartbeat"), shown(t, "general", "chaos")) {
+		if len(s.Spec.Steps) > 0 || s.Spec.Next == nil || len(s.Spec.Next.Patches) > 0 {
+			t.Errorf("stage %s: want next, with no steps or patches", s.Name)
+		}
+	}
+}
+
 func TestEveryFileIsInItsDirectorysSet(t *testing.T) {
 	files, err := fs.Glob(kustomize.Files, root+"/*/*/*.yaml")
 	must(t, err)

@@ -29,35 +29,32 @@ spec:
     jitterDurationFrom:
       jq:
         expression: .metadata.annotations["node-not-ready.stage.kwok.x-k8s.io/jitter-delay"]
-  steps:
-  - patch:
-      subresource: status
-      root: status
-      template: |
-        {{- $annotations := or .metadata.annotations dict }}
-        {{- $prefix := "node-not-ready.stage.kwok.x-k8s.io/" }}
-        {{- $type := get $annotations (print $prefix "type") }}
-        {{- $reason := get $annotations (print $prefix "reason") | default "nodeFailed" }}
-        {{- $message := get $annotations (print $prefix "message") | default "node failed" }}
-        {{- $conditions := dict }}
-        {{- range NodeConditions }}
-        {{- $_ := set $conditions .type . }}
-        {{- end }}
-        {{- with $type }}
-        {{- $_ := set $conditions . (dict "type" . "status" "True" "reason" $reason "message" $message) }}
-        {{- end }}
-        {{- $_ := set $conditions "Ready" (dict "type" "Ready" "status" "False" "reason" $reason "message" $message) }}
-        {{- $now := Now }}
-        {{- $since := dict }}
-        {{- range .status.conditions }}
-        {{- $_ := set $since (print .type "=" .status) .lastTransitionTime }}
-        {{- end }}
-        conditions:
-        {{- range $conditions }}
-        - type: {{ Quote .type }}
-          status: {{ Quote .status }}
-          reason: {{ Quote .reason }}
-          message: {{ Quote .message }}
-          lastHeartbeatTime: {{ Quote $now }}
-          lastTransitionTime: {{ get $since (print .type "=" .status) | default $now | Quote }}
-        {{- end }}
+  next:
+    statusTemplate: |
+      {{- $annotations := or .metadata.annotations dict }}
+      {{- $prefix := "node-not-ready.stage.kwok.x-k8s.io/" }}
+      {{- $type := get $annotations (print $prefix "type") }}
+      {{- $reason := get $annotations (print $prefix "reason") | default "nodeFailed" }}
+      {{- $message := get $annotations (print $prefix "message") | default "node failed" }}
+      {{- $conditions := dict }}
+      {{- range NodeConditions }}
+      {{- $_ := set $conditions .type . }}
+      {{- end }}
+      {{- with $type }}
+      {{- $_ := set $conditions . (dict "type" . "status" "True" "reason" $reason "message" $message) }}
+      {{- end }}
+      {{- $_ := set $conditions "Ready" (dict "type" "Ready" "status" "False" "reason" $reason "message" $message) }}
+      {{- $now := Now }}
+      {{- $since := dict }}
+      {{- range .status.conditions }}
+      {{- $_ := set $since (print .type "=" .status) .lastTransitionTime }}
+      {{- end }}
+      conditions:
+      {{- range $conditions }}
+      - type: {{ Quote .type }}
+        status: {{ Quote .status }}
+        reason: {{ Quote .reason }}
+        message: {{ Quote .message }}
+        lastHeartbeatTime: {{ Quote $now }}
+        lastTransitionTime: {{ get $since (print .type "=" .status) | default $now | Quote }}
+      {{- end }}

@@ -20,36 +20,33 @@ spec:
   delay:
     durationMilliseconds: 600000
     jitterDurationMilliseconds: 610000
-  steps:
-  - patch:
-      subresource: status
-      root: status
-      template: |
-        {{- $now := Now }}
-        {{- $since := dict }}
-        {{- range .status.conditions }}
-        {{- $_ := set $since (print .type "=" .status) .lastTransitionTime }}
-        {{- end }}
-        conditions:
-        {{- range NodeConditions }}
-        - type: {{ Quote .type }}
-          status: {{ Quote .status }}
-          reason: {{ Quote .reason }}
-          message: {{ Quote .message }}
-          lastHeartbeatTime: {{ Quote $now }}
-          lastTransitionTime: {{ get $since (print .type "=" .status) | default $now | Quote }}
-        {{- end }}
-        {{- with NodePort }}
-        daemonEndpoints:
-          kubeletEndpoint:
-            Port: {{ . }}
-        {{- end }}
-        {{- if and (not .status.addresses) (or NodeIP NodeName) }}
-        addresses:
-        {{- with NodeIP }}
-        - {type: InternalIP, address: {{ Quote . }}}
-        {{- end }}
-        {{- with NodeName }}
-        - {type: Hostname, address: {{ Quote . }}}
-        {{- end }}
-        {{- end }}
+  next:
+    statusTemplate: |
+      {{- $now := Now }}
+      {{- $since := dict }}
+      {{- range .status.conditions }}
+      {{- $_ := set $since (print .type "=" .status) .lastTransitionTime }}
+      {{- end }}
+      conditions:
+      {{- range NodeConditions }}
+      - type: {{ Quote .type }}
+        status: {{ Quote .status }}
+        reason: {{ Quote .reason }}
+        message: {{ Quote .message }}
+        lastHeartbeatTime: {{ Quote $now }}
+        lastTransitionTime: {{ get $since (print .type "=" .status) | default $now | Quote }}
+      {{- end }}
+      {{- with NodePort }}
+      daemonEndpoints:
+        kubeletEndpoint:
+          Port: {{ . }}
+      {{- end }}
+      {{- if and (not .status.addresses) (or NodeIP NodeName) }}
+      addresses:
+      {{- with NodeIP }}
+      - {type: InternalIP, address: {{ Quote . }}}
+      {{- end }}
+      {{- with NodeName }}
+      - {type: Hostname, address: {{ Quote . }}}
+      {{- end }}
+      {{- end }}

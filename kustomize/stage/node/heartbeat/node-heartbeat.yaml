@@ -21,22 +21,19 @@ spec:
     durationMilliseconds: 20000
     jitterDurationMilliseconds: 25000
   immediateNextStage: true
-  steps:
-  - patch:
-      subresource: status
-      root: status
-      template: |
-        {{- $now := Now }}
-        {{- $since := dict }}
-        {{- range .status.conditions }}
-        {{- $_ := set $since (print .type "=" .status) .lastTransitionTime }}
-        {{- end }}
-        conditions:
-        {{- range NodeConditions }}
-        - type: {{ Quote .type }}
-          status: {{ Quote .status }}
-          reason: {{ Quote .reason }}
-          message: {{ Quote .message }}
-          lastHeartbeatTime: {{ Quote $now }}
-          lastTransitionTime: {{ get $since (print .type "=" .status) | default $now | Quote }}
-        {{- end }}
+  next:
+    statusTemplate: |
+      {{- $now := Now }}
+      {{- $since := dict }}
+      {{- range .status.conditions }}
+      {{- $_ := set $since (print .type "=" .status) .lastTransitionTime }}
+      {{- end }}
+      conditions:
+      {{- range NodeConditions }}
+      - type: {{ Quote .type }}
+        status: {{ Quote .status }}
+        reason: {{ Quote .reason }}
+        message: {{ Quote .message }}
+        lastHeartbeatTime: {{ Quote $now }}
+        lastTransitionTime: {{ get $since (print .type "=" .status) | default $now | Quote }}
+      {{- end }}

@@ -12,5 +12,5 @@ spec:
     - jq:
         key: .metadata.deletionTimestamp
         operator: Exists
-  steps:
-  - delete: true
+  next:
+    delete: true

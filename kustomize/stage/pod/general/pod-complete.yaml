@@ -37,35 +37,32 @@ spec:
     jitterDurationFrom:
       jq:
         expression: .metadata.annotations["pod-complete.stage.kwok.x-k8s.io/jitter-delay"]
-  steps:
-  - patch:
-      subresource: status
-      root: status
-      template: |
-        {{- $now := Now | Quote }}
-        phase: Succeeded
-        conditions:
-        - {type: ContainersReady, status: "False", reason: PodCompleted, message: null, lastTransitionTime: {{ $now }}}
-        - {type: Ready, status: "False", reason: PodCompleted, message: null, lastTransitionTime: {{ $now }}}
-        containerStatuses:
-        {{- range .spec.containers }}
-        - name: {{ Quote .name }}
-          image: {{ Quote .image }}
-          restartCount: 0
-          ready: false
-          started: false
-          state:
-            terminated: {exitCode: 0, reason: Completed, startedAt: {{ $now }}, finishedAt: {{ $now }}}
-        {{- end }}
-        {{- if .spec.initContainers }}
-        initContainerStatuses:
-        {{- range .spec.initContainers }}
-        - name: {{ Quote .name }}
-          image: {{ Quote .image }}
-          restartCount: 0
-          ready: true
-          started: false
-          state:
-            terminated: {exitCode: 0, reason: Completed, startedAt: {{ $now }}, finishedAt: {{ $now }}}
-        {{- end }}
-        {{- end }}
+  next:
+    statusTemplate: |
+      {{- $now := Now | Quote }}
+      phase: Succeeded
+      conditions:
+      - {type: ContainersReady, status: "False", reason: PodCompleted, message: null, lastTransitionTime: {{ $now }}}
+      - {type: Ready, status: "False", reason: PodCompleted, message: null, lastTransitionTime: {{ $now }}}
+      containerStatuses:
+      {{- range .spec.containers }}
+      - name: {{ Quote .name }}
+        image: {{ Quote .image }}
+        restartCount: 0
+        ready: false
+        started: false
+        state:
+          terminated: {exitCode: 0, reason: Completed, startedAt: {{ $now }}, finishedAt: {{ $now }}}
+      {{- end }}
+      {{- if .spec.initContainers }}
+      initContainerStatuses:
+      {{- range .spec.initContainers }}
+      - name: {{ Quote .name }}
+        image: {{ Quote .image }}
+        restartCount: 0
+        ready: true
+        started: false
+        state:
+          terminated: {exitCode: 0, reason: Completed, startedAt: {{ $now }}, finishedAt: {{ $now }}}
+      {{- end }}
+      {{- end }}

@@ -32,84 +32,81 @@ spec:
     jitterDurationFrom:
       jq:
         expression: .metadata.annotations["pod-create.stage.kwok.x-k8s.io/jitter-delay"]
-  steps:
-  - event:
+  next:
+    event:
       type: Normal
       reason: Created
       message: Created container
-  - patch:
-      subresource: status
-      root: status
-      template: |
-        {{- $now := Now | Quote }}
-        {{- $names := list }}
-        {{- range .spec.containers }}
-        {{- $names = append $names .name }}
-        {{- end }}
-        {{- $initNames := list }}
-        {{- range .spec.initContainers }}
-        {{- $initNames = append $initNames .name }}
-        {{- end }}
-        phase: Pending
-        {{- $node := or .spec.nodeName "" }}
-        {{- with NodeIPsWith $node }}
-        hostIP: {{ first . | Quote }}
-        hostIPs:
-        {{- range . }}
-        - ip: {{ Quote . }}
-        {{- end }}
-        {{- end }}
-        {{- if not .status.podIP }}
-        {{- with PodIPsWith $node (or .spec.hostNetwork false) (or .metadata.uid "") .metadata.name (or .metadata.namespace "") }}
-        podIP: {{ first . | Quote }}
-        podIPs:
-        {{- range . }}
-        - ip: {{ Quote . }}
-        {{- end }}
-        {{- end }}
-        {{- end }}
-        conditions:
-        {{- if $initNames }}
-        - type: Initialized
-          status: "False"
-          reason: ContainersNotInitialized
-          message: {{ printf "containers with incomplete status: %v" $initNames | Quote }}
-          lastTransitionTime: {{ $now }}
-        {{- else }}
-        - {type: Initialized, status: "True", reason: null, message: null, lastTransitionTime: {{ $now }}}
-        {{- end }}
-        - type: ContainersReady
-          status: "False"
-          reason: ContainersNotReady
-          message: {{ printf "containers with unready status: %v" $names | Quote }}
-          lastTransitionTime: {{ $now }}
-        - type: Ready
-          status: "False"
-          reason: ContainersNotReady
-          message: {{ printf "containers with unready status: %v" $names | Quote }}
-          lastTransitionTime: {{ $now }}
-        {{- range .spec.readinessGates }}
-        - {type: {{ Quote .conditionType }}, status: "True", reason: null, message: null, lastTransitionTime: {{ $now }}}
-        {{- end }}
-        {{- if .spec.initContainers }}
-        initContainerStatuses:
-        {{- range .spec.initContainers }}
-        - name: {{ Quote .name }}
-          image: {{ Quote .image }}
-          restartCount: 0
-          ready: false
-          started: false
-          state:
-            waiting: {reason: PodInitializing}
-        {{- end }}
-        {{- end }}
-        containerStatuses:
-        {{- range .spec.containers }}
-        - name: {{ Quote .name }}
-          image: {{ Quote .image }}
-          restartCount: 0
-          ready: false
-          started: false
-          state:
-            waiting: {reason: {{ if $initNames }}PodInitializing{{ else }}ContainerCreating{{ end }}}
-        {{- end }}
+    statusTemplate: |
+      {{- $now := Now | Quote }}
+      {{- $names := list }}
+      {{- range .spec.containers }}
+      {{- $names = append $names .name }}
+      {{- end }}
+      {{- $initNames := list }}
+      {{- range .spec.initContainers }}
+      {{- $initNames = append $initNames .name }}
+      {{- end }}
+      phase: Pending
+      {{- $node := or .spec.nodeName "" }}
+      {{- with NodeIPsWith $node }}
+      hostIP: {{ first . | Quote }}
+      hostIPs:
+      {{- range . }}
+      - ip: {{ Quote . }}
+      {{- end }}
+      {{- end }}
+      {{- if not .status.podIP }}
+      {{- with PodIPsWith $node (or .spec.hostNetwork false) (or .metadata.uid "") .metadata.name (or .metadata.namespace "") }}
+      podIP: {{ first . | Quote }}
+      podIPs:
+      {{- range . }}
+      - ip: {{ Quote . }}
+      {{- end }}
+      {{- end }}
+      {{- end }}
+      conditions:
+      {{- if $initNames }}
+      - type: Initialized
+        status: "False"
+        reason: ContainersNotInitialized
+        message: {{ printf "containers with incomplete status: %v" $initNames | Quote }}
+        lastTransitionTime: {{ $now }}
+      {{- else }}
+      - {type: Initialized, status: "True", reason: null, message: null, lastTransitionTime: {{ $now }}}
+      {{- end }}
+      - type: ContainersReady
+        status: "False"
+        reason: ContainersNotReady
+        message: {{ printf "containers with unready status: %v" $names | Quote }}
+        lastTransitionTime: {{ $now }}
+      - type: Ready
+        status: "False"
+        reason: ContainersNotReady
+        message: {{ printf "containers with unready status: %v" $names | Quote }}
+        lastTransitionTime: {{ $now }}
+      {{- range .spec.readinessGates }}
+      - {type: {{ Quote .conditionType }}, status: "True", reason: null, message: null, lastTransitionTime: {{ $now }}}
+      {{- end }}
+      {{- if .spec.initContainers }}
+      initContainerStatuses:
+      {{- range .spec.initContainers }}
+      - name: {{ Quote .name }}
+        image: {{ Quote .image }}
+        restartCount: 0
+        ready: false
+        started: false
+        state:
+          waiting: {reason: PodInitializing}
+      {{- end }}
+      {{- end }}
+      containerStatuses:
+      {{- range .spec.containers }}
+      - name: {{ Quote .name }}
+        image: {{ Quote .image }}
+        restartCount: 0
+        ready: false
+        started: false
+        state:
+          waiting: {reason: {{ if $initNames }}PodInitializing{{ else }}ContainerCreating{{ end }}}
+      {{- end }}

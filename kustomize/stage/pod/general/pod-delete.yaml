@@ -27,5 +27,5 @@ spec:
     jitterDurationFrom:
       jq:
         expression: .metadata.deletionTimestamp
-  steps:
-  - delete: true
+  next:
+    delete: true

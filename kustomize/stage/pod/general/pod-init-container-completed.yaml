@@ -36,38 +36,35 @@ spec:
     jitterDurationFrom:
       jq:
         expression: .metadata.annotations["pod-init-container-completed.stage.kwok.x-k8s.io/jitter-delay"]
-  steps:
-  - patch:
-      subresource: status
-      root: status
-      template: |
-        {{- $now := Now | Quote }}
-        conditions:
-        - {type: Initialized, status: "True", reason: null, message: null, lastTransitionTime: {{ $now }}}
-        initContainerStatuses:
-        {{- range .spec.initContainers }}
-        - name: {{ Quote .name }}
-          image: {{ Quote .image }}
-          restartCount: 0
-          {{- if eq (or .restartPolicy "") "Always" }}
-          ready: true
-          started: true
-          state:
-            running: {startedAt: {{ $now }}}
-          {{- else }}
-          ready: true
-          started: false
-          state:
-            terminated: {exitCode: 0, reason: Completed, startedAt: {{ $now }}, finishedAt: {{ $now }}}
-          {{- end }}
+  next:
+    statusTemplate: |
+      {{- $now := Now | Quote }}
+      conditions:
+      - {type: Initialized, status: "True", reason: null, message: null, lastTransitionTime: {{ $now }}}
+      initContainerStatuses:
+      {{- range .spec.initContainers }}
+      - name: {{ Quote .name }}
+        image: {{ Quote .image }}
+        restartCount: 0
+        {{- if eq (or .restartPolicy "") "Always" }}
+        ready: true
+        started: true
+        state:
+          running: {startedAt: {{ $now }}}
+        {{- else }}
+        ready: true
+        started: false
+        state:
+          terminated: {exitCode: 0, reason: Completed, startedAt: {{ $now }}, finishedAt: {{ $now }}}
         {{- end }}
-        containerStatuses:
-        {{- range .spec.containers }}
-        - name: {{ Quote .name }}
-          image: {{ Quote .image }}
-          restartCount: 0
-          ready: false
-          started: false
-          state:
-            waiting: {reason: ContainerCreating}
-        {{- end }}
+      {{- end }}
+      containerStatuses:
+      {{- range .spec.containers }}
+      - name: {{ Quote .name }}
+        image: {{ Quote .image }}
+        restartCount: 0
+        ready: false
+        started: false
+        state:
+          waiting: {reason: ContainerCreating}
+      {{- end }}

@@ -36,19 +36,16 @@ spec:
     jitterDurationFrom:
       jq:
         expression: .metadata.annotations["pod-init-container-running.stage.kwok.x-k8s.io/jitter-delay"]
-  steps:
-  - patch:
-      subresource: status
-      root: status
-      template: |
-        {{- $now := Now | Quote }}
-        initContainerStatuses:
-        {{- range .spec.initContainers }}
-        - name: {{ Quote .name }}
-          image: {{ Quote .image }}
-          restartCount: 0
-          ready: true
-          started: true
-          state:
-            running: {startedAt: {{ $now }}}
-        {{- end }}
+  next:
+    statusTemplate: |
+      {{- $now := Now | Quote }}
+      initContainerStatuses:
+      {{- range .spec.initContainers }}
+      - name: {{ Quote .name }}
+        image: {{ Quote .image }}
+        restartCount: 0
+        ready: true
+        started: true
+        state:
+          running: {startedAt: {{ $now }}}
+      {{- end }}

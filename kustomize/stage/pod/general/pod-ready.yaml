@@ -36,26 +36,23 @@ spec:
     jitterDurationFrom:
       jq:
         expression: .metadata.annotations["pod-ready.stage.kwok.x-k8s.io/jitter-delay"]
-  steps:
-  - patch:
-      subresource: status
-      root: status
-      template: |
-        {{- $now := Now | Quote }}
-        phase: Running
-        {{- if not .status.startTime }}
-        startTime: {{ $now }}
-        {{- end }}
-        conditions:
-        - {type: ContainersReady, status: "True", reason: null, message: null, lastTransitionTime: {{ $now }}}
-        - {type: Ready, status: "True", reason: null, message: null, lastTransitionTime: {{ $now }}}
-        containerStatuses:
-        {{- range .spec.containers }}
-        - name: {{ Quote .name }}
-          image: {{ Quote .image }}
-          restartCount: 0
-          ready: true
-          started: true
-          state:
-            running: {startedAt: {{ $now }}}
-        {{- end }}
+  next:
+    statusTemplate: |
+      {{- $now := Now | Quote }}
+      phase: Running
+      {{- if not .status.startTime }}
+      startTime: {{ $now }}
+      {{- end }}
+      conditions:
+      - {type: ContainersReady, status: "True", reason: null, message: null, lastTransitionTime: {{ $now }}}
+      - {type: Ready, status: "True", reason: null, message: null, lastTransitionTime: {{ $now }}}
+      containerStatuses:
+      {{- range .spec.containers }}
+      - name: {{ Quote .name }}
+        image: {{ Quote .image }}
+        restartCount: 0
+        ready: true
+        started: true
+        state:
+          running: {startedAt: {{ $now }}}
+      {{- end }}
