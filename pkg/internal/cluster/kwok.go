@@ -5,6 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/labels"
+
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
@@ -25,7 +29,7 @@ func (c *Cluster) kwokSteps(loaded *config.Loaded) (store, stages, create []step
 		store = append(store, quick(func() error { return state.WriteFile(path, content) }, writeLine(path, content)))
 	}
 	for _, object := range created {
-		text, err := json.Marshal(object.Object)
+		text, err := marshalAsApplied(object.Object)
 		if err != nil {
 			return nil, nil, nil, fmt.Errorf("%s: %w", object.Source, err)
 		}
@@ -50,4 +54,20 @@ func (c *Cluster) kwokSteps(loaded *config.Loaded) (store, stages, create []step
 		}
 	}
 	return store, stages, create, nil
+}
+
+// marshalAsApplied adds the record that kubectl apply keeps. Without it, an
+// object that the user applies over this one would inherit the fields it leaves out.
+func marshalAsApplied(source kwokkind.Object) ([]byte, error) {
+	object := source.DeepCopyObject().(kwokkind.Object)
+	delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	plain, err := json.Marshal(object)
+	if err != nil {
+		return nil, err
+	}
+	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{corev1.LastAppliedConfigAnnotation: string(plain)}))
+	if fits := apivalidation.ValidateAnnotationsSize(object.GetAnnotations()) == nil; !fits {
+		return plain, nil
+	}
+	return json.Marshal(object)
 }
