@@ -45,6 +45,7 @@ func (l *loader) readKwokObject(d document.Document, kind kwokkind.Kind) {
 
 func (l *loader) checkKwokObjects() {
 	l.warnOfNamesakeStages()
+	l.warnOfHiddenActions()
 	l.compileStages()
 	l.checkStreams()
 	if len(l.KwokObjects) > 0 && !slices.Contains(l.options.Components, KwokController) {
@@ -68,6 +69,23 @@ func (l *loader) warnOfNamesakeStages() {
 			l.warn(object.Source, fmt.Sprintf("Stage %s is also in %s, and %s", name, earlier, outcome))
 		}
 		sources[name] = object.Source
+	}
+}
+
+// warnOfHiddenActions points out what the older and the newer form of a Stage's actions hide of each other.
+func (l *loader) warnOfHiddenActions() {
+	for _, object := range l.KwokObjects {
+		source, isStage := object.Object.(*kwokv1alpha1.Stage)
+		if !isStage || source.Spec.Next == nil {
+			continue
+		}
+		where := object.Source + ": Stage " + source.Name
+		switch next := source.Spec.Next; {
+		case len(source.Spec.Steps) > 0:
+			l.warn(where, "spec.next is ignored, as there are spec.steps; make it a step")
+		case len(next.Patches) > 0 && next.StatusTemplate != "":
+			l.warn(where, "spec.next.statusTemplate is ignored, as there are spec.next.patches; make it one of them")
+		}
 	}
 }
 

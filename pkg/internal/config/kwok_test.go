@@ -73,3 +73,15 @@ func TestStagesOfOneNameAreWarnedOf(t *testing.T) {
 		wantLines(t, warnings, []string{"b.yaml: Stage twin is also in a.yaml, and " + want})
 	}
 }
+
+func TestHiddenActionsAreWarnedOf(t *testing.T) {
+	for actions, want := range map[string][]string{
+		"next: {delete: true}":                                nil,
+		"steps: [{delete: true}], next: {delete: true}":       {"a.yaml: Stage s: spec.next is ignored"},
+		"next: {statusTemplate: a, patches: [{template: b}]}": {"a.yaml: Stage s: spec.next.statusTemplate is ignored"},
+	} {
+		enterScratch(t)
+		file := "{kind: Stage, metadata: {name: s}, spec: {resourceRef: {kind: ConfigMap}, " + actions + "}}"
+		wantLines(t, input{files: []string{file}}.mustLoad(t).Warnings, want)
+	}
+}
