@@ -48,6 +48,7 @@ func (l *loader) checkKwokObjects() {
 	l.warnOfHiddenActions()
 	l.compileStages()
 	l.checkStreams()
+	l.checkMetrics()
 	if len(l.KwokObjects) > 0 && !slices.Contains(l.options.Components, KwokController) {
 		l.fail(l.KwokObjects[0].Source, errors.New("kind "+l.KwokObjects[0].Kind+" needs "+KwokController+", which is disabled; enable it"))
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/hostexec"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/scrape"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 	"github.com/kwokctl/kwokctl/pkg/internal/version"
 )
@@ -40,6 +41,8 @@ type launcher struct {
 	ports plan.Ports
 	host  Host
 	level slog.Level
+	// scrapes is set by routes.
+	scrapes scrape.Server
 	// record is nil unless scheduling decisions are kept.
 	record func(explain.Decision)
 	// fatal ends the daemon.

@@ -8,10 +8,14 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/utils/clock"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/egress"
 	"github.com/kwokctl/kwokctl/pkg/internal/kubelet"
 	"github.com/kwokctl/kwokctl/pkg/internal/metricsapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/scrape"
+	"github.com/kwokctl/kwokctl/pkg/internal/usage"
 )
 
 // routes are what the daemon answers in place of the cluster's network. They
@@ -25,6 +29,8 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 		}
 		return kubelet.NewCluster(connection, l.plan.Simulator)
 	})
+	meter := usage.NewMeter(l.plan.Simulator.Kwok, clock.RealClock{}, logger)
+	l.scrapes = scrape.Server{Connect: cluster, Meter: meter, ResourceMetric: l.plan.Scrapes.ResourceMetric, Profiling: l.plan.Scrapes.Profiling}
 	pairs := pki.Dir(l.dir.PKI())
 	var routes []egress.Route
 	if l.plan.Metrics {
@@ -32,7 +38,7 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 		if err != nil {
 			return nil, err
 		}
-		take := egress.HTTPS(life, tlsConfig, metricsapi.NewHandler(cluster), logger)
+		take := egress.HTTPS(life, tlsConfig, metricsapi.NewHandler(cluster, meter), logger)
 		routes = append(routes, func(_ context.Context, address string) (func(net.Conn), error) {
 			if !metricsapi.IsAddress(address) {
 				return nil, nil
@@ -40,7 +46,7 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 			return take, nil
 		})
 	}
-	if l.plan.Logs || kubelet.HasStreams(l.plan.Simulator.Kwok) {
+	if l.plan.Logs || kubelet.HasStreams(l.plan.Simulator.Kwok) || l.scrapes.HasMetrics(l.plan.Simulator.Kwok) {
 		tlsConfig, err := pairs.MutualTLS(pki.Internal, pki.InternalCA)
 		if err != nil {
 			return nil, err
@@ -48,7 +54,7 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 		handler := kubelet.NewHandler(cluster, kubelet.Options{
 			SimulateLogs: l.plan.Logs, Programs: &l.programs, Targets: l.plan.Forward, RefusesStreams: l.plan.RefusesStreams,
 		})
-		take := egress.HTTPS(life, tlsConfig, handler, logger)
+		take := egress.HTTPS(life, tlsConfig, l.withScrapes(handler), logger)
 		addresses := kubelet.Addresses{Port: l.plan.Simulator.KubeletPort, Nodes: l.plan.Simulator.NodeCIDRs, Services: l.plan.Simulator.ServiceCIDRs}
 		routes = append(routes, func(ctx context.Context, address string) (func(net.Conn), error) {
 			found, err := addresses.Has(ctx, cluster, address)

@@ -40,6 +40,7 @@ func listen(ctx context.Context, dir state.Dir, address string, components *comp
 		ready: make(chan struct{}),
 		http:  &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug)},
 	}
+	routes.Handle("/", components.launcher.controllerRoutes())
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok") })
 	routes.HandleFunc("GET "+control.StatusRoute, func(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewEncoder(w).Encode(components.status(r.Context()))

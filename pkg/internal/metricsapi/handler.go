@@ -18,6 +18,7 @@ import (
 	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kubelet"
+	"github.com/kwokctl/kwokctl/pkg/internal/usage"
 )
 
 // This is the version that every kubectl and autoscaler can use.
@@ -30,7 +31,7 @@ const (
 // NewHandler serves the API. It checks no rights: its one client, the API
 // server, has done so. /apis is not found, which makes an aggregator of any
 // release ask for the version's own list of resources.
-func NewHandler(connect kubelet.Connect) http.Handler {
+func NewHandler(connect kubelet.Connect, meter *usage.Meter) http.Handler {
 	routes := http.NewServeMux()
 	verbs := metav1.Verbs{"get", "list"}
 	discovery := func(w http.ResponseWriter, _ *http.Request) {
@@ -54,10 +55,10 @@ func NewHandler(connect kubelet.Connect) http.Handler {
 		})
 	}
 	for _, path := range []string{"/nodes", "/nodes/{name}"} {
-		routes.Handle(root+path, reader{connect, "nodes", readNodes})
+		routes.Handle(root+path, reader{connect, meter, "nodes", readNodes})
 	}
 	for _, path := range []string{"/pods", "/namespaces/{namespace}/pods", "/namespaces/{namespace}/pods/{name}"} {
-		routes.Handle(root+path, reader{connect, "pods", readPods})
+		routes.Handle(root+path, reader{connect, meter, "pods", readPods})
 	}
 	return routes
 }
@@ -77,6 +78,7 @@ type row struct {
 // reader serves one resource.
 type reader struct {
 	connect  kubelet.Connect
+	meter    *usage.Meter
 	resource string
 	read     func(*http.Request, sample, metav1.ListOptions) (reading, error)
 }
@@ -109,7 +111,7 @@ func (h reader) answer(r *http.Request) (runtime.Object, error) {
 	if name != "" {
 		chosen = metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", name).String()}
 	}
-	sample, err := newSample(r.Context(), h.connect)
+	sample, err := newSample(r.Context(), h.connect, h.meter)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package metricsapi
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -10,10 +11,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/fake"
+	"k8s.io/utils/clock"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/kubelet"
+	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/usage"
 )
 
 func TestHandler(t *testing.T) {
@@ -42,7 +46,7 @@ func TestHandler(t *testing.T) {
 		},
 		Manages: func(node metav1.ObjectMeta) bool { return node.Name != "real" },
 	}
-	handler := NewHandler(func() (*kubelet.Cluster, error) { return cluster, nil })
+	handler := NewHandler(func() (*kubelet.Cluster, error) { return cluster, nil }, usage.NewMeter(kwokkind.Set{}, clock.RealClock{}, slog.New(slog.DiscardHandler)))
 	for name, test := range map[string]struct {
 		path, accept string
 		code         int

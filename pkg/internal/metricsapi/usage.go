@@ -14,7 +14,7 @@ import (
 	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kubelet"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
+	"github.com/kwokctl/kwokctl/pkg/internal/usage"
 )
 
 const (
@@ -26,18 +26,18 @@ const (
 
 // sample is one reading of a cluster's usage.
 type sample struct {
-	cluster    *kubelet.Cluster
-	behaviorOf func(*corev1.Pod) behavior.Pod
-	now        time.Time
+	cluster *kubelet.Cluster
+	usage   *usage.Reading
+	now     time.Time
 }
 
-func newSample(ctx context.Context, connect kubelet.Connect) (sample, error) {
+func newSample(ctx context.Context, connect kubelet.Connect, meter *usage.Meter) (sample, error) {
 	cluster, err := connect()
 	if err != nil {
 		return sample{}, err
 	}
-	behaviorOf, err := cluster.Behaviors(ctx)
-	return sample{cluster: cluster, behaviorOf: behaviorOf, now: time.Now()}, err
+	reading, err := cluster.ReadUsage(ctx, meter)
+	return sample{cluster: cluster, usage: reading, now: time.Now()}, err
 }
 
 // pods measures those of the chosen pods that have a running container on a node that answers.
@@ -60,7 +60,7 @@ func (s sample) pods(ctx context.Context, namespace string, chosen metav1.ListOp
 			})
 		}
 	}
-	return measured, nil
+	return measured, s.usage.Err()
 }
 
 // nodes measures those of the chosen nodes that answer.
@@ -96,7 +96,7 @@ func (s sample) nodes(ctx context.Context, chosen metav1.ListOptions) ([]metrics
 			addUp(total, s.containers(&pods.Items[index]))
 		}
 	}
-	return measured, nil
+	return measured, s.usage.Err()
 }
 
 func (s sample) containers(pod *corev1.Pod) []metrics.ContainerMetrics {
@@ -105,10 +105,9 @@ func (s sample) containers(pod *corev1.Pod) []metrics.ContainerMetrics {
 	if len(statuses) == 0 || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		return nil
 	}
-	behaves := s.behaviorOf(pod)
 	containers := make([]metrics.ContainerMetrics, len(statuses))
 	for index, status := range statuses {
-		containers[index] = metrics.ContainerMetrics{Name: status.Name, Usage: behaves.Usage(status.Name)}
+		containers[index] = metrics.ContainerMetrics{Name: status.Name, Usage: s.usage.Container(pod, status.Name)}
 	}
 	return containers
 }

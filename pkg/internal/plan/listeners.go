@@ -31,7 +31,7 @@ func (b builder) listeners(name string, probe Probe) control.Listeners {
 	case config.KubeScheduler:
 		return at("https", 10259, probe.URL)
 	case config.KwokController:
-		return at("http", 10247, "//"+b.controllerTarget())
+		return at("http", 10247, "//"+b.scrapes().Target)
 	case config.Prometheus:
 		return at("http", 9090, probe.URL)
 	}

@@ -32,6 +32,7 @@ type Plan struct {
 	Metrics, Logs bool
 	// RefusesStreams turns logs, exec, attach and port-forward off.
 	RefusesStreams bool
+	Scrapes        Scrapes
 	// RoutesToEndpoints says that the API server reaches a Service by its endpoints.
 	RoutesToEndpoints bool
 	// Forward says where the calls to an annotated Service may go.
@@ -130,6 +131,7 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir state.Dir, ports Ports) (*P
 	plan.Metrics = b.has(config.KwokController) && ptr.Deref(b.options.SimulateMetrics, false)
 	plan.Logs = b.has(config.KwokController) && ptr.Deref(b.options.SimulateLogs, false)
 	plan.RefusesStreams = !ptr.Deref(cluster.Status.Controller.EnableDebuggingHandlers, true)
+	plan.Scrapes = b.scrapes()
 	routing, _ := b.extraArgs(config.KubeApiserver).last("enable-aggregator-routing")
 	plan.RoutesToEndpoints, _ = strconv.ParseBool(routing) // The API server refuses a bad value.
 

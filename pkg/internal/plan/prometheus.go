@@ -137,7 +137,7 @@ func (b builder) prometheusConfig(components []Component) (File, error) {
 	for _, component := range components {
 		probe := component.Probe
 		if component.Name == config.KwokController {
-			probe = Probe{URL: "https://" + b.controllerTarget(), Pair: pki.Internal, Authority: pki.InternalCA}
+			probe = Probe{URL: "https://" + b.scrapes().Target, Pair: pki.Internal, Authority: pki.InternalCA}
 		}
 		// Each built-in component serves metrics beside its health check.
 		at, err := url.Parse(probe.URL)
@@ -175,9 +175,4 @@ func (b builder) prometheusConfig(components []Component) (File, error) {
 
 func ownEndpoint(m *v1alpha1.ComponentMetric) (url.URL, scrapeTLS) {
 	return url.URL{Scheme: m.Scheme, Host: m.Host, Path: m.Path}, scrapeTLS{Cert: m.CertPath, Key: m.KeyPath, SkipVerify: m.InsecureSkipVerify}
-}
-
-// controllerTarget is where this machine reaches the port of kwok-controller.
-func (b builder) controllerTarget() string {
-	return ports.Address(ports.DialHost(b.options.BindAddress), b.ports.Daemon)
 }

@@ -1,0 +1,15 @@
+package config
+
+import (
+	"github.com/kwokctl/kwokctl/pkg/internal/series"
+	"github.com/kwokctl/kwokctl/pkg/internal/usage"
+)
+
+func (l *loader) checkMetrics() {
+	language := usage.NewLanguage()
+	for _, object := range l.KwokObjects {
+		if err := series.Check(language, object.Object); err != nil {
+			l.fail(object.Source+": "+object.Kind+" "+object.Object.GetName(), err)
+		}
+	}
+}

@@ -1,0 +1,22 @@
+package plan
+
+import (
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+)
+
+// Scrapes says what kwok-controller serves to monitoring systems.
+type Scrapes struct {
+	// Target is where this machine reaches its port.
+	Target string
+	// ResourceMetric gives a cluster with no Metric that of a kubelet's /metrics/resource.
+	ResourceMetric bool
+	Profiling      bool
+}
+
+func (b builder) scrapes() Scrapes {
+	return Scrapes{
+		Target:         ports.Address(ports.DialHost(b.options.BindAddress), b.ports.Daemon),
+		ResourceMetric: b.options.EnableMetricsServer,
+		Profiling:      true,
+	}
+}
