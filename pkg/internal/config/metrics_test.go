@@ -27,6 +27,7 @@ func TestFaultyMetricsAreRefused(t *testing.T) {
 		series("{name: a, kind: histogram, buckets: [{le: 1, value: 1}, {le: 1, value: 1}]}"): "buckets[1].le: want a number",
 
 		"kind: ResourceUsage\nspec: {usages: [{usage: {cpu: {}}}]}":                            "ResourceUsage m: spec.usages[0].usage.cpu: give a value or an expression",
+		"kind: ResourceUsage\nspec: {usages: [{usage: {cpu: {value: '1e-999999999'}}}]}":       `spec.usages[0].usage.cpu: "1e-999999999" is not a quantity`,
 		"kind: ClusterResourceUsage\nspec: {usages: [{usage: {cpu: {expression: pod.spek}}}]}": "ClusterResourceUsage m: spec.usages[0].usage.cpu: CEL: 1:4: undefined field 'spek'",
 	} {
 		t.Run(want, func(t *testing.T) {

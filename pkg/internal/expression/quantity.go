@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"fmt"
 	"math"
 	"reflect"
 	"regexp"
@@ -17,6 +18,8 @@ import (
 // QuantityType is the type of Quantity("1Gi"). The Value method of its values gives a resource.Quantity.
 var QuantityType = types.NewObjectType("Quantity",
 	traits.AdderType, traits.SubtractorType, traits.NegatorType, traits.ComparerType, traits.MultiplierType, traits.DividerType)
+
+const maxQuantityLength = 100
 
 // Arithmetic on 1e999999999 would write out all of its digits.
 var vastExponent = regexp.MustCompile(`[eE][-+]?0*[1-9][0-9]{2}`)
@@ -46,13 +49,22 @@ func quantityFunctions() []cel.EnvOption {
 
 type quantity struct{ amount resource.Quantity }
 
-func parseQuantity(text string) ref.Val {
-	if !vastExponent.MatchString(text) {
+// ParseQuantity refuses text on which resource.ParseQuantity, or arithmetic, would take long.
+func ParseQuantity(text string) (resource.Quantity, error) {
+	if len(text) <= maxQuantityLength && !vastExponent.MatchString(text) {
 		if amount, err := resource.ParseQuantity(text); err == nil {
-			return quantity{amount}
+			return amount, nil
 		}
 	}
-	return types.NewErr("%.100q is not a quantity such as 250m or 1Gi", text)
+	return resource.Quantity{}, fmt.Errorf("%.100q is not a quantity such as 250m or 1Gi", text)
+}
+
+func parseQuantity(text string) ref.Val {
+	amount, err := ParseQuantity(text)
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	return quantity{amount}
 }
 
 func (q quantity) Type() ref.Type                               { return QuantityType }

@@ -2,6 +2,7 @@ package scrape
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -123,6 +124,7 @@ func TestUsageLookup(t *testing.T) {
 		"the first that fits":    {[]string{shared("usages: [{containers: [proxy], usage: {cpu: {value: 3}}}]"), all}, "2", "2", "3"},
 		"both lists must hold":   {[]string{shared("selector: {matchNamespaces: [shop], matchNames: [job]}, usages: [{}]"), all}, "2", "2", "2"},
 		"an unnamed resource":    {[]string{shared("selector: {matchNames: [job]}, usages: [{usage: {memory: {value: 1}}}]")}, "0", "0.001", "0.001"},
+		"an unquoted fraction":   {[]string{shared("usages: [{usage: {cpu: {value: 0.5}}}]")}, "0.5", "0.5", "0.5"},
 		"a value wins":           {[]string{shared("usages: [{usage: {cpu: {value: 500m, expression: '9'}}}]")}, "0.5", "0.5", "0.5"},
 		"all three variables":    {[]string{shared("usages: [{usage: {cpu: {expression: 'size(node.metadata.name + pod.metadata.namespace + container.name)'}}}]")}, "9", "8", "10"},
 		"one resource by others": {[]string{shared(`usages: [{usage: {gpu: {value: 2}, cpu: {expression: 'node.Usage("gpu") + Usage(pod, "gpu")'}}}]`)}, "8", "10", "10"},
@@ -146,6 +148,18 @@ func TestFailedUsageCountsAsZero(t *testing.T) {
 		if log := b.log.String(); !strings.Contains(log, logged) || strings.Count(log, "\n") != 1 {
 			t.Errorf("%s: want one line with %q, got:\n%s", expression, logged, log)
 		}
+	}
+}
+
+func TestChainOfUsagesIsBounded(t *testing.T) {
+	var chain strings.Builder
+	for link := range 200 {
+		_, _ = fmt.Fprintf(&chain, `r%d: {expression: 'pod.Usage("r%d", "proxy") + 1.0'}, `, link, link+1)
+	}
+	b := newBench(t, shared("usages: [{containers: [proxy], usage: {"+chain.String()+"}}]"), metric(`{name: sum, kind: gauge, value: 'node.Usage("r0")'}`))
+	b.want("/metrics/n", "sum 100")
+	if !strings.Contains(b.log.String(), "past the limit of 100") {
+		t.Errorf("got the log %s", b.log)
 	}
 }
 

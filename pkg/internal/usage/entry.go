@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/expression"
 )
 
 // Check compiles each expression of a spec. Its error names the first faulty field.
@@ -18,6 +19,7 @@ func (l *Language) Check(spec v1alpha1.ResourceUsageSpec) error {
 			var err error
 			switch amount := entry.Usage[name]; {
 			case amount.Value != nil:
+				_, err = expression.ParseQuantity(string(*amount.Value))
 			case amount.Expression == "":
 				err = errors.New("give a value or an expression")
 			default:

@@ -17,8 +17,12 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/expression"
 )
 
-// maxAmount is the limit that annotations and PodRules have too.
-const maxAmount = 1 << 50
+const (
+	// maxAmount is the limit that annotations and PodRules have too.
+	maxAmount = 1 << 50
+	// maxDepth keeps expressions from overflowing the stack, which would end the daemon.
+	maxDepth = 100
+)
 
 // Reading is the usage at one moment, for one goroutine. Each amount is worked
 // out once, so that sums agree with their parts even where chance has a hand.
@@ -29,6 +33,8 @@ type Reading struct {
 	fallback Fallback
 	now      time.Time
 	err      error
+	// depth counts the usage expressions that are under way.
+	depth int
 
 	shared []*v1alpha1.ClusterResourceUsage
 	// own is keyed by namespace and name.
@@ -175,8 +181,14 @@ func (r *Reading) measure(container Subject, resource string) float64 {
 
 func (r *Reading) evaluate(stated v1alpha1.Usage, container Subject) (float64, error) {
 	if stated.Value != nil {
-		return stated.Value.AsApproximateFloat64(), nil
+		amount, err := expression.ParseQuantity(string(*stated.Value))
+		return amount.AsApproximateFloat64(), err
 	}
+	if r.depth == maxDepth {
+		return 0, fmt.Errorf("a chain of expressions that ask for one another's usage is past the limit of %d", maxDepth)
+	}
+	r.depth++
+	defer func() { r.depth-- }()
 	program, err := r.meter.Language.Number(OfContainer, stated.Expression)
 	if err != nil {
 		return 0, err

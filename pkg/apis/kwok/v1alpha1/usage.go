@@ -1,15 +1,14 @@
 package v1alpha1
 
-import (
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // ResourceUsage says what containers use for the pod of its name and namespace.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Namespaced,path=resourceusages
 // +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Accepted,type=string,JSONPath=`.status.conditions[?(@.type=="Accepted")].status`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type ResourceUsage struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -33,6 +32,8 @@ type ResourceUsageList struct {
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,path=clusterresourceusages
 // +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Accepted,type=string,JSONPath=`.status.conditions[?(@.type=="Accepted")].status`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type ClusterResourceUsage struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -75,8 +76,8 @@ type UsageEntry struct {
 
 // Usage is an amount of one resource.
 type Usage struct {
-	// Value wins over Expression.
-	Value *resource.Quantity `json:"value,omitempty"`
+	// Value is a quantity, and wins over Expression.
+	Value *Text `json:"value,omitempty"`
 	// Expression is CEL over node, pod and container, and gives a number or a quantity.
 	Expression string `json:"expression,omitempty"`
 }

@@ -1618,8 +1618,8 @@ func (in *Usage) DeepCopyInto(out *Usage) {
 	*out = *in
 	if in.Value != nil {
 		in, out := &in.Value, &out.Value
-		x := (*in).DeepCopy()
-		*out = &x
+		*out = new(Text)
+		**out = **in
 	}
 }
 

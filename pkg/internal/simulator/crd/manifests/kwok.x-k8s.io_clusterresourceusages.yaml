@@ -14,7 +14,14 @@ spec:
     singular: clusterresourceusage
   scope: Cluster
   versions:
-  - name: v1alpha1
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Accepted")].status
+      name: Accepted
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
     schema:
       openAPIV3Schema:
         description: ClusterResourceUsage says what containers use for the pods that
@@ -74,12 +81,8 @@ spec:
                               and gives a number or a quantity.
                             type: string
                           value:
-                            anyOf:
-                            - type: integer
-                            - type: string
-                            description: Value wins over Expression.
-                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                            x-kubernetes-int-or-string: true
+                            description: Value is a quantity, and wins over Expression.
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
                       description: Usage is keyed by resource name. cpu is in cores,
                         and memory in bytes.
