@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/acceptance"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/device"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/fleet"
@@ -52,6 +53,7 @@ type controllers struct {
 
 	volumes       *volume.Controller       // nil if switched off
 	loadBalancers *loadbalancer.Controller // nil if switched off
+	acceptance    *acceptance.Controller
 }
 
 func newControllers(client kubernetes.Interface, metadataClient metadata.Interface, dynamicClient dynamic.Interface,
@@ -111,6 +113,9 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 	if err != nil {
 		return nil, err
 	}
+	if c.acceptance, err = acceptance.NewController(dynamicClient, options.Kwok, options.Logger.With("controller", "acceptance")); err != nil {
+		return nil, err
+	}
 	if c.devices, err = device.NewController(client, nodeInformer, scope.Holds, options.Logger.With("controller", "device")); err != nil {
 		return nil, err
 	}
@@ -159,6 +164,7 @@ func (c *controllers) run(ctx context.Context, install func(context.Context)) {
 	running.Go(func() { c.stages.Run(ctx) })
 	running.Go(func() { c.fleets.Run(ctx) })
 	running.Go(func() { c.devices.Run(ctx) })
+	running.Go(func() { c.acceptance.Run(ctx) })
 	for _, informer := range c.custom {
 		running.Go(func() { informer.RunWithContext(ctx) })
 	}

@@ -1,0 +1,121 @@
+// Package acceptance tells each Metric, ResourceUsage and ClusterResourceUsage
+// of the API in its status whether it compiles. Their readers keep no state, so
+// without it a fault would show only in a log, and only after a scrape.
+package acceptance
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/dynamic/dynamicinformer"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/series"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
+	"github.com/kwokctl/kwokctl/pkg/internal/usage"
+)
+
+const workers = 2
+
+// Controller watches those of the three kinds that come from the API.
+type Controller struct{ judges []*judge }
+
+// judge serves one kind.
+type judge struct {
+	kind     kwokkind.Kind
+	language *usage.Language
+	client   dynamic.NamespaceableResourceInterface
+	informer cache.SharedIndexInformer
+	cache    *workloop.Cache[*unstructured.Unstructured]
+	loop     *workloop.Loop
+}
+
+// NewController sends no request.
+func NewController(client dynamic.Interface, kinds kwokkind.Set, logger *slog.Logger) (*Controller, error) {
+	c, language := &Controller{}, usage.NewLanguage()
+	for _, name := range []string{v1alpha1.MetricKind, v1alpha1.ResourceUsageKind, v1alpha1.ClusterResourceUsageKind} {
+		if !slices.Contains(kinds.FromAPI, name) {
+			continue
+		}
+		kind, _ := kwokkind.Named(name)
+		resource := schema.GroupVersionResource{Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: kind.Plural}
+		informer := dynamicinformer.NewFilteredDynamicInformer(client, resource, metav1.NamespaceAll, 0, nil, nil).Informer()
+		j := &judge{
+			kind: kind, language: language, client: client.Resource(resource), informer: informer,
+			cache: workloop.NewCache[*unstructured.Unstructured](informer.GetStore()),
+		}
+		j.loop = workloop.New(logger.With("kind", name), workers, j.sync)
+		if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+			AddFunc: j.changed, UpdateFunc: func(_, object any) { j.changed(object) }, DeleteFunc: j.changed,
+		}); err != nil {
+			return nil, fmt.Errorf("watch %s: %w", kind.Plural, err)
+		}
+		c.judges = append(c.judges, j)
+	}
+	return c, nil
+}
+
+// Run works until ctx ends. Call it once the kinds are installed.
+func (c *Controller) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, j := range c.judges {
+		running.Go(func() { j.informer.RunWithContext(ctx) })
+		running.Go(func() { j.loop.Run(ctx) })
+	}
+	running.Wait()
+}
+
+func (j *judge) changed(object any) {
+	if key, err := cache.DeletionHandlingObjectToName(object); err == nil {
+		j.loop.Add(key)
+	}
+}
+
+func (j *judge) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
+	object, err := j.cache.Get(key)
+	if object == nil {
+		return 0, err
+	}
+	var stated struct {
+		Status v1alpha1.Status `json:"status"`
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &stated); err != nil {
+		return 0, fmt.Errorf("read status: %w", err)
+	}
+	if !meta.SetStatusCondition(&stated.Status.Conditions, j.verdict(object)) {
+		return 0, nil
+	}
+	wanted := object.DeepCopy()
+	if wanted.Object["status"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&stated.Status); err == nil {
+		_, err = j.cache.Update(ctx, wanted, j.client.Namespace(key.Namespace).UpdateStatus)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("write status: %w", err)
+	}
+	return 0, nil
+}
+
+func (j *judge) verdict(object *unstructured.Unstructured) metav1.Condition {
+	accepted := metav1.Condition{Type: v1alpha1.ConditionAccepted, Status: metav1.ConditionTrue, Reason: "Valid", ObservedGeneration: object.GetGeneration()}
+	typed := j.kind.Empty.DeepCopyObject().(kwokkind.Object)
+	problem := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed)
+	if problem == nil {
+		problem = series.Check(j.language, typed)
+	}
+	if problem != nil {
+		accepted.Status, accepted.Reason, accepted.Message = metav1.ConditionFalse, "Invalid", fmt.Sprintf("%.4000s", problem)
+	}
+	return accepted
+}
