@@ -81,7 +81,15 @@ func (s *story) untouched(args []string) {
 
 // https fails only when there is no answer, and then prints why.
 func (s *story) https(negated bool, args []string) {
-	authority, pair, url := args[0], args[1], args[2]
+	answer, err := s.get(args[0], args[1], args[2])
+	if err != nil {
+		answer = err.Error() + "\n"
+	}
+	s.print(answer)
+	s.expect(negated, err)
+}
+
+func (s *story) get(authority, pair, url string) (string, error) {
 	trusted, err := cert.NewPool(s.ts.MkAbs(authority))
 	s.ts.Check(err)
 	config := &tls.Config{RootCAs: trusted}
@@ -94,12 +102,10 @@ func (s *story) https(negated bool, args []string) {
 	client := http.Client{Timeout: patience, Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}}
 	response, err := client.Get(url)
 	if err != nil {
-		s.print(err.Error() + "\n")
-	} else {
-		defer func() { _ = response.Body.Close() }()
-		body, err := io.ReadAll(response.Body)
-		s.ts.Check(err)
-		s.print(response.Status + "\n" + string(body))
+		return "", err
 	}
-	s.expect(negated, err)
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	s.ts.Check(err)
+	return response.Status + "\n" + string(body), nil
 }

@@ -14,18 +14,25 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
-// releasesVariable names the directory that .ci/kubernetes-releases fills.
-const releasesVariable = "KWOKCTL_TEST_RELEASES"
+const (
+	// releasesVariable names the directory that .ci/kubernetes-releases fills.
+	releasesVariable = "KWOKCTL_TEST_RELEASES"
+	// prometheusVariable names the program that .ci/prometheus installs.
+	prometheusVariable = "KWOKCTL_TEST_PROMETHEUS"
+)
 
-// condition answers [releases]. CI must run the stories that need them.
+// condition answers [releases] and [prometheus]. CI must run the stories that need them.
 func condition(name string) (bool, error) {
+	need, known := map[string]struct{ variable, script string }{
+		"releases": {releasesVariable, "kubernetes-releases"}, "prometheus": {prometheusVariable, "prometheus"},
+	}[name]
 	switch {
-	case name != "releases":
+	case !known:
 		return false, fmt.Errorf("unknown condition %q", name)
-	case os.Getenv(releasesVariable) == "" && os.Getenv("CI") != "":
-		return false, fmt.Errorf("under CI, real releases must be tested: export %s=$(.ci/kubernetes-releases)", releasesVariable)
+	case os.Getenv(need.variable) == "" && os.Getenv("CI") != "":
+		return false, fmt.Errorf("under CI, real programs must be tested: export %s=$(.ci/%s)", need.variable, need.script)
 	}
-	return os.Getenv(releasesVariable) != "", nil
+	return os.Getenv(need.variable) != "", nil
 }
 
 // mirror stands in for the release sites, so that no story can reach those.

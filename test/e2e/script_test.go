@@ -37,7 +37,7 @@ import (
 //	digest VAR FILE                   keep a file's SHA-256 digest
 //	replace FILE PATTERN TEXT         edit a file, in which the pattern must match
 //
-// The condition [releases] says that $RELEASES/VERSION/bin holds real releases.
+// The condition [releases] says that $RELEASES/VERSION/bin holds real releases, and [prometheus] that $PROMETHEUS is one.
 func TestStories(t *testing.T) {
 	t.Parallel()
 	ports := newPortSource()
@@ -51,6 +51,7 @@ func TestStories(t *testing.T) {
 			env.Vars = append(env.Vars, s.env()...)
 			env.Setenv("CLUSTER", filepath.Join(s.workDir(), "clusters", "kwok"))
 			env.Setenv("RELEASES", os.Getenv(releasesVariable))
+			env.Setenv("PROMETHEUS", os.Getenv(prometheusVariable))
 			env.Defer(func() {
 				if err := s.close(); err != nil {
 					t.Errorf("%s: %v", filepath.Base(env.WorkDir), err)
@@ -135,9 +136,11 @@ func program(name string) func(*story, bool, []string) {
 	}
 }
 
-// output runs a program, kubectl or processes, and returns its stdout.
+// output runs a program, kubectl, https or processes, and returns its stdout.
 func (s *story) output(name string, args []string) (string, error) {
 	switch name {
+	case "https":
+		return s.get(args[0], args[1], args[2])
 	case "processes":
 		return s.processes()
 	case "kubectl":
