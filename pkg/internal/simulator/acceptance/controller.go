@@ -5,6 +5,7 @@ package acceptance
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -110,7 +111,11 @@ func (j *judge) sync(ctx context.Context, key workloop.Key) (time.Duration, erro
 func (j *judge) verdict(object *unstructured.Unstructured) metav1.Condition {
 	accepted := metav1.Condition{Type: v1alpha1.ConditionAccepted, Status: metav1.ConditionTrue, Reason: "Valid", ObservedGeneration: object.GetGeneration()}
 	typed := j.kind.Empty.DeepCopyObject().(kwokkind.Object)
-	problem := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed)
+	// The converter would not let a Text read a whole number.
+	data, problem := object.MarshalJSON()
+	if problem == nil {
+		problem = json.Unmarshal(data, typed)
+	}
 	if problem == nil {
 		problem = series.Check(j.language, typed)
 	}

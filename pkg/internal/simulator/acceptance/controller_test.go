@@ -19,9 +19,9 @@ import (
 func TestConditionIsWrittenOnce(t *testing.T) {
 	for document, want := range map[string]string{
 		"kind: Metric\nspec: {path: /metrics/a, metrics: [{name: a, kind: histogram, buckets: [{le: 1, value: '1'}]}]}": "status: \"True\"",
-		"kind: Metric\nspec: {path: /stats}":                                         "message: 'spec.path: ",
-		"kind: ClusterResourceUsage\nspec: {usages: [{usage: {cpu: {value: 0.5}}}]}": "status: \"True\"",
-		"kind: ResourceUsage\nspec: {usages: [{usage: {cpu: {value: much}}}]}":       "message: 'spec.usages[0].usage.cpu: ",
+		"kind: Metric\nspec: {path: /stats}": "message: 'spec.path: ",
+		"kind: ClusterResourceUsage\nspec: {usages: [{usage: {cpu: {value: 0.5}, gpu: {value: 2}}}]}": "status: \"True\"",
+		"kind: ResourceUsage\nspec: {usages: [{usage: {cpu: {value: much}}}]}":                        "message: 'spec.usages[0].usage.cpu: ",
 	} {
 		t.Run(document, func(t *testing.T) {
 			object := &unstructured.Unstructured{}
