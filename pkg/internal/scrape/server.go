@@ -179,10 +179,11 @@ func (s Server) discover(w http.ResponseWriter, r *http.Request, seen view) (int
 	}
 	groups := []targetGroup{}
 	for _, endpoint := range seen.endpoints {
-		for _, path := range endpoint.Paths(names) {
+		for _, place := range endpoint.Places(names) {
 			groups = append(groups, targetGroup{
 				Targets: []string{cmp.Or(s.Target, r.Host)},
-				Labels:  map[string]string{"metrics_name": endpoint.Name, "__scheme__": "https", "__metrics_path__": path},
+				// All have one address, so without an instance of its own each node's series would overwrite the others'.
+				Labels: map[string]string{"instance": place.Node, "metrics_name": endpoint.Name, "__scheme__": "https", "__metrics_path__": place.Path},
 			})
 		}
 	}

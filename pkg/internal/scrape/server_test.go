@@ -237,10 +237,10 @@ func TestRoutes(t *testing.T) {
 	b.want("/metrics/absent")
 	b.want("/metrics/real")
 	b.want("/livez", "ok")
-	group := func(name, path string) string {
-		return `{"targets":["127.0.0.1:10247"],"labels":{"__metrics_path__":"` + path + `","__scheme__":"https","metrics_name":"` + name + `"}}`
+	group := func(name, node, path string) string {
+		return `{"targets":["127.0.0.1:10247"],"labels":{"__metrics_path__":"` + path + `","__scheme__":"https","instance":"` + node + `","metrics_name":"` + name + `"}}`
 	}
-	b.want("/discovery/prometheus", "["+group("m", "/metrics/down")+","+group("m", "/metrics/n")+","+group("n", "/metrics/of/one")+"]")
+	b.want("/discovery/prometheus", "["+group("m", "down", "/metrics/down")+","+group("m", "n", "/metrics/n")+","+group("n", "n", "/metrics/of/one")+"]")
 	for path, want := range map[string]int{
 		"/metrics": 200, "/metrics/down": 503, "/metrics/n/more": 404, "/metrics/nodes/n/metrics/resource": 404, "/debug/pprof/": 405, "/pods": 418,
 	} {

@@ -152,14 +152,17 @@ func (e *Endpoint) NodeAt(path string) (string, bool) {
 	return node, begins && ends && node != "" && !strings.Contains(node, "/")
 }
 
-// Paths returns where the endpoint answers in a cluster with these nodes.
-func (e *Endpoint) Paths(nodes []string) []string {
+// Place is where an endpoint answers for one node.
+type Place struct{ Node, Path string }
+
+// Places returns where the endpoint answers in a cluster with these nodes.
+func (e *Endpoint) Places(nodes []string) []Place {
 	if !strings.Contains(e.path, nodePlaceholder) {
-		return []string{e.path}
+		return []Place{{e.Name, e.path}}
 	}
-	paths := make([]string, len(nodes))
+	places := make([]Place, len(nodes))
 	for index, node := range nodes {
-		paths[index] = strings.Replace(e.path, nodePlaceholder, node, 1)
+		places[index] = Place{node, strings.Replace(e.path, nodePlaceholder, node, 1)}
 	}
-	return paths
+	return places
 }
