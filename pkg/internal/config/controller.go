@@ -15,7 +15,7 @@ import (
 func controllerFields() []string {
 	return []string{
 		"manageAllNodes", "manageSingleNode", "manageNodesWithAnnotationSelector", "manageNodesWithLabelSelector",
-		"disregardStatusWithAnnotationSelector", "disregardStatusWithLabelSelector", "enableDebuggingHandlers",
+		"disregardStatusWithAnnotationSelector", "disregardStatusWithLabelSelector", "enableDebuggingHandlers", "enableProfilingHandler",
 	}
 }
 

@@ -62,3 +62,11 @@ func TestPrometheusTakesEachFlagOnce(t *testing.T) {
 		t.Errorf("got %v and %s", listens, prometheus.Probe.URL)
 	}
 }
+
+func TestProfilingFollowsTheKwokConfiguration(t *testing.T) {
+	for options, want := range map[string]bool{"": true, "enableProfilingHandler: false": false, "enableDebuggingHandlers: false": false} {
+		if got := planned(t, "", "options: {}\n---\nkind: KwokConfiguration\noptions: {"+options+"}").Scrapes.Profiling; got != want {
+			t.Errorf("%q: got %t", options, got)
+		}
+	}
+}

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"k8s.io/utils/ptr"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/ports"
 )
 
@@ -14,9 +16,10 @@ type Scrapes struct {
 }
 
 func (b builder) scrapes() Scrapes {
+	controller := b.cluster.Status.Controller
 	return Scrapes{
 		Target:         ports.Address(ports.DialHost(b.options.BindAddress), b.ports.Daemon),
 		ResourceMetric: b.options.EnableMetricsServer,
-		Profiling:      true,
+		Profiling:      ptr.Deref(controller.EnableDebuggingHandlers, true) && ptr.Deref(controller.EnableProfilingHandler, true),
 	}
 }
