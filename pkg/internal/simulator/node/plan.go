@@ -144,8 +144,8 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 
 	held := p.author != byKubelet && (len(faults) > 0 || !bootEnd.IsZero() || network.Problem != "" || overrulesKubelet(gifts))
 	next.staged = p.author == byStages && !held && (!object.record.Held || !object.record.Booted)
-	object.hold(held, node)
-	report.hold(held, node)
+	object.hold(held, !bootEnd.IsZero())
+	report.hold(held, !bootEnd.IsZero())
 	if _, silent := faults[fault.Outage]; silent {
 		next.node = object.finish()
 	} else if next.staged {

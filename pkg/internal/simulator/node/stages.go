@@ -72,10 +72,11 @@ func (c *Controller) plan(ctx context.Context, node *corev1.Node, rules rule.Set
 	return next, nil
 }
 
-// hold records whether something keeps the status of node from stages.
-func (d *draft) hold(held bool, node *corev1.Node) {
+// hold records whether something keeps the status from stages, and whether they had made the node Ready.
+func (d *draft) hold(held, booting bool) {
+	ready := findCondition(&d.Status, corev1.NodeReady)
 	d.record.Held = held
-	d.record.Booted = d.record.Booted || held && reportedReady(node)
+	d.record.Booted = d.record.Booted || held && !booting && ready != nil && ready.Status == corev1.ConditionTrue
 }
 
 // overrulesKubelet reports whether a rule sets a condition that stages would set too.
