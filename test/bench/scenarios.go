@@ -26,6 +26,7 @@ func scenarios() []scenario {
 		{name: "nodes", after: "start", run: scaleNodes},
 		{name: "pods", after: "nodes", run: startPods},
 		{name: "rules", after: "nodes", run: changeRule},
+		{name: "reset", after: "start", run: resetCluster},
 		{name: "snapshots", after: "start", run: streamSnapshots},
 	}
 }
@@ -90,6 +91,28 @@ func startCluster(ctx context.Context, c *cluster, _ sizes) ([]figure, error) {
 		{"create to first Deployment ready", seconds, took.Seconds()},
 		{"memory (PSS) then", mebibytes, used.pssMiB},
 	}, first.verify(ctx, c.client)
+}
+
+// resetCluster times the two ways from a used cluster to a fresh one. The delete is not counted.
+func resetCluster(ctx context.Context, c *cluster, _ sizes) ([]figure, error) {
+	began := time.Now()
+	if _, err := c.kwokctl(ctx, "reset", "cluster"); err != nil {
+		return nil, err
+	}
+	reset := time.Since(began).Seconds()
+	if _, err := c.kwokctl(ctx, "delete", "cluster"); err != nil {
+		return nil, err
+	}
+	began = time.Now()
+	if _, err := c.kwokctl(ctx, append([]string{"create", "cluster"}, c.subject.createFlags...)...); err != nil {
+		return nil, err
+	}
+	create := time.Since(began).Seconds()
+	return []figure{
+		{"reset cluster", seconds, reset},
+		{"create cluster", seconds, create},
+		{"reset over create", times, reset / create},
+	}, nil
 }
 
 func scaleNodes(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
