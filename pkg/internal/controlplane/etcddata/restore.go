@@ -36,15 +36,22 @@ func (Editor) Prepare(path string, target etcdfile.Target) (etcdfile.Restore, er
 		last   int64
 	)
 	err := transact(path, false, func(tx *bolt.Tx) error {
-		if tx.Size() > target.Quota {
-			return fmt.Errorf("its %d bytes are more than the cluster's etcd may hold: use a cluster with a larger --etcd-quota-backend-size", tx.Size())
-		}
 		latest, last = revision(tx), lastWrite(tx)
 		stored, err := read(tx, target.Prefix)
-		if err == nil {
-			fitted, err = fit(stored, target)
+		if err != nil {
+			return err
 		}
-		return err
+		if fitted, err = fit(stored, target); err != nil {
+			return err
+		}
+		needed := tx.Size()
+		if fitted.rewrites {
+			needed *= 2 // The old records stay until the next compaction.
+		}
+		if needed > target.Quota {
+			return fmt.Errorf("it needs %d bytes, more than the cluster's etcd may hold: use a cluster with a larger --etcd-quota-backend-size", needed)
+		}
+		return nil
 	})
 	if err != nil {
 		return etcdfile.Restore{}, err

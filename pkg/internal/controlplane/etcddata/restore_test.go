@@ -211,3 +211,14 @@ func TestRefuses(t *testing.T) {
 		})
 	}
 }
+
+func TestAnotherClustersSnapshotNeedsRoomForItsCopy(t *testing.T) {
+	target := ourCluster()
+	target.Quota = 3 << 19
+	for certificate, fits := range map[string]bool{"our CA": true, "their CA": false} {
+		path := save(t, clusterWith(t, "/registry", certificate, keys{"large": strings.Repeat("x", 1<<20)}))
+		if _, err := (Editor{}).Prepare(path, target); (err == nil) != fits {
+			t.Errorf("with %s: %v", certificate, err)
+		}
+	}
+}
