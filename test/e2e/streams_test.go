@@ -186,7 +186,8 @@ func forwardStory(s podStreams) {
 	}()
 	s.give("PortForward", fmt.Sprintf(`{forwards: [
   {ports: [1], target: {address: 127.0.0.1, port: %d}}, {ports: [2], command: [tr, a-z, A-Z]},
-  {ports: [3], command: [sh, -c, %q]}, {ports: [4], command: [sh, -c, "echo broken >&2; exit 5"]}]}`,
+  {ports: [3], command: [sh, -c, %q]}, {ports: [4], command: [sh, -c, "echo broken >&2; exit 5"]},
+  {ports: [6], target: {address: 0.0.0.0, port: %[1]d}}]}`,
 		server.Addr().(*net.TCPAddr).Port, lastingJob))
 
 	for _, port := range []int{1, 2} {
@@ -205,7 +206,8 @@ func forwardStory(s podStreams) {
 	s.endsWith(firstPIDs, func() { s.check(first.Close()) })
 	s.endsWith(secondPIDs, func() { s.check(kubectl.Process.Kill()) })
 
-	for port, want := range map[int]string{4: "exited with code 5 and the message", 5: "has no entry for port 5"} {
+	// Port 6 names our own server, but by an address that an object from the API may not use.
+	for port, want := range map[int]string{4: "exited with code 5 and the message", 5: "has no entry for port 5", 6: "only loopback is allowed"} {
 		dial, output, _ := s.portForward(port)
 		dial()
 		if text, _ := io.ReadAll(output); !strings.Contains(string(text), want) {
