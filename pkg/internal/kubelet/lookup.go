@@ -140,5 +140,6 @@ func (k kindPair[Own, Shared, Entry, Key]) explain(verb string, err error) error
 		return err
 	}
 	// With a colon, older clients would read the text as a Status in YAML, and show nothing.
-	return fmt.Errorf("%s is not possible, as kwokctl simulates this pod and no %s or Cluster%[2]s object covers this %s; create the cluster with one in --config", verb, k.kind, k.keyName)
+	return fmt.Errorf("%s is not possible, as kwokctl simulates this pod and no %s or Cluster%[2]s object covers this %s; "+
+		"create the cluster with one in --config, or apply one if --enable-crds names its kind", verb, k.kind, k.keyName)
 }
