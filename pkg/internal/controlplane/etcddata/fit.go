@@ -19,6 +19,8 @@ const (
 	// clientAuthorities tells aggregated API servers whom to trust. The API server only ever adds to it.
 	clientAuthorities = "configmaps/kube-system/extension-apiserver-authentication"
 	rootAuthority     = "kube-root-ca.crt"
+	// servingBundles hold the cluster's CA. A controller manager that knows their kind publishes its own.
+	servingBundles = "clustertrustbundles/kubernetes.io:kube-apiserver-serving:"
 
 	otherFormat = "or use a snapshot in the k8s format"
 )
@@ -65,6 +67,8 @@ func (f *fitting) checkReadable(stored *contents, target etcdfile.Target) error 
 	for _, name := range stored.names {
 		value := stored.value(name)
 		switch {
+		case strings.HasPrefix(name, servingBundles):
+			continue // Another cluster's are dropped.
 		case isEncrypted(value) && !target.Decrypts:
 			return fmt.Errorf("%s is encrypted: use a cluster with the same encryption-provider-config, %s", name, otherFormat)
 		case isEncrypted(value) && f.from != f.to:
@@ -118,8 +122,8 @@ func (f *fitting) replaceCredentials(stored *contents, authority []byte) error {
 				delete(secret.Data, corev1.ServiceAccountRootCAKey)
 				edited = secret
 			}
-		case strings.HasPrefix(name, "masterleases/"):
-			f.edits[name] = nil // The other API server's address.
+		case strings.HasPrefix(name, "masterleases/"), strings.HasPrefix(name, servingBundles):
+			f.edits[name] = nil // The other API server's address and CA.
 		}
 		if edited != nil {
 			if err := f.edit(name, edited); err != nil {

@@ -154,6 +154,9 @@ func TestFits(t *testing.T) {
 		"another prefix":          {"/other", "our CA", site, site, false},
 		"a prefix within our own": {"/registry/namespaces", "our CA", site, site, false},
 		"no prefix":               {"", "our CA", site, site, false},
+		"a trust bundle of a later version": {
+			"/registry", "their CA", keys{servingBundles + "a": `{"apiVersion":"certificates.k8s.io/v9","kind":"ClusterTrustBundle"}`}, nil, false,
+		},
 		"other keys": {
 			"/registry", "their CA",
 			keys{clientAuthorities: authority(t, "their CA"), "masterleases/a": "x", "secrets/a/b": token(map[string][]byte{"token": {1}, "own": {2}})},
