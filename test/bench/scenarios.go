@@ -112,7 +112,7 @@ func resetCluster(ctx context.Context, c *cluster, _ sizes) ([]figure, error) {
 		{"reset cluster", seconds, reset},
 		{"create cluster", seconds, create},
 		{"reset over create", times, reset / create},
-	}, nil
+	}, c.create(ctx) // That finds the cluster there, and fetches its new credentials.
 }
 
 func scaleNodes(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
