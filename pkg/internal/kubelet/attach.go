@@ -1,13 +1,12 @@
 package kubelet
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"net/http"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/cri-client/pkg/logs"
 	"k8s.io/cri-streaming/pkg/streaming/remotecommand"
 )
 
@@ -25,9 +24,14 @@ func serveAttach(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod *
 	if err != nil {
 		return http.StatusBadRequest, err
 	}
+	reader, err := file.open(new(int64))
+	if err != nil {
+		return http.StatusBadRequest, err
+	}
+	defer reader.close()
 	s := newStream(r, cluster, pod)
 	defer s.end(nil)
-	remotecommand.ServeAttach(s.upgradable(w), r, attacher{s, file}, pod.Name, string(pod.UID), container,
+	remotecommand.ServeAttach(s.upgradable(w), r, attacher{s, reader}, pod.Name, string(pod.UID), container,
 		wanted, idleTimeout, setUpTimeout, remotecommand.SupportedStreamingProtocols)
 	return http.StatusOK, nil
 }
@@ -35,7 +39,7 @@ func serveAttach(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod *
 // attacher is the remotecommand.Attacher of one request.
 type attacher struct {
 	stream *stream
-	file   logFile
+	reader *logReader
 }
 
 func (a attacher) AttachContainer(_ context.Context, _, _, container string, in io.Reader, out, errOut io.WriteCloser, tty bool, resize <-chan remotecommand.TerminalSize) error {
@@ -43,19 +47,17 @@ func (a attacher) AttachContainer(_ context.Context, _, _, container string, in 
 		go func() { _, _ = io.Copy(io.Discard, in) }()
 	}
 	go discardSizes(resize)
-	var stdout, stderr io.Writer = out, errOut
-	if tty && out != nil {
-		stdout, stderr = rawTerminal{out}, rawTerminal{out}
-	}
-	return a.file.read(a.stream, container, &logs.LogOptions{Follow: true, TailLines: new(int64)}, stdout, stderr, func() {})
-}
-
-// rawTerminal ends lines as a container's terminal would, since the client's no longer does.
-type rawTerminal struct{ out io.Writer }
-
-func (t rawTerminal) Write(text []byte) (int, error) {
-	if _, err := t.out.Write(bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))); err != nil {
-		return 0, err
-	}
-	return len(text), nil
+	return a.reader.follow(a.stream, container, func(line logLine) (err error) {
+		to := out
+		if tty {
+			// A container's terminal would end lines so, and the client's no longer does.
+			line.Text = strings.ReplaceAll(line.Text, "\n", "\r\n")
+		} else if line.Stream == stderr {
+			to = errOut
+		}
+		if to != nil {
+			_, err = io.WriteString(to, line.Text)
+		}
+		return err
+	}, func() {})
 }

@@ -69,8 +69,11 @@ func serveSimulatedLog(w http.ResponseWriter, r *http.Request, cluster *Cluster,
 	return http.StatusOK, nil
 }
 
-// readOptions reads a query that the API server has validated.
+// readOptions reads a query. The API server has validated it, unless it came through the node proxy.
 func readOptions(query url.Values) (*corev1.PodLogOptions, error) {
+	if tail := query.Get("tail"); tail != "" && tail != "all" && !query.Has("tailLines") {
+		query.Set("tailLines", tail) // Its old name.
+	}
 	options := &corev1.PodLogOptions{
 		Follow: query.Get("follow") == "true", Previous: query.Get("previous") == "true", Timestamps: query.Get("timestamps") == "true",
 		Stream: new(query.Get("stream")),

@@ -1,24 +1,16 @@
 package kubelet
 
 import (
-	"bufio"
-	"bytes"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	cri "k8s.io/cri-api/pkg/apis"
-	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
-	"k8s.io/cri-client/pkg/logs"
 
 	kwok "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 )
@@ -35,44 +27,32 @@ func serveLogFile(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod 
 	if err != nil {
 		return http.StatusBadRequest, err
 	}
-	response := &logResponse{w: w}
-	var stdout, stderr io.Writer
-	if *options.Stream != corev1.LogStreamStderr {
-		stdout = response
-	}
-	if *options.Stream != corev1.LogStreamStdout {
-		stderr = response
-	}
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	s := newStream(r, cluster, pod)
-	defer s.end(nil)
-	err = file.read(s, r.PathValue("container"), &logs.LogOptions{
-		TailLines: options.TailLines, LimitBytes: options.LimitBytes, Since: since(options, time.Now()),
-		Follow: options.Follow && !options.Previous, Timestamp: options.Timestamps,
-	}, stdout, stderr, response.flush)
-	if err != nil && !response.begun {
+	reader, err := file.open(options.TailLines)
+	if err != nil {
 		return http.StatusBadRequest, err
-	} else if err != nil {
-		// The status is sent, so the log's last line is the only place left, as with a kubelet.
+	}
+	defer reader.close()
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	printer := newPrinter(w, options, 0, time.Now())
+	unwanted := map[string]string{corev1.LogStreamStdout: stderr, corev1.LogStreamStderr: stdout}[*options.Stream]
+	show := func(line logLine) error {
+		if line.Stream == unwanted {
+			return nil
+		}
+		return printer.write(line.At, line.Text)
+	}
+	if options.Follow && !options.Previous {
+		s := newStream(r, cluster, pod)
+		defer s.end(nil)
+		err = reader.follow(s, r.PathValue("container"), show, func() { _ = http.NewResponseController(w).Flush() })
+	} else {
+		err = reader.drain(true, show)
+	}
+	if err != nil && !errors.Is(err, errLimitReached) {
+		// The status may be sent, so the log's last line is the only place left, as with a kubelet.
 		_, _ = fmt.Fprintln(w, err)
 	}
 	return http.StatusOK, nil
-}
-
-// logResponse knows whether it is too late for an error's status.
-type logResponse struct {
-	w     http.ResponseWriter
-	begun bool
-}
-
-func (l *logResponse) Write(text []byte) (int, error) {
-	l.begun = true
-	return l.w.Write(text)
-}
-
-func (l *logResponse) flush() {
-	l.begun = true
-	_ = http.NewResponseController(l.w).Flush()
 }
 
 // logFile is a file in a container runtime's format.
@@ -100,23 +80,17 @@ func findLogFile(origin, path string) (logFile, error) {
 		// A pipe or a device may never end, or never open.
 		return file, file.problem("is not a regular file; name one")
 	}
-	return file, file.checkStart()
+	return file, nil
 }
 
-func (f logFile) checkStart() error {
-	file, err := os.Open(f.path)
-	if err != nil {
-		return f.unreadable(err)
-	}
-	defer func() { _ = file.Close() }()
-	line, err := bufio.NewReader(io.LimitReader(file, longestFirstLine+1)).ReadBytes('\n')
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-		return f.unreadable(err)
+func (f logFile) checkFirstLine(line string) error {
+	switch _, fits := parseLogLine(line); {
 	case len(line) > longestFirstLine:
 		return f.problem("has a first line of more than 1 MiB; name a container's log")
-	case bytes.HasPrefix(line, []byte("\ufeff")), bytes.HasPrefix(line, []byte("\xff\xfe")), bytes.HasPrefix(line, []byte("\xfe\xff")):
+	case strings.HasPrefix(line, "\ufeff"), strings.HasPrefix(line, "\xff\xfe"), strings.HasPrefix(line, "\xfe\xff"):
 		return f.problem("starts with a byte order mark; save it as UTF-8 without one")
+	case !fits:
+		return f.problem("is not in CRI or Docker JSON format; begin each line with an RFC 3339 time, then stdout or stderr, then F")
 	}
 	return nil
 }
@@ -130,55 +104,4 @@ func (f logFile) unreadable(err error) error {
 		err = cause
 	}
 	return f.problem(fmt.Sprintf("cannot be read (%v)", err))
-}
-
-// read calls caughtUp each time that a followed file has no more lines. stdout or stderr may be nil.
-func (f logFile) read(s *stream, container string, options *logs.LogOptions, stdout, stderr io.Writer, caughtUp func()) error {
-	err := logs.ReadLogs(s.ctx, f.path, container, options, containerRuntime{stream: s, caughtUp: caughtUp}, withoutCR(stdout), withoutCR(stderr))
-	switch {
-	case err == nil, s.ctx.Err() != nil:
-		return nil
-	// These have no types, and the first quotes the file, which may be any of the host's.
-	case strings.Contains(err.Error(), "unsupported log format"), strings.Contains(err.Error(), "unexpected stream type"):
-		return f.problem("is not in CRI or Docker JSON format; begin each line with an RFC 3339 time, then stdout or stderr, then F")
-	}
-	return f.unreadable(err)
-}
-
-// withoutCR makes a file with CRLF line ends read like one with LF. It keeps nil, which ReadLogs takes for an unwanted stream.
-func withoutCR(out io.Writer) io.Writer {
-	if out == nil {
-		return nil
-	}
-	return lineEnds{out}
-}
-
-// lineEnds is written one line at a time. A partial line has lost its LF by then.
-type lineEnds struct{ out io.Writer }
-
-func (l lineEnds) Write(line []byte) (int, error) {
-	text := bytes.TrimSuffix(line, []byte("\r"))
-	if start, found := bytes.CutSuffix(line, []byte("\r\n")); found {
-		text = slices.Concat(start, []byte("\n"))
-	}
-	if _, err := l.out.Write(text); err != nil {
-		return 0, err
-	}
-	return len(line), nil
-}
-
-// containerRuntime has the one method that ReadLogs calls, which it does before each wait for more lines.
-type containerRuntime struct {
-	cri.RuntimeService
-	stream   *stream
-	caughtUp func()
-}
-
-func (c containerRuntime) ContainerStatus(_ context.Context, container string, _ bool) (*runtimeapi.ContainerStatusResponse, error) {
-	c.caughtUp()
-	state := runtimeapi.ContainerState_CONTAINER_RUNNING
-	if status, _ := statusOf(c.stream.pod.Load(), container); status.State.Terminated != nil {
-		state = runtimeapi.ContainerState_CONTAINER_EXITED
-	}
-	return &runtimeapi.ContainerStatusResponse{Status: &runtimeapi.ContainerStatus{State: state}}, nil
 }

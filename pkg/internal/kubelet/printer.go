@@ -26,6 +26,8 @@ type printer struct {
 	room int64
 	// done counts the entries that were written or skipped.
 	done int
+	// midLine is set after a part of a line.
+	midLine bool
 }
 
 // newPrinter starts on a log that has the given length so far.
@@ -49,20 +51,28 @@ func since(options *corev1.PodLogOptions, now time.Time) time.Time {
 func (p *printer) print(entries []entry) error {
 	for ; p.done < len(entries); p.done++ {
 		entry := entries[p.done]
-		if entry.at.Before(p.since) {
-			continue
-		}
-		text := strings.TrimSuffix(entry.text, "\n") + "\n"
-		if p.timestamps {
-			text = entry.at.UTC().Format(timestampLayout) + " " + text
-		}
-		text = text[:min(int64(len(text)), max(p.room, 0))]
-		if _, err := io.WriteString(p.out, text); err != nil {
+		if err := p.write(entry.at, strings.TrimSuffix(entry.text, "\n")+"\n"); err != nil {
 			return err
 		}
-		if p.room -= int64(len(text)); p.room <= 0 {
-			return errLimitReached
-		}
+	}
+	return nil
+}
+
+// write takes a line with its line break, or a part of one.
+func (p *printer) write(at time.Time, text string) error {
+	if at.Before(p.since) {
+		return nil
+	}
+	if p.timestamps && !p.midLine {
+		text = at.UTC().Format(timestampLayout) + " " + text
+	}
+	p.midLine = !strings.HasSuffix(text, "\n")
+	text = text[:min(int64(len(text)), max(p.room, 0))]
+	if _, err := io.WriteString(p.out, text); err != nil {
+		return err
+	}
+	if p.room -= int64(len(text)); p.room <= 0 {
+		return errLimitReached
 	}
 	return nil
 }
