@@ -26,7 +26,7 @@ const Grace = 2 * time.Second
 // Command is a program to run.
 type Command struct {
 	Args []string
-	// Dir is the working directory, or empty for our own.
+	// Dir is the working directory, or empty for the Runner's.
 	Dir string
 	// Env is added to our own variables.
 	Env []string
@@ -44,7 +44,11 @@ type Command struct {
 
 // Runner knows the programs that run. Its zero value is ready for use.
 type Runner struct {
-	// running is held for reading by each of them.
+	// Dir is the working directory of a command that names none, or empty for our own. It is made
+	// when needed. Another user could not enter it, so such a command starts at the root instead.
+	Dir string
+
+	// running is held for reading by each program.
 	running sync.RWMutex
 }
 
@@ -57,6 +61,10 @@ func (r *Runner) Wait() {
 // Run returns a program's exit code, once its output is written. The end of ctx ends the
 // program, and the end of the program ends all that it started, short of a new session.
 func (r *Runner) Run(ctx context.Context, command Command) (int, error) {
+	var err error
+	if command.Dir, err = r.dirOf(command); err != nil {
+		return 0, err
+	}
 	path, attributes, err := command.prepare()
 	if err != nil {
 		return 0, err
@@ -76,6 +84,8 @@ func (r *Runner) Run(ctx context.Context, command Command) (int, error) {
 	session, err := process.StartSession(path, command.Args, attributes)
 	if errors.Is(err, syscall.EPERM) && attributes.Sys.Credential != nil {
 		return 0, fmt.Errorf("%w; only a cluster that root runs can use another runAsUser or runAsGroup", err)
+	} else if errors.Is(err, syscall.ENOEXEC) {
+		return 0, fmt.Errorf("%w; a script needs a first line such as #!/bin/sh", err)
 	} else if err != nil {
 		return 0, err
 	}
@@ -91,6 +101,19 @@ func (r *Runner) Run(ctx context.Context, command Command) (int, error) {
 	default:
 		return 0, fmt.Errorf("%s did not end at SIGKILL", path)
 	}
+}
+
+func (r *Runner) dirOf(command Command) (string, error) {
+	switch {
+	case command.Dir != "" || r.Dir == "":
+		return command.Dir, nil
+	case command.User != nil && *command.User != int64(os.Geteuid()):
+		return "/", nil
+	}
+	if err := os.Mkdir(r.Dir, 0o700); err != nil && !errors.Is(err, os.ErrExist) {
+		return "", fmt.Errorf("make the working directory: %w", err)
+	}
+	return r.Dir, nil
 }
 
 func (c Command) prepare() (string, *os.ProcAttr, error) {

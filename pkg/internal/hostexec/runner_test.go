@@ -19,6 +19,9 @@ func TestRun(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "greet"), []byte("#!/bin/sh\necho hello\n"), 0o700); err != nil {
 		t.Fatal(err)
 	}
+	if err := os.WriteFile(filepath.Join(dir, "bare"), []byte("echo hello\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
 	t.Setenv("KEPT", "kept")
 	t.Setenv("REPLACED", "old")
 	size := make(chan Size, 1)
@@ -36,6 +39,8 @@ func TestRun(t *testing.T) {
 		"variables":          {Command{Args: shell("echo $KEPT $REPLACED"), Env: []string{"REPLACED=new"}}, `0 "kept new\n" ""`},
 		"its own PATH":       {Command{Args: []string{"greet"}, Env: []string{"PATH=" + dir}}, `0 "hello\n" ""`},
 		"its own directory":  {Command{Args: []string{"./greet"}, Dir: dir}, `0 "hello\n" ""`},
+		"default directory":  {Command{Args: shell("ls -A; basename $PWD")}, `0 "scratch\n" ""`},
+		"no interpreter":     {Command{Args: []string{"./bare"}, Dir: dir}, "#!/bin/sh"},
 		"terminal": {
 			Command{Args: shell("stty size >&2"), Terminal: true, NextSize: func() (Size, bool) { next, more := <-size; return next, more }}, `0 "20 90\r\n" ""`,
 		},
@@ -49,7 +54,7 @@ func TestRun(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var stdout, stderr strings.Builder
 			test.command.Stdout, test.command.Stderr = &stdout, &stderr
-			code, err := new(Runner).Run(t.Context(), test.command)
+			code, err := (&Runner{Dir: filepath.Join(dir, "scratch")}).Run(t.Context(), test.command)
 			got := fmt.Sprintf("%d %q %q", code, &stdout, &stderr)
 			if err == nil && got != test.want || err != nil && !strings.Contains(err.Error(), test.want) {
 				t.Errorf("got %s, %v; want %s", got, err, test.want)
@@ -60,12 +65,13 @@ func TestRun(t *testing.T) {
 
 func TestRunAsAnotherUser(t *testing.T) {
 	var out strings.Builder
-	_, err := new(Runner).Run(t.Context(), Command{Args: shell("id -u; id -G"), Dir: "/", User: new(int64(12345)), Group: new(int64(23456)), Stdout: &out})
+	runner := Runner{Dir: filepath.Join(t.TempDir(), "scratch")}
+	_, err := runner.Run(t.Context(), Command{Args: shell("id -u; id -G; pwd"), User: new(int64(12345)), Group: new(int64(23456)), Stdout: &out})
 	if os.Geteuid() != 0 {
 		if err == nil || !strings.Contains(err.Error(), "only a cluster that root runs") {
 			t.Errorf("got the error %v", err)
 		}
-	} else if err != nil || out.String() != "12345\n23456\n" {
+	} else if err != nil || out.String() != "12345\n23456\n/\n" {
 		t.Errorf("got %q, %v", &out, err)
 	}
 }

@@ -62,6 +62,9 @@ func (d Dir) PrometheusConfig() string { return d.Path("prometheus.yaml") }
 // PrometheusData holds its samples.
 func (d Dir) PrometheusData() string { return d.Path("prometheus") }
 
+// Scratch is where the programs of pods' streams start, out of the way of the cluster's own files.
+func (d Dir) Scratch() string { return d.Path("scratch") }
+
 // Decisions holds the scheduler's decisions, for `explain pod`.
 func (d Dir) Decisions() string { return d.Path("decisions") }
 
