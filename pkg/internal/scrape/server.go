@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -19,6 +20,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/prometheus/common/expfmt"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/kubelet"
@@ -138,6 +140,9 @@ func (s Server) scrape(w http.ResponseWriter, r *http.Request, seen view) (int, 
 		served = true
 		node := seen.reading.Node(name)
 		if node == nil || !seen.cluster.Manages(node.ObjectMeta) {
+			if name == endpoint.Name && seen.reading.Err() == nil {
+				s.Meter.Complain("Metric "+name, errors.New("no simulated node has its name, so its page is empty; put {nodeName} in spec.path, or name it after a node"))
+			}
 			continue
 		}
 		if err := seen.cluster.Silence(node, time.Now()); err != nil {
@@ -177,9 +182,14 @@ func (s Server) discover(w http.ResponseWriter, r *http.Request, seen view) (int
 			}
 		}
 	}
-	groups := []targetGroup{}
+	groups, listed := []targetGroup{}, sets.New[string]()
 	for _, endpoint := range seen.endpoints {
 		for _, place := range endpoint.Places(names) {
+			// Metrics with one path share a page, whose series a second target would count twice.
+			if listed.Has(place.Path) {
+				continue
+			}
+			listed.Insert(place.Path)
 			groups = append(groups, targetGroup{
 				Targets: []string{cmp.Or(s.Target, r.Host)},
 				// All have one address, so without an instance of its own each node's series would overwrite the others'.

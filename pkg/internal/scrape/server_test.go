@@ -250,6 +250,23 @@ func TestRoutes(t *testing.T) {
 	}
 }
 
+func TestSharedPageIsDiscoveredOnce(t *testing.T) {
+	second := strings.Replace(metric("{name: b, kind: gauge, value: '2'}"), "name: m}", "name: second}", 1)
+	b := newBench(t, metric("{name: a, kind: gauge, value: '1'}"), second)
+	b.want("/metrics/n", "a 1", "b 2")
+	if _, groups := b.get("/discovery/prometheus"); strings.Count(groups, `"/metrics/n"`) != 1 {
+		t.Errorf("want one target for the page, got %s", groups)
+	}
+}
+
+func TestMetricOfNoNodeIsLogged(t *testing.T) {
+	b := newBench(t, strings.Replace(metric("{name: a, kind: gauge, value: '1'}"), "{nodeName}", "fixed", 1))
+	b.want("/metrics/fixed")
+	if !strings.Contains(b.log.String(), "put {nodeName} in spec.path") {
+		t.Errorf("the log has no remedy: %s", b.log)
+	}
+}
+
 func TestPageIsBounded(t *testing.T) {
 	b := newBench(t, metric(`{name: a, kind: gauge, dimension: container, value: '1', labels: [{name: l, value: 'pod.metadata.annotations["long"]'}]}`))
 	large := pod("shop", "large", strings.Split(strings.Repeat("c,", 40), ",")...)
