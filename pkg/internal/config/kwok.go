@@ -33,6 +33,9 @@ func (l *loader) readKwokObject(d document.Document, kind kwokkind.Kind) {
 	}
 	object.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(kwokv1alpha1.APIVersion, kind.Name))
 	if object.GetName() == "" {
+		if kind.Namespaced {
+			l.warn(d.Source, "a nameless "+kind.Name+" covers no pod; give its pod's name in metadata.name, or use Cluster"+kind.Name)
+		}
 		object.SetName(fmt.Sprintf("%s-%d", strings.ToLower(kind.Name), len(l.KwokObjects)+1))
 	}
 	if !kind.Namespaced {

@@ -41,6 +41,7 @@ func TestStreamRemarks(t *testing.T) {
 		"files":          {input{flags: "--enable-crds Attach"}, "", "can read any log file"},
 		"harmless kinds": {input{flags: "--enable-crds Metric,ResourceUsage"}, "", ""},
 		"own file":       {input{files: streamObject("Exec", "{execs: [{local: {}}]}")}, "", ""},
+		"nameless":       {input{files: []string{"kind: Exec\nspec: {execs: [{local: {}}]}"}}, "", "a nameless Exec covers no pod"},
 		"no local":       {input{files: streamObject("Exec", "{execs: [{}]}")}, "", "Exec web: spec.execs[0]: kubectl exec will fail"},
 		"no follow":      {input{files: streamObject("Logs", "{logs: [{logsFile: a, follow: false}]}")}, "", "follow: has no effect"},
 		"user wraps":     {input{files: streamObject("Exec", "{execs: [{local: {securityContext: {runAsUser: 4294967296}}}]}")}, "is not an id", ""},
