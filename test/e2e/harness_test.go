@@ -134,15 +134,23 @@ func newCluster(t *testing.T, flags ...string) cluster {
 	t.Helper()
 	c := cluster{sandbox: newSandbox(t), t: t}
 	c.kwokctl(append([]string{"create", "cluster"}, flags...)...)
+	c.client = c.connect()
+	return c
+}
+
+// connect makes a client. Make another after a stop: a parallel test may take the port meanwhile, which moves the cluster.
+func (c cluster) connect() kubernetes.Interface {
+	c.t.Helper()
 	connection, err := clientcmd.BuildConfigFromFlags("", c.kubeconfig())
 	if err != nil {
-		t.Fatal(err)
+		c.t.Fatal(err)
 	}
 	connection.QPS = -1
-	if c.client, err = kubernetes.NewForConfig(connection); err != nil {
-		t.Fatal(err)
+	client, err := kubernetes.NewForConfig(connection)
+	if err != nil {
+		c.t.Fatal(err)
 	}
-	return c
+	return client
 }
 
 // kwokctl runs a command that must succeed.

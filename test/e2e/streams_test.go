@@ -57,6 +57,7 @@ func TestStreams(t *testing.T) {
 		t.Error("a program has outlived its cluster's stop")
 	}
 	c.kwokctl("start", "cluster")
+	s.client = c.connect()
 	daemon, err := c.pid("kwok-controller")
 	s.check(err)
 	s.endsWith(s.startJob(t.Context(), true), func() { s.check(syscall.Kill(daemon, syscall.SIGKILL)) })
