@@ -171,10 +171,25 @@ func (w writtenOptions) hasDefaultKubeVersion() bool {
 // meaninglessOptions are kwok's options that ask for nothing that could be done here, whatever their value.
 func meaninglessOptions() []string { return []string{"kwokVersion", "binSuffix"} }
 
+// unusedImages lists the images that have no part in a cluster of programs: all in a document of the
+// binary runtime, and otherwise those whose program the user also names.
+func (w writtenOptions) unusedImages(frozen []string) []string {
+	var fields []string
+	for _, u := range unsupportedOptions() {
+		component, isImage := strings.CutSuffix(strings.TrimSuffix(u.field, "Prefix"), "Image")
+		program := component + "Binary"
+		if isImage && (w.text("runtime") == Binary || w[program] != nil && !slices.Contains(frozen, program)) {
+			fields = append(fields, u.field)
+		}
+	}
+	return fields
+}
+
 // skippedOptions notes and returns the options of a document that are to have no effect.
 func (l *loader) skippedOptions(d document.Document) []string {
 	written := optionsOf(d)
-	skipped := append(frozenFields(written), meaninglessOptions()...)
+	frozen := frozenFields(written)
+	skipped := slices.Concat(frozen, written.unusedImages(frozen), meaninglessOptions())
 	for _, name := range slices.Sorted(maps.Keys(written)) {
 		switch {
 		case !slices.Contains(skipped, name):

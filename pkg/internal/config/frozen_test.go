@@ -73,3 +73,18 @@ func TestWrittenFileIsNoDump(t *testing.T) {
 		t.Error("an image that the user wrote is accepted")
 	}
 }
+
+func TestImagesGiveWayToPrograms(t *testing.T) {
+	enterScratch(t)
+	const summary = "ignored, as they are kwok's own defaults or have no meaning here: a.yaml: "
+	loaded := input{files: withOptions("kubeSchedulerBinary: /bin/mine, kubeSchedulerImage: mine")}.mustLoad(t)
+	if got := loaded.Cluster.Options.KubeSchedulerBinary; got != "/bin/mine" {
+		t.Errorf("the program is %q", got)
+	}
+	wantLines(t, loaded.Warnings, []string{summary + "kubeSchedulerImage"})
+	loaded = input{files: withOptions("runtime: binary, etcdImage: mine, kubeImagePrefix: example.test")}.mustLoad(t)
+	wantLines(t, loaded.Warnings, []string{summary + "etcdImage, kubeImagePrefix"})
+	if _, err := (input{files: withOptions("kubeApiserverBinary: /bin/mine, kubeSchedulerImage: mine")}).load(t); err == nil {
+		t.Error("an image with no program in its place is accepted")
+	}
+}
