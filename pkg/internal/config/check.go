@@ -76,7 +76,7 @@ func checkNodes(text string) error {
 
 func checkSecurePort(text string) error {
 	if text != "true" {
-		return errors.New("cannot be false, as the API server has no port without TLS; remove it")
+		return errors.New("cannot be false, as the API server has no port without TLS; for plain HTTP, give --kube-apiserver-insecure-port in its place")
 	}
 	return nil
 }

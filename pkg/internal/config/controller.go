@@ -35,7 +35,7 @@ func (l *loader) readController(d document.Document) {
 		return
 	}
 	if read.Tracing.Endpoint != "" {
-		l.refuse(d.Source + ": tracing.endpoint")
+		l.refuse(d.Source+": tracing.endpoint", "the simulator sends no traces")
 	} else if read.Tracing.SamplingRatePerMillion != 0 {
 		l.ignore(d.Source, "tracing")
 	}

@@ -32,7 +32,7 @@ func TestKwokConfigurationsMergeAndAreAdopted(t *testing.T) {
 		t.Errorf("kwok's default range became the pool %s", got)
 	}
 	_, err := input{files: []string{kind + "options: {cidr: x}\ntracing: {endpoint: 'localhost:4317'}"}}.load(t)
-	if want := "a.yaml: tracing.endpoint: this release does not support it; remove it\na.yaml: options.cidr: want a range such as 10.0.0.0/16 or fd00::/64, found \"x\""; err == nil || err.Error() != want {
+	if want := "a.yaml: tracing.endpoint: this release does not support it; remove it: the simulator sends no traces\na.yaml: options.cidr: want a range such as 10.0.0.0/16 or fd00::/64, found \"x\""; err == nil || err.Error() != want {
 		t.Errorf("got %v", err)
 	}
 }

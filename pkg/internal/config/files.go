@@ -94,7 +94,7 @@ func (l *loader) readDocument(d document.Document) {
 	case d.Kind == "":
 		l.fail(d.Source, fmt.Errorf("the document has no kind; add \"kind: %s\"", v1alpha1.KwokctlConfigurationKind))
 	case slices.Contains(unsupportedKinds(), d.Kind):
-		l.refuse(d.Source + ": kind " + d.Kind)
+		l.refuse(d.Source+": kind "+d.Kind, "`kwokctl snapshot restore` loads the objects that a recording begins with")
 	default:
 		known := slices.Concat(unsupportedKinds(), kinds())
 		l.warn(d.Source, fmt.Sprintf("unknown kind %q is ignored; the nearest known one is %q", d.Kind, nearest(d.Kind, known)))
@@ -151,7 +151,7 @@ func (l *loader) reportUnknown(field document.UnknownField) {
 	switch {
 	case slices.Contains(known, field.Name):
 		if !field.Zero {
-			l.refuse(field.Where)
+			l.refuse(field.Where, unsupportedOption{field: field.Name}.remedy())
 		}
 	case l.sources.Strict:
 		l.fail(field.Where, fmt.Errorf("unknown field; the nearest known one is %q", nearest(field.Name, known)))

@@ -143,8 +143,8 @@ func (l *loader) warn(where, text string) {
 }
 
 // refuse reports a feature of kwok that is not here.
-func (l *loader) refuse(where string) {
-	l.fail(where, fmt.Errorf("%w; remove it", errUnsupported))
+func (l *loader) refuse(where, remedy string) {
+	l.fail(where, fmt.Errorf("%w; remove it: %s", errUnsupported, remedy))
 }
 
 // name is what to call an option in a message: its origin, or else how the user could set it.
@@ -206,7 +206,7 @@ func (l *loader) readVariables() {
 	}
 	for _, u := range unsupportedOptions() {
 		if u.asksFor(l.variable(u.variable)) {
-			l.fail(variablePrefix+u.variable, fmt.Errorf("%w; unset it", errUnsupported))
+			l.fail(variablePrefix+u.variable, fmt.Errorf("%w; unset it: %s", errUnsupported, u.remedy()))
 		}
 	}
 	// Scripts export this one merely to install kwok.
@@ -235,7 +235,7 @@ func (l *loader) readFlags(flags *Flags) {
 	}
 	for _, u := range unsupportedOptions() {
 		if slices.ContainsFunc(flags.given(u.flag), u.asksFor) {
-			l.refuse("flag --" + u.flag)
+			l.refuse("flag --"+u.flag, u.remedy())
 		}
 	}
 	for _, text := range flags.given(extraArgsFlag) {

@@ -167,3 +167,20 @@ func TestEveryUnsupportedOptionIsRefusedByName(t *testing.T) {
 		}
 	}
 }
+
+func TestRefusalsNameARemedy(t *testing.T) {
+	enterScratch(t)
+	for want, in := range map[string]input{
+		"the simulator is part of kwokctl": {flags: "--kwok-controller-binary kwok"},
+		"the metrics API is built in":      {files: withOptions("metricsServerPort: 1")},
+		"its -binary flag":                 {env: map[string]string{"KWOK_KUBE_IMAGE_PREFIX": "a"}},
+		"`kwokctl etcdctl` are built in":   {files: withOptions("etcdctlBinary: a")},
+		"`kwokctl report`":                 {flags: "--kueueviz-port 1"},
+		"--apply":                          {env: map[string]string{"KWOK_KUEUE_IMAGE": "a"}},
+		"--kube-apiserver-insecure-port":   {flags: "--secure-port=false"},
+	} {
+		if _, err := in.load(t); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}

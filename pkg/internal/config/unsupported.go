@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -21,6 +22,24 @@ func (u unsupportedOption) asksFor(text string) bool {
 		return on
 	}
 	return text != "" && text != u.zero
+}
+
+// remedy says what to use in its place. The first pattern that its field matches decides.
+func (u unsupportedOption) remedy() string {
+	for _, r := range []struct{ fields, text string }{
+		{`^kwok`, "the simulator is part of kwokctl"},
+		{`^metricsServer`, "the metrics API is built in"},
+		{`^kind`, "the default runtime needs no kind"},
+		{`^(etcd[cu]tl|kectl|kubectl)`, "`kwokctl kubectl` and `kwokctl etcdctl` are built in"},
+		{`^(etcd|kube|prometheus)[A-Z]`, "no container runs, so choose a program with --kube-version or its -binary flag"},
+		{`^(dashboard|kueueviz)`, "`kwokctl report` shows a cluster"},
+		{`^jaeger`, "a collector can run as an entry of `components` in --config"},
+	} {
+		if regexp.MustCompile(r.fields).MatchString(u.field) {
+			return r.text
+		}
+	}
+	return "an add-on's manifests can go to --apply, and its program into `components` in --config"
 }
 
 func unsupportedRuntimes() []string {
