@@ -71,6 +71,7 @@ func TestRefuses(t *testing.T) {
 		"create cluster --wait -1s":     "cannot be negative",
 		"create cluster --dry-run --nodes 1 --disable kwok-controller": "--nodes needs kwok-controller",
 		"create cluster --dry-run --extra-args kwok-controller=a=b":    "this release supports only disregard-status-with",
+		"create cluster --dry-run --extra-args kwok-controller=v=loud": "kwok-controller: --v=loud: use DEBUG, INFO",
 		"get clusters -o table":          "use one of name, wide, json, yaml",
 		"get clusters -v loud":           "use DEBUG, INFO",
 		"get clusters --validate never":  "use one of warn, strict",

@@ -1,14 +1,14 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
 // levelFlag reads slog's level names, and plain numbers.
@@ -19,14 +19,9 @@ func (l *levelFlag) String() string { return slog.Level(*l).String() }
 func (*levelFlag) Type() string { return "level" }
 
 func (l *levelFlag) Set(text string) error {
-	if number, err := strconv.Atoi(text); err == nil {
-		*l = levelFlag(number)
-		return nil
-	}
-	if err := (*slog.Level)(l).UnmarshalText([]byte(text)); err != nil {
-		return errors.New("use DEBUG, INFO, WARN, ERROR or a number")
-	}
-	return nil
+	level, err := config.ParseLevel(text)
+	*l = levelFlag(level)
+	return err
 }
 
 // choice is a flag that takes one of a few words.

@@ -35,6 +35,10 @@ func (l *loader) resolveHeartbeat() {
 		if value <= 0 {
 			continue
 		}
+		factor := factor
+		if slices.Contains(l.adopted, name) {
+			factor = 1 // A component's own argument is the final value.
+		}
 		// A Lease holds its seconds in 32 bits, and as milliseconds that is still 24 days.
 		product := max(1, math.Round(value*factor))
 		if product > math.MaxInt32 {

@@ -88,13 +88,14 @@ func merge(sources Sources) *loader {
 func (l *loader) resolve(flags *Flags) (*Loaded, error) {
 	l.readFlags(flags)
 	l.checkPatchNames()
-	l.adoptServerArgs()
+	l.adoptArgs()
 	l.adoptController()
 
 	l.warnOfIgnored()
 	l.warnOfDefaultFile()
 	l.checkOptions()
 	l.checkPorts()
+	l.checkEtcdListeners()
 	l.checkRanges()
 	l.checkFamilies()
 	l.checkForwarding()
@@ -129,6 +130,8 @@ type loader struct {
 	// documents are all that were read, and inDefaultFile those of them that the default file holds.
 	documents, inDefaultFile []document.Document
 	ignored                  []ignoredField
+	// adopted are the options that a component's own argument has set.
+	adopted []string
 	// controller is the KwokConfigurations merged, and controllerSources the document that set each option.
 	controller        v1alpha1.KwokOptions
 	controllerSources map[string]string

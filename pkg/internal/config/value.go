@@ -1,7 +1,9 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"log/slog"
 	"reflect"
 	"strconv"
 	"strings"
@@ -53,6 +55,18 @@ func setText(field reflect.Value, texts ...string) error {
 	}
 	field.Set(value)
 	return nil
+}
+
+// ParseLevel reads a log level: one of slog's names, or a plain number.
+func ParseLevel(text string) (slog.Level, error) {
+	if number, err := strconv.Atoi(text); err == nil {
+		return slog.Level(number), nil
+	}
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(text)); err != nil {
+		return 0, errors.New("use DEBUG, INFO, WARN, ERROR or a number")
+	}
+	return level, nil
 }
 
 // textsOf returns a field's value as text, or the items of a list.

@@ -97,7 +97,7 @@ func serve(stopped context.Context, options Options, stored *v1alpha1.KwokctlCon
 	if err := writeFiles(planned.Files); err != nil {
 		return err
 	}
-	launcher := &launcher{dir: dir, plan: planned, ports: chosen, host: options.Host, level: slog.Level(stored.Status.LogLevel), fatal: fail}
+	launcher := &launcher{dir: dir, plan: planned, ports: chosen, host: options.Host, fatal: fail}
 	launcher.programs.Dir = dir.Scratch()
 	if err := launcher.recordDecisions(logger); err != nil {
 		return err

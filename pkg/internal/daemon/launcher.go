@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"time"
 
 	"gopkg.in/natefinch/lumberjack.v2"
@@ -40,7 +39,6 @@ type launcher struct {
 	plan  *plan.Plan
 	ports plan.Ports
 	host  Host
-	level slog.Level
 	// scrapes is set by routes.
 	scrapes scrape.Server
 	// record is nil unless scheduling decisions are kept.

@@ -25,7 +25,7 @@ func (l *launcher) startSimulator(ctx context.Context, slot *slot) (instance, er
 		return nil, err
 	}
 	options := l.plan.Simulator
-	options.Logger = slog.New(slog.NewTextHandler(slot.log, &slog.HandlerOptions{Level: l.level}))
+	options.Logger = slog.New(slog.NewTextHandler(slot.log, &slog.HandlerOptions{Level: l.plan.SimulatorLevel}))
 	options.Logger.Info("starting", "version", slot.Version, "leaseDuration", options.LeaseDuration, "statusPeriod", options.StatusPeriod)
 	nodes, err := simulator.New(connection, options)
 	if err != nil {

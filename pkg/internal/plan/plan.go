@@ -5,6 +5,7 @@ package plan
 
 import (
 	"fmt"
+	"log/slog"
 	"slices"
 	"strconv"
 
@@ -28,6 +29,8 @@ type Plan struct {
 	Files []File
 	// Simulator configures the kwok-controller component.
 	Simulator simulator.Options
+	// SimulatorLevel is the level of its log.
+	SimulatorLevel slog.Level
 	// Metrics and Logs say what the daemon answers on the simulator's behalf.
 	Metrics, Logs bool
 	// RefusesStreams turns logs, exec, attach and port-forward off.
@@ -141,6 +144,9 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir state.Dir, ports Ports) (*P
 	}
 	plan.FromSnapshot = b.options.FromSnapshot != ""
 	if plan.Simulator, err = b.simulatorOptions(); err != nil {
+		return nil, err
+	}
+	if plan.SimulatorLevel, err = b.simulatorLevel(); err != nil {
 		return nil, err
 	}
 	if plan.Forward, err = b.forwardPolicy(plan.Simulator); err != nil {

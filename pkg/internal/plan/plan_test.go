@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -160,6 +161,14 @@ func TestStatusIsTheHeartbeatWithoutLeases(t *testing.T) {
 		if got := planned(t, flags, "").Simulator.StatusPeriod; got != want {
 			t.Errorf("with %q the period is %s, want %s", flags, got, want)
 		}
+	}
+}
+
+func TestSimulatorTakesKwoksArguments(t *testing.T) {
+	const arg = " --extra-args kwok-controller="
+	plan := planned(t, arg+"v=-4"+arg+"node-lease-duration-seconds=60"+arg+"enable-crds=Stage", "")
+	if plan.SimulatorLevel != slog.LevelDebug || plan.Simulator.LeaseDuration != time.Minute || len(plan.Simulator.Kwok.FromAPI) != 1 {
+		t.Errorf("got level %s, leases of %s and the kinds %q", plan.SimulatorLevel, plan.Simulator.LeaseDuration, plan.Simulator.Kwok.FromAPI)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -46,6 +47,10 @@ func readSimulatorArgs(file v1alpha1.KwokOptions, extra arguments, options *simu
 	flags.StringVar(&options.ManagedAnnotations, "manage-nodes-with-annotation-selector", file.ManageNodesWithAnnotationSelector, "")
 	labels := flags.String("disregard-status-with-label-selector", file.DisregardStatusWithLabelSelector, "")
 	annotations := flags.String("disregard-status-with-annotation-selector", file.DisregardStatusWithAnnotationSelector, "")
+	flags.String("v", "", "") // simulatorLevel reads it.
+	for name := range config.AdoptedArgs(config.KwokController) {
+		flags.String(name, "", "") // It has set its option.
+	}
 	if err := flags.Parse(extra.render()); err != nil {
 		var known []string
 		flags.VisitAll(func(flag *pflag.Flag) { known = append(known, flag.Name) })
@@ -60,6 +65,19 @@ func readSimulatorArgs(file v1alpha1.KwokOptions, extra arguments, options *simu
 		_, err = options.Manages()
 	}
 	return err
+}
+
+// simulatorLevel is the cluster's log level, unless the simulator has a --v of its own.
+func (b builder) simulatorLevel() (slog.Level, error) {
+	text, given := b.extraArgs(config.KwokController).last("v")
+	if !given {
+		return slog.Level(b.cluster.Status.LogLevel), nil
+	}
+	level, err := config.ParseLevel(text)
+	if err != nil {
+		return 0, fmt.Errorf("%s: --v=%s: %w", config.KwokController, text, err)
+	}
+	return level, nil
 }
 
 func (b builder) simulatorOptions() (simulator.Options, error) {
