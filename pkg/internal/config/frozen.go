@@ -103,9 +103,12 @@ func optionsOf(d document.Document) writtenOptions {
 		var (
 			text  string
 			items []string
+			port  uint16
 		)
 		if json.Unmarshal(value, &text) == nil && text != "" {
 			written[name] = []string{text}
+		} else if json.Unmarshal(value, &port) == nil && port != 0 {
+			written[name] = []string{string(value)}
 		} else if json.Unmarshal(value, &items) == nil && len(items) > 0 {
 			written[name] = items
 		}
@@ -153,6 +156,8 @@ func frozenFields(w writtenOptions) []string {
 		"runtime":     `^docker$`,
 		"runtimes":    `^docker(,podman|,nerdctl|,lima|,finch)*(,binary)?$`,
 		"mode":        ``,
+		// kwok picks one for the cluster that it stores.
+		"metricsServerPort": ``,
 	} {
 		if regexp.MustCompile(byDefault).MatchString(w.text(name)) {
 			fields = append(fields, name)
