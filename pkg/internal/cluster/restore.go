@@ -56,7 +56,7 @@ func (m *Manager) Reset(ctx context.Context, name, path string, deadlines Deadli
 		if path == "" {
 			path = c.Dir.InitialSnapshot()
 			if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-				return fmt.Errorf("cluster %q has no %s to return to: give --from-snapshot, or delete it and create it again", name, path)
+				return fmt.Errorf("cluster %q has no %s to return to, as an older kwokctl made it or the file was removed: give --from-snapshot, or delete it and create it again", name, path)
 			}
 		}
 		next, err := c.checkSnapshot(limited, Snapshot{Path: path})

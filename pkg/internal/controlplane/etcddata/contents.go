@@ -2,6 +2,7 @@ package etcddata
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,11 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	bolt "go.etcd.io/bbolt"
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/server/v3/storage/mvcc"
-	etcdschema "go.etcd.io/etcd/server/v3/storage/schema"
-	"google.golang.org/protobuf/proto"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,45 +20,43 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// contents are the API server's keys in a snapshot. They are valid for as long as its transaction.
+// contents are the index of a snapshot. Values stay in the file.
 type contents struct {
+	source *source
+	// live has the latest revision of every key, also of those outside the prefix.
+	live map[string]mvcc.Revision
+	// keys are those of live, oldest first, which is about their order in the file.
+	keys   []string
 	prefix string
-	// records maps each name, which is a key without the prefix, to its latest record in the mapped file.
-	records map[string][]byte
-	names   []string
+	// names are the API server's keys without the prefix, in the same order.
+	names []string
+	// err is the first failure to read a value.
+	err error
 }
 
 // keyPrefix is the start of each key of an API server with that --etcd-prefix.
 func keyPrefix(flag string) string { return strings.TrimSuffix(path.Join("/", flag), "/") + "/" }
 
 // read finds the prefix by the one object that every cluster has. Of several, it takes the preferred.
-func read(tx *bolt.Tx, preferred string) (*contents, error) {
-	live := map[string][]byte{}
-	err := tx.Bucket(etcdschema.Key.Name()).ForEach(func(revision, record []byte) error {
-		var pair mvccpb.KeyValue
-		if err := proto.Unmarshal(record, &pair); err != nil {
-			return err
-		}
-		if mvcc.IsTombstone(revision) {
-			delete(live, string(pair.Key))
-		} else {
-			live[string(pair.Key)] = record
-		}
-		return nil
-	})
+func read(snapshot *source, preferred string) (*contents, error) {
+	live, err := snapshot.live()
 	if err != nil {
 		return nil, err
 	}
 	var prefixes []string
-	for key, record := range live {
+	for key, at := range live {
 		if prefix, ok := strings.CutSuffix(key, "/namespaces/kube-system"); ok {
-			if value := valueOf(record); isEncrypted(value) || kindOf(value) == corev1.SchemeGroupVersion.WithKind("Namespace") {
+			pair, err := snapshot.record(at)
+			if err != nil {
+				return nil, err
+			}
+			if isEncrypted(pair.Value) || kindOf(pair.Value) == corev1.SchemeGroupVersion.WithKind("Namespace") {
 				prefixes = append(prefixes, prefix+"/")
 			}
 		}
 	}
 	slices.Sort(prefixes)
-	found := &contents{prefix: keyPrefix(preferred), records: map[string][]byte{}}
+	found := &contents{source: snapshot, live: live, prefix: keyPrefix(preferred)}
 	switch {
 	case len(prefixes) == 0:
 		return nil, errors.New("it holds no Kubernetes cluster: save one from the etcd of an API server")
@@ -69,23 +65,27 @@ func read(tx *bolt.Tx, preferred string) (*contents, error) {
 	case !slices.Contains(prefixes, found.prefix):
 		return nil, fmt.Errorf("it holds several clusters, under %s: use a cluster with one of those as its --etcd-prefix", strings.Join(prefixes, " and "))
 	}
-	for key, record := range live {
+	found.keys = slices.SortedFunc(maps.Keys(live), func(a, b string) int {
+		return cmp.Or(cmp.Compare(live[a].Main, live[b].Main), cmp.Compare(live[a].Sub, live[b].Sub))
+	})
+	for _, key := range found.keys {
 		if name, ok := strings.CutPrefix(key, found.prefix); ok {
-			found.records[name] = record
+			found.names = append(found.names, name)
 		}
 	}
-	found.names = slices.Sorted(maps.Keys(found.records))
 	return found, nil
 }
 
-func valueOf(record []byte) []byte {
-	var pair mvccpb.KeyValue
-	_ = proto.Unmarshal(record, &pair) // read has decoded it before.
-	return pair.Value
+// value is nil if there is no such name, and from the first failure on.
+func (c *contents) value(name string) []byte {
+	at, ok := c.live[c.prefix+name]
+	if !ok || c.err != nil {
+		return nil
+	}
+	var pair *mvccpb.KeyValue
+	pair, c.err = c.source.record(at)
+	return pair.GetValue()
 }
-
-// value is nil if there is no such name.
-func (c *contents) value(name string) []byte { return valueOf(c.records[name]) }
 
 func isEncrypted(value []byte) bool { return bytes.HasPrefix(value, []byte("k8s:enc:")) }
 

@@ -21,45 +21,58 @@ const (
 	unknownRevision = 1_000_000_000
 )
 
-// transact runs one transaction on an etcd database. bbolt trusts its file,
-// so a damaged one shows as a panic or a fault.
-func transact(path string, writes bool, do func(*bolt.Tx) error) (err error) {
+// guarded is for work on a database. bbolt trusts its file, so a damaged one shows as a panic or a fault.
+func guarded(do func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the database is damaged: %v", cause)
 		}
 	}()
+	return do()
+}
+
+func open(path string, options bolt.Options) (*bolt.DB, error) {
 	// bbolt would create it.
 	if _, err := os.Stat(path); err != nil {
-		return err
+		return nil, err
 	}
-	db, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: !writes, Timeout: 5 * time.Second, NoFreelistSync: true})
-	if err != nil {
-		return err
+	options.Timeout, options.NoFreelistSync = 5*time.Second, true
+	return bolt.Open(path, 0o600, &options)
+}
+
+func requireEtcd(tx *bolt.Tx) error {
+	if tx.Bucket(schema.Key.Name()) == nil || tx.Bucket(schema.Meta.Name()) == nil {
+		return errors.New("the database is not etcd's")
 	}
-	defer func() { err = errors.Join(err, db.Close()) }()
-	run := db.View
-	if writes {
-		run = db.Update
-	}
-	return run(func(tx *bolt.Tx) error {
-		if tx.Bucket(schema.Key.Name()) == nil || tx.Bucket(schema.Meta.Name()) == nil {
-			return errors.New("the database is not etcd's")
+	return nil
+}
+
+// transact runs one transaction on an etcd database.
+func transact(path string, writes bool, do func(*bolt.Tx) error) error {
+	return guarded(func() (err error) {
+		db, err := open(path, bolt.Options{ReadOnly: !writes})
+		if err != nil {
+			return err
 		}
-		return do(tx)
+		defer func() { err = errors.Join(err, db.Close()) }()
+		run := db.View
+		if writes {
+			run = db.Update
+		}
+		return run(func(tx *bolt.Tx) error {
+			if err := requireEtcd(tx); err != nil {
+				return err
+			}
+			return do(tx)
+		})
 	})
 }
 
-// lastWrite is the revision that etcdutl counts a bump from.
-func lastWrite(tx *bolt.Tx) int64 {
-	key, _ := tx.Bucket(schema.Key.Name()).Cursor().Last()
-	return mainRevision(key)
-}
-
-// revision is later than lastWrite where that was a deletion, and has been compacted away.
+// revision is later than the last write where that was a deletion, and has been compacted away.
 func revision(tx *bolt.Tx) int64 {
-	return max(lastWrite(tx), mainRevision(tx.Bucket(schema.Meta.Name()).Get(schema.ScheduledCompactKeyName)))
+	lastWrite, _ := tx.Bucket(schema.Key.Name()).Cursor().Last()
+	return max(mainRevision(lastWrite), mainRevision(tx.Bucket(schema.Meta.Name()).Get(schema.ScheduledCompactKeyName)))
 }
 
 func mainRevision(encoded []byte) int64 {

@@ -31,14 +31,13 @@ type fitting struct {
 	rewrites bool
 	// from and to are the prefixes of the snapshot and of the cluster.
 	from, to string
-	names    []string
 	// edits holds the new value for a name, or nil to drop it.
 	edits    map[string][]byte
 	warnings []string
 }
 
 func fit(stored *contents, target etcdfile.Target) (*fitting, error) {
-	f := &fitting{from: stored.prefix, to: keyPrefix(target.Prefix), names: stored.names, edits: map[string][]byte{}}
+	f := &fitting{from: stored.prefix, to: keyPrefix(target.Prefix), edits: map[string][]byte{}}
 	if err := f.checkReadable(stored, target); err != nil {
 		return nil, err
 	}

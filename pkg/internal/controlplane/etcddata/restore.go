@@ -3,19 +3,18 @@
 package etcddata
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 
-	bolt "go.etcd.io/bbolt"
 	"go.etcd.io/etcd/etcdutl/v3/snapshot"
-	"go.etcd.io/etcd/server/v3/lease"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
 	"go.etcd.io/etcd/server/v3/storage/backend"
-	"go.etcd.io/etcd/server/v3/storage/datadir"
-	"go.etcd.io/etcd/server/v3/storage/mvcc"
 	"go.etcd.io/etcd/server/v3/storage/schema"
+	"go.etcd.io/raft/v3/raftpb"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
@@ -27,123 +26,77 @@ type Editor struct{}
 
 // Prepare checks a snapshot whole, and works out what must change for it to fit.
 func (Editor) Prepare(path string, target etcdfile.Target) (etcdfile.Restore, error) {
+	checked, err := os.Stat(path)
+	if err != nil {
+		return etcdfile.Restore{}, err
+	}
 	if err := etcdfile.Verify(path); err != nil {
 		return etcdfile.Restore{}, fmt.Errorf("%w: copy or save it again", err)
 	}
 	var (
+		file   = &source{path: path, checked: checked}
+		stored *contents
 		fitted *fitting
 		latest int64
-		last   int64
 	)
-	err := transact(path, false, func(tx *bolt.Tx) error {
-		latest, last = revision(tx), lastWrite(tx)
-		stored, err := read(tx, target.Prefix)
+	err = guarded(func() error {
+		tx, err := file.view()
 		if err != nil {
 			return err
 		}
-		if fitted, err = fit(stored, target); err != nil {
+		if latest = revision(tx); tx.Size() > target.Quota {
+			return fmt.Errorf("it needs %d bytes, more than the cluster's etcd may hold: use a cluster with a larger --etcd-quota-backend-size", tx.Size())
+		}
+		if stored, err = read(file, target.Prefix); err != nil {
 			return err
 		}
-		needed := tx.Size()
-		if fitted.rewrites {
-			needed *= 2 // The old records stay until the next compaction.
-		}
-		if needed > target.Quota {
-			return fmt.Errorf("it needs %d bytes, more than the cluster's etcd may hold: use a cluster with a larger --etcd-quota-backend-size", needed)
-		}
-		return nil
+		fitted, err = fit(stored, target)
+		return cmp.Or(stored.err, err)
 	})
-	if err != nil {
+	if err := errors.Join(err, file.close()); err != nil {
 		return etcdfile.Restore{}, err
 	}
 	return etcdfile.Restore{Warnings: fitted.warnings, Write: func(dataDir, replaced string) error {
-		bump := max(revisionOf(replaced), latest) + margin - last
-		if err := restore(snapshot.RestoreConfig{SnapshotPath: path, OutputDataDir: dataDir, RevisionBump: uint64(bump)}); err != nil {
+		if err := writeEmpty(dataDir, replaced, latest); err != nil {
 			return err
 		}
-		if err := forgetServer(dataDir); err != nil || !fitted.rewrites {
-			return err
-		}
-		return rewrite(dataDir, fitted)
+		return errors.Join(guarded(func() error { return fill(dataDir, stored, fitted) }), file.close())
 	}}, nil
 }
 
 // Empty is a database in which nothing has been written but the bump.
 func (Editor) Empty() etcdfile.Restore {
-	return etcdfile.Restore{Write: func(dataDir, replaced string) error {
-		// There it goes with the replaced data, even if this process is killed.
-		blank := filepath.Join(filepath.Dir(replaced), "blank.db")
-		defer func() { _ = os.Remove(blank) }()
-		database := backend.NewDefaultBackend(logger(), blank)
-		tx := database.BatchTx()
-		tx.LockOutsideApply()
-		for _, bucket := range schema.AllBuckets {
-			tx.UnsafeCreateBucket(bucket)
-		}
-		tx.Unlock()
-		if err := database.Close(); err != nil {
-			return err
-		}
-		return restore(snapshot.RestoreConfig{SnapshotPath: blank, SkipHashCheck: true, OutputDataDir: dataDir, RevisionBump: uint64(revisionOf(replaced) + margin)})
-	}}
+	return etcdfile.Restore{Write: func(dataDir, replaced string) error { return writeEmpty(dataDir, replaced, 0) }}
 }
 
-func restore(config snapshot.RestoreConfig) error {
+// writeEmpty makes a data directory with no key, whose revision is past floor and that of replaced.
+// etcdutl gets a blank database and never the snapshot, all of which it would take into memory.
+func writeEmpty(dataDir, replaced string, floor int64) error {
 	// A lone member never dials its own address, and takes its listeners from its flags.
-	const name, peer = "kwok", "https://127.0.0.1:0"
-	config.Name, config.PeerURLs, config.InitialCluster = name, []string{peer}, name+"="+peer
-	config.MarkCompacted = true
-	return snapshot.NewV3(logger()).Restore(config)
+	member := membership.NewMember("kwok", []url.URL{{Scheme: "https", Host: "127.0.0.1:0"}}, "", nil)
+	// There it goes with the replaced data, even if this process is killed.
+	blank := filepath.Join(filepath.Dir(replaced), "blank.db")
+	defer func() { _ = os.Remove(blank) }()
+	database := backend.NewDefaultBackend(logger(), blank, backend.WithMmapSize(0))
+	tx := database.BatchTx()
+	tx.LockOutsideApply()
+	for _, bucket := range schema.AllBuckets {
+		tx.UnsafeCreateBucket(bucket)
+	}
+	// Every database of a running etcd has this, and etcdutl does not write it.
+	schema.MustUnsafeSaveConfStateToBackend(logger(), tx, &raftpb.ConfState{Voters: []uint64{uint64(member.ID)}})
+	tx.Unlock()
+	if err := database.Close(); err != nil {
+		return err
+	}
+	return snapshot.NewV3(logger()).Restore(snapshot.RestoreConfig{
+		SnapshotPath: blank, SkipHashCheck: true, OutputDataDir: dataDir,
+		Name: member.Name, PeerURLs: member.PeerURLs, InitialCluster: member.Name + "=" + member.PeerURLs[0],
+		RevisionBump: uint64(max(revisionOf(replaced), floor) + margin), MarkCompacted: true,
+	})
 }
 
 // logger shows only the errors with which etcd's code ends the process, such as a full disk.
 func logger() *zap.Logger {
 	return zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig()), os.Stderr, zapcore.PanicLevel))
-}
-
-// forgetServer drops what the snapshot says of the etcd that made it. An older
-// etcd would refuse its version, and an alarm would keep any from taking writes.
-func forgetServer(dataDir string) error {
-	return transact(datadir.ToBackendFileName(dataDir), true, func(tx *bolt.Tx) error {
-		err := tx.Bucket(schema.Meta.Name()).Delete(schema.MetaStorageVersionName)
-		for _, name := range [][]byte{schema.Cluster.Name(), schema.Alarm.Name()} {
-			if tx.Bucket(name) != nil {
-				err = errors.Join(err, tx.DeleteBucket(name))
-			}
-			_, createErr := tx.CreateBucket(name)
-			err = errors.Join(err, createErr)
-		}
-		return err
-	})
-}
-
-// rewrite stores every object anew. Besides fitting it, that gives it a new
-// resource version: with another cluster's, it could pass for one that a client knows.
-func rewrite(dataDir string, fitted *fitting) (err error) {
-	database := backend.NewDefaultBackend(logger(), datadir.ToBackendFileName(dataDir))
-	store := mvcc.NewStore(logger(), database, &lease.FakeLessor{}, mvcc.StoreConfig{})
-	defer func() { err = errors.Join(err, store.Close(), database.Close()) }()
-	before := mvcc.RangeOptions{Rev: store.Rev()}
-	// One prefix may lie within the other, so all the old keys go before a new one comes.
-	for _, name := range fitted.names {
-		if value, edited := fitted.edits[name]; fitted.from != fitted.to || (edited && value == nil) {
-			store.DeleteRange([]byte(fitted.from+name), nil)
-		}
-	}
-	for _, name := range fitted.names {
-		found, err := store.Range(context.Background(), []byte(fitted.from+name), nil, before)
-		if err != nil {
-			return err
-		}
-		for _, old := range found.KVs {
-			value, edited := fitted.edits[name]
-			if !edited {
-				value = old.Value
-			}
-			if value != nil {
-				store.Put([]byte(fitted.to+name), value, lease.LeaseID(old.Lease))
-			}
-		}
-	}
-	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	bolt "go.etcd.io/bbolt"
 	"go.etcd.io/etcd/server/v3/lease"
 	"go.etcd.io/etcd/server/v3/storage/backend"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
@@ -92,6 +93,12 @@ func save(t *testing.T, content keys) string {
 			store.Put([]byte(key), []byte(value), lease.NoLease)
 		}
 	})
+	return seal(t, path)
+}
+
+// seal makes a snapshot of a database.
+func seal(t *testing.T, path string) string {
+	t.Helper()
 	database, err := os.ReadFile(path)
 	check(t, err)
 	digest := sha256.Sum256(database)
@@ -215,13 +222,102 @@ func TestRefuses(t *testing.T) {
 	}
 }
 
-func TestAnotherClustersSnapshotNeedsRoomForItsCopy(t *testing.T) {
-	target := ourCluster()
-	target.Quota = 3 << 19
-	for certificate, fits := range map[string]bool{"our CA": true, "their CA": false} {
-		path := save(t, clusterWith(t, "/registry", certificate, keys{"large": strings.Repeat("x", 1<<20)}))
-		if _, err := (Editor{}).Prepare(path, target); (err == nil) != fits {
-			t.Errorf("with %s: %v", certificate, err)
+func TestLargeSnapshotFitsAQuotaOfItsOwnSize(t *testing.T) {
+	more := keys{}
+	for index := range 5000 { // More than one map and one batch take.
+		more[fmt.Sprint("configmaps/a/", index)] = strings.Repeat(fmt.Sprintf("%5d", index), 500)
+	}
+	for _, certificate := range []string{"our CA", "their CA"} {
+		path, target := save(t, clusterWith(t, "/registry", certificate, more)), ourCluster()
+		target.Quota = sizeOf(t, path)
+		restore, err := Editor{}.Prepare(path, target)
+		check(t, err)
+		dataDir := filepath.Join(t.TempDir(), "etcd")
+		check(t, restore.Write(dataDir, dataDir))
+		// A few pages hold the new member, and the ends of batches.
+		if size := sizeOf(t, datadir.ToBackendFileName(dataDir)); size > target.Quota*21/20 {
+			t.Errorf("with %s, %d bytes become %d", certificate, target.Quota, size)
+		}
+		mustHold(t, dataDir, clusterWith(t, "/registry", "our CA", more), 6000)
+	}
+}
+
+func sizeOf(t *testing.T, path string) (size int64) {
+	t.Helper()
+	check(t, transact(path, false, func(tx *bolt.Tx) error {
+		size = tx.Size()
+		return nil
+	}))
+	return size
+}
+
+func TestKeepsLeasesAndOtherKeysButNoLockOut(t *testing.T) {
+	for _, prefix := range []string{"/registry", "/other"} {
+		path := filepath.Join(t.TempDir(), "snapshot.db")
+		withStore(t, path, func(store mvcc.KV) {
+			store.Put([]byte(prefix+"/events/a/b"), []byte("old"), lease.NoLease)
+			for key, value := range clusterWith(t, prefix, "our CA", nil) {
+				store.Put([]byte(key), []byte(value), lease.NoLease)
+			}
+			store.Put([]byte("/a-tool/key"), []byte("own"), lease.NoLease)
+			store.Put([]byte("/registry/events/a/b"), []byte("in the way"), lease.NoLease)
+			store.Put([]byte(prefix+"/events/a/b"), []byte("new"), 7)
+		})
+		buckets := []backend.Bucket{schema.Lease, schema.Alarm, schema.Auth}
+		check(t, transact(path, true, func(tx *bolt.Tx) (err error) {
+			for _, bucket := range buckets {
+				err = errors.Join(err, tx.Bucket(bucket.Name()).Put([]byte("mark"), []byte("set")))
+			}
+			return err
+		}))
+		restore, err := Editor{}.Prepare(seal(t, path), ourCluster())
+		check(t, err)
+		dataDir := filepath.Join(t.TempDir(), "etcd")
+		check(t, restore.Write(dataDir, dataDir))
+		want := clusterWith(t, "/registry", "our CA", keys{"events/a/b": "new"})
+		want["/a-tool/key"] = "own"
+		mustHold(t, dataDir, want, 10)
+		withStore(t, datadir.ToBackendFileName(dataDir), func(store mvcc.KV) {
+			found, err := store.Range(t.Context(), []byte("/registry/events/a/b"), nil, mvcc.RangeOptions{})
+			check(t, err)
+			// Only the cluster's own snapshot keeps its resource versions.
+			if event := found.KVs[0]; event.Lease != 7 || (event.ModRevision < margin) != (prefix == "/registry") {
+				t.Errorf("from %s, the event is %v", prefix, event)
+			}
+		})
+		check(t, transact(datadir.ToBackendFileName(dataDir), false, func(tx *bolt.Tx) error {
+			for _, bucket := range buckets {
+				if kept := tx.Bucket(bucket.Name()).Get([]byte("mark")) != nil; kept != (bucket.ID() == schema.Lease.ID()) {
+					t.Errorf("from %s, the bucket %s is kept: %t", prefix, bucket, kept)
+				}
+			}
+			return nil
+		}))
+	}
+}
+
+func TestSnapshotThatChangesAfterItsCheckIsRefused(t *testing.T) {
+	path := save(t, clusterWith(t, "/registry", "our CA", nil))
+	restore, err := Editor{}.Prepare(path, ourCluster())
+	check(t, err)
+	check(t, os.Rename(save(t, keys{"/a": "b"}), path))
+	dataDir := filepath.Join(t.TempDir(), "etcd")
+	if err := restore.Write(dataDir, dataDir); err == nil || !strings.Contains(err.Error(), "changed while it was read") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestNewDataNamesItsMemberAsTheVoter(t *testing.T) {
+	dataDir := filepath.Join(t.TempDir(), "etcd")
+	check(t, Editor{}.Empty().Write(dataDir, dataDir))
+	database := backend.NewDefaultBackend(logger(), datadir.ToBackendFileName(dataDir))
+	defer func() { check(t, database.Close()) }()
+	members, _ := schema.NewMembershipBackend(logger(), database).MustReadMembersFromBackend()
+	voters := schema.UnsafeConfStateFromBackend(logger(), database.ReadTx()).GetVoters()
+	for id := range members {
+		if len(voters) == 1 && voters[0] == uint64(id) {
+			return
 		}
 	}
+	t.Errorf("the voters are %x, and the members %v", voters, members)
 }
