@@ -117,7 +117,7 @@ func TestFaultyFiles(t *testing.T) {
 		"no name":                {upTo(plain, "  name"), "line 12 lacks an apiVersion, a kind or a metadata.name"},
 		"not YAML":               {plain + "---\na: [\n", "starts on line 23: not valid YAML"},
 		"a lost separator":       {pod("a") + pod("b")[4:], "put --- between documents"},
-		"a database":             {"\x00\x00\xed\xda\x0c\xed", "compressed etcd snapshot"},
+		"a database":             {"\x00\x00\xed\xda\x0c\xed", "piped or compressed etcd snapshot"},
 		"empty":                  {"", "holds no object"},
 		"too large":              {strings.Repeat("# a comment\n", document.MaxSize/10), "limit of 16 MiB"},
 	} {

@@ -109,7 +109,7 @@ func readError(err error, line int) error {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("%w: its gzip stream has no end; copy or save it again", errCutShort)
 	case errors.Is(err, encoding.ErrInvalidUTF8):
-		return fmt.Errorf("near line %d: not UTF-8 text; if this is a compressed etcd snapshot, unpack it first", line)
+		return fmt.Errorf("near line %d: not UTF-8 text; if this is a piped or compressed etcd snapshot, name the plain file", line)
 	case errors.Is(err, bufio.ErrTooLong):
 		return fmt.Errorf("the document near line %d is larger than the limit of %d MiB; put --- between its objects", line, document.MaxSize>>20)
 	}
