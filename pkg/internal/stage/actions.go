@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -70,6 +71,9 @@ func (s *Stage) Actions(object *Object, addresses Addresses) ([]Action, error) {
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", action.Field, err)
+		}
+		if node, isNode := object.typed.(*corev1.Node); isNode && action.Verb == Patch && action.PatchType == types.StrategicMergePatchType {
+			action.Data = keepRepeatedAddresses(action.Data, node)
 		}
 		actions = append(actions, action)
 	}

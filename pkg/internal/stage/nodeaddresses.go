@@ -1,0 +1,44 @@
+package stage
+
+import (
+	"encoding/json"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// keepRepeatedAddresses mends a strategic patch that gives a node several addresses of one
+// type, as a dual-stack node has. The type is the merge key, so the server would fold them
+// into one. As a kubelet does, it replaces the list, here with the types that it does not name.
+func keepRepeatedAddresses(patch []byte, node *corev1.Node) []byte {
+	var (
+		whole, status map[string]json.RawMessage
+		given         []map[string]any
+	)
+	if json.Unmarshal(patch, &whole) != nil || json.Unmarshal(whole["status"], &status) != nil || json.Unmarshal(status["addresses"], &given) != nil {
+		return patch
+	}
+	var named []string
+	repeats := false
+	for _, address := range given {
+		kind, isText := address["type"].(string)
+		if !isText || address["$patch"] != nil {
+			return patch
+		}
+		repeats = repeats || slices.Contains(named, kind)
+		named = append(named, kind)
+	}
+	if !repeats {
+		return patch
+	}
+	for _, address := range node.Status.Addresses {
+		if !slices.Contains(named, string(address.Type)) {
+			given = append(given, map[string]any{"type": address.Type, "address": address.Address})
+		}
+	}
+	// Nothing that was just decoded can fail to encode.
+	status["addresses"], _ = json.Marshal(append(given, map[string]any{"$patch": "replace"}))
+	whole["status"], _ = json.Marshal(status)
+	patch, _ = json.Marshal(whole)
+	return patch
+}
