@@ -146,7 +146,11 @@ func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options Cre
 	if err := cluster.waitUsable(ctx, limited, options.Deadlines, int(stored.Options.Nodes), cluster.fleetSteps(options.Config.Objects)...); err != nil {
 		return err
 	}
-	return m.run(ctx, cluster.initialSnapshotStep(), cluster.addContextStep(options.Kubeconfigs), cluster.expiryStep(), quick(dir.MarkFinished))
+	last := []step{cluster.waitingStagesStep(options.Config)}
+	if stored.Options.FromSnapshot != "" || len(bundles) > 0 {
+		last = append(last, cluster.unreadObjectsStep())
+	}
+	return m.run(ctx, append(last, cluster.initialSnapshotStep(), cluster.addContextStep(options.Kubeconfigs), cluster.expiryStep(), quick(dir.MarkFinished))...)
 }
 
 // fileSteps write what a cluster keeps for life.

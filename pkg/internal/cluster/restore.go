@@ -22,6 +22,8 @@ type replacement struct {
 	data *etcdfile.Restore
 	// load, unless it is nil, then puts objects in through the API.
 	load *step
+	// initial is true of the state that the cluster was created with.
+	initial bool
 	// stopped components stay so.
 	stopped []string
 }
@@ -63,6 +65,7 @@ func (m *Manager) Reset(ctx context.Context, name, path string, deadlines Deadli
 		if err != nil {
 			return err
 		}
+		next.initial = path == c.Dir.InitialSnapshot()
 		if next.change = state.Reset; next.data == nil {
 			next.data = new(m.Etcd.Empty())
 		}
@@ -97,6 +100,9 @@ func (c *Cluster) replace(ctx, limited context.Context, next replacement, deadli
 	err := c.swap(limited, next, undoable)
 	if err == nil && len(next.stopped) == 0 {
 		err = c.waitUsable(ctx, limited, deadlines, 0)
+	}
+	if err == nil && !next.initial {
+		err = m.run(ctx, c.unreadObjectsStep())
 	}
 	if err == nil && !wasRunning && next.change == state.Restore {
 		err = m.run(ctx, haltStep(c.Dir))

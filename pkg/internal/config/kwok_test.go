@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
@@ -71,6 +72,20 @@ func TestStagesOfOneNameAreWarnedOf(t *testing.T) {
 			}
 		}
 		wantLines(t, warnings, []string{"b.yaml: Stage twin is also in a.yaml, and " + want})
+	}
+}
+
+func TestWaitingStages(t *testing.T) {
+	watchable := []schema.GroupVersionKind{{Group: "apps", Version: "v1", Kind: "DaemonSet"}, {Group: "apps", Version: "v1", Kind: "Deployment"}}
+	for ref, want := range map[string][]string{
+		"{apiGroup: apps/v1, kind: Deployment}":     nil,
+		"{apiGroup: apps/v1, kind: Deploymnet}":     {"a.yaml: Stage a waits, as the cluster has no kind Deploymnet of apps/v1 to watch; the nearest is Deployment"},
+		"{apiGroup: app/v1, kind: deployment}":      {"a.yaml: Stage a waits, as the cluster has no kind deployment of app/v1 to watch; it has Deployment of apps/v1"},
+		"{apiGroup: example.test/v1, kind: Widget}": {"a.yaml: Stage a waits, as the cluster has no kind Widget of example.test/v1 to watch; correct spec.resourceRef, or install the CustomResourceDefinition"},
+	} {
+		enterScratch(t)
+		files := []string{"{kind: Stage, metadata: {name: a}, spec: {resourceRef: " + ref + "}}", "{kind: Stage, metadata: {name: b}, spec: {resourceRef: " + ref + "}}"}
+		wantLines(t, input{files: files}.mustLoad(t).WaitingStages(watchable), want)
 	}
 }
 

@@ -1,0 +1,85 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+
+	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/stage"
+)
+
+// adviceStep prints what find warns of. A failure to find out is no reason to undo the command.
+func (c *Cluster) adviceStep(find func(context.Context, *rest.Config) ([]string, error)) step {
+	return step{do: func(ctx context.Context, _ func(int, int)) error {
+		connection, err := c.Connection()
+		if err != nil {
+			return err
+		}
+		warnings, err := find(ctx, connection)
+		if err != nil {
+			c.manager.Console.Debug("Could not look for objects that have no effect: " + err.Error())
+		}
+		for _, warning := range warnings {
+			c.manager.Console.Warn(warning)
+		}
+		return nil
+	}}
+}
+
+// waitingStagesStep warns of stages whose kind is misspelt or has yet to come.
+func (c *Cluster) waitingStagesStep(loaded *config.Loaded) step {
+	return c.adviceStep(func(ctx context.Context, connection *rest.Config) ([]string, error) {
+		if !slices.ContainsFunc(loaded.Stages, func(s *stage.Stage) bool { return s.Kind != stage.PodKind && s.Kind != stage.NodeKind }) {
+			return nil, nil
+		}
+		client, err := discovery.NewDiscoveryClientForConfig(connection)
+		if err != nil {
+			return nil, err
+		}
+		_, lists, err := client.ServerGroupsAndResourcesWithContext(ctx)
+		if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+			return nil, err
+		}
+		var watchable []schema.GroupVersionKind
+		for _, list := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"watch"}}, lists) {
+			for _, resource := range list.APIResources {
+				watchable = append(watchable, schema.FromAPIVersionAndKind(list.GroupVersion, resource.Kind))
+			}
+		}
+		return loaded.WaitingStages(watchable), nil
+	})
+}
+
+// unreadObjectsStep warns of objects of kwok's kinds, as a snapshot or --apply brings them, that the cluster does not read from its API.
+func (c *Cluster) unreadObjectsStep() step {
+	return c.adviceStep(func(ctx context.Context, connection *rest.Config) (warnings []string, err error) {
+		client, err := metadata.NewForConfig(connection)
+		if err != nil {
+			return nil, err
+		}
+		for _, kind := range kwokkind.All() {
+			if slices.Contains(c.Config.Options.EnableCRDs, kind.Name) {
+				continue
+			}
+			resource := schema.FromAPIVersionAndKind(kwokv1alpha1.APIVersion, kind.Name).GroupVersion().WithResource(kind.Plural)
+			switch list, err := client.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1}); {
+			case apierrors.IsNotFound(err):
+			case err != nil:
+				return warnings, err
+			case len(list.Items) > 0:
+				warnings = append(warnings, fmt.Sprintf("the cluster's %s objects have no effect; if you trust them, create it with --enable-crds %[1]s", kind.Name))
+			}
+		}
+		return warnings, nil
+	})
+}
