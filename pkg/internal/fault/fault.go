@@ -45,6 +45,13 @@ func PodTypes() []Type { return []Type{Crash, OOM, NotReady} }
 
 const prefix = "kwokctl.dev/fault."
 
+// HeldAnnotation keeps a pod from stages, from its first fault until it runs
+// again. Stages know nothing of restarts, and would leave it broken.
+const HeldAnnotation = "kwokctl.dev/held-by-fault"
+
+// OwnsAnnotation reports whether an annotation stores a fault, or what one has left behind.
+func OwnsAnnotation(key string) bool { return strings.HasPrefix(key, prefix) || key == HeldAnnotation }
+
 // Annotation is the key under which the fault is stored.
 func (t Type) Annotation() string { return prefix + string(t) }
 

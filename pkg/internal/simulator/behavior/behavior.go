@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/command"
 )
 
@@ -56,7 +57,7 @@ func For(pod *corev1.Pod, rules Rules, defaults Defaults) (Pod, []string) {
 		}
 	}
 	for key := range pod.Annotations {
-		if strings.HasPrefix(key, prefix) && !strings.HasPrefix(key, prefix+"fault.") || key == kwokPrefix+"usage-cpu" || key == kwokPrefix+"usage-memory" {
+		if strings.HasPrefix(key, prefix) && !fault.OwnsAnnotation(key) || key == kwokPrefix+"usage-cpu" || key == kwokPrefix+"usage-memory" {
 			keys = append(keys, key)
 		}
 	}

@@ -52,6 +52,7 @@ func TestWhoDecides(t *testing.T) {
 		{name: "a rule wins over it", rules: []string{"followCommands: true, exitCode: 0"}, want: "0s/0 5s/0"},
 		{name: "a bad value leaves the rule's", annotations: "kwokctl.dev/run-time: soon", rules: []string{"runTime: 1s"}, want: "0s/0 1s/0", problem: `run-time: want a duration`},
 		{name: "a misspelt setting", annotations: "kwokctl.dev/runtime: 1s", want: "0s/0 forever/0", problem: "unknown setting"},
+		{name: "the mark of a fault is no setting", annotations: "kwokctl.dev/held-by-fault: 'true'", want: "0s/0 forever/0"},
 		{name: "a misspelt container", annotations: "kwokctl.dev/run-time.ap: 1s", want: "0s/0 forever/0", problem: `no container "ap"`},
 		{name: "a huge quantity", annotations: "kwokctl.dev/usage-cpu: '1e999999999x'", want: "0s/0 forever/0", problem: "want a quantity"},
 		{name: "a usage that would overflow is refused", rules: []string{`usage: {memory: "9e99"}`}, want: "0s/0 forever/0", problem: "up to 1Pi"},

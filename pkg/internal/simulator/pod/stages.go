@@ -11,33 +11,30 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
 
-// heldAnnotation keeps a pod from stages, from its first fault until it runs
-// again. Stages know nothing of restarts, and would leave it broken.
-const heldAnnotation = "kwokctl.dev/held-by-fault"
-
 // markingLag is how long after a node's return the node-lifecycle controller may still mark its pods unready.
 const markingLag = 5 * time.Second
 
-// mark asks for heldAnnotation on a pod that has a fault.
+// mark asks for fault.HeldAnnotation on a pod that has a fault.
 func (f *faults) mark(pod *corev1.Pod) {
-	if len(f.active) == 0 || pod.Annotations[heldAnnotation] != "" {
+	if len(f.active) == 0 || pod.Annotations[fault.HeldAnnotation] != "" {
 		return
 	}
 	if f.annotations == nil {
 		f.annotations = maps.Clone(pod.Annotations)
 	}
-	f.annotations[heldAnnotation] = "true"
+	f.annotations[fault.HeldAnnotation] = "true"
 }
 
 // recovered is true of a marked pod whose containers all run and are ready again.
 func recovered(pod *corev1.Pod) bool {
-	if pod.Annotations[heldAnnotation] == "" || pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning {
+	if pod.Annotations[fault.HeldAnnotation] == "" || pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning {
 		return false
 	}
 	return !slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return !c.Ready })
@@ -46,7 +43,7 @@ func recovered(pod *corev1.Pod) bool {
 func (c *Controller) unmark(ctx context.Context, pod *corev1.Pod) error {
 	wanted := *pod
 	wanted.Annotations = maps.Clone(pod.Annotations)
-	delete(wanted.Annotations, heldAnnotation)
+	delete(wanted.Annotations, fault.HeldAnnotation)
 	if _, err := c.pods.Update(ctx, &wanted, c.client.Pods(pod.Namespace).Update); err != nil {
 		return fmt.Errorf("hand back to stages: %w", err)
 	}
@@ -55,7 +52,7 @@ func (c *Controller) unmark(ctx context.Context, pod *corev1.Pod) error {
 
 // afflicted reports whether a fault of pod or of its node, or what one left behind, keeps pod from stages.
 func (c *Controller) afflicted(pod *corev1.Pod, host node.Info, w world) bool {
-	if host.Halted || pod.Annotations[heldAnnotation] != "" {
+	if host.Halted || pod.Annotations[fault.HeldAnnotation] != "" {
 		return true
 	}
 	if finished(pod) || pod.DeletionTimestamp != nil {
