@@ -119,6 +119,13 @@ func (r *restorer) selection(filters []string) (map[schema.GroupKind]bool, error
 }
 
 func (r *restorer) run(ctx context.Context, selected map[schema.GroupKind]bool) error {
+	var holders addressHolders
+	if selected[schema.GroupKind{Kind: kindPod}] {
+		var err error
+		if holders, err = r.listAddressHolders(ctx); err != nil {
+			return err
+		}
+	}
 	for current := definitions; current <= gates; current++ {
 		inPhase := map[schema.GroupKind]bool{}
 		for kind := range selected {
@@ -136,9 +143,7 @@ func (r *restorer) run(ctx context.Context, selected map[schema.GroupKind]bool) 
 		case definitions:
 			err = r.awaitDefinitions(ctx, slices.Concat(waves...))
 		case others:
-			if err = r.each(ctx, r.where(isUnfinished), r.finish); err == nil {
-				err = r.each(ctx, r.restoredStatefulSets(), r.supplyRevision)
-			}
+			err = r.settle(ctx, holders)
 		case gates:
 			err = r.each(ctx, r.where(isUnfinished), r.finish)
 		}
@@ -147,6 +152,28 @@ func (r *restorer) run(ctx context.Context, selected map[schema.GroupKind]bool) 
 		}
 	}
 	return r.each(ctx, r.where(func(s state) bool { return s.leaving && s.created }), r.deleteAgain)
+}
+
+// settle does what needs all workloads in place, before any gate can refuse it.
+func (r *restorer) settle(ctx context.Context, before addressHolders) error {
+	if err := r.each(ctx, r.where(isUnfinished), r.finish); err != nil {
+		return err
+	}
+	if err := r.each(ctx, r.restored(kindStatefulSet), r.supplyRevision); err != nil {
+		return err
+	}
+	return r.yieldAddresses(ctx, before)
+}
+
+// restored returns the entries of a kind that are in the cluster.
+func (r *restorer) restored(kind string) []int {
+	var indexes []int
+	for index, entry := range r.entries {
+		if r.states[index].uid != "" && entry.kind.GroupKind().String() == kind {
+			indexes = append(indexes, index)
+		}
+	}
+	return indexes
 }
 
 // each reports the failures of single objects, and returns an error only if no other could succeed.

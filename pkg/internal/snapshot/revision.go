@@ -14,17 +14,6 @@ import (
 
 const revisionHashLabel = "controller.kubernetes.io/hash"
 
-// restoredStatefulSets returns the entries that supplyRevision is for.
-func (r *restorer) restoredStatefulSets() []int {
-	var indexes []int
-	for index, entry := range r.entries {
-		if r.states[index].uid != "" && entry.kind.GroupKind().String() == kindStatefulSet {
-			indexes = append(indexes, index)
-		}
-	}
-	return indexes
-}
-
 // supplyRevision makes the ControllerRevision that a StatefulSet's pods name, as
 // kwok's files and filtered ones lack it. The controller would name its own after
 // a hash that differs between releases, and then replace every pod.
