@@ -33,6 +33,8 @@ const (
 	imageNames   = `(etcd|kube-(apiserver|controller-manager|scheduler)|kubectl|node|kwok|prometheus|all-in-one|metrics-server|dashboard|metrics-scraper|` +
 		`kueue|kueueviz-(frontend|backend)|jobset|lws|descheduler|controller|node-readiness-controller)`
 	anyVersion = `\d[\w.-]*`
+	// The address of a kustomization has no scheme.
+	sigs = `(https://)?(github|raw\.githubusercontent)\.com/kubernetes-sigs/`
 )
 
 func gitHub(project string) string {
@@ -42,7 +44,7 @@ func gitHub(project string) string {
 // products lists a longer name before one that it starts with.
 func products() []product {
 	addOn := func(fields, name string) product {
-		return product{fields, fields + "Version", kubeRegistry + "/" + name, `https://(github|raw\.githubusercontent)\.com/kubernetes-sigs/` + name}
+		return product{fields, fields + "Version", kubeRegistry + "/" + name, sigs + name}
 	}
 	return []product{
 		{"kube(Apiserver|ControllerManager|Scheduler|ctl)?", "kubeVersion", kubeRegistry,
@@ -59,11 +61,9 @@ func products() []product {
 		{"dashboardMetricsScraper", "dashboardMetricsScraperVersion", dockerHub + "/kubernetesui", ""},
 		{"dashboard", "dashboardVersion", dockerHub + "/kubernetesui", ""},
 		{"kueueviz(Frontend|Backend)", "kueueVersion", kubeRegistry + "/kueue", ""},
-		{"schedulerPlugins(Controller|Scheduler)?", "schedulerPluginsVersion", kubeRegistry + "/scheduler-plugins",
-			`https://(github|raw\.githubusercontent)\.com/kubernetes-sigs/scheduler-plugins`},
-		{"nodeReadinessController", "nodeReadinessControllerVersion", kubeRegistry + "/node-readiness-controller",
-			`https://(github|raw\.githubusercontent)\.com/kubernetes-sigs/node-readiness-controller`},
+		{"schedulerPlugins(Controller|Scheduler)?", "schedulerPluginsVersion", kubeRegistry + "/scheduler-plugins", sigs + "scheduler-plugins"},
 		addOn("kueue", "kueue"), addOn("jobset", "jobset"), addOn("lws", "lws"), addOn("descheduler", "descheduler"),
+		addOn("nodeReadinessController", "node-readiness-controller"),
 	}
 }
 

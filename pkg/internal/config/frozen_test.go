@@ -27,6 +27,7 @@ func TestDumpGivesWhatTheUserChose(t *testing.T) {
 	}{
 		"nothing more":     {},
 		"a stored cluster": {edits: []string{"status: {}", "  runtime: docker\n  metricsServerPort: 32760\n" + generated}},
+		"a kustomization":  {edits: []string{"status: {}", "  deschedulerManifests: ['github.com/kubernetes-sigs/descheduler/kubernetes/deployment?ref=v0.36.0']"}},
 		"a version":        {[]string{"v1.30.2", "v1.35.1"}, "--kube-version v1.35.1"},
 		"a program":        {[]string{"https://dl.k8s.io/release/v1.30.2/bin/linux/amd64/kube-apiserver", "/bin/mine"}, "--kube-apiserver-binary /bin/mine"},
 		"a runtime":        {[]string{"status: {}", "  runtime: binary"}, "--runtime binary"},

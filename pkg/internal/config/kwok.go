@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -86,11 +87,25 @@ func (l *loader) warnOfHiddenActions() {
 		where := object.Source + ": Stage " + source.Name
 		switch next := source.Spec.Next; {
 		case len(source.Spec.Steps) > 0:
-			l.warn(where, "spec.next is ignored, as there are spec.steps; make it a step")
+			if !repeats(source.Spec.Steps, next) {
+				l.warn(where, "spec.next is ignored, as there are spec.steps; make it a step")
+			}
 		case len(next.Patches) > 0 && next.StatusTemplate != "":
 			l.warn(where, "spec.next.statusTemplate is ignored, as there are spec.next.patches; make it one of them")
 		}
 	}
+}
+
+// repeats reports whether steps have each action of next, as in the files that kwok stores.
+func repeats(steps []kwokv1alpha1.Step, next *kwokv1alpha1.Next) bool {
+	has := func(matches func(kwokv1alpha1.Step) bool) bool { return slices.ContainsFunc(steps, matches) }
+	lacks := func(patch kwokv1alpha1.Patch) bool {
+		return patch.Template != "" && !has(func(s kwokv1alpha1.Step) bool { return s.Patch != nil && s.Patch.Template == patch.Template })
+	}
+	return !lacks(kwokv1alpha1.Patch{Template: next.StatusTemplate}) && !slices.ContainsFunc(next.Patches, lacks) &&
+		(!next.Delete || has(func(s kwokv1alpha1.Step) bool { return s.Delete })) &&
+		(next.Event == nil || has(func(s kwokv1alpha1.Step) bool { return reflect.DeepEqual(s.Event, next.Event) })) &&
+		(next.Finalizers == nil || has(func(s kwokv1alpha1.Step) bool { return reflect.DeepEqual(s.Finalizers, next.Finalizers) }))
 }
 
 // PartKwokObjects parts the objects into those that the cluster keeps in a file, and those that are created in its API.

@@ -91,9 +91,11 @@ func TestWaitingStages(t *testing.T) {
 
 func TestHiddenActionsAreWarnedOf(t *testing.T) {
 	for actions, want := range map[string][]string{
-		"next: {delete: true}":                                nil,
-		"steps: [{delete: true}], next: {delete: true}":       {"a.yaml: Stage s: spec.next is ignored"},
-		"next: {statusTemplate: a, patches: [{template: b}]}": {"a.yaml: Stage s: spec.next.statusTemplate is ignored"},
+		"next: {delete: true}": nil,
+		"steps: [{patch: {template: a}}, {delete: true}], next: {statusTemplate: a, delete: true}": nil,
+		"steps: [{patch: {template: a}}], next: {delete: true}":                                    {"a.yaml: Stage s: spec.next is ignored"},
+		"steps: [{patch: {template: a}}], next: {statusTemplate: b}":                               {"a.yaml: Stage s: spec.next is ignored"},
+		"next: {statusTemplate: a, patches: [{template: b}]}":                                      {"a.yaml: Stage s: spec.next.statusTemplate is ignored"},
 	} {
 		enterScratch(t)
 		file := "{kind: Stage, metadata: {name: s}, spec: {resourceRef: {kind: ConfigMap}, " + actions + "}}"
