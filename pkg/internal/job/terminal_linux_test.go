@@ -17,6 +17,8 @@ type session struct {
 	t        *testing.T
 	keyboard *os.File
 	screen   *bufio.Reader
+	// fd is the keyboard's, whose Fd method would turn its deadline off.
+	fd, shell int
 }
 
 func newSession(t *testing.T) session {
@@ -46,7 +48,7 @@ func newSession(t *testing.T) session {
 		_ = shell.Wait()
 	})
 	check(master.SetReadDeadline(time.Now().Add(patience)))
-	s := session{t: t, keyboard: master, screen: bufio.NewReader(master)}
+	s := session{t: t, keyboard: master, screen: bufio.NewReader(master), fd: fd, shell: shell.Process.Pid}
 	s.answer("", "outer> ")
 	return s
 }
@@ -62,6 +64,19 @@ func (s session) answer(keys string, texts ...string) {
 	}
 }
 
+// resume waits until fg has given the terminal away. The shell names the job
+// before that, and a signal that is typed in between would be lost on the shell.
+func (s session) resume() {
+	s.t.Helper()
+	s.answer("fg\n")
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if group, err := unix.IoctlGetUint32(s.fd, unix.TIOCGPGRP); err == nil && int(group) != s.shell {
+			return
+		}
+	}
+	s.t.Fatal("the shell keeps the terminal after fg")
+}
+
 const (
 	ctrlC    = "\x03"
 	ctrlZ    = "\x1a"
@@ -74,7 +89,7 @@ func TestCtrlCComesOnce(t *testing.T) {
 	s.answer("$SELF run $SELF listen\n", "listening")
 	s.answer(ctrlC, "got interrupt")
 	s.answer(ctrlZ, "Stopped", "outer> ")
-	s.answer("fg\n", "listen")
+	s.resume()
 	s.answer(ctrlQuit, "total 1\r", "interrupted by SIGINT", "outer> ")
 }
 
@@ -95,7 +110,7 @@ func TestCommandThatReadsTheTerminal(t *testing.T) {
 	s := newSession(t)
 	s.answer(`$SELF run sh -c 'while read line; do echo got-$line; done'`+"\none\n", "got-one")
 	s.answer(ctrlZ, "Stopped", "outer> ")
-	s.answer("fg\n", "done'")
+	s.resume()
 	s.answer("two\n", "got-two")
 	s.answer(ctrlC, "interrupted by SIGINT", "outer> ")
 }
