@@ -172,10 +172,15 @@ func TestNothingOutlivesAKilledRunner(t *testing.T) {
 	t.Parallel()
 	// The companion's child ignores SIGTERM.
 	command := runner(t, `(trap '' TERM; touch up; sleep 100); true`,
-		"sh", "-c", `until [ -e up ]; do sleep 0.05; done; (trap 'echo warned; exit' TERM; echo ready; while :; do sleep 0.05; done); true`)
+		"sh", "-c", `until [ -e up ]; do sleep 0.05; done; (trap 'echo warned; exit' TERM; trap 'echo guarded' WINCH; echo ready; while :; do sleep 0.05; done); true`)
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	output := start(t, command)
 	expect(t, output, "ready\n")
+	// The command starts a moment before its guard learns of it. Signals are passed on only after that.
+	if err := command.Process.Signal(syscall.SIGWINCH); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, output, "guarded\n")
 	if err := syscall.Kill(-command.Process.Pid, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
