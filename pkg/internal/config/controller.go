@@ -26,12 +26,7 @@ func kwokFieldsOf(o *v1alpha1.KwokOptions) map[string]reflect.Value {
 // readController lays one KwokConfiguration over those that were read before.
 func (l *loader) readController(d document.Document) {
 	var read v1alpha1.KwokConfiguration
-	unknown, err := d.Decode(&read)
-	for _, field := range unknown {
-		l.reportUnknown(field)
-	}
-	if err != nil {
-		l.problems = append(l.problems, err)
+	if !l.decode(d, &read) {
 		return
 	}
 	if read.Tracing.Endpoint != "" {

@@ -101,6 +101,18 @@ func (l *loader) readDocument(d document.Document) {
 	}
 }
 
+// decode reports a document's unknown fields and faults, and whether into can be used.
+func (l *loader) decode(d document.Document, into any) bool {
+	unknown, err := d.Decode(into)
+	for _, field := range unknown {
+		l.reportUnknown(field)
+	}
+	if err != nil {
+		l.problems = append(l.problems, err)
+	}
+	return err == nil
+}
+
 // readConfiguration lays one document over what was read before. Its status is kwokctl's to write, and is dropped.
 func (l *loader) readConfiguration(d document.Document) {
 	var read v1alpha1.KwokctlConfiguration

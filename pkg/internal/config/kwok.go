@@ -24,12 +24,7 @@ type KwokObject struct {
 // readKwokObject keeps every object, as kwok does, even if its name is taken.
 func (l *loader) readKwokObject(d document.Document, kind kwokkind.Kind) {
 	object := kind.Empty
-	unknown, err := d.Decode(object)
-	for _, field := range unknown {
-		l.reportUnknown(field)
-	}
-	if err != nil {
-		l.problems = append(l.problems, err)
+	if !l.decode(d, object) {
 		return
 	}
 	object.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(kwokv1alpha1.APIVersion, kind.Name))

@@ -37,12 +37,7 @@ func objectKinds() map[string]customResource {
 
 // readObject decodes a document into the empty object. A later one replaces an earlier one of its name.
 func (l *loader) readObject(d document.Document, object customResource) {
-	unknown, err := d.Decode(object)
-	for _, field := range unknown {
-		l.reportUnknown(field)
-	}
-	if err != nil {
-		l.problems = append(l.problems, err)
+	if !l.decode(d, object) {
 		return
 	}
 	object.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(kwokctlv1alpha1.APIVersion, d.Kind))

@@ -19,13 +19,10 @@ type Resource struct {
 // readResource lets a later one replace an earlier one of its name.
 func (l *loader) readResource(d document.Document) {
 	resource := Resource{Source: d.Source}
-	unknown, err := d.Decode(&resource.KwokctlResource)
-	for _, field := range unknown {
-		l.reportUnknown(field)
+	if !l.decode(d, &resource.KwokctlResource) {
+		return
 	}
 	switch {
-	case err != nil:
-		l.problems = append(l.problems, err)
 	case resource.Name == "":
 		l.fail(d.Source, errors.New("the KwokctlResource has no metadata.name; add the name that `kwokctl scale` is to know it by"))
 	case strings.TrimSpace(resource.Template) == "":
