@@ -7,3 +7,8 @@ import "embed"
 //
 //go:embed stage
 var Files embed.FS
+
+// Definitions holds the CRDs that `make generate` writes, under crd/bases.
+//
+//go:embed crd/bases
+var Definitions embed.FS

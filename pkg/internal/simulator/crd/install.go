@@ -2,7 +2,6 @@ package crd
 
 import (
 	"context"
-	"embed"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -23,15 +22,11 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kwokctl/kwokctl/kustomize"
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 )
-
-// manifests are written by `make generate`.
-//
-//go:embed manifests/*.yaml
-var manifests embed.FS
 
 const (
 	// servingTimeout bounds the wait for a definition that the server has stored but does not serve.
@@ -42,18 +37,18 @@ const (
 
 // Definitions returns the CustomResourceDefinitions of our own kinds, and of those of kwok's that are named.
 func Definitions(kwokKinds []string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
-	files, err := fs.Glob(manifests, "manifests/"+v1alpha1.Group+"_*.yaml")
+	files, err := fs.Glob(kustomize.Definitions, "crd/bases/"+v1alpha1.Group+"_*.yaml")
 	if err != nil {
 		return nil, err
 	}
 	for _, kind := range kwokkind.All() {
 		if slices.Contains(kwokKinds, kind.Name) {
-			files = append(files, "manifests/"+kwokv1alpha1.Group+"_"+kind.Plural+".yaml")
+			files = append(files, "crd/bases/"+kwokv1alpha1.Group+"_"+kind.Plural+".yaml")
 		}
 	}
 	definitions := make([]*apiextensionsv1.CustomResourceDefinition, len(files))
 	for i, file := range files {
-		text, err := manifests.ReadFile(file)
+		text, err := kustomize.Definitions.ReadFile(file)
 		if err != nil {
 			return nil, err
 		}
