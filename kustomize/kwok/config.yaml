@@ -1,0 +1,27 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: kwok
+  namespace: kube-system
+data:
+  kwok.yaml: |
+    apiVersion: config.kwok.x-k8s.io/v1alpha1
+    kind: KwokConfiguration
+    options:
+      manageNodesWithAnnotationSelector: kwok.x-k8s.io/node=fake
+      nodeLeaseDurationSeconds: 40
+      nodePort: 10247
+      enableProfilingHandler: false
+      enableCRDs:
+      - Stage
+      - Metric
+      - ResourceUsage
+      - ClusterResourceUsage
+      - Logs
+      - ClusterLogs
+      - Exec
+      - ClusterExec
+      - Attach
+      - ClusterAttach
+      - PortForward
+      - ClusterPortForward
