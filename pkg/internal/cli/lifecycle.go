@@ -26,6 +26,7 @@ func (a *app) createCluster() *cobra.Command {
 	optionFlags := config.AddFlags(command.Flags())
 	kubeconfigs := a.addKubeconfigFlag(command, "Kubeconfig that receives the context; empty for none (default $KUBECONFIG, else ~/.kube/config)")
 	deadlines := addDeadlineFlags(command)
+	foreground := command.Flags().Bool("foreground", false, "Stay until the cluster ends, and stop it on Ctrl-C or SIGTERM")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		loaded, err := a.loadConfig(optionFlags)
 		if err != nil {
@@ -35,7 +36,11 @@ func (a *app) createCluster() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.manager.Create(command.Context(), a.name, cluster.CreateOptions{
+		create := a.manager.Create
+		if *foreground {
+			create = a.manager.Foreground
+		}
+		return create(command.Context(), a.name, cluster.CreateOptions{
 			Config: loaded, Kubeconfigs: files, KubeconfigFlag: command.Flags().Changed("kubeconfig"), Deadlines: *deadlines,
 		})
 	}
@@ -64,7 +69,7 @@ func (a *app) deleteCluster() *cobra.Command {
 			return a.manager.Delete(command.Context(), a.name, options)
 		}
 		if command.Flags().Changed("name") {
-			return errors.New("--all and --name contradict each other: give one of them")
+			return errAllAndName
 		}
 		return a.manager.DeleteAll(command.Context(), options)
 	}

@@ -86,7 +86,7 @@ func newRoot(dependencies Dependencies) (*cobra.Command, error) {
 			a.getClusters(), a.getComponents(), a.getKubeconfig(), a.getWebhookCerts(), a.getFaults(), a.getVersions(), a.getArtifacts()),
 		a.explain(),
 		a.stage(),
-		group("check", "Check a running cluster", a.checkSkew()),
+		group("check", "Check a running cluster", a.checkHealth(), a.checkSkew()),
 		group("export", "Export logs or programs", a.exportLogs(), a.exportBinaries()),
 		group("reset", "Reset a cluster", a.resetCluster()),
 		a.snapshot(), a.etcdctl(),

@@ -1,0 +1,85 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+)
+
+// Foreground is Create, but returns only when the cluster has ended. The end
+// of ctx stops the cluster and keeps its data. A crash is an error.
+func (m *Manager) Foreground(ctx context.Context, name string, options CreateOptions) error {
+	dir, err := m.WorkDir.Cluster(name)
+	if err != nil {
+		return err
+	}
+	existed := dir.Exists()
+	if err := m.create(ctx, dir, options); err != nil {
+		if existed && ctx.Err() != nil {
+			// Unlike a create, an interrupted start may leave the cluster running.
+			return errors.Join(err, m.Stop(context.WithoutCancel(ctx), name))
+		}
+		return err
+	}
+	return m.run(context.WithoutCancel(ctx), quick(func() error {
+		if cluster, err := m.load(dir); err == nil && existed {
+			cluster.warnOfExposure()
+		}
+		m.Console.Info("Running in the foreground; Ctrl-C or SIGTERM stops the cluster and keeps its data")
+		return m.attend(ctx, dir)
+	}, remark("Wait for the cluster to end, and stop it on SIGINT, SIGTERM or SIGHUP")))
+}
+
+func (m *Manager) attend(ctx context.Context, dir state.Dir) error {
+	ticker := time.NewTicker(250 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			if !dir.Exists() {
+				return nil
+			}
+			return m.Stop(context.WithoutCancel(ctx), dir.Name())
+		case <-ticker.C:
+		}
+		process.ReapOrphans()
+		if ended, err := m.hasEnded(dir); ended {
+			return err
+		}
+	}
+}
+
+// hasEnded looks under the directory's lock, because a reset, restore, upgrade
+// or restart holds that while it replaces the daemon.
+func (m *Manager) hasEnded(dir state.Dir) (bool, error) {
+	if daemonRuns(dir) {
+		return false, nil
+	}
+	unlock, err := dir.TryLock()
+	switch {
+	case errors.Is(err, state.ErrLocked):
+		return false, nil
+	case errors.Is(err, fs.ErrNotExist):
+		m.Console.Info(fmt.Sprintf("Cluster %q was deleted, or its --ttl has passed", dir.Name()))
+		return true, nil
+	case err != nil:
+		return true, err
+	}
+	defer unlock()
+	if daemonRuns(dir) {
+		return false, nil
+	}
+	if backup, changing := dir.PendingBackup(); changing {
+		return true, fmt.Errorf("the %s of cluster %q was killed: run this command again, which undoes it", backup.Change, dir.Name())
+	}
+	if crashed(dir) {
+		return true, fmt.Errorf("cluster %q went down: %s", dir.Name(), lastWords(dir, nil))
+	}
+	m.Console.Info(fmt.Sprintf("Cluster %q was stopped", dir.Name()))
+	return true, nil
+}
