@@ -2,7 +2,7 @@
 # minutes. So all targets but test-race share this one and vary only the link.
 export CGO_ENABLED := 0
 # By default the compiler spends up to a third of its time collecting garbage.
-build test test-race vet: export GOGC ?= 400
+build images test test-race vet: export GOGC ?= 400
 
 MODULE  := github.com/kwokctl/kwokctl
 # pkg/kwoktest has tags of its own, which are not the program's.
@@ -13,7 +13,7 @@ LDFLAGS := -s -w$(if $(RELEASE), -X $(MODULE)/pkg/internal/version.release=$(REL
 NESTED := pkg/kwoktest test/examples
 
 .DEFAULT_GOAL := help
-.PHONY: help build generate tidy cluster test test-race lint vet bench conformance clean
+.PHONY: help build generate tidy cluster test test-race lint vet bench conformance images clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -68,6 +68,16 @@ bench: build ## Measure bin/kwokctl (Linux); takes BENCH_FLAGS, and PEER, PEER_F
 
 conformance: build ## Run Kubernetes' conformance specs that need no container (Linux); FOCUS narrows them
 	test/conformance/run bin/kwokctl bin/conformance "$$FOCUS"
+
+IMAGE_ARCHES  ?= amd64 arm64
+IMAGE_VERSION ?= $(or $(RELEASE),dev)
+
+images: ## Build the container images with podman or docker; takes IMAGE_ARCHES, IMAGE_VERSION, IMAGE_PREFIX and ENGINE
+	set -e; for arch in $(IMAGE_ARCHES); do for program in kwokctl kwok; do \
+		GOOS=linux GOARCH=$$arch go build -ldflags '$(LDFLAGS)' -o bin/images/$$program-linux-$$arch ./cmd/$$program; \
+	done; done
+	images/fetch bin/images/debian $(IMAGE_ARCHES)
+	images/build bin/images bin/images/debian $(IMAGE_VERSION) $(IMAGE_ARCHES)
 
 clean: ## Remove bin/
 	rm -rf bin
