@@ -28,6 +28,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podrule"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/reference"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/volume"
 	"github.com/kwokctl/kwokctl/pkg/internal/stage"
@@ -36,6 +37,11 @@ import (
 // controllers are the running parts of a Simulator.
 type controllers struct {
 	informers []cache.SharedIndexInformer
+	// share is nil without replicas.
+	share                     *shard.Share
+	nodeInformer, podInformer cache.SharedIndexInformer
+	// leaders are the informers that only cluster-wide work needs.
+	leaders []cache.SharedIndexInformer
 	// custom are the informers of our own kinds, which must be installed first.
 	custom []cache.SharedIndexInformer
 	rules  *rule.Controller
@@ -57,7 +63,7 @@ type controllers struct {
 }
 
 func newControllers(client kubernetes.Interface, metadataClient metadata.Interface, dynamicClient dynamic.Interface,
-	custom *crd.Client, options Options,
+	custom *crd.Client, share *shard.Share, options Options,
 ) (*controllers, error) {
 	scope, err := options.scope()
 	if err != nil {
@@ -69,7 +75,7 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		return nil, err
 	}
 
-	staged, err := stages.NewController(client.CoreV1(), dynamicClient, options.stageSettings(custom), options.Logger.With("controller", "stage"))
+	staged, err := stages.NewController(client.CoreV1(), dynamicClient, options.stageSettings(custom, share), options.Logger.With("controller", "stage"))
 	if err != nil {
 		return nil, err
 	}
@@ -82,6 +88,7 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		NodeCIDRs:      options.NodeCIDRs,
 		PodCIDRs:       options.PodCIDRs,
 		StatusPeriod:   options.StatusPeriod,
+		Share:          share,
 	}, options.Logger.With("controller", "node"))
 	if err != nil {
 		return nil, err
@@ -99,11 +106,12 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 	}
 	references := reference.NewChecker(client.CoreV1(), metadataClient)
 	pods, err := pod.NewController(client.CoreV1(), podInformer, nodes, podRules, staged.Player(stage.PodKind), references,
-		options.podSettings(), options.Logger.With("controller", "pod"))
+		options.podSettings(share), options.Logger.With("controller", "pod"))
 	if err != nil {
 		return nil, err
 	}
 	c := &controllers{
+		share: share, nodeInformer: nodeInformer, podInformer: podInformer,
 		informers: []cache.SharedIndexInformer{nodeInformer, podInformer},
 		custom:    []cache.SharedIndexInformer{ruleInformer, podRuleInformer},
 		rules:     rules, stages: staged, nodes: nodes, pods: pods, podRules: podRules, references: references, clock: clock,
@@ -116,7 +124,7 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 	if c.acceptance, err = acceptance.NewController(dynamicClient, options.Kwok, options.Logger.With("controller", "acceptance")); err != nil {
 		return nil, err
 	}
-	if c.devices, err = device.NewController(client, nodeInformer, scope.Holds, options.Logger.With("controller", "device")); err != nil {
+	if c.devices, err = device.NewController(client, nodeInformer, scope.Holds, share, options.Logger.With("controller", "device")); err != nil {
 		return nil, err
 	}
 
@@ -127,12 +135,12 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		leaseInformer := coordinationinformers.NewTypedLeaseInformer(client, corev1.NamespaceNodeLease, 0, nil)
 		c.informers = append(c.informers, leaseInformer)
 		c.leases, err = lease.NewController(client.CoordinationV1().Leases(corev1.NamespaceNodeLease), leaseInformer,
-			nodes, options.LeaseDuration, options.Logger.With("controller", "lease"))
+			nodes, share, options.LeaseDuration, options.Logger.With("controller", "lease"))
 		if err != nil {
 			return nil, err
 		}
 	}
-	for _, informer := range slices.Concat(c.informers, c.custom) {
+	for _, informer := range slices.Concat(c.informers, c.leaders, c.custom) {
 		if err := informer.SetTransform(trim); err != nil {
 			return nil, fmt.Errorf("set up an informer: %w", err)
 		}
@@ -143,28 +151,38 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 // run blocks until ctx ends. install returns once our own kinds are served, or ctx has ended.
 func (c *controllers) run(ctx context.Context, install func(context.Context)) {
 	var running sync.WaitGroup
+	// lead calls run even if ctx ends first, as only that releases a controller's queues.
+	lead := func(run func(context.Context)) {
+		running.Go(func() {
+			c.share.AwaitLead(ctx)
+			run(ctx)
+		})
+	}
+	for _, informer := range c.leaders {
+		lead(informer.RunWithContext)
+	}
 	for _, informer := range c.informers {
 		running.Go(func() { informer.RunWithContext(ctx) })
 	}
 	running.Go(func() { c.nodes.Run(ctx) })
 	running.Go(func() { c.pods.Run(ctx) })
-	running.Go(func() { c.podRules.Run(ctx) })
+	lead(c.podRules.Run)
 	running.Go(func() { c.references.Run(ctx) })
 	if c.leases != nil {
 		running.Go(func() { c.leases.Run(ctx) })
 	}
 	if c.volumes != nil {
-		running.Go(func() { c.volumes.Run(ctx) })
+		lead(c.volumes.Run)
 	}
 	if c.loadBalancers != nil {
-		running.Go(func() { c.loadBalancers.Run(ctx) })
+		lead(c.loadBalancers.Run)
 	}
-	running.Go(func() { c.rules.Run(ctx, c.nodes.FirstPass()) })
+	lead(func(ctx context.Context) { c.rules.Run(ctx, c.nodes.FirstPass()) })
 	install(ctx)
 	running.Go(func() { c.stages.Run(ctx) })
-	running.Go(func() { c.fleets.Run(ctx) })
+	lead(c.fleets.Run)
 	running.Go(func() { c.devices.Run(ctx) })
-	running.Go(func() { c.acceptance.Run(ctx) })
+	lead(c.acceptance.Run)
 	for _, informer := range c.custom {
 		running.Go(func() { informer.RunWithContext(ctx) })
 	}
@@ -181,7 +199,13 @@ func (c *controllers) status() Status {
 			status.LastSync = leases.LastSync
 		}
 	}
-	status.Synced = status.Synced && (c.volumes == nil || c.volumes.ClassMade())
+	leads := true
+	if c.share != nil {
+		standing := c.share.Status()
+		status.Replica = Replica{Replicas: standing.Replicas, Nodes: c.nodes.CountOf(standing.Owns), Leader: standing.Leader}
+		status.Synced, leads = status.Synced && standing.Ready, standing.Leader
+	}
+	status.Synced = status.Synced && (!leads || c.volumes == nil || c.volumes.ClassMade())
 	return status
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/disregard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 )
 
 // Options are the settings of a Simulator.
@@ -53,12 +54,14 @@ type Options struct {
 	Kwok kwokkind.Set
 	// OverlayStages leaves an object that no stage matches to the built-in behaviour.
 	OverlayStages bool
+	// Shards, unless zero, makes this one of several replicas that share the nodes.
+	Shards shard.Settings
 	// Logger receives the simulator's log. Nil discards it.
 	Logger *slog.Logger
 }
 
 func (o Options) validate() error {
-	problems := []error{validatePool("node", o.NodeCIDRs), validatePool("pod", o.PodCIDRs)}
+	problems := []error{validatePool("node", o.NodeCIDRs), validatePool("pod", o.PodCIDRs), o.Shards.Validate()}
 	for _, nodes := range o.NodeCIDRs {
 		for _, pods := range o.PodCIDRs {
 			if nodes.Overlaps(pods) {

@@ -5,11 +5,12 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 )
 
-func (o Options) podSettings() pod.Settings {
+func (o Options) podSettings(share *shard.Share) pod.Settings {
 	settings := pod.Settings{Defaults: behavior.Defaults{FollowCommands: o.FollowCommands, CheckReferences: o.CheckReferences, Seed: o.PodSeed}}
-	settings.Disregard = o.Disregard
+	settings.Disregard, settings.Share = o.Disregard, share
 	if o.PodEvents != "none" {
 		settings.EventTypes = append(settings.EventTypes, corev1.EventTypeWarning)
 	}

@@ -25,6 +25,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podclock"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 )
 
 // Status tells how far a Simulator has come.
@@ -35,6 +36,8 @@ type Status struct {
 	Nodes int
 	// LastSync is when a node or its Lease was last synced, or the full pass ended.
 	LastSync time.Time
+	// Replica is zero unless replicas share the nodes. Synced then also says that this one has its share.
+	Replica Replica
 }
 
 // Simulator plays the kubelet for the nodes of one cluster.
@@ -45,6 +48,7 @@ type Simulator struct {
 	dynamic     dynamic.Interface
 	custom      *crd.Client
 	options     Options
+	group       *shard.Group // nil without replicas
 	started     atomic.Bool
 	controllers atomic.Pointer[controllers]
 }
@@ -64,41 +68,63 @@ func New(config *rest.Config, options Options) (*Simulator, error) {
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	// The number of workers bounds the load.
 	config.QPS, config.RateLimiter = -1, nil
-	client, err := kubernetes.NewForConfig(config)
+	work, group := rest.CopyConfig(config), (*shard.Group)(nil)
+	if options.Shards != (shard.Settings{}) {
+		unfenced, err := kubernetes.NewForConfig(config)
+		if err != nil {
+			return nil, fmt.Errorf("make the replica's client: %w", err)
+		}
+		group = shard.NewGroup(listingClient{unfenced}, options.Shards, options.Logger.With("controller", "shard"))
+		work.Wrap(group.Fence)
+	}
+	client, err := kubernetes.NewForConfig(work)
 	if err != nil {
 		return nil, fmt.Errorf("make the simulator's client: %w", err)
 	}
-	metadataClient, err := metadata.NewForConfig(config)
+	metadataClient, err := metadata.NewForConfig(work)
 	if err != nil {
 		return nil, fmt.Errorf("make the simulator's metadata client: %w", err)
 	}
-	dynamicClient, err := dynamic.NewForConfig(config)
+	dynamicClient, err := dynamic.NewForConfig(work)
 	if err != nil {
 		return nil, fmt.Errorf("make the simulator's dynamic client: %w", err)
 	}
-	custom, err := crd.NewClient(config)
+	custom, err := crd.NewClient(work)
 	if err != nil {
 		return nil, err
 	}
 	return &Simulator{
 		config: config, client: listingClient{client}, metadata: metadataClient, dynamic: listingDynamicClient{dynamicClient}, custom: custom, options: options,
+		group: group,
 	}, nil
 }
 
 // Run blocks until ctx ends and all work has stopped, and then returns nil. It
 // outlasts any failure of the API server. It may be called once.
+// A replica returns an error if it is not allowed to join its group.
 func (s *Simulator) Run(ctx context.Context) error {
 	if s.started.Swap(true) {
 		return errors.New("a simulator runs only once")
 	}
-	controllers, err := newControllers(s.client, s.metadata, s.dynamic, s.custom, s.options)
+	// client-go logs to the context's logger.
+	ctx = logr.NewContextWithSlogLogger(ctx, s.options.Logger)
+	if s.group != nil {
+		return s.runReplica(ctx)
+	}
+	controllers, err := s.build(nil)
 	if err != nil {
 		return err
 	}
-	s.controllers.Store(controllers)
-	// client-go logs to the context's logger.
-	controllers.run(logr.NewContextWithSlogLogger(ctx, s.options.Logger), s.install)
+	controllers.run(ctx, s.install)
 	return nil
+}
+
+func (s *Simulator) build(share *shard.Share) (*controllers, error) {
+	controllers, err := newControllers(s.client, s.metadata, s.dynamic, s.custom, share, s.options)
+	if err == nil {
+		s.controllers.Store(controllers)
+	}
+	return controllers, err
 }
 
 // install tries until it succeeds or ctx ends.

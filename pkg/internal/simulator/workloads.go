@@ -22,11 +22,11 @@ func (c *controllers) addWorkloadControllers(client kubernetes.Interface, nodes 
 			options.Logger.With("controller", "volume")); err != nil {
 			return err
 		}
-		c.informers = append(c.informers, c.volumes.Informers()...)
+		c.leaders = append(c.leaders, c.volumes.Informers()...)
 	}
 	if options.LoadBalancers {
 		services := coreinformers.NewFilteredServiceInformer(client, metav1.NamespaceAll, 0, nil, listLatest)
-		c.informers = append(c.informers, services)
+		c.leaders = append(c.leaders, services)
 		c.loadBalancers, err = loadbalancer.NewController(client.CoreV1(), services, player("Service"),
 			slices.Concat(options.NodeCIDRs, options.PodCIDRs, options.ServiceCIDRs), options.Logger.With("controller", "loadbalancer"))
 	}

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
 
@@ -46,9 +47,11 @@ func Served(ctx context.Context, server discovery.DiscoveryInterfaceWithContext)
 type Controller struct {
 	client kubernetes.Interface
 	scope  func(*metav1.ObjectMeta) bool
+	share  *shard.Share
 	logger *slog.Logger
 
 	nodes               *workloop.Cache[*corev1.Node]
+	nodeNames           func() []string
 	slices              resourceinformers.ResourceSliceIndexInformer
 	classes             resourceinformers.DeviceClassIndexInformer
 	nodeLoop, classLoop *workloop.Loop
@@ -61,12 +64,16 @@ type Controller struct {
 
 // NewController returns a Controller fed by an informer of nodes, which the
 // caller starts afterwards. scope tells whether the simulator takes a node up.
-func NewController(client kubernetes.Interface, nodes coreinformers.NodeIndexInformer, scope func(*metav1.ObjectMeta) bool, logger *slog.Logger) (*Controller, error) {
+func NewController(client kubernetes.Interface, nodes coreinformers.NodeIndexInformer, scope func(*metav1.ObjectMeta) bool,
+	share *shard.Share, logger *slog.Logger,
+) (*Controller, error) {
 	c := &Controller{
-		client: client,
-		scope:  scope,
-		logger: logger,
-		nodes:  workloop.NewCache[*corev1.Node](nodes.GetStore()),
+		client:    client,
+		scope:     scope,
+		share:     share,
+		logger:    logger,
+		nodes:     workloop.NewCache[*corev1.Node](nodes.GetStore()),
+		nodeNames: nodes.GetStore().ListKeys,
 		slices: resourceinformers.NewTypedFilteredResourceSliceInformer(client, 0, resourceinformers.ResourceSliceIndexers{
 			byNode:   func(slice *resourcev1.ResourceSlice) ([]string, error) { return []string{nodeOf(slice)}, nil },
 			byDriver: func(slice *resourcev1.ResourceSlice) ([]string, error) { return []string{slice.Spec.Driver}, nil },
@@ -100,7 +107,21 @@ func NewController(client kubernetes.Interface, nodes coreinformers.NodeIndexInf
 	c.listed = []cache.DoneChecker{nodeEvents.HasSyncedChecker(), sliceEvents.HasSyncedChecker(), classEvents.HasSyncedChecker()}
 	c.nodeLoop = workloop.New(logger, workers, c.syncNode)
 	c.classLoop = workloop.New(logger, 1, c.syncClass)
+	share.OnNodes(c.takeOver)
 	return c, nil
+}
+
+func (c *Controller) takeOver(gained func(node string) bool) {
+	for _, name := range c.slices.GetIndexer().ListIndexFuncValues(byNode) {
+		if name != "" && gained(name) {
+			c.nodeLoop.Add(workloop.Key{Name: name})
+		}
+	}
+	for _, name := range c.nodeNames() {
+		if gained(name) {
+			c.nodeChanged(name, nil, c.nodes.Peek(workloop.Key{Name: name}))
+		}
+	}
 }
 
 // Run works until ctx ends.

@@ -14,6 +14,11 @@ import (
 )
 
 func (c *Controller) syncNode(ctx context.Context, key workloop.Key) (time.Duration, error) {
+	leave, ours := c.share.EnterNode(key.Name)
+	if !ours {
+		return 0, nil
+	}
+	defer leave()
 	node := c.nodes.Peek(key)
 	existing, err := c.slices.GetTypedIndexer().ByTypedIndex(byNode, key.Name)
 	if err != nil || node != nil && !c.manages(node) {

@@ -26,7 +26,12 @@ type Source struct {
 	Bits int
 	// Outside, if set, is another Ledger whose holdings are avoided too.
 	Outside *Ledger
+	// Portion, if set, is the part of Within that no other process gives from.
+	Portion Portion
 }
+
+// Portion picks single addresses. Its dynamic type must be comparable.
+type Portion interface{ Gives(netip.Addr) bool }
 
 // AddressIn returns the Source of single addresses in a prefix.
 func AddressIn(within netip.Prefix) Source {
@@ -47,11 +52,13 @@ type Ledger struct {
 	// latest is the address last given from each source. Going on from there,
 	// as CNI plugins do, keeps a freed address unused for as long as possible.
 	latest map[Source]netip.Addr
+	// unseen holds the sources of the allocations that no object has shown yet.
+	unseen map[types.UID][]Source
 }
 
 // NewLedger returns an empty Ledger.
 func NewLedger() *Ledger {
-	return &Ledger{holdings: map[types.UID][]netip.Prefix{}, latest: map[Source]netip.Addr{}}
+	return &Ledger{holdings: map[types.UID][]netip.Prefix{}, latest: map[Source]netip.Addr{}, unseen: map[types.UID][]Source{}}
 }
 
 // Observe records the masked prefixes that an object shows, even if others hold
@@ -64,6 +71,16 @@ func (l *Ledger) Observe(owner types.UID, prefixes []netip.Prefix) {
 	if !known || len(prefixes) > 0 && !slices.Equal(held, prefixes) {
 		l.hold(owner, prefixes)
 	}
+	if len(prefixes) > 0 {
+		delete(l.unseen, owner)
+	}
+}
+
+// Holds reports whether owner is on record with just these prefixes.
+func (l *Ledger) Holds(owner types.UID, prefixes []netip.Prefix) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Equal(l.holdings[owner], prefixes)
 }
 
 // Release frees what owner holds and forgets it.
@@ -72,6 +89,7 @@ func (l *Ledger) Release(owner types.UID) {
 	defer l.mu.Unlock()
 	l.hold(owner, nil)
 	delete(l.holdings, owner)
+	delete(l.unseen, owner)
 }
 
 // Shares reports whether a prefix of owner overlaps that of another.
@@ -84,7 +102,8 @@ func (l *Ledger) Shares(owner types.UID) bool {
 }
 
 // Allocate gives owner one free prefix for each Want, or none at all. The wants
-// must be of different families. An owner that holds something gets that again.
+// must be of different families. An owner that holds something gets that again,
+// unless it has yet to show it and another process has given it, or now may.
 func (l *Ledger) Allocate(owner types.UID, wants []Want) ([]netip.Prefix, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -92,18 +111,32 @@ func (l *Ledger) Allocate(owner types.UID, wants []Want) ([]netip.Prefix, error)
 	if !known {
 		return nil, ErrUnknownOwner
 	}
-	if len(held) > 0 {
+	if len(held) > 0 && !l.forfeited(owner) {
 		return slices.Clone(held), nil
 	}
-	found := make([]netip.Prefix, len(wants))
+	found, sources := make([]netip.Prefix, len(wants)), make([]Source, len(wants))
 	for i, want := range wants {
 		var ok bool
-		if found[i], ok = l.choose(want); !ok {
+		if found[i], sources[i], ok = l.choose(want); !ok {
 			return nil, ErrFull
 		}
 	}
 	l.hold(owner, found)
+	l.unseen[owner] = sources
 	return found, nil
+}
+
+func (l *Ledger) forfeited(owner types.UID) bool {
+	for i, source := range l.unseen[owner] {
+		if prefix := l.holdings[owner][i]; l.space.overlaps(prefix) > 1 || !source.gives(prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s Source) gives(prefix netip.Prefix) bool {
+	return s.Portion == nil || s.Portion.Gives(prefix.Addr())
 }
 
 func (l *Ledger) hold(owner types.UID, prefixes []netip.Prefix) {
@@ -116,7 +149,7 @@ func (l *Ledger) hold(owner types.UID, prefixes []netip.Prefix) {
 	l.holdings[owner] = slices.Clone(prefixes)
 }
 
-func (l *Ledger) choose(want Want) (netip.Prefix, bool) {
+func (l *Ledger) choose(want Want) (netip.Prefix, Source, bool) {
 	for _, source := range want {
 		if source.Bits < source.Within.Bits() {
 			continue
@@ -137,16 +170,22 @@ func (l *Ledger) choose(want Want) (netip.Prefix, bool) {
 			if single {
 				l.latest[source] = found.Addr()
 			}
-			return found, true
+			return found, source, true
 		}
 	}
-	return netip.Prefix{}, false
+	return netip.Prefix{}, Source{}, false
 }
 
-// free returns the first prefix between from and to that is free both here and in source.Outside.
+// free returns the first prefix between from and to that source gives and that is free both here and in source.Outside.
 func (l *Ledger) free(source Source, from, to netip.Addr) (netip.Prefix, bool) {
 	for {
 		here, ok := l.space.free(source.Bits, from, to)
+		if ok && !source.gives(here) {
+			if from = here.Addr().Next(); here.Addr() == to {
+				return netip.Prefix{}, false
+			}
+			continue
+		}
 		if !ok || source.Outside == nil {
 			return here, ok
 		}

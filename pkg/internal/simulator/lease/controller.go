@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
 
@@ -36,6 +37,7 @@ type Nodes interface {
 type Controller struct {
 	client   coordinationclient.LeaseInterface
 	nodes    Nodes
+	share    *shard.Share
 	duration time.Duration
 	leases   *workloop.Cache[*coordinationv1.Lease]
 	loop     *workloop.Loop
@@ -44,10 +46,13 @@ type Controller struct {
 
 // NewController returns a Controller fed by informer, which the caller starts
 // afterwards. Both client and informer are for the namespace kube-node-lease.
-func NewController(client coordinationclient.LeaseInterface, informer coordinationinformers.LeaseIndexInformer, nodes Nodes, duration time.Duration, logger *slog.Logger) (*Controller, error) {
+func NewController(client coordinationclient.LeaseInterface, informer coordinationinformers.LeaseIndexInformer, nodes Nodes,
+	share *shard.Share, duration time.Duration, logger *slog.Logger,
+) (*Controller, error) {
 	c := &Controller{
 		client:   client,
 		nodes:    nodes,
+		share:    share,
 		duration: duration,
 		leases:   workloop.NewCache[*coordinationv1.Lease](informer.GetStore()),
 	}
@@ -79,6 +84,11 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	if !owner.Managed() || owner.Silent {
 		return 0, nil // The garbage collector removes the Lease of a deleted node.
 	}
+	leave, ours := c.share.EnterNode(key.Name)
+	if !ours {
+		return 0, nil
+	}
+	defer leave()
 	err := c.renew(ctx, c.leases.Peek(key), owner)
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		// A renewal cannot wait for a lagging watch.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
@@ -35,6 +36,7 @@ type Rules interface {
 type Controller struct {
 	client      coreclient.NodeInterface
 	scope       Scope
+	share       *shard.Share
 	planner     planner
 	rules       Rules
 	stages      *stages.Player
@@ -56,6 +58,7 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Nod
 	c := &Controller{
 		client:    client.Nodes(),
 		scope:     settings.Scope,
+		share:     settings.Share,
 		rules:     rules,
 		stages:    player,
 		warnings:  newWarnings(client.Events(corev1.NamespaceDefault), logger),
@@ -78,6 +81,7 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Nod
 	syncAll := func() { c.loop.AddAll(c.store) }
 	rules.Subscribe(syncAll)
 	player.Subscribe(syncAll)
+	c.share.OnNodes(c.takeOver)
 	return c, nil
 }
 
@@ -151,6 +155,12 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 		return 0, nil
 	}
 	rules := c.rules.Current()
+	leave, ours := c.enter(node)
+	if !ours {
+		c.follow(node, rules)
+		return 0, nil
+	}
+	defer leave()
 	next, err := c.advance(ctx, node, rules)
 	// A gift may have taken the node out of scope.
 	if err == nil && next.part == partSpec && c.scope.holds(next.node) {

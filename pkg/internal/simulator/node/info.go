@@ -58,13 +58,16 @@ func infoOf(node *corev1.Node) Info {
 		}
 	}
 	ready := findCondition(&node.Status, corev1.NodeReady)
-	networked := node.Spec.PodCIDR != "" && hasAddress(&node.Status, corev1.NodeInternalIP)
-	info.Ready = ready != nil && ready.Status == corev1.ConditionTrue && networked
-	info.Halted = !info.Ready && (!networked || node.Annotations[fault.NotReady.Annotation()] != "" || node.Annotations[fault.Reboot.Annotation()] != "")
+	info.Ready = ready != nil && ready.Status == corev1.ConditionTrue && networked(node)
+	info.Halted = !info.Ready && (!networked(node) || node.Annotations[fault.NotReady.Annotation()] != "" || node.Annotations[fault.Reboot.Annotation()] != "")
 	if info.Boot != "" {
 		info.BootedAt = readRecord(node).RebootedAt
 	}
 	return info
+}
+
+func networked(node *corev1.Node) bool {
+	return node.Spec.PodCIDR != "" && hasAddress(&node.Status, corev1.NodeInternalIP)
 }
 
 func internalIPs(node *corev1.Node) []netip.Addr {

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 )
 
 // maxRangePods fills a /16. A larger capacity, such as the common "1M", means
@@ -20,10 +21,11 @@ const maxRangePods = 1<<16 - 2
 type allocator struct {
 	nodeCIDRs, podCIDRs []netip.Prefix
 	addresses, ranges   *ipam.Ledger
+	share               *shard.Share
 }
 
 func newAllocator(settings Settings) *allocator {
-	return &allocator{nodeCIDRs: settings.NodeCIDRs, podCIDRs: settings.PodCIDRs, addresses: ipam.NewLedger(), ranges: ipam.NewLedger()}
+	return &allocator{nodeCIDRs: settings.NodeCIDRs, podCIDRs: settings.PodCIDRs, addresses: ipam.NewLedger(), ranges: ipam.NewLedger(), share: settings.Share}
 }
 
 func (a *allocator) observe(node *corev1.Node) {
@@ -54,7 +56,11 @@ func (a *allocator) allocate(node *corev1.Node) (network Network, ranges []netip
 	}
 	if node.Spec.PodCIDR == "" {
 		pods := podCapacity(node)
-		ranges, err = a.ranges.Allocate(node.UID, rangeWants(a.podCIDRs, pods))
+		wants := rangeWants(a.podCIDRs, pods)
+		if a.share != nil {
+			wants = sparingCommons(wants)
+		}
+		ranges, err = a.ranges.Allocate(node.UID, wants)
 		if errors.Is(err, ipam.ErrFull) {
 			network.Problem = fmt.Sprintf("no range for %d pods is free in %v: delete a node, lower the pod capacity or use a larger pool", pods, a.podCIDRs)
 			return network, nil, nil
@@ -83,6 +89,9 @@ func rangeWants(pools []netip.Prefix, pods int64) []ipam.Want {
 func hostBits(pods int64) int { return bits.Len64(uint64(max(pods, 1)) + 1) }
 
 func (a *allocator) podAddressWants(node Info) []ipam.Want {
+	if a.share != nil {
+		return a.replicaPodAddressWants(node)
+	}
 	overflows := node.Boundless || a.ranges.Shares(node.UID)
 	var wants []ipam.Want
 	for _, own := range node.PodRanges {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 )
 
 // fullPoolRetry is how often a node looks for an address or range that was not to be had.
@@ -27,6 +28,8 @@ type Settings struct {
 	// NodeCIDRs and PodCIDRs are masked, and at most one per family.
 	NodeCIDRs, PodCIDRs []netip.Prefix
 	StatusPeriod        time.Duration
+	// Share is nil unless replicas share the nodes.
+	Share *shard.Share
 }
 
 // Network is the outcome of allocating for a node.

@@ -15,6 +15,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/events"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
@@ -54,6 +55,8 @@ type Settings struct {
 	EventTypes []string
 	// Disregard matches the pods that are left alone.
 	Disregard disregard.Selectors
+	// Share is nil unless replicas share the nodes.
+	Share *shard.Share
 }
 
 // Controller starts, finishes and removes the pods bound to managed nodes.
@@ -111,6 +114,7 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Pod
 	syncAll := func() { c.loop.AddAll(informer.GetStore()) }
 	rules.Subscribe(syncAll)
 	player.Subscribe(syncAll)
+	settings.Share.OnPods(c.takeOver)
 	c.listed = registration.HasSyncedChecker()
 	c.loop = workloop.New(logger, workers, c.sync)
 	return c, nil
@@ -139,10 +143,21 @@ func bound(pod *corev1.Pod) *corev1.Pod {
 }
 
 func (c *Controller) nodeChanged(_, after node.Info) {
-	if !after.Managed() {
-		return
+	if after.Managed() {
+		c.queuePodsOf(after.Name)
 	}
-	pods, _ := c.index.ByTypedIndex(byNode, after.Name) // It fails only for an unknown index.
+}
+
+func (c *Controller) takeOver(gained func(node string) bool) {
+	for _, name := range c.index.ListIndexFuncValues(byNode) {
+		if gained(name) {
+			c.queuePodsOf(name)
+		}
+	}
+}
+
+func (c *Controller) queuePodsOf(node string) {
+	pods, _ := c.index.ByTypedIndex(byNode, node) // It fails only for an unknown index.
 	for _, pod := range pods {
 		c.loop.Add(cache.MetaObjectToName(pod))
 	}

@@ -28,6 +28,13 @@ func (c *Controller) trackAddresses(before, after *corev1.Pod) {
 	}
 }
 
+// Recorded reports whether the addresses that a cached pod shows are known to be taken.
+func (c *Controller) Recorded(item any) bool {
+	pod := item.(*corev1.Pod)
+	addresses := ipam.Single(podIPs(pod))
+	return len(addresses) == 0 || pod.Spec.HostNetwork || finished(pod) || c.addresses.Holds(pod.UID, addresses)
+}
+
 // sandbox finds the addresses of a pod that is to run on host.
 func (c *Controller) sandbox(pod *corev1.Pod, host node.Info) (sandbox, error) {
 	given := sandbox{hostIPs: host.Addresses}

@@ -29,6 +29,13 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	if !host.Managed() || host.Silent || c.settings.Disregard.Match(pod) {
 		return 0, nil
 	}
+	leave, ours := c.settings.Share.EnterPods(host.Name)
+	if !ours {
+		c.memos.put(key, memo{})
+		c.stages.Forget(key)
+		return 0, nil
+	}
+	defer leave()
 	faults := readFaults(pod, time.Now())
 	staged := c.stages.Active()
 	if staged {

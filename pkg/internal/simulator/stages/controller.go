@@ -25,6 +25,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/disregard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/events"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/stage"
 )
@@ -39,6 +40,8 @@ type Settings struct {
 	Overlay bool
 	// Disregard matches the objects that neither stages nor the built-in behaviour touch.
 	Disregard disregard.Selectors
+	// Share, unless nil, keeps statuses and kinds other than Pod and Node to the leader.
+	Share *shard.Share
 }
 
 // Controller holds the current stages.
@@ -122,8 +125,12 @@ func (c *Controller) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	if c.informer != nil {
 		running.Go(func() { c.informer.RunWithContext(ctx) })
-		running.Go(func() { c.statusLoop.Run(ctx, c.listed) })
+		running.Go(func() {
+			c.settings.Share.AwaitLead(ctx)
+			c.statusLoop.Run(ctx, c.listed)
+		})
 	}
+	c.settings.Share.AwaitLead(ctx)
 	c.kindLoop.Run(ctx, c.listed)
 	for _, w := range c.watchers {
 		w.stop()
