@@ -50,7 +50,7 @@ func NewCluster(connection *rest.Config, options simulator.Options) (*Cluster, e
 	}
 	manages, err := options.Manages()
 	return &Cluster{
-		Core: core, PodRules: custom.PodRules.List, Manages: manages,
+		Core: core, PodRules: custom.PodRules.ListServed, Manages: manages,
 		Kwok:     kwokkind.Reader{Set: options.Kwok, Client: core.RESTClient()},
 		Defaults: behavior.Defaults{FollowCommands: options.FollowCommands, CheckReferences: options.CheckReferences, Seed: options.PodSeed},
 	}, err

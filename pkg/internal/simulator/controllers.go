@@ -85,6 +85,9 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		Scope:          scope,
 		KubeletVersion: options.KubeletVersion,
 		KubeletPort:    options.KubeletPort,
+		Endpoint:       options.Endpoint,
+		Guest:          options.Guest,
+		Workers:        options.Tuning.NodeWorkers,
 		NodeCIDRs:      options.NodeCIDRs,
 		PodCIDRs:       options.PodCIDRs,
 		StatusPeriod:   options.StatusPeriod,
@@ -94,7 +97,7 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		return nil, err
 	}
 
-	podInformer := coreinformers.NewTypedFilteredPodInformer(client, metav1.NamespaceAll, 0, nil, listLatest)
+	podInformer := options.Tuning.podInformer(client)
 	clock := podclock.New(podclock.Capacity, time.Now)
 	if _, err := podInformer.AddTypedEventHandler(clock.Handler()); err != nil {
 		return nil, fmt.Errorf("time pods: %w", err)
@@ -139,6 +142,7 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		if err != nil {
 			return nil, err
 		}
+		c.leases.SetWorkers(options.Tuning.LeaseWorkers)
 	}
 	for _, informer := range slices.Concat(c.informers, c.leaders, c.custom) {
 		if err := informer.SetTransform(trim); err != nil {

@@ -30,6 +30,12 @@ type Options struct {
 	ServiceCIDRs []netip.Prefix
 	// KubeletPort is published in status.daemonEndpoints unless the author set one.
 	KubeletPort int32
+	// Endpoint is published in place of made-up addresses, unless the author set some.
+	Endpoint node.Endpoint
+	// Guest is for a cluster that is not kwokctl's own: no definition is installed, and no spec.podCIDR is written.
+	Guest bool
+	// Tuning changes how the work is done, but not its result.
+	Tuning Tuning
 	// LeaseDuration is the life of a node's Lease, renewed every quarter of it. Zero means no Leases.
 	LeaseDuration time.Duration
 	// StatusPeriod is the period of the heartbeat in a node's status, spread over the nodes.
@@ -60,8 +66,22 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-func (o Options) validate() error {
-	problems := []error{validatePool("node", o.NodeCIDRs), validatePool("pod", o.PodCIDRs), o.Shards.Validate()}
+// Tuning is zero for the defaults.
+type Tuning struct {
+	NodeWorkers, PodWorkers, LeaseWorkers int
+	// StreamPods reads the pods that exist through a watch, and UnpagedPods through a single list.
+	StreamPods, UnpagedPods bool
+}
+
+// Validate returns what New would refuse.
+func (o Options) Validate() error {
+	problems := []error{validatePool("pod", o.PodCIDRs), o.Shards.Validate()}
+	if !o.Endpoint.IP.IsValid() {
+		problems = append(problems, validatePool("node", o.NodeCIDRs))
+	}
+	if o.Guest && o.Shards != (shard.Settings{}) && node.SharesPool(o.PodCIDRs) {
+		problems = append(problems, fmt.Errorf("pod range %v is too small for replicas to share: give --cidr one of at least 65536 addresses", o.PodCIDRs))
+	}
 	for _, nodes := range o.NodeCIDRs {
 		for _, pods := range o.PodCIDRs {
 			if nodes.Overlaps(pods) {

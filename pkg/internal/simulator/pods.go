@@ -2,6 +2,9 @@ package simulator
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod"
@@ -17,5 +20,18 @@ func (o Options) podSettings(share *shard.Share) pod.Settings {
 	if o.PodEvents == "all" {
 		settings.EventTypes = append(settings.EventTypes, corev1.EventTypeNormal)
 	}
+	settings.Workers = o.Tuning.PodWorkers
 	return settings
+}
+
+func (t Tuning) podInformer(client kubernetes.Interface) coreinformers.PodIndexInformer {
+	if listing, is := client.(listingClient); is && t.StreamPods {
+		client = listing.Interface
+	}
+	return coreinformers.NewTypedFilteredPodInformer(client, metav1.NamespaceAll, 0, nil, func(list *metav1.ListOptions) {
+		listLatest(list)
+		if t.UnpagedPods {
+			list.Limit = 0
+		}
+	})
 }

@@ -55,7 +55,7 @@ type Simulator struct {
 
 // New returns a Simulator for the cluster at config. It sends no request.
 func New(config *rest.Config, options Options) (*Simulator, error) {
-	if err := options.validate(); err != nil {
+	if err := options.Validate(); err != nil {
 		return nil, err
 	}
 	options.NodeCIDRs, options.PodCIDRs = masked(options.NodeCIDRs), masked(options.PodCIDRs)
@@ -129,6 +129,9 @@ func (s *Simulator) build(share *shard.Share) (*controllers, error) {
 
 // install tries until it succeeds or ctx ends.
 func (s *Simulator) install(ctx context.Context) {
+	if s.options.Guest {
+		return
+	}
 	// A server that is starting refuses a few tries.
 	const quietTries = 8
 	tries := 0

@@ -78,26 +78,28 @@ type Object interface {
 // Resource is a client for one kind, with the methods of client-go's typed clients.
 type Resource[T Object, L runtime.Object] struct {
 	*gentype.ClientWithList[T, L]
-	empty T
+	empty     T
+	emptyList L
 }
 
 func newResource[T Object, L runtime.Object](plural string, client rest.Interface, codec runtime.ParameterCodec, empty T, emptyList L) *Resource[T, L] {
-	return &Resource[T, L]{empty: empty, ClientWithList: gentype.NewClientWithList(plural, client, codec, metav1.NamespaceNone,
+	return &Resource[T, L]{empty: empty, emptyList: emptyList, ClientWithList: gentype.NewClientWithList(plural, client, codec, metav1.NamespaceNone,
 		func() T { return empty.DeepCopyObject().(T) },
 		func() L { return emptyList.DeepCopyObject().(L) },
 	)}
 }
 
-// NewInformer returns an informer for the caller to run. It starts from the server's latest state.
+// NewInformer returns an informer for the caller to run. It starts from the server's latest state,
+// and is empty for as long as the kind is not served.
 func (r *Resource[T, L]) NewInformer() cache.TypedSharedIndexInformer[T] {
 	source := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			if options.ResourceVersion == "0" {
 				options.ResourceVersion = ""
 			}
-			return r.List(ctx, options)
+			return r.ListServed(ctx, options)
 		},
-		WatchFuncWithContext: r.Watch,
+		WatchFuncWithContext: r.watchServed,
 	}, listFirst{})
 	return cache.NewTypedSharedIndexInformer[T](cache.NewSharedIndexInformer(source, r.empty, 0, cache.Indexers{}))
 }

@@ -115,6 +115,9 @@ func (c *Controller) Run(ctx context.Context) {
 	running.Wait()
 }
 
+// Progress is that of the work on the fleets' nodes.
+func (c *Controller) Progress() workloop.Progress { return c.nodeLoop.Progress() }
+
 func (c *Controller) queueFleet(name string) { c.fleetLoop.Add(workloop.Key{Name: name}) }
 
 func (c *Controller) nodeChanged(name string, before, after *corev1.Node) {

@@ -61,7 +61,12 @@ func (c *Controller) syncNode(ctx context.Context, key workloop.Key) (time.Durat
 		return 0, err
 	}
 	client, obstacle := c.client.CoreV1().Nodes(), ""
-	switch plan.actionFor(node, index) {
+	wanted := plan.actionFor(node, index)
+	if node != nil && (wanted == update || wanted == remove) && !c.settings.Manages(&node.ObjectMeta) {
+		wanted = leave
+		obstacle = fmt.Sprintf("node %s does not match the simulator's selectors, and is left alone: make it match, or delete it", key.Name)
+	}
+	switch wanted {
 	case create:
 		if _, err = client.Create(ctx, plan.template.newNode(index), metav1.CreateOptions{}); apierrors.IsAlreadyExists(err) {
 			err = workloop.ErrBehind

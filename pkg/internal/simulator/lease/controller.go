@@ -73,6 +73,9 @@ func NewController(client coordinationclient.LeaseInterface, informer coordinati
 	return c, nil
 }
 
+// SetWorkers replaces the default number of workers, unless count is 0. It must precede Run.
+func (c *Controller) SetWorkers(count int) { c.loop.SetWorkers(count) }
+
 // Run works until ctx ends.
 func (c *Controller) Run(ctx context.Context) { c.loop.Run(ctx, c.listed, c.nodes.Listed()) }
 

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -77,7 +78,7 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Nod
 		return nil, fmt.Errorf("watch nodes: %w", err)
 	}
 	c.listed = registration.HasSyncedChecker()
-	c.loop = workloop.New(logger, workers, c.sync)
+	c.loop = workloop.New(logger, cmp.Or(settings.Workers, workers), c.sync)
 	syncAll := func() { c.loop.AddAll(c.store) }
 	rules.Subscribe(syncAll)
 	player.Subscribe(syncAll)

@@ -60,9 +60,7 @@ func (d *draft) register() {
 func (d *draft) fillStatus(settings Settings, addrs []netip.Addr) {
 	fillInfo(&d.Status.NodeInfo, &d.Node)
 	d.followKubeletVersion(settings.KubeletVersion)
-	fillAddresses(&d.Status, d.Name, addrs)
-	port := &d.Status.DaemonEndpoints.KubeletEndpoint.Port
-	*port = cmp.Or(*port, settings.KubeletPort)
+	d.publishEndpoint(settings, addrs)
 }
 
 func fillInfo(info *corev1.NodeSystemInfo, node *corev1.Node) {
@@ -95,17 +93,6 @@ func hostnameLabel(name string) string {
 	sum := sha256.Sum256([]byte(name))
 	suffix := fmt.Sprintf("-%x", sum[:6])
 	return name[:validation.LabelValueMaxLength-len(suffix)] + suffix
-}
-
-func fillAddresses(status *corev1.NodeStatus, name string, addrs []netip.Addr) {
-	if !hasAddress(status, corev1.NodeInternalIP) {
-		for _, addr := range addrs {
-			status.Addresses = append(status.Addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: addr.String()})
-		}
-	}
-	if !hasAddress(status, corev1.NodeHostName) {
-		status.Addresses = append(status.Addresses, corev1.NodeAddress{Type: corev1.NodeHostName, Address: name})
-	}
 }
 
 func hasAddress(status *corev1.NodeStatus, kind corev1.NodeAddressType) bool {

@@ -67,7 +67,7 @@ func infoOf(node *corev1.Node) Info {
 }
 
 func networked(node *corev1.Node) bool {
-	return node.Spec.PodCIDR != "" && hasAddress(&node.Status, corev1.NodeInternalIP)
+	return hasPodRanges(node) && hasAddress(&node.Status, corev1.NodeInternalIP)
 }
 
 func internalIPs(node *corev1.Node) []netip.Addr {
@@ -79,16 +79,6 @@ func internalIPs(node *corev1.Node) []netip.Addr {
 		}
 	}
 	return addrs
-}
-
-func podRanges(node *corev1.Node) []netip.Prefix {
-	var ranges []netip.Prefix
-	for _, cidr := range node.Spec.PodCIDRs {
-		if prefix, err := netip.ParsePrefix(cidr); err == nil {
-			ranges = append(ranges, prefix.Masked())
-		}
-	}
-	return ranges
 }
 
 func podCapacity(node *corev1.Node) int64 {

@@ -20,12 +20,17 @@ const maxRangePods = 1<<16 - 2
 // allocator owns the nodes' addresses and pod ranges.
 type allocator struct {
 	nodeCIDRs, podCIDRs []netip.Prefix
-	addresses, ranges   *ipam.Ledger
-	share               *shard.Share
+	// endpoint is the address of all nodes, if it is valid, and sharesPool gives them all the whole pod pool.
+	endpoint   netip.Addr
+	sharesPool bool
+
+	addresses, ranges *ipam.Ledger
+	share             *shard.Share
 }
 
 func newAllocator(settings Settings) *allocator {
-	return &allocator{nodeCIDRs: settings.NodeCIDRs, podCIDRs: settings.PodCIDRs, addresses: ipam.NewLedger(), ranges: ipam.NewLedger(), share: settings.Share}
+	return &allocator{endpoint: settings.Endpoint.IP, sharesPool: settings.Guest && SharesPool(settings.PodCIDRs),
+		nodeCIDRs: settings.NodeCIDRs, podCIDRs: settings.PodCIDRs, addresses: ipam.NewLedger(), ranges: ipam.NewLedger(), share: settings.Share}
 }
 
 func (a *allocator) observe(node *corev1.Node) {
@@ -41,7 +46,7 @@ func (a *allocator) release(node *corev1.Node) {
 // allocate finds what node lacks of addresses and pod ranges. It fails only for
 // a node that has not been observed.
 func (a *allocator) allocate(node *corev1.Node) (network Network, ranges []netip.Prefix, err error) {
-	if !hasAddress(&node.Status, corev1.NodeInternalIP) {
+	if !hasAddress(&node.Status, corev1.NodeInternalIP) && !a.endpoint.IsValid() {
 		var wants []ipam.Want
 		for _, pool := range a.nodeCIDRs {
 			wants = append(wants, ipam.Want{ipam.AddressIn(pool)})
@@ -54,7 +59,10 @@ func (a *allocator) allocate(node *corev1.Node) (network Network, ranges []netip
 		}
 		network.Addresses = ipam.Addrs(addresses)
 	}
-	if node.Spec.PodCIDR == "" {
+	if !hasPodRanges(node) {
+		if a.sharesPool {
+			return network, a.podCIDRs, nil
+		}
 		pods := podCapacity(node)
 		wants := rangeWants(a.podCIDRs, pods)
 		if a.share != nil {

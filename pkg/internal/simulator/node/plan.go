@@ -25,6 +25,11 @@ type Settings struct {
 	Scope          Scope
 	KubeletVersion string
 	KubeletPort    int32
+	Endpoint       Endpoint
+	// Guest is set in a cluster that is not kwokctl's own, where spec.podCIDR is another controller's to give.
+	Guest bool
+	// Workers is the number of nodes that are synced at once, or 0 for the default.
+	Workers int
 	// NodeCIDRs and PodCIDRs are masked, and at most one per family.
 	NodeCIDRs, PodCIDRs []netip.Prefix
 	StatusPeriod        time.Duration
@@ -134,7 +139,7 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 	}
 	next.network = network
 	if len(ranges) > 0 {
-		object.setPodRanges(ranges)
+		object.setPodRanges(ranges, p.settings.Guest)
 		if bootEnd.IsZero() && len(faults) == 0 {
 			object.dropArrivalTaint()
 		}
@@ -179,15 +184,6 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 		next.part = partMetadata
 	}
 	return next, nil
-}
-
-func (d *draft) setPodRanges(ranges []netip.Prefix) {
-	d.Spec.PodCIDRs = make([]string, len(ranges))
-	for i, prefix := range ranges {
-		d.Spec.PodCIDRs[i] = prefix.String()
-	}
-	d.Spec.PodCIDR = d.Spec.PodCIDRs[0]
-	d.record.OwnRange = true
 }
 
 // dropArrivalTaint saves a new node a read and a write. Admission gives every

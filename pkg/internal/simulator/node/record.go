@@ -21,6 +21,8 @@ type record struct {
 	Platform map[string]string `json:"platform,omitempty"`
 	// OwnRange is true if the simulator chose the pod ranges.
 	OwnRange bool `json:"ownRange,omitempty"`
+	// Published is the kubelet endpoint that a guest gave.
+	Published published `json:"published,omitzero"`
 	// Booted is true once the node has been Ready.
 	Booted bool `json:"booted,omitempty"`
 	// Reboot is the value of the reboot fault that has had its new boot id.
@@ -63,6 +65,7 @@ func (r record) adoptedBy(node *corev1.Node) record {
 		UID:       node.UID,
 		Booted:    r.UID == "" && reportedReady(node),
 		Displaced: r.Displaced,
+		Published: r.Published,
 		Platform:  r.Platform,
 		Standard:  r.Standard,
 		Given: rule.Gifts{

@@ -52,7 +52,7 @@ func (c *Controller) plan(ctx context.Context, node *corev1.Node, rules rule.Set
 		return next, nil
 	}
 
-	network := stages.Network{NodeName: node.Name, NodePort: next.node.Status.DaemonEndpoints.KubeletEndpoint.Port}
+	network := stages.Network{NodeName: cmp.Or(c.planner.settings.Endpoint.Hostname, node.Name), NodePort: next.node.Status.DaemonEndpoints.KubeletEndpoint.Port}
 	if addresses := internalIPs(next.node); len(addresses) > 0 {
 		network.NodeIP = addresses[0]
 	}
@@ -89,8 +89,8 @@ func overrulesKubelet(gifts rule.Gifts) bool {
 
 // assistStages edits the status in place. It adds what pods, logs and rules need, whatever stages write.
 func (d *draft) assistStages(settings Settings, network Network, gifts rule.Gifts, now time.Time) {
-	if !hasAddress(&d.Status, corev1.NodeInternalIP) {
-		fillAddresses(&d.Status, d.Name, network.Addresses)
+	if !hasAddress(&d.Status, corev1.NodeInternalIP) || settings.Guest {
+		d.publishEndpoint(settings, network.Addresses)
 	}
 	port := &d.Status.DaemonEndpoints.KubeletEndpoint.Port
 	*port = cmp.Or(*port, settings.KubeletPort)

@@ -1,6 +1,7 @@
 package pod
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -51,6 +52,8 @@ type References interface {
 // Settings are the same for all pods.
 type Settings struct {
 	Defaults behavior.Defaults
+	// Workers is the number of pods that are synced at once, or 0 for the default.
+	Workers int
 	// EventTypes are the types of a kubelet's events that are recorded.
 	EventTypes []string
 	// Disregard matches the pods that are left alone.
@@ -116,7 +119,7 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Pod
 	player.Subscribe(syncAll)
 	settings.Share.OnPods(c.takeOver)
 	c.listed = registration.HasSyncedChecker()
-	c.loop = workloop.New(logger, workers, c.sync)
+	c.loop = workloop.New(logger, cmp.Or(settings.Workers, workers), c.sync)
 	return c, nil
 }
 
@@ -124,6 +127,9 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Pod
 func (c *Controller) Run(ctx context.Context) {
 	c.loop.Run(ctx, c.listed, c.nodes.Listed(), c.rules.Listed(), c.stages.Listed())
 }
+
+// Progress tells how far the Controller has come.
+func (c *Controller) Progress() workloop.Progress { return c.loop.Progress() }
 
 func (c *Controller) changed(key workloop.Key, before, after *corev1.Pod) {
 	if before, after = bound(before), bound(after); before == nil && after == nil {

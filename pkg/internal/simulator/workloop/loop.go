@@ -4,10 +4,12 @@
 package workloop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/tools/cache"
@@ -38,10 +40,14 @@ type Loop struct {
 	workers int
 	logger  *slog.Logger
 	queue   workqueue.TypedRateLimitingInterface[Key]
+	backlog *backlog
+
+	syncs, failures atomic.Uint64
 
 	mu        sync.Mutex
 	started   bool
 	firstPass map[Key]struct{}
+	failing   map[Key]struct{}
 	lastSync  time.Time
 	passed    chan struct{}
 }
@@ -53,20 +59,38 @@ type Progress struct {
 	FirstPassDone bool
 	// LastSync is the time of the last success, or of the end of the first pass.
 	LastSync time.Time
+	// Started is true once the caches are filled and the workers run.
+	Started bool
+	// Waiting counts the keys that are due, and Failing those that have failed often enough to be logged.
+	Waiting, Failing int
+	// Lag is how long the first key has been due, and Stalled for how much of that time no worker has taken any.
+	Lag, Stalled time.Duration
+	// Syncs and Failures count the calls of the SyncFunc, and Waited sums the time for which their keys were due.
+	Syncs, Failures uint64
+	Waited          time.Duration
 }
 
 // New returns a Loop that collects keys. Only Run releases it.
 func New(logger *slog.Logger, workers int, sync SyncFunc) *Loop {
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[Key](minBackoff, maxBackoff)
+	due := &backlog{}
+	delaying := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[Key]{
+		Queue: workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[Key]{Queue: due}),
+	})
 	return &Loop{
 		sync:      sync,
 		workers:   workers,
 		logger:    logger,
-		queue:     workqueue.NewTypedRateLimitingQueue(backoff),
+		queue:     workqueue.NewTypedRateLimitingQueueWithConfig(backoff, workqueue.TypedRateLimitingQueueConfig[Key]{DelayingQueue: delaying}),
+		backlog:   due,
+		failing:   map[Key]struct{}{},
 		firstPass: map[Key]struct{}{},
 		passed:    make(chan struct{}),
 	}
 }
+
+// SetWorkers replaces the number of workers, unless count is 0. It must precede Run.
+func (l *Loop) SetWorkers(count int) { l.workers = cmp.Or(count, l.workers) }
 
 // Add asks for a sync of key. It never blocks.
 func (l *Loop) Add(key Key) {
@@ -96,7 +120,12 @@ func (l *Loop) FirstPass() <-chan struct{} { return l.passed }
 func (l *Loop) Progress() Progress {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return Progress{FirstPassDone: l.started && len(l.firstPass) == 0, LastSync: l.lastSync}
+	progress := Progress{
+		FirstPassDone: l.started && len(l.firstPass) == 0, LastSync: l.lastSync,
+		Started: l.started, Failing: len(l.failing), Syncs: l.syncs.Load(), Failures: l.failures.Load(),
+	}
+	l.backlog.describe(&progress)
+	return progress
 }
 
 // Run waits for the given caches, then works until ctx ends and the syncs under way have returned.
@@ -136,6 +165,7 @@ func (l *Loop) Run(ctx context.Context, caches ...cache.DoneChecker) {
 
 func (l *Loop) process(ctx context.Context, key Key) {
 	again, err := l.sync(ctx, key)
+	l.syncs.Add(1)
 	if again > 0 {
 		l.queue.AddAfter(key, again)
 	}
@@ -147,6 +177,7 @@ func (l *Loop) process(ctx context.Context, key Key) {
 		// The event on its way adds the key; this only guards against there being none.
 		l.queue.AddAfter(key, patience)
 	default:
+		l.failures.Add(1)
 		l.queue.AddRateLimited(key)
 		// Logging at powers of two keeps a lasting fault from flooding the log.
 		if failures := l.queue.NumRequeues(key); failures >= quietFailures && failures&(failures-1) == 0 {
@@ -159,6 +190,11 @@ func (l *Loop) process(ctx context.Context, key Key) {
 func (l *Loop) settle(key Key, synced bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if synced {
+		delete(l.failing, key)
+	} else {
+		l.failing[key] = struct{}{}
+	}
 	_, inFirstPass := l.firstPass[key]
 	delete(l.firstPass, key)
 	passed := inFirstPass && len(l.firstPass) == 0
