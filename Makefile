@@ -18,8 +18,8 @@ NESTED := pkg/kwoktest test/examples
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-build: ## Build bin/kwokctl (minutes the first time, then seconds)
-	go build -ldflags '$(LDFLAGS)' -o bin/kwokctl ./cmd/kwokctl
+build: ## Build bin/kwokctl and bin/kwok (minutes the first time, then seconds)
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kwokctl ./cmd/kwok
 
 generate: ## Rewrite the deep copies and CRDs after a change in pkg/apis/kwok or pkg/apis/kwokctl
 	.ci/generate
@@ -32,6 +32,7 @@ cluster: build ## Build, then create a cluster with three nodes
 
 # Go's test cache cannot tell that the binary changed, hence -count=1.
 test: export KWOKCTL_BINARY := $(CURDIR)/bin/kwokctl
+test: export KWOK_BINARY := $(CURDIR)/bin/kwok
 test: build ## Build, then run the unit and end-to-end tests and the examples
 	go test -vet=off $$(go list ./... | grep -v '^$(MODULE)/test/e2e')
 	go test -vet=off -count=1 -timeout 30m ./test/e2e/...

@@ -45,6 +45,10 @@ rules:
 - apiGroups: [kwok.x-k8s.io]
   resources: [stages/status, metrics/status, resourceusages/status, clusterresourceusages/status]
   verbs: [update]
+# Each stream's client must be allowed nodes/proxy.
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
 # These are read for each stream.
 - apiGroups: [kwok.x-k8s.io]
   resources: [logs, clusterlogs, execs, clusterexecs, attaches, clusterattaches, portforwards, clusterportforwards]

@@ -4,3 +4,4 @@ resources:
 - service-account.yaml
 - cluster-role.yaml
 - node-leases.yaml
+- kubelet-clients.yaml

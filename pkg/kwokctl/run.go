@@ -2,18 +2,15 @@
 package kwokctl
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/cli"
 	"github.com/kwokctl/kwokctl/pkg/internal/controlplane"
 	"github.com/kwokctl/kwokctl/pkg/internal/controlplane/etcddata"
 	"github.com/kwokctl/kwokctl/pkg/internal/etcdctl"
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/kubectl"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
@@ -39,7 +36,7 @@ func run(name string) error {
 	if name == "kubectl" {
 		return kubectl.Run(os.Args[1:], nil)
 	}
-	return cli.Execute(untilSignal(), os.Args[1:], cli.Dependencies{
+	return cli.Execute(interrupt.Context(), os.Args[1:], cli.Dependencies{
 		Streams: ui.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr},
 		Environ: os.Environ(),
 		Host:    &controlplane.Host{},
@@ -48,22 +45,4 @@ func run(name string) error {
 		Etcd:    etcddata.Editor{},
 		Filter:  controlplane.Filter,
 	})
-}
-
-// untilSignal ends at the first SIGINT, SIGTERM or SIGHUP. The second ends the process.
-func untilSignal() context.Context {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	// Under nohup it stays ignored.
-	if !signal.Ignored(syscall.SIGHUP) {
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	go func() {
-		<-signals
-		cancel(errors.New("interrupted"))
-		<-signals
-		os.Exit(1)
-	}()
-	return ctx
 }

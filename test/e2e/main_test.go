@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,6 +14,9 @@ import (
 // binaryVariable names the kwokctl under test. Without it, one is built.
 const binaryVariable = "KWOKCTL_BINARY"
 
+// kwokVariable names the kwok under test. Without it, that is the one beside the kwokctl, or else one is built.
+const kwokVariable = "KWOK_BINARY"
+
 func TestMain(m *testing.M) {
 	code, err := runWithBinary(m)
 	if err != nil {
@@ -22,14 +26,21 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-// runWithBinary runs the tests with kwokctl first in PATH.
+// runWithBinary runs the tests with kwokctl and kwok first in PATH.
 func runWithBinary(m *testing.M) (int, error) {
 	dir, err := os.MkdirTemp("", "kwokctl-e2e-")
 	if err != nil {
 		return 0, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	if err := provideBinary(filepath.Join(dir, "kwokctl")); err != nil {
+	kwokctl, kwok := os.Getenv(binaryVariable), os.Getenv(kwokVariable)
+	if kwok == "" && kwokctl != "" {
+		beside := filepath.Join(filepath.Dir(kwokctl), "kwok")
+		if _, err := os.Stat(beside); err == nil {
+			kwok = beside
+		}
+	}
+	if err := errors.Join(provideBinary(dir, "kwokctl", kwokctl), provideBinary(dir, "kwok", kwok)); err != nil {
 		return 0, err
 	}
 	if err := os.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH")); err != nil {
@@ -38,14 +49,14 @@ func runWithBinary(m *testing.M) (int, error) {
 	return m.Run(), nil
 }
 
-func provideBinary(path string) error {
-	given := os.Getenv(binaryVariable)
+func provideBinary(dir, name, given string) error {
+	path := filepath.Join(dir, name)
 	if given == "" {
 		// These are the Makefile's flags, so its build cache serves.
-		build := exec.Command("go", "build", "-ldflags", "-s -w", "-o", path, "../../cmd/kwokctl")
+		build := exec.Command("go", "build", "-ldflags", "-s -w", "-o", path, "../../cmd/"+name)
 		build.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if output, err := build.CombinedOutput(); err != nil {
-			return fmt.Errorf("build kwokctl: %w\n%s", err, output)
+			return fmt.Errorf("build %s: %w\n%s", name, err, output)
 		}
 		return nil
 	}
@@ -54,7 +65,7 @@ func provideBinary(path string) error {
 		_, err = exec.LookPath(absolute)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", binaryVariable, err)
+		return fmt.Errorf("the %s under test: %w", name, err)
 	}
 	return os.Symlink(absolute, path)
 }

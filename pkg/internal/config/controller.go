@@ -23,16 +23,19 @@ func kwokFieldsOf(o *v1alpha1.KwokOptions) map[string]reflect.Value {
 	return document.Fields(reflect.ValueOf(o).Elem())
 }
 
-// readController lays one KwokConfiguration over those that were read before.
 func (l *loader) readController(d document.Document) {
-	var read v1alpha1.KwokConfiguration
-	if !l.decode(d, &read) {
-		return
-	}
+	read := l.mergeController(d)
 	if read.Tracing.Endpoint != "" {
 		l.refuse(d.Source+": tracing.endpoint", "the simulator sends no traces")
 	} else if read.Tracing.SamplingRatePerMillion != 0 {
 		l.ignore(d.Source, "tracing")
+	}
+}
+
+// mergeController lays the options of one KwokConfiguration over those that were read before. It is empty if it is faulty.
+func (l *loader) mergeController(d document.Document) (read v1alpha1.KwokConfiguration) {
+	if !l.decode(d, &read) {
+		return v1alpha1.KwokConfiguration{}
 	}
 	merged := kwokFieldsOf(&l.controller)
 	for name, field := range kwokFieldsOf(&read.Options) {
@@ -41,6 +44,7 @@ func (l *loader) readController(d document.Document) {
 			l.controllerSources[name] = d.Source
 		}
 	}
+	return read
 }
 
 // adoptController gives each option of the merged KwokConfiguration its effect on a cluster.

@@ -19,7 +19,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 )
 
-func (l *loader) readFiles() {
+// readEach passes the documents of all files to read, in their order.
+func (l *loader) readEach(read func(document.Document)) {
 	paths := l.sources.Paths
 	if first := l.sources.DefaultFile; first != "" && !slices.Contains(paths, first) {
 		if _, err := os.Stat(first); !errors.Is(err, fs.ErrNotExist) {
@@ -42,7 +43,7 @@ func (l *loader) readFiles() {
 			l.inDefaultFile = documents
 		}
 		for _, d := range documents {
-			l.readDocument(d)
+			read(d)
 		}
 	}
 }

@@ -28,31 +28,32 @@ func AddProgramFlags(fs *pflag.FlagSet) *Flags { return addFlags(fs, false) }
 
 func addFlags(fs *pflag.FlagSet, all bool) *Flags {
 	flags := &Flags{values: map[string]*flagValue{}}
-	add := func(name, byDefault, help string, isBool bool) *pflag.Flag {
-		flags.values[name] = &flagValue{byDefault: byDefault, isBool: isBool}
-		flag := fs.VarPF(flags.values[name], name, "", help)
-		if isBool {
-			flag.NoOptDefVal = "true"
-		}
-		return flag
-	}
 	fields := fieldsOf(&v1alpha1.KwokctlOptions{})
 	for _, o := range options() {
 		if o.flag != "" && (all || o.choosesPrograms) {
 			isBool := valueType(fields[o.field]).Kind() == reflect.Bool
-			add(o.flag, o.byDefault, o.help, isBool).Hidden = o.replacement != ""
+			flags.add(fs, o.flag, o.byDefault, o.help, isBool).Hidden = o.replacement != ""
 		}
 	}
 	if !all {
 		return flags
 	}
-	add(extraArgsFlag, "", "Pass a flag to a component, as `component=key=value`, or component=key for a bare flag; repeatable", false)
+	flags.add(fs, extraArgsFlag, "", "Pass a flag to a component, as `component=key=value`, or component=key for a bare flag; repeatable", false)
 	for _, u := range unsupportedOptions() {
 		if u.flag != "" {
-			add(u.flag, "", "Not supported by this release", u.zero == "false").Hidden = true
+			flags.add(fs, u.flag, "", "Not supported by this release", u.zero == "false").Hidden = true
 		}
 	}
 	return flags
+}
+
+func (f *Flags) add(fs *pflag.FlagSet, name, byDefault, help string, isBool bool) *pflag.Flag {
+	f.values[name] = &flagValue{byDefault: byDefault, isBool: isBool}
+	flag := fs.VarPF(f.values[name], name, "", help)
+	if isBool {
+		flag.NoOptDefVal = "true"
+	}
+	return flag
 }
 
 // ForEachVersion returns the flags once for each --kube-version, as if that were the only one.

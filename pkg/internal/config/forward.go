@@ -27,6 +27,21 @@ func ParseForwardAllow(text string) (prefix netip.Prefix, name string, err error
 	return netip.Prefix{}, strings.ToLower(text), nil
 }
 
+// SplitForwardAllow reads all items of forwardAllow.
+func SplitForwardAllow(texts []string) (ranges []netip.Prefix, names []string, err error) {
+	for _, text := range texts {
+		switch prefix, name, err := ParseForwardAllow(text); {
+		case err != nil:
+			return nil, nil, err
+		case name != "":
+			names = append(names, name)
+		default:
+			ranges = append(ranges, prefix)
+		}
+	}
+	return ranges, names, nil
+}
+
 func checkForwardAllow(text string) error {
 	_, _, err := ParseForwardAllow(text)
 	return err

@@ -67,6 +67,15 @@ func Load(sources Sources, flags *Flags) (*Loaded, error) {
 
 // merge lays the files over the defaults, and the variables over those.
 func merge(sources Sources) *loader {
+	l := newLoader(sources)
+	l.readEach(l.readDocument)
+	l.readVariables()
+	l.deriveDefaults()
+	return l
+}
+
+// newLoader holds the defaults.
+func newLoader(sources Sources) *loader {
 	if sources.Getenv == nil {
 		sources.Getenv = func(string) string { return "" }
 	}
@@ -78,9 +87,6 @@ func merge(sources Sources) *loader {
 	for _, o := range options() {
 		l.setDefault(o)
 	}
-	l.readFiles()
-	l.readVariables()
-	l.deriveDefaults()
 	return l
 }
 

@@ -20,15 +20,7 @@ func (b builder) forwardPolicy(network simulator.Options) (forward.Policy, error
 		address := netip.MustParseAddr(text)
 		policy.MadeUp = append(policy.MadeUp, netip.PrefixFrom(address, address.BitLen()))
 	}
-	for _, text := range b.options.ForwardAllow {
-		switch prefix, name, err := config.ParseForwardAllow(text); {
-		case err != nil:
-			return policy, err
-		case name != "":
-			policy.Names = append(policy.Names, name)
-		default:
-			policy.Ranges = append(policy.Ranges, prefix)
-		}
-	}
-	return policy, nil
+	var err error
+	policy.Ranges, policy.Names, err = config.SplitForwardAllow(b.options.ForwardAllow)
+	return policy, err
 }
