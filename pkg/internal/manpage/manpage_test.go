@@ -1,0 +1,79 @@
+package manpage
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+)
+
+// pages gives the roff of each page of a tree with the one command, less its zero-width escapes.
+func pages(t *testing.T, command *cobra.Command) map[string]string {
+	t.Helper()
+	run := func(*cobra.Command, []string) {}
+	root := &cobra.Command{Use: "tool", Short: "Do things", Version: "v1.2.3"}
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.PersistentFlags().String("name", "", "Or $TOOL_NAME")
+	command.Run = run
+	root.AddCommand(command, &cobra.Command{Use: "daemon", Hidden: true, Run: run})
+	dir := t.TempDir()
+	if err := Write(root, dir, "v1.2.3"); err != nil {
+		t.Fatal(err)
+	}
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	all := map[string]string{}
+	for _, file := range files {
+		data, err := os.ReadFile(filepath.Join(dir, file.Name()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		all[file.Name()] = strings.ReplaceAll(string(data), `\&`, "")
+	}
+	return all
+}
+
+func TestEachVisibleCommandHasAPage(t *testing.T) {
+	all := pages(t, &cobra.Command{Use: "create", Short: "Make one"})
+	for name, wants := range map[string][]string{
+		"tool.1":        {`.TH "TOOL" "1"`, `"kwokctl v1.2.3"`, "--version", "tool-create(1)"},
+		"tool-create.1": {"tool-create - Make one", "Or $TOOL_NAME", "tool(1)"},
+	} {
+		if slices.ContainsFunc(wants, func(want string) bool { return !strings.Contains(all[name], want) }) {
+			t.Errorf("want %q in %s:\n%s", wants, name, all[name])
+		}
+	}
+	if len(all) != 2 {
+		t.Errorf("there are %d pages, want none for the hidden command", len(all))
+	}
+}
+
+func TestHelpIsNotReadAsMarkdown(t *testing.T) {
+	for name, text := range map[string]string{
+		"stars":       "Reads KWOK_* and *.yaml or *.json",
+		"brackets":    "Takes <NAME> or [a](b), where a|b & c",
+		"underscores": "Skips _old_ files in ~/.kwok",
+	} {
+		t.Run(name, func(t *testing.T) {
+			command := &cobra.Command{Use: "create", Short: text, Long: text}
+			command.Flags().Bool("all", false, text)
+			if page := pages(t, command)["tool-create.1"]; strings.Count(page, text) != 3 {
+				t.Errorf("want %q as the summary, the description and the flag's help:\n%s", text, page)
+			}
+		})
+	}
+}
+
+func TestTablesKeepTheirLayout(t *testing.T) {
+	const table = "  crash   Exits with *\n  oom     The same"
+	page := pages(t, &cobra.Command{Use: "fault", Long: "The types of `tool_x`:\n\n" + table})["tool-fault.1"]
+	if !regexp.MustCompile("(?s)The types of `tool_x`:.*\n[.]EX\n" + regexp.QuoteMeta(table) + "\n[.]EE").MatchString(page) {
+		t.Errorf("want the table as an unfilled block:\n%s", page)
+	}
+}
