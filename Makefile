@@ -2,7 +2,7 @@
 # minutes. So all targets but test-race share this one and vary only the link.
 export CGO_ENABLED := 0
 # By default the compiler spends up to a third of its time collecting garbage.
-build images test test-race vet: export GOGC ?= 400
+build images release test test-race vet: export GOGC ?= 400
 
 MODULE  := github.com/kwokctl/kwokctl
 # pkg/kwoktest has tags of its own, which are not the program's.
@@ -13,7 +13,7 @@ LDFLAGS := -s -w$(if $(RELEASE), -X $(MODULE)/pkg/internal/version.release=$(REL
 NESTED := pkg/kwoktest test/examples
 
 .DEFAULT_GOAL := help
-.PHONY: help build generate tidy cluster test test-race lint vet bench conformance images clean
+.PHONY: help build generate tidy cluster test test-race lint vet bench conformance images release clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -80,5 +80,10 @@ images: ## Build the container images with podman or docker; takes IMAGE_ARCHES,
 	images/fetch bin/images/debian $(IMAGE_ARCHES)
 	images/build bin/images bin/images/debian $(IMAGE_VERSION) $(IMAGE_ARCHES)
 
-clean: ## Remove bin/
-	rm -rf bin
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+release: ## Build a release's files into dist/ (minutes for each platform); takes RELEASE and PLATFORMS
+	release/build '$(or $(RELEASE),v0.0.0-dev)' $(PLATFORMS)
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist

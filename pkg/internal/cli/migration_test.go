@@ -65,7 +65,7 @@ func (g guide) mustList(t *testing.T, where, name string) {
 // commandsByPath returns the root as kwokctl, and every command that holds no others.
 func commandsByPath(t *testing.T) map[string]*cobra.Command {
 	t.Helper()
-	root, err := newRoot(Dependencies{Environ: []string{"HOME=" + t.TempDir()}})
+	root, err := NewRoot(Dependencies{Environ: []string{"HOME=" + t.TempDir()}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -57,7 +57,7 @@ func Execute(ctx context.Context, args []string, dependencies Dependencies) erro
 	// Linked libraries put flags of their own here, such as a --version, and
 	// cobra would make every command accept them.
 	pflag.CommandLine = pflag.NewFlagSet("kwokctl", pflag.ContinueOnError)
-	root, err := newRoot(dependencies)
+	root, err := NewRoot(dependencies)
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,8 @@ func Execute(ctx context.Context, args []string, dependencies Dependencies) erro
 	return withExitCode(root.ExecuteContextC(ctx))
 }
 
-func newRoot(dependencies Dependencies) (*cobra.Command, error) {
+// NewRoot returns the tree of commands.
+func NewRoot(dependencies Dependencies) (*cobra.Command, error) {
 	a := &app{Dependencies: dependencies, validate: choice{value: "warn", allowed: []string{"warn", "strict"}}}
 	workDir, err := state.FindWorkDir(a.getenv)
 	if err != nil {

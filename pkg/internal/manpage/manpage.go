@@ -14,7 +14,6 @@ import (
 // It changes their help texts.
 func Write(root *cobra.Command, dir, version string) error {
 	root.InitDefaultVersionFlag()
-	root.InitDefaultCompletionCmd()
 	escapeHelp(root, map[*pflag.Flag]bool{})
 	return doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "kwokctl " + version, Manual: "User Commands"}, dir)
 }

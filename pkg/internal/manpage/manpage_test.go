@@ -16,7 +16,6 @@ func pages(t *testing.T, command *cobra.Command) map[string]string {
 	t.Helper()
 	run := func(*cobra.Command, []string) {}
 	root := &cobra.Command{Use: "tool", Short: "Do things", Version: "v1.2.3"}
-	root.CompletionOptions.DisableDefaultCmd = true
 	root.PersistentFlags().String("name", "", "Or $TOOL_NAME")
 	command.Run = run
 	root.AddCommand(command, &cobra.Command{Use: "daemon", Hidden: true, Run: run})
