@@ -4,6 +4,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  workflow_call:
 
 permissions:
   contents: read
@@ -40,3 +41,27 @@ jobs:
           kubectl version | grep -F 'Server Version: v1.36.'
           kubectl create deployment web --image example.test/web:1 --replicas 30
           kubectl rollout status deployment/web --timeout 1m
+
+      # For this machine only: each other platform is a cold build of Kubernetes.
+      - name: Rehearse a release
+        run: |
+          make release RELEASE=v0.0.0-ci PLATFORMS=linux/amd64
+          release/check v0.0.0-ci
+
+  macos:
+    runs-on: macos-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - name: Build and install with our action
+        uses: ./
+        with:
+          command: kwokctl
+          kwok-version: source
+      - run: release/smoke
+      - run: bin/kwok --version
