@@ -3,8 +3,6 @@
 build_source() {
   [[ -z $INPUT_REPOSITORY$INPUT_SERVER_URL ]] ||
     fail "kwok-version: source builds the revision that 'uses' names. Remove repository and server-url."
-  [[ -d $root/cmd/$program ]] ||
-    fail "This version has no program named $program, so it cannot be built. Use command: kwokctl, or a kwok-version whose release has it."
   if ! command -v go >/dev/null || ! command -v make >/dev/null; then
     fail "kwok-version: source needs go and make. Run actions/setup-go first, or install a release."
   fi

@@ -164,13 +164,13 @@ func TestActionKeepsToHTTPS(t *testing.T) {
 	r.mustUse(inputs{"command": "kwokctl", "kwok-version": "v1", "server-url": secure.URL + "/"})
 }
 
-// The action and the Makefile are the real ones. The program is a small one, as ours takes long to link.
+// The action and the Makefile are the real ones. The programs are small ones, as ours take long to link.
 func TestActionBuildsFromSource(t *testing.T) {
 	t.Parallel()
 	r, root := newRunner(t), t.TempDir()
 	noError(t, os.CopyFS(filepath.Join(root, "action"), os.DirFS("../../action")))
-	noError(t, os.MkdirAll(filepath.Join(root, "cmd/kwokctl"), 0o755))
 	write := func(name, content string) {
+		noError(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o755))
 		noError(t, os.WriteFile(filepath.Join(root, name), []byte(content), 0o644))
 	}
 	write("Makefile", readText(t, "../../Makefile"))
@@ -186,15 +186,17 @@ func TestActionBuildsFromSource(t *testing.T) {
 	r.run("go telemetry off")
 	// A job's settings for its own code.
 	maps.Copy(r.env, inputs{"GOOS": "windows", "GOFLAGS": "-modfile=theirs.mod"})
-	with := inputs{"command": "kwokctl", "kwok-version": "source"}
 
-	r.refuse(inputs{"command": "kwok", "kwok-version": "source"}, "no program named kwok")
+	write("cmd/kwok/main.go", "package main\n\nfunc main() { println(`built kwok`) }\n")
 	write("cmd/kwokctl/main.go", "package main\n\nfunc main() {\n")
-	r.refuse(with, "It needs Go 1.21 or newer")
+	r.refuse(inputs{"command": "kwokctl", "kwok-version": "source"}, "It needs Go 1.21 or newer")
 
-	write("cmd/kwokctl/main.go", "package main\n\nfunc main() { println(`built`) }\n")
-	if version, says := r.mustUse(with).outputs["version"], r.run("kwokctl"); version != "source" || says != "built" {
-		t.Errorf("the version is %q, and the next step runs %q", version, says)
+	write("cmd/kwokctl/main.go", "package main\n\nfunc main() { println(`built kwokctl`) }\n")
+	for _, program := range []string{"kwok", "kwokctl"} {
+		version := r.mustUse(inputs{"command": program, "kwok-version": "source"}).outputs["version"]
+		if says := r.run(program); version != "source" || says != "built "+program {
+			t.Errorf("the version of %s is %q, and the next step runs %q", program, version, says)
+		}
 	}
 }
 
