@@ -2,7 +2,10 @@
 package manpage
 
 import (
+	"cmp"
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,42 +14,91 @@ import (
 )
 
 // Write puts a page for root and for each visible command below it into dir.
-// It changes their help texts.
+// The commands are of no other use afterwards.
 func Write(root *cobra.Command, dir, version string) error {
 	root.InitDefaultVersionFlag()
-	escapeHelp(root, map[*pflag.Flag]bool{})
+	walk(root, describe)
+	// cobra would list the flags again, each run into its help, as in --all[=false].
+	walk(root, func(command *cobra.Command) {
+		command.LocalFlags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
+	})
 	return doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "kwokctl " + version, Manual: "User Commands"}, dir)
 }
 
-// escapeHelp keeps plain text plain. cobra reads it as Markdown, which would drop <NAME> and the stars of KWOK_*.
-func escapeHelp(command *cobra.Command, escaped map[*pflag.Flag]bool) {
+// walk visits children first, so describe finds their summaries escaped.
+func walk(command *cobra.Command, visit func(*cobra.Command)) {
+	for _, child := range command.Commands() {
+		walk(child, visit)
+	}
+	visit(command)
+}
+
+// describe rewrites a command's help as the Markdown that cobra takes it for.
+func describe(command *cobra.Command) {
+	command.InitDefaultHelpFlag()
 	command.DisableAutoGenTag = true
-	command.Short = escape(command.Short)
-	paragraphs := strings.Split(command.Long, "\n\n")
-	for i, paragraph := range paragraphs {
-		if indented.MatchString(paragraph) {
-			// A table or a command line, whose layout counts.
-			paragraphs[i] = "```\n" + paragraph + "\n```"
-		} else {
-			paragraphs[i] = escape(paragraph)
+	var commands strings.Builder
+	for _, child := range command.Commands() {
+		if child.IsAvailableCommand() {
+			fmt.Fprintf(&commands, "**%s**\n: %s\n\n", child.Name(), child.Short)
 		}
 	}
-	command.Long = strings.Join(paragraphs, "\n\n")
-	command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-		// Commands may share a flag.
-		if !escaped[flag] {
-			_, usage := pflag.UnquoteUsage(flag)
-			flag.Usage, escaped[flag] = escape(usage), true
-		}
-	})
-	for _, child := range command.Commands() {
-		escapeHelp(child, escaped)
+	command.Long = prose(cmp.Or(command.Long, command.Short)) +
+		section("COMMANDS", commands.String()) +
+		section("OPTIONS", options(command.LocalFlags())) +
+		section("GLOBAL OPTIONS", options(command.InheritedFlags()))
+	command.Short = escape(command.Short)
+	// cobra adds this only while a flag is visible.
+	if !command.DisableFlagsInUseLine && !strings.Contains(command.Use, "[flags]") {
+		command.Use += " [flags]"
 	}
 }
 
-var (
-	markup   = regexp.MustCompile("[\\\\`*_<>[\\]~|&#]")
-	indented = regexp.MustCompile(`(?m)^[ \t]`)
-)
+func section(title, body string) string {
+	if body == "" {
+		return ""
+	}
+	return "# " + title + "\n" + body
+}
 
+var indented = regexp.MustCompile(`(?m)^[ \t]`)
+
+func prose(text string) string {
+	var markdown strings.Builder
+	for paragraph := range strings.SplitSeq(text, "\n\n") {
+		if indented.MatchString(paragraph) {
+			// A table or a command line, whose layout counts.
+			fmt.Fprintf(&markdown, "```\n%s\n```\n\n", paragraph)
+		} else {
+			fmt.Fprintf(&markdown, "%s\n\n", escape(paragraph))
+		}
+	}
+	return markdown.String()
+}
+
+func options(flags *pflag.FlagSet) string {
+	var markdown strings.Builder
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Hidden {
+			return
+		}
+		term := "**--" + flag.Name + "**"
+		if flag.Shorthand != "" {
+			term = "**-" + flag.Shorthand + "**, " + term
+		}
+		value, usage := pflag.UnquoteUsage(flag)
+		if value != "" && flag.NoOptDefVal == "" {
+			term += " " + escape(value)
+		}
+		if !slices.Contains([]string{"", "false", "0", "0s", "[]"}, flag.DefValue) {
+			usage += " (default " + flag.DefValue + ")"
+		}
+		fmt.Fprintf(&markdown, "%s\n: %s\n\n", term, escape(usage))
+	})
+	return markdown.String()
+}
+
+var markup = regexp.MustCompile("[\\\\`*_<>[\\]~|&#]")
+
+// escape keeps plain text plain. Markdown would drop <NAME> and the stars of KWOK_*.
 func escape(text string) string { return markup.ReplaceAllString(text, `\$0`) }

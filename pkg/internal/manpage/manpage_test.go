@@ -41,8 +41,8 @@ func pages(t *testing.T, command *cobra.Command) map[string]string {
 func TestEachVisibleCommandHasAPage(t *testing.T) {
 	all := pages(t, &cobra.Command{Use: "create", Short: "Make one"})
 	for name, wants := range map[string][]string{
-		"tool.1":        {`.TH "TOOL" "1"`, `"kwokctl v1.2.3"`, "--version", "tool-create(1)"},
-		"tool-create.1": {"tool-create - Make one", "Or $TOOL_NAME", "tool(1)"},
+		"tool.1":        {`.TH "TOOL" "1"`, `"kwokctl v1.2.3"`, "--version", ".SH COMMANDS", "Make one", "tool-create(1)"},
+		"tool-create.1": {"tool-create - Make one", "tool create [flags]", "Or $TOOL_NAME", "tool(1)"},
 	} {
 		if slices.ContainsFunc(wants, func(want string) bool { return !strings.Contains(all[name], want) }) {
 			t.Errorf("want %q in %s:\n%s", wants, name, all[name])
@@ -74,5 +74,23 @@ func TestTablesKeepTheirLayout(t *testing.T) {
 	page := pages(t, &cobra.Command{Use: "fault", Long: "The types of `tool_x`:\n\n" + table})["tool-fault.1"]
 	if !regexp.MustCompile("(?s)The types of `tool_x`:.*\n[.]EX\n" + regexp.QuoteMeta(table) + "\n[.]EE").MatchString(page) {
 		t.Errorf("want the table as an unfilled block:\n%s", page)
+	}
+}
+
+func TestEachFlagIsListedOnce(t *testing.T) {
+	command := &cobra.Command{Use: "create"}
+	command.Flags().Bool("all", false, "Take all")
+	command.Flags().StringP("config", "c", "a.yaml", "Read this `path`")
+	command.Flags().Int("secret", 0, "Not for users")
+	command.Flags().Lookup("secret").Hidden = true
+	page := pages(t, command)["tool-create.1"]
+	for text, want := range map[string]int{
+		".TP\n\\fB--all\\fP\nTake all\n":                                            1,
+		".TP\n\\fB-c\\fP, \\fB--config\\fP path\nRead this path (default a.yaml)\n": 1,
+		"--all": 1, "--name": 1, "--help": 1, "--secret": 0,
+	} {
+		if got := strings.Count(page, text); got != want {
+			t.Errorf("%q is there %d times, want %d:\n%s", text, got, want, page)
+		}
 	}
 }
