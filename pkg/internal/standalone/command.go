@@ -20,6 +20,7 @@ type arguments struct {
 	level              string
 	kubeconfig, master string
 	clientCAFile       string
+	shards             shardFlags
 }
 
 // NewCommand returns the command kwok, which works until its context ends.
@@ -51,6 +52,7 @@ func NewCommand(args []string, getenv func(string) string) *cobra.Command {
 	flags.StringVar(&given.kubeconfig, "kubeconfig", "", "The kubeconfig `file` (default: $KUBECONFIG, ~/.kube/config, or the pod's own credentials)")
 	flags.StringVar(&given.master, "master", "", "The API server's `URL`, in place of the kubeconfig's")
 	flags.StringVar(&given.clientCAFile, "client-ca-file", "", "The `file` of the authorities that sign the kubelet API's clients (default: the cluster's own)")
+	given.shards = addShardFlags(flags)
 	options := config.AddStandaloneFlags(flags)
 
 	command.RunE = func(command *cobra.Command, _ []string) error {

@@ -61,7 +61,7 @@ func (p *program) simulatorOptions() (simulator.Options, error) {
 	if options.LeaseDuration == 0 {
 		options.StatusPeriod = min(options.StatusPeriod, soleHeartbeat)
 	}
-	var ipErr, nodesErr, podsErr, disregardErr error
+	var ipErr, nodesErr, podsErr, disregardErr, shardsErr error
 	if own.NodeIP != "" {
 		options.Endpoint.IP, ipErr = netip.ParseAddr(own.NodeIP)
 	} else {
@@ -69,7 +69,8 @@ func (p *program) simulatorOptions() (simulator.Options, error) {
 	}
 	options.PodCIDRs, podsErr = config.ParseCIDRs(own.CIDR)
 	options.Disregard, disregardErr = disregard.Parse(own.DisregardStatusWithLabelSelector, own.DisregardStatusWithAnnotationSelector)
-	return options, errors.Join(ipErr, nodesErr, podsErr, disregardErr, options.Validate())
+	options.Shards, shardsErr = p.shards.settings()
+	return options, errors.Join(ipErr, nodesErr, podsErr, disregardErr, shardsErr, options.Validate())
 }
 
 // forwardPolicy says where a PortForward may lead.

@@ -164,7 +164,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	defer leave()
 	next, err := c.advance(ctx, node, rules)
 	// A gift may have taken the node out of scope.
-	if err == nil && next.part == partSpec && c.scope.holds(next.node) {
+	if err == nil && next.part == partSpec && c.scope.holds(next.node) && !c.passesOn(node, next.node) {
 		next, err = c.advance(ctx, next.node, rules)
 	}
 	if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {

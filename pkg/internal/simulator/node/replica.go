@@ -2,6 +2,7 @@ package node
 
 import (
 	"net/netip"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,10 +15,19 @@ import (
 // enter gives a node to the leader until it has its address and pod ranges, so
 // that those have one allocator. An update names the version that this was decided on.
 func (c *Controller) enter(node *corev1.Node) (leave func(), ours bool) {
-	if networked(node) {
+	if !c.awaitsAllocation(node) {
 		return c.share.EnterNode(node.Name)
 	}
 	return c.share.EnterLeader()
+}
+
+func (c *Controller) awaitsAllocation(node *corev1.Node) bool {
+	return !hasPodRanges(node) && !c.allocator.sharesPool || !hasAddress(&node.Status, corev1.NodeInternalIP) && !c.allocator.endpoint.IsValid()
+}
+
+// passesOn reports whether a write has taken a node from the leader to the replica that is to keep it.
+func (c *Controller) passesOn(before, after *corev1.Node) bool {
+	return c.share != nil && c.awaitsAllocation(before) && !c.awaitsAllocation(after)
 }
 
 // follow counts another replica's node towards the status of rules, once that replica has nothing left to write.
@@ -26,6 +36,10 @@ func (c *Controller) follow(node *corev1.Node, rules rule.Set) {
 	c.stages.Forget(workloop.Key{Name: node.Name})
 	onlooker := c.planner
 	onlooker.allocate = func(*corev1.Node) (Network, []netip.Prefix, error) { return Network{}, nil, nil }
+	// Each replica publishes its own endpoint.
+	given := readRecord(node).Published
+	onlooker.settings.Endpoint.IP, _ = netip.ParseAddr(given.IP) // None gives the zero address.
+	onlooker.settings.Endpoint.Hostname, onlooker.settings.KubeletPort = given.Hostname, given.Port
 	if c.stages.Active() {
 		onlooker.author = byStages
 	}
@@ -41,7 +55,7 @@ func (c *Controller) takeOver(gained func(node string) bool) {
 		if !c.scope.holds(node) {
 			continue
 		}
-		if gained(node.Name) || !networked(node) {
+		if gained(node.Name) || c.awaitsAllocation(node) {
 			c.loop.Add(workloop.Key{Name: node.Name})
 		}
 		if gained(node.Name) {
@@ -100,21 +114,30 @@ func sparingCommons(wants []ipam.Want) []ipam.Want {
 // of the first of them may have yet to see the second.
 func (a *allocator) replicaPodAddressWants(node Info) []ipam.Want {
 	shared := a.ranges.Shares(node.UID)
+	portionOf := func(within netip.Prefix, outside *ipam.Ledger) ipam.Source {
+		return ipam.Source{Within: within, Bits: within.Addr().BitLen(), Outside: outside, Portion: a.share}
+	}
 	var wants []ipam.Want
 	for _, own := range node.PodRanges {
 		var want ipam.Want
-		if !shared {
+		if a.sharesPool && slices.ContainsFunc(a.podCIDRs, own.Overlaps) {
+			want = append(want, portionOf(own, nil))
+		} else if !shared {
 			want = append(want, ipam.AddressIn(own))
 		}
 		for _, pool := range a.podCIDRs {
-			if (shared || node.Boundless) && pool.Addr().Is4() == own.Addr().Is4() {
+			switch {
+			case !shared && !node.Boundless || pool.Addr().Is4() != own.Addr().Is4():
+			case a.sharesPool:
+				want = append(want, portionOf(pool, nil))
+			default:
 				_, commons := splitCommons(pool)
-				want = append(want, ipam.Source{Within: commons, Bits: pool.Addr().BitLen(), Outside: a.ranges, Portion: a.share})
+				want = append(want, portionOf(commons, a.ranges))
 			}
 		}
 		if len(want) == 0 {
 			// The cluster has no pool of this family.
-			want = ipam.Want{{Within: own, Bits: own.Addr().BitLen(), Portion: a.share}}
+			want = append(want, portionOf(own, nil))
 		}
 		wants = append(wants, want)
 	}
