@@ -11,6 +11,8 @@ data:
       manageNodesWithAnnotationSelector: kwok.x-k8s.io/node=fake
       nodeLeaseDurationSeconds: 40
       nodePort: 10247
+      # Reserved addresses, so that a Service over simulated pods does not lead to a real one.
+      cidr: 240.0.0.0/9
       enableProfilingHandler: false
       enableCRDs:
       - Stage
