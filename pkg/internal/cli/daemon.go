@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/container"
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/daemon"
 	"github.com/kwokctl/kwokctl/pkg/internal/heap"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
@@ -14,9 +15,9 @@ import (
 // daemon is private: only the same binary calls it.
 func (a *app) daemon() *cobra.Command {
 	return &cobra.Command{
-		Use:    cluster.DaemonCommand + " DIRECTORY HANDOVER",
+		Use:    control.DaemonCommand + " DIRECTORY HANDOVER [PORTS]",
 		Hidden: true,
-		Args:   argsBetween(2, 2),
+		Args:   argsBetween(2, 3),
 		RunE: func(command *cobra.Command, args []string) error {
 			options := daemon.Options{Dir: state.Dir(args[0]), Host: a.Host, Log: a.Err}
 			if err := json.Unmarshal([]byte(args[1]), &options.Handover); err != nil {
@@ -25,7 +26,14 @@ func (a *app) daemon() *cobra.Command {
 			if a.getenv("GOGC") == "" {
 				heap.Pace()
 			}
-			return daemon.Run(command.Context(), options)
+			if len(args) == 2 {
+				return daemon.Run(command.Context(), options)
+			}
+			var chosen container.Ports
+			if err := json.Unmarshal([]byte(args[2]), &chosen); err != nil {
+				return err
+			}
+			return daemon.RunContained(command.Context(), options, chosen, a.In)
 		},
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/container"
 	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
@@ -148,8 +149,9 @@ func (c *Cluster) warnIfUnreachable(host string, skipVerify bool) error {
 	if host == "localhost" {
 		target = net.IPv4(127, 0, 0, 1)
 	}
+	onNetwork := c.inContainer() && host == container.Name(c.Dir)
 	// A name may stand for any address, but hardly for a loopback one.
-	if !listener.IsUnspecified() && !listener.Equal(target) && (target != nil || listener.IsLoopback()) {
+	if !onNetwork && !listener.IsUnspecified() && !listener.Equal(target) && (target != nil || listener.IsLoopback()) {
 		c.manager.Console.Warn(fmt.Sprintf("the API server listens on %s only, so %s reaches it only if something forwards the port; create the cluster with --kube-apiserver-bind-address 0.0.0.0", bound, host))
 	}
 	serving, err := pki.Dir(c.Dir.PKI()).Load(pki.Serving)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/container"
 	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
@@ -158,6 +159,9 @@ func (c *Cluster) fileSteps() ([]step, error) {
 	hosts, err := plan.Hosts(c.Config.Options)
 	if err != nil {
 		return nil, err
+	}
+	if c.inContainer() {
+		hosts = append(hosts, container.Name(c.Dir))
 	}
 	inputs, err := c.inputFiles()
 	if err != nil {

@@ -80,20 +80,20 @@ func (m *Manager) teardown(dir state.Dir, kubeconfigs []string, force bool) []st
 	return append(m.release(dir, kubeconfigs, force), quick(dir.Remove, ui.Command("rm", "-rf", string(dir))))
 }
 
-// release undoes what a cluster has outside its directory: processes and kubeconfig entries.
+// release undoes what a cluster has outside its directory: processes, an image and kubeconfig entries.
 func (m *Manager) release(dir state.Dir, kubeconfigs []string, force bool) []step {
-	stop := haltStep(dir)
+	stop, removeImage := haltStep(dir), removeImageStep(dir)
 	if !daemonRuns(dir) {
 		stop.title = ""
 	}
 	if force {
-		stop = m.orWarn(stop)
+		stop, removeImage = m.orWarn(stop), m.orWarn(removeImage)
 	}
 	var recorded []string
 	if stored, err := dir.Load(); err == nil {
 		recorded = stored.Status.Kubeconfigs
 	}
-	return append([]step{stop}, m.removeContextSteps(dir, recorded, kubeconfigs, force)...)
+	return append([]step{stop, removeImage}, m.removeContextSteps(dir, recorded, kubeconfigs, force)...)
 }
 
 // removeContextSteps must succeed for the recorded files, which received the

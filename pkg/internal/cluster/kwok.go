@@ -20,6 +20,7 @@ import (
 // of --enable-crds after it: Stages before the manifests that they act on, the rest after their namespaces.
 func (c *Cluster) kwokSteps(loaded *config.Loaded) (store, stages, create []step, err error) {
 	kept, created := loaded.PartKwokObjects()
+	c.keptObjects = kept
 	if len(kept) > 0 {
 		content, err := kwokkind.Marshal(kept)
 		if err != nil {

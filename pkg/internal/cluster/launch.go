@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/container"
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/ports"
@@ -21,10 +22,6 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
-
-// DaemonCommand is the hidden command by which kwokctl becomes a cluster's
-// daemon. Its arguments are the cluster's directory and a control.Handover as JSON.
-const DaemonCommand = "daemon"
 
 // stopGrace is how long a daemon has to stop its components politely.
 const stopGrace = time.Minute
@@ -42,10 +39,29 @@ func (c *Cluster) launchStep(handover *control.Handover) (step, error) {
 	if err != nil {
 		return step{}, err
 	}
+	prepare := quick(func() error { return nil })
+	if c.inContainer() {
+		tunnel, err := samples.Private(container.TunnelHost)
+		if err != nil {
+			return step{}, err
+		}
+		if prepare, err = c.containerStep(planned, container.Ports{Ports: chosen, Tunnel: tunnel}); err != nil {
+			return step{}, err
+		}
+	}
 	return step{
 		title:  "Starting the control plane",
-		script: describe(planned, c.Dir),
-		do:     func(ctx context.Context, _ func(int, int)) error { return c.launch(ctx, planned, handover) },
+		script: append(prepare.script, describe(planned, c.Dir)...),
+		do: func(ctx context.Context, progress func(int, int)) error {
+			// Children of a killed daemon would still hold their ports and etcd's files.
+			if err := halt(ctx, c.Dir); err != nil {
+				return err
+			}
+			if err := prepare.do(ctx, progress); err != nil {
+				return err
+			}
+			return c.launch(ctx, planned, handover)
+		},
 	}, nil
 }
 
@@ -69,10 +85,6 @@ func describe(planned *plan.Plan, dir state.Dir) []string {
 }
 
 func (c *Cluster) launch(ctx context.Context, planned *plan.Plan, handover *control.Handover) error {
-	// Children of a killed daemon would still hold their ports and etcd's files.
-	if err := halt(ctx, c.Dir); err != nil {
-		return err
-	}
 	if handover == nil {
 		handover = &control.Handover{}
 		if err := c.clearLogs(); err != nil {
@@ -96,9 +108,11 @@ func (c *Cluster) launch(ctx context.Context, planned *plan.Plan, handover *cont
 	if err != nil {
 		return err
 	}
-	simulator, _ := planned.Component(config.KwokController)
-	daemon, err := process.Detach(self, []string{"kwokctl", DaemonCommand, string(c.Dir), string(argument)},
-		append(daemonEnv(c.manager.Environ), simulator.Env...), string(c.Dir), log)
+	env := daemonEnv(c.manager.Environ)
+	if simulator, _ := planned.Component(config.KwokController); !c.inContainer() {
+		env = append(env, simulator.Env...)
+	}
+	daemon, err := process.Detach(self, []string{"kwokctl", control.DaemonCommand, string(c.Dir), string(argument)}, env, string(c.Dir), log)
 	if err != nil {
 		return fmt.Errorf("start the daemon: %w", err)
 	}
@@ -166,10 +180,13 @@ func (c *Cluster) clearLogs() error {
 	return err
 }
 
-// halt ends the daemon and any child that outlived it, and forgets a crash.
+// halt ends the daemon and any child or container that outlived it, and forgets a crash.
 func halt(ctx context.Context, dir state.Dir) error {
 	if err := process.Terminate(ctx, dir.DaemonLock(), stopGrace); err != nil {
 		return fmt.Errorf("stop the daemon of cluster %q: %w", dir.Name(), err)
+	}
+	if err := withContainer(ctx, dir, container.Container.Remove); err != nil {
+		return err
 	}
 	var problems []error
 	pidFiles, _ := os.ReadDir(dir.PIDs())

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/etcdfile"
+	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/programs"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
@@ -37,6 +38,8 @@ type Cluster struct {
 	Config *v1alpha1.KwokctlConfiguration
 
 	manager *Manager
+	// keptObjects are those of kwok's kinds that a create stores, for a dry run to tell a container's mounts by.
+	keptObjects []kwokkind.Object
 }
 
 // Open finds a cluster by name.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"strings"
 	"sync"
@@ -66,6 +67,7 @@ func (c *Cluster) Status(ctx context.Context) Status {
 	status := c.health(ctx)
 	status.ExpiresAt = c.Dir.ExpiresAt().Truncate(time.Second)
 	c.describePrograms(status.Components)
+	c.useHostPIDs(status.Components)
 	return status
 }
 
@@ -121,7 +123,9 @@ func (c *Cluster) withUnready(ctx context.Context, err error) error {
 
 // explainRefusal replaces a refused connection to the API server by its reason, if that is known.
 func (c *Cluster) explainRefusal(ctx context.Context, err error) error {
-	if !errors.Is(err, syscall.ECONNREFUSED) {
+	// An engine's proxy accepts the connection first, and then hangs up.
+	hungUp := c.inContainer() && (errors.Is(err, syscall.ECONNRESET) || errors.Is(err, io.EOF))
+	if !errors.Is(err, syscall.ECONNREFUSED) && !hungUp {
 		return err
 	}
 	if down := c.RequireRunning(); down != nil {

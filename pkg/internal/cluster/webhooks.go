@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/forward"
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/webhook"
@@ -39,6 +40,9 @@ func (c *Cluster) WebhookCerts(ctx context.Context, service types.NamespacedName
 	authority, err := pki.Dir(c.Dir.PKI()).Load(pki.CA)
 	if err != nil {
 		return err
+	}
+	if c.inContainer() {
+		c.manager.Console.Warn(forward.ConfinedAdvice)
 	}
 	files := "tls.crt, tls.key and ca.crt to " + ui.Command(dir)
 	steps := []step{quick(func() error {

@@ -106,6 +106,7 @@ func (l *loader) resolve(flags *Flags) (*Loaded, error) {
 	l.checkFamilies()
 	l.checkForwarding()
 	l.resolveRuntime()
+	l.checkContainer()
 	l.resolveEtcdArchive()
 	l.enableInsecureProxy()
 	l.resolveComponents()

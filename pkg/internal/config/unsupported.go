@@ -42,13 +42,6 @@ func (u unsupportedOption) remedy() string {
 	return "an add-on's manifests can go to --apply, and its program into `components` in --config"
 }
 
-func unsupportedRuntimes() []string {
-	return []string{
-		"docker", "podman", "nerdctl", "lima", "finch",
-		"kind", "kind-podman", "kind-nerdctl", "kind-lima", "kind-finch",
-	}
-}
-
 func unsupportedComponents() []string {
 	return []string{
 		"jaeger", "dashboard", "dashboard-metrics-scraper",

@@ -9,6 +9,10 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podclock"
 )
 
+// DaemonCommand is the hidden command by which kwokctl becomes a cluster's daemon. Its arguments
+// are the cluster's directory, a Handover as JSON and, inside a container, the ports as JSON.
+const DaemonCommand = "daemon"
+
 // The routes.
 const (
 	// StatusRoute answers with a Status, after running every health check.

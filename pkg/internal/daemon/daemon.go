@@ -14,6 +14,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/container"
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/egress"
 	"github.com/kwokctl/kwokctl/pkg/internal/explain"
@@ -57,10 +59,12 @@ func Run(ctx context.Context, options Options) error {
 
 	stored, err := dir.Load()
 	if err == nil {
-		err = serve(ctx, options, stored)
+		err = watchOver(ctx, options, stored)
 	}
 	var abandoned *abandonedError
 	switch {
+	case errors.Is(err, errCrashed):
+		return nil // To print an error would make ours the newest log, which is taken for the cause.
 	case errors.Is(err, errVanished):
 		return err
 	case errors.As(err, &abandoned):
@@ -68,16 +72,21 @@ func Run(ctx context.Context, options Options) error {
 	case err != nil:
 		return errors.Join(err, state.WriteFile(dir.Failure(), []byte(err.Error()+"\n")))
 	}
-	return os.Remove(dir.DaemonInfo())
+	return os.RemoveAll(dir.DaemonInfo())
 }
 
-func serve(stopped context.Context, options Options, stored *v1alpha1.KwokctlConfiguration) error {
-	dir := options.Dir
-	logger := slog.New(slog.NewTextHandler(options.Log, &slog.HandlerOptions{Level: slog.Level(stored.Status.LogLevel)}))
+// untilStopped returns a context whose cause tells a stop from a failure.
+func untilStopped(stopped context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, fail := context.WithCancelCause(context.Background())
-	defer fail(nil)
 	context.AfterFunc(stopped, func() { fail(errStopped) })
-	go watchDirectory(ctx, dir, fail)
+	return ctx, fail
+}
+
+// watchOver does what must be done on the host, and has the cluster served there or in a container.
+func watchOver(stopped context.Context, options Options, stored *v1alpha1.KwokctlConfiguration) error {
+	ctx, fail := untilStopped(stopped)
+	defer fail(nil)
+	go watchDirectory(ctx, options.Dir, fail)
 
 	// The command that starts us has reserved it, and lets go when it is done.
 	go ports.Keep(ctx, stored.Options.KubeApiserverPort)
@@ -87,6 +96,19 @@ func serve(stopped context.Context, options Options, stored *v1alpha1.KwokctlCon
 	if err != nil {
 		return err
 	}
+	if !config.InContainer(stored.Options.Runtime) {
+		return serve(ctx, fail, options, stored, chosen)
+	}
+	tunnel, err := reserved.Private(container.TunnelHost)
+	if err != nil {
+		return err
+	}
+	return keep(ctx, options, stored, container.Ports{Ports: chosen, Tunnel: tunnel})
+}
+
+func serve(ctx context.Context, fail func(error), options Options, stored *v1alpha1.KwokctlConfiguration, chosen plan.Ports) error {
+	dir := options.Dir
+	logger := slog.New(slog.NewTextHandler(options.Log, &slog.HandlerOptions{Level: slog.Level(stored.Status.LogLevel)}))
 	planned, err := plan.New(stored, dir, chosen)
 	if err != nil {
 		return err

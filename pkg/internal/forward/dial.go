@@ -16,6 +16,10 @@ import (
 // dialTimeout leaves time to give the reason within a webhook's default 10 seconds.
 const dialTimeout = 3 * time.Second
 
+// ConfinedAdvice is for whoever expects a container's loopback to be the host's.
+const ConfinedAdvice = "the cluster runs in a container, whose loopback cannot reach the host; use the default runtime, " +
+	"or serve from another container on its --network, with that name in --forward-allow"
+
 // Allowing returns the policy with one more address or name. What is made up or closed stays so.
 func (p Policy) Allowing(host string) Policy {
 	if address, err := netip.ParseAddr(host); err == nil {
@@ -43,6 +47,9 @@ func (p Policy) Dial(ctx context.Context, client corev1client.CoreV1Interface, t
 			return connection, nil
 		}
 		problems = append(problems, err)
+	}
+	if p.Confined && slices.ContainsFunc(addresses, func(address netip.AddrPort) bool { return address.Addr().IsLoopback() }) {
+		return nil, fmt.Errorf("%w: %s", errors.Join(problems...), ConfinedAdvice)
 	}
 	return nil, fmt.Errorf("%w; start the program that serves it, or correct %s", errors.Join(problems...), origin)
 }

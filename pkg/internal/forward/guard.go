@@ -21,6 +21,8 @@ type Policy struct {
 	// Closed holds the ports of etcd and the daemon. Those trust the certificate that the API
 	// server shows to kubelets, and a node can be given a Service's address.
 	Closed []uint32
+	// Confined says that loopback is a container's, and not the user's machine.
+	Confined bool
 }
 
 // guard turns an annotation into addresses that are safe to dial. It dials nothing itself.

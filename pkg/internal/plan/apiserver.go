@@ -87,6 +87,10 @@ func (b builder) apiServer() (Component, error) {
 		// Without it, one open watch holds a stop up for a minute.
 		"shutdown-watch-termination-grace-period": "100ms",
 	})
+	if config.InContainer(b.options.Runtime) {
+		// The user's address is where the engine publishes the port.
+		args["bind-address"] = "0.0.0.0"
+	}
 	if services[0].Addr().Is6() {
 		args["advertise-address"] = advertisedIPv6
 	}

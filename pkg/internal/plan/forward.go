@@ -13,8 +13,9 @@ import (
 
 func (b builder) forwardPolicy(network simulator.Options) (forward.Policy, error) {
 	policy := forward.Policy{
-		MadeUp: slices.Concat(network.PodCIDRs, network.ServiceCIDRs, network.NodeCIDRs, loadbalancer.Pools()),
-		Closed: []uint32{b.ports.Etcd, b.ports.EtcdPeer, b.ports.Daemon},
+		MadeUp:   slices.Concat(network.PodCIDRs, network.ServiceCIDRs, network.NodeCIDRs, loadbalancer.Pools()),
+		Closed:   []uint32{b.ports.Etcd, b.ports.EtcdPeer, b.ports.Daemon},
+		Confined: config.InContainer(b.options.Runtime),
 	}
 	for _, text := range []string{advertisedIPv4, advertisedIPv6, metricsapi.EndpointIP} {
 		address := netip.MustParseAddr(text)

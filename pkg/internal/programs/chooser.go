@@ -66,7 +66,7 @@ func (c Chooser) Choose(ctx context.Context) (skew.Set, error) {
 
 // Request gathers what the options ask for and what there is to choose from.
 func (c Chooser) Request(ctx context.Context) (skew.Request, error) {
-	request := skew.Request{Catalog: Catalog(), Emulation: c.Options.Runtime == config.Embedded, AllowSkew: c.Options.AllowVersionSkew, Disabled: c.disabled()}
+	request := skew.Request{Catalog: Catalog(), Emulation: c.Options.Runtime != config.Binary, AllowSkew: c.Options.AllowVersionSkew, Disabled: c.disabled()}
 	var err error
 	if request.Constraints, err = config.Constraints(c.Options); err != nil {
 		return request, err

@@ -98,7 +98,7 @@ func (c Chooser) Renew(ctx context.Context, stored skew.Set) (skew.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := skew.Request{Catalog: Catalog(), Disk: disk, Emulation: c.Options.Runtime == config.Embedded, AllowSkew: true, Constraints: map[string]skew.Constraint{}}
+	request := skew.Request{Catalog: Catalog(), Disk: disk, Emulation: c.Options.Runtime != config.Binary, AllowSkew: true, Constraints: map[string]skew.Constraint{}}
 	for _, component := range skew.Components() {
 		choice, runs := set.Get(component)
 		switch {

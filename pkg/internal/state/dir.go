@@ -100,6 +100,12 @@ func (d Dir) DaemonLock() string { return d.Path("daemon.lock") }
 // it, so without a daemon it marks a crash.
 func (d Dir) DaemonInfo() string { return d.Path("daemon.json") }
 
+// Container records what the cluster has in a container engine.
+func (d Dir) Container() string { return d.Path("container.json") }
+
+// ContainerLock exists while the cluster may have a container. The daemon in there holds it.
+func (d Dir) ContainerLock() string { return d.Path("container.lock") }
+
 // Failure holds the error with which the daemon gave up.
 func (d Dir) Failure() string { return d.Path("failure.txt") }
 

@@ -8,6 +8,8 @@ type KwokctlOptions struct {
 	Runtime string `json:"runtime,omitempty"`
 	// Runtimes are tried in order when Runtime is empty.
 	Runtimes []string `json:"runtimes,omitempty"`
+	// Network is the one that the container of a container runtime joins.
+	Network string `json:"network,omitempty"`
 
 	// Components is the base set of components.
 	Components []string `json:"components,omitempty"`

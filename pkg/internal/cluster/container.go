@@ -1,0 +1,95 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/container"
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/version"
+)
+
+func (c *Cluster) inContainer() bool { return config.InContainer(c.Config.Options.Runtime) }
+
+// ownBinary is this very program.
+func ownBinary() (container.Binary, error) {
+	self, err := os.Executable()
+	return container.Binary{Path: self, Version: version.Kwokctl()}, err
+}
+
+// containerStep gets the engine ready, and describes the container that the daemon will be given.
+func (c *Cluster) containerStep(planned *plan.Plan, samples container.Ports) (step, error) {
+	for _, component := range planned.Components {
+		if component.Path != "" && runtime.GOOS != "linux" {
+			return step{}, fmt.Errorf("%s would run %s, a program for this system, which a Linux container cannot run: use the default runtime, or a version that is linked in", component.Name, component.Path)
+		}
+	}
+	binary, err := ownBinary()
+	if err != nil {
+		return step{}, err
+	}
+	engine := container.Engine(c.Config.Options.Runtime)
+	box, err := container.Plan(engine, c.Dir, binary)
+	if err != nil {
+		return step{}, err
+	}
+	planned.Simulator.Kwok.Files = c.keptObjects
+	spec, err := container.DaemonSpec(c.Dir, c.Config, planned, samples, control.Handover{})
+	image := ui.Command(string(engine), "pull", box.Image)
+	if box.IsBuilt() {
+		image = remark(fmt.Sprintf("Make an image of %s, and give it to `%s load`", binary.Path, engine))
+	}
+	return step{
+		script: []string{image, ui.Command(box.Command(spec)...)},
+		do: func(ctx context.Context, _ func(int, int)) error {
+			return box.Prepare(ctx, binary, c.Config.Options.Network)
+		},
+	}, err
+}
+
+// withContainer acts on what a cluster has in an engine, if anything.
+func withContainer(ctx context.Context, dir state.Dir, act func(container.Container, context.Context) error) error {
+	box, err := container.Open(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return act(box, ctx)
+}
+
+// removeImageStep does nothing for a cluster that has had no container.
+func removeImageStep(dir state.Dir) step {
+	remove := step{do: func(ctx context.Context, _ func(int, int)) error {
+		if err := withContainer(ctx, dir, container.Container.RemoveImage); err != nil {
+			return fmt.Errorf("%w; or add --force to delete the cluster and leave its image", err)
+		}
+		return nil
+	}}
+	if box, err := container.Open(dir); err == nil && box.IsBuilt() {
+		remove.script = []string{ui.Command(string(box.Engine), "rmi", box.Image)}
+	}
+	return remove
+}
+
+// useHostPIDs replaces the ids that processes have in the container, which here are those of other processes.
+func (c *Cluster) useHostPIDs(components []control.Component) {
+	if !c.inContainer() {
+		return
+	}
+	pids := container.HostPIDs(c.Dir)
+	for index := range components {
+		if pid, found := pids[components[index].PID]; found {
+			components[index].PID = pid
+		}
+	}
+}

@@ -1,0 +1,65 @@
+package container
+
+import (
+	"encoding/json"
+	"net"
+	"slices"
+	"strconv"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+)
+
+// Ports are chosen on the host, and the daemon in the container takes the same numbers.
+type Ports struct {
+	plan.Ports
+	// Tunnel is the way to every listener but the API server's.
+	Tunnel uint32
+}
+
+// DaemonSpec runs a cluster's daemon. planned was made with chosen, and has the cluster's objects of kwok's kinds.
+func DaemonSpec(dir state.Dir, stored *v1alpha1.KwokctlConfiguration, planned *plan.Plan, chosen Ports, handover control.Handover) (Spec, error) {
+	handoverText, err := json.Marshal(handover)
+	if err != nil {
+		return Spec{}, err
+	}
+	portsText, err := json.Marshal(chosen)
+	simulator, _ := planned.Component(config.KwokController)
+	return Spec{
+		Network:   stored.Options.Network,
+		Published: []Port{{stored.Options.KubeApiserverBindAddress, stored.Options.KubeApiserverPort}, {TunnelHost, chosen.Tunnel}},
+		Mounts:    Mounts(dir, stored, planned),
+		Env:       simulator.Env,
+		Args:      []string{control.DaemonCommand, string(dir), string(handoverText), string(portsText)},
+	}, err
+}
+
+// TunnelHost is where the tunnel's port is published.
+const TunnelHost = "127.0.0.1"
+
+// Tunnelled maps each listener in the container, but the API server's, to where the host listens for it.
+func Tunnelled(options v1alpha1.KwokctlOptions, planned *plan.Plan, chosen Ports) map[string]string {
+	host, port, _ := net.SplitHostPort(planned.ControlAddress)
+	addresses := []string{net.JoinHostPort(ports.DialHost(host), port)}
+	for _, component := range planned.Components {
+		for _, listener := range component.Listeners {
+			if component.Name != config.KubeApiserver {
+				addresses = append(addresses, listener.Address)
+			}
+		}
+	}
+	bound := []uint32{chosen.Etcd, chosen.ControllerManager, chosen.Scheduler, chosen.Daemon, options.KubeApiserverInsecurePort}
+	onHost := map[string]string{}
+	for _, address := range addresses {
+		onHost[address] = address
+		_, port, _ := net.SplitHostPort(address)
+		if number, _ := strconv.ParseUint(port, 10, 16); options.BindAddress == net.IPv4zero.String() && slices.Contains(bound, uint32(number)) {
+			onHost[address] = net.JoinHostPort(options.BindAddress, port)
+		}
+	}
+	return onHost
+}

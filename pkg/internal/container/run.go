@@ -1,0 +1,113 @@
+package container
+
+import (
+	"context"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/process"
+)
+
+// stopGrace leaves time to remove the container before the command line gives up on us.
+const stopGrace = 40 * time.Second
+
+// Spec is how a container is run.
+type Spec struct {
+	// Network is empty for the engine's default one.
+	Network string
+	// Published ports have the same number inside and outside.
+	Published []Port
+	Mounts    []Mount
+	// Env holds NAME=VALUE variables.
+	Env []string
+	// Args are those of kwokctl.
+	Args []string
+}
+
+// Port is where the host listens.
+type Port struct {
+	Host   string
+	Number uint32
+}
+
+// Command is the engine's whole command line.
+func (c Container) Command(spec Spec) []string {
+	words := []string{
+		string(c.Engine), "run", "--rm", "--interactive", "--pull=never", "--name=" + Name(c.dir), "--label=" + ownerLabel + "=" + c.Owner,
+		"--user=" + c.User, "--read-only", "--security-opt=no-new-privileges", "--workdir=" + string(c.dir), "--entrypoint=" + program,
+	}
+	if c.Engine != config.Nerdctl {
+		// Under SELinux the mounts would otherwise have to be relabelled. The released image's health check is for a cluster of its own.
+		words = append(words, "--security-opt=label=disable", "--no-healthcheck")
+	}
+	if spec.Network != "" {
+		words = append(words, "--network="+spec.Network)
+	}
+	for _, port := range spec.Published {
+		words = append(words, fmt.Sprintf("--publish=%s:%d", ports.Address(port.Host, port.Number), port.Number))
+	}
+	if !slices.ContainsFunc(spec.Mounts, func(m Mount) bool { return m.Path == "/tmp" }) {
+		words = append(words, "--tmpfs=/tmp:exec,mode=1777")
+	}
+	for _, mount := range spec.Mounts {
+		words = append(words, "--mount="+mount.option())
+	}
+	if c.Engine == config.Docker {
+		// Docker adds the proxies of its own configuration, which would catch traffic for made-up addresses.
+		words = append(words, "--env=HTTP_PROXY=", "--env=HTTPS_PROXY=", "--env=http_proxy=", "--env=https_proxy=")
+	}
+	for _, variable := range spec.Env {
+		words = append(words, "--env="+variable)
+	}
+	return slices.Concat(words, []string{c.Image}, spec.Args)
+}
+
+// option is a line of CSV, so that a path may hold a comma or a colon.
+func (m Mount) option() string {
+	fields := []string{"type=bind", "source=" + m.Path, "target=" + m.Path}
+	if !m.Writable {
+		fields = append(fields, "readonly")
+	}
+	var line strings.Builder
+	_ = csv.NewWriter(&line).WriteAll([][]string{fields}) // A builder takes all.
+	return strings.TrimSuffix(line.String(), "\n")
+}
+
+// Run runs the container until it ends or ctx does, and removes it. Its program must
+// stop at the end of its stdin, which also comes if this process is killed.
+// exit is how the engine's command ended; err says that the container may be left.
+func (c Container) Run(ctx context.Context, spec Spec, log io.Writer) (exit, err error) {
+	if err := os.WriteFile(c.dir.ContainerLock(), nil, 0o600); err != nil {
+		return nil, err
+	}
+	lasting := context.WithoutCancel(ctx)
+	attached, detach := context.WithCancel(lasting)
+	defer detach()
+	command := c.Engine.command(attached, c.Command(spec)[1:]...)
+	command.Stdout, command.Stderr, command.WaitDelay = log, log, 5*time.Second
+	lifeline, err := command.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() {
+		_ = lifeline.Close()
+		if daemon, _, _ := process.Holder(c.dir.ContainerLock()); daemon > 0 {
+			_ = syscall.Kill(daemon, syscall.SIGCONT) // A suspended one could not stop.
+		}
+		time.AfterFunc(stopGrace, detach)
+	})()
+	exit = command.Run()
+	if attached.Err() != nil {
+		exit = errors.Join(fmt.Errorf("it did not stop within %s", stopGrace), exit)
+	}
+	return exit, c.clear(lasting)
+}

@@ -1,0 +1,67 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"slices"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/container"
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/tunnel"
+)
+
+// RunContained is the daemon inside a container, for which Run stays on the host.
+// It runs the cluster until ctx or lifeline ends, or an embedded component fails.
+func RunContained(stopped context.Context, options Options, chosen container.Ports, lifeline io.Reader) error {
+	dir := options.Dir
+	release, err := process.Hold(dir.ContainerLock())
+	if err != nil {
+		return fmt.Errorf("lock cluster %q: %w", dir.Name(), err)
+	}
+	defer release()
+	ctx, fail := untilStopped(stopped)
+	defer fail(nil)
+	go func() {
+		_, _ = io.Copy(io.Discard, lifeline)
+		fail(errStopped)
+	}()
+
+	stored, err := dir.Load()
+	if err == nil {
+		err = openTunnel(ctx, dir, stored, chosen)
+	}
+	if err == nil {
+		err = serve(ctx, fail, options, stored, chosen.Ports)
+	}
+	if err != nil {
+		return errors.Join(err, state.WriteFile(dir.Failure(), []byte(err.Error()+"\n")))
+	}
+	return nil
+}
+
+func openTunnel(ctx context.Context, dir state.Dir, stored *v1alpha1.KwokctlConfiguration, chosen container.Ports) error {
+	planned, err := plan.New(stored, dir, chosen.Ports)
+	if err != nil {
+		return err
+	}
+	credentials, err := pki.Dir(dir.PKI()).MutualTLS(pki.Internal, pki.InternalCA)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", ports.Address("", chosen.Tunnel))
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	go tunnel.Serve(listener, credentials, slices.Collect(maps.Keys(container.Tunnelled(stored.Options, planned, chosen))))
+	return nil
+}

@@ -1,0 +1,88 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/container"
+	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/tunnel"
+)
+
+// errCrashed means that the daemon in the container has ended, and left its own account of why.
+var errCrashed = errors.New("the container has crashed")
+
+// killedStatus is what an engine exits with after its container got SIGKILL.
+const killedStatus = 128 + int(syscall.SIGKILL)
+
+// keep stands in on the host for a daemon in a container, which can neither reserve the host's ports,
+// edit the user's kubeconfig nor remove itself, and whose locks the host may not see.
+func keep(ctx context.Context, options Options, stored *v1alpha1.KwokctlConfiguration, chosen container.Ports) error {
+	dir := options.Dir
+	box, err := container.Open(dir)
+	if err != nil {
+		return err
+	}
+	planned, err := plan.New(stored, dir, chosen.Ports)
+	if err != nil {
+		return err
+	}
+	if planned.Simulator.Kwok.Files, err = kwokkind.ReadFile(dir.KwokObjects()); err != nil {
+		return err
+	}
+	spec, err := container.DaemonSpec(dir, stored, planned, chosen, options.Handover)
+	if err != nil {
+		return err
+	}
+	credentials, err := pki.Dir(dir.PKI()).MutualTLS(pki.Internal, pki.InternalCA)
+	if err != nil {
+		return err
+	}
+	for target, address := range container.Tunnelled(stored.Options, planned, chosen) {
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			return fmt.Errorf("%w: free it, or create the cluster with another port", err)
+		}
+		defer func() { _ = listener.Close() }()
+		go tunnel.Forward(ctx, listener, ports.Address(container.TunnelHost, chosen.Tunnel), credentials, target)
+	}
+
+	exit, err := box.Run(ctx, spec, options.Log)
+	cause := context.Cause(ctx)
+	if _, abandoned := errors.AsType[*abandonedError](cause); abandoned || errors.Is(cause, errVanished) {
+		err = errors.Join(err, box.RemoveImage(context.WithoutCancel(ctx)))
+	}
+	switch {
+	case cause != nil && !errors.Is(cause, errStopped):
+		return errors.Join(cause, err)
+	case err != nil || exit == nil:
+		return err
+	}
+	return explainExit(dir, box.Engine, exit, options.Log)
+}
+
+func explainExit(dir state.Dir, engine container.Engine, exit error, log io.Writer) error {
+	if _, err := os.Stat(dir.Failure()); err == nil {
+		return errCrashed
+	}
+	if _, err := os.Stat(dir.DaemonInfo()); err != nil {
+		return fmt.Errorf("%s could not run container %s (%w):\n%s", engine, container.Name(dir), exit, process.Tail(dir.Log(state.DaemonLog), 10))
+	}
+	// After any other end, the log that was written last holds the cause, so ours must stay as it is.
+	if status, ok := errors.AsType[*exec.ExitError](exit); ok && status.ExitCode() == killedStatus {
+		_, _ = fmt.Fprintf(log, "container %s was killed, perhaps for lack of memory\n", container.Name(dir))
+	}
+	return errCrashed
+}
