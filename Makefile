@@ -13,7 +13,7 @@ LDFLAGS := -s -w$(if $(RELEASE), -X $(MODULE)/pkg/internal/version.release=$(REL
 NESTED := pkg/kwoktest test/examples
 
 .DEFAULT_GOAL := help
-.PHONY: help build generate tidy cluster test test-race lint vet bench conformance images release clean
+.PHONY: help build generate tidy cluster test test-podman test-race lint vet bench conformance images release clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -37,6 +37,10 @@ test: build ## Build, then run the unit and end-to-end tests and the examples
 	go test -vet=off $$(go list ./... | grep -v '^$(MODULE)/test/e2e')
 	go test -vet=off -count=1 -timeout 30m ./test/e2e/...
 	set -e; for dir in $(NESTED); do go -C $$dir test -vet=off -count=1 ./...; done
+
+test-podman: build ## Run every end-to-end story over podman, or those that STORIES matches (Linux)
+	KWOKCTL_BINARY=$(CURDIR)/bin/kwokctl KWOKCTL_TEST_CONTAINERS_CONF=$$(.ci/podman) KWOKCTL_TEST_ALL_OVER_PODMAN=1 \
+		go test -vet=off -count=1 -timeout 90m ./test/e2e -run '^TestStoriesOverPodman$$/$(STORIES)'
 
 # A race build of these would be a second cold build of Kubernetes.
 HEAVY := k8s[.]io/kubernetes/|go[.]etcd[.]io/etcd/server/|k8s[.]io/kubectl/pkg/cmd[ ]

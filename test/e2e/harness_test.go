@@ -27,12 +27,20 @@ func (s sandbox) kubeconfig() string { return filepath.Join(string(s), "kubeconf
 
 // env has nothing of the developer's but PATH.
 func (s sandbox) env() []string {
-	return []string{
+	added, _ := os.ReadFile(s.environmentFile()) // Most have none.
+	return append([]string{
 		"PATH=" + os.Getenv("PATH"),
 		"HOME=" + filepath.Join(string(s), "home"),
 		"KWOK_WORKDIR=" + s.workDir(),
 		"KUBECONFIG=" + s.kubeconfig(),
-	}
+	}, strings.FieldsFunc(string(added), func(r rune) bool { return r == '\n' })...)
+}
+
+func (s sandbox) environmentFile() string { return filepath.Join(string(s), ".environment") }
+
+// setEnvironment adds NAME=VALUE variables to those of every command.
+func (s sandbox) setEnvironment(variables []string) error {
+	return os.WriteFile(s.environmentFile(), []byte(strings.Join(variables, "\n")), 0o600)
 }
 
 func (s sandbox) command(ctx context.Context, args ...string) *exec.Cmd {

@@ -23,6 +23,9 @@ const (
 
 // condition answers [releases] and [prometheus]. CI must run the stories that need them.
 func condition(name string) (bool, error) {
+	if name == "container" {
+		return false, nil // TestStoriesOverPodman says otherwise.
+	}
 	need, known := map[string]struct{ variable, script string }{
 		"releases": {releasesVariable, "kubernetes-releases"}, "prometheus": {prometheusVariable, "prometheus"},
 	}[name]

@@ -24,6 +24,8 @@ import (
 //	mode OCTAL GLOB                   check the permissions of files
 //	processes                         print the command lines of the story's daemons and their children
 //	signal NAME COMPONENT             signal the process in which a component runs
+//	killkeeper                        kill the process that keeps the container on the host
+//	network VAR                       make a podman network
 //	spawn JOB ARG...                  start kwokctl, with all its output in the file JOB.out
 //	[!] finish JOB [SIGNAL]           signal a job, and wait for its end
 //	freeport VAR...                   choose loopback ports that nothing will take
@@ -40,8 +42,12 @@ import (
 // The condition [releases] says that $RELEASES/VERSION/bin holds real releases, and [prometheus] that $PROMETHEUS is one.
 func TestStories(t *testing.T) {
 	t.Parallel()
+	testscript.Run(t, storyParams(t))
+}
+
+func storyParams(t *testing.T) testscript.Params {
 	ports := newPortSource()
-	testscript.Run(t, testscript.Params{
+	return testscript.Params{
 		Dir:                "testdata",
 		RequireUniqueNames: true,
 		Condition:          condition,
@@ -68,6 +74,8 @@ func TestStories(t *testing.T) {
 			"mode":       plain(2, (*story).mode),
 			"processes":  plain(0, (*story).printProcesses),
 			"signal":     plain(2, (*story).signal),
+			"killkeeper": plain(0, (*story).killKeeper),
+			"network":    plain(1, (*story).network),
 			"spawn":      plain(2, (*story).spawn),
 			"finish":     negatable(1, (*story).finish),
 			"freeport":   plain(1, (*story).freePort),
@@ -81,7 +89,7 @@ func TestStories(t *testing.T) {
 			"digest":     plain(2, (*story).digest),
 			"replace":    plain(3, (*story).replace),
 		},
-	})
+	}
 }
 
 // story is the state of one script.

@@ -21,7 +21,7 @@ import (
 
 const (
 	// program is where both kinds of image have kwokctl.
-	program = "/kwokctl"
+	program = "/usr/local/bin/kwokctl"
 	// releasedImage has a tag for each release.
 	releasedImage = "ghcr.io/kwokctl/kwokctl/cluster"
 	// builtImage is on localhost so that no engine would look for it in a registry.

@@ -25,17 +25,6 @@ type Mount struct {
 // Mounts are the cluster's directory, and what else of the host its configuration names.
 func Mounts(dir state.Dir, stored *v1alpha1.KwokctlConfiguration, planned *plan.Plan) []Mount {
 	set := mountSet{{Path: string(dir), Writable: true}}
-	for _, component := range planned.Components {
-		set.addProgram(component.Path)
-		set.add(component.WorkDir, true)
-		for _, word := range slices.Concat(component.Args, component.Env) {
-			// This covers a bare argument, --flag=PATH and NAME=PATH.
-			if _, value, _ := strings.Cut(word, "="); !filepath.IsAbs(word) {
-				word = value
-			}
-			set.add(word, true)
-		}
-	}
 	for _, patch := range stored.ComponentsPatches {
 		for _, volume := range patch.ExtraVolumes {
 			set.add(volume.HostPath, !volume.ReadOnly)
@@ -52,6 +41,24 @@ func Mounts(dir state.Dir, stored *v1alpha1.KwokctlConfiguration, planned *plan.
 			}
 		}
 	}
+	if slices.ContainsFunc(planned.Components, func(c plan.Component) bool { return c.Path != "" }) {
+		// A program that is fetched again gets a new place in there.
+		set.add(cmp.Or(stored.Options.CacheDir, dir.WorkDir().Cache()), false)
+	}
+	declared := slices.Clone(set)
+	for _, component := range planned.Components {
+		set.addProgram(component.Path)
+		for _, word := range slices.Concat([]string{component.WorkDir}, component.Args, component.Env) {
+			// This covers a bare path, --flag=PATH and NAME=PATH.
+			if _, value, _ := strings.Cut(word, "="); !filepath.IsAbs(word) {
+				word = value
+			}
+			// What lies in a read-only volume stays so.
+			if !slices.ContainsFunc(declared, func(m Mount) bool { return within(word, m.Path) }) {
+				set.add(word, true)
+			}
+		}
+	}
 	set.addStreams(planned.Simulator.Kwok)
 	return set.outermost()
 }
@@ -61,7 +68,7 @@ type mountSet []Mount
 // add passes over what is not there, and what a container must have of its own.
 func (s *mountSet) add(path string, writable bool) {
 	path = filepath.Clean(path)
-	if !filepath.IsAbs(path) || path == "/" || slices.ContainsFunc([]string{"/proc", "/sys", "/dev"}, func(own string) bool { return within(path, own) }) {
+	if !filepath.IsAbs(path) || hidesProgram(path) || slices.ContainsFunc([]string{"/proc", "/sys", "/dev"}, func(own string) bool { return within(path, own) }) {
 		return
 	}
 	if _, err := os.Stat(path); err == nil {
@@ -71,12 +78,14 @@ func (s *mountSet) add(path string, writable bool) {
 	}
 }
 
+func hidesProgram(path string) bool { return path == "/" || within(program, path) }
+
 // addReplaceable mounts a file's directory. A mount of the file itself would go
 // on showing the old one after a rebuild or a rotation.
 func (s *mountSet) addReplaceable(path string) {
 	target, _ := filepath.EvalSymlinks(path)
 	for _, file := range []string{path, target} {
-		if filepath.Dir(file) == "/" {
+		if hidesProgram(filepath.Dir(file)) {
 			s.add(file, false)
 		} else {
 			s.add(filepath.Dir(file), false)
@@ -106,7 +115,10 @@ func (s *mountSet) addSystem() {
 }
 
 func systemPaths() []string {
-	return []string{"/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"}
+	return []string{
+		"/bin", "/sbin", "/lib", "/lib64", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share",
+		"/etc/alternatives", "/etc/ld.so.cache",
+	}
 }
 
 func (s *mountSet) addStreams(objects kwokkind.Set) {

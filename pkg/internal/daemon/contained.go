@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/container"
@@ -34,6 +35,8 @@ func RunContained(stopped context.Context, options Options, chosen container.Por
 		_, _ = io.Copy(io.Discard, lifeline)
 		fail(errStopped)
 	}()
+	// As the container's first process, this one inherits what pods' commands leave behind.
+	go process.ReapStrays(ctx, 10*time.Second)
 
 	stored, err := dir.Load()
 	if err == nil {

@@ -1,8 +1,11 @@
 package process
 
 import (
+	"context"
 	"os"
+	"slices"
 	"syscall"
+	"time"
 )
 
 // ReapOrphans collects the processes that have ended, if this one is a
@@ -15,6 +18,21 @@ func ReapOrphans() {
 	for {
 		if pid, _ := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); pid <= 0 {
 			return
+		}
+	}
+}
+
+// ReapStrays is ReapOrphans for a process that has children of its own, and lasts until ctx ends.
+// Those are collected the moment that they end, so it takes only what has been dead for a whole period.
+func ReapStrays(ctx context.Context, period time.Duration) {
+	var dead []int
+	for sleep(ctx, period) {
+		earlier := dead
+		dead = slices.DeleteFunc(allProcesses(), func(pid int) bool { return !isZombie(pid) })
+		for _, pid := range dead {
+			if slices.Contains(earlier, pid) {
+				_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil)
+			}
 		}
 	}
 }

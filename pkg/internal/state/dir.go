@@ -15,6 +15,9 @@ const EgressSocket = "egress.sock"
 // Name is the cluster's name.
 func (d Dir) Name() string { return filepath.Base(string(d)) }
 
+// WorkDir is the work directory that holds the cluster.
+func (d Dir) WorkDir() WorkDir { return WorkDir(filepath.Dir(filepath.Dir(string(d)))) }
+
 // Context names the cluster's kubeconfig context, cluster and user.
 func (d Dir) Context() string { return "kwok-" + d.Name() }
 
