@@ -92,7 +92,11 @@ func TestLoadRefuses(t *testing.T) {
 		"other kind":                 {input{files: []string{header + "---\nkind: ResourcePatch"}}, "a.yaml (document 2): kind ResourcePatch" + unsupported},
 		"add-on":                     {input{flags: "--enable jaeger"}, `flag --enable: component "jaeger"` + unsupported},
 		"other runtime":              {input{env: map[string]string{"KWOK_RUNTIME": "kind"}}, `KWOK_RUNTIME: runtime "kind"` + unsupported},
-		"no usable runtime":          {input{files: withOptions("runtimes: [docker]")}, "a.yaml: options.runtimes: this release does not support"},
+		"no usable runtime":          {input{files: withOptions("runtimes: [docker]")}, `a.yaml: options.runtimes: none of ["docker"] is both supported and installed`},
+		"runtime's alternative":      {input{flags: "--runtime kind-podman"}, `flag --runtime: runtime "kind-podman"` + unsupported + "; use the default runtime, which needs no container, or --runtime podman"},
+		"network, no container":      {input{flags: "--network test"}, "flag --network: runtime embedded has no container"},
+		"network mode":               {input{flags: "--runtime podman --network host"}, "flag --network: want the name of a network"},
+		"address of the host":        {input{flags: "--runtime docker --kube-apiserver-bind-address 192.0.2.1"}, "flag --kube-apiserver-bind-address: runtime docker cannot listen on 192.0.2.1"},
 		"bare switch":                {input{flags: "--enable-metrics-server --simulate-metrics=false"}, "flag --simulate-metrics: it contradicts"},
 		"all together": {
 			input{files: withOptions("nodes: x, kindVersion: 0.30"), env: map[string]string{"KWOK_ETCD_PORT": "x"}, flags: "--cert-san /"},
