@@ -10,6 +10,10 @@ import (
 
 func (o Options) stageSettings(custom *crd.Client, share *shard.Share) stages.Settings {
 	settings := stages.Settings{Files: kwokkind.InFiles[*v1alpha1.Stage](o.Kwok), Overlay: o.OverlayStages, Disregard: o.Disregard, Share: share}
+	if o.Guest {
+		scope, _ := o.scope() // New has checked it.
+		settings.Manages = scope.Holds
+	}
 	if kwokkind.InAPI[*v1alpha1.Stage](o.Kwok) {
 		settings.API = custom.Stages
 	}

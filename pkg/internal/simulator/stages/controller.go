@@ -36,6 +36,8 @@ type Settings struct {
 	Files []*v1alpha1.Stage
 	// API is nil unless stages are read from there.
 	API *crd.Stages
+	// Manages, unless nil, tells the nodes to which, and to whose pods, apply steps may write.
+	Manages func(*metav1.ObjectMeta) bool
 	// Overlay leaves an object that no stage matches to the built-in behaviour.
 	Overlay bool
 	// Disregard matches the objects that neither stages nor the built-in behaviour touch.
@@ -83,7 +85,7 @@ func (s source) isSpecOf(object *v1alpha1.Stage) bool {
 func NewController(client coreclient.CoreV1Interface, objects dynamic.Interface, settings Settings, logger *slog.Logger) (*Controller, error) {
 	c := &Controller{
 		settings: settings,
-		sender:   &sender{client: client.RESTClient(), resources: newResources(client.RESTClient()), events: events.NewRecorder(client, logger)},
+		sender:   &sender{client: client.RESTClient(), resources: newResources(client.RESTClient()), events: events.NewRecorder(client, logger), manages: settings.Manages},
 		objects:  objects,
 		logger:   logger,
 		listed:   nothingToList{},

@@ -33,6 +33,7 @@ type sender struct {
 	client    rest.Interface
 	resources *resources
 	events    *events.Recorder
+	manages   func(*metav1.ObjectMeta) bool
 }
 
 // request begins a request as user, or as the simulator if that is empty.
@@ -141,6 +142,9 @@ func (s *sender) apply(ctx context.Context, source Object, action stage.Action) 
 		return err
 	}
 	namespace := cmp.Or(action.Target.GetNamespace(), source.GetNamespace(), metav1.NamespaceDefault)
+	if err := s.checkBounds(ctx, action.Target, namespace); err != nil {
+		return err
+	}
 	if action.Subresource == "" {
 		err = s.request(http.MethodPost, target, namespace, action.User).Param("fieldManager", fieldManager).
 			SetHeader("Content-Type", runtime.ContentTypeJSON).Body(action.Data).Do(ctx).Error()
