@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"os"
+	"os/exec"
 	"syscall"
 	"time"
 
@@ -29,7 +30,7 @@ func (s *story) signal(args []string) {
 	s.ts.Check(syscall.Kill(pid, s.signalNamed(args[0])))
 }
 
-// job is a kwokctl that runs beside the story. Unlike testscript's own
+// job is a kwokctl or kwok that runs beside the story. Unlike testscript's own
 // background commands, its output can be read meanwhile, and it is ended
 // before the story's clusters, whose locks it may hold, are deleted.
 type job struct {
@@ -38,16 +39,23 @@ type job struct {
 	err     error // set before done is closed
 }
 
-func (s *story) spawn(args []string) {
-	output, err := os.Create(s.ts.MkAbs(args[0] + ".out"))
+func (s *story) spawn(args []string) { s.start(args[0], s.command(context.Background(), args[1:]...)) }
+
+func (s *story) simulate(args []string) {
+	command := exec.Command("kwok", args[1:]...)
+	command.Dir, command.Env = string(s.sandbox), s.env()
+	s.start(args[0], command)
+}
+
+func (s *story) start(name string, command *exec.Cmd) {
+	output, err := os.Create(s.ts.MkAbs(name + ".out"))
 	s.ts.Check(err)
 	defer func() { _ = output.Close() }()
-	command := s.command(context.Background(), args[1:]...)
 	command.Stdout, command.Stderr = output, output
 	s.ts.Check(command.Start())
 
 	j := &job{process: command.Process, done: make(chan struct{})}
-	s.jobs[args[0]] = j
+	s.jobs[name] = j
 	go func() {
 		defer close(j.done)
 		j.err = command.Wait()

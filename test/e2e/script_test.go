@@ -14,7 +14,7 @@ import (
 )
 
 // TestStories runs testdata/*.txtar. In a story, $CLUSTER is the directory of
-// the default cluster, and these commands join testscript's own:
+// the default cluster and $DEFINITIONS that of our CRDs. These commands join testscript's own:
 //
 //	[!] kwokctl ARG...                run kwokctl; with !, it must exit with status 1
 //	[!] kubectl ARG...                the same for `kwokctl kubectl`
@@ -27,6 +27,8 @@ import (
 //	killkeeper                        kill the process that keeps the container on the host
 //	network VAR                       make a podman network
 //	spawn JOB ARG...                  start kwokctl, with all its output in the file JOB.out
+//	[!] kwok ARG...                   run kwok, as kwokctl above
+//	simulate JOB ARG...               start kwok, as spawn does
 //	[!] finish JOB [SIGNAL]           signal a job, and wait for its end
 //	freeport VAR...                   choose loopback ports that nothing will take
 //	holdport PORT                     listen on a loopback port until the story ends
@@ -47,6 +49,10 @@ func TestStories(t *testing.T) {
 
 func storyParams(t *testing.T) testscript.Params {
 	ports := newPortSource()
+	definitions, err := filepath.Abs("../../kustomize/crd/bases")
+	if err != nil {
+		t.Fatal(err)
+	}
 	return testscript.Params{
 		Dir:                "testdata",
 		RequireUniqueNames: true,
@@ -56,6 +62,7 @@ func storyParams(t *testing.T) testscript.Params {
 			env.Values[storyKey{}] = s
 			env.Vars = append(env.Vars, s.env()...)
 			env.Setenv("CLUSTER", filepath.Join(s.workDir(), "clusters", "kwok"))
+			env.Setenv("DEFINITIONS", definitions)
 			env.Setenv("RELEASES", os.Getenv(releasesVariable))
 			env.Setenv("PROMETHEUS", os.Getenv(prometheusVariable))
 			env.Defer(func() {
@@ -77,6 +84,8 @@ func storyParams(t *testing.T) testscript.Params {
 			"killkeeper": plain(0, (*story).killKeeper),
 			"network":    plain(1, (*story).network),
 			"spawn":      plain(2, (*story).spawn),
+			"kwok":       negatable(0, program("kwok")),
+			"simulate":   plain(2, (*story).simulate),
 			"finish":     negatable(1, (*story).finish),
 			"freeport":   plain(1, (*story).freePort),
 			"holdport":   plain(1, (*story).holdPort),

@@ -27,7 +27,7 @@ func (u unsupportedOption) asksFor(text string) bool {
 // remedy says what to use in its place. The first pattern that its field matches decides.
 func (u unsupportedOption) remedy() string {
 	for _, r := range []struct{ fields, text string }{
-		{`^kwok`, "the simulator is part of kwokctl"},
+		{`^kwok`, "the simulator is part of kwokctl; to use another, add --disable kwok-controller and run it against the cluster"},
 		{`^metricsServer`, "the metrics API is built in"},
 		{`^kind`, "the default runtime needs no kind"},
 		{`^(etcd[cu]tl|kectl|kubectl)`, "`kwokctl kubectl` and `kwokctl etcdctl` are built in"},

@@ -35,7 +35,7 @@ func NewHandler(connect Connect, options Options) http.Handler {
 		}
 		return func(w http.ResponseWriter, _ *http.Request) {
 			// kwok answers 405, whose text the API server would drop.
-			refuse(w, http.StatusBadRequest, "the cluster's KwokConfiguration has enableDebuggingHandlers: false; create the cluster without that")
+			refuse(w, http.StatusBadRequest, "the simulator's KwokConfiguration has enableDebuggingHandlers: false; take that out, and create the cluster or start kwok anew")
 		}
 	}
 	routes := http.NewServeMux()

@@ -141,5 +141,5 @@ func (k kindPair[Own, Shared, Entry, Key]) explain(verb string, err error) error
 	}
 	// With a colon, older clients would read the text as a Status in YAML, and show nothing.
 	return fmt.Errorf("%s is not possible, as kwokctl simulates this pod and no %s or Cluster%[2]s object covers this %s; "+
-		"create the cluster with one in --config, or apply one if --enable-crds names its kind", verb, k.kind, k.keyName)
+		"give one in the --config of create cluster or of kwok, or apply one if --enable-crds names its kind", verb, k.kind, k.keyName)
 }

@@ -39,6 +39,8 @@ type Server struct {
 	// ResourceMetric serves series.ResourceMetric while the cluster has no Metric.
 	ResourceMetric bool
 	Profiling      bool
+	// Plain is set if plain HTTP is served too. Discovery then names the scheme that was asked.
+	Plain bool
 	// Target is the host:port that discovery names. Empty, it is the one that was asked.
 	Target string
 }
@@ -182,6 +184,10 @@ func (s Server) discover(w http.ResponseWriter, r *http.Request, seen view) (int
 			}
 		}
 	}
+	scheme := "https"
+	if r.TLS == nil && s.Plain {
+		scheme = "http"
+	}
 	groups, listed := []targetGroup{}, sets.New[string]()
 	for _, endpoint := range seen.endpoints {
 		for _, place := range endpoint.Places(names) {
@@ -193,7 +199,7 @@ func (s Server) discover(w http.ResponseWriter, r *http.Request, seen view) (int
 			groups = append(groups, targetGroup{
 				Targets: []string{cmp.Or(s.Target, r.Host)},
 				// All have one address, so without an instance of its own each node's series would overwrite the others'.
-				Labels: map[string]string{"instance": place.Node, "metrics_name": endpoint.Name, "__scheme__": "https", "__metrics_path__": place.Path},
+				Labels: map[string]string{"instance": place.Node, "metrics_name": endpoint.Name, "__scheme__": scheme, "__metrics_path__": place.Path},
 			})
 		}
 	}

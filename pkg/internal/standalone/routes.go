@@ -35,7 +35,7 @@ func (p *program) routes(connection *rest.Config, options simulator.Options, fro
 		runtime.SetBlockProfileRate(1)
 	}
 	streams := kubelet.NewHandler(connect, kubelet.Options{SimulateLogs: *shared.SimulateLogs, Programs: &front.programs, Targets: targets, RefusesStreams: !debugging})
-	scrapes := scrape.Server{Connect: connect, Meter: meter, Profiling: debugging && ptr.Deref(own.EnableProfilingHandler, true)}
+	scrapes := scrape.Server{Connect: connect, Meter: meter, Plain: true, Profiling: debugging && ptr.Deref(own.EnableProfilingHandler, true)}
 
 	routes := http.NewServeMux()
 	open := scrapes.Before(front.gate.asKubelet(streams))

@@ -106,7 +106,7 @@ func TestNodesNeverOverlapAcrossDeletionsAndRestarts(t *testing.T) {
 				t.Fatalf("seed %d: %v %s", seed, err, network.Problem)
 			}
 			ranged := newDraft(node, record{})
-			ranged.setPodRanges(ranges)
+			ranged.setPodRanges(ranges, false)
 			node = settled(&ranged.Node, settings, network, start)
 			info := infoOf(node)
 			if !info.Ready || 1<<(32-info.PodRanges[0].Bits())-2 < pods {

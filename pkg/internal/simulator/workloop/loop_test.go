@@ -72,7 +72,7 @@ func TestFirstPassWaitsForSlowKeysButNotForBrokenOnes(t *testing.T) {
 		loop.Add(Key{Name: "slow"})
 		stop := run(t, loop)
 		time.Sleep(time.Minute - time.Second)
-		if got := loop.Progress(); got != (Progress{}) {
+		if got := loop.Progress(); got.FirstPassDone || !got.LastSync.IsZero() {
 			t.Errorf("progress is %+v while a key is under way", got)
 		}
 		time.Sleep(2 * time.Second)

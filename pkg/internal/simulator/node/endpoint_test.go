@@ -1,0 +1,52 @@
+package node
+
+import (
+	"fmt"
+	"net/netip"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+)
+
+// asGuest returns a node after all the writes of a guest at this address and port.
+func asGuest(t *testing.T, node *corev1.Node, ip string, port int32, pool string) *corev1.Node {
+	t.Helper()
+	guest := settings
+	guest.Guest, guest.KubeletPort = true, port
+	guest.Endpoint.IP, guest.PodCIDRs = netip.MustParseAddr(ip), []netip.Prefix{netip.MustParsePrefix(pool)}
+	addresses := newAllocator(guest)
+	for range 5 {
+		addresses.observe(node)
+		next, err := planner{settings: guest, allocate: addresses.allocate}.next(node, rule.Set{}, start)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if next.part == partNone {
+			return node
+		}
+		node = next.node
+	}
+	t.Fatal("the writes do not end")
+	return nil
+}
+
+func TestGuestMoves(t *testing.T) {
+	for name, test := range map[string]struct{ node, pool, want string }{
+		"a bare node follows":    {"{}", "10.0.0.0/9", "[{InternalIP 192.0.2.2}] 2 [] [10.0.0.0/24]"},
+		"a small pool is shared": {"{}", "10.0.0.0/20", "[{InternalIP 192.0.2.2}] 2 [] [10.0.0.0/20]"},
+		"the author's values stay": {
+			"{spec: {podCIDR: 10.9.0.0/24, podCIDRs: [10.9.0.0/24]}, status: {addresses: [{type: InternalIP, address: 192.0.2.9}], daemonEndpoints: {kubeletEndpoint: {Port: 9}}}}",
+			"10.0.0.0/9", "[{InternalIP 192.0.2.9}] 9 [10.9.0.0/24] [10.9.0.0/24]",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			node := asGuest(t, asGuest(t, parse(t, test.node), "192.0.2.1", 1, test.pool), "192.0.2.2", 2, test.pool)
+			got := fmt.Sprintf("%v %d %v %v", node.Status.Addresses, node.Status.DaemonEndpoints.KubeletEndpoint.Port, node.Spec.PodCIDRs, podRanges(node))
+			if got != test.want || !infoOf(node).Ready {
+				t.Errorf("got %s, ready %v; want %s", got, infoOf(node).Ready, test.want)
+			}
+		})
+	}
+}
