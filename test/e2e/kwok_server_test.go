@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,9 +14,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/remotecommand"
-
-	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 )
 
 // TestKwokExecNeedsRights calls the server of the program kwok as an API server does.
@@ -72,10 +70,12 @@ func TestKwokExecNeedsRights(t *testing.T) {
 		}
 	}
 	for user, want := range map[string]string{"allowed": "hello\n", "stranger": `user "stranger" may not create nodes/proxy`} {
-		pair, err := pki.Dir(filepath.Join(c.workDir(), "clusters", "kwok", "pki")).IssueUser(user, nil)
+		kubeconfig, err := c.run("get", "kubeconfig", "--user", user, "--group", "testers")
+		check(nil, err)
+		identity, err := clientcmd.RESTConfigFromKubeConfig([]byte(kubeconfig))
 		check(nil, err)
 		executor, err := remotecommand.NewSPDYExecutor(
-			&rest.Config{TLSClientConfig: rest.TLSClientConfig{Insecure: true, CertData: pair.CertPEM, KeyData: pair.KeyPEM}}, http.MethodPost, target)
+			&rest.Config{TLSClientConfig: rest.TLSClientConfig{Insecure: true, CertData: identity.CertData, KeyData: identity.KeyData}}, http.MethodPost, target)
 		check(nil, err)
 		var output strings.Builder
 		ctx, cancel := context.WithTimeout(ctx, patience)
