@@ -169,7 +169,7 @@ func (c Container) Remove(ctx context.Context) error {
 
 func (c Container) clear(ctx context.Context) error {
 	if _, err := c.remove(ctx); err != nil {
-		return fmt.Errorf("remove container %s: %w", Name(c.dir), err)
+		return fmt.Errorf("remove container %s: %w; try again once %s works", Name(c.dir), err, c.Engine)
 	}
 	return os.RemoveAll(c.dir.ContainerLock())
 }
