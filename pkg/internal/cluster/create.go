@@ -207,7 +207,7 @@ func (c *Cluster) warnOfExposure() {
 		if !isLoopback(options.BindAddress) {
 			who = "whoever reaches this machine"
 		}
-		c.manager.Console.Warn(fmt.Sprintf("port %d gives %s an administrator's rights, with no credentials", options.KubeApiserverInsecurePort, who))
+		c.manager.Console.Warn(fmt.Sprintf("port %d is unauthenticated: it gives %s an administrator's rights", options.KubeApiserverInsecurePort, who))
 	}
 }
 
