@@ -29,7 +29,6 @@ func TestKwokExecNeedsRights(t *testing.T) {
 		}
 	}
 	ctx, create, named := t.Context(), metav1.CreateOptions{}, metav1.ObjectMeta{Name: "default"}
-	check(c.client.CoreV1().ServiceAccounts("default").Create(ctx, &corev1.ServiceAccount{ObjectMeta: named}, create))
 	check(c.client.CoreV1().Nodes().Create(ctx, &corev1.Node{ObjectMeta: named}, create))
 	check(c.client.CoreV1().Pods("default").Create(ctx, &corev1.Pod{
 		ObjectMeta: named, Spec: corev1.PodSpec{NodeName: named.Name, Containers: []corev1.Container{{Name: "app", Image: "app"}}},
