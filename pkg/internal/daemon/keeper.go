@@ -53,7 +53,7 @@ func keep(ctx context.Context, options Options, stored *v1alpha1.KwokctlConfigur
 	for target, address := range container.Tunnelled(stored.Options, planned, chosen) {
 		listener, err := net.Listen("tcp", address)
 		if err != nil {
-			return fmt.Errorf("%w: free it, or create the cluster with another port", err)
+			return fmt.Errorf("%w: free it, or create the cluster with another %s", err, settingOf(stored.Options, target))
 		}
 		defer func() { _ = listener.Close() }()
 		go tunnel.Forward(ctx, listener, ports.Address(container.TunnelHost, chosen.Tunnel), credentials, target)
@@ -71,6 +71,14 @@ func keep(ctx context.Context, options Options, stored *v1alpha1.KwokctlConfigur
 		return err
 	}
 	return explainExit(dir, box.Engine, exit, options.Log)
+}
+
+// settingOf names what gave a listener its address. ChoosePorts has checked those that other flags give.
+func settingOf(options v1alpha1.KwokctlOptions, address string) string {
+	if plan.InsecureURL(options) == "http://"+address {
+		return "--kube-apiserver-insecure-port"
+	}
+	return "port in that component's ports or arguments"
 }
 
 func explainExit(dir state.Dir, engine container.Engine, exit error, log io.Writer) error {
