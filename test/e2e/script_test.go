@@ -37,6 +37,8 @@ import (
 //	mirror                            serve ./mirror at $MIRROR in place of the release sites, and list what is asked in ./requests
 //	publish DIR FILE...               put files with their digests into a directory of the mirror
 //	stub ANSWER FILE...               write programs that answer --version, and else fail
+//	registry                          serve a registry at $REGISTRY, and hide the machine's engines
+//	image NAME FILE=PATH... [CONFIG]  push an image of those files; CONFIG is its configuration as JSON
 //	keypair FILE                      write a new private key
 //	digest VAR FILE                   keep a file's SHA-256 digest
 //	replace FILE PATTERN TEXT         edit a file, in which the pattern must match
@@ -94,6 +96,8 @@ func storyParams(t *testing.T) testscript.Params {
 			"mirror":     plain(0, (*story).mirror),
 			"publish":    plain(2, (*story).publish),
 			"stub":       plain(2, (*story).stub),
+			"registry":   plain(0, (*story).registry),
+			"image":      plain(2, (*story).image),
 			"keypair":    plain(1, (*story).keyPair),
 			"digest":     plain(2, (*story).digest),
 			"replace":    plain(3, (*story).replace),

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -20,7 +21,7 @@ const (
 
 // ask returns what the program prints when asked for its version. One that does not know
 // the question, or does not end, has still run, and is no error.
-func ask(ctx context.Context, path, component string) (string, error) {
+func ask(ctx context.Context, path, component string, loader []string) (string, error) {
 	// Or a bare name would be looked up in the PATH.
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -30,13 +31,14 @@ func ask(ctx context.Context, path, component string) (string, error) {
 	if component == kubectl {
 		args = []string{"version", "--client", "-o", "json"}
 	}
+	words := slices.Concat(loader, []string{path}, args)
 	limited, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	output, err := run(limited, path, args)
+	output, err := run(limited, words)
 	// A file that was just written is busy while any child, forked meanwhile, has yet to exec.
 	for errors.Is(err, syscall.ETXTBSY) && limited.Err() == nil {
 		time.Sleep(10 * time.Millisecond)
-		output, err = run(limited, path, args)
+		output, err = run(limited, words)
 	}
 
 	var exit *exec.ExitError
@@ -57,9 +59,9 @@ func ask(ctx context.Context, path, component string) (string, error) {
 	return output, nil
 }
 
-func run(ctx context.Context, path string, args []string) (string, error) {
+func run(ctx context.Context, words []string) (string, error) {
 	var output head
-	command := exec.CommandContext(ctx, path, args...)
+	command := exec.CommandContext(ctx, words[0], words[1:]...)
 	command.Stdout, command.Stderr = &output, &output
 	// A wrapper script must not leave its child behind.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

@@ -124,7 +124,7 @@ func (c Cache) fetch(ctx context.Context, reference string, q request) (Fetched,
 	if r, ok := c.cached(q.source, home); ok && q.isMetBy(r) {
 		return Fetched{Path: home, Verified: r.Verified}, nil
 	}
-	stage, done, err := c.stage(ctx, locked)
+	stage, done, err := c.Stage(ctx, locked)
 	if err != nil {
 		return Fetched{}, err
 	}

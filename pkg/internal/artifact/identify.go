@@ -22,18 +22,19 @@ var errOtherPlatform = errors.New("this machine is " + thisPlatform)
 // Identify returns the release of Kubernetes, or of etcd, that the program was built from, or nil if
 // that is unknown. It reads the Go build info, and runs the program only if that does not tell.
 // A vendor's suffix is dropped; alpha.N, beta.N and rc.N are kept. A file that cannot run is an error.
-func Identify(ctx context.Context, path, component string) (*semver.Version, error) {
+// loader is the command to start the program through, if it needs one.
+func Identify(ctx context.Context, path, component string, loader ...string) (*semver.Version, error) {
 	if err := checkExecutable(path); err != nil {
 		return nil, err
 	}
-	version, err := identify(ctx, path, component)
+	version, err := identify(ctx, path, component, loader...)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return version, nil
 }
 
-func identify(ctx context.Context, path, component string) (*semver.Version, error) {
+func identify(ctx context.Context, path, component string, loader ...string) (*semver.Version, error) {
 	var built *semver.Version
 	platform := thisPlatform
 	if info, err := buildinfo.ReadFile(path); err == nil {
@@ -46,7 +47,7 @@ func identify(ctx context.Context, path, component string) (*semver.Version, err
 	if built != nil && platform == thisPlatform {
 		return built, nil
 	}
-	answer, err := ask(ctx, path, component)
+	answer, err := ask(ctx, path, component, loader)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, err

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// stage waits for the sole right to write the cached file at home, and returns an empty directory to
+// Stage waits for the sole right to write the cached file at home, and returns an empty directory to
 // prepare it in. The directory is itself the lock, which dies with its holder.
-func (c Cache) stage(ctx context.Context, home string) (dir string, done func(), err error) {
+func (c Cache) Stage(ctx context.Context, home string) (dir string, done func(), err error) {
 	// Relative, so that all who reach the cache agree on the name, by whatever path.
 	key, err := filepath.Rel(c.Dir, home)
 	if err != nil {

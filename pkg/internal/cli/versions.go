@@ -97,7 +97,7 @@ func (a *app) getArtifacts() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "artifacts",
 		Short: "List the programs that a cluster needs beside kwokctl",
-		Long: "List the URL or path of each program that a cluster needs beside kwokctl: those of the cluster if it exists\n" +
+		Long: "List the URL, path or image of each program that a cluster needs beside kwokctl: those of the cluster if it exists\n" +
 			"and no option flag is given, else those that create would choose.",
 		Example: "  kwokctl get artifacts --kube-version v1.31.4",
 		Args:    noArgs,
@@ -111,10 +111,7 @@ func (a *app) getArtifacts() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		references := chosen.chooser.Artifacts(chosen.set, chosen.own)
-		if filter.value == "image" {
-			references = []string{} // No runtime needs one.
-		}
+		references := chosen.chooser.Artifacts(chosen.set, chosen.own, filter.value)
 		if output.value != "name" {
 			return ui.Encode(a.Out, output.value, references)
 		}

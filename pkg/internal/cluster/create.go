@@ -167,6 +167,10 @@ func (c *Cluster) fileSteps() ([]step, error) {
 	if err != nil {
 		return nil, err
 	}
+	volumes, err := c.volumeSteps(inputs)
+	if err != nil {
+		return nil, err
+	}
 	steps := []step{
 		quick(c.Dir.MarkUnfinished, ui.Command("mkdir", "-p", string(c.Dir))),
 		c.saveStep(),
@@ -177,7 +181,7 @@ func (c *Cluster) fileSteps() ([]step, error) {
 	for _, file := range inputs {
 		steps = append(steps, quick(func() error { return state.WriteFile(file.Path, file.Content) }, writeLine(file.Path, file.Content)))
 	}
-	return steps, nil
+	return append(steps, volumes...), nil
 }
 
 // interfaceAddresses is empty where a sandbox hides them; loopback still works then.

@@ -68,6 +68,7 @@ func readOne(path, kind string) (*unstructured.Unstructured, error) {
 // connectScheduler points a scheduler's configuration at this cluster. Its
 // client has no rate limit unless the file sets one.
 func (c *Cluster) connectScheduler(file *unstructured.Unstructured) error {
+	withHostPaths(config.MountsOf(c.Config, config.KubeScheduler), file.Object)
 	connection, ok := file.Object["clientConnection"].(map[string]any)
 	if !ok && file.Object["clientConnection"] != nil {
 		return fmt.Errorf("%s: clientConnection must be an object", c.Config.Options.KubeSchedulerConfig)

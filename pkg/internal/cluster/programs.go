@@ -13,6 +13,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/artifact"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/imagestore"
 	"github.com/kwokctl/kwokctl/pkg/internal/programs"
 	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
@@ -57,15 +58,29 @@ func (c *Cluster) renewPrograms(ctx context.Context) error {
 	if err == nil {
 		set, err = chooser.Renew(ctx, set)
 	}
+	var fetched []v1alpha1.Program
 	if err == nil {
-		// This brings back what has gone from the cache, to the same path.
-		_, err = chooser.Own(ctx, slices.DeleteFunc(config.OutsidePrograms(c.Config), func(own v1alpha1.Component) bool {
+		// This brings back what has gone from the cache.
+		fetched, err = chooser.Own(ctx, slices.DeleteFunc(config.OutsidePrograms(c.Config), func(own v1alpha1.Component) bool {
 			_, missing := os.Stat(c.program(own.Name).Path)
 			return missing == nil
 		}))
 	}
 	if err != nil {
 		return err
+	}
+	for _, program := range append(programs.Store(nil, set), fetched...) {
+		if old := c.program(program.Name).Path; imagestore.DirOf(old) != imagestore.DirOf(program.Path) && !c.manager.DryRun {
+			c.manager.Console.Warn(fmt.Sprintf("the image that %s ran has gone from the cache, and its tag now stands for another", program.Name))
+		}
+	}
+	for _, program := range fetched {
+		if index := c.programIndex(program.Name); index >= 0 && c.Config.Status.Programs[index].Path != program.Path {
+			c.Config.Status.Programs[index].Path = program.Path
+			if err := c.manager.run(ctx, c.saveStep()); err != nil {
+				return err
+			}
+		}
 	}
 	for _, choice := range set {
 		if old, _ := before.Get(choice.Name); old.Source != choice.Source || old.Label() != choice.Label() {

@@ -6,8 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
+	"github.com/kwokctl/kwokctl/pkg/internal/programs"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 )
 
@@ -19,6 +22,9 @@ func (m *Manager) reuse(ctx, limited context.Context, dir state.Dir, options Cre
 	name := dir.Name()
 	cluster, err := m.Open(name)
 	if err != nil {
+		return err
+	}
+	if err := cluster.requireImages(&options.Config.Cluster); err != nil {
 		return err
 	}
 	ready := cluster.Status(limited).State == control.Ready
@@ -41,4 +47,14 @@ func (m *Manager) reuse(ctx, limited context.Context, dir state.Dir, options Cre
 		return err
 	}
 	return m.run(ctx, cluster.recordKubeconfigsStep(options.Kubeconfigs), cluster.addContextStep(options.Kubeconfigs))
+}
+
+// requireImages fails where a mere warning would let tests pass against another program than the one under test.
+func (c *Cluster) requireImages(wanted *v1alpha1.KwokctlConfiguration) error {
+	for _, component := range wanted.Options.Components {
+		if image := config.ImageOf(wanted, component); image != "" && image != config.ImageOf(c.Config, component) {
+			return fmt.Errorf("cluster %q exists, and its %s is not from %s: first run %s", c.Dir.Name(), component, programs.Shown(image), c.commandFor("delete", "cluster"))
+		}
+	}
+	return nil
 }

@@ -155,6 +155,7 @@ func (c *Cluster) walk(ctx, limited context.Context, path []skew.Step, asked v1a
 		if err := m.run(limited, quick(func() error { return halt(limited, c.Dir) })); err != nil {
 			return err
 		}
+		c.recordSources(step.Set, path[len(path)-1].Set, asked)
 		if err := c.saveSet(limited, step.Set); err != nil {
 			return err
 		}
@@ -180,11 +181,17 @@ func (c *Cluster) record(asked v1alpha1.KwokctlOptions) {
 	stored.EtcdVersion = cmp.Or(asked.EtcdVersion, stored.EtcdVersion)
 	stored.AllowVersionSkew, stored.BinaryDirs, stored.CacheDir = asked.AllowVersionSkew, asked.BinaryDirs, asked.CacheDir
 	stored.KubeBinaryPrefix, stored.EtcdBinaryPrefix = asked.KubeBinaryPrefix, asked.EtcdBinaryPrefix
-	for component, reference := range config.Binaries(stored) {
-		if c.program(component).Source == string(skew.Named) {
-			*reference = cmp.Or(*config.Binaries(&asked)[component], *reference)
-		} else {
+}
+
+// recordSources keeps the option of each named program in step with what is to run, since an image decides how its program starts.
+func (c *Cluster) recordSources(next, last skew.Set, asked v1alpha1.KwokctlOptions) {
+	for component, reference := range config.Binaries(&c.Config.Options) {
+		choice, _ := next.Get(component)
+		switch final, _ := last.Get(component); {
+		case choice.Source != skew.Named:
 			*reference = ""
+		case choice.Location == final.Location:
+			*reference = cmp.Or(*config.Binaries(&asked)[component], *reference)
 		}
 	}
 }

@@ -176,15 +176,18 @@ func (w writtenOptions) hasDefaultKubeVersion() bool {
 // meaninglessOptions are kwok's options that ask for nothing that could be done here, whatever their value.
 func meaninglessOptions() []string { return []string{"kwokVersion", "binSuffix"} }
 
-// unusedImages lists the images that have no part in a cluster of programs: all in a document of the
-// binary runtime, and otherwise those whose program the user also names.
+// unusedImages lists the images that a file for several of kwok's runtimes holds for the others: those whose
+// program it also names, and in a document of the binary runtime all but an image that a program is taken from.
 func (w writtenOptions) unusedImages(frozen []string) []string {
 	var fields []string
-	for _, u := range unsupportedOptions() {
-		component, isImage := strings.CutSuffix(strings.TrimSuffix(u.field, "Prefix"), "Image")
-		program := component + "Binary"
-		if isImage && (w.text("runtime") == Binary || w[program] != nil && !slices.Contains(frozen, program)) {
-			fields = append(fields, u.field)
+	for field := range w {
+		stem, isImage := strings.CutSuffix(strings.TrimSuffix(field, "Prefix"), "Image")
+		program := stem + "Binary"
+		givesProgram := slices.ContainsFunc(imagedComponents(), func(c imaged) bool { return field == c.stem+"Image" })
+		isKnown := givesProgram || slices.ContainsFunc(imagedComponents(), func(c imaged) bool { return field == c.prefix }) ||
+			slices.ContainsFunc(unsupportedOptions(), func(u unsupportedOption) bool { return u.field == field })
+		if isImage && isKnown && (w.text("runtime") == Binary && !givesProgram || w[program] != nil && !slices.Contains(frozen, program)) {
+			fields = append(fields, field)
 		}
 	}
 	return fields

@@ -47,19 +47,24 @@ func TestDumpGivesWhatTheUserChose(t *testing.T) {
 	}
 }
 
-func TestDumpRefusesChosenImages(t *testing.T) {
-	for field, edits := range map[string][]string{
-		"kubeSchedulerImage":  {"registry.k8s.io/kube-scheduler:", "example.test/kube-scheduler:"},
-		"kubeApiserverImage":  {"kube-apiserver:v1.30.2", "kube-apiserver:v1.30.20"},
-		"kwokControllerImage": {"kwok/kwok:v0.6.0", "kwok/kwok:v0.6.1"},
-		"etcdImage":           {"registry.k8s.io/etcd:", "registry.k8s.io/mine:"},
+func TestDumpKeepsChosenImages(t *testing.T) {
+	for component, test := range map[string]struct{ old, new, want string }{
+		KubeScheduler: {"registry.k8s.io/kube-scheduler:", "example.test/kube-scheduler:", "example.test/kube-scheduler:v1.30.2"},
+		KubeApiserver: {"kube-apiserver:v1.30.2", "kube-apiserver:v1.30.20", "registry.k8s.io/kube-apiserver:v1.30.20"},
+		Etcd:          {"registry.k8s.io/etcd:", "registry.k8s.io/mine:", "registry.k8s.io/mine:3.5.11-0"},
 	} {
-		t.Run(field, func(t *testing.T) {
-			_, err := dump(t, edits...).load(t)
-			if err == nil || strings.Contains(err.Error(), "\n") || !strings.Contains(err.Error(), "options."+field+": this release does not support it") {
-				t.Errorf("got %v", err)
+		t.Run(component, func(t *testing.T) {
+			if got := ImageOf(&dump(t, test.old, test.new).mustLoad(t).Cluster, component); got != "image://"+test.want {
+				t.Errorf("got %q", got)
 			}
 		})
+	}
+}
+
+func TestDumpRefusesAChosenSimulatorImage(t *testing.T) {
+	_, err := dump(t, "kwok/kwok:v0.6.0", "kwok/kwok:v0.6.1").load(t)
+	if err == nil || strings.Contains(err.Error(), "\n") || !strings.Contains(err.Error(), "options.kwokControllerImage: this release does not support it") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -70,8 +75,9 @@ func TestWrittenFileIsNoDump(t *testing.T) {
 		t.Errorf("got %+v", o)
 	}
 	wantLines(t, loaded.Warnings, []string{"ignored, as they are kwok's own defaults or have no meaning here: a.yaml: kwokVersion"})
-	if _, err := (input{files: withOptions("kubeVersion: v1.30.2, kubeApiserverImage: 'registry.k8s.io/kube-apiserver:v1.30.2'")}).load(t); err == nil {
-		t.Error("an image that the user wrote is accepted")
+	loaded = input{files: withOptions("kubeVersion: v1.30.2, kubeApiserverImage: 'registry.k8s.io/kube-apiserver:v1.30.2'")}.mustLoad(t)
+	if ImageOf(&loaded.Cluster, KubeApiserver) == "" {
+		t.Error("an image that the user wrote is dropped")
 	}
 }
 
@@ -84,8 +90,8 @@ func TestImagesGiveWayToPrograms(t *testing.T) {
 	}
 	wantLines(t, loaded.Warnings, []string{summary + "kubeSchedulerImage"})
 	loaded = input{files: withOptions("runtime: binary, etcdImage: mine, kubeImagePrefix: example.test")}.mustLoad(t)
-	wantLines(t, loaded.Warnings, []string{summary + "etcdImage, kubeImagePrefix"})
-	if _, err := (input{files: withOptions("kubeApiserverBinary: /bin/mine, kubeSchedulerImage: mine")}).load(t); err == nil {
-		t.Error("an image with no program in its place is accepted")
+	wantLines(t, loaded.Warnings, []string{summary + "kubeImagePrefix"})
+	if ImageOf(&loaded.Cluster, Etcd) == "" {
+		t.Error("an image with no program in its place is dropped")
 	}
 }

@@ -113,11 +113,13 @@ func (l *loader) resolve(flags *Flags) (*Loaded, error) {
 	l.checkInsecureProxy()
 	l.checkController()
 	l.resolveOwnComponents()
+	l.resolveImages()
 	l.resolvePrometheus()
 	l.checkObjects()
 	l.checkKwokObjects()
 	l.resolveHeartbeat()
 	l.resolvePatches()
+	l.applyVolumes()
 	if len(l.problems) == 0 {
 		l.checkHeartbeat()
 	}

@@ -36,7 +36,7 @@ func TestHelpShowsWhatWorks(t *testing.T) {
 	help := fs.FlagUsages()
 	for text, want := range map[string]bool{
 		"--nodes number": true, "(default 10.0.0.0/9)": true, "--extra-args component=key=value": true,
-		"--disable-kube-scheduler": false, "--etcd-image": false, "(default )": false,
+		"--disable-kube-scheduler": false, "--jaeger-image": false, "(default )": false,
 	} {
 		if strings.Contains(help, text) != want {
 			t.Errorf("%q in the help: want %t\n%s", text, want, help)

@@ -70,10 +70,20 @@ func (l *loader) resolveOwn(c *v1alpha1.Component) (err error) {
 		return fmt.Errorf("%s is built in; change it with componentsPatches or its --%[1]s-binary flag", c.Name)
 	case slices.Contains([]string{"audit", "daemon", "kubelet", "kubectl"}, c.Name):
 		return fmt.Errorf("the name %s is taken; choose another", c.Name)
-	case c.Image != "" || c.User != "" || len(c.Volumes) > 0:
-		return fmt.Errorf("image, user and volumes: %w; remove them, and give binary", errUnsupported)
-	case (c.Binary == "") == (len(c.Command) == 0):
-		return errors.New("give either binary or command")
+	case c.User != "":
+		return fmt.Errorf("user: %w; remove it, as every component runs as the daemon's user", errUnsupported)
+	case (c.Binary == "") == (len(c.Command) == 0 && c.Image == ""):
+		return errors.New("give either binary, or command or image")
+	}
+	for index := range c.Volumes {
+		if err := l.resolveVolume(&c.Volumes[index]); err != nil {
+			return fmt.Errorf("volumes[%d]: %w", index, err)
+		}
+	}
+	if c.Image != "" {
+		if err := resolveOwnImage(c); err != nil {
+			return err
+		}
 	}
 	for _, variable := range c.Envs {
 		if !isWord(variable.Name) {

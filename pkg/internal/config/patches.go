@@ -3,11 +3,8 @@ package config
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"k8s.io/utils/ptr"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 )
@@ -23,10 +20,10 @@ func (l *loader) mergePatches(source string, patches []v1alpha1.ComponentPatch) 
 	earlier := len(l.patches)
 	for i, p := range patches {
 		origin := fmt.Sprintf("%s: componentsPatches[%d]", source, i)
-		if mount := neededMount(p); mount != "" {
-			l.fail(origin+".extraVolumes", fmt.Errorf("%w, as components run on the host; name the hostPath in place of %s", errUnsupported, mount))
-		} else if len(p.ExtraVolumes) > 0 {
-			l.ignore(source, fmt.Sprintf("componentsPatches[%d].extraVolumes", i))
+		for j := range p.ExtraVolumes {
+			if err := l.resolveVolume(&p.ExtraVolumes[j]); err != nil {
+				l.fail(fmt.Sprintf("%s.extraVolumes[%d]", origin, j), err)
+			}
 		}
 		for j, env := range p.ExtraEnvs {
 			if !isWord(env.Name) {
@@ -46,27 +43,12 @@ func (l *loader) mergePatches(source string, patches []v1alpha1.ComponentPatch) 
 			if old.Name == p.Name && p.ExtraEnvs != nil {
 				old.ExtraEnvs = nil
 			}
+			if old.Name == p.Name && p.ExtraVolumes != nil {
+				old.ExtraVolumes = nil
+			}
 		}
 		l.patches = append(l.patches, patch{p, origin})
 	}
-}
-
-// neededMount returns a mount path that the patch's own values name, and that differs from its path on the host.
-func neededMount(p v1alpha1.ComponentPatch) string {
-	var values []string
-	for _, arg := range p.ExtraArgs {
-		values = append(values, ptr.Deref(arg.Value, ""))
-	}
-	for _, env := range p.ExtraEnvs {
-		values = append(values, env.Value)
-	}
-	for _, volume := range p.ExtraVolumes {
-		mount := filepath.Clean(volume.MountPath)
-		if mount != filepath.Clean(volume.HostPath) && slices.ContainsFunc(values, func(value string) bool { return strings.HasPrefix(value+"/", mount+"/") }) {
-			return mount
-		}
-	}
-	return ""
 }
 
 // checkPatchNames waits until all files are read, since a later one may add the component.
@@ -141,7 +123,7 @@ func isPath(key, value string) bool {
 // resolvePatches joins the patches into one for each component that runs.
 func (l *loader) resolvePatches() {
 	l.patches = slices.DeleteFunc(l.patches, func(p patch) bool {
-		return len(p.ExtraArgs)+len(p.ExtraEnvs) == 0 || !l.warnUnlessRunning(p.origin, p.Name)
+		return len(p.ExtraArgs)+len(p.ExtraEnvs)+len(p.ExtraVolumes) == 0 || !l.warnUnlessRunning(p.origin, p.Name)
 	})
 	l.Warnings = slices.Compact(l.Warnings)
 	for _, name := range l.options.Components {
@@ -150,9 +132,10 @@ func (l *loader) resolvePatches() {
 			if p.Name == name {
 				joined.ExtraArgs = append(joined.ExtraArgs, p.ExtraArgs...)
 				joined.ExtraEnvs = append(joined.ExtraEnvs, p.ExtraEnvs...)
+				joined.ExtraVolumes = append(joined.ExtraVolumes, p.ExtraVolumes...)
 			}
 		}
-		if len(joined.ExtraArgs)+len(joined.ExtraEnvs) > 0 {
+		if len(joined.ExtraArgs)+len(joined.ExtraEnvs)+len(joined.ExtraVolumes) > 0 {
 			l.Cluster.ComponentsPatches = append(l.Cluster.ComponentsPatches, joined)
 		}
 	}

@@ -88,7 +88,7 @@ func TestLoadRefuses(t *testing.T) {
 		"no version":                 {input{flags: "--component-version kubelet="}, "flag --component-version: want name=constraint"},
 		"value in the key":           {patches("{name: etcd, extraArgs: [{key: a=b}]}"), "a.yaml: componentsPatches[0].extraArgs[0]: want the name of a flag"},
 		"nameless variable":          {patches("{name: etcd, extraEnvs: [{value: a}]}"), "a.yaml: componentsPatches[0].extraEnvs[0].name: want"},
-		"volumes":                    {patches("{name: etcd, extraArgs: [{key: a, value: /in/a}], extraVolumes: [{hostPath: /out, mountPath: /in}]}"), "a.yaml: componentsPatches[0].extraVolumes" + unsupported},
+		"volumes":                    {patches("{name: etcd, extraVolumes: [{hostPath: /out, mountPath: in}]}"), "a.yaml: componentsPatches[0].extraVolumes[0]: want a mountPath that starts with /"},
 		"other kind":                 {input{files: []string{header + "---\nkind: ResourcePatch"}}, "a.yaml (document 2): kind ResourcePatch" + unsupported},
 		"add-on":                     {input{flags: "--enable jaeger"}, `flag --enable: component "jaeger"` + unsupported},
 		"other runtime":              {input{env: map[string]string{"KWOK_RUNTIME": "kind"}}, `KWOK_RUNTIME: runtime "kind"` + unsupported},
@@ -177,7 +177,6 @@ func TestRefusalsNameARemedy(t *testing.T) {
 	for want, in := range map[string]input{
 		"the simulator is part of kwokctl": {flags: "--kwok-controller-binary kwok"},
 		"the metrics API is built in":      {files: withOptions("metricsServerPort: 1")},
-		"its -binary flag":                 {env: map[string]string{"KWOK_KUBE_IMAGE_PREFIX": "a"}},
 		"`kwokctl etcdctl` are built in":   {files: withOptions("etcdctlBinary: a")},
 		"`kwokctl report`":                 {flags: "--kueueviz-port 1"},
 		"--apply":                          {env: map[string]string{"KWOK_KUEUE_IMAGE": "a"}},

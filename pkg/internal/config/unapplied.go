@@ -64,7 +64,8 @@ func (l *Loaded) holds(o option, stored *v1alpha1.KwokctlOptions) bool {
 }
 
 func (p patch) isPartOf(stored v1alpha1.ComponentPatch) bool {
-	return p.Name == stored.Name && containsAll(stored.ExtraArgs, p.ExtraArgs) && containsAll(stored.ExtraEnvs, p.ExtraEnvs)
+	return p.Name == stored.Name && containsAll(stored.ExtraArgs, p.ExtraArgs) && containsAll(stored.ExtraEnvs, p.ExtraEnvs) &&
+		containsAll(stored.ExtraVolumes, p.ExtraVolumes)
 }
 
 func containsAll[T any](have, wanted []T) bool {

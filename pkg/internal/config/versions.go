@@ -75,6 +75,7 @@ func (l *loader) warnOfDefaultFile() {
 	fields := []string{
 		"runtime", "kubeVersion", "etcdVersion", "componentVersions",
 		"etcdBinary", "kubeApiserverBinary", "kubeControllerManagerBinary", "kubeSchedulerBinary",
+		"etcdImage", "kubeApiserverImage", "kubeControllerManagerImage", "kubeSchedulerImage", "kubeImagePrefix", "etcdImagePrefix",
 	}
 	if l.origins["runtime"] == "" {
 		fields[0] = "runtimes"

@@ -33,6 +33,10 @@ func (l *launcher) startChild(ctx context.Context, slot *slot, reason string) (i
 	if err != nil {
 		return nil, err
 	}
+	program, err := component.Process()
+	if err != nil {
+		return nil, err
+	}
 	check, err := probe(pki.Dir(l.dir.PKI()), component.Probe)
 	if err != nil {
 		return nil, err
@@ -43,10 +47,10 @@ func (l *launcher) startChild(ctx context.Context, slot *slot, reason string) (i
 	supervisor, err := process.Start(ctx, process.Spec{
 		Name: slot.Name,
 		// Our own binary becomes upstream's program when called by its name.
-		Path:           cmp.Or(component.Path, process.Self()),
-		Args:           append([]string{cmp.Or(component.CalledAs, slot.Name)}, component.ChildArgs()...),
-		Env:            append(os.Environ(), component.Env...),
-		Dir:            cmp.Or(component.WorkDir, string(l.dir)),
+		Path:           cmp.Or(program.Path, process.Self()),
+		Args:           program.Args,
+		Env:            append(os.Environ(), program.Env...),
+		Dir:            cmp.Or(program.Dir, string(l.dir)),
 		Log:            l.childLog(slot),
 		LogPath:        l.lastingLog(slot.Name),
 		PIDFile:        l.dir.PID(slot.Name),

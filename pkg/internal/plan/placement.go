@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/imagestore"
 )
 
 // flagGroup names flags by patterns, with what they give a component.
@@ -68,6 +69,8 @@ func (b builder) place(components []Component) {
 		}
 		switch {
 		case component.ChildReason != "":
+		case component.Image != "":
+			component.ChildReason = "runs the program of " + strings.TrimPrefix(component.Image, imagestore.Scheme)
 		case component.Path != "":
 			component.ChildReason = "runs " + component.Path
 		case b.options.Runtime == config.Binary:

@@ -4,6 +4,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/forward"
+	"github.com/kwokctl/kwokctl/pkg/internal/imagestore"
 	"github.com/kwokctl/kwokctl/pkg/internal/insecure"
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
@@ -63,6 +65,10 @@ type Component struct {
 	Source  string
 	// Path is its executable. Empty, it is part of kwokctl.
 	Path string
+	// Image is what Path was taken from, if anything.
+	Image string
+	// Mounts are its volumes. Args and Env hold their host paths already.
+	Mounts config.Mounts
 	// CalledAs is its argv[0]. Empty, that is its name.
 	CalledAs string
 	// ChildReason says why it must run as a child process. Empty, it starts
@@ -85,6 +91,15 @@ type Component struct {
 
 // ChildArgs are the arguments of the component as a child process.
 func (c Component) ChildArgs() []string { return slices.Concat(c.ServingArgs, c.Args) }
+
+// Process is the component as a child, with what its image adds. Without a Path, it is kwokctl itself.
+func (c Component) Process() (imagestore.Process, error) {
+	process := imagestore.Process{Path: c.Path, Args: append([]string{cmp.Or(c.CalledAs, c.Name)}, c.ChildArgs()...), Env: c.Env, Dir: c.WorkDir}
+	if c.Image == "" {
+		return process, nil
+	}
+	return imagestore.Launch(c.Image, process, c.Mounts.OnHost)
+}
 
 // Probe is an HTTP health check, made with a pair and authority of the
 // cluster's PKI. With the scheme tcp, it only connects.
@@ -187,6 +202,7 @@ func (b builder) component(name string) (Component, error) {
 	component.Listeners = b.listeners(name, component.Probe)
 	program := b.program(name)
 	component.Name, component.Version, component.Source, component.Path = name, program.Version, program.Source, program.Path
+	component.Image, component.Mounts = config.ImageOf(b.cluster, name), config.MountsOf(b.cluster, name)
 	for _, patch := range b.patches(name) {
 		for _, variable := range patch.ExtraEnvs {
 			component.Env = append(component.Env, variable.Name+"="+variable.Value)

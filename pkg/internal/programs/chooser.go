@@ -15,6 +15,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/artifact"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/imagestore"
 	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/version"
@@ -110,8 +111,8 @@ func (c Chooser) onDisk(ctx context.Context) ([]skew.Program, error) {
 // named finds and identifies a program that the user named.
 func (c Chooser) named(ctx context.Context, component, reference string, afresh bool) (skew.Program, error) {
 	path, err := c.Locate(ctx, component, reference, afresh)
-	program := skew.Program{Component: component, Location: cmp.Or(path, artifact.Redact(reference))}
-	if err != nil || (path == "" && isURL(reference)) {
+	program := skew.Program{Component: component, Location: cmp.Or(path, Shown(reference))}
+	if err != nil || (path == "" && (isURL(reference) || imagestore.Is(reference))) {
 		return program, err
 	}
 	if path == "" {
@@ -126,15 +127,30 @@ func (c Chooser) named(ctx context.Context, component, reference string, afresh 
 			return program, err
 		}
 	}
-	if program.Version, err = artifact.Identify(ctx, path, component); err != nil {
+	loader, err := imagestore.Loader(path)
+	if err == nil && len(loader) > 0 && component == skew.Kubectl {
+		// Other programs find it on their PATH, where no loader can go before it.
+		err = fmt.Errorf("%s is dynamically linked; name a static one, as Kubernetes releases it", Shown(reference))
+	}
+	if err == nil {
+		program.Version, err = artifact.Identify(ctx, path, component, loader...)
+	}
+	if err != nil {
 		return program, fmt.Errorf("%s: %w", component, err)
 	}
 	return program, nil
 }
 
-// Locate returns the executable that a path, URL or ARCHIVE#member stands for.
+// Locate returns the executable that a path, URL, ARCHIVE#member or image stands for.
 // With afresh it downloads again what is cached.
 func (c Chooser) Locate(ctx context.Context, component, reference string, afresh bool) (string, error) {
+	if imagestore.Is(reference) {
+		path, err := c.fromImage(ctx, component, reference, afresh)
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", component, err)
+		}
+		return path, nil
+	}
 	cache := c.cache()
 	path, present := cache.Lookup(reference)
 	remote := isURL(reference)
@@ -167,27 +183,36 @@ func (c Chooser) Own(ctx context.Context, components []v1alpha1.Component) ([]v1
 	var programs []v1alpha1.Program
 	for _, own := range components {
 		path, err := c.Locate(ctx, own.Name, own.Binary, false)
-		if err != nil && own.Name == config.Prometheus && isURL(own.Binary) && ctx.Err() == nil {
+		if err != nil && own.Name == config.Prometheus && isURL(own.Binary) && !imagestore.Is(own.Binary) && ctx.Err() == nil {
 			err = fmt.Errorf("%w\nName a program with --prometheus-binary, or a mirror with KWOK_PROMETHEUS_BINARY_PREFIX", err)
 		}
 		if err != nil {
 			return nil, err
 		}
-		programs = append(programs, v1alpha1.Program{Name: own.Name, Version: own.Version, Source: string(skew.Named), Path: cmp.Or(path, artifact.Redact(own.Binary))})
+		programs = append(programs, v1alpha1.Program{Name: own.Name, Version: own.Version, Source: string(skew.Named), Path: cmp.Or(path, Shown(own.Binary))})
 	}
 	return programs, nil
 }
 
-// Artifacts lists, sorted, the URL or path of each program that is not part of kwokctl.
-func (c Chooser) Artifacts(set skew.Set, own []v1alpha1.Component) []string {
-	references := []string{}
+// Artifacts lists, sorted, the URL, path or image of each program that is not part of kwokctl.
+// A kind, "binary" or "image", keeps only those.
+func (c Chooser) Artifacts(set skew.Set, own []v1alpha1.Component, kind string) []string {
+	var sources []string
 	for _, choice := range set {
-		if reference := c.Reference(choice); reference != "" {
-			references = append(references, reference)
-		}
+		sources = append(sources, c.source(choice))
 	}
 	for _, component := range own {
-		references = append(references, artifact.Redact(component.Binary))
+		sources = append(sources, component.Binary)
+	}
+	references := []string{}
+	for _, source := range sources {
+		isImage := imagestore.Is(source)
+		if isImage {
+			source, _, _ = strings.Cut(source, "#") // An engine can pull what is left.
+		}
+		if source != "" && (kind == "" || (kind == "image") == isImage) {
+			references = append(references, Shown(source))
+		}
 	}
 	slices.Sort(references)
 	return slices.Compact(references)
@@ -199,13 +224,15 @@ func isURL(reference string) bool {
 }
 
 // Reference is where a choice's program comes from. It is empty for one that is part of kwokctl.
-func (c Chooser) Reference(choice skew.Choice) string {
+func (c Chooser) Reference(choice skew.Choice) string { return Shown(c.source(choice)) }
+
+func (c Chooser) source(choice skew.Choice) string {
 	switch choice.Source {
 	case skew.Download:
-		return artifact.Redact(c.mirrors().Release(choice.Name, choice.Version, runtime.GOOS, runtime.GOARCH))
+		return c.mirrors().Release(choice.Name, choice.Version, runtime.GOOS, runtime.GOARCH)
 	case skew.Named:
 		if reference := *config.Binaries(&c.Options)[choice.Name]; reference != "" {
-			return artifact.Redact(reference)
+			return reference
 		}
 	}
 	return choice.Location

@@ -131,7 +131,7 @@ func TestLookingShowsNoCredentials(t *testing.T) {
 	chooser.Options.KubeVersion, chooser.Options.KubeBinaryPrefix, chooser.Options.KubeSchedulerBinary = "v1.31.4", secret, secret+"/mine?token=secret"
 	set, err := chooser.Choose(t.Context())
 	check(t, err)
-	got := chooser.Artifacts(set, []v1alpha1.Component{{Binary: secret + "/own"}})
+	got := chooser.Artifacts(set, []v1alpha1.Component{{Binary: secret + "/own"}}, "")
 	if diff := cmp.Diff([]string{mirror + "/kube-apiserver", mirror + "/mine", mirror + "/own"}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

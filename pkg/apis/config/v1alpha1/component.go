@@ -8,7 +8,7 @@ type Component struct {
 	Links []string `json:"links,omitempty"`
 	// Binary is the program to run on the host.
 	Binary string `json:"binary,omitempty"`
-	// Image is the image to run in a container.
+	// Image is the image to take the program from.
 	Image string `json:"image,omitempty"`
 	// Command replaces the image's entry point.
 	Command []string `json:"command,omitempty"`
@@ -20,7 +20,7 @@ type Component struct {
 	WorkDir string `json:"workDir,omitempty"`
 	// Envs are added to the program's environment.
 	Envs []Env `json:"envs,omitempty"`
-	// Volumes are mounted into the container.
+	// Volumes give the program paths of the host.
 	Volumes []Volume `json:"volumes,omitempty"`
 	// Ports are the ports that the program listens on.
 	Ports []Port `json:"ports,omitempty"`
@@ -34,15 +34,15 @@ type Component struct {
 	Version string `json:"version,omitempty"`
 }
 
-// Volume is a host path mounted into a container.
+// Volume is a host path that a component knows by another.
 type Volume struct {
 	// Name identifies the volume.
 	Name string `json:"name,omitempty"`
 	// HostPath is the path on the host.
 	HostPath string `json:"hostPath,omitempty"`
-	// MountPath is the path in the container.
+	// MountPath is replaced by HostPath in the component's arguments and variables.
 	MountPath string `json:"mountPath,omitempty"`
-	// ReadOnly forbids writes.
+	// ReadOnly says that the component does not write there. That is not enforced.
 	ReadOnly bool `json:"readOnly,omitempty"`
 	// PathType is a Kubernetes hostPath type, such as DirectoryOrCreate.
 	PathType string `json:"pathType,omitempty"`

@@ -33,7 +33,7 @@ type ComponentPatch struct {
 	ExtraArgs []ExtraArg `json:"extraArgs,omitempty"`
 	// ExtraEnvs are added to the component's environment.
 	ExtraEnvs []Env `json:"extraEnvs,omitempty"`
-	// ExtraVolumes are mounted into the component's container.
+	// ExtraVolumes give the component paths of the host.
 	ExtraVolumes []Volume `json:"extraVolumes,omitempty"`
 }
 

@@ -115,6 +115,20 @@ type KwokctlOptions struct {
 	KubeSchedulerBinary         string `json:"kubeSchedulerBinary,omitempty"`
 	KubectlBinary               string `json:"kubectlBinary,omitempty"`
 
+	// These name an image to take a component's program from, as IMAGE or IMAGE#PATH.
+	// A stored configuration holds each in the field of that program, after "image://".
+	EtcdImage                  string `json:"etcdImage,omitempty"`
+	KubeApiserverImage         string `json:"kubeApiserverImage,omitempty"`
+	KubeControllerManagerImage string `json:"kubeControllerManagerImage,omitempty"`
+	KubeSchedulerImage         string `json:"kubeSchedulerImage,omitempty"`
+	KubectlImage               string `json:"kubectlImage,omitempty"`
+	PrometheusImage            string `json:"prometheusImage,omitempty"`
+
+	// These give the image PREFIX/COMPONENT:VERSION to each of their components that has no image or program named.
+	KubeImagePrefix       string `json:"kubeImagePrefix,omitempty"`
+	EtcdImagePrefix       string `json:"etcdImagePrefix,omitempty"`
+	PrometheusImagePrefix string `json:"prometheusImagePrefix,omitempty"`
+
 	// EtcdBinaryTar is the old spelling of ARCHIVE#etcd in EtcdBinary.
 	EtcdBinaryTar string `json:"etcdBinaryTar,omitempty"`
 

@@ -1,0 +1,95 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/imagestore"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+// volumeSteps check the host paths of the components' volumes, and make those that are to be made.
+func (c *Cluster) volumeSteps(inputs []plan.File) ([]step, error) {
+	var (
+		steps    []step
+		problems []error
+	)
+	for _, component := range c.Config.Options.Components {
+		for _, volume := range config.MountsOf(c.Config, component) {
+			making, err := hostPathSteps(volume)
+			if err != nil {
+				problems = append(problems, fmt.Errorf("the volume of %s at %s: %w", component, volume.MountPath, err))
+			} else if volume.HostPath != volume.MountPath && !c.isToldOf(component, volume.HostPath, inputs) {
+				c.manager.Console.Warn(fmt.Sprintf("no argument or variable of %s names %s, so that volume has no effect: nothing is mounted, and a path that is built into the program means the host's",
+					component, volume.MountPath))
+			}
+			steps = append(steps, making...)
+		}
+	}
+	return steps, errors.Join(problems...)
+}
+
+func hostPathSteps(volume v1alpha1.Volume) ([]step, error) {
+	path := volume.HostPath
+	kind, creates := strings.CutSuffix(volume.PathType, "OrCreate")
+	modes := map[string]fs.FileMode{"Directory": fs.ModeDir, "Socket": fs.ModeSocket, "CharDevice": fs.ModeDevice | fs.ModeCharDevice, "BlockDevice": fs.ModeDevice}
+	switch info, err := os.Stat(path); {
+	case err == nil && kind != "" && info.Mode().Type() != modes[kind]:
+		return nil, fmt.Errorf("%s is not of the pathType %s; correct one of the two", path, kind)
+	case !errors.Is(err, fs.ErrNotExist):
+		return nil, err
+	case !creates:
+		return nil, fmt.Errorf("%s does not exist; create it, or give the pathType DirectoryOrCreate or FileOrCreate", path)
+	case kind == "Directory":
+		return []step{quick(func() error { return os.MkdirAll(path, 0o755) }, ui.Command("mkdir", "-p", path))}, nil
+	}
+	return []step{quick(func() error {
+		return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, nil, 0o644))
+	}, ui.Command("mkdir", "-p", filepath.Dir(path)), ui.Command("touch", path))}, nil
+}
+
+// isToldOf reports whether anything that a component is started with names a path of the host.
+func (c *Cluster) isToldOf(component, hostPath string, inputs []plan.File) bool {
+	planned, err := plan.New(c.Config, c.Dir, plan.Ports{})
+	if err != nil {
+		return true // The launch reports it.
+	}
+	described, _ := planned.Component(component)
+	process, err := described.Process()
+	if err != nil {
+		return described.Image != "" && imagestore.DirOf(described.Path) == "" // A dry run has not seen the image.
+	}
+	texts := slices.Concat(process.Args, process.Env, []string{process.Dir})
+	for _, file := range inputs {
+		if component == config.KubeScheduler && file.Path == c.Dir.SchedulerConfig() {
+			texts = append(texts, string(file.Content))
+		}
+	}
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, hostPath) })
+}
+
+// withHostPaths replaces the mount paths in each text of a decoded document.
+func withHostPaths(mounts config.Mounts, value any) any {
+	switch value := value.(type) {
+	case string:
+		return mounts.OnHost(value)
+	case []any:
+		for index, item := range value {
+			value[index] = withHostPaths(mounts, item)
+		}
+	case map[string]any:
+		for key, item := range value {
+			value[key] = withHostPaths(mounts, item)
+		}
+	}
+	return value
+}

@@ -1,0 +1,63 @@
+package imagestore
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/artifact"
+)
+
+var (
+	errNoEngine    = errors.New("the engine is not installed")
+	errNotInEngine = errors.New("the engine lacks the image")
+
+	// The engines exit with the same status for a missing image as for any fault.
+	noSuchImage = regexp.MustCompile(`(?i)no such (image|object)|image not known|failed to find image`)
+)
+
+// inspect returns the ID of an image in a local engine. The engine's command knows its
+// contexts and sockets, and podman's has no socket at all, so no API is called.
+func inspect(ctx context.Context, engine, image string) (v1.Hash, error) {
+	ctx, cancel := context.WithTimeout(ctx, artifact.StallTimeout)
+	defer cancel()
+	output, err := call(ctx, engine, "image", "inspect", "--format", "{{.ID}}", image)
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return v1.Hash{}, errNoEngine
+	case err != nil && noSuchImage.MatchString(err.Error()):
+		return v1.Hash{}, errNotInEngine
+	case err != nil:
+		return v1.Hash{}, err
+	}
+	return v1.NewHash("sha256:" + strings.TrimPrefix(output, "sha256:"))
+}
+
+// save asks by ID, as the tag may move meanwhile.
+func save(ctx context.Context, engine string, id v1.Hash, scratch string) (v1.Image, error) {
+	archive := filepath.Join(scratch, "image.tar")
+	if _, err := call(ctx, engine, "save", "--output", archive, id.Hex); err != nil {
+		return nil, err
+	}
+	return tarball.ImageFromPath(archive, nil)
+}
+
+func call(ctx context.Context, engine string, args ...string) (string, error) {
+	var complaint bytes.Buffer
+	command := exec.CommandContext(ctx, engine, args...)
+	command.Stderr, command.WaitDelay = &complaint, time.Second
+	output, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s %s: %w: %s", engine, strings.Join(args, " "), err, strings.Join(strings.Fields(complaint.String()), " "))
+	}
+	return strings.TrimSpace(string(output)), nil
+}
