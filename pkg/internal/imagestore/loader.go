@@ -58,6 +58,10 @@ func (i Image) loader(file string) ([]string, error) {
 	if !exists(i.onHost(interpreter)) {
 		return nil, fmt.Errorf("needs the loader %s, which the image lacks; %s", interpreter, linkStatically)
 	}
+	if len(program.Sections) > 0 {
+		// Section 0 is reserved, but in conda-forge's Kubernetes it holds bytes that pass for the dynamic section.
+		program.Sections[0].Type = elf.SHT_NULL
+	}
 	dirs := i.libraryDirs(file, program)
 	needed, err := program.ImportedLibraries()
 	if err != nil {
