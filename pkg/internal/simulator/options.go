@@ -79,9 +79,6 @@ func (o Options) Validate() error {
 	if !o.Endpoint.IP.IsValid() {
 		problems = append(problems, validatePool("node", o.NodeCIDRs))
 	}
-	if o.Guest && o.Shards != (shard.Settings{}) && node.SharesPool(o.PodCIDRs) {
-		problems = append(problems, fmt.Errorf("pod range %v is too small for replicas to share: give --cidr one of at least 65536 addresses", o.PodCIDRs))
-	}
 	for _, nodes := range o.NodeCIDRs {
 		for _, pods := range o.PodCIDRs {
 			if nodes.Overlaps(pods) {
