@@ -3,6 +3,8 @@ package container
 import (
 	"encoding/json"
 	"net"
+	"os"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -33,9 +35,20 @@ func DaemonSpec(dir state.Dir, stored *v1alpha1.KwokctlConfiguration, planned *p
 		Network:   stored.Options.Network,
 		Published: []Port{{stored.Options.KubeApiserverBindAddress, stored.Options.KubeApiserverPort}, {TunnelHost, chosen.Tunnel}},
 		Mounts:    Mounts(dir, stored, planned),
-		Env:       simulator.Env,
+		Env:       append(namedVariables(dir), simulator.Env...),
 		Args:      []string{control.DaemonCommand, string(dir), string(handoverText), string(portsText)},
 	}, err
+}
+
+var word = regexp.MustCompile(`\w+`)
+
+// namedVariables are those of ours that a template in the creator's files may read. The rest of
+// the environment stays outside. They have no values, which the engine takes from its own.
+func namedVariables(dir state.Dir) []string {
+	objects, _ := os.ReadFile(dir.KwokObjects()) // Most clusters have none.
+	words := word.FindAllString(string(objects), -1)
+	slices.Sort(words)
+	return slices.DeleteFunc(slices.Compact(words), func(name string) bool { return os.Getenv(name) == "" })
 }
 
 // TunnelHost is where the tunnel's port is published.

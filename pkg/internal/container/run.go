@@ -27,7 +27,7 @@ type Spec struct {
 	// Published ports have the same number inside and outside.
 	Published []Port
 	Mounts    []Mount
-	// Env holds NAME=VALUE variables.
+	// Env holds NAME=VALUE variables, and the names of those that the engine passes on.
 	Env []string
 	// Args are those of kwokctl.
 	Args []string
