@@ -38,11 +38,9 @@ func TestComponentFromPodmansStore(t *testing.T) {
 	must("", os.WriteFile(note, []byte("from the volume\n"), 0o644))
 	config := "kind: KwokctlConfiguration\ncomponents: [{name: mine, image: '" + image + "', volumes: [{hostPath: note, mountPath: /mnt/note}]}]"
 	must("", os.WriteFile(filepath.Join(string(s), "cluster.yaml"), []byte(config), 0o644))
-	path, err := s.pathWithOnlyPodman()
-	must(path, err)
 	create := s.command(t.Context(), "create", "cluster", "-c", "cluster.yaml")
 	// A rootless podman finds its store by these.
-	create.Env = append(create.Env, "PATH="+path, "HOME="+os.Getenv("HOME"), "XDG_RUNTIME_DIR="+os.Getenv("XDG_RUNTIME_DIR"), "CONTAINERS_CONF="+os.Getenv(containersConfVariable))
+	create.Env = append(create.Env, "HOME="+os.Getenv("HOME"), "XDG_RUNTIME_DIR="+os.Getenv("XDG_RUNTIME_DIR"), "CONTAINERS_CONF="+os.Getenv(containersConfVariable))
 	if output, err := create.CombinedOutput(); err != nil || !strings.Contains(string(output), ", from podman)") {
 		t.Fatalf("%v\n%s", err, output)
 	}

@@ -40,13 +40,21 @@ func runWithBinary(m *testing.M) (int, error) {
 			kwok = beside
 		}
 	}
-	if err := errors.Join(provideBinary(dir, "kwokctl", kwokctl), provideBinary(dir, "kwok", kwok)); err != nil {
+	if err := errors.Join(provideBinary(dir, "kwokctl", kwokctl), provideBinary(dir, "kwok", kwok), hideEngines(dir)); err != nil {
 		return 0, err
 	}
 	if err := os.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH")); err != nil {
 		return 0, err
 	}
 	return m.Run(), nil
+}
+
+// hideEngines puts stand-ins that have no image before docker and nerdctl, so that no test calls the developer's daemons.
+func hideEngines(dir string) (err error) {
+	for _, engine := range []string{"docker", "nerdctl"} {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, engine), []byte("#!/bin/sh\necho 'No such image' >&2\nexit 1\n"), 0o755))
+	}
+	return err
 }
 
 func provideBinary(dir, name, given string) error {

@@ -5,13 +5,11 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/json"
-	"errors"
 	"io"
 	"log"
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -25,20 +23,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-// pathWithOnlyPodman is a PATH whose other engines have no image, so that no test calls the developer's daemons.
-func (s sandbox) pathWithOnlyPodman() (string, error) {
-	dir := filepath.Join(string(s), "engines")
-	err := os.MkdirAll(dir, 0o755)
-	for _, engine := range []string{"docker", "nerdctl"} {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, engine), []byte("#!/bin/sh\necho 'No such image' >&2\nexit 1\n"), 0o755))
-	}
-	return dir + string(os.PathListSeparator) + os.Getenv("PATH"), err
-}
-
 func (s *story) registry([]string) {
-	path, err := s.pathWithOnlyPodman()
-	s.ts.Check(err)
-	s.ts.Setenv("PATH", path)
 	blobs := s.ts.MkAbs("registry")
 	s.ts.Check(os.MkdirAll(blobs, 0o755))
 	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0)), registry.WithBlobHandler(registry.NewDiskBlobHandler(blobs))))

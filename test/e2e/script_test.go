@@ -37,7 +37,7 @@ import (
 //	mirror                            serve ./mirror at $MIRROR in place of the release sites, and list what is asked in ./requests
 //	publish DIR FILE...               put files with their digests into a directory of the mirror
 //	stub ANSWER FILE...               write programs that answer --version, and else fail
-//	registry                          serve a registry at $REGISTRY, and put stand-ins for docker and nerdctl on the PATH
+//	registry                          serve a registry at $REGISTRY
 //	image NAME FILE=PATH... [CONFIG]  push an image of those files, where kwokctl is the binary; CONFIG is its configuration as JSON
 //	keypair FILE                      write a new private key
 //	digest VAR FILE                   keep a file's SHA-256 digest
