@@ -8,7 +8,9 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/document"
+	"github.com/kwokctl/kwokctl/pkg/internal/imagestore"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
 )
 
 // inputFiles reads the user's files that components need, and returns the
@@ -38,7 +40,27 @@ type input struct {
 }
 
 func (c *Cluster) schedulerInput() input {
-	return input{"--kube-scheduler-config", c.Config.Options.KubeSchedulerConfig, "KubeSchedulerConfiguration", c.Dir.SchedulerConfig(), c.connectScheduler}
+	flag, path := "--kube-scheduler-config", plan.SchedulerConfig(c.Config)
+	if path != c.Config.Options.KubeSchedulerConfig {
+		flag = "the scheduler's --config, from its extra arguments or else its image (--kube-scheduler-config replaces the image's)"
+	}
+	return input{flag, path, "KubeSchedulerConfiguration", c.Dir.SchedulerConfig(), func(file *unstructured.Unstructured) error {
+		return c.connectScheduler(path, file)
+	}}
+}
+
+// renewSchedulerConfig copies a file that an argument names afresh, as the scheduler
+// would read it at each start, and an upgrade may have brought another image.
+func (c *Cluster) renewSchedulerConfig() error {
+	input := c.schedulerInput()
+	if input.path == "" || input.path == c.Config.Options.KubeSchedulerConfig {
+		return nil
+	}
+	file, err := input.read()
+	if err != nil {
+		return err
+	}
+	return state.WriteFile(file.Path, file.Content)
 }
 
 func (i input) read() (plan.File, error) {
@@ -67,11 +89,12 @@ func readOne(path, kind string) (*unstructured.Unstructured, error) {
 
 // connectScheduler points a scheduler's configuration at this cluster. Its
 // client has no rate limit unless the file sets one.
-func (c *Cluster) connectScheduler(file *unstructured.Unstructured) error {
-	withHostPaths(config.MountsOf(c.Config, config.KubeScheduler), file.Object)
+func (c *Cluster) connectScheduler(path string, file *unstructured.Unstructured) error {
+	mounts := config.MountsOf(c.Config, config.KubeScheduler)
+	changeTexts(file.Object, func(text string) string { return imagestore.Beside(path, mounts.OnHost(text)) })
 	connection, ok := file.Object["clientConnection"].(map[string]any)
 	if !ok && file.Object["clientConnection"] != nil {
-		return fmt.Errorf("%s: clientConnection must be an object", c.Config.Options.KubeSchedulerConfig)
+		return fmt.Errorf("%s: clientConnection must be an object", path)
 	}
 	if connection == nil {
 		connection = map[string]any{}

@@ -57,6 +57,9 @@ func (c *Cluster) launchStep(handover *control.Handover) (step, error) {
 			if err := halt(ctx, c.Dir); err != nil {
 				return err
 			}
+			if err := c.renewSchedulerConfig(); err != nil {
+				return err
+			}
 			if err := prepare.do(ctx, progress); err != nil {
 				return err
 			}

@@ -71,24 +71,24 @@ func (c *Cluster) isToldOf(component, hostPath string, inputs []plan.File) bool 
 	texts := slices.Concat(process.Args, process.Env, []string{process.Dir})
 	for _, file := range inputs {
 		if component == config.KubeScheduler && file.Path == c.Dir.SchedulerConfig() {
-			texts = append(texts, string(file.Content))
+			texts = append(texts, plan.SchedulerConfig(c.Config), string(file.Content))
 		}
 	}
 	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, hostPath) })
 }
 
-// withHostPaths replaces the mount paths in each text of a decoded document.
-func withHostPaths(mounts config.Mounts, value any) any {
+// changeTexts replaces each text of a decoded document.
+func changeTexts(value any, change func(string) string) any {
 	switch value := value.(type) {
 	case string:
-		return mounts.OnHost(value)
+		return change(value)
 	case []any:
 		for index, item := range value {
-			value[index] = withHostPaths(mounts, item)
+			value[index] = changeTexts(item, change)
 		}
 	case map[string]any:
 		for key, item := range value {
-			value[key] = withHostPaths(mounts, item)
+			value[key] = changeTexts(item, change)
 		}
 	}
 	return value

@@ -95,3 +95,12 @@ func (i Image) unlessOnHost(value string) string {
 	}
 	return i.content(value)
 }
+
+// Beside translates a value that was read from a file. If that file is of an image, a path may mean another of its files.
+func Beside(file, value string) string {
+	dir := DirOf(file)
+	if dir == "" {
+		return value
+	}
+	return Image{Dir: dir}.unlessOnHost(value)
+}

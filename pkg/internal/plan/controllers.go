@@ -3,6 +3,8 @@ package plan
 import (
 	"fmt"
 	"net"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
@@ -35,17 +37,21 @@ func (b builder) scheduler() (Component, error) {
 	args := b.kubeDefaults(config.KubeScheduler)
 	args["kubeconfig"] = b.dir.ComponentKubeconfig(config.KubeScheduler)
 	args["kube-api-qps"] = unlimitedQPS
-	if b.options.KubeSchedulerConfig != "" {
+	configured := SchedulerConfig(b.cluster) != ""
+	if configured {
 		// With a file, upstream reads the connection's settings from it alone.
 		delete(args, "kubeconfig")
 		delete(args, "kube-api-qps")
-		args["config"] = b.dir.SchedulerConfig()
 	}
 	healthPath := "/readyz"
 	if !b.atLeast(config.KubeScheduler, schedulerReadyzSince) {
 		healthPath = "/healthz"
 	}
 	component := b.controller(config.KubeScheduler, args, b.ports.Scheduler, healthPath)
+	if configured {
+		component.Args = slices.DeleteFunc(component.Args, func(arg string) bool { return strings.HasPrefix(arg, configFlag+"=") })
+		component.Args = slices.Insert(component.Args, 0, configFlag+"="+b.dir.SchedulerConfig())
+	}
 	if b.options.ExplainScheduling {
 		if format, set := b.extraArgs(config.KubeScheduler).last("logging-format"); set && format != "text" {
 			return component, fmt.Errorf("--explain-scheduling reads the scheduler's log as text: leave out either that or logging-format=%s", format)
