@@ -1,12 +1,14 @@
 package standalone
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,6 +20,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	kwok "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 	"github.com/kwokctl/kwokctl/pkg/internal/version"
@@ -26,20 +29,9 @@ import (
 // requestTimeout bounds each request that the program makes for itself.
 const requestTimeout = 5 * time.Second
 
-// connection finds the cluster. It sends no request.
-func (p *program) connection() (*rest.Config, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = p.kubeconfig, nil
-	overrides := &clientcmd.ConfigOverrides{}
-	overrides.ClusterInfo.Server = p.master
-	connection, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
-	// A named file that is missing never leads to the default one, which may be of another cluster.
-	if errors.Is(err, fs.ErrNotExist) && p.getenv("KUBERNETES_SERVICE_HOST") != "" {
-		p.logger.Warn("The kubeconfig does not exist, so the pod's own credentials are used", "path", p.kubeconfig)
-		if connection, err = rest.InClusterConfig(); err == nil && p.master != "" {
-			connection.Host = p.master
-		}
-	}
+// connection finds the cluster. It sends no request. ofPod gives a pod's own credentials.
+func (p *program) connection(ofPod func() (*rest.Config, error)) (*rest.Config, error) {
+	connection, err := p.findCluster(ofPod)
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster is configured; give --kubeconfig, set KUBECONFIG, or run kwok in a pod that has a service account")
 	} else if err != nil {
@@ -49,6 +41,38 @@ func (p *program) connection() (*rest.Config, error) {
 	connection.QPS = -1
 	connection.WarningHandlerWithContext = rest.NoWarnings{}
 	return connection, nil
+}
+
+func (p *program) findCluster(ofPod func() (*rest.Config, error)) (*rest.Config, error) {
+	// kwok's examples write --kubeconfig=~/.kube/config, which no shell expands.
+	files, err := kubeconfig.Files(p.kubeconfig, p.kubeconfig != "", p.getenv)
+	if err != nil {
+		return nil, err
+	}
+	rules := &clientcmd.ClientConfigLoadingRules{Precedence: files}
+	if p.kubeconfig != "" && len(files) == 1 {
+		rules.ExplicitPath = files[0]
+	}
+	// A named file that is missing never leads to the default one, which may be of another cluster.
+	found, err := rules.Load()
+	isMissing := errors.Is(err, fs.ErrNotExist)
+	// The pod's token is not for a server without TLS, such as a CI job's service.
+	if (isMissing || err == nil && len(found.Clusters) == 0) && p.getenv("KUBERNETES_SERVICE_HOST") != "" && !strings.HasPrefix(p.master, "http://") {
+		if isMissing {
+			p.logger.Warn("The kubeconfig does not exist, so the pod's own credentials are used", "path", p.kubeconfig)
+		}
+		connection, err := ofPod()
+		if err != nil {
+			return nil, fmt.Errorf("there is none, and the pod has no credentials: %w; give --kubeconfig, or mount a service account's token", err)
+		}
+		connection.Host = cmp.Or(p.master, connection.Host)
+		return connection, nil
+	} else if err != nil {
+		return nil, err
+	}
+	overrides := &clientcmd.ConfigOverrides{}
+	overrides.ClusterInfo.Server = p.master
+	return clientcmd.NewNonInteractiveClientConfig(*found, "", overrides, rules).ClientConfig()
 }
 
 // meet waits a little for a cluster that is starting, or whose manifests are still

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
@@ -31,7 +32,7 @@ func (p *program) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	connection, err := p.connection()
+	connection, err := p.connection(rest.InClusterConfig)
 	if err != nil {
 		return err
 	}
