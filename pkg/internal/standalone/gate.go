@@ -56,7 +56,7 @@ func (g *gate) asKubelet(next http.Handler) http.Handler {
 		if authorities == nil {
 			var err error
 			if authorities, _, err = g.published(ctx, "client-ca-file"); err != nil {
-				return http.StatusInternalServerError, fmt.Errorf("%w; give kwok --client-ca-file", err)
+				return http.StatusInternalServerError, fmt.Errorf("%w; give kwok the rights in kustomize/rbac, or --client-ca-file", err)
 			}
 		}
 		subject, err := verify(r, authorities)
@@ -75,7 +75,7 @@ func (g *gate) asKubelet(next http.Handler) http.Handler {
 			},
 		}, metav1.CreateOptions{})
 		if err != nil {
-			return http.StatusInternalServerError, fmt.Errorf("ask what the client may do: %w", err)
+			return http.StatusInternalServerError, fmt.Errorf("ask what the client may do: %w; kwok needs the rights in kustomize/rbac", err)
 		}
 		if !review.Status.Allowed {
 			return http.StatusForbidden, fmt.Errorf("user %q may not %s nodes/proxy; bind it to the ClusterRole system:kubelet-api-admin", subject.CommonName, verb)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,6 +43,7 @@ type Controller struct {
 	rules       Rules
 	stages      *stages.Player
 	warnings    *warnings
+	warnOfRival sync.Once
 	managed     atomic.Int64
 	logger      *slog.Logger
 	store       cache.Store
@@ -130,7 +132,14 @@ func (c *Controller) changed(name string, before, after *corev1.Node) {
 	if before != nil && (after == nil || after.UID != before.UID) {
 		c.allocator.release(before)
 	}
-	c.loop.Add(workloop.Key{Name: name})
+	if c.share == nil && c.planner.settings.displaced(before, after) {
+		c.warnOfRival.Do(func() {
+			c.logger.Warn("Another kwok keeps the same nodes, so a pod address may be given twice; stop one, or give both --shard-group", "node", name)
+		})
+		c.loop.AddAfter(workloop.Key{Name: name}, rivalPause)
+	} else {
+		c.loop.Add(workloop.Key{Name: name})
+	}
 	was, is := c.scope.infoOf(before), c.scope.infoOf(after)
 	if is.Managed() && !was.Managed() {
 		c.managed.Add(1)
@@ -193,7 +202,13 @@ func (c *Controller) advance(ctx context.Context, node *corev1.Node, rules rule.
 	}
 	switch next.part {
 	case partMetadata, partSpec:
-		if next.node, err = c.nodes.Update(ctx, next.node, c.client.Update); err != nil {
+		wanted := next.node
+		next.node, err = c.nodes.Update(ctx, wanted, c.client.Update)
+		// kwok's role may write only the status. That takes a guest's ranges along, as they are an annotation.
+		if apierrors.IsForbidden(err) && c.planner.settings.Guest && !next.retainted {
+			next.node, err = c.nodes.Update(ctx, wanted, c.client.UpdateStatus)
+		}
+		if err != nil {
 			return step{}, fmt.Errorf("update: %w", err)
 		}
 	case partStatus:

@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
+
+// rivalPause keeps two simulators that each publish their own endpoint from writing without end.
+const rivalPause = 10 * time.Second
 
 // Endpoint is a real server that answers for the kubelets of all nodes. Each part may be zero.
 type Endpoint struct {
@@ -57,4 +61,16 @@ func followAddress(status *corev1.NodeStatus, kind corev1.NodeAddressType, given
 	} else if !hasAddress(status, kind) {
 		status.Addresses, *given = append(status.Addresses, corev1.NodeAddress{Type: kind, Address: wanted}), wanted
 	}
+}
+
+// displaced reports whether an update has put another simulator's endpoint in the place of this one's.
+func (s Settings) displaced(before, after *corev1.Node) bool {
+	if !s.Guest || before == nil || !s.Scope.holds(after) || before.UID != after.UID ||
+		before.Status.DaemonEndpoints == after.Status.DaemonEndpoints && slices.Equal(before.Status.Addresses, after.Status.Addresses) {
+		return false
+	}
+	was, is := readRecord(before).Published, readRecord(after).Published
+	lost := func(own, was, is string) bool { return was == own && is != own && is != "" }
+	return lost(s.Endpoint.IP.String(), was.IP, is.IP) || s.Endpoint.Hostname != "" && lost(s.Endpoint.Hostname, was.Hostname, is.Hostname) ||
+		was.Port == s.KubeletPort && is.Port != was.Port && is.Port != 0
 }

@@ -32,6 +32,30 @@ func asGuest(t *testing.T, node *corev1.Node, ip string, port int32, pool string
 	return nil
 }
 
+func TestGuestSeesARival(t *testing.T) {
+	const pool = "10.0.0.0/9"
+	guest := settings
+	guest.Guest, guest.KubeletPort, guest.Endpoint.IP = true, 1, netip.MustParseAddr("192.0.2.1")
+	own := asGuest(t, parse(t, "{}"), "192.0.2.1", 1, pool)
+	elsewhere, edited := asGuest(t, own, "192.0.2.2", 1, pool), own.DeepCopy()
+	edited.Status.Addresses = nil
+	for name, test := range map[string]struct {
+		before, after *corev1.Node
+		want          bool
+	}{
+		"another address":  {own, elsewhere, true},
+		"another port":     {own, asGuest(t, own, "192.0.2.1", 2, pool), true},
+		"its own takeover": {elsewhere, own, false},
+		"a user's edit":    {own, edited, false},
+		"a new node":       {nil, elsewhere, false},
+		"a deleted node":   {own, nil, false},
+	} {
+		if got := guest.displaced(test.before, test.after); got != test.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
 func TestGuestMoves(t *testing.T) {
 	for name, test := range map[string]struct{ node, pool, want string }{
 		"a bare node follows":    {"{}", "10.0.0.0/9", "[{InternalIP 192.0.2.2}] 2 [] [10.0.0.0/24]"},

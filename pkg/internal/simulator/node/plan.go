@@ -66,6 +66,8 @@ type step struct {
 	// unreadable names the annotations that are ignored for their values.
 	unreadable error
 	network    Network
+	// retainted is true if a rule needs the spec to be written.
+	retainted bool
 	// staged is true if the status is left to stages, and stranded if none of them takes up a new node.
 	staged, stranded bool
 }
@@ -113,7 +115,7 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 	var gifts rule.Gifts
 	gifts, next.outcome = rules.For(object.ownLabels(), object.roomForGifts())
 	object.giveMetadata(gifts)
-	retainted := object.giveTaints(gifts)
+	next.retainted = object.giveTaints(gifts)
 	faults, faultErr := object.advanceFaults(now)
 	bootEnd, bootErr := object.bootEnd(now)
 	if p.author == byStages && reportedReady(node) {
@@ -144,7 +146,7 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 			object.dropArrivalTaint()
 		}
 	}
-	if retainted || len(ranges) > 0 {
+	if next.retainted || len(ranges) > 0 {
 		// The spec goes first, so that a node is never Ready without its taints.
 		next.part, next.node = partSpec, object.finish()
 		return next, nil
