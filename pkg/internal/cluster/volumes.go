@@ -12,6 +12,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/container"
 	"github.com/kwokctl/kwokctl/pkg/internal/imagestore"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
@@ -28,7 +29,7 @@ func (c *Cluster) volumeSteps(inputs []plan.File) ([]step, error) {
 			making, err := hostPathSteps(volume)
 			if err != nil {
 				problems = append(problems, fmt.Errorf("the volume of %s at %s: %w", component, volume.MountPath, err))
-			} else if volume.HostPath != volume.MountPath && !c.isToldOf(component, volume.HostPath, inputs) {
+			} else if volume.HostPath != volume.MountPath && !c.reaches(component, volume, inputs) {
 				c.manager.Console.Warn(fmt.Sprintf("no argument or variable of %s names %s, so that volume has no effect: nothing is mounted, and a path that is built into the program means the host's",
 					component, volume.MountPath))
 			}
@@ -57,11 +58,16 @@ func hostPathSteps(volume v1alpha1.Volume) ([]step, error) {
 	}, ui.Command("mkdir", "-p", filepath.Dir(path)), ui.Command("touch", path))}, nil
 }
 
-// isToldOf reports whether anything that a component is started with names a path of the host.
-func (c *Cluster) isToldOf(component, hostPath string, inputs []plan.File) bool {
+// reaches reports whether a volume is mounted, or named by anything that its component is started with.
+func (c *Cluster) reaches(component string, volume v1alpha1.Volume, inputs []plan.File) bool {
 	planned, err := plan.New(c.Config, c.Dir, plan.Ports{})
 	if err != nil {
 		return true // The launch reports it.
+	}
+	if c.inContainer() && slices.ContainsFunc(container.Volumes(planned, container.Mounts(c.Dir, c.Config, planned)), func(mounted container.Volume) bool {
+		return mounted.At == volume.MountPath
+	}) {
+		return true
 	}
 	described, _ := planned.Component(component)
 	process, err := described.Process()
@@ -74,7 +80,7 @@ func (c *Cluster) isToldOf(component, hostPath string, inputs []plan.File) bool 
 			texts = append(texts, plan.SchedulerConfig(c.Config), string(file.Content))
 		}
 	}
-	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, hostPath) })
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, volume.HostPath) })
 }
 
 // changeTexts replaces each text of a decoded document.

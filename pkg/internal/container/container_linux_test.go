@@ -89,8 +89,23 @@ func TestMounts(t *testing.T) {
 	}
 }
 
+func TestVolumesHideNothing(t *testing.T) {
+	planned := &plan.Plan{Components: []plan.Component{
+		{Mounts: []v1alpha1.Volume{
+			{HostPath: "/host/a", MountPath: "/etc/alone", ReadOnly: true}, {HostPath: "/host/a", MountPath: "/shared", ReadOnly: true},
+			{HostPath: "/host/a", MountPath: "/disputed"}, {HostPath: "/host/a", MountPath: "/host/a"}, {HostPath: "/host/a", MountPath: "/host/a/in"},
+			{HostPath: "/host/a", MountPath: "/usr/local"}, {HostPath: "/host/a", MountPath: "/tmp"}, {HostPath: "/host/a", MountPath: "/work"},
+		}},
+		{Mounts: []v1alpha1.Volume{{HostPath: "/host/a", MountPath: "/shared"}, {HostPath: "/host/b", MountPath: "/disputed"}}},
+	}}
+	got := Volumes(planned, []Mount{{"/host/a", true}, {"/work/clusters/a", true}})
+	if diff := cmp.Diff([]Volume{{Mount{"/host/a", false}, "/etc/alone"}, {Mount{"/host/a", true}, "/shared"}}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestMountOptionKeepsAPathWhole(t *testing.T) {
-	if got, want := (Mount{Path: `/a,b: "c"`}).option(), `type=bind,"source=/a,b: ""c""","target=/a,b: ""c""",readonly`; got != want {
+	if got, want := (Mount{Path: `/a,b: "c"`}).option(`/a,b: "c"`), `type=bind,"source=/a,b: ""c""","target=/a,b: ""c""",readonly`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

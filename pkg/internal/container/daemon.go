@@ -31,10 +31,16 @@ func DaemonSpec(dir state.Dir, stored *v1alpha1.KwokctlConfiguration, planned *p
 	}
 	portsText, err := json.Marshal(chosen)
 	simulator, _ := planned.Component(config.KwokController)
+	mounts := Mounts(dir, stored, planned)
+	volumes := slices.DeleteFunc(Volumes(planned, mounts), func(v Volume) bool {
+		_, err := os.Stat(v.Path)
+		return err != nil
+	})
 	return Spec{
 		Network:   stored.Options.Network,
 		Published: []Port{{stored.Options.KubeApiserverBindAddress, stored.Options.KubeApiserverPort}, {TunnelHost, chosen.Tunnel}},
-		Mounts:    Mounts(dir, stored, planned),
+		Mounts:    mounts,
+		Volumes:   volumes,
 		Env:       append(namedVariables(dir), simulator.Env...),
 		Args:      []string{control.DaemonCommand, string(dir), string(handoverText), string(portsText)},
 	}, err

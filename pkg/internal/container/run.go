@@ -27,6 +27,7 @@ type Spec struct {
 	// Published ports have the same number inside and outside.
 	Published []Port
 	Mounts    []Mount
+	Volumes   []Volume
 	// Env holds NAME=VALUE variables, and the names of those that the engine passes on.
 	Env []string
 	// Args are those of kwokctl.
@@ -59,7 +60,10 @@ func (c Container) Command(spec Spec) []string {
 		words = append(words, "--tmpfs=/tmp:exec,mode=1777")
 	}
 	for _, mount := range spec.Mounts {
-		words = append(words, "--mount="+mount.option())
+		words = append(words, "--mount="+mount.option(mount.Path))
+	}
+	for _, volume := range spec.Volumes {
+		words = append(words, "--mount="+volume.option(volume.At))
 	}
 	if c.Engine == config.Docker {
 		// Docker adds the proxies of its own configuration, which would catch traffic for made-up addresses.
@@ -72,8 +76,8 @@ func (c Container) Command(spec Spec) []string {
 }
 
 // option is a line of CSV, so that a path may hold a comma or a colon.
-func (m Mount) option() string {
-	fields := []string{"type=bind", "source=" + m.Path, "target=" + m.Path}
+func (m Mount) option(target string) string {
+	fields := []string{"type=bind", "source=" + m.Path, "target=" + target}
 	if !m.Writable {
 		fields = append(fields, "readonly")
 	}
