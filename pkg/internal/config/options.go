@@ -139,6 +139,8 @@ func options() []option {
 			help: "KubeSchedulerConfiguration `file`"},
 		{field: "explainScheduling", flag: "explain-scheduling", variable: "EXPLAIN_SCHEDULING", component: KubeScheduler,
 			help: "Record the scheduler's decisions for 'explain pod'; slows scheduling, and keeps up to 128 MiB"},
+		{field: "fastPaths", flag: "fast-paths", variable: "FAST_PATHS", byDefault: "true",
+			help: "Let the embedded control plane reach upstream's answers by shorter ways"},
 		{field: "disableQPSLimits", flag: "disable-qps-limits",
 			help: "Lift the control plane's limits on request rates"},
 		{field: "etcdPrefix", flag: "etcd-prefix", byDefault: "/registry",

@@ -36,7 +36,11 @@ type Host struct {
 	flagsMu sync.Mutex
 	// recordDecision is nil unless the scheduler is observed.
 	recordDecision func(explain.Decision)
+	fastPaths      bool
 }
+
+// UseFastPaths lets components reach upstream's answers by shorter ways. Call it before Run.
+func (h *Host) UseFastPaths() { h.fastPaths = true }
 
 // Run runs a component with upstream's arguments until ctx ends or it fails.
 // It calls started once the component's health can be checked.

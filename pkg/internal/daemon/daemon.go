@@ -36,6 +36,8 @@ type Host interface {
 	Connect(remote *rest.Config) (*rest.Config, error)
 	// RecordDecisions, called before Run, has the scheduler report each attempt.
 	RecordDecisions(record func(explain.Decision))
+	// UseFastPaths, called before Run, lets components reach upstream's answers by shorter ways.
+	UseFastPaths()
 }
 
 // Options say which cluster to run. The working directory must be the cluster's.
@@ -121,6 +123,9 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 	}
 	launcher := &launcher{dir: dir, plan: planned, ports: chosen, host: options.Host, fatal: fail}
 	launcher.programs.Dir = dir.Scratch()
+	if planned.FastPaths {
+		options.Host.UseFastPaths()
+	}
 	if err := launcher.recordDecisions(logger); err != nil {
 		return err
 	}

@@ -56,6 +56,8 @@ type Plan struct {
 	AccountsAreManaged bool
 	// Decisions says that the daemon records what schedulers decide.
 	Decisions bool
+	// FastPaths says that embedded components may take their shorter ways.
+	FastPaths bool
 }
 
 // Component is one part of a cluster.
@@ -132,7 +134,7 @@ type builder struct {
 // New plans the cluster that a resolved configuration describes.
 func New(cluster *v1alpha1.KwokctlConfiguration, dir state.Dir, ports Ports) (*Plan, error) {
 	b := builder{cluster: cluster, options: cluster.Options, dir: dir, pki: pki.Dir(dir.PKI()), ports: ports}
-	plan := &Plan{ControlAddress: b.address(ports.Daemon), Decisions: b.options.ExplainScheduling}
+	plan := &Plan{ControlAddress: b.address(ports.Daemon), Decisions: b.options.ExplainScheduling, FastPaths: ptr.Deref(b.options.FastPaths, true)}
 	for _, name := range cluster.Options.Components {
 		component, err := b.component(name)
 		if err != nil {

@@ -62,6 +62,8 @@ type KwokctlOptions struct {
 	KubeSchedulerConfig string `json:"kubeSchedulerConfig,omitempty"`
 	// ExplainScheduling records the scheduler's decisions for `kwokctl explain pod`.
 	ExplainScheduling bool `json:"explainScheduling,omitempty"`
+	// FastPaths, on unless false, lets the embedded control plane reach upstream's answers by shorter ways.
+	FastPaths *bool `json:"fastPaths,omitempty"`
 	// DisableQPSLimits lifts the control plane's limits on request rates.
 	DisableQPSLimits bool `json:"disableQPSLimits,omitempty"`
 
