@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/kubernetes"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/latest"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/controlplane/placement"
 	"github.com/kwokctl/kwokctl/pkg/internal/version"
 )
 
@@ -81,6 +83,14 @@ func (h *Host) runScheduler(ctx context.Context, args []string, log io.Writer, s
 	}
 	if h.recordDecision != nil {
 		observe(engine, h.recordDecision)
+	}
+	// After observe, so that it notes the answers that the scheduler gets.
+	if h.fastPaths {
+		profiles, err := placement.Accelerate(engine, file.Profiles, informers, utilfeature.DefaultMutableFeatureGate)
+		if err != nil {
+			return err
+		}
+		logger.Info("Fast paths serve the profiles with default plugins, arguments and gates", "profiles", profiles)
 	}
 
 	broadcaster.StartRecordingToSink(ctx.Done())
