@@ -49,7 +49,8 @@ func newMemory(plugins *config.Plugins, listers informers.SharedInformerFactory)
 	m := &memory{
 		wideFilters: namesOf(plugins.Filter).Delete(names.NodeName, names.NodeUnschedulable, names.TaintToleration,
 			names.NodeAffinity, names.NodePorts, names.NodeResourcesFit, names.NodeDeclaredFeatures),
-		// DynamicResources and VolumeBinding give 0 to a pod that has a shape, and ImageLocality to a node that lists no image.
+		// DynamicResources and VolumeBinding give 0 to a pod that has a shape. ImageLocality reads the
+		// number of nodes, and how many had an image when the node last changed.
 		wideScorers: namesOf(plugins.Score).Delete(names.TaintToleration, names.NodeAffinity, names.NodeResourcesFit,
 			names.NodeResourcesBalancedAllocation, names.DynamicResources, names.VolumeBinding, names.ImageLocality),
 		listers: listers, shapes: lru.New(mostShapes), selectors: lru.New(mostSelectors),

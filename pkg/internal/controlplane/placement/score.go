@@ -84,8 +84,7 @@ func (c *cycle) RunScorePlugins(ctx context.Context, state fwk.CycleState, pod *
 
 func (c *cycle) rawScores(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, at int, scorersAreLocal bool) ([]fwk.PluginScore, *fwk.Status) {
 	node := c.nodes[at]
-	// An image's score depends on how many other nodes have it.
-	if !scorersAreLocal || len(node.GetImageStates()) > 0 {
+	if !scorersAreLocal {
 		return c.RunRawScorePlugins(ctx, state, pod, node)
 	}
 	known := &c.answers[at]

@@ -90,7 +90,9 @@ func (w *world) addNode() {
 	name := w.name("node")
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name}}}
 	w.resize(node)
-	w.relabel(node)
+	for range 5 {
+		w.relabel(node)
+	}
 	w.nodes = append(w.nodes, node)
 	w.engine.Cache.AddNode(w.logger, node)
 }
@@ -104,7 +106,7 @@ func (w *world) resize(node *corev1.Node) {
 
 func (w *world) relabel(node *corev1.Node) {
 	key := pick(w, corev1.LabelTopologyZone, corev1.LabelTopologyZone, "disk", corev1.LabelHostname)
-	if node.Labels[key] = pick(w, "x", "y", "z", ""); w.random.IntN(4) == 0 {
+	if node.Labels[key] = pick(w, "x", "x", "x", "y", "z", ""); w.random.IntN(4) == 0 {
 		delete(node.Labels, key)
 	}
 }
@@ -152,15 +154,16 @@ func (w *world) churn() {
 		},
 		func() { w.changePod(nil) },
 		func() { w.changePod(func(pod *corev1.Pod) { pod.DeletionTimestamp = &metav1.Time{} }) },
-		func() { w.changePod(func(pod *corev1.Pod) { pod.Labels["app"] = "app0" }) },
-		w.changeService, w.preempt, w.replaceNode,
+		func() { w.changePod(func(pod *corev1.Pod) { pod.Labels["app"] = fmt.Sprint("app", w.random.IntN(5)) }) },
+		w.changeService, w.preempt, w.addOrRemoveNode,
 	)()
 }
 
-func (w *world) replaceNode() {
+func (w *world) addOrRemoveNode() {
 	if w.random.IntN(8) == 0 {
-		must(w.T, w.engine.Cache.RemoveNode(w.logger, take(w, &w.nodes)))
 		w.addNode()
+	} else if len(w.nodes) > 10 && w.random.IntN(8) == 0 {
+		must(w.T, w.engine.Cache.RemoveNode(w.logger, take(w, &w.nodes)))
 	}
 }
 
