@@ -65,7 +65,7 @@ func (h *Host) runControllerManager(ctx context.Context, args []string, log io.W
 		return err
 	}
 	var checks controllerChecks
-	controllers, err := buildControllers(ctx, shared, root, &checks)
+	controllers, err := h.buildControllers(ctx, shared, root, &checks)
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (h *Host) runControllerManager(ctx context.Context, args []string, log io.W
 }
 
 // buildControllers builds the enabled controllers, three of them with wiring of our own.
-func buildControllers(ctx context.Context, shared app.ControllerContext, root *controllerClients, checks *controllerChecks) ([]app.Controller, error) {
+func (h *Host) buildControllers(ctx context.Context, shared app.ControllerContext, root *controllerClients, checks *controllerChecks) ([]app.Controller, error) {
 	ours := map[string]func(context.Context, app.ControllerContext) (app.Controller, error){
 		names.ResourceQuotaController: newQuotaController,
 		// Its exported descriptor has no clients.
@@ -108,6 +108,13 @@ func buildControllers(ctx context.Context, shared app.ControllerContext, root *c
 			controllers = append(controllers, built)
 		}
 		delete(descriptors, name)
+	}
+	if h.fastPaths {
+		batched, err := buildBatched(ctx, shared, descriptors, checks)
+		if err != nil {
+			return nil, err
+		}
+		controllers = append(controllers, batched...)
 	}
 	upstream, err := app.BuildControllers(ctx, shared, descriptors, nil, checks)
 	return append(controllers, upstream...), err
