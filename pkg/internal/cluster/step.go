@@ -14,6 +14,8 @@ import (
 type step struct {
 	// title announces a slow step. A quick one has none.
 	title string
+	// unit names what its progress counts, unless the title does.
+	unit string
 	// script describes the step as shell-like lines.
 	script []string
 	do     func(ctx context.Context, progress func(done, total int)) error
@@ -54,7 +56,7 @@ func (m *Manager) runStep(ctx context.Context, step step) (err error) {
 	if step.title != "" {
 		shown := m.Console.Step(step.title)
 		defer func() { shown.End(err) }()
-		progress = shown.Progress
+		progress = func(done, total int) { shown.Progress(done, total, step.unit) }
 	}
 	if err = step.do(ctx, progress); err != nil && ctx.Err() != nil && !errors.Is(err, context.Cause(ctx)) {
 		// Whatever failed did so because of this.

@@ -16,7 +16,7 @@ func (t *Target) WaitForWorkloads(ctx context.Context, scope verdict.Scope, time
 	var result *verdict.Verdict
 	wait := step{script: []string{remark("Wait until the workloads are rolled out and the Jobs are complete")}}
 	if timeout > 0 {
-		wait.title = "Waiting for workloads"
+		wait.title, wait.unit = "Waiting for workloads", "pods"
 	}
 	wait.do = func(ctx context.Context, progress func(done, total int)) error {
 		reached, err := verdict.Wait(ctx, t.Client, scope, timeout, progress)

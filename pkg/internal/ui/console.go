@@ -46,6 +46,19 @@ func isTerminal(stream io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+// OutIsTerminal reports whether a person sees stdout as it comes.
+func (c *Console) OutIsTerminal() bool { return isTerminal(c.Out) }
+
+// columns asks each time, as a window may be resized.
+func (c *Console) columns() int {
+	if file, ok := c.Err.(*os.File); ok {
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+			return width
+		}
+	}
+	return 80
+}
+
 // Debug writes a line that only --v debug shows.
 func (c *Console) Debug(line string) { c.remark(slog.LevelDebug, line) }
 
@@ -66,6 +79,14 @@ func (c *Console) Hint(line string) {
 }
 
 const clearLine = "\r\x1b[K"
+
+// draw shows a line until the next one, of either kind, takes its place.
+func (c *Console) draw(line string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.transient = true
+	_, _ = io.WriteString(c.Err, clearLine+line)
+}
 
 func (c *Console) remark(level slog.Level, line string) {
 	if level < c.Level {

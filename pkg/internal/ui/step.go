@@ -4,8 +4,18 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"sync/atomic"
 	"time"
+
+	"github.com/mattn/go-runewidth"
+)
+
+const (
+	framePeriod = 100 * time.Millisecond
+	linePeriod  = 5 * time.Second
+	// meterDelay keeps a bar from flashing up for work that is soon over.
+	meterDelay = time.Second
+	// A bar takes the columns that the text leaves, within these bounds.
+	shortestBar, longestBar = 5, 30
 )
 
 // Step is a slow piece of work that the user is waiting for.
@@ -13,7 +23,7 @@ type Step struct {
 	console *Console
 	title   string
 	began   time.Time
-	count   atomic.Pointer[string]
+	meter   meter
 	end     chan struct{}
 	ended   chan struct{}
 }
@@ -21,26 +31,22 @@ type Step struct {
 // Step announces work. The caller must call End.
 func (c *Console) Step(title string) *Step {
 	step := &Step{console: c, title: title, began: time.Now(), end: make(chan struct{}), ended: make(chan struct{})}
-	step.count.Store(new(""))
-	if !c.animate {
+	if c.animate && c.Level <= slog.LevelInfo {
+		go step.animate()
+	} else {
 		c.Info(title + " ...")
+		go step.addLines()
 	}
-	go step.show()
 	return step
 }
 
-// Progress says how far the work has come.
-func (s *Step) Progress(done, total int) { s.count.Store(new(fmt.Sprintf(" %d/%d", done, total))) }
+// Progress says how far the work has come. unit is empty if the title says what is counted.
+func (s *Step) Progress(done, total int, unit string) { s.meter.set(done, total, unit) }
 
-// Bytes says how much of a transfer is done, with a bar. total is negative if unknown.
+// Bytes says how much of a transfer is done. total is negative if unknown.
 func (s *Step) Bytes(done, total int64) {
-	const width, mebibyte = 20, 1 << 20
-	text := fmt.Sprintf(" %d MiB", done/mebibyte)
-	if total > 0 {
-		filled := int(min(done, total) * width / total)
-		text = fmt.Sprintf(" [%s%s] %d/%d MiB", strings.Repeat("=", filled), strings.Repeat(" ", width-filled), done/mebibyte, total/mebibyte)
-	}
-	s.count.Store(&text)
+	const mebibyte = 1 << 20
+	s.Progress(int(done/mebibyte), int(total/mebibyte), "MiB")
 }
 
 // End reports the outcome and the time taken.
@@ -60,30 +66,49 @@ func (s *Step) End(err error) {
 	}
 }
 
-// show turns a spinner on a terminal; elsewhere it adds a line now and then.
-func (s *Step) show() {
+// outlasts reports whether the step is still under way after a pause.
+func (s *Step) outlasts(pause time.Duration) bool {
+	select {
+	case <-s.end:
+		return false
+	case <-time.After(pause):
+		return true
+	}
+}
+
+// addLines is for a log, which work that is stuck should not fill.
+func (s *Step) addLines() {
 	defer close(s.ended)
-	c := s.console
-	period := 5 * time.Second
-	if c.animate {
-		period = 100 * time.Millisecond
-	}
-	ticker := time.NewTicker(period)
-	defer ticker.Stop()
-	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	for tick := 0; ; tick++ {
-		if count := *s.count.Load(); c.animate && c.Level <= slog.LevelInfo {
-			c.mu.Lock()
-			_, _ = fmt.Fprintf(c.Err, "%s%c %s%s", clearLine, frames[tick%len(frames)], s.title, count)
-			c.transient = true
-			c.mu.Unlock()
-		} else if tick > 0 && count != "" {
-			c.Info(s.title + ":" + count)
-		}
-		select {
-		case <-s.end:
-			return
-		case <-ticker.C:
+	last := ""
+	for s.outlasts(linePeriod) {
+		if text, _ := s.meter.read(); text != last {
+			s.console.Info(s.title + ": " + text)
+			last = text
 		}
 	}
+}
+
+func (s *Step) animate() {
+	defer close(s.ended)
+	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	for tick := 0; tick == 0 || s.outlasts(framePeriod); tick++ {
+		text, share := s.meter.read()
+		if time.Since(s.began) < meterDelay {
+			text, share = "", -1
+		}
+		s.console.draw(frame(string(spinner[tick%len(spinner)])+" "+s.title, text, share, s.console.columns()))
+	}
+}
+
+// frame leaves the last column free, as a line that has wrapped cannot be
+// overwritten. First the bar gives way, then the title, and last the figures.
+func frame(title, figures string, share float64, columns int) string {
+	if figures != "" {
+		figures = " " + figures
+	}
+	room := columns - 1 - len(figures)
+	if length := min(room-runewidth.StringWidth(title+" []"), longestBar); share >= 0 && length >= shortestBar {
+		return fmt.Sprintf("%s [%-*s]%s", title, length, strings.Repeat("=", int(share*float64(length))), figures)
+	}
+	return runewidth.Truncate(runewidth.Truncate(title, max(room, 1), "…")+figures, columns-1, "")
 }

@@ -20,6 +20,7 @@ import (
 
 // Wait returns the verdict once it is Ready or Failed, or else at the timeout.
 // However short that is, it looks once. An error means that there is no verdict.
+// progress counts pods, which move also while one large workload is not done.
 func Wait(ctx context.Context, client kubernetes.Interface, scope Scope, timeout time.Duration, progress func(done, total int)) (Verdict, error) {
 	deadline := time.Now().Add(timeout)
 	if err := scope.check(ctx, client); err != nil {
@@ -83,7 +84,7 @@ func follow(ctx context.Context, mirrors []*mirror, empty Objects, deadline time
 			}
 		}
 		s := newSurvey(&objects)
-		progress(s.done, len(s.workloads))
+		progress(s.pods())
 		if last || trouble == nil && s.state() != Stuck {
 			return &objects, nil
 		}

@@ -135,6 +135,19 @@ func (s *survey) state() State {
 	return Ready
 }
 
+// pods counts those that the workloads want, and of them those that are ready or have succeeded.
+func (s *survey) pods() (ready, wanted int) {
+	for _, w := range s.workloads {
+		wanted += w.Wanted
+		if w.done {
+			ready += w.Wanted
+		} else {
+			ready += min(w.Ready, w.Wanted)
+		}
+	}
+	return ready, wanted
+}
+
 // serves says that a pod is Ready, on a node that is. The pod's own status lags behind its node's.
 func (s *survey) serves(pod *corev1.Pod) bool {
 	return !finished(pod) && isReady(pod) && (s.nodeReady == nil || s.nodeReady[pod.Spec.NodeName])
