@@ -23,6 +23,10 @@ const (
 	StartRoute = "/v1/start"
 	// PodTimesRoute answers with PodTimes.
 	PodTimesRoute = "/v1/pod-times"
+	// CPUProfileRoute answers with a pprof profile of the query's "duration".
+	CPUProfileRoute = "/v1/profiles/cpu"
+	// HeapProfileRoute answers with a pprof profile of the heap.
+	HeapProfileRoute = "/v1/profiles/heap"
 	// ListenersRoute is followed by a component's name, and answers with Listeners.
 	ListenersRoute = "/v1/listeners/"
 	// ComponentRoute is followed by a component's name and an Action, and answers with a Result.

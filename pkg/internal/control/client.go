@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
@@ -72,20 +73,42 @@ func (c *Client) Do(ctx context.Context, action Action, component string) (Resul
 	return call[Result](ctx, c, http.MethodPost, ComponentRoute+url.PathEscape(component)+"/"+string(action))
 }
 
+// CPUProfile samples the daemon for that long.
+func (c *Client) CPUProfile(ctx context.Context, length time.Duration) ([]byte, error) {
+	return c.fetch(ctx, http.MethodGet, CPUProfileRoute+"?"+url.Values{"duration": {length.String()}}.Encode())
+}
+
+// HeapProfile describes the daemon's heap after a garbage collection.
+func (c *Client) HeapProfile(ctx context.Context) ([]byte, error) {
+	return c.fetch(ctx, http.MethodGet, HeapProfileRoute)
+}
+
 func call[Answer Status | Result | PodTimes | Listeners](ctx context.Context, c *Client, method, route string) (Answer, error) {
 	var answer Answer
-	request, err := http.NewRequestWithContext(ctx, method, "https://"+c.Address+route, nil)
+	body, err := c.fetch(ctx, method, route)
 	if err != nil {
 		return answer, err
 	}
+	err = json.Unmarshal(body, &answer)
+	return answer, err
+}
+
+// ErrUnreachable is in the error of a call that the daemon did not answer.
+var ErrUnreachable = errors.New("reach the cluster's daemon")
+
+func (c *Client) fetch(ctx context.Context, method, route string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "https://"+c.Address+route, nil)
+	if err != nil {
+		return nil, err
+	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return answer, fmt.Errorf("reach the cluster's daemon: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
 		text, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
-		return answer, errors.New(strings.TrimSpace(string(text)))
+		return nil, errors.New(strings.TrimSpace(string(text)))
 	}
-	return answer, json.NewDecoder(response.Body).Decode(&answer)
+	return io.ReadAll(response.Body)
 }

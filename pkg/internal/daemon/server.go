@@ -48,6 +48,8 @@ func listen(ctx context.Context, dir state.Dir, address string, components *comp
 	routes.HandleFunc("GET "+control.PodTimesRoute, func(w http.ResponseWriter, _ *http.Request) {
 		_ = json.NewEncoder(w).Encode(components.podTimes())
 	})
+	routes.HandleFunc("GET "+control.CPUProfileRoute, serveCPUProfile)
+	routes.HandleFunc("GET "+control.HeapProfileRoute, serveHeapProfile)
 	routes.HandleFunc("GET "+control.ListenersRoute+"{name}", components.serveListeners)
 	routes.HandleFunc("GET "+control.ReadyRoute, s.whenReady(func(*http.Request) (control.Result, error) {
 		return control.Result{}, nil

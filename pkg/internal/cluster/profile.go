@@ -1,0 +1,115 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+)
+
+// Profile asks for a pprof profile of a daemon.
+type Profile struct {
+	// CPU is how long to sample, unless Heap is set.
+	CPU  time.Duration
+	Heap bool
+	// Path is "-" for stdout, and empty for a file named after the kind.
+	Path string
+}
+
+// SaveProfile replaces the file only with a whole profile.
+func (m *Manager) SaveProfile(ctx context.Context, name string, profile Profile) error {
+	c, err := m.Open(name)
+	if err != nil {
+		return err
+	}
+	if err := c.RequireRunning(); err != nil {
+		return err
+	}
+	title, path := fmt.Sprintf("Profiling the CPU for %s", profile.CPU), cmp.Or(profile.Path, "cpu.pprof")
+	if profile.Heap {
+		title, path = "Profiling the heap", cmp.Or(profile.Path, "heap.pprof")
+	}
+	err = m.run(ctx, step{
+		title:  title,
+		script: []string{remark("Write a profile of the daemon to " + ui.Command(path))},
+		do: func(ctx context.Context, _ func(int, int)) error {
+			write := func(out io.Writer) error { return c.writeProfile(ctx, profile, out) }
+			if path == "-" {
+				return write(m.Console.Out)
+			}
+			return replaceOutput(path, write)
+		},
+	})
+	if err != nil || m.DryRun {
+		return err
+	}
+	c.warnOfChildren(ctx)
+	if path != "-" {
+		m.Console.Info(fmt.Sprintf("Wrote %s. Read it with: %s", path, ui.Command("go", "tool", "pprof", "-top", path)))
+	}
+	return nil
+}
+
+func (c *Cluster) writeProfile(ctx context.Context, profile Profile, out io.Writer) error {
+	client, err := c.daemon(ctx)
+	if err != nil {
+		return err
+	}
+	var data []byte
+	if profile.Heap {
+		data, err = client.HeapProfile(ctx)
+	} else {
+		data, err = client.CPUProfile(ctx, profile.CPU)
+	}
+	if errors.Is(err, control.ErrUnreachable) {
+		return fmt.Errorf("%w; if it was stopped meanwhile, start it with %s", err, c.commandFor("start", "cluster"))
+	}
+	if err != nil {
+		return err
+	}
+	_, err = out.Write(data)
+	return err
+}
+
+// replaceOutput finds out that the path is of no use before it calls write, which takes long.
+func replaceOutput(path string, write func(io.Writer) error) error {
+	// The rename would replace a link or a device, such as /dev/stdout, itself.
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file: give --output a file, or - for stdout", path)
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o644))
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err // Its path is the temporary one.
+	}
+	if err != nil {
+		return fmt.Errorf("write %s: %w; give --output a file in a directory that you may write to", path, err)
+	}
+	defer func() { _ = file.Cleanup() }()
+	if err := write(file); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}
+
+func (c *Cluster) warnOfChildren(ctx context.Context) {
+	var children []string
+	for _, component := range c.Status(ctx).Components {
+		if component.Mode == control.Child {
+			children = append(children, component.Name)
+		}
+	}
+	if len(children) > 0 {
+		c.manager.Console.Warn("the profile lacks what runs in processes of its own: " + strings.Join(children, ", "))
+	}
+}

@@ -1,0 +1,35 @@
+package daemon
+
+import (
+	"bytes"
+	"net/http"
+	"runtime"
+	"runtime/pprof"
+	"time"
+)
+
+// serveCPUProfile stops sampling when the caller leaves, so that the next one need not wait.
+func serveCPUProfile(w http.ResponseWriter, r *http.Request) {
+	length, err := time.ParseDuration(r.URL.Query().Get("duration"))
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	var profile bytes.Buffer
+	if pprof.StartCPUProfile(&profile) != nil {
+		http.Error(w, "the daemon is already taking a CPU profile: try again when that has ended", http.StatusConflict)
+		return
+	}
+	select {
+	case <-time.After(length):
+	case <-r.Context().Done():
+	}
+	pprof.StopCPUProfile()
+	_, _ = profile.WriteTo(w)
+}
+
+func serveHeapProfile(w http.ResponseWriter, _ *http.Request) {
+	// The profile is as old as the last collection.
+	runtime.GC()
+	_ = pprof.WriteHeapProfile(w)
+}
