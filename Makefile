@@ -67,9 +67,11 @@ vet: ## Run go vet
 
 STAGED = --subject stages=bin/kwokctl --create-flags '$(addprefix --config=,$(abspath $(STAGES)))' $(if $(PEER),--subject,--peer) built-in=bin/kwokctl
 
-bench: build ## Measure bin/kwokctl (Linux); takes BENCH_FLAGS, and PEER, PEER_FLAGS and PEER_ENV or STAGES to compare
+bench: build ## Measure bin/kwokctl (Linux); takes BENCH_FLAGS, and PEER, PEER_FLAGS and PEER_ENV, STAGES or ENVTEST to compare
 	go build -o bin/bench ./test/bench
-	bin/bench $(if $(STAGES),$(STAGED),--subject ours=bin/kwokctl) $(if $(PEER),--peer "peer=$$PEER" --create-flags "$$PEER_FLAGS" --env "$$PEER_ENV") $(BENCH_FLAGS)
+	$(if $(ENVTEST),go -C test/examples build -o $(CURDIR)/bin/ ./envtesttime)
+	bin/bench $(if $(STAGES),$(STAGED),--subject ours=bin/kwokctl) $(if $(ENVTEST),--envtest bin/envtesttime --env KUBEBUILDER_ASSETS=$(abspath $(ENVTEST))) \
+		$(if $(PEER),--peer "peer=$$PEER" --create-flags "$$PEER_FLAGS" --env "$$PEER_ENV") $(BENCH_FLAGS)
 
 conformance: build ## Run Kubernetes' conformance specs that need no container (Linux); FOCUS narrows them
 	test/conformance/run bin/kwokctl bin/conformance "$$FOCUS"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -43,6 +44,15 @@ func await[T object](ctx context.Context, source cache.ListerWatcher, example T,
 		err = context.Cause(ctx)
 	}
 	return fmt.Errorf("%d of %d %s: %w", len(passing), want, what, err)
+}
+
+func pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(length):
+		return nil
+	}
 }
 
 func awaitNamespace(ctx context.Context, client kubernetes.Interface, name string) error {

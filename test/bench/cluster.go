@@ -30,7 +30,9 @@ const (
 type cluster struct {
 	subject   subject
 	dir       string
+	name      string // empty for the default cluster
 	processes processes
+	log       func(string)         // takes a long scenario's progress
 	client    kubernetes.Interface // set by create
 }
 
@@ -47,6 +49,10 @@ func (c *cluster) create(ctx context.Context) error {
 	if _, err := c.kwokctl(ctx, append([]string{"create", "cluster"}, c.subject.createFlags...)...); err != nil {
 		return err
 	}
+	return c.connect(ctx)
+}
+
+func (c *cluster) connect(ctx context.Context) error {
 	kubeconfig, err := c.kwokctl(ctx, "get", "kubeconfig")
 	if err != nil {
 		return err
@@ -63,10 +69,14 @@ func (c *cluster) create(ctx context.Context) error {
 
 // remove deletes the cluster, in whatever state it is, and leaves nothing.
 func (c *cluster) remove(ctx context.Context) error {
-	deleteCtx, cancel := context.WithTimeout(ctx, deleteTimeout)
+	return errors.Join(c.delete(ctx), c.processes.ensureGone(ctx, exitGrace), os.RemoveAll(c.dir))
+}
+
+func (c *cluster) delete(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, deleteTimeout)
 	defer cancel()
-	_, err := c.kwokctl(deleteCtx, "delete", "cluster")
-	return errors.Join(err, c.processes.ensureGone(ctx, exitGrace), os.RemoveAll(c.dir))
+	_, err := c.kwokctl(ctx, "delete", "cluster")
+	return err
 }
 
 // environ drops the caller's KWOK_ settings, which would change what is measured.
@@ -85,6 +95,13 @@ func (c *cluster) kwokctl(ctx context.Context, args ...string) ([]byte, error) {
 	return output, err
 }
 
+// timed runs the subject's binary and returns how long that took.
+func (c *cluster) timed(ctx context.Context, args ...string) (time.Duration, error) {
+	began := time.Now()
+	_, err := c.kwokctl(ctx, args...)
+	return time.Since(began), err
+}
+
 // execute is kwokctl, and also returns the process as it ended.
 func (c *cluster) execute(ctx context.Context, args ...string) ([]byte, *os.ProcessState, error) {
 	// Files, because a pipe stays open for as long as any daemon that inherits it.
@@ -99,6 +116,9 @@ func (c *cluster) execute(ctx context.Context, args ...string) ([]byte, *os.Proc
 	}
 	defer func() { _ = stderr.Close() }()
 
+	if c.name != "" {
+		args = append([]string{"--name", c.name}, args...)
+	}
 	cmd := exec.CommandContext(ctx, c.subject.binary, args...)
 	cmd.Env = c.environ(os.Environ())
 	cmd.Stdout, cmd.Stderr = stdout, stderr

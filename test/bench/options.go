@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // podsPerNode is the capacity of a node made by `scale node`.
@@ -21,13 +22,20 @@ type subject struct {
 	binary      string
 	createFlags []string
 	env         []string
+	envtest     string // the program that times envtest, if any
 }
 
 type sizes struct {
-	Nodes       int `json:"nodes"`
-	Pods        int `json:"pods"`
-	Deployments int `json:"deployments"`
-	Objects     int `json:"objects"`
+	Nodes            int             `json:"nodes"`
+	Pods             int             `json:"pods"`
+	Deployments      int             `json:"deployments"`
+	Objects          int             `json:"objects"`
+	SmallDeployments int             `json:"smallDeployments"`
+	Rounds           int             `json:"rounds"`
+	RoundPods        int             `json:"roundPods"`
+	Clusters         int             `json:"clusters"`
+	Rest             metav1.Duration `json:"rest"`
+	Steady           metav1.Duration `json:"steady"`
 }
 
 type options struct {
@@ -39,6 +47,8 @@ type options struct {
 	runs     int
 	timeout  time.Duration
 	json     bool
+	samples  string // the file that keeps the samples, if any
+	chart    string
 }
 
 func parseOptions(args []string, help io.Writer) (options, error) {
@@ -51,14 +61,23 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	flags.Func("peer", "measure `NAME=BINARY` and compare the other subjects with it", o.addPeer)
 	flags.Func("create-flags", "space-separated `FLAGS` for 'create cluster' of the subject or peer before it", o.addCreateFlags)
 	flags.Func("env", "space-separated `KEY=VALUE` pairs for the subject or peer before it", o.addEnv)
+	flags.Func("envtest", "`BINARY` of test/examples/envtesttime, to compare with 'run' of the subject before it", o.addEnvtest)
 	flags.StringSliceVar(&o.selected, "scenarios", []string{"start", "nodes", "pods"},
 		"scenarios to report, of "+strings.Join(scenarioNames(all), ", ")+"; those that they build on run too")
 	flags.IntVar(&o.sizes.Nodes, "nodes", 1000, "nodes to scale to")
 	flags.IntVar(&o.sizes.Pods, "pods", 10000, "pods to start, in total")
 	flags.IntVar(&o.sizes.Deployments, "deployments", 100, "Deployments that share those pods")
+	flags.IntVar(&o.sizes.SmallDeployments, "small-deployments", 2000, "Deployments that share them in the scenario of that name")
+	flags.IntVar(&o.sizes.Rounds, "rounds", 50, "rounds of creating and deleting pods")
+	flags.IntVar(&o.sizes.RoundPods, "round-pods", 1000, "pods in each round")
+	flags.IntVar(&o.sizes.Clusters, "clusters", 10, "clusters side by side")
+	flags.DurationVar(&o.sizes.Rest.Duration, "rest", time.Minute, "time over which CPU at rest is measured")
+	flags.DurationVar(&o.sizes.Steady.Duration, "steady", 20*time.Minute, "time over which memory at rest is followed")
 	flags.IntVar(&o.sizes.Objects, "objects", 10000, "objects in the smaller snapshot; the larger has ten times as many")
 	flags.IntVar(&o.runs, "runs", 3, "runs of each subject")
-	flags.DurationVar(&o.timeout, "timeout", 15*time.Minute, "limit on the life of each cluster")
+	flags.DurationVar(&o.timeout, "timeout", 30*time.Minute, "limit on each scenario")
+	flags.StringVar(&o.samples, "samples", "", "keep every sample in this JSON `FILE`, and add to those that it has; with --runs 0, only report them")
+	flags.StringVar(&o.chart, "chart", "", "draw the ratios against their goals in this SVG `FILE`")
 	flags.BoolVar(&o.json, "json", false, "print JSON, with every sample, instead of a table")
 	if err := flags.Parse(args); err != nil {
 		return o, err
@@ -74,17 +93,35 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 }
 
 func (o *options) validate() error {
-	startsPods := slices.ContainsFunc(o.chains, func(chain []scenario) bool {
-		return slices.Contains(scenarioNames(chain), "pods")
-	})
+	running := scenarioNames(slices.Concat(o.chains...))
+	runs := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(running, name) })
+	}
 	switch n := o.sizes; {
 	case len(o.subjects) == 0:
 		return errors.New("nothing to measure: give --subject NAME=BINARY")
-	case min(o.runs, n.Nodes, n.Pods, n.Deployments, n.Objects) < 1 || o.timeout <= 0:
-		return errors.New("--runs, --nodes, --pods, --deployments, --objects and --timeout must be above zero")
-	case startsPods && n.Deployments > n.Pods:
+	case o.runs < 0, o.runs == 0 && o.samples == "":
+		return errors.New("--runs must be above zero, or be 0 to report the file of --samples")
+	case o.chart != "" && o.peer == "":
+		return errors.New("--chart draws ratios: give --peer")
+	case min(n.Nodes, n.Pods, n.Deployments, n.Objects, n.SmallDeployments, n.Rounds, n.RoundPods, n.Clusters) < 1,
+		min(o.timeout, n.Rest.Duration, n.Steady.Duration) <= 0:
+		return errors.New("every count and duration must be above zero")
+	case !runs("run") && slices.ContainsFunc(o.subjects, func(s subject) bool { return s.envtest != "" }):
+		return errors.New("--envtest is for the scenario run: add that to --scenarios")
+	case runs("steady") && o.timeout <= n.Steady.Duration:
+		return fmt.Errorf("--steady %s does not fit in --timeout %s: raise --timeout", n.Steady.Duration, o.timeout)
+	case runs("rounds") && n.Rounds < parts:
+		return fmt.Errorf("the first and last fifth of the rounds are compared: give --rounds %d or more", parts)
+	case runs("rounds") && n.RoundPods >= n.Nodes*podsPerNode:
+		return fmt.Errorf("a round's %d pods do not fit on %d nodes: raise --nodes or lower --round-pods", n.RoundPods, n.Nodes)
+	case runs("limit") && (n.Pods%waves != 0 || n.Deployments%waves != 0):
+		return fmt.Errorf("the scenario limit starts its pods in %d equal waves: make --pods and --deployments multiples of that", waves)
+	case runs("small-deployments") && n.SmallDeployments > n.Pods:
+		return fmt.Errorf("%d pods cannot fill %d Deployments: lower --small-deployments", n.Pods, n.SmallDeployments)
+	case runs("pods", "limit") && n.Deployments > n.Pods:
 		return fmt.Errorf("%d pods cannot fill %d Deployments: lower --deployments", n.Pods, n.Deployments)
-	case startsPods && n.Pods >= n.Nodes*podsPerNode:
+	case runs("pods", "limit", "one-deployment", "small-deployments") && n.Pods >= n.Nodes*podsPerNode:
 		return fmt.Errorf("%d pods and the first Deployment's do not fit on %d nodes of %d pods: raise --nodes or lower --pods",
 			n.Pods, n.Nodes, podsPerNode)
 	}
@@ -122,6 +159,15 @@ func (o *options) addCreateFlags(value string) error {
 	}
 	sub.createFlags = append(sub.createFlags, strings.Fields(value)...)
 	return nil
+}
+
+func (o *options) addEnvtest(value string) error {
+	sub, err := o.lastSubject()
+	if err != nil {
+		return err
+	}
+	sub.envtest, err = exec.LookPath(value)
+	return err
 }
 
 func (o *options) addEnv(value string) error {

@@ -28,7 +28,9 @@ type process struct {
 }
 
 type usage struct {
-	pssMiB     float64
+	pssMiB float64
+	// peakMiB sums the highest RSS that the kernel has seen of each process.
+	peakMiB    float64
 	cpuSeconds float64
 }
 
@@ -81,6 +83,11 @@ func (p processes) usage() (usage, error) {
 		if err != nil {
 			return usage{}, fmt.Errorf("read the memory of %s (pid %d): %w", f.stat.Comm, f.stat.PID, err)
 		}
+		status, err := f.proc.NewStatus()
+		if err != nil {
+			return usage{}, fmt.Errorf("read the status of %s (pid %d): %w", f.stat.Comm, f.stat.PID, err)
+		}
+		total.peakMiB += float64(status.VmHWM) / (1 << 20)
 		total.pssMiB += float64(memory.Pss) / (1 << 20)
 		total.cpuSeconds += f.stat.CPUTime() + float64(f.stat.CUTime+f.stat.CSTime)/ticksPerSecond
 	}

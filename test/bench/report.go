@@ -6,24 +6,31 @@ import (
 	"io"
 	"runtime"
 	"slices"
-	"strings"
-	"text/tabwriter"
 )
 
 type unit string
 
 const (
 	seconds       unit = "s"
+	milliseconds  unit = "ms"
+	cores         unit = "cores"
+	count         unit = ""
 	mebibytes     unit = "MiB"
 	podsPerSecond unit = "pods/s"
 	times         unit = "times"
 )
 
 func (u unit) format(value float64) string {
-	if u == seconds || u == times {
+	switch u {
+	case cores:
+		return fmt.Sprintf("%.3f %s", value, u)
+	case seconds, times:
 		return fmt.Sprintf("%.2f %s", value, u)
+	case count:
+		return fmt.Sprintf("%.0f", value)
+	default:
+		return fmt.Sprintf("%.0f %s", value, u)
 	}
-	return fmt.Sprintf("%.0f %s", value, u)
 }
 
 // A figure is one reading. Its label is unique among all scenarios.
@@ -33,23 +40,34 @@ type figure struct {
 	value float64
 }
 
+func (f figure) String() string { return f.label + ": " + f.unit.format(f.value) }
+
 type report struct {
 	Platform   string            `json:"platform"`
 	Cores      int               `json:"cores"`
-	Runs       int               `json:"runs"`
 	Sizes      sizes             `json:"sizes"`
 	Subjects   []string          `json:"subjects"`
 	Peer       string            `json:"peer,omitempty"`
 	Kubernetes map[string]string `json:"kubernetes"`
 	Rows       []row             `json:"measures"`
+	Failures   []failure         `json:"failures,omitempty"`
+}
+
+// A failure is one run of a scenario that gave no samples.
+type failure struct {
+	Subject  string `json:"subject"`
+	Scenario string `json:"scenario"`
+	TimedOut bool   `json:"timedOut"`
+	Message  string `json:"message"`
 }
 
 // A row is one measure. Its maps are keyed by subject.
 type row struct {
-	Label   string               `json:"label"`
-	Unit    unit                 `json:"unit"`
-	Samples map[string][]float64 `json:"samples"`
-	Medians map[string]float64   `json:"medians"`
+	Scenario string               `json:"scenario"`
+	Label    string               `json:"label"`
+	Unit     unit                 `json:"unit"`
+	Samples  map[string][]float64 `json:"samples"`
+	Medians  map[string]float64   `json:"medians"`
 	// Ratios are each median divided by the peer's.
 	Ratios map[string]float64 `json:"ratios,omitempty"`
 }
@@ -58,7 +76,6 @@ func newReport(opts options) *report {
 	r := &report{
 		Platform:   runtime.GOOS + "/" + runtime.GOARCH,
 		Cores:      runtime.NumCPU(),
-		Runs:       opts.runs,
 		Sizes:      opts.sizes,
 		Peer:       opts.peer,
 		Kubernetes: map[string]string{},
@@ -69,15 +86,12 @@ func newReport(opts options) *report {
 	return r
 }
 
-func (r *report) add(subject string, figures []figure) {
+func (r *report) add(subject, scenario string, figures []figure) {
 	for _, f := range figures {
 		i := slices.IndexFunc(r.Rows, func(row row) bool { return row.Label == f.label })
 		if i < 0 {
 			i = len(r.Rows)
-			r.Rows = append(r.Rows, row{
-				Label: f.label, Unit: f.unit,
-				Samples: map[string][]float64{}, Medians: map[string]float64{}, Ratios: map[string]float64{},
-			})
+			r.Rows = append(r.Rows, row{Scenario: scenario, Label: f.label, Unit: f.unit, Samples: map[string][]float64{}})
 		}
 		r.Rows[i].Samples[subject] = append(r.Rows[i].Samples[subject], f.value)
 	}
@@ -85,7 +99,9 @@ func (r *report) add(subject string, figures []figure) {
 
 // summarize derives the medians and ratios from the samples.
 func (r *report) summarize() {
-	for _, row := range r.Rows {
+	for i := range r.Rows {
+		row := &r.Rows[i]
+		row.Medians, row.Ratios = map[string]float64{}, map[string]float64{}
 		for subject, samples := range row.Samples {
 			row.Medians[subject] = median(samples)
 		}
@@ -97,6 +113,11 @@ func (r *report) summarize() {
 			}
 		}
 	}
+}
+
+// timedOut reports whether any run of the scenario did.
+func (r *report) timedOut(subject, scenario string) bool {
+	return slices.ContainsFunc(r.Failures, func(f failure) bool { return f.TimedOut && f.Subject == subject && f.Scenario == scenario })
 }
 
 // compared names the subjects that have a ratio to the peer.
@@ -113,56 +134,4 @@ func (r *report) writeJSON(w io.Writer) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(r)
-}
-
-func (r *report) writeTable(w io.Writer) error {
-	header := append([]string{"MEASURE"}, r.Subjects...)
-	for _, subject := range r.compared() {
-		header = append(header, subject+"/"+r.Peer)
-	}
-	lines := []string{
-		fmt.Sprintf("Medians; runs: %d, platform: %s, cores: %d\n", r.Runs, r.Platform, r.Cores),
-		strings.Join(header, "\t"),
-	}
-	for _, row := range r.Rows {
-		cells := []string{row.Label}
-		for _, subject := range r.Subjects {
-			cells = append(cells, row.formatMedian(subject))
-		}
-		for _, subject := range r.compared() {
-			cells = append(cells, row.formatRatio(subject))
-		}
-		lines = append(lines, strings.Join(cells, "\t"))
-	}
-	versions := []string{"Kubernetes version"}
-	for _, subject := range r.Subjects {
-		versions = append(versions, r.Kubernetes[subject])
-	}
-	lines = append(lines, strings.Join(versions, "\t"))
-
-	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	if _, err := fmt.Fprintln(table, strings.Join(lines, "\n")); err != nil {
-		return err
-	}
-	return table.Flush()
-}
-
-// formatMedian gives a dash for a subject that skipped the scenario.
-func (r row) formatMedian(subject string) string {
-	if value, measured := r.Medians[subject]; measured {
-		return r.Unit.format(value)
-	}
-	return "-"
-}
-
-// formatRatio adds the inverse to a time that beats the peer's, as people say "twice as fast".
-func (r row) formatRatio(subject string) string {
-	switch ratio, ok := r.Ratios[subject]; {
-	case !ok:
-		return "-"
-	case r.Unit == seconds && 0 < ratio && ratio < 1:
-		return fmt.Sprintf("%.2f (1/%.1f)", ratio, 1/ratio)
-	default:
-		return fmt.Sprintf("%.2f", ratio)
-	}
 }

@@ -28,34 +28,44 @@ func TestMedian(t *testing.T) {
 
 func sampleReport(peer string) *report {
 	r := &report{
-		Platform: "linux/arm64", Cores: 4, Runs: 3, Subjects: []string{"a", "b"}, Peer: peer,
+		Platform: "linux/arm64", Cores: 4, Subjects: []string{"a", "b"}, Peer: peer,
 		Kubernetes: map[string]string{"a": "v1.2.3", "b": "v1.2.4"},
 	}
 	for _, took := range []float64{9, 1, 2} {
-		r.add("a", []figure{{"time", seconds, took}, {"memory", mebibytes, 300}, {"idle", seconds, 1}})
-		r.add("b", []figure{{"time", seconds, 4 * took}, {"memory", mebibytes, 200}, {"idle", seconds, 0}})
+		r.add("a", "start", []figure{{"time", seconds, took}, {"memory", mebibytes, 300}, {"idle", seconds, 1}})
+		r.add("b", "start", []figure{{"time", seconds, 4 * took}, {"memory", mebibytes, 200}, {"idle", seconds, 0}})
 	}
+	r.add("a", "delete", []figure{{"delete", seconds, 5}})
+	r.Failures = []failure{{Subject: "b", Scenario: "delete", TimedOut: true, Message: "too slow\nits output"}}
 	r.summarize()
 	return r
 }
 
 func TestTable(t *testing.T) {
 	for _, tc := range []struct{ name, peer, want string }{
-		{"with a peer", "b", `Medians; runs: 3, platform: linux/arm64, cores: 4
+		{"with a peer", "b", `Medians; platform: linux/arm64, cores: 4
 
-MEASURE              a         b         a/b
-time                 2.00 s    8.00 s    0.25 (1/4.0)
-memory               300 MiB   200 MiB   1.50
-idle                 1.00 s    0.00 s    -
+MEASURE              a         b           a/b            RUNS
+time                 2.00 s    8.00 s      0.25 (1/4.0)   3, 3
+memory               300 MiB   200 MiB     1.50           3, 3
+idle                 1.00 s    0.00 s      -              3, 3
+delete               5.00 s    timed out   -              1, 0
 Kubernetes version   v1.2.3    v1.2.4
+
+Runs that are in no median:
+b, scenario delete: too slow
 `},
-		{"without one", "", `Medians; runs: 3, platform: linux/arm64, cores: 4
+		{"without one", "", `Medians; platform: linux/arm64, cores: 4
 
-MEASURE              a         b
-time                 2.00 s    8.00 s
-memory               300 MiB   200 MiB
-idle                 1.00 s    0.00 s
+MEASURE              a         b           RUNS
+time                 2.00 s    8.00 s      3, 3
+memory               300 MiB   200 MiB     3, 3
+idle                 1.00 s    0.00 s      3, 3
+delete               5.00 s    timed out   1, 0
 Kubernetes version   v1.2.3    v1.2.4
+
+Runs that are in no median:
+b, scenario delete: too slow
 `},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -80,7 +90,7 @@ func TestJSONKeepsSamplesInOrder(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := row{
-		Label: "time", Unit: seconds,
+		Scenario: "start", Label: "time", Unit: seconds,
 		Samples: map[string][]float64{"a": {9, 1, 2}, "b": {36, 4, 8}},
 		Medians: map[string]float64{"a": 2, "b": 8},
 		Ratios:  map[string]float64{"a": 0.25},

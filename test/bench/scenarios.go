@@ -16,18 +16,30 @@ type scenario struct {
 	name string
 	// after names the scenario whose end state this one starts from.
 	after string
-	run   func(context.Context, *cluster, sizes) ([]figure, error)
+	// looksOnly says that it changes nothing, so the scenarios below it can share its cluster.
+	looksOnly bool
+	run       func(context.Context, *cluster, sizes) ([]figure, error)
 }
 
 // scenarios lists each scenario below the one that it comes after.
 func scenarios() []scenario {
 	return []scenario{
 		{name: "start", run: startCluster},
+		{name: "get", after: "start", looksOnly: true, run: timeGetCommands},
 		{name: "nodes", after: "start", run: scaleNodes},
 		{name: "pods", after: "nodes", run: startPods},
+		{name: "idle", after: "pods", looksOnly: true, run: measureIdleCPU},
+		{name: "steady", after: "pods", looksOnly: true, run: followIdleMemory},
+		{name: "delete", after: "pods", run: deleteLoad},
+		{name: "one-deployment", after: "nodes", run: startOneDeployment},
+		{name: "small-deployments", after: "nodes", run: startSmallDeployments},
+		{name: "rounds", after: "nodes", run: churnPods},
+		{name: "limit", after: "nodes", run: fillAndRestart},
 		{name: "rules", after: "nodes", run: changeRule},
 		{name: "reset", after: "start", run: resetCluster},
 		{name: "snapshots", after: "start", run: streamSnapshots},
+		{name: "run", run: timeRun},
+		{name: "side-by-side", run: runSideBySide},
 	}
 }
 
@@ -40,7 +52,7 @@ func scenarioNames(list []scenario) []string {
 }
 
 // chains gives the fewest sequences that cover the selected scenarios. Each
-// gets a cluster, so two scenarios that come after the same one never meet.
+// gets a cluster, so two scenarios that change the same state never meet.
 func chains(all []scenario, selected []string) ([][]scenario, error) {
 	known := scenarioNames(all)
 	if len(selected) == 0 {
@@ -61,25 +73,18 @@ func chains(all []scenario, selected []string) ([][]scenario, error) {
 				return slices.Contains(scenarioNames(path), chain[len(chain)-1].name)
 			})
 			result = append(result, path)
+			if s.looksOnly {
+				pathTo[s.after] = path
+			}
 		}
 	}
 	return result, nil
 }
 
 func startCluster(ctx context.Context, c *cluster, _ sizes) ([]figure, error) {
-	first := workload{namespace: "default", deployments: 1, pods: 1}
 	began := time.Now()
-	if err := c.create(ctx); err != nil {
-		return nil, err
-	}
-	if _, err := c.kwokctl(ctx, "scale", "node", "--replicas", "1"); err != nil {
-		return nil, err
-	}
-	// Not every subject's `create cluster` waits for the built-in namespaces.
-	if err := awaitNamespace(ctx, c.client, first.namespace); err != nil {
-		return nil, err
-	}
-	if err := first.deploy(ctx, c.client); err != nil {
+	first, err := createAndDeploy(ctx, c)
+	if err != nil {
 		return nil, err
 	}
 	took := time.Since(began)
@@ -91,6 +96,22 @@ func startCluster(ctx context.Context, c *cluster, _ sizes) ([]figure, error) {
 		{"create to first Deployment ready", seconds, took.Seconds()},
 		{"memory (PSS) then", mebibytes, used.pssMiB},
 	}, first.verify(ctx, c.client)
+}
+
+// createAndDeploy goes from nothing to one ready pod on one node.
+func createAndDeploy(ctx context.Context, c *cluster) (workload, error) {
+	first := workload{namespace: "default", deployments: 1, pods: 1}
+	if err := c.create(ctx); err != nil {
+		return first, err
+	}
+	if _, err := c.kwokctl(ctx, "scale", "node", "--replicas", "1"); err != nil {
+		return first, err
+	}
+	// Not every subject's `create cluster` waits for the built-in namespaces.
+	if err := awaitNamespace(ctx, c.client, first.namespace); err != nil {
+		return first, err
+	}
+	return first, first.deploy(ctx, c.client)
 }
 
 // resetCluster times the two ways from a used cluster to a fresh one. The delete is not counted.
@@ -129,30 +150,4 @@ func scaleNodes(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
 	return []figure{
 		{fmt.Sprintf("%d nodes Ready and untainted", n.Nodes), seconds, time.Since(began).Seconds()},
 	}, nil
-}
-
-func startPods(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
-	load := workload{namespace: "load", deployments: n.Deployments, pods: n.Pods}
-	if err := createNamespace(ctx, c.client, load.namespace); err != nil {
-		return nil, err
-	}
-	before, err := c.processes.usage()
-	if err != nil {
-		return nil, err
-	}
-	began := time.Now()
-	if err := load.deploy(ctx, c.client); err != nil {
-		return nil, err
-	}
-	took := time.Since(began).Seconds()
-	after, err := c.processes.usage()
-	if err != nil {
-		return nil, err
-	}
-	return []figure{
-		{fmt.Sprintf("%d pods in %d Deployments Ready", n.Pods, n.Deployments), seconds, took},
-		{"rate of those pods", podsPerSecond, float64(n.Pods) / took},
-		{"CPU time for those pods", seconds, after.cpuSeconds - before.cpuSeconds},
-		{"memory (PSS) with those pods", mebibytes, after.pssMiB},
-	}, load.verify(ctx, c.client)
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestChains(t *testing.T) {
-	all := []scenario{{name: "a"}, {name: "b", after: "a"}, {name: "c", after: "b"}, {name: "d", after: "b"}}
+	all := []scenario{{name: "a"}, {name: "b", after: "a"}, {name: "look", after: "b", looksOnly: true}, {name: "c", after: "b"}, {name: "d", after: "b"}}
 	for _, tc := range []struct {
 		name, selected string
 		want           []string
@@ -16,6 +16,7 @@ func TestChains(t *testing.T) {
 		{"the root alone", "a", []string{"a"}},
 		{"earlier steps are added", "c", []string{"a b c"}},
 		{"a line shares one cluster, in any order", "c a b", []string{"a b c"}},
+		{"a look shares a sibling's cluster", "c look", []string{"a b look c"}},
 		{"siblings get a cluster each", "a c d", []string{"a b c", "a b d"}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"bytes"
+	"encoding/xml"
+	"io"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestChart(t *testing.T) {
+	r := sampleReport("b")
+	var svg bytes.Buffer
+	if err := r.writeChart(&svg); err != nil {
+		t.Fatal(err)
+	}
+	type shape struct {
+		Class string `xml:"class,attr"`
+		X     int    `xml:"x,attr"`
+		Width int    `xml:"width,attr"`
+	}
+	type drawn struct {
+		Texts  []string `xml:"text"`
+		Shapes []shape  `xml:"rect"`
+	}
+	var got struct {
+		Bars []drawn `xml:"g>g"`
+	}
+	if err := xml.Unmarshal(svg.Bytes(), &got); err != nil {
+		t.Fatal(err)
+	}
+	want := []drawn{
+		{[]string{"First Deployment ready", "4.0×", "2.00 s / 8.00 s"}, []shape{{"met", 0, 300}, {"goal", 300, 3}}},
+		{[]string{"Memory then", "0.6×", "300 MiB / 200 MiB"}, []shape{{"missed", 0, 50}, {"goal", 150, 3}}},
+		{[]string{"Deleting their namespace", "", "5.00 s / timed out"}, []shape{{"missed", 0, 0}, {"goal", 75, 3}}},
+	}
+	if diff := cmp.Diff(want, got.Bars); diff != "" {
+		t.Error(diff)
+	}
+	r.Rows = nil
+	checkError(t, r.writeChart(io.Discard), "nothing to draw")
+}
+
+func TestGoalsNameScenarios(t *testing.T) {
+	for _, g := range goals(sizes{}) {
+		if !slices.Contains(scenarioNames(scenarios()), g.scenario) {
+			t.Errorf("there is no scenario %q", g.scenario)
+		}
+	}
+}

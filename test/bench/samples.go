@@ -1,0 +1,49 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
+)
+
+// openReport goes on from the file of --samples, if there is one.
+func openReport(opts options) (*report, error) {
+	fresh := newReport(opts)
+	if opts.samples == "" {
+		return fresh, nil
+	}
+	data, err := os.ReadFile(opts.samples)
+	if errors.Is(err, fs.ErrNotExist) && opts.runs > 0 {
+		return fresh, fresh.saveSamples(opts.samples)
+	} else if err != nil {
+		return nil, fmt.Errorf("--samples: %w", err)
+	}
+	kept := &report{}
+	if err := json.Unmarshal(data, kept); err != nil {
+		return nil, fmt.Errorf("--samples %s is not a file of this benchmark: %w", opts.samples, err)
+	}
+	if kept.Sizes != fresh.Sizes || !slices.Equal(kept.Subjects, fresh.Subjects) || kept.Peer != fresh.Peer || kept.Platform != fresh.Platform || kept.Cores != fresh.Cores {
+		return nil, fmt.Errorf("--samples %s is of other sizes, subjects or hardware: give the same as it has, or another file", opts.samples)
+	}
+	return kept, nil
+}
+
+// saveSamples does nothing for an empty path.
+func (r *report) saveSamples(path string) error {
+	if path == "" {
+		return nil
+	}
+	r.summarize()
+	var data bytes.Buffer
+	if err := r.writeJSON(&data); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, data.Bytes(), 0o644, renameio.WithTempDir(filepath.Dir(path)))
+}
