@@ -43,8 +43,11 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	defer stopCompactor()
 	adapt(serverConfig, direct)
 	builtIn := serverConfig.KubeAPIs.ControlPlane.Generic
-	builtIn.SkipOpenAPIInstallation = true
-	seeds := disableSleepingHooks(builtIn)
+	var seeds seeding
+	if h.fastPaths {
+		builtIn.SkipOpenAPIInstallation = true
+		seeds = disableSleepingHooks(builtIn)
+	}
 
 	completedConfig, err := serverConfig.Complete()
 	if err != nil {
@@ -58,7 +61,9 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	if !ok {
 		return errors.New("upstream's chain of servers has changed")
 	}
-	installLazyOpenAPI(builtInServer, builtIn)
+	if h.fastPaths {
+		installLazyOpenAPI(builtInServer, builtIn)
+	}
 	// Requests have been drained by then; what is left is HTTP/2 waiting a second for idle clients.
 	server.GenericAPIServer.ShutdownTimeout = 50 * time.Millisecond
 
@@ -77,7 +82,9 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 		return err
 	}
 
-	h.apiServer.Store(local)
+	if h.fastPaths {
+		h.apiServer.Store(local)
+	}
 	started(func(ctx context.Context) error {
 		return self.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 	})

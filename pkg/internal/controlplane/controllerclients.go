@@ -2,46 +2,50 @@ package controlplane
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/controller-manager/pkg/clientbuilder"
 	"k8s.io/klog/v2"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
-// controllerClients is upstream's ControllerClientBuilder for in-process clients.
+// controllerClients is upstream's ControllerClientBuilder, with the user agents of upstream's program.
 type controllerClients struct {
+	// server is nil if the clients use the network.
 	server   *localAPIServer
 	remote   *rest.Config
 	identity *user.DefaultInfo
+	// tokens is set if each controller acts as its own ServiceAccount over the network.
+	tokens clientbuilder.ControllerClientBuilder
 
 	mu sync.Mutex
-	// accounts is nil unless each controller acts as its own ServiceAccount.
+	// accounts is set if each does so in process.
 	accounts sets.Set[string]
 }
 
 func newControllerClients(server *localAPIServer, remote *rest.Config) (*controllerClients, error) {
-	if server == nil {
-		return nil, errors.New("it can only run embedded beside an embedded API server")
-	}
 	identity, err := certificateIdentity(remote)
 	return &controllerClients{server: server, remote: remote, identity: identity}, err
 }
 
 // asServiceAccounts returns a builder whose clients have the user names that
-// admission policies and audit logs see in a real cluster. They need no token,
+// admission policies and audit logs see in a real cluster. In process they need no token,
 // and keep the manager's groups, which exempt them from flow control.
-func (c *controllerClients) asServiceAccounts() *controllerClients {
+func (c *controllerClients) asServiceAccounts(manager kubernetes.Interface) *controllerClients {
+	if c.server == nil {
+		return &controllerClients{tokens: clientbuilder.NewDynamicClientBuilder(rest.AnonymousClientConfig(c.remote), manager.CoreV1(), metav1.NamespaceSystem)}
+	}
 	return &controllerClients{server: c.server, remote: c.remote, identity: c.identity, accounts: sets.New[string]()}
 }
 
@@ -62,29 +66,44 @@ func (c *controllerClients) createServiceAccounts(ctx context.Context, client ku
 	}
 }
 
-func (c *controllerClients) ConfigOrDie(name string) *rest.Config {
-	identity, agent := c.identity, name
-	if c.accounts != nil {
+func (c *controllerClients) Config(name string) (*rest.Config, error) {
+	var connection *rest.Config
+	agent := name
+	switch {
+	case c.tokens != nil:
+		var err error
+		if connection, err = c.tokens.Config(name); err != nil {
+			return nil, err
+		}
+		agent = serviceaccount.MakeUsername(metav1.NamespaceSystem, name)
+	case c.server == nil:
+		connection = rest.CopyConfig(c.remote)
+	case c.accounts != nil:
 		c.mu.Lock()
 		c.accounts.Insert(name)
 		c.mu.Unlock()
-		identity = &user.DefaultInfo{
-			Name:   serviceaccount.MakeUsername(metav1.NamespaceSystem, name),
-			Groups: append(serviceaccount.MakeGroupNames(metav1.NamespaceSystem), c.identity.Groups...),
-		}
-		agent = identity.Name
+		agent = serviceaccount.MakeUsername(metav1.NamespaceSystem, name)
+		groups := append(serviceaccount.MakeGroupNames(metav1.NamespaceSystem), c.identity.Groups...)
+		connection = c.server.connect(c.remote, &user.DefaultInfo{Name: agent, Groups: groups})
+	default:
+		connection = c.server.connect(c.remote, c.identity)
 	}
-	local := c.server.connect(c.remote, identity)
-	local.UserAgent = userAgent(config.KubeControllerManager) + "/" + agent
-	return local
+	connection.UserAgent = userAgent(config.KubeControllerManager) + "/" + agent
+	return connection, nil
 }
 
-func (c *controllerClients) Config(name string) (*rest.Config, error) {
-	return c.ConfigOrDie(name), nil
+func (c *controllerClients) ConfigOrDie(name string) *rest.Config {
+	connection, err := c.Config(name)
+	utilruntime.Must(err)
+	return connection
 }
 
 func (c *controllerClients) Client(name string) (kubernetes.Interface, error) {
-	return kubernetes.NewForConfig(c.ConfigOrDie(name))
+	connection, err := c.Config(name)
+	if err != nil {
+		return nil, err
+	}
+	return kubernetes.NewForConfig(connection)
 }
 
 func (c *controllerClients) ClientOrDie(name string) kubernetes.Interface {
@@ -92,7 +111,11 @@ func (c *controllerClients) ClientOrDie(name string) kubernetes.Interface {
 }
 
 func (c *controllerClients) DiscoveryClient(name string) (discovery.DiscoveryInterface, error) {
-	return discovery.NewDiscoveryClientForConfig(c.ConfigOrDie(name))
+	connection, err := c.Config(name)
+	if err != nil {
+		return nil, err
+	}
+	return discovery.NewDiscoveryClientForConfig(connection)
 }
 
 func (c *controllerClients) DiscoveryClientOrDie(name string) discovery.DiscoveryInterface {

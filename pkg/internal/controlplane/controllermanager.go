@@ -50,13 +50,13 @@ func (h *Host) runControllerManager(ctx context.Context, args []string, log io.W
 	if err != nil {
 		return err
 	}
-	perController := root
-	if settings.ComponentConfig.KubeCloudShared.UseServiceAccountCredentials {
-		perController = root.asServiceAccounts()
-	}
 	client, err := root.Client(options.KubeControllerManagerUserAgent)
 	if err != nil {
 		return err
+	}
+	perController := root
+	if settings.ComponentConfig.KubeCloudShared.UseServiceAccountCredentials {
+		perController = root.asServiceAccounts(client)
 	}
 	settings.EventBroadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: client.CoreV1().Events("")})
 

@@ -39,7 +39,9 @@ func (h *Host) runEtcd(ctx context.Context, args []string, log io.Writer, starte
 		etcd.Server.Stop() // Close alone waits for the server to become ready.
 		return nil
 	}
-	h.etcd.Store(&localEtcd{server: etcd.Server, clientURL: config.AdvertiseClientUrls[0].String()})
+	if h.fastPaths {
+		h.etcd.Store(&localEtcd{server: etcd.Server, clientURL: config.AdvertiseClientUrls[0].String()})
+	}
 	client := v3client.New(etcd.Server)
 	started(func(ctx context.Context) error {
 		if alarms := etcd.Server.Alarms(); len(alarms) > 0 {

@@ -30,6 +30,7 @@ type Health = func(context.Context) error
 // process has one Host, which runs each component at most once; the controller
 // manager and scheduler need the API server to be running in it.
 type Host struct {
+	// These stay nil without fast paths, and their clients then use the network.
 	etcd      atomic.Pointer[localEtcd]
 	apiServer atomic.Pointer[localAPIServer]
 	// flagsMu is held while flags are parsed, since some bind to upstream's globals.

@@ -54,6 +54,7 @@ func startHost(t *testing.T) (*Host, state.Dir) {
 	}
 
 	host := &Host{}
+	host.UseFastPaths()
 	for _, component := range planned.Components {
 		if component.Name == config.KwokController {
 			continue
