@@ -12,6 +12,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/etcdctl"
 	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/kubectl"
+	_ "github.com/kwokctl/kwokctl/pkg/internal/kubectl/untranslated" // shortens the start
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
 

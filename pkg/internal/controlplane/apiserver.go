@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/features"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/server/flagz"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
@@ -32,7 +33,12 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	defer klog.Flush()
 	klog.InfoS("Starting embedded in the cluster's daemon", "version", version.Kubernetes)
 
-	serverConfig, err := app.NewConfig(completed)
+	newConfig, itself := app.NewConfig, newLoopback()
+	// Upstream has other codecs with that gate.
+	if h.fastPaths && !utilfeature.DefaultFeatureGate.Enabled(features.CBORServingAndStorage) {
+		newConfig = itself.newConfig
+	}
+	serverConfig, err := newConfig(completed)
 	if err != nil {
 		return err
 	}
@@ -46,6 +52,7 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	var seeds seeding
 	if h.fastPaths {
 		builtIn.SkipOpenAPIInstallation = true
+		narrowOpenAPI(serverConfig)
 		seeds = disableSleepingHooks(builtIn)
 	}
 
@@ -82,7 +89,9 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 		return err
 	}
 
+	itself.open(server.GenericAPIServer.Handler)
 	if h.fastPaths {
+		fillCaches(ctx, serverConfig.KubeAPIs.ControlPlane.VersionedInformers)
 		h.apiServer.Store(local)
 	}
 	started(func(ctx context.Context) error {

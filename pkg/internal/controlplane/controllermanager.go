@@ -85,7 +85,7 @@ func (h *Host) runControllerManager(ctx context.Context, args []string, log io.W
 	return nil
 }
 
-// buildControllers builds the enabled controllers, three of them with wiring of our own.
+// buildControllers builds the enabled controllers, a few of them with wiring of our own.
 func (h *Host) buildControllers(ctx context.Context, shared app.ControllerContext, root *controllerClients, checks *controllerChecks) ([]app.Controller, error) {
 	ours := map[string]func(context.Context, app.ControllerContext) (app.Controller, error){
 		names.ResourceQuotaController: newQuotaController,
@@ -96,6 +96,9 @@ func (h *Host) buildControllers(ctx context.Context, shared app.ControllerContex
 	}
 	if shared.ComponentConfig.GarbageCollectorController.EnableGarbageCollector {
 		ours[names.GarbageCollectorController] = newGarbageCollector
+	}
+	if h.fastPaths {
+		ours[names.ValidatingAdmissionPolicyStatusController] = newPolicyStatusController
 	}
 	descriptors := app.NewControllerDescriptors()
 	var controllers []app.Controller

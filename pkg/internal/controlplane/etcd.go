@@ -30,6 +30,9 @@ func (h *Host) runEtcd(ctx context.Context, args []string, log io.Writer, starte
 		return err
 	}
 	defer etcd.Close()
+	if h.fastPaths {
+		go hastenElection(ctx, etcd.Server)
+	}
 
 	select {
 	case <-etcd.Server.ReadyNotify():

@@ -19,6 +19,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/egress"
 	"github.com/kwokctl/kwokctl/pkg/internal/explain"
+	"github.com/kwokctl/kwokctl/pkg/internal/heap"
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/ports"
@@ -159,6 +160,7 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 		fail(err)
 	} else {
 		server.markReady()
+		go heap.Settle()
 	}
 	<-ctx.Done()
 	logger.Info("stopping", "cause", context.Cause(ctx))

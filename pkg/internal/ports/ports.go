@@ -80,7 +80,7 @@ func Keep(ctx context.Context, port uint32) {
 			_ = token.Close()
 			return
 		}
-		time.Sleep(2 * time.Millisecond)
+		time.Sleep(20 * time.Millisecond)
 	}
 }
 
