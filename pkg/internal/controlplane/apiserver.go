@@ -42,7 +42,7 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	if err != nil {
 		return err
 	}
-	direct, stopCompactor, err := newDirectStorage(ctx, h.etcd.Load(), completed.Etcd)
+	direct, stopCompactor, err := newDirectStorage(ctx, h.etcd.Load(), completed.Etcd, h.fastPaths)
 	if err != nil {
 		return err
 	}
@@ -75,9 +75,13 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	server.GenericAPIServer.ShutdownTimeout = 50 * time.Millisecond
 
 	local := &localAPIServer{handler: server.GenericAPIServer.Handler}
-	self, err := kubernetes.NewForConfig(local.connect(
+	loopback := local.connect(
 		&rest.Config{Host: server.GenericAPIServer.LoopbackClientConfig.Host, QPS: -1, UserAgent: userAgent(config.KubeApiserver)},
-		&user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup}}))
+		&user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup}})
+	if err := h.shareObjects(serverConfig.KubeAPIs.ControlPlane.VersionedInformers, loopback); err != nil {
+		return err
+	}
+	self, err := kubernetes.NewForConfig(loopback)
 	if err != nil {
 		return err
 	}

@@ -64,6 +64,9 @@ func (h *Host) runControllerManager(ctx context.Context, args []string, log io.W
 	if err != nil {
 		return err
 	}
+	if err := h.shareObjects(shared.InformerFactory, root.ConfigOrDie("shared-informers")); err != nil {
+		return err
+	}
 	var checks controllerChecks
 	controllers, err := h.buildControllers(ctx, shared, root, &checks)
 	if err != nil {

@@ -109,6 +109,7 @@ func TestEmbeddedControlPlane(t *testing.T) {
 			t.Error("watch progress was not detected")
 		}
 	})
+	t.Run("shared objects", func(t *testing.T) { testSharedObjects(t, host, must(host.Connect(remote))(t)) })
 	t.Run("every OpenAPI document in the index can be built", func(t *testing.T) {
 		var index, document struct {
 			Paths map[string]json.RawMessage `json:"paths"`

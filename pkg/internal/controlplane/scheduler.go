@@ -63,6 +63,9 @@ func (h *Host) runScheduler(ctx context.Context, args []string, log io.Writer, s
 	}
 
 	informers := scheduler.NewInformerFactory(client, 0, nil)
+	if err := h.shareObjects(informers, connection); err != nil {
+		return err
+	}
 	dynamicInformers := dynamicinformer.NewDynamicSharedInformerFactory(dynamicClient, 0)
 	broadcaster := events.NewEventBroadcasterAdapterWithContext(ctx, client)
 	defer broadcaster.Shutdown()

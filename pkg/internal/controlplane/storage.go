@@ -24,6 +24,8 @@ import (
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/controlplane/sharing"
 )
 
 // directStorage stores the API server's objects by calling the local etcd,
@@ -33,11 +35,13 @@ type directStorage struct {
 	compactor  etcd3.Compactor
 	watchCache bool
 	cacheSizes map[schema.GroupResource]int
+	// share lets informers in this process have the watch cache's objects.
+	share bool
 }
 
 // newDirectStorage returns nil when the options ask for what only upstream's
 // storage does. The returned function stops the compactor.
-func newDirectStorage(ctx context.Context, etcd *localEtcd, options *serveroptions.EtcdOptions) (*directStorage, func(), error) {
+func newDirectStorage(ctx context.Context, etcd *localEtcd, options *serveroptions.EtcdOptions, share bool) (*directStorage, func(), error) {
 	if etcd == nil || len(options.EtcdServersOverrides) > 0 ||
 		!slices.Equal(options.StorageConfig.Transport.ServerList, []string{etcd.clientURL}) {
 		return nil, func() {}, nil
@@ -50,7 +54,7 @@ func newDirectStorage(ctx context.Context, etcd *localEtcd, options *serveroptio
 	// a client's endpoints; a direct client has none.
 	storagefeature.DefaultFeatureSupportChecker.CheckClient(ctx, linkedEndpoint{etcd.clientURL}, storage.RequestWatchProgress)
 
-	direct := &directStorage{etcd: etcd, watchCache: options.EnableWatchCache, cacheSizes: sizes}
+	direct := &directStorage{etcd: etcd, watchCache: options.EnableWatchCache, cacheSizes: sizes, share: share}
 	if options.StorageConfig.CompactionInterval == 0 {
 		return direct, func() {}, nil
 	}
@@ -91,8 +95,12 @@ func (s *directStorage) decorate(config *storagebackend.ConfigForResource, prefi
 	if size, sized := s.cacheSizes[config.GroupResource]; !s.watchCache || (sized && size <= 0) {
 		return store, closeStore, nil
 	}
+	source, serve := store, func(cached storage.Interface) storage.Interface { return cached }
+	if shared := sharing.NewResource(config.GroupResource); shared != nil && s.share {
+		source, serve = shared.Tap(store), shared.Serve
+	}
 	watchCache, err := cacher.NewCacherFromConfig(cacher.Config{
-		Storage: store, Versioner: store.Versioner(), Codec: config.Codec,
+		Storage: source, Versioner: store.Versioner(), Codec: config.Codec,
 		GroupResource: config.GroupResource, ResourcePrefix: prefix, EventsHistoryWindow: config.EventsHistoryWindow,
 		KeyFunc: key, NewFunc: newObject, NewListFunc: newList,
 		GetAttrsFunc: attributes, IndexerFuncs: triggers, Indexers: indexers,
@@ -102,7 +110,7 @@ func (s *directStorage) decorate(config *storagebackend.ConfigForResource, prefi
 		return nil, nil, err
 	}
 	cached := cacher.NewCacheDelegator(watchCache, store)
-	return cached, sync.OnceFunc(func() {
+	return serve(cached), sync.OnceFunc(func() {
 		cached.Stop()
 		watchCache.Stop()
 		closeStore()

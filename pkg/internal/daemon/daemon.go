@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
@@ -35,6 +36,9 @@ type Host interface {
 	// Connect returns the quickest connection to the API server that has the
 	// same identity as remote.
 	Connect(remote *rest.Config) (*rest.Config, error)
+	// InformerClient returns a client whose watches share their objects with the
+	// components in this process, or nil. connection is a result of Connect.
+	InformerClient(connection *rest.Config) (kubernetes.Interface, error)
 	// RecordDecisions, called before Run, has the scheduler report each attempt.
 	RecordDecisions(record func(explain.Decision))
 	// UseFastPaths, called before Run, lets components reach upstream's answers by shorter ways.

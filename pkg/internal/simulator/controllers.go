@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -80,7 +81,8 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		return nil, err
 	}
 
-	nodeInformer := coreinformers.NewTypedFilteredNodeInformer(client, 0, nil, listLatest)
+	watching := cmp.Or(options.InformerClient, client)
+	nodeInformer := coreinformers.NewTypedFilteredNodeInformer(watching, 0, nil, listLatest)
 	nodes, err := node.NewController(client.CoreV1(), nodeInformer, rules, staged.Player(stage.NodeKind), node.Settings{
 		Scope:          scope,
 		KubeletVersion: options.KubeletVersion,
@@ -97,7 +99,7 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		return nil, err
 	}
 
-	podInformer := options.Tuning.podInformer(client)
+	podInformer := options.Tuning.podInformer(watching)
 	clock := podclock.New(podclock.Capacity, time.Now)
 	if _, err := podInformer.AddTypedEventHandler(clock.Handler()); err != nil {
 		return nil, fmt.Errorf("time pods: %w", err)
@@ -135,7 +137,7 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		return nil, err
 	}
 	if options.LeaseDuration > 0 {
-		leaseInformer := coordinationinformers.NewTypedLeaseInformer(client, corev1.NamespaceNodeLease, 0, nil)
+		leaseInformer := coordinationinformers.NewTypedLeaseInformer(watching, corev1.NamespaceNodeLease, 0, nil)
 		c.informers = append(c.informers, leaseInformer)
 		c.leases, err = lease.NewController(client.CoordinationV1().Leases(corev1.NamespaceNodeLease), leaseInformer,
 			nodes, share, options.LeaseDuration, options.Logger.With("controller", "lease"))
@@ -227,7 +229,8 @@ func trim(item any) (any, error) {
 	if p, ok := item.(*corev1.Pod); ok && p.Spec.NodeName == "" {
 		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name, UID: p.UID, ResourceVersion: p.ResourceVersion}}, nil
 	}
-	if object, ok := item.(metav1.Object); ok {
+	// An object that others read too has none, and is not written to.
+	if object, ok := item.(metav1.Object); ok && object.GetManagedFields() != nil {
 		object.SetManagedFields(nil)
 	}
 	return item, nil

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/disregard"
@@ -62,6 +63,9 @@ type Options struct {
 	OverlayStages bool
 	// Shards, unless zero, makes this one of several replicas that share the nodes.
 	Shards shard.Settings
+	// InformerClient, unless nil, is where the informers of nodes, pods and Leases stream from.
+	// Others may read the same objects.
+	InformerClient kubernetes.Interface
 	// Logger receives the simulator's log. Nil discards it.
 	Logger *slog.Logger
 }
