@@ -22,6 +22,7 @@ import (
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/routecache"
 	"github.com/kwokctl/kwokctl/pkg/internal/version"
 )
 
@@ -95,6 +96,7 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 
 	itself.open(server.GenericAPIServer.Handler)
 	if h.fastPaths {
+		klog.InfoS("Fast paths", "routesRemembered", routecache.Install(builtInServer.Handler.GoRestfulContainer))
 		fillCaches(ctx, serverConfig.KubeAPIs.ControlPlane.VersionedInformers)
 		h.apiServer.Store(local)
 	}
