@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"k8s.io/apiserver/pkg/authentication/user"
-	"k8s.io/apiserver/pkg/features"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/server/flagz"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
@@ -34,12 +33,7 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	defer klog.Flush()
 	klog.InfoS("Starting embedded in the cluster's daemon", "version", version.Kubernetes)
 
-	newConfig, itself := app.NewConfig, newLoopback()
-	// Upstream has other codecs with that gate.
-	if h.fastPaths && !utilfeature.DefaultFeatureGate.Enabled(features.CBORServingAndStorage) {
-		newConfig = itself.newConfig
-	}
-	serverConfig, err := newConfig(completed)
+	serverConfig, err := app.NewConfig(completed)
 	if err != nil {
 		return err
 	}
@@ -51,7 +45,10 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	adapt(serverConfig, direct)
 	builtIn := serverConfig.KubeAPIs.ControlPlane.Generic
 	var seeds seeding
+	itself := newLoopback()
 	if h.fastPaths {
+		builtIn.LoopbackClientConfig.Wrap(itself.replace)
+		skipFlowControl(&serverConfig.Aggregator.GenericConfig.Config)
 		builtIn.SkipOpenAPIInstallation = true
 		narrowOpenAPI(serverConfig)
 		seeds = disableSleepingHooks(builtIn)

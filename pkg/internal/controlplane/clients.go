@@ -50,6 +50,7 @@ type localAuthenticator struct {
 
 func (a localAuthenticator) AuthenticateRequest(request *http.Request) (*authenticator.Response, bool, error) {
 	if identity, ok := request.Context().Value(identityKey{}).(*user.DefaultInfo); ok {
+		inprocess.GrowStack() // Upstream has just started a goroutine for the rest of the request.
 		return &authenticator.Response{User: identity}, true, nil
 	}
 	return a.network.AuthenticateRequest(request)

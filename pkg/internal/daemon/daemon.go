@@ -164,7 +164,9 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 		fail(err)
 	} else {
 		server.markReady()
-		go heap.Settle()
+		if planned.FastPaths {
+			go heap.Tend(ctx)
+		}
 	}
 	<-ctx.Done()
 	logger.Info("stopping", "cause", context.Cause(ctx))

@@ -78,6 +78,7 @@ func (w *responseWriter) serve(handler http.Handler, request *http.Request) {
 		}
 		w.finish()
 	}()
+	GrowStack()
 	handler.ServeHTTP(w, request)
 }
 

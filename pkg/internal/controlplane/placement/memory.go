@@ -35,7 +35,7 @@ type memory struct {
 // answer is what the local plugins said of one shape on one node, and at which of its generations.
 type answer struct {
 	fitsAt, scoredAt int64
-	scores           []fwk.PluginScore
+	raw              rawScores
 }
 
 // place is where a node lies for the default spreading.

@@ -3,6 +3,7 @@ package placement
 import (
 	"context"
 	"slices"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -37,7 +38,7 @@ func (c *cycle) RunScorePlugins(ctx context.Context, state fwk.CycleState, pod *
 	scorersAreLocal := c.answers != nil && state.GetSkipScorePlugins().IsSuperset(c.wideScorers)
 
 	type likeness struct {
-		raw    [mostScorers]int64
+		raw    unique.Handle[rawValues]
 		spread int64
 	}
 	var kinds []fwk.NodePluginScores
@@ -48,17 +49,14 @@ func (c *cycle) RunScorePlugins(ctx context.Context, state fwk.CycleState, pod *
 		if !status.IsSuccess() {
 			return nil, status
 		}
-		var like likeness
-		for plugin, score := range raw {
-			like.raw[plugin] = score.Score
-		}
+		like := likeness{raw: raw.values}
 		if spread != nil {
 			like.spread = spread[index]
 		}
 		kind, ok := seen[like]
 		if !ok {
 			kind, seen[like] = len(kinds), len(kinds)
-			kinds = append(kinds, fwk.NodePluginScores{Name: nodes[index].Node().Name, RawScores: raw})
+			kinds = append(kinds, fwk.NodePluginScores{Name: nodes[index].Node().Name, RawScores: raw.scores})
 			kindSpread = append(kindSpread, like.spread)
 		}
 		kindOf[index] = kind
@@ -82,18 +80,30 @@ func (c *cycle) RunScorePlugins(ctx context.Context, state fwk.CycleState, pod *
 	return scores, nil
 }
 
-func (c *cycle) rawScores(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, at int, scorersAreLocal bool) ([]fwk.PluginScore, *fwk.Status) {
-	node := c.nodes[at]
-	if !scorersAreLocal {
-		return c.RunRawScorePlugins(ctx, state, pod, node)
+type rawValues [mostScorers]int64
+
+// rawScores are a node's scores before they are normalized. Equal ones have the same values.
+type rawScores struct {
+	scores []fwk.PluginScore
+	values unique.Handle[rawValues]
+}
+
+func (c *cycle) rawScores(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, at int, scorersAreLocal bool) (rawScores, *fwk.Status) {
+	generation := c.places[at].generation
+	if scorersAreLocal && c.answers[at].scoredAt == generation {
+		return c.answers[at].raw, nil
 	}
-	known := &c.answers[at]
-	if generation := c.places[at].generation; known.scoredAt != generation {
-		scores, status := c.RunRawScorePlugins(ctx, state, pod, node)
-		if !status.IsSuccess() {
-			return nil, status
-		}
-		known.scoredAt, known.scores = generation, scores
+	scores, status := c.RunRawScorePlugins(ctx, state, pod, c.nodes[at])
+	if !status.IsSuccess() {
+		return rawScores{}, status
 	}
-	return known.scores, nil
+	var values rawValues
+	for plugin, score := range scores {
+		values[plugin] = score.Score
+	}
+	raw := rawScores{scores, unique.Make(values)}
+	if scorersAreLocal {
+		c.answers[at].scoredAt, c.answers[at].raw = generation, raw
+	}
+	return raw, nil
 }

@@ -22,8 +22,9 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
 
-// workers is large so that etcd can put many writes in one fsync.
-const workers = 32
+// workers is large so that etcd can put many writes in one fsync, and so that
+// the two writes of a new node keep pace with those who create nodes.
+const workers = 96
 
 // Rules is what nodes need of rules. See rule.Controller.
 type Rules interface {

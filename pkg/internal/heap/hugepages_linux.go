@@ -1,0 +1,44 @@
+package heap
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// adviseHugePages says whether the kernel should back the heap with huge pages.
+// It is advice: where the kernel cannot take it, only speed is lost.
+func adviseHugePages(wanted bool) {
+	advice := uintptr(unix.MADV_NOHUGEPAGE)
+	if wanted {
+		advice = unix.MADV_HUGEPAGE
+	}
+	maps, _ := os.ReadFile("/proc/self/maps")
+	// What was read is on the heap, and so shows where that is.
+	if start, end := adjoining(string(maps), uintptr(unsafe.Pointer(unsafe.SliceData(maps)))); start < end {
+		_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, advice)
+	}
+}
+
+// adjoining returns the unbroken run of anonymous, writable mappings around an address.
+func adjoining(maps string, address uintptr) (start, end uintptr) {
+	for line := range strings.Lines(maps) {
+		var from, to uintptr
+		_, err := fmt.Sscanf(line, "%x-%x rw-p 00000000 00:00 0", &from, &to)
+		switch {
+		case err == nil && from == end:
+			end = to
+		case start <= address && address < end:
+			return start, end
+		case err == nil:
+			start, end = from, to
+		}
+	}
+	if start <= address && address < end {
+		return start, end
+	}
+	return 0, 0
+}

@@ -1,0 +1,42 @@
+package heap
+
+import (
+	"context"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+const (
+	lookEvery = 500 * time.Millisecond
+	// busyBytes is what a process under load allocates between two looks, and one at rest does not.
+	busyBytes = 24 << 20
+	// restLooks is how many calm looks in a row end a burst.
+	restLooks = 10
+)
+
+// Tend gives back the memory that only the process's start needed, and then that of each burst
+// of work, until ctx ends. During a burst the heap is on huge pages, which spares the processor
+// most of its address translations; at rest they would hold on to freed memory.
+func Tend(ctx context.Context) {
+	debug.FreeOSMemory()
+	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(allocated)
+	ticker := time.NewTicker(lookEvery)
+	defer ticker.Stop()
+	for calm := restLooks; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		before := allocated[0].Value.Uint64()
+		if metrics.Read(allocated); allocated[0].Value.Uint64()-before > busyBytes {
+			calm = 0
+			adviseHugePages(true) // Each time, as the heap may have grown.
+		} else if calm++; calm == restLooks {
+			adviseHugePages(false)
+			debug.FreeOSMemory()
+		}
+	}
+}
