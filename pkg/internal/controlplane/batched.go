@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"context"
+	"time"
 
 	"k8s.io/kubernetes/cmd/kube-controller-manager/app"
 	"k8s.io/kubernetes/cmd/kube-controller-manager/names"
@@ -9,23 +10,24 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/eventbatch"
 )
 
-// batchedControllers names those whose work for one event is wasted when more follow.
-func batchedControllers() []string {
-	return []string{
+// batchedControllers are those whose work for one event is wasted when more follow, with how long each may be kept waiting.
+func batchedControllers() map[string]time.Duration {
+	const brief, long = 500 * time.Millisecond, 3 * time.Second
+	return map[string]time.Duration{
 		// Each goes through all of an object's pods, and writes its status.
-		names.ReplicaSetController, names.DeploymentController, names.ReplicationControllerController,
-		names.DaemonSetController, names.StatefulSetController,
+		names.ReplicaSetController: brief, names.DeploymentController: brief, names.ReplicationControllerController: brief,
+		names.DaemonSetController: brief, names.StatefulSetController: brief,
 		// Each patches a new node just as the simulator writes it, and one of them has to try again.
-		names.NodeLifecycleController, names.TTLController,
+		names.NodeLifecycleController: long, names.TTLController: long,
 	}
 }
 
 // buildBatched builds the batchedControllers, and takes them out of descriptors.
 func buildBatched(ctx context.Context, shared app.ControllerContext, descriptors map[string]*app.ControllerDescriptor, checks *controllerChecks) ([]app.Controller, error) {
 	var controllers []app.Controller
-	for _, name := range batchedControllers() {
+	for name, hold := range batchedControllers() {
 		own := shared
-		own.InformerFactory = eventbatch.Factory(shared.InformerFactory)
+		own.InformerFactory = eventbatch.Factory(shared.InformerFactory, hold)
 		built, err := app.BuildControllers(ctx, own, map[string]*app.ControllerDescriptor{name: descriptors[name]}, nil, checks)
 		if err != nil {
 			return nil, err

@@ -25,6 +25,10 @@ func (h *Host) runEtcd(ctx context.Context, args []string, log io.Writer, starte
 	if err != nil {
 		return err
 	}
+	if h.fastPaths {
+		// The plan's short ticks are for a quick election, and would wake the process all day.
+		config.TickMs, config.ElectionMs = restfulTickMs, 5*restfulTickMs
+	}
 	etcd, err := embed.StartEtcd(config)
 	if err != nil {
 		return err

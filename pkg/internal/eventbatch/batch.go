@@ -17,12 +17,13 @@ const (
 	// longestPause. So a rollout, whose next event waits for this one, is hardly held.
 	patiencePerEvent = time.Millisecond
 	longestPause     = 50 * time.Millisecond
-	// longestHold ends a batch however many events follow.
-	longestHold = 500 * time.Millisecond
 )
 
 // batcher runs deliveries one at a time, in the order in which they were added.
 type batcher struct {
+	// longestHold ends a batch however many events follow.
+	longestHold time.Duration
+
 	mu     sync.Mutex
 	calm   *rate.Limiter
 	held   []func()
@@ -30,8 +31,8 @@ type batcher struct {
 	timer  *time.Timer
 }
 
-func newBatcher() *batcher {
-	b := &batcher{calm: rate.NewLimiter(calmRate, calmRate)}
+func newBatcher(longestHold time.Duration) *batcher {
+	b := &batcher{longestHold: longestHold, calm: rate.NewLimiter(calmRate, calmRate)}
 	b.timer = time.AfterFunc(longestHold, b.flush)
 	return b
 }
@@ -45,7 +46,7 @@ func (b *batcher) add(deliver func()) {
 			deliver()
 			return
 		}
-		b.latest = now.Add(longestHold)
+		b.latest = now.Add(b.longestHold)
 	}
 	b.held = append(b.held, deliver)
 	b.timer.Reset(min(time.Duration(len(b.held))*patiencePerEvent, longestPause, b.latest.Sub(now)))

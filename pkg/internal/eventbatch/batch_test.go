@@ -8,6 +8,8 @@ import (
 	"time"
 )
 
+const longestHold = 500 * time.Millisecond
+
 // delivery is one event's way through a batcher, in the time of a synctest bubble.
 type delivery struct {
 	index          int
@@ -16,7 +18,7 @@ type delivery struct {
 
 // play adds an event after each gap, and returns them in the order of arrival.
 func play(gaps []time.Duration) []delivery {
-	b := newBatcher()
+	b := newBatcher(longestHold)
 	var arrived []delivery
 	for index, gap := range gaps {
 		time.Sleep(gap)
@@ -75,7 +77,7 @@ func TestFloodArrivesInFewBatches(t *testing.T) {
 func TestEventThatWaitsForTheLastIsHardlyHeld(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const steps = 1000
-		b, began, arrived := newBatcher(), time.Now(), make(chan bool, 1)
+		b, began, arrived := newBatcher(longestHold), time.Now(), make(chan bool, 1)
 		for range steps {
 			b.add(func() { arrived <- true })
 			<-arrived

@@ -13,9 +13,9 @@ import (
 )
 
 // Factory returns the informers of shared, which must span all namespaces, for
-// one controller. Events of the groups core and apps share one batch.
-func Factory(shared informers.SharedInformerFactory) informers.SharedInformerFactory {
-	return factory{shared, newBatcher()}
+// one controller. Events of the groups core and apps share one batch, which lasts for longestHold at most.
+func Factory(shared informers.SharedInformerFactory, longestHold time.Duration) informers.SharedInformerFactory {
+	return factory{shared, newBatcher(longestHold)}
 }
 
 type factory struct {

@@ -11,9 +11,9 @@ import (
 
 const (
 	// headroom is how far the heap may grow between collections, within the bounds below.
-	headroom = 512 << 20
-	// A large heap is collected at Go's default; a small one may grow fivefold.
-	leastPercent, mostPercent = 100, 400
+	headroom = 320 << 20
+	// A large heap may grow by three quarters, and a small one fivefold.
+	leastPercent, mostPercent = 75, 400
 )
 
 // Pace sets the collector's target now, and again after every collection for

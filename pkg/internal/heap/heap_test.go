@@ -7,7 +7,7 @@ import (
 )
 
 func TestPercent(t *testing.T) {
-	for live, want := range map[uint64]int{0: 400, 64 << 20: 400, 256 << 20: 200, 512 << 20: 100, 8 << 30: 100} {
+	for live, want := range map[uint64]int{0: 400, 64 << 20: 400, 160 << 20: 200, 320 << 20: 100, 8 << 30: 75} {
 		if got := percent(live); got != want {
 			t.Errorf("percent(%d) = %d, want %d", live, got, want)
 		}

@@ -93,8 +93,11 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 		return 0, c.unmark(ctx, pod)
 	}
 	if known.moments = step.moments; finished(pod) {
-		known = memo{}
-		return until(faults.wake), c.remove(ctx, pod)
+		// The API server updates a pod once more on its way out, which brings it back here.
+		if known = (memo{uid: pod.UID, removed: known.removed}); !known.removed {
+			known.removed, err = c.remove(ctx, pod)
+		}
+		return until(faults.wake), err
 	}
 	return until(earlier(wake, step.wake)), nil
 }
@@ -119,15 +122,15 @@ func (c *Controller) write(ctx context.Context, pod *corev1.Pod, step step) (*co
 }
 
 // remove ends the grace period of a finished pod, if it is being deleted.
-func (c *Controller) remove(ctx context.Context, pod *corev1.Pod) error {
+func (c *Controller) remove(ctx context.Context, pod *corev1.Pod) (removed bool, err error) {
 	// Once the grace period is over, the API server deletes it along with the last finalizer.
 	if pod.DeletionTimestamp == nil || len(pod.Finalizers) > 0 && ptr.Deref(pod.DeletionGracePeriodSeconds, 0) == 0 {
-		return nil
+		return false, nil
 	}
 	if err := c.pods.Delete(ctx, pod, c.client.Pods(pod.Namespace).Delete); err != nil {
-		return fmt.Errorf("delete: %w", err)
+		return false, fmt.Errorf("delete: %w", err)
 	}
-	return nil
+	return true, nil
 }
 
 // complain records the bad values that have not been told of, and returns all.
@@ -154,6 +157,8 @@ type memo struct {
 	problems []string
 	// stranded is true once it has been said that no stage matches the pod.
 	stranded bool
+	// removed is true once the API server has accepted the pod's final delete.
+	removed bool
 }
 
 type memos struct {
@@ -173,7 +178,7 @@ func (m *memos) get(key workloop.Key, uid types.UID) memo {
 func (m *memos) put(key workloop.Key, known memo) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(known.moments)+len(known.problems) == 0 && !known.stranded {
+	if len(known.moments)+len(known.problems) == 0 && !known.stranded && !known.removed {
 		delete(m.byPod, key)
 	} else {
 		m.byPod[key] = known
