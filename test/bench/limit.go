@@ -24,7 +24,7 @@ import (
 // tenth would pay for creating the others, which would flatter the last.
 const waves = 10
 
-// fillAndRestart fills a cluster in waves, then stops and starts it, and counts what was lost on the way.
+// fillAndRestart fills a cluster in waves, then stops and starts it, and fails if a node or pod suffered.
 func fillAndRestart(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
 	nodes := nodeRecord{readySince: map[string]time.Time{}, lapsed: sets.New[string]()}
 	var figures []figure
@@ -37,10 +37,10 @@ func fillAndRestart(ctx context.Context, c *cluster, n sizes) ([]figure, error) 
 		if err != nil {
 			return nil, err
 		}
-		figures = append(figures,
-			figure{"peak memory (RSS) " + when, mebibytes, used.peakMiB},
-			figure{"nodes ever NotReady " + when, count, float64(nodes.lapsed.Len())})
-		nodes.lapsed.Clear()
+		figures = append(figures, figure{"peak memory (RSS) " + when, mebibytes, used.peakMiB})
+		if nodes.lapsed.Len() > 0 {
+			return nil, fmt.Errorf("%d nodes were NotReady or tainted %s, such as %s", nodes.lapsed.Len(), when, sets.List(nodes.lapsed)[0])
+		}
 		return readyPods(ctx, c.client)
 	}
 	before, err := phase("while filling", func() (err error) {
@@ -66,12 +66,15 @@ func fillAndRestart(ctx context.Context, c *cluster, n sizes) ([]figure, error) 
 	if err := c.connect(ctx); err != nil {
 		return figures, err
 	}
-	// By default that is well past the 50 seconds after which a silent node is NotReady.
+	// By default that is past the 200 seconds after which a silent node is NotReady.
 	after, err := phase("over the restart", func() error { return pause(ctx, 2*n.Rest.Duration) })
 	if err != nil {
 		return figures, err
 	}
-	return append(figures, figure{"pods evicted or unready after it", count, float64(before.Difference(after).Len())}), nil
+	if lost := before.Difference(after).Len(); lost > 0 {
+		return figures, fmt.Errorf("%d pods are evicted or unready after the restart", lost)
+	}
+	return figures, nil
 }
 
 func fill(ctx context.Context, c *cluster, n sizes) ([]figure, error) {

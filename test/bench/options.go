@@ -71,7 +71,7 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	flags.IntVar(&o.sizes.Rounds, "rounds", 50, "rounds of creating and deleting pods")
 	flags.IntVar(&o.sizes.RoundPods, "round-pods", 1000, "pods in each round")
 	flags.IntVar(&o.sizes.Clusters, "clusters", 10, "clusters side by side")
-	flags.DurationVar(&o.sizes.Rest.Duration, "rest", time.Minute, "time over which CPU at rest is measured")
+	flags.DurationVar(&o.sizes.Rest.Duration, "rest", 2*time.Minute, "time over which CPU at rest is measured; less may miss Go's periodic garbage collection")
 	flags.DurationVar(&o.sizes.Steady.Duration, "steady", 20*time.Minute, "time over which memory at rest is followed")
 	flags.IntVar(&o.sizes.Objects, "objects", 10000, "objects in the smaller snapshot; the larger has ten times as many")
 	flags.IntVar(&o.runs, "runs", 3, "runs of each subject")

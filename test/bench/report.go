@@ -14,7 +14,6 @@ const (
 	seconds       unit = "s"
 	milliseconds  unit = "ms"
 	cores         unit = "cores"
-	count         unit = ""
 	mebibytes     unit = "MiB"
 	podsPerSecond unit = "pods/s"
 	times         unit = "times"
@@ -26,8 +25,6 @@ func (u unit) format(value float64) string {
 		return fmt.Sprintf("%.3f %s", value, u)
 	case seconds, times:
 		return fmt.Sprintf("%.2f %s", value, u)
-	case count:
-		return fmt.Sprintf("%.0f", value)
 	default:
 		return fmt.Sprintf("%.0f %s", value, u)
 	}
@@ -43,10 +40,13 @@ type figure struct {
 func (f figure) String() string { return f.label + ": " + f.unit.format(f.value) }
 
 type report struct {
-	Platform   string            `json:"platform"`
-	Cores      int               `json:"cores"`
-	Sizes      sizes             `json:"sizes"`
-	Subjects   []string          `json:"subjects"`
+	Platform string   `json:"platform"`
+	Cores    int      `json:"cores"`
+	Sizes    sizes    `json:"sizes"`
+	Subjects []string `json:"subjects"`
+	// Builds tell each subject's program, flags and variables from others. Only --samples fills them in.
+	Builds     []string          `json:"builds,omitempty"`
+	Runs       int               `json:"runs"`
 	Peer       string            `json:"peer,omitempty"`
 	Kubernetes map[string]string `json:"kubernetes"`
 	Rows       []row             `json:"measures"`

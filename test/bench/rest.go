@@ -17,7 +17,7 @@ const (
 
 func measureIdleCPU(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
 	// The controllers' queues and the events of the load drain first.
-	if err := pause(ctx, n.Rest.Duration/2); err != nil {
+	if err := pause(ctx, n.Rest.Duration/6); err != nil {
 		return nil, err
 	}
 	before, err := c.processes.usage()

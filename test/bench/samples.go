@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,6 +20,13 @@ func openReport(opts options) (*report, error) {
 	if opts.samples == "" {
 		return fresh, nil
 	}
+	for _, sub := range opts.subjects {
+		program, err := os.ReadFile(sub.binary)
+		if err != nil {
+			return nil, err
+		}
+		fresh.Builds = append(fresh.Builds, fmt.Sprintf("%x", sha256.Sum256(fmt.Append(program, sub.createFlags, sub.env))))
+	}
 	data, err := os.ReadFile(opts.samples)
 	if errors.Is(err, fs.ErrNotExist) && opts.runs > 0 {
 		return fresh, fresh.saveSamples(opts.samples)
@@ -29,8 +37,9 @@ func openReport(opts options) (*report, error) {
 	if err := json.Unmarshal(data, kept); err != nil {
 		return nil, fmt.Errorf("--samples %s is not a file of this benchmark: %w", opts.samples, err)
 	}
-	if kept.Sizes != fresh.Sizes || !slices.Equal(kept.Subjects, fresh.Subjects) || kept.Peer != fresh.Peer || kept.Platform != fresh.Platform || kept.Cores != fresh.Cores {
-		return nil, fmt.Errorf("--samples %s is of other sizes, subjects or hardware: give the same as it has, or another file", opts.samples)
+	if kept.Sizes != fresh.Sizes || !slices.Equal(kept.Subjects, fresh.Subjects) || !slices.Equal(kept.Builds, fresh.Builds) ||
+		kept.Peer != fresh.Peer || kept.Platform != fresh.Platform || kept.Cores != fresh.Cores {
+		return nil, fmt.Errorf("--samples %s is of other sizes, subjects, builds or hardware: give the same as it has, or another file", opts.samples)
 	}
 	return kept, nil
 }

@@ -22,7 +22,7 @@ type session struct {
 func (s *session) measureAll(ctx context.Context) error {
 	for round := range s.runs {
 		for _, chain := range s.chains {
-			for _, sub := range rotated(s.subjects, round) {
+			for _, sub := range rotated(s.subjects, s.report.Runs) {
 				log := func(line string) {
 					_, _ = fmt.Fprintf(s.stderr, "run %d/%d %s: %s\n", round+1, s.runs, sub.name, line)
 				}
@@ -30,6 +30,10 @@ func (s *session) measureAll(ctx context.Context) error {
 					return fmt.Errorf("run %d of %s: %w", round+1, sub.name, err)
 				}
 			}
+		}
+		s.report.Runs++
+		if err := s.report.saveSamples(s.samples); err != nil {
+			return err
 		}
 	}
 	if s.failed > 0 {

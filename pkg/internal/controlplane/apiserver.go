@@ -47,7 +47,7 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	var seeds seeding
 	itself := newLoopback()
 	if h.fastPaths {
-		builtIn.LoopbackClientConfig.Wrap(itself.replace)
+		itself.carry(builtIn.LoopbackClientConfig)
 		skipFlowControl(&serverConfig.Aggregator.GenericConfig.Config)
 		builtIn.SkipOpenAPIInstallation = true
 		narrowOpenAPI(serverConfig)
@@ -91,9 +91,9 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 		return err
 	}
 
-	itself.open(server.GenericAPIServer.Handler)
 	if h.fastPaths {
 		klog.InfoS("Fast paths", "routesRemembered", routecache.Install(builtInServer.Handler.GoRestfulContainer))
+		itself.open(server.GenericAPIServer.Handler)
 		fillCaches(ctx, serverConfig.KubeAPIs.ControlPlane.VersionedInformers)
 		h.apiServer.Store(local)
 	}

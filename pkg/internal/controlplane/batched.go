@@ -26,9 +26,7 @@ func batchedControllers() map[string]time.Duration {
 func buildBatched(ctx context.Context, shared app.ControllerContext, descriptors map[string]*app.ControllerDescriptor, checks *controllerChecks) ([]app.Controller, error) {
 	var controllers []app.Controller
 	for name, hold := range batchedControllers() {
-		own := shared
-		own.InformerFactory = eventbatch.Factory(shared.InformerFactory, hold)
-		built, err := app.BuildControllers(ctx, own, map[string]*app.ControllerDescriptor{name: descriptors[name]}, nil, checks)
+		built, err := buildWithBatch(ctx, shared, descriptors[name], hold, checks)
 		if err != nil {
 			return nil, err
 		}
@@ -36,4 +34,9 @@ func buildBatched(ctx context.Context, shared app.ControllerContext, descriptors
 		delete(descriptors, name)
 	}
 	return controllers, nil
+}
+
+func buildWithBatch(ctx context.Context, shared app.ControllerContext, descriptor *app.ControllerDescriptor, hold time.Duration, checks *controllerChecks) ([]app.Controller, error) {
+	shared.InformerFactory = eventbatch.Factory(shared.InformerFactory, hold)
+	return app.BuildControllers(ctx, shared, map[string]*app.ControllerDescriptor{descriptor.Name(): descriptor}, nil, checks)
 }

@@ -5,14 +5,18 @@ import (
 	"encoding/json"
 	"io"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/spf13/pflag"
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	flowbootstrap "k8s.io/apiserver/pkg/apis/flowcontrol/bootstrap"
+	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/storage"
 	storagefeature "k8s.io/apiserver/pkg/storage/feature"
 	"k8s.io/client-go/kubernetes"
@@ -107,6 +111,20 @@ func TestEmbeddedControlPlane(t *testing.T) {
 	t.Run("direct storage supports streaming lists", func(t *testing.T) {
 		if !storagefeature.DefaultFeatureSupportChecker.Supports(storage.RequestWatchProgress) {
 			t.Error("watch progress was not detected")
+		}
+	})
+	t.Run("only clients that it would exempt skip flow control", func(t *testing.T) {
+		for group, classified := range map[string]bool{user.SystemPrivilegedGroup: false, "strangers": true} {
+			local := host.apiServer.Load().connect(remote, &user.DefaultInfo{Name: "someone", Groups: []string{group}})
+			request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, remote.Host+"/api", nil))(t)
+			response := must(local.Transport.RoundTrip(request))(t)
+			must(0, response.Body.Close())(t)
+			if got := response.Header.Get(flowcontrolv1.ResponseHeaderMatchedFlowSchemaUID) != ""; got != classified {
+				t.Errorf("a request by %s was classified: %t", group, got)
+			}
+		}
+		if level := flowbootstrap.MandatoryFlowSchemaExempt; level.Spec.MatchingPrecedence != 1 || level.Spec.Rules[0].Subjects[0].Group.Name != user.SystemPrivilegedGroup {
+			t.Errorf("upstream no longer exempts %s before all else: %v", user.SystemPrivilegedGroup, level.Spec)
 		}
 	})
 	t.Run("shared objects", func(t *testing.T) { testSharedObjects(t, host, must(host.Connect(remote))(t)) })

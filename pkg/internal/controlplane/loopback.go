@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/informers"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/inprocess"
 )
@@ -21,8 +23,11 @@ func newLoopback() *loopback {
 	return &loopback{transport: inprocess.Transport{BaseContext: context.Background()}, opened: make(chan struct{})}
 }
 
-// replace is for rest.Config.Wrap. Its Transport would not do: client-go refuses that beside a CA.
-func (l *loopback) replace(http.RoundTripper) http.RoundTripper { return l }
+// carry serves the clients that are made from connection from now on. Its field
+// Transport would not do: client-go refuses that beside a CA.
+func (l *loopback) carry(connection *rest.Config) {
+	connection.WrapTransport = transport.Wrappers(func(http.RoundTripper) http.RoundTripper { return l }, connection.WrapTransport)
+}
 
 // open lets requests through. Until then they wait, as they would at a listener.
 func (l *loopback) open(handler http.Handler) {

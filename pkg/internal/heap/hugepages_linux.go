@@ -12,14 +12,16 @@ import (
 // adviseHugePages says whether the kernel should back the heap with huge pages.
 // It is advice: where the kernel cannot take it, only speed is lost.
 func adviseHugePages(wanted bool) {
-	advice := uintptr(unix.MADV_NOHUGEPAGE)
+	advice := []uintptr{unix.MADV_NOHUGEPAGE}
 	if wanted {
-		advice = unix.MADV_HUGEPAGE
+		// The first is for pages to come. Go uses new ones at once, so most need the second.
+		advice = []uintptr{unix.MADV_HUGEPAGE, unix.MADV_COLLAPSE}
 	}
 	maps, _ := os.ReadFile("/proc/self/maps")
 	// What was read is on the heap, and so shows where that is.
-	if start, end := adjoining(string(maps), uintptr(unsafe.Pointer(unsafe.SliceData(maps)))); start < end {
-		_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, advice)
+	start, end := adjoining(string(maps), uintptr(unsafe.Pointer(unsafe.SliceData(maps))))
+	for _, each := range advice {
+		_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, each)
 	}
 }
 

@@ -43,6 +43,7 @@ type place struct {
 	generation       int64
 	zone             string
 	hasHost, hasZone bool
+	podLabels        labelSketch
 }
 
 func newMemory(plugins *config.Plugins, listers informers.SharedInformerFactory) *memory {
@@ -83,7 +84,7 @@ func (m *memory) see(nodes []fwk.NodeInfo) {
 	}
 	for at, node := range nodes {
 		if known := &m.places[at]; known.generation != node.GetGeneration() {
-			known.generation = node.GetGeneration()
+			known.generation, known.podLabels = node.GetGeneration(), sketchPods(node)
 			_, known.hasHost = node.Node().Labels[corev1.LabelHostname]
 			known.zone, known.hasZone = node.Node().Labels[corev1.LabelTopologyZone]
 		}

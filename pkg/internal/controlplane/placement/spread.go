@@ -31,7 +31,11 @@ func (m *memory) spreadScores(pod *corev1.Pod, candidates []int) []int64 {
 		return nil
 	}
 	tallies := perNode[tally](m.selectors, pod.Namespace+"/"+selector.String(), len(m.nodes))
+	needed := sketchSelector(selector)
 	kinOn := func(at int) int {
+		if !m.places[at].podLabels.covers(needed) {
+			return 0
+		}
 		if generation := m.places[at].generation; tallies[at].generation != generation {
 			tallies[at] = tally{generation, countKin(m.nodes[at], pod.Namespace, selector)}
 		}

@@ -68,7 +68,11 @@ func reuse(fresh reflect.Value, earlier models) matches {
 }
 
 func reuseFields(fresh reflect.Value, earlier models) matches {
-	if kind := fresh.Type(); kind == reflect.TypeFor[time.Time]() || kind == reflect.TypeFor[resource.Quantity]() {
+	switch value := fresh.Addr().Interface().(type) {
+	case *resource.Quantity:
+		_ = value.String() // It keeps the text, which the first reader to encode it would otherwise write.
+		return earlier.where(fresh.Equal)
+	case *time.Time:
 		return earlier.where(fresh.Equal)
 	}
 	equal := earlier.where(reflect.Value.IsValid)

@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"k8s.io/apimachinery/pkg/api/apitesting/fuzzer"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metafuzzer "k8s.io/apimachinery/pkg/apis/meta/fuzzer"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -25,6 +26,7 @@ func TestReusingPartsChangesNoValue(t *testing.T) {
 			made := func() runtime.Object {
 				object := kind.DeepCopyObject()
 				filler.Fill(object)
+				reuseParts(object, nil, nil) // Its quantities get their texts.
 				return object
 			}
 			fresh, previous, relative := made(), made(), made()
@@ -58,6 +60,15 @@ func mix(random *rand.Rand, into, from reflect.Value) {
 		for i := range into.NumField() {
 			mix(random, into.Field(i), from.Field(i))
 		}
+	}
+}
+
+func TestPrintingAQuantityNoLongerChangesIt(t *testing.T) {
+	limit := resource.MustParse("512Mi")
+	reuseParts(&core.Volume{VolumeSource: core.VolumeSource{EmptyDir: &core.EmptyDirVolumeSource{SizeLimit: &limit}}}, nil, nil)
+	before := limit
+	if text := limit.String(); text != "512Mi" || limit != before {
+		t.Errorf("printing %s turned %#v into %#v", text, before, limit)
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package sharing keeps one copy of each pod, node, Lease, ReplicaSet and
-// Deployment for the API server's watch cache and all informers in its process.
+// Package sharing keeps one copy of each pod, node, Lease and
+// ReplicaSet for the API server's watch cache and all informers in its process.
 //
 // An informer's watch is still a request to the API server, which authorizes,
 // audits, filters and ends it. Only the events go another way: from the watch
@@ -44,9 +44,10 @@ type versions struct{ internal, external object }
 
 // NewResource returns nil for a resource that is not shared. The shared ones are
 // those of which a large cluster has many, and that are served as they are stored.
+// Deployments are not: the hash of a template depends on whether its quantities have been printed.
 func NewResource(resource schema.GroupResource) *Resource {
 	switch resource.String() {
-	case "pods", "nodes", "leases.coordination.k8s.io", "replicasets.apps", "deployments.apps":
+	case "pods", "nodes", "leases.coordination.k8s.io", "replicasets.apps":
 		return &Resource{
 			version: schema.GroupVersion{Group: resource.Group, Version: "v1"},
 			latest:  map[cache.ObjectName]versions{}, seed: maphash.MakeSeed(),
@@ -162,5 +163,5 @@ func (r *Resource) forInformer(event watch.Event) (runtime.Object, error) {
 	if wrapped, ok := event.Object.(runtime.CacheableObject); ok {
 		return r.convert(wrapped.GetObject())
 	}
-	return r.convert(event.Object)
+	return r.convert(event.Object.DeepCopyObject())
 }

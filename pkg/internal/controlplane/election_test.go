@@ -1,0 +1,27 @@
+package controlplane
+
+import (
+	"io"
+	"net/url"
+	"testing"
+	"time"
+
+	"go.etcd.io/etcd/server/v3/embed"
+)
+
+func TestLoneMemberDoesNotSitOutItsElectionTimeout(t *testing.T) {
+	config := must(etcdConfig([]string{"--data-dir", t.TempDir(), "--heartbeat-interval=5000", "--election-timeout=50000"}, io.Discard))(t)
+	anyPort := []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
+	config.ListenClientUrls, config.ListenPeerUrls = anyPort, anyPort
+	// The second start finds the first one's log. Without help, each would wait for a tick at least.
+	for range 2 {
+		etcd := must(embed.StartEtcd(config))(t)
+		began := time.Now()
+		hastenElection(t.Context(), etcd.Server)
+		if leader, waited := etcd.Server.Lead(), time.Since(began); leader == 0 || waited >= time.Duration(config.TickMs)*time.Millisecond {
+			t.Errorf("the leader is %x after %s", leader, waited)
+		}
+		<-etcd.Server.ReadyNotify()
+		etcd.Close()
+	}
+}
