@@ -35,7 +35,7 @@ test: export KWOKCTL_BINARY := $(CURDIR)/bin/kwokctl
 test: export KWOK_BINARY := $(CURDIR)/bin/kwok
 test: build ## Build, then run the unit and end-to-end tests and the examples
 	go test -vet=off $$(go list ./... | grep -v '^$(MODULE)/test/e2e')
-	go test -vet=off -count=1 -timeout 30m ./test/e2e/...
+	go test -vet=off -count=1 -timeout 30m -parallel 4 ./test/e2e/...
 	set -e; for dir in $(NESTED); do go -C $$dir test -vet=off -count=1 ./...; done
 
 test-podman: build ## Run every end-to-end story over podman, or those that STORIES matches (Linux)

@@ -13,10 +13,9 @@ import (
 const (
 	// calmRate is how many events a second pass with no delay.
 	calmRate = 100
-	// A batch ends once no event has come for patiencePerEvent times its size, up to
-	// longestPause. So a rollout, whose next event waits for this one, is hardly held.
+	// A batch ends once no event has come for patiencePerEvent times its size, up to a tenth of
+	// its longest hold. So a rollout, whose next event waits for this one, is hardly held.
 	patiencePerEvent = time.Millisecond
-	longestPause     = 50 * time.Millisecond
 )
 
 // batcher runs deliveries one at a time, in the order in which they were added.
@@ -49,7 +48,7 @@ func (b *batcher) add(deliver func()) {
 		b.latest = now.Add(b.longestHold)
 	}
 	b.held = append(b.held, deliver)
-	b.timer.Reset(min(time.Duration(len(b.held))*patiencePerEvent, longestPause, b.latest.Sub(now)))
+	b.timer.Reset(min(time.Duration(len(b.held))*patiencePerEvent, b.longestHold/10, b.latest.Sub(now)))
 }
 
 func (b *batcher) flush() {

@@ -11,9 +11,9 @@ import (
 
 const (
 	// headroom is how far the heap may grow between collections, within the bounds below.
-	headroom = 320 << 20
-	// A large heap may grow by three quarters, and a small one fivefold.
-	leastPercent, mostPercent = 75, 400
+	headroom = 384 << 20
+	// A large heap may grow by four fifths, and a small one fivefold.
+	leastPercent, mostPercent = 80, 400
 )
 
 // Pace sets the collector's target now, and again after every collection for

@@ -3,11 +3,14 @@ package heap
 import (
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func TestPercent(t *testing.T) {
-	for live, want := range map[uint64]int{0: 400, 64 << 20: 400, 160 << 20: 200, 320 << 20: 100, 8 << 30: 75} {
+	for live, want := range map[uint64]int{0: 400, 64 << 20: 400, 192 << 20: 200, 384 << 20: 100, 8 << 30: 80} {
 		if got := percent(live); got != want {
 			t.Errorf("percent(%d) = %d, want %d", live, got, want)
 		}
@@ -26,4 +29,28 @@ func TestPaceOutlastsCollections(t *testing.T) {
 			runtime.GC()
 		}
 	}
+}
+
+func TestTendGivesBackABurstOnce(t *testing.T) {
+	forced := func() uint64 {
+		sample := []metrics.Sample{{Name: "/gc/cycles/forced:gc-cycles"}}
+		metrics.Read(sample)
+		return sample[0].Value.Uint64()
+	}
+	synctest.Test(t, func(t *testing.T) {
+		before := forced()
+		go Tend(t.Context())
+		for _, step := range []struct {
+			allocate int
+			want     uint64
+		}{{0, 1}, {busyBytes / 2, 0}, {2 * busyBytes, 1}, {0, 0}} {
+			synctest.Wait()
+			runtime.KeepAlive(make([]byte, step.allocate))
+			time.Sleep(3 * restLooks * lookEvery)
+			if got := forced() - before; got != step.want {
+				t.Errorf("%d bytes were followed by %d collections, want %d", step.allocate, got, step.want)
+			}
+			before = forced()
+		}
+	})
 }

@@ -8,16 +8,15 @@ import (
 )
 
 const (
-	lookEvery = 500 * time.Millisecond
+	lookEvery = time.Second
 	// busyBytes is what a process under load allocates between two looks, and one at rest does not.
-	busyBytes = 24 << 20
+	busyBytes = 48 << 20
 	// restLooks is how many calm looks in a row end a burst.
-	restLooks = 10
+	restLooks = 5
 )
 
 // Tend gives back the memory that only the process's start needed, and then that of each burst
-// of work, until ctx ends. During a burst the heap is on huge pages, which spares the processor
-// most of its address translations; at rest they would hold on to freed memory.
+// of work, until ctx ends. Go would take minutes over it.
 func Tend(ctx context.Context) {
 	debug.FreeOSMemory()
 	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
@@ -33,9 +32,7 @@ func Tend(ctx context.Context) {
 		before := allocated[0].Value.Uint64()
 		if metrics.Read(allocated); allocated[0].Value.Uint64()-before > busyBytes {
 			calm = 0
-			adviseHugePages(true) // Each time, as the heap may have grown.
 		} else if calm++; calm == restLooks {
-			adviseHugePages(false)
 			debug.FreeOSMemory()
 		}
 	}
