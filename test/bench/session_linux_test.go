@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -14,6 +15,10 @@ import (
 func TestTroubleCostsOnlyTheRestOfItsChain(t *testing.T) {
 	quick := func(name string) scenario {
 		return scenario{name: name, run: func(context.Context, *cluster, sizes) ([]figure, error) { return []figure{{name, seconds, 1}}, nil }}
+	}
+	idle, err := exec.LookPath("true")
+	if err != nil {
+		t.Fatal(err)
 	}
 	hang := func(ctx context.Context) error { return pause(ctx, time.Hour) }
 	for name, tc := range map[string]struct {
@@ -34,12 +39,16 @@ func TestTroubleCostsOnlyTheRestOfItsChain(t *testing.T) {
 				return nil, nil
 			}}
 			opts := options{
-				subjects: []subject{{name: "ours", binary: "true"}, {name: "peer", binary: "true"}}, peer: "peer",
+				subjects: []subject{{name: "ours", binary: idle}, {name: "peer", binary: idle}}, peer: "peer",
 				chains:   [][]scenario{{quick("before"), troubled, quick("after")}, {quick("apart")}},
 				selected: []string{"before", "troubled", "after", "apart"},
 				runs:     1, timeout: 10 * time.Millisecond, samples: filepath.Join(t.TempDir(), "samples.json"),
 			}
-			s := session{options: opts, report: newReport(opts), stderr: io.Discard}
+			fresh, err := openReport(opts)
+			if err != nil {
+				t.Fatal(err)
+			}
+			s := session{options: opts, report: fresh, stderr: io.Discard}
 			checkError(t, s.measureAll(t.Context()), tc.wantErr)
 
 			kept, err := openReport(opts)

@@ -64,7 +64,7 @@ func testSharedObjects(t *testing.T, host *Host, connection *rest.Config) {
 			"replica sets":     {watch: func(c kubernetes.Interface) watchFunc { return c.AppsV1().ReplicaSets("").Watch }, last: watch.Modified},
 			"an unshared kind": {watch: func(c kubernetes.Interface) watchFunc { return c.CoreV1().ServiceAccounts(namespace).Watch }, last: watch.Added},
 		} {
-			options := metav1.ListOptions{ResourceVersion: made.ResourceVersion, FieldSelector: test.fields, TimeoutSeconds: new(int64(60))}
+			options := metav1.ListOptions{ResourceVersion: made.ResourceVersion, FieldSelector: test.fields}
 			got, want := readUntil(t, test.watch(shared), options, test.last), readUntil(t, test.watch(ordinary), options, test.last)
 			for _, event := range slices.Concat(got, want) {
 				if object := event.Object.(metav1.Object); object.GetManagedFields() != nil {
@@ -95,9 +95,11 @@ func testSharedObjects(t *testing.T, host *Host, connection *rest.Config) {
 		if _, err := stranger.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{}); !apierrors.IsForbidden(err) {
 			t.Errorf("a user with no rights got %v", err)
 		}
-		old := readUntil(t, shared.CoreV1().Pods("").Watch, metav1.ListOptions{ResourceVersion: "1"}, watch.Error)
-		if err := apierrors.FromObject(old[0].Object); !apierrors.IsResourceExpired(err) {
-			t.Errorf("a watch from too long ago got %v", err)
+		early := readUntil(t, shared.CoreV1().Pods("").Watch, metav1.ListOptions{
+			ResourceVersion: "1000000000", ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan, SendInitialEvents: new(true),
+		}, watch.Error)
+		if err := apierrors.FromObject(early[0].Object); !apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {
+			t.Errorf("a watch from the future got %v", err)
 		}
 		brief := must(shared.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{TimeoutSeconds: new(int64(1))}))(t)
 		for event := range brief.ResultChan() {
@@ -131,6 +133,7 @@ func testSharedObjects(t *testing.T, host *Host, connection *rest.Config) {
 
 // readUntil returns a watch's events up to the first of a type.
 func readUntil(t *testing.T, start watchFunc, options metav1.ListOptions, last watch.EventType) (events []watch.Event) {
+	options.TimeoutSeconds = new(int64(60))
 	watcher := must(start(t.Context(), options))(t)
 	defer watcher.Stop()
 	for event := range watcher.ResultChan() {
