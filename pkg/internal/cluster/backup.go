@@ -36,7 +36,8 @@ func oldState(change state.Change) string {
 }
 
 // rollBack undoes a failed change. A cluster that was running starts again, without the stopped components.
-func (m *Manager) rollBack(ctx context.Context, dir state.Dir, change state.Change, restart bool, stopped []string) error {
+func (c *Cluster) rollBack(ctx context.Context, change state.Change, restart bool, stopped []string) error {
+	m, dir := c.manager, c.Dir
 	if err := m.putBack(ctx, dir); err != nil {
 		return fmt.Errorf("the backup could not be put back yet, which %s tries again: %w", m.commandFor(dir, "start", "cluster"), err)
 	}
@@ -45,6 +46,7 @@ func (m *Manager) rollBack(ctx context.Context, dir state.Dir, change state.Chan
 	if err != nil || !restart {
 		return err
 	}
+	old.keptPort = c.keptPort
 	// The logs stay, as they tell why the change failed.
 	if err := old.renewPrograms(ctx); err != nil {
 		return err

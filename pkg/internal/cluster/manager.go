@@ -12,6 +12,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/etcdfile"
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/programs"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
@@ -40,6 +41,7 @@ type Cluster struct {
 	manager *Manager
 	// keptObjects are those of kwok's kinds that a create stores, for a dry run to tell a container's mounts by.
 	keptObjects []kwokkind.Object
+	keptPort    *ports.Keeper
 }
 
 // Open finds a cluster by name.
@@ -99,6 +101,7 @@ func (m *Manager) change(ctx context.Context, name string, action func(*Cluster)
 	if err != nil {
 		return err
 	}
+	defer cluster.keepPort(ctx)()
 	return action(cluster)
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
@@ -49,28 +48,28 @@ func (c *Cluster) storedPorts() map[uint32]bool {
 	return used
 }
 
+// keepPort holds a running cluster's API server port for its next daemon, should the present one end.
+// That one lets go of its reservation before its API server stops listening.
+func (c *Cluster) keepPort(ctx context.Context) (release func()) {
+	if !c.daemonRuns() {
+		return func() {}
+	}
+	// A change that is interrupted still needs it, to roll back.
+	c.keptPort = ports.Keep(context.WithoutCancel(ctx), c.Config.Options.KubeApiserverPort)
+	return c.keptPort.Release
+}
+
 // haltKeepingPort stops the cluster, and holds the API server's port for its next daemon.
 func (c *Cluster) haltKeepingPort(ctx context.Context) (release func(), err error) {
+	stop := haltStep(c.Dir)
 	if !c.daemonRuns() {
 		// A killed daemon's children may still listen there.
-		if err := c.manager.run(ctx, quick(func() error { return halt(ctx, c.Dir) })); err != nil {
-			return nil, err
-		}
-		return c.reclaimPort(ctx)
+		stop = quick(func() error { return halt(ctx, c.Dir) })
 	}
-	// The daemon lets go of its reservation before its API server stops listening.
-	keeping, cancel := context.WithCancel(ctx)
-	var keeper sync.WaitGroup
-	keeper.Go(func() { ports.Keep(keeping, c.Config.Options.KubeApiserverPort) })
-	release = func() {
-		cancel()
-		keeper.Wait()
-	}
-	if err := c.manager.run(ctx, haltStep(c.Dir)); err != nil {
-		release()
+	if err := c.manager.run(ctx, stop); err != nil {
 		return nil, err
 	}
-	return release, nil
+	return c.reclaimPort(ctx)
 }
 
 // reclaimPort holds the API server's port for a stopped cluster. If another
@@ -79,7 +78,7 @@ func (c *Cluster) reclaimPort(ctx context.Context) (release func(), err error) {
 	reserved := &ports.Reservations{}
 	options := &c.Config.Options
 	old := options.KubeApiserverPort
-	if reserved.Reserve(options.KubeApiserverBindAddress, old) == nil {
+	if c.keptPort.Holds(old) && ports.Check(options.KubeApiserverBindAddress, old) == nil || reserved.Reserve(options.KubeApiserverBindAddress, old) == nil {
 		return reserved.Release, nil
 	}
 	if err := c.reservePort(reserved); err != nil {

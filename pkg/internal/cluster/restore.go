@@ -115,7 +115,7 @@ func (c *Cluster) replace(ctx, limited context.Context, next replacement, deadli
 	case err == nil:
 		m.Console.Info(fmt.Sprintf("Cluster %q is %s", c.Dir.Name(), map[state.Change]string{state.Restore: "restored", state.Reset: "reset"}[next.change]))
 	case undoable:
-		err = errors.Join(err, m.rollBack(context.WithoutCancel(ctx), c.Dir, next.change, wasRunning, next.stopped))
+		err = errors.Join(err, c.rollBack(context.WithoutCancel(ctx), next.change, wasRunning, next.stopped))
 	case wasRunning:
 		err = errors.Join(err, c.relaunch(context.WithoutCancel(ctx), &control.Handover{Stopped: next.stopped}))
 	}

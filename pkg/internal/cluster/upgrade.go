@@ -58,7 +58,7 @@ func (m *Manager) Upgrade(ctx context.Context, name string, options UpgradeOptio
 			err = c.walk(ctx, limited, path, asked, options.Deadlines, wasRunning)
 		}
 		if err != nil {
-			return errors.Join(err, m.rollBack(context.WithoutCancel(ctx), c.Dir, state.Upgrade, wasRunning, nil))
+			return errors.Join(err, c.rollBack(context.WithoutCancel(ctx), state.Upgrade, wasRunning, nil))
 		}
 		m.Console.Info(fmt.Sprintf("Cluster %q is upgraded", name))
 		return nil

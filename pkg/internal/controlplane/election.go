@@ -2,9 +2,11 @@ package controlplane
 
 import (
 	"context"
+	"expvar"
 	"time"
 
 	"go.etcd.io/etcd/server/v3/etcdserver"
+	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 )
 
@@ -15,12 +17,18 @@ const restfulTickMs = 250
 // in case others did so too. The message is the one by which a leader hands over.
 func hastenElection(ctx context.Context, server *etcdserver.EtcdServer) {
 	self := uint64(server.MemberID())
-	// Raft refuses until the log's changes of membership are applied.
 	for server.Lead() == 0 && ctx.Err() == nil {
-		if len(server.Cluster().Members()) == 1 &&
+		if len(server.Cluster().Members()) == 1 && logApplied() &&
 			server.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &self, To: &self}) != nil {
 			return
 		}
 		time.Sleep(2 * time.Millisecond)
 	}
+}
+
+// logApplied asks raft, which learns it later than the server does. Before a campaign it reads
+// the entries that it takes for unapplied, and panics if the server has compacted them meanwhile.
+func logApplied() bool {
+	status := expvar.Get("raft.status").(expvar.Func).Value().(raft.Status)
+	return status.Applied >= status.GetCommit()
 }

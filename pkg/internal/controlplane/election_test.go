@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/server/v3/embed"
 )
 
@@ -13,8 +14,8 @@ func TestLoneMemberDoesNotSitOutItsElectionTimeout(t *testing.T) {
 	config := must(etcdConfig([]string{"--data-dir", t.TempDir(), "--heartbeat-interval=5000", "--election-timeout=50000"}, io.Discard))(t)
 	anyPort := []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
 	config.ListenClientUrls, config.ListenPeerUrls = anyPort, anyPort
-	// The second start finds the first one's log. Without help, each would wait for a tick at least.
-	for range 2 {
+	// Each start finds a log that is long enough to be compacted. Without help, it would wait for a tick at least.
+	for range 8 {
 		etcd := must(embed.StartEtcd(config))(t)
 		began := time.Now()
 		hastenElection(t.Context(), etcd.Server)
@@ -22,6 +23,9 @@ func TestLoneMemberDoesNotSitOutItsElectionTimeout(t *testing.T) {
 			t.Errorf("the leader is %x after %s", leader, waited)
 		}
 		<-etcd.Server.ReadyNotify()
+		for range 120 {
+			must(etcd.Server.Put(t.Context(), &etcdserverpb.PutRequest{Key: []byte("key")}))(t)
+		}
 		etcd.Close()
 	}
 }

@@ -3,7 +3,6 @@
 package ports
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +10,6 @@ import (
 	"net"
 	"strconv"
 	"syscall"
-	"time"
 )
 
 // Both ranges lie below the ports that systems give to outgoing connections.
@@ -69,19 +67,6 @@ func (r *Reservations) Reserve(host string, port uint32) error {
 	}
 	r.tokens = append(r.tokens, token)
 	return nil
-}
-
-// Keep reserves a port as soon as its present holder lets go, and until ctx
-// ends. The port then stays ours while its listener is stopped or restarted.
-func Keep(ctx context.Context, port uint32) {
-	for ctx.Err() == nil {
-		if token, err := takeToken(port); err == nil {
-			<-ctx.Done()
-			_ = token.Close()
-			return
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
 }
 
 func takeToken(port uint32) (io.Closer, error) {

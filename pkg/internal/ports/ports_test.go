@@ -1,7 +1,6 @@
 package ports
 
 import (
-	"context"
 	"errors"
 	"net"
 	"testing"
@@ -58,21 +57,23 @@ func TestPublicCountsDownPastUsedPorts(t *testing.T) {
 
 func TestKeepTakesOverAndLetsGo(t *testing.T) {
 	holder, port := reserved(t)
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		Keep(ctx, port)
-	}()
+	keeper := Keep(t.Context(), port)
+	if keeper.Holds(port) {
+		t.Error("the port has two holders")
+	}
 	holder.Release()
 	for deadline := time.Now().Add(time.Minute); holder.Reserve(loopback, port) == nil; time.Sleep(5 * time.Millisecond) {
 		if holder.Release(); time.Now().After(deadline) {
 			t.Fatal("the port was not taken over")
 		}
 	}
-	cancel()
-	<-done
+	if !keeper.Holds(port) || keeper.Holds(port+1) {
+		t.Error("the keeper does not know which port it has")
+	}
+	keeper.Release()
+	if keeper.Holds(port) {
+		t.Error("the keeper took the port again")
+	}
 	if err := holder.Reserve(loopback, port); err != nil {
 		t.Errorf("afterwards: %v", err)
 	}
