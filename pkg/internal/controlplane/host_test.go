@@ -117,7 +117,10 @@ func TestEmbeddedControlPlane(t *testing.T) {
 		for group, classified := range map[string]bool{user.SystemPrivilegedGroup: false, "strangers": true} {
 			local := host.apiServer.Load().connect(remote, &user.DefaultInfo{Name: "someone", Groups: []string{group}})
 			request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, remote.Host+"/api", nil))(t)
-			response := must(local.Transport.RoundTrip(request))(t)
+			response, err := local.Transport.RoundTrip(request)
+			if err != nil {
+				t.Fatal(err)
+			}
 			must(0, response.Body.Close())(t)
 			if got := response.Header.Get(flowcontrolv1.ResponseHeaderMatchedFlowSchemaUID) != ""; got != classified {
 				t.Errorf("a request by %s was classified: %t", group, got)

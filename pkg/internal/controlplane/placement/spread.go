@@ -72,9 +72,9 @@ func (m *memory) spreadScores(pod *corev1.Pod, candidates []int) []int64 {
 	}
 	least, most := slices.Min(scores), slices.Max(scores)
 	for index, crowding := range scores {
-		score := fwk.MaxNodeScore
+		score := fwk.MaxScore
 		if most > 0 {
-			score = fwk.MaxNodeScore * (most + least - crowding) / most
+			score = fwk.MaxScore * (most + least - crowding) / most
 		}
 		scores[index] = score * m.spreadWeight
 	}
