@@ -1,0 +1,42 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
+)
+
+func TestLoopbackCarriesClientsWithTheirToken(t *testing.T) {
+	authority, _, err := cert.GenerateSelfSignedCertKey("localhost", nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// As upstream's own, but nothing listens at this port.
+	connection := &rest.Config{Host: "https://127.0.0.1:1", BearerToken: "own", TLSClientConfig: rest.TLSClientConfig{CAData: authority}}
+	itself := newLoopback()
+	itself.carry(connection)
+	client := must(kubernetes.NewForConfig(connection))(t).RESTClient()
+
+	synctest.Test(t, func(t *testing.T) {
+		brief, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if _, err := client.Get().DoRaw(brief); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("before the server is open, a request ended with %v", err)
+		}
+	})
+
+	itself.open(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		_, _ = io.WriteString(w, request.Header.Get("Authorization"))
+	}))
+	if got := string(must(client.Get().DoRaw(t.Context()))(t)); got != "Bearer own" {
+		t.Errorf("the handler got the credentials %q", got)
+	}
+}
