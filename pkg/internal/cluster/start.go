@@ -20,9 +20,13 @@ func (m *Manager) Start(ctx context.Context, name string, deadlines Deadlines) e
 
 func (c *Cluster) start(ctx, limited context.Context, deadlines Deadlines) error {
 	var err error
-	if c.daemonRuns() {
+	serves := c.daemonRuns()
+	if serves {
 		err = c.manager.run(limited, c.startAllStep("Starting stopped components"))
-	} else {
+		// It may be on its way out, as after a stop that was interrupted.
+		serves = limited.Err() != nil || !errors.Is(err, control.ErrUnreachable) && c.daemonRuns()
+	}
+	if !serves {
 		c.WarnIfCrashed()
 		if err = c.renewPrograms(limited); err == nil {
 			err = c.relaunch(limited, nil)

@@ -43,7 +43,11 @@ func listen(ctx context.Context, dir state.Dir, address string, components *comp
 	routes.Handle("/", components.launcher.controllerRoutes())
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok") })
 	routes.HandleFunc("GET "+control.StatusRoute, func(w http.ResponseWriter, r *http.Request) {
-		_ = json.NewEncoder(w).Encode(components.status(r.Context()))
+		status := components.status(r.Context())
+		if ctx.Err() != nil {
+			markStopping(status.Components)
+		}
+		_ = json.NewEncoder(w).Encode(status)
 	})
 	routes.HandleFunc("GET "+control.PodTimesRoute, func(w http.ResponseWriter, _ *http.Request) {
 		_ = json.NewEncoder(w).Encode(components.podTimes())
@@ -55,7 +59,12 @@ func listen(ctx context.Context, dir state.Dir, address string, components *comp
 		return control.Result{}, nil
 	}))
 	routes.HandleFunc("POST "+control.StartRoute, s.whenReady(func(r *http.Request) (control.Result, error) {
-		return control.Result{}, components.startAll(ctx, r.URL.Query()["except"])
+		err := components.startAll(ctx, r.URL.Query()["except"])
+		if ctx.Err() != nil {
+			// The caller hears what it would a moment later.
+			panic(http.ErrAbortHandler)
+		}
+		return control.Result{}, err
 	}))
 	routes.HandleFunc("POST "+control.ComponentRoute+"{name}/{action}", s.whenReady(func(r *http.Request) (control.Result, error) {
 		return components.do(ctx, control.Action(r.PathValue("action")), r.PathValue("name"))
@@ -88,6 +97,15 @@ func (s *server) whenReady(handle func(*http.Request) (control.Result, error)) h
 			return
 		}
 		_ = json.NewEncoder(w).Encode(result)
+	}
+}
+
+// markStopping keeps a daemon on its way out from passing for a ready one.
+func markStopping(components []control.Component) {
+	for index := range components {
+		if component := &components[index]; component.Status == control.Ready {
+			component.Status, component.Message = control.NotReady, "the daemon is stopping"
+		}
 	}
 }
 
