@@ -8,11 +8,17 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 )
 
-const shownLines = 15
+const (
+	shownLines = 15
+	// leastFree is what etcd takes at once for its write-ahead log.
+	leastFree = 128 << 20
+)
 
 // crashed reports whether a daemon that is gone ended without being stopped.
 func crashed(dir state.Dir) bool {
@@ -29,6 +35,13 @@ func lastWords(dir state.Dir, exit error) string {
 	words := "the cluster's daemon ended unexpectedly"
 	if exit != nil {
 		words += " (" + exit.Error() + ")"
+	}
+	// A full disk also takes the log lines that would tell of it.
+	var disk unix.Statfs_t
+	if unix.Statfs(string(dir), &disk) == nil && disk.Blocks > 0 {
+		if free := disk.Bavail * uint64(disk.Bsize); free < leastFree {
+			words += fmt.Sprintf(", and the disk of %s has only %d MiB free: make room, or set KWOK_WORKDIR", dir.WorkDir(), free>>20)
+		}
 	}
 	// Upstream's fatal errors exit the process right after they are logged.
 	log := newestLog(dir)
