@@ -195,24 +195,3 @@ func interfaceAddresses() []string {
 	}
 	return hosts
 }
-
-func (c *Cluster) warnOfExposure() {
-	options := c.Config.Options
-	for _, listener := range []struct{ who, address string }{
-		{"the API server listens", options.KubeApiserverBindAddress},
-		{"etcd and the other components listen", options.BindAddress},
-	} {
-		if !isLoopback(listener.address) {
-			c.manager.Console.Warn(fmt.Sprintf("%s on %s, which other machines may be able to reach; credentials are still required", listener.who, listener.address))
-		}
-	}
-	if plan.InsecureURL(options) != "" {
-		who := "every user of this machine"
-		if !isLoopback(options.BindAddress) {
-			who = "whoever reaches this machine"
-		}
-		c.manager.Console.Warn(fmt.Sprintf("port %d is unauthenticated: it gives %s an administrator's rights", options.KubeApiserverInsecurePort, who))
-	}
-}
-
-func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

@@ -1,0 +1,83 @@
+package cluster
+
+import (
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+)
+
+func (c *Cluster) warnOfExposure() {
+	for _, opening := range openings(c.Config) {
+		c.manager.Console.Warn(opening)
+	}
+}
+
+// openings are the warnings for what a configuration lets through that a default cluster does not.
+func openings(cluster *v1alpha1.KwokctlConfiguration) []string {
+	options := cluster.Options
+	warnings := append(offLoopback("the API server listens", options.KubeApiserverBindAddress),
+		offLoopback("etcd and the other components listen", options.BindAddress)...)
+	if plan.InsecureURL(options) != "" {
+		warnings = append(warnings, fmt.Sprintf("port %d is unauthenticated: it gives %s an administrator's rights",
+			options.KubeApiserverInsecurePort, whoReaches(options.BindAddress)))
+	}
+	if !*options.KubeAuthorization {
+		warnings = append(warnings, "authorization is off: every certificate and token of the cluster has an administrator's rights")
+	}
+	if options.Network != "" {
+		warnings = append(warnings, fmt.Sprintf("the containers of network %s can reach the API server; credentials are still required", options.Network))
+	}
+	if len(options.ForwardAllow) > 0 {
+		warnings = append(warnings, "whoever may annotate a Service can have the API server call "+strings.Join(options.ForwardAllow, ", "))
+	}
+	for _, patch := range cluster.ComponentsPatches {
+		for _, arg := range patch.ExtraArgs {
+			if arg.Value != nil && config.AdoptedArgs(patch.Name)[arg.Key] == "" {
+				warnings = append(warnings, openingsOfArgument(patch.Name, arg.Key, *arg.Value)...)
+			}
+		}
+	}
+	return warnings
+}
+
+func openingsOfArgument(component, key, value string) (warnings []string) {
+	if key == "bind-address" {
+		return offLoopback(component+" listens", value)
+	}
+	if component != config.Etcd || !strings.HasPrefix(key, "listen-") {
+		return nil
+	}
+	for text := range strings.SplitSeq(value, ",") {
+		switch listener, err := url.Parse(text); {
+		case err != nil: // etcd refuses it.
+		case listener.Scheme == "https":
+			warnings = append(warnings, offLoopback("etcd listens", listener.Hostname())...)
+		case listener.Scheme == "http" && key == "listen-metrics-urls":
+			warnings = append(warnings, fmt.Sprintf("%s is unauthenticated: it gives %s etcd's metrics", text, whoReaches(listener.Hostname())))
+		case listener.Scheme == "http":
+			warnings = append(warnings, fmt.Sprintf("%s is unauthenticated: it gives %s every object in etcd, Secrets included", text, whoReaches(listener.Hostname())))
+		}
+	}
+	return warnings
+}
+
+func offLoopback(who, host string) []string {
+	if isLoopback(host) {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s on %s, which other machines may be able to reach; credentials are still required", who, host)}
+}
+
+func whoReaches(host string) string {
+	if isLoopback(host) {
+		return "every user of this machine"
+	}
+	return "whoever reaches this machine"
+}
+
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
