@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
@@ -114,7 +113,7 @@ func (c *Cluster) saveContent(ctx context.Context, dir string, mask dump.Mask) e
 		return err
 	}
 	return errors.Join(
-		c.saveReport(ctx, dir, mask),
+		c.saveReport(ctx, dir),
 		save(filepath.Join(dir, eventsFile), func(out io.Writer) error { return dump.Events(ctx, client, mask, out) }),
 		save(filepath.Join(dir, objectsFile), func(out io.Writer) error {
 			unlisted, err := dump.Objects(ctx, connection, mask, out)
@@ -126,12 +125,11 @@ func (c *Cluster) saveContent(ctx context.Context, dir string, mask dump.Mask) e
 	)
 }
 
-func (c *Cluster) saveReport(ctx context.Context, dir string, mask dump.Mask) error {
+func (c *Cluster) saveReport(ctx context.Context, dir string) error {
 	described, err := c.Report(ctx)
 	if err != nil {
 		return err
 	}
-	dump.Fields(mask, described)
 	return errors.Join(
 		save(filepath.Join(dir, reportPage), described.WriteHTML),
 		save(filepath.Join(dir, reportData), func(out io.Writer) error { return ui.Encode(out, "json", described) }),
@@ -143,14 +141,7 @@ func (c *Cluster) saveLogs(dir string, mask dump.Mask) error {
 	var problems []error
 	for _, name := range c.LogNames() {
 		if name != state.AuditLog {
-			problems = append(problems, save(filepath.Join(dir, logsDir, name+".log"), func(out io.Writer) error {
-				var text strings.Builder
-				if err := copyLog(&text, c.Dir.Log(name)); err != nil {
-					return err
-				}
-				_, err := io.WriteString(out, mask.Log(text.String()))
-				return err
-			}))
+			problems = append(problems, saveMasked(c.Dir.Log(name), filepath.Join(dir, logsDir, name+".log"), mask, dump.Mask.Log))
 		}
 	}
 	return errors.Join(problems...)

@@ -1,21 +1,17 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
-	"github.com/kwokctl/kwokctl/pkg/internal/version"
 )
 
 // LogNames are the logs that the cluster keeps.
@@ -89,56 +85,4 @@ func followFile(ctx context.Context, out io.Writer, path string) error {
 		}
 	}
 	return nil
-}
-
-// ExportLogs copies the configuration and every log into parent/NAME, or into
-// the cluster's directory if parent is empty.
-func (c *Cluster) ExportLogs(ctx context.Context, parent string) error {
-	target := c.Dir.Path("export", "logs")
-	if parent != "" {
-		target = filepath.Join(parent, c.Dir.Name())
-	}
-	marker := filepath.Join(target, filepath.Base(c.Dir.ConfigFile()))
-	if _, err := os.Stat(marker); err == nil {
-		return fmt.Errorf("%s already holds an export: remove it, or name another directory", target)
-	}
-	components := filepath.Join(target, "components")
-	info := filepath.Join(target, c.Config.Options.Runtime+"-info.txt")
-	steps := []step{
-		quick(func() error { return os.MkdirAll(components, 0o755) }, ui.Command("mkdir", "-p", components)),
-		quick(func() error { return c.writeInfo(ctx, info) }, remark("Describe the cluster in "+info)),
-	}
-	for _, name := range c.LogNames() {
-		steps = append(steps, copyStep(c.Dir.Log(name), filepath.Join(components, name+".log")))
-	}
-	// It marks a whole export, so it goes last.
-	if err := c.manager.run(ctx, append(steps, copyStep(c.Dir.ConfigFile(), marker))...); err != nil {
-		return err
-	}
-	if !c.manager.DryRun {
-		c.manager.Console.Info("Exported logs to " + target)
-	}
-	return nil
-}
-
-func copyStep(from, to string) step {
-	return quick(func() error {
-		file, err := os.Create(to)
-		if err != nil {
-			return err
-		}
-		return errors.Join(copyLog(file, from), file.Close())
-	}, ui.Command("cp", from, to))
-}
-
-func (c *Cluster) writeInfo(ctx context.Context, path string) error {
-	var text bytes.Buffer
-	fmt.Fprintf(&text, "kwokctl %s %s (%s/%s)\n", version.Kwokctl(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-	if err := c.RequireRunning(); err != nil {
-		fmt.Fprintln(&text, err)
-	}
-	if err := ui.Encode(&text, "yaml", c.Status(ctx).Components); err != nil {
-		return err
-	}
-	return os.WriteFile(path, text.Bytes(), 0o644)
 }

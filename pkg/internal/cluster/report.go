@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/dump"
 	"github.com/kwokctl/kwokctl/pkg/internal/report"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/webhook"
@@ -21,7 +22,7 @@ func (c *Cluster) Report(ctx context.Context) (*report.Report, error) {
 	return target.Report(ctx, "")
 }
 
-// Report describes one namespace, or with "" all.
+// Report describes one namespace, or with "" all, without secrets.
 func (t *Target) Report(ctx context.Context, namespace string) (*report.Report, error) {
 	source := report.Source{Name: t.Client.Discovery().RESTClient().Get().URL().Host, Client: t.Client, Namespace: namespace}
 	if c := t.Cluster; c != nil {
@@ -29,7 +30,18 @@ func (t *Target) Report(ctx context.Context, namespace string) (*report.Report, 
 		source.SkippedWebhooks = (&webhook.Record{Path: c.Dir.SkippedWebhooks()}).Read
 	}
 	described, err := report.Gather(ctx, source)
-	return described, t.Explain(ctx, err)
+	if err != nil {
+		return nil, t.Explain(ctx, err)
+	}
+	// Another's cluster is not asked for its Secrets.
+	mask := dump.NewMask(nil)
+	if t.Cluster != nil {
+		if mask, err = t.Cluster.mask(ctx); err != nil {
+			return nil, err
+		}
+	}
+	dump.Fields(mask, described)
+	return described, nil
 }
 
 func (c *Cluster) podTimes(ctx context.Context) (control.PodTimes, error) {

@@ -1,0 +1,31 @@
+package dump
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// Audit is Text for an audit log. That may hold whole Secrets, also ones that
+// are gone by now, so their events lose their objects.
+func (m Mask) Audit(log string) string {
+	var masked strings.Builder
+	for line := range strings.Lines(log) {
+		if strings.Contains(line, `"resource":"secrets"`) {
+			line = withoutObjects(line)
+		}
+		masked.WriteString(m.Text(line))
+	}
+	return masked.String()
+}
+
+// withoutObjects drops a line that is cut short.
+func withoutObjects(line string) string {
+	var event map[string]json.RawMessage
+	if json.Unmarshal([]byte(line), &event) != nil {
+		return ""
+	}
+	delete(event, "requestObject")
+	delete(event, "responseObject")
+	rest, _ := json.Marshal(event) // It has just been read.
+	return string(rest) + "\n"
+}

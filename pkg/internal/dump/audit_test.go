@@ -1,0 +1,15 @@
+package dump
+
+import "testing"
+
+func TestAudit(t *testing.T) {
+	const (
+		secret = `{"objectRef":{"resource":"secrets"},"requestObject":{"data":{"pin":"MTIzNA=="}},"responseObject":{},"verb":"create"}` + "\n"
+		other  = `{"verb":"create","objectRef":{"resource":"pods"},"requestObject":{"value":"password"}}` + "\n"
+		want   = `{"objectRef":{"resource":"secrets"},"verb":"create"}` + "\n" +
+			`{"verb":"create","objectRef":{"resource":"pods"},"requestObject":{"value":"REDACTED"}}` + "\n"
+	)
+	if got := NewMask([]string{"password"}).Audit(secret + other + secret[:80]); got != want {
+		t.Errorf("got:\n%swant:\n%s", got, want)
+	}
+}
