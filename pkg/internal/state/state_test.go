@@ -41,6 +41,18 @@ func TestFindWorkDir(t *testing.T) {
 	}
 }
 
+func TestAStrangersTemporaryDirectoryIsRefused(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	theirs := filepath.Join(os.TempDir(), "kwok")
+	check(t, os.Mkdir(theirs, 0o777))
+	if err := os.Chown(theirs, os.Getuid()+1, -1); err != nil {
+		t.Skipf("only root can make one: %v", err)
+	}
+	if _, err := FindWorkDir(func(string) string { return "" }); err == nil || !strings.Contains(err.Error(), "belongs to another user") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestClusterNames(t *testing.T) {
 	for _, name := range []string{"a", "0", "CI_run-1.37", strings.Repeat("a", 63)} {
 		if dir, err := WorkDir("/w").Cluster(name); err != nil || string(dir) != "/w/clusters/"+name || dir.Context() != "kwok-"+name {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 )
 
 // WorkDir is the absolute path of the directory that holds all clusters.
@@ -27,6 +28,10 @@ func FindWorkDir(getenv func(string) string) (WorkDir, error) {
 		path = filepath.Join(home, ".kwok")
 	default:
 		path = filepath.Join(os.TempDir(), "kwok")
+		// Its kwok.yaml may name programs to run.
+		if info, err := os.Lstat(path); err == nil && int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
+			return "", fmt.Errorf("%s belongs to another user: set HOME or KWOK_WORKDIR", path)
+		}
 	}
 	absolute, err := filepath.Abs(path)
 	return WorkDir(absolute), err
