@@ -201,6 +201,9 @@ func (a *app) loadConfig(flags *config.Flags) (*config.Loaded, error) {
 func (a *app) prepare(command *cobra.Command, args []string) error {
 	// The daemon and shell completion, which are hidden, must not wait for other clusters.
 	if !command.Hidden {
+		if _, err := a.manager.WorkDir.Cluster(a.name); err != nil {
+			return err
+		}
 		a.manager.Sweep(command.Context())
 	}
 	return a.checkConfigs(command, args)
