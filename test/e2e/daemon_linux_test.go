@@ -13,16 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
 func TestDaemonStandsAlone(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)

@@ -13,11 +13,22 @@ import (
 	"time"
 
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
 
 // patience bounds every wait. Only a test that fails waits this long.
 const patience = 90 * time.Second
+
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
 
 // sandbox is a directory that holds one test's home, kubeconfig and clusters.
 type sandbox string
@@ -153,6 +164,8 @@ func (c cluster) connect() kubernetes.Interface {
 	if err != nil {
 		c.t.Fatal(err)
 	}
+	// By their paths, client-go would take these for an earlier cluster's.
+	must(0, rest.LoadTLSFiles(connection))(c.t)
 	connection.QPS = -1
 	client, err := kubernetes.NewForConfig(connection)
 	if err != nil {

@@ -14,7 +14,8 @@ import (
 )
 
 // TestStories runs testdata/*.txtar. In a story, $CLUSTER is the directory of
-// the default cluster and $DEFINITIONS that of our CRDs. These commands join testscript's own:
+// the default cluster, $DEFINITIONS that of our CRDs and $STORED that of earlier releases' files.
+// These commands join testscript's own:
 //
 //	[!] kwokctl ARG...                run kwokctl; with !, it must exit with status 1
 //	[!] kubectl ARG...                the same for `kwokctl kubectl`
@@ -51,10 +52,7 @@ func TestStories(t *testing.T) {
 
 func storyParams(t *testing.T) testscript.Params {
 	ports := newPortSource()
-	definitions, err := filepath.Abs("../../kustomize/crd/bases")
-	if err != nil {
-		t.Fatal(err)
-	}
+	definitions, stored := must(filepath.Abs("../../kustomize/crd/bases"))(t), must(filepath.Abs("testdata/stored"))(t)
 	return testscript.Params{
 		Dir:                "testdata",
 		RequireUniqueNames: true,
@@ -65,6 +63,7 @@ func storyParams(t *testing.T) testscript.Params {
 			env.Vars = append(env.Vars, s.env()...)
 			env.Setenv("CLUSTER", filepath.Join(s.workDir(), "clusters", "kwok"))
 			env.Setenv("DEFINITIONS", definitions)
+			env.Setenv("STORED", stored)
 			env.Setenv("RELEASES", os.Getenv(releasesVariable))
 			env.Setenv("PROMETHEUS", os.Getenv(prometheusVariable))
 			env.Defer(func() {
