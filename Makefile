@@ -13,7 +13,7 @@ LDFLAGS := -s -w$(if $(RELEASE), -X $(MODULE)/pkg/internal/version.release=$(REL
 NESTED := pkg/kwoktest test/examples
 
 .DEFAULT_GOAL := help
-.PHONY: help build generate tidy cluster test test-podman test-race lint vet bench conformance images release clean
+.PHONY: help build generate promise tidy cluster test test-podman test-race soak fuzz lint vet bench conformance images release clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -21,8 +21,11 @@ help: ## List the targets
 build: ## Build bin/kwokctl and bin/kwok (minutes the first time, then seconds)
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/kwokctl ./cmd/kwok
 
-generate: ## Rewrite the deep copies and CRDs after a change in pkg/apis/kwok or pkg/apis/kwokctl
+generate: ## Rewrite the command reference, deep copies and CRDs after a change of help or in pkg/apis
 	.ci/generate
+
+promise: ## Record new commands, flags, output keys and Go names as ones that must stay
+	go test -vet=off ./pkg/internal/cli -run '^TestNothingPromisedDisappears$$' -promise
 
 tidy: ## Tidy each go.mod; with TIDY_FLAGS=-diff, only check them
 	set -e; for dir in . $(NESTED); do go -C $$dir mod tidy $(TIDY_FLAGS); done
@@ -41,6 +44,13 @@ test: build ## Build, then run the unit and end-to-end tests and the examples
 test-podman: build ## Run every end-to-end story over podman, or those that STORIES matches (Linux)
 	KWOKCTL_BINARY=$(CURDIR)/bin/kwokctl KWOKCTL_TEST_CONTAINERS_CONF=$$(.ci/podman) KWOKCTL_TEST_ALL_OVER_PODMAN=1 \
 		go test -vet=off -count=1 -timeout 90m ./test/e2e -run '^TestStoriesOverPodman$$/$(STORIES)'
+
+soak: build ## Run the fault tests at their full counts, which takes an hour; SEED moves the kills
+	KWOKCTL_BINARY=$(CURDIR)/bin/kwokctl KWOKCTL_TEST_SOAK=1 KWOKCTL_TEST_SEED=$(SEED) \
+		go test -vet=off -count=1 -timeout 3h -parallel 3 -v ./test/e2e -run '^TestSoak'
+
+fuzz: ## Run each fuzz test for FUZZ_TIME, by default 1m
+	.ci/fuzz $(FUZZ_TIME)
 
 # A race build of these would be a second cold build of Kubernetes.
 HEAVY := k8s[.]io/kubernetes/|go[.]etcd[.]io/etcd/server/|k8s[.]io/kubectl/pkg/cmd[ ]
