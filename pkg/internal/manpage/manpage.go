@@ -1,4 +1,4 @@
-// Package manpage turns a command's help into manual pages. No program links it.
+// Package manpage turns a command's help into manual pages and the command reference. No program links it.
 package manpage
 
 import (
@@ -82,20 +82,25 @@ func options(flags *pflag.FlagSet) string {
 		if flag.Hidden {
 			return
 		}
-		term := "**--" + flag.Name + "**"
-		if flag.Shorthand != "" {
-			term = "**-" + flag.Shorthand + "**, " + term
-		}
-		value, usage := pflag.UnquoteUsage(flag)
-		if value != "" && flag.NoOptDefVal == "" {
-			term += " " + escape(value)
-		}
-		if !slices.Contains([]string{"", "false", "0", "0s", "[]"}, flag.DefValue) {
-			usage += " (default " + flag.DefValue + ")"
-		}
-		fmt.Fprintf(&markdown, "%s\n: %s\n\n", term, escape(usage))
+		term, usage := describeFlag(flag)
+		fmt.Fprintf(&markdown, "%s\n: %s\n\n", term, usage)
 	})
 	return markdown.String()
+}
+
+func describeFlag(flag *pflag.Flag) (term, usage string) {
+	term = "**--" + flag.Name + "**"
+	if flag.Shorthand != "" {
+		term = "**-" + flag.Shorthand + "**, " + term
+	}
+	value, usage := pflag.UnquoteUsage(flag)
+	if value != "" && flag.NoOptDefVal == "" {
+		term += " " + escape(value)
+	}
+	if !slices.Contains([]string{"", "false", "0", "0s", "[]"}, flag.DefValue) {
+		usage += " (default " + flag.DefValue + ")"
+	}
+	return term, escape(usage)
 }
 
 var markup = regexp.MustCompile("[\\\\`*_<>[\\]~|&#]")

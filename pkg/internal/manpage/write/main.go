@@ -1,4 +1,5 @@
 // Command write puts the manual pages of kwokctl and kwok into a directory, for release/build.
+// With no arguments it prints the command reference, for .ci/generate.
 package main
 
 import (
@@ -19,15 +20,19 @@ func main() {
 }
 
 func run(args []string) error {
-	if len(args) != 2 {
-		return errors.New("usage: write DIRECTORY VERSION")
+	if len(args) != 0 && len(args) != 2 {
+		return errors.New("usage: write [DIRECTORY VERSION]")
 	}
-	dir, version := args[0], args[1]
 	// With no environment, the pages show the defaults and not the builder's settings.
 	kwokctl, err := cli.NewRoot(cli.Dependencies{})
 	if err != nil {
 		return err
 	}
 	kwok := standalone.NewCommand(nil, func(string) string { return "" })
+	if len(args) == 0 {
+		_, err := fmt.Print(manpage.Reference(kwokctl, kwok))
+		return err
+	}
+	dir, version := args[0], args[1]
 	return errors.Join(manpage.Write(kwokctl, dir, version), manpage.Write(kwok, dir, version))
 }
