@@ -10,6 +10,7 @@ import (
 	"k8s.io/component-helpers/node/topology"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 )
 
 // Eviction holds the settings by which the control plane reacts to a node that is down.
@@ -88,7 +89,5 @@ func goesDown(node *corev1.Node, now time.Time) bool {
 	faults, _ := fault.Read(node.Annotations, fault.NodeTypes()) // The simulator ignores a bad one too.
 	return slices.ContainsFunc(faults, func(f fault.Fault) bool {
 		return (f.Type == fault.Outage || f.Type == fault.NotReady) && !f.Over(now)
-	}) || !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
+	}) || !observed.NodeReady(node)
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/daemon"
 	"github.com/kwokctl/kwokctl/pkg/internal/etcdfile"
@@ -175,28 +174,6 @@ func (a *app) getenv(name string) string {
 	return ""
 }
 
-func (a *app) configSources() config.Sources {
-	return config.Sources{
-		DefaultFile: a.manager.WorkDir.ConfigFile(),
-		Paths:       a.configs,
-		Stdin:       a.In,
-		Getenv:      a.getenv,
-		Strict:      a.validate.value == "strict",
-	}
-}
-
-// loadConfig reads the default file, --config, the environment and the given option flags.
-func (a *app) loadConfig(flags *config.Flags) (*config.Loaded, error) {
-	loaded, err := config.Load(a.configSources(), flags)
-	if err != nil {
-		return nil, err
-	}
-	for _, warning := range loaded.Warnings {
-		a.console.Warn(warning)
-	}
-	return loaded, nil
-}
-
 // prepare runs before every command.
 func (a *app) prepare(command *cobra.Command, args []string) error {
 	// The daemon and shell completion, which are hidden, must not wait for other clusters.
@@ -207,24 +184,6 @@ func (a *app) prepare(command *cobra.Command, args []string) error {
 		a.manager.Sweep(command.Context())
 	}
 	return a.checkConfigs(command, args)
-}
-
-// loadsConfig marks a command that calls loadConfig itself.
-const loadsConfig = "loads-config"
-
-// checkConfigs serves the commands that act on a cluster's stored
-// configuration. Scripts pass them --config as well, and a faulty one is an error.
-func (a *app) checkConfigs(command *cobra.Command, _ []string) error {
-	if _, own := command.Annotations[loadsConfig]; own || len(a.configs) == 0 {
-		return nil
-	}
-	_, err := config.Load(a.givenSources(), nil)
-	return err
-}
-
-// givenSources are those of --config alone: neither the default file nor the KWOK_* variables.
-func (a *app) givenSources() config.Sources {
-	return config.Sources{Paths: a.configs, Stdin: a.In, Getenv: config.HomeOnly(a.getenv), Strict: a.validate.value == "strict"}
 }
 
 func (a *app) println(line string) error {

@@ -5,18 +5,13 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/container"
@@ -37,30 +32,6 @@ func (c *Cluster) userEntry() kubeconfig.Entry {
 		entry.Server, entry.Insecure = server, true
 	}
 	return entry
-}
-
-func (c *Cluster) client() (kubernetes.Interface, error) {
-	connection, err := c.Connection()
-	if err != nil {
-		return nil, err
-	}
-	connection.ContentType = runtime.ContentTypeProtobuf
-	return kubernetes.NewForConfig(connection)
-}
-
-// Connection is the administrator's, with no rate limit.
-func (c *Cluster) Connection() (*rest.Config, error) {
-	if err := c.RequireRunning(); err != nil {
-		return nil, err
-	}
-	connection, err := clientcmd.NewDefaultClientConfig(*c.entry().Config(), nil).ClientConfig()
-	if err != nil {
-		return nil, err
-	}
-	connection.QPS = -1
-	connection.DisableCompression = true
-	connection.Proxy = http.ProxyURL(nil) // The server is on this machine.
-	return connection, nil
 }
 
 func (c *Cluster) addContextStep(files []string) step {

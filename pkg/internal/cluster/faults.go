@@ -9,7 +9,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/metadata"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/chaos"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
@@ -164,12 +163,4 @@ func (c *Cluster) Faults(ctx context.Context) ([]chaos.Active, error) {
 		c.manager.Console.Warn(warning)
 	}
 	return active, c.explainRefusal(ctx, err)
-}
-
-func (c *Cluster) metadataClient() (metadata.Interface, error) {
-	connection, err := c.Connection()
-	if err != nil {
-		return nil, err
-	}
-	return metadata.NewForConfig(connection)
 }

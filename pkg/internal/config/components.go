@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -98,4 +99,18 @@ func (l *loader) warnUnlessRunning(origin, component string) bool {
 		l.warn(origin, "has no effect, as "+component+" is disabled")
 	}
 	return runs
+}
+
+// resolveMetricsServer turns the metrics API on or off for those who name kwok's add-on.
+func (l *loader) resolveMetricsServer(enabled, disabled bool) {
+	o := l.options
+	o.EnableMetricsServer = (o.EnableMetricsServer || enabled) && !disabled
+	switch simulates := *o.SimulateMetrics; {
+	case disabled && simulates && l.origins["simulateMetrics"] != "", o.EnableMetricsServer && !simulates:
+		l.fail(l.name("simulateMetrics"), errors.New("it contradicts what is asked of "+MetricsServer+", which means the same API; leave out one of the two"))
+	case disabled:
+		o.SimulateMetrics = new(false)
+	case o.EnableMetricsServer && !slices.Contains(o.Components, KwokController):
+		l.fail(MetricsServer, errors.New("it is part of "+KwokController+", which is disabled; enable that"))
+	}
 }

@@ -53,12 +53,6 @@ type Loaded struct {
 	controllerOrigins []string
 }
 
-// Origin says what set the option with the given JSON name: "flag --x", "KWOK_X" or "FILE: options.x".
-// It is empty for a default.
-func (l *Loaded) Origin(field string) string {
-	return l.origins[field]
-}
-
 // Load reads the sources, and resolves them with flags, which may be nil.
 // The error has one line for each problem that was found.
 func Load(sources Sources, flags *Flags) (*Loaded, error) {

@@ -167,7 +167,7 @@ func TestPrecedenceAndOrigin(t *testing.T) {
 	}
 	got := map[string]string{}
 	for field := range want {
-		got[field] = fmt.Sprint(fieldsOf(&loaded.Cluster.Options)[field], " ", loaded.Origin(field))
+		got[field] = fmt.Sprint(fieldsOf(&loaded.Cluster.Options)[field], " ", loaded.origins[field])
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -130,3 +130,12 @@ func (l *loader) checkLinks(name string, path []string) error {
 	}
 	return nil
 }
+
+// OutsidePrograms lists the components whose programs are no part of a Kubernetes release.
+func OutsidePrograms(cluster *v1alpha1.KwokctlConfiguration) []v1alpha1.Component {
+	programs := slices.Clone(cluster.Components)
+	if o := cluster.Options; slices.Contains(o.Components, Prometheus) {
+		programs = append(programs, v1alpha1.Component{Name: Prometheus, Binary: o.PrometheusBinary, Version: o.PrometheusVersion})
+	}
+	return programs
+}

@@ -21,15 +21,6 @@ const (
 	prometheusSite    = "https://github.com/prometheus/prometheus/releases/download/{version}"
 )
 
-// OutsidePrograms lists the components whose programs are no part of a Kubernetes release.
-func OutsidePrograms(cluster *v1alpha1.KwokctlConfiguration) []v1alpha1.Component {
-	programs := slices.Clone(cluster.Components)
-	if o := cluster.Options; slices.Contains(o.Components, Prometheus) {
-		programs = append(programs, v1alpha1.Component{Name: Prometheus, Binary: o.PrometheusBinary, Version: o.PrometheusVersion})
-	}
-	return programs
-}
-
 // resolvePrometheus leaves the program's whole reference in PrometheusBinary.
 func (l *loader) resolvePrometheus() {
 	o := l.options
@@ -105,18 +96,4 @@ func (l *loader) resolveScrape(m *v1alpha1.ComponentMetric, defaultPath string) 
 		m.KeyPath, err = l.absolute(m.KeyPath)
 	}
 	return err
-}
-
-// resolveMetricsServer turns the metrics API on or off for those who name kwok's add-on.
-func (l *loader) resolveMetricsServer(enabled, disabled bool) {
-	o := l.options
-	o.EnableMetricsServer = (o.EnableMetricsServer || enabled) && !disabled
-	switch simulates := *o.SimulateMetrics; {
-	case disabled && simulates && l.origins["simulateMetrics"] != "", o.EnableMetricsServer && !simulates:
-		l.fail(l.name("simulateMetrics"), errors.New("it contradicts what is asked of "+MetricsServer+", which means the same API; leave out one of the two"))
-	case disabled:
-		o.SimulateMetrics = new(false)
-	case o.EnableMetricsServer && !slices.Contains(o.Components, KwokController):
-		l.fail(MetricsServer, errors.New("it is part of "+KwokController+", which is disabled; enable that"))
-	}
 }

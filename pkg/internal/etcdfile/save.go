@@ -1,50 +1,34 @@
 package etcdfile
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
-	"github.com/google/renameio/v2"
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/newfile"
 )
 
 // Save writes a snapshot of a running etcd to a file that only its owner can
 // read. The file appears whole or not at all, and replaces none.
 func Save(ctx context.Context, endpoint string, credentials *tls.Config, path string) error {
-	if err := requireAbsent(path); err != nil {
-		return err
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return fmt.Errorf("write %s: %w; choose a path in a directory that exists and that you may write to", path, cmp.Or(errors.Unwrap(err), err))
-	}
-	defer func() { _ = file.Cleanup() }()
-	if err = fetch(ctx, endpoint, credentials, file); err == nil {
-		err = Verify(file.Name())
-	}
-	if err != nil {
-		return fmt.Errorf("save %s: %w", path, err)
-	}
-	if err := requireAbsent(path); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
-}
-
-func requireAbsent(path string) error {
-	if _, err := os.Lstat(path); err == nil {
-		return fmt.Errorf("%s exists: remove it, or give another --path", path)
-	}
-	return nil
+	return newfile.Write(path, func(file *os.File) error {
+		err := fetch(ctx, endpoint, credentials, file)
+		if err == nil {
+			err = Verify(file.Name())
+		}
+		if err != nil {
+			return fmt.Errorf("save %s: %w", path, err)
+		}
+		return nil
+	})
 }
 
 func fetch(ctx context.Context, endpoint string, credentials *tls.Config, to io.Writer) error {

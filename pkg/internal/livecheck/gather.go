@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -44,8 +43,8 @@ func Gather(ctx context.Context, client kubernetes.Interface, pods bool) (*Inven
 	}
 	inventory := &Inventory{ServerVersion: info.GitVersion, Server: skew.Server{
 		Version:               skew.ParseReported(info.GitVersion),
-		EmulationMinor:        minor(info.EmulationMinor),
-		MinCompatibilityMinor: minor(info.MinCompatibilityMinor),
+		EmulationMinor:        skew.ReportedMinor(info.EmulationMinor),
+		MinCompatibilityMinor: skew.ReportedMinor(info.MinCompatibilityMinor),
 	}}
 	nodes := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return client.CoreV1().Nodes().List(ctx, options)
@@ -63,12 +62,6 @@ func Gather(ctx context.Context, client kubernetes.Interface, pods bool) (*Inven
 		err = inventory.addPods(ctx, client)
 	}
 	return inventory, err
-}
-
-// minor is 0 for one that is not reported. Vendors append a plus sign.
-func minor(text string) int {
-	number, _ := strconv.Atoi(strings.TrimSuffix(text, "+"))
-	return number
 }
 
 func (i *Inventory) add(component, instance, version string) {

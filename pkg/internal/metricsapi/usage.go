@@ -14,6 +14,7 @@ import (
 	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kubelet"
+	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 	"github.com/kwokctl/kwokctl/pkg/internal/usage"
 )
 
@@ -102,7 +103,7 @@ func (s sample) nodes(ctx context.Context, chosen metav1.ListOptions) ([]metrics
 func (s sample) containers(pod *corev1.Pod) []metrics.ContainerMetrics {
 	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses)
 	statuses = slices.DeleteFunc(statuses, func(status corev1.ContainerStatus) bool { return status.State.Running == nil })
-	if len(statuses) == 0 || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+	if len(statuses) == 0 || observed.Finished(pod.Status.Phase) {
 		return nil
 	}
 	containers := make([]metrics.ContainerMetrics, len(statuses))

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/ports"
@@ -99,3 +100,20 @@ func etcdLogLevel(level slog.Level) string {
 
 // address is a listener's address for every component but the API server.
 func (b builder) address(port uint32) string { return ports.Address(b.options.BindAddress, port) }
+
+// StoresElsewhere names an argument of the user's that keeps the cluster's objects
+// outside its directory, or is empty.
+func StoresElsewhere(cluster *v1alpha1.KwokctlConfiguration) string {
+	b := builder{cluster: cluster}
+	for component, keys := range map[string][]string{
+		config.Etcd:          {"data-dir", "wal-dir"},
+		config.KubeApiserver: {"etcd-servers", "etcd-servers-overrides"},
+	} {
+		for _, key := range keys {
+			if b.extraArgs(component).lastIndex(key) >= 0 {
+				return component + "=" + key
+			}
+		}
+	}
+	return ""
+}

@@ -54,7 +54,7 @@ func firstMatch(groups []flagGroup, extra arguments) string {
 }
 
 // NeedsOwnProcess reports whether a flag of the controller manager or the
-// scheduler keeps it from running embedded.
+// scheduler keeps it from running embedded. A test in controlplane asks it of each of upstream's flags.
 func NeedsOwnProcess(flag string) bool {
 	return firstMatch(append(processWide(), standalone()...), arguments{{Key: flag}}) != ""
 }

@@ -63,20 +63,3 @@ func (b builder) emulatedMinor(component string) string {
 	}
 	return fmt.Sprintf("%d.%d", release.Major(), release.Minor())
 }
-
-// StoresElsewhere names an argument of the user's that keeps the cluster's objects
-// outside its directory, or is empty.
-func StoresElsewhere(cluster *v1alpha1.KwokctlConfiguration) string {
-	b := builder{cluster: cluster}
-	for component, keys := range map[string][]string{
-		config.Etcd:          {"data-dir", "wal-dir"},
-		config.KubeApiserver: {"etcd-servers", "etcd-servers-overrides"},
-	} {
-		for _, key := range keys {
-			if b.extraArgs(component).lastIndex(key) >= 0 {
-				return component + "=" + key
-			}
-		}
-	}
-	return ""
-}

@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 )
 
 // describeNodes gives the nodes in order, and their resources summed.
@@ -25,9 +27,7 @@ func describeNodes(nodes []*corev1.Node, pods []*corev1.Pod) ([]Node, map[corev1
 			Zone:      node.Labels[corev1.LabelTopologyZone],
 			Cordoned:  node.Spec.Unschedulable,
 			Resources: usages(requested[node.Name], node.Status.Allocatable),
-			Ready: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-				return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-			}),
+			Ready:     observed.NodeReady(node),
 		}
 		for _, name := range resourceNames(n.Resources) {
 			if share := n.Resources[name].share(); share > n.Share {
@@ -53,7 +53,7 @@ func requestsByNode(pods []*corev1.Pod) map[string]corev1.ResourceList {
 	byNode := map[string]corev1.ResourceList{}
 	for _, pod := range pods {
 		node := pod.Spec.NodeName
-		if node == "" || finished(pod.Status.Phase) {
+		if node == "" || observed.Finished(pod.Status.Phase) {
 			continue
 		}
 		if byNode[node] == nil {
@@ -63,10 +63,6 @@ func requestsByNode(pods []*corev1.Pod) map[string]corev1.ResourceList {
 		add(byNode[node], place)
 	}
 	return byNode
-}
-
-func finished(phase corev1.PodPhase) bool {
-	return phase == corev1.PodSucceeded || phase == corev1.PodFailed
 }
 
 func add(sum, more corev1.ResourceList) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -102,6 +103,12 @@ func ParseReported(text string) *semver.Version {
 		return nil
 	}
 	return version
+}
+
+// ReportedMinor reads a field of /version, to which vendors append a plus sign. It gives 0 for one that is not reported.
+func ReportedMinor(text string) int {
+	number, _ := strconv.Atoi(strings.TrimSuffix(text, "+"))
+	return number
 }
 
 // String returns the constraint as it was written.

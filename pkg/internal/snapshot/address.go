@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/pager"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 )
 
 // addressHolders maps each address in use to its pod.
@@ -24,7 +26,7 @@ func (r *restorer) pods(namespace string) dynamic.ResourceInterface {
 // heldAddresses are those that no other pod may have.
 func heldAddresses(pod *unstructured.Unstructured) []string {
 	phase := corev1.PodPhase(text(pod, "status", "phase"))
-	if phase == corev1.PodSucceeded || phase == corev1.PodFailed || child(pod.Object, "spec")["hostNetwork"] == true {
+	if observed.Finished(phase) || child(pod.Object, "spec")["hostNetwork"] == true {
 		return nil
 	}
 	var addresses []string

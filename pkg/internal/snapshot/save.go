@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,6 +23,8 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/newfile"
 )
 
 // The defaults of SaveOptions.
@@ -49,35 +50,19 @@ type SaveOptions struct {
 
 // Save writes the file at path, which must not exist, and returns the number
 // of objects. It sends only GET requests. The file appears whole or not at all.
-func Save(ctx context.Context, connection *rest.Config, path string, options SaveOptions) (int, error) {
-	if err := requireAbsent(path); err != nil {
-		return 0, err
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return 0, fmt.Errorf("write %s: %w; choose a path in a directory that exists and that you may write to", path, cmp.Or(errors.Unwrap(err), err))
-	}
-	defer func() { _ = file.Cleanup() }()
-	out, finish := bufio.NewWriter(file), func() error { return nil }
-	if extension := filepath.Ext(path); extension == ".gz" || extension == ".tgz" {
-		compressed := gzip.NewWriter(file)
-		out, finish = bufio.NewWriter(compressed), compressed.Close
-	}
-	count, err := write(ctx, connection, out, options)
-	if err != nil {
-		return 0, err
-	}
-	if err := cmp.Or(out.Flush(), finish(), requireAbsent(path)); err != nil {
-		return 0, err
-	}
-	return count, file.CloseAtomicallyReplace()
-}
-
-func requireAbsent(path string) error {
-	if _, err := os.Lstat(path); err == nil {
-		return fmt.Errorf("%s exists: remove it, or give another --path", path)
-	}
-	return nil
+func Save(ctx context.Context, connection *rest.Config, path string, options SaveOptions) (count int, err error) {
+	err = newfile.Write(path, func(file *os.File) error {
+		out, finish := bufio.NewWriter(file), func() error { return nil }
+		if extension := filepath.Ext(path); extension == ".gz" || extension == ".tgz" {
+			compressed := gzip.NewWriter(file)
+			out, finish = bufio.NewWriter(compressed), compressed.Close
+		}
+		if count, err = write(ctx, connection, out, options); err != nil {
+			return err
+		}
+		return cmp.Or(out.Flush(), finish())
+	})
+	return count, err
 }
 
 type saver struct {

@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 )
 
 // maxStates bounds a search, as stages that write the time never repeat a state.
@@ -47,9 +49,7 @@ func Gaps(stages []*Stage) []string {
 // MakesReady is false if there are Node stages, and no series of them takes node to Ready.
 func MakesReady(stages []*Stage, node *corev1.Node) bool {
 	return reaches(stages, NodeKind, node, func(object runtime.Object, _ *Stage) bool {
-		return slices.ContainsFunc(object.(*corev1.Node).Status.Conditions, func(condition corev1.NodeCondition) bool {
-			return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue
-		})
+		return observed.NodeReady(object.(*corev1.Node))
 	})
 }
 

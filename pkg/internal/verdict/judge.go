@@ -6,11 +6,11 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
 
@@ -86,7 +86,7 @@ func newJudge(objects *Objects) *judge {
 	for _, events := range j.warnings {
 		// Times hold whole seconds, and a name ends in the nanosecond of the first occurrence.
 		slices.SortFunc(events, func(a, b *corev1.Event) int {
-			return cmp.Or(lastSeen(b).Compare(lastSeen(a)), cmp.Compare(b.Name, a.Name))
+			return cmp.Or(observed.LastSeen(b).Compare(observed.LastSeen(a)), cmp.Compare(b.Name, a.Name))
 		})
 	}
 	return j
@@ -100,7 +100,7 @@ func (j *judge) explain(w *workload) {
 		live       []*corev1.Pod
 	)
 	for _, pod := range w.pods {
-		if !finished(pod) {
+		if !observed.Finished(pod.Status.Phase) {
 			live = append(live, pod)
 		} else if pod.Status.Phase == corev1.PodFailed && (lastFailed == nil || lastFailed.CreationTimestamp.Before(&pod.CreationTimestamp)) {
 			lastFailed = pod
@@ -158,7 +158,7 @@ func (j *judge) refusal(w *workload) string {
 	if event == nil || w.Kind == kindDeployment || w.Kind == kindReplicaSet {
 		return w.refusal
 	}
-	if w.inOrder && len(w.Causes) > 0 || slices.ContainsFunc(w.pods, func(pod *corev1.Pod) bool { return pod.CreationTimestamp.After(lastSeen(event)) }) {
+	if w.inOrder && len(w.Causes) > 0 || slices.ContainsFunc(w.pods, func(pod *corev1.Pod) bool { return pod.CreationTimestamp.After(observed.LastSeen(event)) }) {
 		return ""
 	}
 	return event.Message
@@ -200,16 +200,6 @@ func (j *judge) warning(uid types.UID, reasons ...string) *corev1.Event {
 		}
 	}
 	return nil
-}
-
-func lastSeen(event *corev1.Event) time.Time {
-	if event.Series != nil {
-		return event.Series.LastObservedTime.Time
-	}
-	if event.LastTimestamp.IsZero() {
-		return event.EventTime.Time
-	}
-	return event.LastTimestamp.Time
 }
 
 func trueFirst(a, b bool) int {

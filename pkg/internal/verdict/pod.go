@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/utils/ptr"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 )
 
 // diagnose finds the first thing in the way of an unfinished pod that does not serve.
@@ -32,11 +34,11 @@ func (j *judge) diagnose(pod *corev1.Pod) finding {
 	if pod.Status.Phase != corev1.PodRunning {
 		return j.unstarted(pod, containers)
 	}
-	ready := podCondition(pod, corev1.PodReady)
+	ready := observed.PodCondition(pod, corev1.PodReady)
 	if ready.Reason == "ReadinessGatesNotReady" {
 		var closed []string
 		for _, gate := range pod.Spec.ReadinessGates {
-			if podCondition(pod, gate.ConditionType).Status != corev1.ConditionTrue {
+			if observed.PodCondition(pod, gate.ConditionType).Status != corev1.ConditionTrue {
 				closed = append(closed, string(gate.ConditionType))
 			}
 		}
@@ -57,7 +59,7 @@ func (j *judge) unscheduled(pod *corev1.Pod) finding {
 		slices.Sort(gates)
 		return finding{reason: SchedulingGated, summary: "held by scheduling gate " + strings.Join(gates, ", ")}
 	}
-	message := podCondition(pod, corev1.PodScheduled).Message
+	message := observed.PodCondition(pod, corev1.PodScheduled).Message
 	// The scheduler says nothing while it waits for a volume to be provisioned.
 	if message == "" || strings.Contains(message, "unbound immediate PersistentVolumeClaims") || strings.Contains(message, `"VolumeBinding"`) {
 		if found := j.unboundClaim(pod, message != ""); found.reason != "" {
@@ -172,7 +174,7 @@ func (j *judge) unstarted(pod *corev1.Pod, containers []corev1.ContainerStatus) 
 	case len(containers) == 0:
 		return finding{NotStarted, "not started by the kubelet", "on node " + pod.Spec.NodeName}
 	}
-	return finding{NotStarted, "containers are starting", podCondition(pod, corev1.PodReadyToStartContainers).Message}
+	return finding{NotStarted, "containers are starting", observed.PodCondition(pod, corev1.PodReadyToStartContainers).Message}
 }
 
 // failure says how a Failed pod ended.

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 )
 
 // Wait returns the verdict once it is Ready or Failed, or else at the timeout.
@@ -200,8 +202,8 @@ func trim(object runtime.Object) {
 		if isWorkload(metav1.GetControllerOfNoCopy(object)) {
 			object.Labels = nil
 		}
-		if phase := object.Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodRunning && isReady(object) {
-			object.Status = corev1.PodStatus{Phase: phase, Conditions: []corev1.PodCondition{podCondition(object, corev1.PodReady)}}
+		if phase := object.Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodRunning && observed.PodReady(object) {
+			object.Status = corev1.PodStatus{Phase: phase, Conditions: []corev1.PodCondition{observed.PodCondition(object, corev1.PodReady)}}
 		}
 	}
 }

@@ -14,6 +14,8 @@ import (
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/utils/ptr"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 )
 
 const (
@@ -58,9 +60,7 @@ func newSurvey(objects *Objects) *survey {
 	if !slices.Contains(objects.Hidden, resourceNodes) {
 		s.nodeReady = make(map[string]bool, len(objects.Nodes))
 		for _, node := range objects.Nodes {
-			s.nodeReady[node.Name] = slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-				return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-			})
+			s.nodeReady[node.Name] = observed.NodeReady(node)
 		}
 	}
 	owned := map[types.UID][]*corev1.Pod{}
@@ -150,7 +150,7 @@ func (s *survey) pods() (ready, wanted int) {
 
 // serves says that a pod is Ready, on a node that is. The pod's own status lags behind its node's.
 func (s *survey) serves(pod *corev1.Pod) bool {
-	return !finished(pod) && isReady(pod) && (s.nodeReady == nil || s.nodeReady[pod.Spec.NodeName])
+	return !observed.Finished(pod.Status.Phase) && observed.PodReady(pod) && (s.nodeReady == nil || s.nodeReady[pod.Spec.NodeName])
 }
 
 // rollout counts the pods too, because a status outlives a deleted pod for a moment.
@@ -166,7 +166,7 @@ func (s *survey) rollout(w *workload, wanted int32, statusAgrees bool) {
 
 func (s *survey) barePod(w *workload, pod *corev1.Pod) {
 	// Older kubelets do not say which generation they have seen.
-	seen := podCondition(pod, corev1.PodReady).ObservedGeneration
+	seen := observed.PodCondition(pod, corev1.PodReady).ObservedGeneration
 	w.observed, w.Wanted, w.Failed = seen == 0 || seen >= pod.Generation, 1, pod.Status.Phase == corev1.PodFailed
 	w.done = pod.Status.Phase == corev1.PodSucceeded || w.observed && s.serves(pod)
 }
@@ -254,22 +254,4 @@ func surveyJob(w *workload, job *batchv1.Job) {
 			w.hold = finding{reason: JobFailed, summary: withDetail("failed", condition.Reason), message: condition.Message}
 		}
 	}
-}
-
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
-func isReady(pod *corev1.Pod) bool {
-	return podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
-}
-
-// podCondition is the zero value if the pod has none of the type.
-func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == kind {
-			return condition
-		}
-	}
-	return corev1.PodCondition{}
 }

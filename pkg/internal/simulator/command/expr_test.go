@@ -14,7 +14,7 @@ func TestExpr(t *testing.T) {
 		`expr 1 +`:                   -1,
 		`expr 99999 \* 99999 \* 999`: -1,
 	} {
-		outcome, followed := Follow([]string{"sh", "-c", script}, []string{"N=7"})
+		outcome, followed := followPlain([]string{"sh", "-c", script}, []string{"N=7"})
 		if followed != (want >= 0) || (followed && outcome.ExitCode != want) {
 			t.Errorf("%s: followed %t with code %d, want %d", script, followed, outcome.ExitCode, want)
 		}

@@ -63,10 +63,6 @@ type Outcome struct {
 	Log []Line
 }
 
-// Follow returns what argv does in an environment of NAME=VALUE pairs, or false
-// if it cannot be followed. The same input always gives the same result.
-func Follow(argv, env []string) (Outcome, bool) { return follow(argv, env, nil) }
-
 // follower is the state of one container. Only one goroutine touches it.
 type follower struct {
 	ctx  context.Context
@@ -94,6 +90,8 @@ type follower struct {
 	log    logWriter
 }
 
+// follow returns what argv does in an environment of NAME=VALUE pairs, or false if it cannot be
+// followed, as when it reads a hidden variable. The same input always gives the same result.
 func follow(argv, env, hidden []string) (outcome Outcome, ok bool) {
 	if len(argv) == 0 {
 		return Outcome{}, false

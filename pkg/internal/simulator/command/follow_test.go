@@ -105,7 +105,7 @@ var scripts = []struct{ name, script, want string }{
 func TestScripts(t *testing.T) {
 	for _, test := range scripts {
 		t.Run(test.name, func(t *testing.T) {
-			if got := summary(Follow([]string{"sh", "-c", test.script}, []string{"INDEX=3"})); got != test.want {
+			if got := summary(followPlain([]string{"sh", "-c", test.script}, []string{"INDEX=3"})); got != test.want {
 				t.Errorf("%s\n got %s\nwant %s", test.script, got, test.want)
 			}
 		})
@@ -132,7 +132,7 @@ func TestPrograms(t *testing.T) {
 		"cat":                              lost,
 	} {
 		t.Run(command, func(t *testing.T) {
-			if got := summary(Follow(strings.Fields(command), []string{"A=1"})); got != want {
+			if got := summary(followPlain(strings.Fields(command), []string{"A=1"})); got != want {
 				t.Errorf("got %s, want %s", got, want)
 			}
 		})
@@ -141,7 +141,7 @@ func TestPrograms(t *testing.T) {
 
 func TestWritesStayInMemory(t *testing.T) {
 	name := filepath.Join(t.TempDir(), "file")
-	if got := summary(Follow([]string{"sh", "-c", `echo a >"$0"; cat "$0"`, name}, nil)); got != "0 after 0s | 0s a" {
+	if got := summary(followPlain([]string{"sh", "-c", `echo a >"$0"; cat "$0"`, name}, nil)); got != "0 after 0s | 0s a" {
 		t.Errorf("got %s", got)
 	}
 	if _, err := os.Stat(name); !os.IsNotExist(err) {
@@ -156,8 +156,8 @@ func FuzzFollow(f *testing.F) {
 	f.Add(`echo $RANDOM $((SRANDOM)) & (echo $RANDOM) | cat`)
 	f.Fuzz(func(t *testing.T, script string) {
 		argv := []string{"sh", "-c", script}
-		first, ok := Follow(argv, []string{"INDEX=3"})
-		if second, again := Follow(argv, []string{"INDEX=3"}); ok != again || !reflect.DeepEqual(first, second) {
+		first, ok := followPlain(argv, []string{"INDEX=3"})
+		if second, again := followPlain(argv, []string{"INDEX=3"}); ok != again || !reflect.DeepEqual(first, second) {
 			t.Fatalf("first %s, then %s", summary(first, ok), summary(second, again))
 		}
 		for i, line := range first.Log {
@@ -172,8 +172,10 @@ func BenchmarkFollow(b *testing.B) {
 	for name, script := range map[string]string{"job": `sleep 5; exit $INDEX`, "endless": `while true; do echo a; sleep 1; done`} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				Follow([]string{"sh", "-c", script}, []string{"INDEX=3"})
+				followPlain([]string{"sh", "-c", script}, []string{"INDEX=3"})
 			}
 		})
 	}
 }
+
+func followPlain(argv, env []string) (Outcome, bool) { return follow(argv, env, nil) }

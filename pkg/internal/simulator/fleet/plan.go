@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -72,8 +70,8 @@ func (c *Controller) newPlan(ctx context.Context, fleet *v1alpha1.NodeFleet) (pl
 		}
 		violation, broken := skew.NewCatalog(version.Kubernetes, version.Etcd).Judge(skew.Server{
 			Version:               skew.ParseReported(info.GitVersion),
-			EmulationMinor:        minor(info.EmulationMinor),
-			MinCompatibilityMinor: minor(info.MinCompatibilityMinor),
+			EmulationMinor:        skew.ReportedMinor(info.EmulationMinor),
+			MinCompatibilityMinor: skew.ReportedMinor(info.MinCompatibilityMinor),
 		}, skew.Kubelet, skew.ParseReported(t.kubeletVersion))
 		if broken {
 			return refuse("VersionSkew", violation.Message+"; change kubeletVersion, or use a cluster made with --allow-version-skew")
@@ -90,10 +88,4 @@ func (c *Controller) newPlan(ctx context.Context, fleet *v1alpha1.NodeFleet) (pl
 	}
 	result.template = t
 	return result, nil
-}
-
-// minor reads a field of /version, such as "35+". It gives 0 for one that is not reported.
-func minor(text string) int {
-	number, _ := strconv.Atoi(strings.TrimSuffix(text, "+"))
-	return number
 }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 )
 
 // wantedStatus describes a fleet that has these nodes. obstacle, if set, says why one of them cannot be written.
@@ -61,7 +62,5 @@ func (t *template) outdated(node *corev1.Node) bool {
 
 // isReady does not count a node that is on its way out.
 func isReady(node *corev1.Node) bool {
-	return node.DeletionTimestamp == nil && slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
-		return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue
-	})
+	return node.DeletionTimestamp == nil && observed.NodeReady(node)
 }

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
 )
 
@@ -157,7 +158,7 @@ func (m *machine) runContainers() {
 	if phase := m.phase(); phase != corev1.PodPending {
 		m.status.Phase = phase
 	}
-	if terminal(m.status.Phase) {
+	if observed.Finished(m.status.Phase) {
 		m.stopAll(ending{})
 	}
 }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
 )
 
@@ -96,7 +97,7 @@ func next(pod *corev1.Pod, world world, now time.Time) step {
 	}
 	m.setConditions()
 	m.status.ObservedGeneration = pod.Generation
-	if terminal(m.status.Phase) {
+	if observed.Finished(m.status.Phase) {
 		m.wake = time.Time{}
 	}
 	return m.step
@@ -174,11 +175,7 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
-func finished(pod *corev1.Pod) bool { return terminal(pod.Status.Phase) }
-
-func terminal(phase corev1.PodPhase) bool {
-	return phase == corev1.PodSucceeded || phase == corev1.PodFailed
-}
+func finished(pod *corev1.Pod) bool { return observed.Finished(pod.Status.Phase) }
 
 // admitted is true once a kubelet has taken pod up.
 func admitted(pod *corev1.Pod) bool {

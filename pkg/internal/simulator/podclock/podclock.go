@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	coreinformers "k8s.io/client-go/informers/core/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 )
 
 // Capacity is how many pods the simulator remembers. It is above the 150,000 that Kubernetes supports at once.
@@ -50,7 +52,7 @@ func (c *Clock) Handler() coreinformers.PodDetailedHandlerFuncs {
 	return coreinformers.PodDetailedHandlerFuncs{
 		AddFunc: func(pod *corev1.Pod, listed bool) {
 			// A pod that is listed, or ready at first sight, was created at some moment that was missed.
-			if !listed && !ready(pod) {
+			if !listed && !observed.PodReady(pod) {
 				c.created(pod)
 			}
 		},
@@ -97,7 +99,7 @@ func (c *Clock) changed(pod *corev1.Pod) {
 	if times.Scheduled == 0 {
 		times.Scheduled = now
 	}
-	if ready(pod) {
+	if observed.PodReady(pod) {
 		times.Ready = now
 		delete(c.awaited, pod.UID)
 	}
@@ -105,12 +107,3 @@ func (c *Clock) changed(pod *corev1.Pod) {
 
 // read goes by the monotonic clock, so that setting the time of day gives no pod a negative latency.
 func (c *Clock) read() int64 { return c.began.Add(c.now().Sub(c.began)).UnixMicro() }
-
-func ready(pod *corev1.Pod) bool {
-	for i := range pod.Status.Conditions {
-		if condition := &pod.Status.Conditions[i]; condition.Type == corev1.PodReady {
-			return condition.Status == corev1.ConditionTrue
-		}
-	}
-	return false
-}
