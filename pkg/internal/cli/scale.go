@@ -31,7 +31,7 @@ func (a *app) scale() *cobra.Command {
 	flags.StringVarP(&request.Namespace, "namespace", "n", "", "Namespace of the objects")
 	flags.StringArrayVar(&request.Params, "param", nil, "jq program that edits the parameters; repeatable")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		request.Resource = args[0]
+		request.Resource, request.GrowOnly = args[0], !flags.Changed("replicas")
 		if len(args) > 1 {
 			request.Name = args[1]
 		}

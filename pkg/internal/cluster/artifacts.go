@@ -32,7 +32,11 @@ const (
 func prepareArtifactsStep(dir string) step {
 	return quick(func() error {
 		problems := []error{os.MkdirAll(filepath.Join(dir, logsDir), 0o755)}
-		for _, name := range []string{reportPage, reportData, eventsFile, objectsFile} {
+		names := []string{reportPage, reportData, eventsFile, objectsFile}
+		for _, component := range config.BuiltInComponents() {
+			names = append(names, filepath.Join(logsDir, component+".log"))
+		}
+		for _, name := range names {
 			if err := os.Remove(filepath.Join(dir, name)); problems[0] == nil && !errors.Is(err, fs.ErrNotExist) {
 				problems = append(problems, err)
 			}
@@ -42,29 +46,6 @@ func prepareArtifactsStep(dir string) step {
 		}
 		return nil
 	}, ui.Command("mkdir", "-p", dir))
-}
-
-// mask hides the components' variables and, as far as it can read them, the Secrets.
-func (c *Cluster) mask(ctx context.Context) (dump.Mask, error) {
-	var values []string
-	for _, patch := range c.Config.ComponentsPatches {
-		for _, variable := range patch.ExtraEnvs {
-			values = append(values, variable.Value)
-		}
-	}
-	for _, own := range c.Config.Components {
-		for _, variable := range own.Envs {
-			values = append(values, variable.Value)
-		}
-	}
-	client, err := c.client()
-	if err != nil {
-		return dump.NewMask(values), err
-	}
-	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
-	defer cancel()
-	secrets, err := dump.SecretValues(ctx, client)
-	return dump.NewMask(append(values, secrets...)), c.explainRefusal(ctx, err)
 }
 
 // artifactsStep saves all that it can, and reports what it could not.

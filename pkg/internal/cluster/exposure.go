@@ -11,6 +11,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 )
 
+const noAuthorization = "authorization is off: every certificate and token of the cluster has an administrator's rights"
+
 func (c *Cluster) warnOfExposure() {
 	for _, opening := range openings(c.Config) {
 		c.manager.Console.Warn(opening)
@@ -27,7 +29,7 @@ func openings(cluster *v1alpha1.KwokctlConfiguration) []string {
 			options.KubeApiserverInsecurePort, whoReaches(options.BindAddress)))
 	}
 	if !*options.KubeAuthorization {
-		warnings = append(warnings, "authorization is off: every certificate and token of the cluster has an administrator's rights")
+		warnings = append(warnings, noAuthorization)
 	}
 	if options.Network != "" {
 		warnings = append(warnings, fmt.Sprintf("the containers of network %s can reach the API server; credentials are still required", options.Network))
@@ -41,15 +43,25 @@ func openings(cluster *v1alpha1.KwokctlConfiguration) []string {
 				warnings = append(warnings, openingsOfArgument(patch.Name, arg.Key, *arg.Value)...)
 			}
 		}
+		for _, variable := range patch.ExtraEnvs {
+			// etcd reads these as flags.
+			if key, isFlag := strings.CutPrefix(variable.Name, "ETCD_"); isFlag {
+				warnings = append(warnings, openingsOfArgument(patch.Name, strings.ReplaceAll(strings.ToLower(key), "_", "-"), variable.Value)...)
+			}
+		}
 	}
 	return warnings
 }
 
 func openingsOfArgument(component, key, value string) (warnings []string) {
-	if key == "bind-address" {
+	switch {
+	case key == "bind-address":
 		return offLoopback(component+" listens", value)
-	}
-	if component != config.Etcd || !strings.HasPrefix(key, "listen-") {
+	case key == "authorization-mode" && strings.Contains(value, "AlwaysAllow"):
+		return []string{noAuthorization}
+	case key == "authorization-always-allow-paths" && value != "":
+		return []string{fmt.Sprintf("%s serves %s without credentials", component, value)}
+	case component != config.Etcd || !strings.HasPrefix(key, "listen-"):
 		return nil
 	}
 	for text := range strings.SplitSeq(value, ",") {

@@ -34,7 +34,7 @@ func (c *Cluster) SetFault(ctx context.Context, selection chaos.Selection, given
 	case err != nil || c.manager.DryRun:
 		return err
 	case made == 0:
-		return fmt.Errorf("no simulated %s matches, so no fault was set", selection.Kind.Name)
+		return fmt.Errorf("no simulated %s matches, so no fault was set; `kubectl get %[1]ss --show-labels` lists them", selection.Kind.Name)
 	}
 	running := c.Status(ctx).Components
 	isUp := func(name string) bool {

@@ -27,9 +27,6 @@ func (m *Manager) Foreground(ctx context.Context, name string, options CreateOpt
 		return err
 	}
 	return m.run(context.WithoutCancel(ctx), quick(func() error {
-		if cluster, err := m.load(dir); err == nil && existed {
-			cluster.warnOfExposure()
-		}
 		m.Console.Info("Running in the foreground; Ctrl-C or SIGTERM stops the cluster and keeps its data")
 		return m.attend(ctx, dir)
 	}, remark("Wait for the cluster to end, and stop it on SIGINT, SIGTERM or SIGHUP")))

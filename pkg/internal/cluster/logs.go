@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
@@ -29,7 +30,7 @@ func (c *Cluster) Logs(ctx context.Context, name string, follow bool, out io.Wri
 		if name == state.AuditLog {
 			return fmt.Errorf("cluster %q keeps no audit log: create it with --kube-audit-policy", c.Dir.Name())
 		}
-		return c.requireComponent(name)
+		return fmt.Errorf("cluster %q has no component %q; there are logs of %s", c.Dir.Name(), name, strings.Join(c.LogNames(), ", "))
 	}
 	path := c.Dir.Log(name)
 	if !follow {

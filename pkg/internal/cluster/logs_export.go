@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/dump"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
@@ -30,14 +29,13 @@ func (c *Cluster) ExportLogs(ctx context.Context, parent string) error {
 	components := filepath.Join(target, "components")
 	info := filepath.Join(target, c.Config.Options.Runtime+"-info.txt")
 	var mask dump.Mask
-	maskStep := func(from, to string, hide func(dump.Mask, string) string) step {
-		return quick(func() error { return saveMasked(from, to, mask, hide) }, ui.Command("cp", from, to))
-	}
+	audit := dump.Mask.Audit
 	steps := []step{
 		quick(func() error {
 			// Logs are wanted most when the API server is down.
 			var err error
 			if mask, err = c.mask(ctx); err != nil {
+				audit = dump.Mask.AuditMetadata
 				c.manager.Console.Warn(fmt.Sprintf("only keys, tokens and bodies are taken out of the logs, not the values of Secrets: %v", err))
 			}
 			return nil
@@ -48,12 +46,13 @@ func (c *Cluster) ExportLogs(ctx context.Context, parent string) error {
 	for _, name := range c.LogNames() {
 		hide := dump.Mask.Log
 		if name == state.AuditLog {
-			hide = dump.Mask.Audit
+			hide = func(mask dump.Mask, log string) string { return audit(mask, log) }
 		}
-		steps = append(steps, maskStep(c.Dir.Log(name), filepath.Join(components, name+".log"), hide))
+		from, to := c.Dir.Log(name), filepath.Join(components, name+".log")
+		steps = append(steps, quick(func() error { return saveMasked(from, to, mask, hide) }, ui.Command("cp", from, to)))
 	}
 	// It marks a whole export, so it goes last.
-	if err := c.manager.run(ctx, append(steps, maskStep(c.Dir.ConfigFile(), marker, dump.Mask.Text))...); err != nil {
+	if err := c.manager.run(ctx, append(steps, quick(func() error { return c.saveConfig(marker) }, ui.Command("cp", c.Dir.ConfigFile(), marker)))...); err != nil {
 		return err
 	}
 	if !c.manager.DryRun {
@@ -62,15 +61,16 @@ func (c *Cluster) ExportLogs(ctx context.Context, parent string) error {
 	return nil
 }
 
-func saveMasked(from, to string, mask dump.Mask, hide func(dump.Mask, string) string) error {
-	return save(to, func(out io.Writer) error {
-		var text strings.Builder
-		if err := copyLog(&text, from); err != nil {
-			return err
-		}
-		_, err := io.WriteString(out, hide(mask, text.String()))
+// saveConfig leaves out the values of components' variables.
+func (c *Cluster) saveConfig(path string) error {
+	stored, err := c.Dir.Load()
+	if err != nil {
 		return err
-	})
+	}
+	for variable := range variablesOf(stored) {
+		variable.Value = dump.Redacted
+	}
+	return save(path, func(out io.Writer) error { return ui.Encode(out, "yaml", stored) })
 }
 
 func (c *Cluster) writeInfo(ctx context.Context, path string) error {

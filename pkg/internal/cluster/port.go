@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
@@ -20,11 +19,8 @@ func (c *Cluster) reservePort(reserved *ports.Reservations) error {
 	} else {
 		err = reserved.Reserve(options.KubeApiserverBindAddress, options.KubeApiserverPort)
 	}
-	if errors.Is(err, ports.ErrTaken) {
-		return fmt.Errorf("%w: free it, or create the cluster with another --kube-apiserver-port", err)
-	}
 	if err != nil {
-		return fmt.Errorf("%w: check --kube-apiserver-bind-address and --kube-apiserver-port", err)
+		return ports.Remedy(err, "--kube-apiserver-port")
 	}
 	return nil
 }

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/document"
 	"github.com/kwokctl/kwokctl/pkg/internal/etcdfile"
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
@@ -45,6 +47,9 @@ func (m *Manager) SaveSnapshot(ctx context.Context, name string, file Snapshot) 
 	}
 	if !m.DryRun && c.daemonRuns() && c.Status(ctx).isStopped(config.Etcd) {
 		return fmt.Errorf("etcd is stopped: start it with %s", c.commandFor("start", "cluster"))
+	}
+	if file.Format == "" && document.HasExtension(strings.TrimSuffix(file.Path, ".gz")) {
+		m.Console.Warn(file.Path + " gets the etcd format, which is the default; --format k8s gives YAML")
 	}
 	save := c.saveEtcdStep(file.Path)
 	save.title = "Saving " + file.Path

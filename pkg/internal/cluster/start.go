@@ -28,6 +28,7 @@ func (c *Cluster) start(ctx, limited context.Context, deadlines Deadlines) error
 	}
 	if !serves {
 		c.WarnIfCrashed()
+		c.warnOfExposure()
 		if err = c.renewPrograms(limited); err == nil {
 			err = c.relaunch(limited, nil)
 		}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
@@ -38,6 +39,11 @@ func (c *Cluster) Target() (*Target, error) {
 
 // TargetOf reads the cluster of a context, or with no name of the current one.
 func (m *Manager) TargetOf(kubeconfigs []string, contextName string) (*Target, error) {
+	for _, path := range kubeconfigs {
+		if err := kubeconfig.CheckSize(path); err != nil {
+			return nil, err
+		}
+	}
 	rules := &clientcmd.ClientConfigLoadingRules{Precedence: kubeconfigs}
 	if len(kubeconfigs) == 1 {
 		rules.ExplicitPath = kubeconfigs[0] // A missing file is then an error.

@@ -19,8 +19,8 @@ const (
 	MetricsServer = "metrics-server"
 )
 
-// components lists those that can run, in the order in which users see them.
-func components() []string {
+// BuiltInComponents lists those that can run, in the order in which users see them.
+func BuiltInComponents() []string {
 	return []string{Etcd, KubeApiserver, InsecureProxy, KubeControllerManager, KubeScheduler, KwokController, Prometheus}
 }
 
@@ -29,14 +29,14 @@ func requiredComponents() []string {
 }
 
 func checkAddable(name string) error {
-	return checkChoice("component", name, append(components(), MetricsServer), unsupportedComponents())
+	return checkChoice("component", name, append(BuiltInComponents(), MetricsServer), unsupportedComponents())
 }
 
 func checkRunnable(name string) error {
 	if name == MetricsServer {
 		return fmt.Errorf("%s takes no settings, as %s serves the metrics API itself", name, KwokController)
 	}
-	return checkChoice("component", name, components(), unsupportedComponents())
+	return checkChoice("component", name, BuiltInComponents(), unsupportedComponents())
 }
 
 func checkRemovable(name string) error {
@@ -79,7 +79,7 @@ func (l *loader) resolveComponents() {
 			l.fail(l.name("components"), fmt.Errorf("add %s, as no cluster works without it", name))
 		}
 	}
-	o.Components = slices.DeleteFunc(components(), func(name string) bool {
+	o.Components = slices.DeleteFunc(BuiltInComponents(), func(name string) bool {
 		return !slices.Contains(wanted, name) || slices.Contains(unwanted, name)
 	})
 	l.resolveMetricsServer(slices.Contains(wanted, MetricsServer), slices.Contains(unwanted, MetricsServer))

@@ -216,7 +216,7 @@ func (l *loader) withoutGenerated(source string, read v1alpha1.KwokctlConfigurat
 		return read.Components
 	}
 	return slices.DeleteFunc(read.Components, func(c v1alpha1.Component) bool {
-		generated := slices.Contains(slices.Concat(components(), unsupportedComponents(), []string{MetricsServer}), c.Name)
+		generated := slices.Contains(slices.Concat(BuiltInComponents(), unsupportedComponents(), []string{MetricsServer}), c.Name)
 		if generated {
 			l.ignore(source, "components["+c.Name+"]")
 		}

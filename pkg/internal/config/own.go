@@ -66,7 +66,7 @@ func (l *loader) resolveOwn(c *v1alpha1.Component) (err error) {
 	switch {
 	case len(validation.IsDNS1123Label(c.Name)) > 0:
 		return fmt.Errorf("want a name of lower-case letters, digits and dashes, found %q", c.Name)
-	case slices.Contains(components(), c.Name):
+	case slices.Contains(BuiltInComponents(), c.Name):
 		return fmt.Errorf("%s is built in; change it with componentsPatches or its --%[1]s-binary flag", c.Name)
 	case slices.Contains([]string{"audit", "daemon", "kubelet", "kubectl"}, c.Name):
 		return fmt.Errorf("the name %s is taken; choose another", c.Name)

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -80,6 +82,28 @@ func Read(name string, r io.Reader) ([]Document, error) {
 	return documents, nil
 }
 
+// HasExtension reports whether a file is named as YAML or JSON.
+func HasExtension(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+}
+
+// CheckAliases is for text that another parser will read. It refuses aliases that expand past the limits, and no other mistake.
+func CheckAliases(text []byte) error {
+	if !bytes.Contains(text, []byte("&")) || !bytes.Contains(text, []byte("*")) {
+		return nil
+	}
+	var counter expander
+	for decoder := yamlv3.NewDecoder(bytes.NewReader(text)); ; {
+		var document yamlv3.Node
+		if decoder.Decode(&document) != nil {
+			return nil
+		}
+		if err := counter.measure(&document, 0); err != nil {
+			return err
+		}
+	}
+}
+
 func readLimited(r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
 	if len(data) > MaxSize {
@@ -102,6 +126,8 @@ func parse(text []byte) ([]*yamlv3.Node, *stream, error) {
 	expander := expander{commented: map[*yamlv3.Node]yamlv3.Node{}}
 	// After a carriage return, the parser gives a comment to the wrong node.
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	// Files that were joined may each have had a byte-order mark.
+	text = bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n"))
 	decoder := yamlv3.NewDecoder(bytes.NewReader(withYAMLEscapes(text)))
 	for {
 		var document yamlv3.Node
@@ -136,8 +162,13 @@ func withYAMLEscapes(text []byte) []byte {
 
 func syntaxError(err error) error {
 	cause := strings.TrimPrefix(err.Error(), "yaml: ")
-	if strings.HasSuffix(cause, "cannot start any token") {
+	switch {
+	case strings.HasSuffix(cause, "cannot start any token"):
 		cause += "; indent with spaces, not tabs, remove any ``` fence, and quote a value that starts with @, % or `"
+	case strings.HasSuffix(cause, "control characters are not allowed"):
+		cause += "; save the file as UTF-8 text"
+	case strings.HasSuffix(cause, "expected <document start>"):
+		cause += "; put --- between objects"
 	}
 	return fmt.Errorf("not valid YAML or JSON: %s", cause)
 }

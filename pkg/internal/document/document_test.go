@@ -80,6 +80,8 @@ func TestReadRefuses(t *testing.T) {
 		"Latin-1":                {"kind: A\n# caf\xe9\n", "f: line 2: not UTF-8"},
 		"template":               {"name: {{ .Name }}\n", "template that was not rendered"},
 		"merge of text":          {"<<: a\n", "<< merges objects"},
+		"UTF-16 with no mark":    {"k\x00:\x00", "save the file as UTF-8"},
+		"JSON objects in a row":  {"{}\n{}\n", "put --- between objects"},
 		"too large":              {strings.Repeat("#", MaxSize+1), "limit of 16 MiB"},
 		"too deep":               {"a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), "limit of 200 levels"},
 		"alias cycle":            {"a: &a [*a]", "limit of 200 levels"},

@@ -3,8 +3,6 @@ package document
 import (
 	"bytes"
 	"fmt"
-	"path/filepath"
-	"slices"
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -47,8 +45,14 @@ func (u userFiles) ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path)) {
-		return readText(file)
+	read := readLimited
+	if HasExtension(path) {
+		read = readText
 	}
-	return readLimited(file)
+	data, err := read(file)
+	if err != nil {
+		return nil, err
+	}
+	// kustomize expands aliases with no limit, in a file of any name.
+	return data, CheckAliases(data)
 }

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -27,13 +28,8 @@ func (e *expander) expand(node *yamlv3.Node, depth int) (*yamlv3.Node, error) {
 	if node.Kind == yamlv3.AliasNode {
 		node = node.Alias
 	}
-	e.values++
-	e.size += len(node.Value) + depth
-	switch {
-	case depth > maxDepth:
-		return nil, fmt.Errorf("line %d: nested deeper than the limit of %d levels", node.Line, maxDepth)
-	case e.values > maxValues || e.size > maxExpandedSize:
-		return nil, fmt.Errorf("with its aliases expanded, it is past the limit of %d values or %d MiB", maxValues, maxExpandedSize>>20)
+	if err := e.count(node, depth); err != nil {
+		return nil, err
 	}
 	if node.HeadComment+node.LineComment+node.FootComment != "" {
 		e.commented[node] = *node
@@ -50,6 +46,28 @@ func (e *expander) expand(node *yamlv3.Node, depth int) (*yamlv3.Node, error) {
 		return node, merge(node)
 	}
 	return node, nil
+}
+
+// measure is expand for the limits alone.
+func (e *expander) measure(node *yamlv3.Node, depth int) error {
+	node = cmp.Or(node.Alias, node)
+	err := e.count(node, depth)
+	for i := 0; err == nil && i < len(node.Content); i++ {
+		err = e.measure(node.Content[i], depth+1)
+	}
+	return err
+}
+
+func (e *expander) count(node *yamlv3.Node, depth int) error {
+	e.values++
+	e.size += len(node.Value) + depth
+	switch {
+	case depth > maxDepth:
+		return fmt.Errorf("line %d: nested deeper than the limit of %d levels", node.Line, maxDepth)
+	case e.values > maxValues || e.size > maxExpandedSize:
+		return fmt.Errorf("with any aliases expanded, it is past the limit of %d values or %d MiB", maxValues, maxExpandedSize>>20)
+	}
+	return nil
 }
 
 // simplify drops the presentation that the YAML encoder does not carry over faithfully.

@@ -7,10 +7,15 @@ import (
 
 // Audit is Text for an audit log. That may hold whole Secrets, also ones that
 // are gone by now, so their events lose their objects.
-func (m Mask) Audit(log string) string {
+func (m Mask) Audit(log string) string { return m.audit(log, `"resource":"secrets"`) }
+
+// AuditMetadata is Audit for a mask that lacks the values of Secrets: every event loses its objects.
+func (m Mask) AuditMetadata(log string) string { return m.audit(log, `Object":`) }
+
+func (m Mask) audit(log, marker string) string {
 	var masked strings.Builder
 	for line := range strings.Lines(log) {
-		if strings.Contains(line, `"resource":"secrets"`) {
+		if strings.Contains(line, marker) {
 			line = withoutObjects(line)
 		}
 		masked.WriteString(m.Text(line))

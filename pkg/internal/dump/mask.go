@@ -24,7 +24,8 @@ import (
 )
 
 const (
-	redacted = "REDACTED"
+	// Redacted stands in place of a secret.
+	Redacted = "REDACTED"
 	// shortestSecret keeps values such as "true" and "5432" from wiping out unrelated text.
 	shortestSecret = 8
 )
@@ -63,7 +64,7 @@ func NewMask(values []string) Mask {
 	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	var pairs []string
 	for _, form := range slices.Compact(forms) {
-		pairs = append(pairs, form, redacted)
+		pairs = append(pairs, form, Redacted)
 	}
 	return Mask{known: strings.NewReplacer(pairs...)}
 }
@@ -74,19 +75,19 @@ func (m Mask) Text(text string) string {
 		return text
 	}
 	if strings.Contains(text, "PRIVATE KEY") {
-		text = privateKey.ReplaceAllString(text, redacted)
+		text = privateKey.ReplaceAllString(text, Redacted)
 	}
 	if strings.Contains(text, "LS0tLS1CRUdJTi") {
 		text = encodedPEM.ReplaceAllStringFunc(text, func(encoded string) string {
 			// What was decoded before an error is enough to tell.
 			if decoded, _ := base64.StdEncoding.DecodeString(encoded); strings.Contains(string(decoded), "PRIVATE KEY") {
-				return redacted
+				return Redacted
 			}
 			return encoded
 		})
 	}
 	if strings.Contains(text, ".eyJ") {
-		text = token.ReplaceAllString(text, redacted)
+		text = token.ReplaceAllString(text, Redacted)
 	}
 	return m.known.Replace(text)
 }
@@ -119,7 +120,7 @@ func (m Mask) fields(value reflect.Value) {
 // Log is Text for a component's log.
 func (m Mask) Log(text string) string {
 	if strings.Contains(text, " Body") {
-		text = loggedBody.ReplaceAllString(text, "$1 "+redacted)
+		text = loggedBody.ReplaceAllString(text, "$1 "+Redacted)
 	}
 	return m.Text(text)
 }

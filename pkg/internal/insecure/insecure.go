@@ -3,7 +3,6 @@ package insecure
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"log"
 	"net"
@@ -15,6 +14,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
 )
 
 // Options describe the listener.
@@ -47,7 +48,7 @@ func Serve(ctx context.Context, options Options, server *rest.Config, logs io.Wr
 	}
 	listener, err := net.Listen("tcp", options.Address)
 	if err != nil {
-		return fmt.Errorf("%w: free it, or create the cluster with another --kube-apiserver-insecure-port", err)
+		return ports.Remedy(err, "--kube-apiserver-insecure-port")
 	}
 	front := &http.Server{
 		Handler:           options.guard(proxy),

@@ -60,12 +60,12 @@ func (j Job) Run(env []string) (end func(), err error) {
 	defer func() { _ = nothing.Close() }()
 
 	lost := make(chan *companion, len(j.With))
-	for _, line := range j.With {
+	for index, line := range j.With {
 		group, err := process.StartGroup("/bin/sh", []string{"sh", "-c", line}, env, []*os.File{nothing, stderr, stderr})
 		if err != nil {
-			return end, fmt.Errorf("start --with %q: %w", line, err)
+			return end, fmt.Errorf("start --with number %d: %w", index+1, err)
 		}
-		started := &companion{Group: group, line: line}
+		started := &companion{Group: group, line: line, number: index + 1}
 		companions = append(companions, started)
 		go func() {
 			<-group.Exited
@@ -101,7 +101,13 @@ func (j Job) runCommand(path string, env []string, files []*os.File, lost <-chan
 			terminal.suspended(command, by)
 		case gone := <-lost:
 			gone.blamed = true
-			return fmt.Errorf("--with %q %s before the command ended: it must stay in the foreground until SIGTERM", gone.line, describe(gone.Status()))
+			// The error goes into JUnit files and summaries, and the line may hold a token.
+			j.Console.Warn(fmt.Sprintf("--with %q has ended", gone.line))
+			remedy := "it must stay in the foreground until SIGTERM"
+			if code := gone.Status().ExitStatus(); code == 126 || code == 127 {
+				remedy = "the shell cannot find or run it, so check its path and mode"
+			}
+			return fmt.Errorf("--with number %d %s before the command ended: %s", gone.number, describe(gone.Status()), remedy)
 		case <-command.Exited:
 			status := command.Status()
 			if terminal.lent && (status.Signal() == syscall.SIGINT || status.ExitStatus() == signalBase+int(syscall.SIGINT)) {
@@ -116,7 +122,8 @@ func (j Job) runCommand(path string, env []string, files []*os.File, lost <-chan
 // companion is a program of --with.
 type companion struct {
 	*process.Group
-	line string
+	line   string
+	number int
 	// blamed says that its end is the run's error already.
 	blamed bool
 }

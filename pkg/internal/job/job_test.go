@@ -130,7 +130,7 @@ func TestOutcomes(t *testing.T) {
 		"leftovers are ended":           {script: "(" + trapping + ") & " + afterUp, output: "flushed"},
 		"a companion is waited for":     {with: trapping, script: afterUp, output: "flushed\noutcome"},
 		"also behind a wrapper":         {with: "(" + trapping + "); true", script: afterUp, output: "flushed\noutcome"},
-		"a companion's end is an error": {with: "exit 3", script: "sleep 600", code: 125, output: `--with "exit 3" exited with code 3 before`},
+		"a companion's end is an error": {with: "exit 3", script: "sleep 600", code: 125, output: `--with number 1 exited with code 3 before`, warns: true},
 		"SIGTERM may end it":            {with: "touch up; exec sleep 600", script: afterUp},
 		"a crash on its way out":        {with: strings.Replace(trapping, "exit 0", "exit 66", 1), script: afterUp, output: "exited with code 66 after", warns: true},
 	} {

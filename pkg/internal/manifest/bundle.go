@@ -100,7 +100,7 @@ func readPath(path string) ([]document.Document, error) {
 		if slices.Contains(konfig.RecognizedKustomizationFileNames(), entry.Name()) {
 			return document.ReadPath(path)
 		}
-		if !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
+		if !entry.IsDir() && document.HasExtension(entry.Name()) {
 			files = append(files, filepath.Join(path, entry.Name()))
 		}
 	}

@@ -37,10 +37,18 @@ func TestRead(t *testing.T) {
 			"kustomization.yml": "{namePrefix: x-, resources: [a.yaml]}", "a.yaml": named("a"), "b.yaml": named("b"),
 		}},
 		"kustomization as a file": {files: map[string]string{"k.yaml": "kind: Kustomization"}, path: "k.yaml", errs: []string{"give its directory"}},
-		"missing":                 {path: "a.yaml", errs: []string{"a.yaml: file does not exist"}},
-		"URL":                     {path: "https://a.invalid/a.yaml", errs: []string{"not read from URLs"}},
-		"comments only":           {files: map[string]string{"a.yaml": "# none\n"}, path: "a.yaml", errs: []string{"a.yaml has no objects"}},
-		"subdirectories only":     {files: map[string]string{"sub/a.yaml": named("a")}, path: ".", errs: []string{"subdirectories are not read"}},
+		"upper case":              {files: map[string]string{"a.yaml": named("a"), "b.YAML": named("b")}, path: ".", want: "a b"},
+		"joined files with marks": {files: map[string]string{"a.yaml": "\ufeff" + named("a") + "---\n\ufeff" + named("b")}, path: "a.yaml", want: "a b"},
+		"alias cycle in a kustomization": {path: ".", errs: []string{"limit of 200 levels"}, files: map[string]string{
+			"kustomization.yaml": "resources: [a.txt]", "a.txt": manifest("v1", "ConfigMap", "name: a, labels: &a [*a]"),
+		}},
+		"number in a Secret": {path: "a.yaml", errs: []string{"stringData.pin of the Secret is not a string"}, files: map[string]string{
+			"a.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {pin: 1234}}",
+		}},
+		"missing":             {path: "a.yaml", errs: []string{"a.yaml: file does not exist"}},
+		"URL":                 {path: "https://a.invalid/a.yaml", errs: []string{"not read from URLs"}},
+		"comments only":       {files: map[string]string{"a.yaml": "# none\n"}, path: "a.yaml", errs: []string{"a.yaml has no objects"}},
+		"subdirectories only": {files: map[string]string{"sub/a.yaml": named("a")}, path: ".", errs: []string{"subdirectories are not read"}},
 		"all problems together": {
 			path: ".",
 			files: map[string]string{

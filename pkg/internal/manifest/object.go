@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -41,11 +44,33 @@ func newObject(d document.Document) (object, error) {
 	if o.GetName() == "" && o.GetGenerateName() == "" {
 		return object{}, fmt.Errorf("%s has no metadata.name; add one, or metadata.generateName", d.Kind)
 	}
+	if err := o.checkSecret(); err != nil {
+		return object{}, err
+	}
 	// The output of `kubectl get` has these. They belong to the cluster it came from, and fail in any other.
 	for _, field := range []string{"uid", "resourceVersion", "managedFields", "creationTimestamp", "selfLink", "generation"} {
 		unstructured.RemoveNestedField(o.Object, "metadata", field)
 	}
 	return o, nil
+}
+
+// checkSecret comes before the API server, whose refusal would quote the value.
+func (o object) checkSecret() error {
+	if o.GroupVersionKind() != corev1.SchemeGroupVersion.WithKind("Secret") {
+		return nil
+	}
+	for _, field := range []string{"data", "stringData"} {
+		values, isMap := o.Object[field].(map[string]any)
+		if !isMap && o.Object[field] != nil {
+			return fmt.Errorf("%s of the Secret is not a map; write it as KEY: VALUE", field)
+		}
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			if _, isString := values[key].(string); !isString && values[key] != nil {
+				return fmt.Errorf("%s.%s of the Secret is not a string; put it in quotes", field, key)
+			}
+		}
+	}
+	return nil
 }
 
 // failed says which object, of which file, an error is about.

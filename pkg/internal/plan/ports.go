@@ -1,11 +1,11 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
 )
 
 // ChoosePorts returns the user's ports, after check has passed each, and
@@ -31,7 +31,7 @@ func ChoosePorts(options v1alpha1.KwokctlOptions, check func(host string, port u
 			*listener.port, err = listener.given, check(options.BindAddress, listener.given)
 		}
 		if err != nil {
-			return Ports{}, fmt.Errorf("%w: free it, or create the cluster with another %s", err, listener.setting)
+			return Ports{}, ports.Remedy(err, listener.setting)
 		}
 	}
 	if !slices.Contains(options.Components, config.Prometheus) {
@@ -44,7 +44,7 @@ func ChoosePorts(options v1alpha1.KwokctlOptions, check func(host string, port u
 		err = check(prometheusHost, chosen.Prometheus)
 	}
 	if err != nil {
-		return Ports{}, fmt.Errorf("%w: free it, or create the cluster with another --prometheus-port", err)
+		return Ports{}, ports.Remedy(err, "--prometheus-port")
 	}
 	return chosen, nil
 }

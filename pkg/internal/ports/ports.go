@@ -92,6 +92,14 @@ func Check(host string, port uint32) error {
 	return listener.Close()
 }
 
+// Remedy adds to a port's error the way out, by the setting that chooses that port.
+func Remedy(err error, setting string) error {
+	if errors.Is(err, ErrTaken) || errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("%w: free it, or create the cluster with another %s", err, setting)
+	}
+	return fmt.Errorf("%w: create the cluster with another %s, or another bind address", err, setting)
+}
+
 // Address joins a host and a port.
 func Address(host string, port uint32) string {
 	return net.JoinHostPort(host, strconv.FormatUint(uint64(port), 10))
@@ -108,6 +116,9 @@ func DialHost(bindAddress string) string {
 func describe(port uint32, err error) error {
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return fmt.Errorf("port %d %w", port, ErrTaken)
+	}
+	if errors.Is(err, syscall.EACCES) {
+		return fmt.Errorf("port %d is for root alone, as are all below 1024", port)
 	}
 	return fmt.Errorf("port %d cannot be used: %w", port, err)
 }

@@ -37,6 +37,9 @@ func (j *Job) Apply(ctx context.Context, connection *rest.Config, progress func(
 		if err != nil || p.size() == 0 {
 			return err
 		}
+		if len(p.remove) > 0 && j.growOnly {
+			return fmt.Errorf("that would delete %d of group %s: give --replicas if you mean to", len(p.remove), j.name)
+		}
 		total := done + p.size()
 		advance := func(by int) {
 			if done += by; progress != nil {

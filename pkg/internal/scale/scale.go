@@ -43,6 +43,8 @@ type Request struct {
 	Namespace string
 	// Replicas is the wanted total.
 	Replicas uint64
+	// GrowOnly refuses a group that is larger than Replicas.
+	GrowOnly bool
 	// SerialLength is the least number of digits after the name; 0 means no suffix.
 	SerialLength int
 	// Params are jq programs, applied in order to the resource's parameters.
@@ -100,6 +102,7 @@ type Job struct {
 	namespace string
 	// namespaceGiven says that the namespace is the request's own.
 	namespaceGiven bool
+	growOnly       bool
 	resource       Resource
 	render         renderFunc
 }
@@ -125,6 +128,7 @@ func Prepare(ctx context.Context, request Request) (*Job, error) {
 	j := &Job{
 		group:          group{name: request.Name, replicas: int(request.Replicas), serialLength: request.SerialLength},
 		namespaceGiven: request.Namespace != "",
+		growOnly:       request.GrowOnly,
 		resource:       resource,
 		render:         render,
 	}

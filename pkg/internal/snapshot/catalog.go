@@ -82,15 +82,14 @@ func (c catalog) anyVersion(kind schema.GroupKind) (resource, bool) {
 	return c.first(func(r resource) bool { return r.kind().GroupKind() == kind })
 }
 
-// named resolves filters as kubectl does, and warns of those that name nothing.
-func (c catalog) named(filters []string, warn func(string)) []resource {
-	var found []resource
+// named resolves filters as kubectl does.
+func (c catalog) named(filters []string) (found []resource, err error) {
 	for _, filter := range filters {
 		if r, known := c.first(func(r resource) bool { return r.isCalled(filter) }); known {
 			found = append(found, r)
 		} else {
-			warn(fmt.Sprintf("%q is skipped, as there is no such resource; `kubectl api-resources` lists them", filter))
+			err = errors.Join(err, fmt.Errorf("there is no resource %q; `kubectl api-resources` lists them", filter))
 		}
 	}
-	return found
+	return found, err
 }

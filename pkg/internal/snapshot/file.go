@@ -199,10 +199,18 @@ func (x *indexer) add(object outline, data []byte) error {
 	if _, taken := x.byUID[object.UID]; !taken && object.UID != "" {
 		x.byUID[object.UID] = index
 	}
-	x.size += int64(len(data))
+	if x.size += int64(len(data)); x.size > maxSize || len(x.entries) > maxObjects {
+		return fmt.Errorf("it is past the limit of %d objects or %d GiB; split it, or use the etcd format", maxObjects, maxSize>>30)
+	}
 	_, err := x.out.Write(data)
 	return err
 }
+
+// Limits on a file's objects, which are spooled to disk as JSON.
+const (
+	maxObjects = 2_000_000
+	maxSize    = 4 << 30
+)
 
 // placeholders turns the relative times of kwok's exports into timestamps.
 type placeholders struct {

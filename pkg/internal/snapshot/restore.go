@@ -102,8 +102,12 @@ func (r *restorer) selection(filters []string) (map[schema.GroupKind]bool, error
 		if err != nil {
 			return nil, err
 		}
-		for _, named := range (catalog{resources: slices.Concat(r.served.resources, defined)}).named(filters, r.report.warn) {
-			selected[named.kind().GroupKind()] = true
+		named, err := catalog{resources: slices.Concat(r.served.resources, defined)}.named(filters)
+		if err != nil {
+			return nil, err
+		}
+		for _, one := range named {
+			selected[one.kind().GroupKind()] = true
 		}
 	}
 	for index, entry := range r.entries {

@@ -131,15 +131,16 @@ func write(ctx context.Context, connection *rest.Config, out io.Writer, options 
 
 // choose returns one version of each resource to save, in the order of a restore.
 func (s *saver) choose(ctx context.Context) ([]resource, error) {
-	candidates := s.served.named(s.Filters, s.Warn)
+	candidates, err := s.served.named(s.Filters)
 	if len(s.Filters) == 0 {
-		var err error
-		if candidates, err = s.usual(ctx); err != nil {
-			return nil, err
-		}
+		candidates, err = s.usual(ctx)
+	}
+	excluded, unknown := s.served.named(s.Excluded)
+	if err = errors.Join(err, unknown); err != nil {
+		return nil, err
 	}
 	seen := map[string]bool{}
-	for _, r := range s.served.named(s.Excluded, s.Warn) {
+	for _, r := range excluded {
 		seen[r.String()] = true
 	}
 	var chosen []resource

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/budget"
 )
@@ -28,12 +29,16 @@ func bounded(name string, function any) any {
 	}).Interface()
 }
 
-// requestedItems estimates the result of the functions that take its size as a number.
+// requestedItems estimates the size for the functions whose result can be far larger than their arguments.
 func requestedItems(name string, arguments []reflect.Value) float64 {
 	number := func(i int) float64 { return float64(arguments[i].Int()) }
 	switch name {
-	case "until", "randAlpha", "randAlphaNum", "randAscii", "randNumeric", "randBytes", "indent", "nindent":
+	case "until", "randAlpha", "randAlphaNum", "randAscii", "randNumeric", "randBytes":
 		return math.Abs(number(0))
+	case "indent", "nindent":
+		return number(0) * float64(strings.Count(arguments[1].String(), "\n")+1)
+	case "replace":
+		return float64(strings.Count(arguments[2].String(), arguments[0].String())) * float64(arguments[1].Len())
 	case "repeat":
 		return number(0) * float64(arguments[1].Len())
 	case "untilStep":

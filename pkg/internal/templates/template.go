@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/budget"
+	"github.com/kwokctl/kwokctl/pkg/internal/document"
 )
 
 // maxBytes bounds a template and its output. The API server takes no larger request.
@@ -155,6 +156,9 @@ func (t *Template) RenderJSON(data any, functions Functions) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := document.CheckAliases(text); err != nil {
+		return nil, fmt.Errorf("its output: %w", err)
+	}
 	switch documents, err := jsonDocuments(text); {
 	case err != nil:
 		return nil, fmt.Errorf("its output is not YAML: %w; check the indentation, and pass text through Quote", err)
@@ -170,18 +174,18 @@ func (t *Template) RenderJSON(data any, functions Functions) ([]byte, error) {
 func jsonDocuments(text []byte) ([][]byte, error) {
 	var documents [][]byte
 	for reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text))); ; {
-		document, err := reader.Read()
+		part, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return documents, nil
 		}
 		if err == nil {
-			document, err = yaml.YAMLToJSON(document)
+			part, err = yaml.YAMLToJSON(part)
 		}
 		if err != nil {
 			return nil, err
 		}
-		if string(document) != "null" {
-			documents = append(documents, document)
+		if string(part) != "null" {
+			documents = append(documents, part)
 		}
 	}
 }

@@ -1,0 +1,58 @@
+package cluster
+
+import (
+	"context"
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/dump"
+)
+
+// mask hides the components' variables and, as far as it can read them, the Secrets.
+func (c *Cluster) mask(ctx context.Context) (dump.Mask, error) {
+	var values []string
+	for variable := range variablesOf(c.Config) {
+		values = append(values, variable.Value)
+	}
+	client, err := c.client()
+	if err != nil {
+		return dump.NewMask(values), err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	secrets, err := dump.SecretValues(ctx, client)
+	return dump.NewMask(append(values, secrets...)), c.explainRefusal(ctx, err)
+}
+
+func saveMasked(from, to string, mask dump.Mask, hide func(dump.Mask, string) string) error {
+	return save(to, func(out io.Writer) error {
+		var text strings.Builder
+		if err := copyLog(&text, from); err != nil {
+			return err
+		}
+		_, err := io.WriteString(out, hide(mask, text.String()))
+		return err
+	})
+}
+
+// variablesOf yields those of all components, which often hold credentials.
+func variablesOf(cluster *v1alpha1.KwokctlConfiguration) iter.Seq[*v1alpha1.Env] {
+	var lists [][]v1alpha1.Env
+	for _, patch := range cluster.ComponentsPatches {
+		lists = append(lists, patch.ExtraEnvs)
+	}
+	for _, own := range cluster.Components {
+		lists = append(lists, own.Envs)
+	}
+	return func(yield func(*v1alpha1.Env) bool) {
+		for _, list := range lists {
+			for index := range list {
+				if !yield(&list[index]) {
+					return
+				}
+			}
+		}
+	}
+}
