@@ -72,6 +72,9 @@ func (c *Cluster) haltKeepingPort(ctx context.Context) (release func(), err erro
 // program took a port that kwokctl had chosen, the cluster moves to a new one.
 func (c *Cluster) reclaimPort(ctx context.Context) (release func(), err error) {
 	reserved := &ports.Reservations{}
+	if c.manager.DryRun && c.daemonRuns() {
+		return reserved.Release, nil // Its stop was only printed.
+	}
 	options := &c.Config.Options
 	old := options.KubeApiserverPort
 	if c.keptPort.Holds(old) && ports.Check(options.KubeApiserverBindAddress, old) == nil || reserved.Reserve(options.KubeApiserverBindAddress, old) == nil {
