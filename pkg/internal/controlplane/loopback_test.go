@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
@@ -20,18 +19,16 @@ func TestLoopbackCarriesClientsWithTheirToken(t *testing.T) {
 		t.Fatal(err)
 	}
 	// As upstream's own, but nothing listens at this port.
-	connection := &rest.Config{Host: "https://127.0.0.1:1", BearerToken: "own", TLSClientConfig: rest.TLSClientConfig{CAData: authority}}
+	connection := &rest.Config{Host: "https://127.0.0.1:1", BearerToken: "own", QPS: -1, TLSClientConfig: rest.TLSClientConfig{CAData: authority}}
 	itself := newLoopback()
 	itself.carry(connection)
 	client := must(kubernetes.NewForConfig(connection))(t).RESTClient()
 
-	synctest.Test(t, func(t *testing.T) {
-		brief, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		if _, err := client.Get().DoRaw(brief); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("before the server is open, a request ended with %v", err)
-		}
-	})
+	brief, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	if _, err := client.Get().DoRaw(brief); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("before the server is open, a request ended with %v", err)
+	}
 
 	itself.open(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		_, _ = io.WriteString(w, request.Header.Get("Authorization"))

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -180,7 +180,7 @@ func TestChoosePorts(t *testing.T) {
 	if want := (Ports{Etcd: 1, EtcdPeer: 2, ControllerManager: 3, Scheduler: 99, Daemon: 4}); err != nil || got != want {
 		t.Errorf("got %+v and %v, want %+v", got, err, want)
 	}
-	_, err = ChoosePorts(options, func(string, uint32) error { return errors.New("taken") }, pick)
+	_, err = ChoosePorts(options, func(string, uint32) error { return ports.ErrTaken }, pick)
 	if err == nil || !strings.HasSuffix(err.Error(), "--kube-scheduler-port") {
 		t.Errorf("got %v, want an error that names the flag", err)
 	}
