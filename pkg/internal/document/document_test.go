@@ -76,6 +76,7 @@ func TestReadRefuses(t *testing.T) {
 		"broken second document": {"kind: A\n---\nkind: B\na: b: c\n", "f: not valid YAML or JSON: line 4"},
 		"tabs":                   {"a:\n\tb: c\n", "indent with spaces"},
 		"repeated key":           {"kind: A\nkind: B\n", `f: line 2: "kind" is already set on line 1`},
+		"keys of one meaning":    {"yes: a\non: b\n", `line 2: the key on means "true", as does that on line 1`},
 		"not an object":          {"kind: A\n---\n- b\n", "f (document 2): line 3: want an object with a kind, found a list"},
 		"Latin-1":                {"kind: A\n# caf\xe9\n", "f: line 2: not UTF-8"},
 		"template":               {"name: {{ .Name }}\n", "template that was not rendered"},

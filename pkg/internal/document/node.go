@@ -2,7 +2,9 @@ package document
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	yamlv3 "go.yaml.in/yaml/v3"
@@ -89,7 +91,8 @@ func merge(mapping *yamlv3.Node) error {
 	lines := map[string]int{}
 	for i := 0; i < len(mapping.Content); i += 2 {
 		key, value := mapping.Content[i], mapping.Content[i+1]
-		first, repeated := lines[key.Value]
+		name := keyName(key)
+		first, repeated := lines[name]
 		switch {
 		case key.Kind != yamlv3.ScalarNode:
 			return fmt.Errorf("line %d: a key must be text, not %s; is this a template that was not rendered?", key.Line, describeNode(key))
@@ -97,10 +100,12 @@ func merge(mapping *yamlv3.Node) error {
 			bases = append(bases, value.Content...)
 		case key.Tag == "!!merge":
 			bases = append(bases, value)
+		case repeated && name != key.Value:
+			return fmt.Errorf("line %d: the key %s means %q, as does that on line %d; put it in quotes", key.Line, key.Value, name, first)
 		case repeated:
-			return fmt.Errorf("line %d: %q is already set on line %d; remove one, or put --- between documents", key.Line, key.Value, first)
+			return fmt.Errorf("line %d: %q is already set on line %d; remove one, or put --- between documents", key.Line, name, first)
 		default:
-			lines[key.Value] = key.Line
+			lines[name] = key.Line
 			own = append(own, key, value)
 		}
 	}
@@ -110,14 +115,30 @@ func merge(mapping *yamlv3.Node) error {
 		}
 		for i := 0; i < len(base.Content); i += 2 {
 			key := base.Content[i]
-			if _, set := lines[key.Value]; !set {
-				lines[key.Value] = key.Line
+			if _, set := lines[keyName(key)]; !set {
+				lines[keyName(key)] = key.Line
 				own = append(own, key, base.Content[i+1])
 			}
 		}
 	}
 	mapping.Content = own
 	return nil
+}
+
+// keyName is a key as JSON will have it: unquoted, both yes and on are "true", and 0x1 is "1".
+func keyName(key *yamlv3.Node) string {
+	isWord := key.Tag == "!!str" && !slices.Contains([]string{"y", "n", "yes", "no", "on", "off"}, strings.ToLower(key.Value))
+	if isWord || key.Kind != yamlv3.ScalarNode || key.Tag == "!!merge" {
+		return key.Value
+	}
+	var object map[string]*struct{}
+	data, err := toJSON(&yamlv3.Node{Kind: yamlv3.MappingNode, Content: []*yamlv3.Node{key, {Kind: yamlv3.MappingNode}}})
+	if err == nil && json.Unmarshal(data, &object) == nil {
+		for name := range object {
+			return name
+		}
+	}
+	return key.Value
 }
 
 // toJSON leaves the meaning of scalars to sigs.k8s.io/yaml, so that it is the one kubectl gives them.
