@@ -31,9 +31,9 @@ type reference struct {
 
 func (r *reference) add(command *cobra.Command) {
 	if !command.HasParent() || !command.HasAvailableSubCommands() {
-		fmt.Fprintf(r, "\n## %s\n\n```\n%s\n\nUsage:\n  %s\n", command.CommandPath(), strings.TrimSpace(cmp.Or(command.Long, command.Short)), command.UseLine())
+		fmt.Fprintf(&r.Builder, "\n## %s\n\n```\n%s\n\nUsage:\n  %s\n", command.CommandPath(), strings.TrimSpace(cmp.Or(command.Long, command.Short)), command.UseLine())
 		if command.HasExample() {
-			fmt.Fprintf(r, "\nExamples:\n%s\n", command.Example)
+			fmt.Fprintf(&r.Builder, "\nExamples:\n%s\n", command.Example)
 		}
 		r.WriteString("```\n")
 		r.addFlags(command)
@@ -59,7 +59,7 @@ func (r *reference) addFlags(command *cobra.Command) {
 	delete(shared, "")
 	for owner, count := range shared {
 		if count >= sharedFlags {
-			fmt.Fprintf(r, "\nIt shares %d flags with [%s](#%s).\n", count, owner, strings.ReplaceAll(owner, " ", "-"))
+			fmt.Fprintf(&r.Builder, "\nIt shares %d flags with [%s](#%s).\n", count, owner, strings.ReplaceAll(owner, " ", "-"))
 			rows = slices.DeleteFunc(rows, func(row string) bool { return r.owners[row] == owner })
 		}
 	}
