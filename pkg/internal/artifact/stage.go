@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 )
 
 // Stage waits for the sole right to write the cached file at home, and returns an empty directory to
@@ -23,12 +25,10 @@ func (c Cache) Stage(ctx context.Context, home string) (dir string, done func(),
 	lockDir := filepath.Join(c.Dir, ".partial-"+shortHash(key))
 	lock, err := tryLock(lockDir)
 	for lock == nil && err == nil {
-		select {
-		case <-ctx.Done():
+		if !interrupt.Sleep(ctx, 20*time.Millisecond) {
 			return "", nil, fmt.Errorf("wait for another download of %s: %w", filepath.Base(home), context.Cause(ctx))
-		case <-time.After(20 * time.Millisecond):
-			lock, err = tryLock(lockDir)
 		}
+		lock, err = tryLock(lockDir)
 	}
 	if err != nil {
 		return "", nil, fmt.Errorf("%w; set KWOK_CACHE_DIR to a directory that you can write to", err)

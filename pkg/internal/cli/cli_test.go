@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+	"io"
 	"log/slog"
 	"os"
 	"strings"
@@ -51,6 +53,20 @@ func TestPrints(t *testing.T) {
 				t.Errorf("want %q, got %v and:\n%s", want, err, got)
 			}
 		})
+	}
+}
+
+func TestOutputThatIsLostIsAnError(t *testing.T) {
+	for _, line := range []string{"--help", "get", "help scale", "--version", "version", "completion bash", "get clusters -o json"} {
+		_, closed := io.Pipe()
+		_ = closed.Close()
+		err := Execute(t.Context(), strings.Fields(line), Dependencies{
+			Streams: ui.Streams{Out: closed, Err: io.Discard},
+			Environ: []string{"HOME=" + t.TempDir()},
+		})
+		if !errors.Is(err, io.ErrClosedPipe) {
+			t.Errorf("%s: got %v", line, err)
+		}
 	}
 }
 

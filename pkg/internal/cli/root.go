@@ -61,7 +61,23 @@ func Execute(ctx context.Context, args []string, dependencies Dependencies) erro
 		return err
 	}
 	root.SetArgs(args)
-	return withExitCode(root.ExecuteContextC(ctx))
+	// cobra drops the error of writing its help.
+	out := &checkedWriter{Writer: dependencies.Out}
+	root.SetOut(out)
+	command, err := root.ExecuteContextC(ctx)
+	return withExitCode(command, cmp.Or(err, out.err))
+}
+
+// checkedWriter remembers its first error.
+type checkedWriter struct {
+	io.Writer
+	err error
+}
+
+func (w *checkedWriter) Write(data []byte) (int, error) {
+	n, err := w.Writer.Write(data)
+	w.err = cmp.Or(w.err, err)
+	return n, err
 }
 
 // NewRoot returns the tree of commands.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
@@ -172,10 +173,8 @@ func (c *Cluster) daemon(ctx context.Context) (*control.Client, error) {
 		if client, err := control.Dial(c.Dir); !errors.Is(err, fs.ErrNotExist) {
 			return client, err
 		}
-		select {
-		case <-ctx.Done():
+		if !interrupt.Sleep(ctx, 20*time.Millisecond) {
 			return nil, fmt.Errorf("the cluster's daemon has not published its address: %w", context.Cause(ctx))
-		case <-time.After(20 * time.Millisecond):
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 	"github.com/kwokctl/kwokctl/pkg/internal/scale"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
@@ -76,10 +77,8 @@ func (c *Cluster) waitHealthy(ctx context.Context, stuck *string) error {
 			return nil
 		}
 		*stuck = cmp.Or(status.unready(), *stuck)
-		select {
-		case <-ctx.Done():
+		if !interrupt.Sleep(ctx, 100*time.Millisecond) {
 			return context.Cause(ctx)
-		case <-time.After(100 * time.Millisecond):
 		}
 	}
 }

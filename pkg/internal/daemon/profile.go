@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"runtime/pprof"
 	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 )
 
 // serveCPUProfile stops sampling when the caller leaves, so that the next one need not wait.
@@ -20,10 +22,7 @@ func serveCPUProfile(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the daemon is already taking a CPU profile: try again when that has ended", http.StatusConflict)
 		return
 	}
-	select {
-	case <-time.After(length):
-	case <-r.Context().Done():
-	}
+	interrupt.Sleep(r.Context(), length)
 	pprof.StopCPUProfile()
 	_, _ = profile.WriteTo(w)
 }

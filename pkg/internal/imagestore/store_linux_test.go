@@ -16,6 +16,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -150,6 +152,11 @@ func TestFaultyImagesLeaveNothing(t *testing.T) {
 	for want, spoil := range map[string]func(*fixture, v1.Image){
 		"past the limit":       func(f *fixture, _ v1.Image) { f.maxSize = 1000 },
 		"is no valid whiteout": func(f *fixture, _ v1.Image) { f.push(build(f.t, v1.Config{}, []entry{file(".wh...", "")})) },
+		"not a tar archive": func(f *fixture, _ v1.Image) {
+			image, err := mutate.AppendLayers(build(f.t, v1.Config{}), static.NewLayer([]byte(strings.Repeat("text", 256)), types.DockerUncompressedLayer))
+			check(f.t, err)
+			f.push(image)
+		},
 		"layer 1 of 1": func(f *fixture, image v1.Image) {
 			atLayer(f, image, func(response http.ResponseWriter, _ *http.Request) { _, _ = response.Write(make([]byte, 2048)) })
 		},

@@ -91,6 +91,9 @@ func (u *unpacker) apply(layer v1.Layer, digest v1.Hash) error {
 		if errors.Is(err, io.EOF) {
 			break
 		}
+		if errors.Is(err, tar.ErrHeader) {
+			return errors.New("it is not a tar archive; build or push the image again")
+		}
 		if err == nil {
 			err = u.place(header, archive)
 		}

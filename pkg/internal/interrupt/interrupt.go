@@ -1,4 +1,4 @@
-// Package interrupt turns the signals that stop a program into the end of a context.
+// Package interrupt turns the signals that stop a program into the end of a context, and sleeps no longer than that.
 package interrupt
 
 import (

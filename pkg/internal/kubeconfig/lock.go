@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 )
 
 // Two locks guard a kubeconfig. Among ourselves it is a flock on its directory,
@@ -40,10 +42,8 @@ func inspect(ctx context.Context, paths []string, use func(fileList) error) erro
 		if time.Now().After(deadline) {
 			return fmt.Errorf("%w; try again when it has finished", err)
 		}
-		select {
-		case <-ctx.Done():
+		if !interrupt.Sleep(ctx, retryInterval) {
 			return fmt.Errorf("%w: %w", err, ctx.Err())
-		case <-time.After(retryInterval):
 		}
 	}
 }

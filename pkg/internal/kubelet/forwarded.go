@@ -5,6 +5,8 @@ import (
 	"io"
 	"sync/atomic"
 	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 )
 
 const (
@@ -55,10 +57,8 @@ func (f *forwarded) awaitReply() {
 	spdy, isSPDY := f.data.(interface{ IsFinished() bool })
 	var seen int64
 	for active := time.Now(); time.Since(active) < replyPatience && (!isSPDY || !spdy.IsFinished()); {
-		select {
-		case <-f.ctx.Done():
+		if !interrupt.Sleep(f.ctx, resetPeriod) {
 			return
-		case <-time.After(resetPeriod):
 		}
 		if writes := f.writes.Load(); writes != seen || writes%2 == 1 {
 			seen, active = writes, time.Now()

@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 )
 
 const (
@@ -156,10 +158,7 @@ func (r *logReader) follow(s *stream, container string, show func(logLine) error
 			continue
 		}
 		caughtUp()
-		select {
-		case <-s.ctx.Done():
-		case <-time.After(followPeriod):
-		}
+		interrupt.Sleep(s.ctx, followPeriod)
 	}
 }
 

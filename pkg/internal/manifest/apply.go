@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 )
 
 const (
@@ -105,7 +107,7 @@ func (a *applier) applyAll(ctx context.Context, objects []object) []error {
 
 func (a *applier) applyPatiently(ctx context.Context, o object) error {
 	err := a.apply(ctx, o)
-	for mayPass(err) && a.sinceSuccess() < admissionPatience && sleep(ctx, 2*pollInterval) {
+	for mayPass(err) && a.sinceSuccess() < admissionPatience && interrupt.Sleep(ctx, 2*pollInterval) {
 		err = a.apply(ctx, o)
 	}
 	if err != nil {
@@ -155,14 +157,4 @@ func (a *applier) apply(ctx context.Context, o object) error {
 	_, err = client.Patch(ctx, o.GetName(), types.ApplyPatchType, data,
 		metav1.PatchOptions{FieldManager: fieldManager, Force: new(true), FieldValidation: metav1.FieldValidationStrict})
 	return err
-}
-
-// sleep reports whether the time passed before the context ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

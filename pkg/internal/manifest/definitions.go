@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 )
 
 // definitionPatience is how long the CRDs may take without any of them becoming ready.
@@ -88,7 +90,7 @@ func (a *applier) awaitDefinition(ctx context.Context, o object, deadline time.T
 			return err
 		case time.Now().After(deadline):
 			return fmt.Errorf("still not served after %s; see the log of kube-apiserver", definitionPatience)
-		case !sleep(ctx, pollInterval):
+		case !interrupt.Sleep(ctx, pollInterval):
 			return context.Cause(ctx)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 )
 
 // evidenceLines is how much of a child's output an error quotes.
@@ -44,7 +46,7 @@ func (c *child) awaitReady(ctx context.Context) error {
 	defer context.AfterFunc(c.life, cancel)()
 
 	unhealthy := c.check(waiting)
-	for unhealthy != nil && sleep(waiting, readyInterval) {
+	for unhealthy != nil && interrupt.Sleep(waiting, readyInterval) {
 		// A check that was cut short says less than the one before it.
 		if err := c.check(waiting); err == nil || waiting.Err() == nil {
 			unhealthy = err
@@ -76,7 +78,7 @@ func (c *child) watch(ctx context.Context) error {
 	if !c.wasHealthy {
 		limit = max(limit, int(c.spec.RestartTimeout/c.spec.checkInterval))
 	}
-	for failed := 0; sleep(watching, c.spec.checkInterval); {
+	for failed := 0; interrupt.Sleep(watching, c.spec.checkInterval); {
 		err := c.check(watching)
 		if err == nil {
 			failed, limit = 0, c.spec.UnhealthyLimit

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 )
 
 // ReapOrphans collects the processes that have ended, if this one is a
@@ -26,7 +28,7 @@ func ReapOrphans() {
 // Those are collected the moment that they end, so it takes only what has been dead for a whole period.
 func ReapStrays(ctx context.Context, period time.Duration) {
 	var dead []int
-	for sleep(ctx, period) {
+	for interrupt.Sleep(ctx, period) {
 		earlier := dead
 		dead = slices.DeleteFunc(allProcesses(), func(pid int) bool { return !isZombie(pid) })
 		for _, pid := range dead {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 )
 
 const (
@@ -96,7 +98,7 @@ func await(ctx context.Context, limit time.Duration, done func() bool) bool {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	for !done() {
-		if !sleep(ctx, pollInterval) {
+		if !interrupt.Sleep(ctx, pollInterval) {
 			return done()
 		}
 	}

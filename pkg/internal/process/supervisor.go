@@ -12,6 +12,8 @@ import (
 	"io"
 	"sync"
 	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 )
 
 const (
@@ -158,7 +160,7 @@ func (s *Supervisor) supervise(ctx context.Context, c *child) error {
 		for failure = errors.Join(failure, err); failure != nil; c, failure = launch(s.spec) {
 			s.update(func(state *State) { state.LastExit = failure.Error() })
 			_, _ = fmt.Fprintf(s.spec.Log, "kwokctl: %s: %v; restarting in %s\n", s.spec.Name, failure, backoff)
-			if !sleep(ctx, backoff) {
+			if !interrupt.Sleep(ctx, backoff) {
 				return nil
 			}
 			backoff = min(2*backoff, maxBackoff)
@@ -167,15 +169,5 @@ func (s *Supervisor) supervise(ctx context.Context, c *child) error {
 			state.Running, state.PID, state.Since = true, c.pid, c.started
 			state.Restarts++
 		})
-	}
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return ctx.Err() == nil
 	}
 }

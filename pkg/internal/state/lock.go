@@ -8,6 +8,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 )
 
 // ErrLocked means that another command is changing the cluster.
@@ -53,10 +55,8 @@ func (d Dir) Lock(ctx context.Context, waiting func()) (unlock func(), err error
 		if tries == 5 {
 			waiting()
 		}
-		select {
-		case <-ctx.Done():
+		if !interrupt.Sleep(ctx, 20*time.Millisecond) {
 			return nil, fmt.Errorf("%w: %w", ErrLocked, context.Cause(ctx))
-		case <-time.After(20 * time.Millisecond):
 		}
 	}
 }

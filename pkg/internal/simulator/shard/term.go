@@ -17,6 +17,8 @@ import (
 	coordinationinformers "k8s.io/client-go/informers/coordination/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 )
 
 // term is the life of one Lease. All but its channels belong to the goroutine of Serve.
@@ -119,10 +121,8 @@ func (t *term) join(ctx context.Context) error {
 		if tries&(tries-1) == 0 {
 			t.logger.Warn("Cannot join the group yet", "tries", tries, "err", err)
 		}
-		select {
-		case <-ctx.Done():
+		if !interrupt.Sleep(ctx, renewPeriod/2) {
 			return nil
-		case <-time.After(renewPeriod / 2):
 		}
 	}
 }
