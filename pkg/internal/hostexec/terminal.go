@@ -1,6 +1,7 @@
 package hostexec
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -28,7 +29,7 @@ func (w *wires) openTerminal(command Command) error {
 		return fmt.Errorf("open a terminal: %w", err)
 	}
 	w.ours = []*os.File{ours}
-	w.carry(command.Stdout, ours)
+	w.carry(command.Stdout, screen{output{ours, &w.ended}})
 	if command.Stdin != nil {
 		typed := &keyboard{terminal: ours}
 		go Feed(typed, command.Stdin, typed.end)
@@ -75,6 +76,18 @@ func followSize(terminal *os.File, next func() (Size, bool)) {
 	case <-sized:
 	case <-time.After(sizePatience):
 	}
+}
+
+// screen is a terminal's output. Linux ends it with EIO, now and then while the
+// last bytes are still on their way. A read that begins after that waits for them.
+type screen struct{ terminal io.Reader }
+
+func (s screen) Read(buffer []byte) (int, error) {
+	count, err := s.terminal.Read(buffer)
+	if errors.Is(err, unix.EIO) {
+		return s.terminal.Read(buffer)
+	}
+	return count, err
 }
 
 // keyboard is a terminal's input, which cannot be closed: its end is typed.

@@ -45,7 +45,7 @@ func (w *wires) openPipes(command Command) error {
 			return err
 		}
 		w.theirs, w.ours = append(w.theirs, theirs), append(w.ours, ours)
-		w.carry(to, ours)
+		w.carry(to, output{ours, &w.ended})
 	}
 	return nil
 }
@@ -61,11 +61,11 @@ func Feed(to io.Writer, input io.Reader, end func() error) {
 	_ = end()
 }
 
-func (w *wires) carry(to io.Writer, from *os.File) {
+func (w *wires) carry(to io.Writer, from io.Reader) {
 	if to == nil {
 		to = io.Discard
 	}
-	w.copies.Go(func() { _, _ = io.Copy(to, output{from, &w.ended}) })
+	w.copies.Go(func() { _, _ = io.Copy(to, from) })
 }
 
 // output sets a deadline for each read, so that a slow client loses nothing.

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"bufio"
 	"io"
 	"log/slog"
 	"slices"
@@ -21,20 +22,24 @@ func onTerminal(t *testing.T, columns uint16, work func(*Console)) []string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = screen.Close() }()
+	defer func() { _, _ = terminal.Close(), screen.Close() }()
 	if err := pty.Setsize(terminal, &pty.Winsize{Rows: 24, Cols: columns}); err != nil {
 		t.Fatal(err)
 	}
-	shown := make(chan []byte)
+	// Closing the terminal cannot mark the end: Linux may report that before the last bytes.
+	const end = "\x00"
+	shown := make(chan string, 1)
 	go func() {
-		data, _ := io.ReadAll(screen) // Linux ends a terminal with an error.
-		shown <- data
+		text, _ := bufio.NewReader(screen).ReadString(end[0])
+		shown <- strings.TrimSuffix(text, end)
 	}()
 	synctest.Test(t, func(*testing.T) {
 		work(NewConsole(Streams{Out: io.Discard, Err: terminal}, func(string) string { return "" }))
 	})
-	_ = terminal.Close()
-	return strings.Split(string(<-shown), clearLine)[1:]
+	if _, err := terminal.WriteString(end); err != nil {
+		t.Fatal(err)
+	}
+	return strings.Split(<-shown, clearLine)[1:]
 }
 
 // count finds 100 of 1000 pods done, adds 50 a second for a while, and then stalls.
