@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -70,10 +69,6 @@ func (a *app) etcdctl() *cobra.Command {
 		Example:            "  kwokctl etcdctl get /registry/namespaces --prefix --keys-only",
 		DisableFlagParsing: true,
 		RunE: a.withCluster(func(command *cobra.Command, c *cluster.Cluster, args []string) error {
-			// etcdctl answers these with its help, and exits 0.
-			if len(args) > 1 && args[0] == "snapshot" && (args[1] == "status" || args[1] == "restore") {
-				return fmt.Errorf("etcdctl no longer has `snapshot %s`: use `kwokctl snapshot restore`, which also checks the file, or etcd's etcdutl", args[1])
-			}
 			return c.Etcdctl(command.Context(), args, a.Etcdctl)
 		}),
 	}

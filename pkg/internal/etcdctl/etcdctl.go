@@ -2,8 +2,10 @@
 package etcdctl
 
 import (
+	"errors"
 	"os"
 	"os/signal"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"go.etcd.io/etcd/etcdctl/v3/ctlv3"
@@ -25,6 +27,12 @@ func Run(args []string) error {
 	cobra.EnablePrefixMatching = true
 	signal.Reset()
 	os.Args = append([]string{"etcdctl"}, args...)
+	// etcdctl answers an unknown subcommand with its help, and no error. cobra calls this only for a known one.
+	ran := slices.Contains(args, "--help") || slices.Contains(args, "-h")
+	cobra.OnInitialize(func() { ran = true })
 	ctlv3.MustStart()
+	if !ran {
+		return errors.New("etcdctl did nothing: name one of the commands above; `snapshot status` and `snapshot restore` have moved to etcd's etcdutl")
+	}
 	return nil
 }
