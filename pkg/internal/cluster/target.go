@@ -39,16 +39,7 @@ func (c *Cluster) Target() (*Target, error) {
 
 // TargetOf reads the cluster of a context, or with no name of the current one.
 func (m *Manager) TargetOf(kubeconfigs []string, contextName string) (*Target, error) {
-	for _, path := range kubeconfigs {
-		if err := kubeconfig.CheckSize(path); err != nil {
-			return nil, err
-		}
-	}
-	rules := &clientcmd.ClientConfigLoadingRules{Precedence: kubeconfigs}
-	if len(kubeconfigs) == 1 {
-		rules.ExplicitPath = kubeconfigs[0] // A missing file is then an error.
-	}
-	file, err := rules.Load()
+	file, err := kubeconfig.Read(kubeconfigs)
 	if err != nil {
 		return nil, fmt.Errorf("--kubeconfig: %w", err)
 	}

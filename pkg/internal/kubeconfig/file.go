@@ -14,17 +14,6 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// maxFileSize is far above any real kubeconfig.
-const maxFileSize = 64 << 20
-
-// CheckSize comes before a kubeconfig is read whole. What cannot be read is for the reader to report.
-func CheckSize(path string) error {
-	if info, err := os.Stat(path); err == nil && info.Size() > maxFileSize {
-		return fmt.Errorf("kubeconfig %s is larger than the limit of %d MiB; correct the path", path, maxFileSize>>20)
-	}
-	return nil
-}
-
 // file is one kubeconfig of the user's list, as it was read.
 type file struct {
 	path   string // As the user gave it. Relative references and kubectl's lock go by this.
@@ -70,7 +59,7 @@ func (f *file) load() error {
 		if !info.Mode().IsRegular() {
 			return fmt.Errorf("kubeconfig %s is not a regular file; give the path of one", f.path)
 		}
-		if err := CheckSize(f.path); err != nil {
+		if err := checkSize(f.path, info.Size()); err != nil {
 			return err
 		}
 		f.data, err = os.ReadFile(f.target)
