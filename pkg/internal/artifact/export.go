@@ -40,7 +40,7 @@ func Export(self, dir string) ([]string, error) {
 			dir, strings.Join(foreign, ", "))
 	}
 	if err := export(self, dir); err != nil {
-		return nil, fmt.Errorf("export to %s: %w", dir, err)
+		return nil, fmt.Errorf("export to %s: %w; choose a directory that you can write to, and that has room", dir, err)
 	}
 	return paths, nil
 }

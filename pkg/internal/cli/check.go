@@ -54,7 +54,7 @@ func (a *app) checkSkew() *cobra.Command {
 			err = ui.Encode(a.Out, output.value, findings)
 		}
 		if violations := livecheck.Violations(findings); len(violations) > 0 {
-			err = errors.Join(err, errors.New("the skew policy is broken\n  "+strings.Join(violations, "\n  ")))
+			err = errors.Join(err, errors.New("the skew policy is broken; move each of these to a version that the API server admits\n  "+strings.Join(violations, "\n  ")))
 		}
 		return err
 	}

@@ -67,6 +67,17 @@ func (l *loader) checkPorts() {
 	}
 }
 
+// most is the limit of a number whose type would allow more, and otherwise 0.
+func (o option) most() int {
+	switch {
+	case o.isPort:
+		return math.MaxUint16
+	case o.field == "nodes":
+		return MaxNodes
+	}
+	return 0
+}
+
 func checkNodes(text string) error {
 	if n, err := strconv.Atoi(text); err != nil || n > MaxNodes {
 		return fmt.Errorf("%s is past the limit of %d nodes", text, MaxNodes)
@@ -142,7 +153,7 @@ func checkNotNegative(text string) error {
 }
 
 func checkPodEvents(text string) error {
-	return checkChoice("value", text, []string{"none", "warnings", "all"}, nil)
+	return checkChoice("value", text, []string{"none", "warnings", "all"})
 }
 
 func checkPeriod(text string) error {

@@ -29,14 +29,14 @@ func requiredComponents() []string {
 }
 
 func checkAddable(name string) error {
-	return checkChoice("component", name, append(BuiltInComponents(), MetricsServer), unsupportedComponents())
+	return checkComponent(name, append(BuiltInComponents(), MetricsServer))
 }
 
 func checkRunnable(name string) error {
 	if name == MetricsServer {
 		return fmt.Errorf("%s takes no settings, as %s serves the metrics API itself", name, KwokController)
 	}
-	return checkChoice("component", name, BuiltInComponents(), unsupportedComponents())
+	return checkComponent(name, BuiltInComponents())
 }
 
 func checkRemovable(name string) error {
@@ -49,15 +49,18 @@ func checkRemovable(name string) error {
 	return checkAddable(name)
 }
 
-func checkChoice(noun, name string, supported, unsupported []string) error {
-	switch choices := strings.Join(supported, ", "); {
-	case slices.Contains(supported, name):
-		return nil
-	case slices.Contains(unsupported, name):
-		return fmt.Errorf("%s %q: %w; it has %s", noun, name, errUnsupported, choices)
-	default:
-		return fmt.Errorf("unknown %s %q; this release has %s", noun, name, choices)
+func checkComponent(name string, supported []string) error {
+	if slices.Contains(unsupportedComponents(), name) {
+		return fmt.Errorf("component %q: %w; leave it out: %s", name, errUnsupported, remedyFor(name))
 	}
+	return checkChoice("component", name, supported)
+}
+
+func checkChoice(noun, name string, supported []string) error {
+	if !slices.Contains(supported, name) {
+		return fmt.Errorf("unknown %s %q; this release has %s", noun, name, strings.Join(supported, ", "))
+	}
+	return nil
 }
 
 // resolveComponents folds every option that adds or removes a component into Components.

@@ -164,7 +164,7 @@ func (l *loader) reportUnknown(field document.UnknownField) {
 	switch {
 	case slices.Contains(known, field.Name):
 		if !field.Zero {
-			l.refuse(field.Where, unsupportedOption{field: field.Name}.remedy())
+			l.refuse(field.Where, remedyFor(field.Name))
 		}
 	case l.sources.Strict:
 		l.fail(field.Where, fmt.Errorf("unknown field; the nearest known one is %q", nearest(field.Name, known)))

@@ -48,7 +48,7 @@ func checkForwardAllow(text string) error {
 }
 
 func checkUnservedWebhooks(text string) error {
-	return checkChoice("value", text, []string{"fail", SkipWebhooks}, nil)
+	return checkChoice("value", text, []string{"fail", SkipWebhooks})
 }
 
 // checkForwarding refuses the settings that other options would leave without effect.

@@ -183,6 +183,9 @@ func (l *loader) set(o option, origin string, texts ...string) {
 	if o.unsplit {
 		field.Set(reflect.ValueOf(slices.Clone(texts)))
 	} else if err := setText(field, texts...); err != nil {
+		if most := o.most(); most > 0 {
+			err = fmt.Errorf("want a whole number from 0 to %d, found %q", most, texts[len(texts)-1])
+		}
 		l.fail(origin, err)
 		return
 	}
@@ -212,7 +215,7 @@ func (l *loader) readVariables() {
 	}
 	for _, u := range unsupportedOptions() {
 		if u.asksFor(l.variable(u.variable)) {
-			l.fail(variablePrefix+u.variable, fmt.Errorf("%w; unset it: %s", errUnsupported, u.remedy()))
+			l.fail(variablePrefix+u.variable, fmt.Errorf("%w; unset it: %s", errUnsupported, remedyFor(u.field)))
 		}
 	}
 	// Scripts export this one merely to install kwok.
@@ -241,7 +244,7 @@ func (l *loader) readFlags(flags *Flags) {
 	}
 	for _, u := range unsupportedOptions() {
 		if slices.ContainsFunc(flags.given(u.flag), u.asksFor) {
-			l.refuse("flag --"+u.flag, u.remedy())
+			l.refuse("flag --"+u.flag, remedyFor(u.field))
 		}
 	}
 	for _, text := range flags.given(extraArgsFlag) {

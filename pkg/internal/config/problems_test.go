@@ -34,7 +34,8 @@ func TestLoadRefuses(t *testing.T) {
 		"wrong pointer type":         {input{files: withOptions("securePort: maybe")}, "a.yaml: line 2: options.securePort: want true or false"},
 		"strict":                     {input{files: withOptions("node: 1"), strict: true}, `a.yaml: line 2: options.node: unknown field; the nearest known one is "nodes"`},
 		"variable":                   {input{env: map[string]string{"KWOK_NODES": "3 4"}}, "KWOK_NODES: want a whole number"},
-		"negative nodes":             {input{flags: "--nodes -1"}, "flag --nodes: want a whole number"},
+		"negative nodes":             {input{flags: "--nodes -1"}, "flag --nodes: want a whole number from 0 to 100000,"},
+		"negative port":              {input{flags: "--etcd-port -1"}, "flag --etcd-port: want a whole number from 0 to 65535,"},
 		"too many nodes":             {input{flags: "--nodes 100001"}, "flag --nodes: 100001 is past the limit"},
 		"port":                       {input{files: withOptions("etcdPort: 65536")}, "a.yaml: options.etcdPort: 65536 is not a port"},
 		"equal ports":                {input{flags: "--etcd-port 80 --controller-port 80"}, "flag --controller-port: port 80 is also given by flag --etcd-port"},
@@ -180,6 +181,7 @@ func TestRefusalsNameARemedy(t *testing.T) {
 		"`kwokctl etcdctl` are built in":   {files: withOptions("etcdctlBinary: a")},
 		"`kwokctl report`":                 {flags: "--kueueviz-port 1"},
 		"--apply":                          {env: map[string]string{"KWOK_KUEUE_IMAGE": "a"}},
+		"its program into `components`":    {flags: "--enable kueue"},
 		"--kube-apiserver-insecure-port":   {flags: "--secure-port=false"},
 	} {
 		if _, err := in.load(t); err == nil || !strings.Contains(err.Error(), want) {

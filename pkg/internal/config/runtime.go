@@ -43,7 +43,7 @@ func checkRuntime(name string) error {
 	if other := alternativeTo(name); other != "" {
 		return fmt.Errorf("runtime %q: %w; use the default runtime, which needs no container, or --runtime %s", name, errUnsupported, other)
 	}
-	return checkChoice("runtime", name, runtimes(), nil)
+	return checkChoice("runtime", name, runtimes())
 }
 
 var networkName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)

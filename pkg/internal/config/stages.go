@@ -19,7 +19,7 @@ const (
 )
 
 func checkStagesMode(text string) error {
-	return checkChoice("mode", text, []string{replaceStages, OverlayStages}, nil)
+	return checkChoice("mode", text, []string{replaceStages, OverlayStages})
 }
 
 // StageAdvice suggests an overlay for stages that only add to a base set. It is empty if they need none.

@@ -24,9 +24,9 @@ func (u unsupportedOption) asksFor(text string) bool {
 	return text != "" && text != u.zero
 }
 
-// remedy says what to use in its place. The first pattern that its field matches decides.
-func (u unsupportedOption) remedy() string {
-	for _, r := range []struct{ fields, text string }{
+// remedyFor says what to use in place of a field or a component. The first pattern that matches decides.
+func remedyFor(name string) string {
+	for _, r := range []struct{ names, text string }{
 		{`^kwok`, "the simulator is part of kwokctl; to use another, add --disable kwok-controller and run it against the cluster"},
 		{`^metricsServer`, "the metrics API is built in"},
 		{`^kind`, "the default runtime needs no kind"},
@@ -34,7 +34,7 @@ func (u unsupportedOption) remedy() string {
 		{`^(dashboard|kueueviz)`, "`kwokctl report` shows a cluster"},
 		{`^jaeger`, "a collector can run as an entry of `components` in --config"},
 	} {
-		if regexp.MustCompile(r.fields).MatchString(u.field) {
+		if regexp.MustCompile(r.names).MatchString(name) {
 			return r.text
 		}
 	}

@@ -76,7 +76,7 @@ func (l *loader) resolveVolume(v *v1alpha1.Volume) (err error) {
 	case !path.IsAbs(v.MountPath) || path.Clean(v.MountPath) == "/":
 		return fmt.Errorf("want a mountPath that starts with / and is not the root, found %q", v.MountPath)
 	case v.PathType != "" && !slices.Contains(types, v.PathType):
-		return checkChoice("pathType", v.PathType, types, nil)
+		return checkChoice("pathType", v.PathType, types)
 	}
 	v.MountPath = path.Clean(v.MountPath)
 	v.HostPath, err = l.absolute(v.HostPath)
