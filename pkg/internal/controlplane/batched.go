@@ -8,6 +8,7 @@ import (
 	"k8s.io/kubernetes/cmd/kube-controller-manager/names"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/eventbatch"
+	"github.com/kwokctl/kwokctl/pkg/internal/roster"
 )
 
 // batchedControllers are those whose work for one event is wasted when more follow, with how long each may be kept waiting.
@@ -37,6 +38,10 @@ func buildBatched(ctx context.Context, shared app.ControllerContext, descriptors
 }
 
 func buildWithBatch(ctx context.Context, shared app.ControllerContext, descriptor *app.ControllerDescriptor, hold time.Duration, checks *controllerChecks) ([]app.Controller, error) {
+	if descriptor.Name() == names.DeploymentController {
+		// Inside the batch, so that its lists are not held back.
+		shared.InformerFactory = roster.Factory(shared.InformerFactory)
+	}
 	shared.InformerFactory = eventbatch.Factory(shared.InformerFactory, hold)
 	return app.BuildControllers(ctx, shared, map[string]*app.ControllerDescriptor{descriptor.Name(): descriptor}, nil, checks)
 }

@@ -17,6 +17,7 @@ import (
 	"k8s.io/controller-manager/pkg/clientbuilder"
 	"k8s.io/kubernetes/cmd/kube-controller-manager/app"
 	"k8s.io/kubernetes/cmd/kube-controller-manager/app/options"
+	"k8s.io/kubernetes/cmd/kube-controller-manager/names"
 )
 
 // spyFactory notes the type of each handler that reaches an informer.
@@ -43,7 +44,7 @@ func (i spyInformer) AddEventHandlerWithOptions(handler cache.ResourceEventHandl
 	return i.SharedIndexInformer.AddEventHandlerWithOptions(handler, options)
 }
 
-// Should upstream come to register handlers another way, batching would silently do nothing.
+// Should upstream come to register handlers another way, batches and rosters would silently do nothing.
 func TestBatchedControllersListenThroughTheBatch(t *testing.T) {
 	clients := clientbuilder.SimpleControllerClientBuilder{ClientConfig: &rest.Config{Host: "https://127.0.0.1:1"}}
 	var handlers []string
@@ -56,7 +57,8 @@ func TestBatchedControllersListenThroughTheBatch(t *testing.T) {
 	for name, hold := range batchedControllers() {
 		handlers = nil
 		built := must(buildWithBatch(t.Context(), shared, app.NewControllerDescriptors()[name], hold, &controllerChecks{}))(t)
-		if len(built) != 1 || len(handlers) == 0 || strings.Count(fmt.Sprint(handlers), "eventbatch.") != len(handlers) {
+		ours, rosters := strings.Count(fmt.Sprint(handlers), "eventbatch."), strings.Count(fmt.Sprint(handlers), "roster.")
+		if len(built) != 1 || ours == 0 || ours+rosters != len(handlers) || (rosters == 1) != (name == names.DeploymentController) {
 			t.Errorf("%s: %d controllers have the handlers %v", name, len(built), handlers)
 		}
 	}
