@@ -14,6 +14,8 @@ const (
 	headroom = 384 << 20
 	// A large heap may grow by four fifths, and a small one fivefold.
 	leastPercent, mostPercent = 80, 400
+	// Marking a vast heap misses the processor's caches, and at leastPercent takes near a third of all CPU time.
+	vast, vastPercent = 2 << 30, 150
 )
 
 // Pace sets the collector's target now, and again after every collection for
@@ -28,5 +30,8 @@ func Pace() {
 }
 
 func percent(live uint64) int {
+	if live >= vast {
+		return vastPercent
+	}
 	return int(min(max(100*headroom/max(live, 1), leastPercent), mostPercent))
 }
