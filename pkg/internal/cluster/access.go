@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -152,6 +153,11 @@ func (c *Cluster) Kubectl(ctx context.Context, args []string, linked func(args, 
 			c.manager.Console.Warn(err.Error())
 		}
 		// Unlike the flag, the variable also reaches kubectl's plugins.
-		return run(args, []string{"KUBECONFIG=" + c.Dir.Kubeconfig(), "KUBECACHEDIR=" + c.Dir.KubectlCache()})
+		env := []string{"KUBECONFIG=" + c.Dir.Kubeconfig(), "KUBECACHEDIR=" + c.Dir.KubectlCache()}
+		if c.Dir.RequireOwn() != nil {
+			// The owner could not remove a cache that root has written. kubectl works without one.
+			env[1] = "KUBECACHEDIR=" + os.DevNull
+		}
+		return run(args, env)
 	}, ui.Command(append([]string{cmp.Or(path, skew.Kubectl), "--kubeconfig", c.Dir.Kubeconfig()}, args...)...)))
 }

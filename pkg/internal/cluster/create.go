@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"slices"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
@@ -56,7 +55,7 @@ func (m *Manager) create(ctx context.Context, dir state.Dir, options CreateOptio
 	if dir.Exists() {
 		return m.reuse(ctx, limited, dir, options)
 	}
-	if entries, _ := os.ReadDir(string(dir)); len(entries) > 0 && !dir.IsUnfinished() {
+	if dir.HoldsFiles() && !dir.IsUnfinished() {
 		return fmt.Errorf("%s holds files but no cluster: move them away, or remove them with %s", dir, m.commandFor(dir, "delete", "cluster", "--force"))
 	}
 
@@ -88,7 +87,7 @@ func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options Cre
 	stored.Status.AutomaticPort = stored.Options.KubeApiserverPort == 0
 	cluster := &Cluster{Dir: dir, Config: &stored, manager: m}
 
-	if err := kubeconfig.Check(options.Kubeconfigs); err != nil {
+	if err := kubeconfig.Check(options.Kubeconfigs, cluster.entry()); err != nil {
 		return err
 	}
 	if dir.IsUnfinished() {
@@ -141,7 +140,7 @@ func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options Cre
 	m.warnOfResources(options.Config.Resources)
 	cluster.warnOfPrometheus()
 
-	if err := m.run(limited, slices.Concat(files, storeKwoks, launch, createKwoks, objects, nodes, cluster.stagedNodeSteps(options.Config))...); err != nil {
+	if err := m.run(limited, slices.Concat(files, storeKwoks, launch, cluster.restoredNodeSteps(), createKwoks, objects, nodes, cluster.stagedNodeSteps(options.Config))...); err != nil {
 		return err
 	}
 	if err := cluster.waitUsable(ctx, limited, options.Deadlines, int(stored.Options.Nodes), cluster.fleetSteps(options.Config.Objects)...); err != nil {
@@ -172,7 +171,7 @@ func (c *Cluster) fileSteps() ([]step, error) {
 		return nil, err
 	}
 	steps := []step{
-		quick(c.Dir.MarkUnfinished, ui.Command("mkdir", "-p", string(c.Dir))),
+		quick(c.Dir.Begin, ui.Command("mkdir", "-p", string(c.Dir))),
 		c.saveStep(),
 		quick(func() error {
 			return pki.Dir(c.Dir.PKI()).Generate(append(hosts, interfaceAddresses()...))

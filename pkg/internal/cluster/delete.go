@@ -44,9 +44,16 @@ func (m *Manager) Delete(ctx context.Context, name string, options DeleteOptions
 	if err != nil {
 		return err
 	}
+	if !dir.HoldsFiles() {
+		m.Console.Warn(fmt.Sprintf("cluster %q does not exist", name))
+		return m.run(ctx, m.teardown(dir, options.Kubeconfigs, options.Force)...)
+	}
+	if err := dir.RequireOwn(); err != nil && !options.Force {
+		return fmt.Errorf("%w; or add --force to delete it anyway", err)
+	}
 	if _, err := dir.Load(); errors.Is(err, state.ErrForeign) {
 		return err
-	} else if entries, _ := os.ReadDir(string(dir)); err != nil && len(entries) > 0 && !dir.IsUnfinished() && !options.Force {
+	} else if err != nil && !dir.IsUnfinished() && !options.Force {
 		if errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%s holds files but no cluster: add --force to remove them", dir)
 		}

@@ -119,7 +119,7 @@ func (c *Cluster) launch(ctx context.Context, planned *plan.Plan, handover *cont
 	if err != nil {
 		return fmt.Errorf("start the daemon: %w", err)
 	}
-	return c.awaitDaemon(ctx, daemon)
+	return c.withinQuota(ctx, func(ctx context.Context) error { return c.awaitDaemon(ctx, daemon) })
 }
 
 // awaitDaemon waits for readiness, an early exit or the end of ctx. After an

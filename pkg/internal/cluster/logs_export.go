@@ -21,6 +21,8 @@ func (c *Cluster) ExportLogs(ctx context.Context, parent string) error {
 	target := c.Dir.Path("export", "logs")
 	if parent != "" {
 		target = filepath.Join(parent, c.Dir.Name())
+	} else if err := c.Dir.RequireOwn(); err != nil {
+		return err
 	}
 	marker := filepath.Join(target, filepath.Base(c.Dir.ConfigFile()))
 	if _, err := os.Stat(marker); err == nil {

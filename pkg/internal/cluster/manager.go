@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io/fs"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/etcdfile"
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
@@ -42,6 +44,8 @@ type Cluster struct {
 	// keptObjects are those of kwok's kinds that a create stores, for a dry run to tell a container's mounts by.
 	keptObjects []kwokkind.Object
 	keptPort    *ports.Keeper
+	// restoredDown are the nodes that were not Ready in the snapshot that a create began with.
+	restoredDown sets.Set[string]
 }
 
 // Open finds a cluster by name.
@@ -94,6 +98,9 @@ func (m *Manager) change(ctx context.Context, name string, action func(*Cluster)
 		return err
 	}
 	defer unlock()
+	if err := dir.RequireOwn(); err != nil {
+		return err
+	}
 	if err := m.undoKilledChange(ctx, dir); err != nil {
 		return err
 	}

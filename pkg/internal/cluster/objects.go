@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,7 +44,7 @@ func (c *Cluster) objectSteps(objects []config.Object) ([]step, error) {
 				if err != nil {
 					return err
 				}
-				return c.awaitObject(ctx, object, func(progress) bool { return true })
+				return c.awaitObject(ctx, object, func(progress) (bool, error) { return true, nil })
 			}
 			steps = append(steps, create)
 		}
@@ -62,13 +63,20 @@ func (c *Cluster) fleetSteps(objects []config.Object) []step {
 		steps = append(steps, step{
 			title: fmt.Sprintf("Waiting for the nodes of fleet %q", object.Name),
 			do: func(ctx context.Context, report func(int, int)) error {
-				return c.awaitObject(ctx, object, func(fleet progress) bool {
+				return c.awaitObject(ctx, object, func(fleet progress) (_ bool, err error) {
 					done := fleet.Status.ReadyReplicas
 					if fleet.Spec.BootDelay != nil {
 						done = fleet.Status.Replicas
+					} else if c.Config.Options.FromSnapshot != "" && done < fleet.Spec.Replicas && fleet.Status.Replicas == fleet.Spec.Replicas {
+						done = 0
+						err = c.eachNode(ctx, kwokctlv1alpha1.FleetLabel+"="+object.Name, func(node *corev1.Node) {
+							if takesPods(node) || c.staysDown(node) {
+								done++
+							}
+						})
 					}
 					report(done, fleet.Spec.Replicas)
-					return done >= fleet.Spec.Replicas
+					return done >= fleet.Spec.Replicas, err
 				})
 			},
 		})
@@ -92,8 +100,9 @@ type progress struct {
 }
 
 // awaitObject returns once the simulator has seen the object and done is true, or it has refused the object.
-func (c *Cluster) awaitObject(ctx context.Context, object config.Object, done func(progress) bool) error {
-	return wait.PollUntilContextCancel(ctx, 25*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+func (c *Cluster) awaitObject(ctx context.Context, object config.Object, done func(progress) (bool, error)) error {
+	seen := false
+	err := wait.PollUntilContextCancel(ctx, 25*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		current, err := c.progressOf(ctx, object.Kind, object.Name)
 		if err != nil || current.Status.ObservedGeneration < current.Generation {
 			return false, err
@@ -101,8 +110,13 @@ func (c *Cluster) awaitObject(ctx context.Context, object config.Object, done fu
 		if accepted := meta.FindStatusCondition(current.Status.Conditions, kwokctlv1alpha1.ConditionAccepted); accepted != nil && accepted.Status == metav1.ConditionFalse {
 			return false, fmt.Errorf("%s: %s %q is refused: %s", object.Source, object.Kind, object.Name, accepted.Message)
 		}
-		return done(current), nil
+		seen = true
+		return done(current)
 	})
+	if seen {
+		return err // The step says how far it came.
+	}
+	return timedOut(ctx, err, fmt.Sprintf("waiting for %s to accept %s %q", config.KwokController, object.Kind, object.Name))
 }
 
 func (c *Cluster) progressOf(ctx context.Context, kind, name string) (progress, error) {

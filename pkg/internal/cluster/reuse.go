@@ -16,6 +16,9 @@ import (
 
 // reuse is a create that finds the cluster there.
 func (m *Manager) reuse(ctx, limited context.Context, dir state.Dir, options CreateOptions) error {
+	if err := dir.RequireOwn(); err != nil {
+		return err
+	}
 	if err := m.undoKilledChange(limited, dir); err != nil {
 		return err
 	}
@@ -40,7 +43,7 @@ func (m *Manager) reuse(ctx, limited context.Context, dir state.Dir, options Cre
 		m.Console.Info(fmt.Sprintf("Cluster %q exists and is ready", name))
 		return nil
 	}
-	if err := kubeconfig.Check(options.Kubeconfigs); err != nil {
+	if err := kubeconfig.Check(options.Kubeconfigs, cluster.entry()); err != nil {
 		return err
 	}
 	if err := cluster.start(ctx, limited, options.Deadlines); err != nil {

@@ -28,7 +28,7 @@ func (c *Cluster) awaitStage(ctx context.Context, object config.KwokObject) erro
 	if err != nil {
 		return err
 	}
-	return wait.PollUntilContextCancel(ctx, 5*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextCancel(ctx, 5*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		current, err := client.Stages.Get(ctx, object.Object.GetName(), metav1.GetOptions{})
 		if err != nil {
 			return false, err
@@ -42,6 +42,7 @@ func (c *Cluster) awaitStage(ctx context.Context, object config.KwokObject) erro
 		}
 		return true, nil
 	})
+	return timedOut(ctx, err, fmt.Sprintf("waiting for %s to accept Stage %q", config.KwokController, object.Object.GetName()))
 }
 
 // stagedNodeSteps end a create that would wait for nodes which its stages never make Ready.
@@ -73,7 +74,7 @@ func (c *Cluster) stagedNodeSteps(loaded *config.Loaded) []step {
 			if err != nil {
 				return err
 			}
-			if !takesPods(node) && !stage.MakesReady(loaded.Stages, node) {
+			if !takesPods(node) && !c.staysDown(node) && !stage.MakesReady(loaded.Stages, node) {
 				return fmt.Errorf("the Node stages replace the built-in behaviour, and cannot make node %s Ready: add --stages overlay, or a stage that does", node.Name)
 			}
 		}
@@ -87,7 +88,9 @@ func (c *Cluster) registeredNode(ctx context.Context, selector string) (node *co
 	if err != nil {
 		return nil, err
 	}
-	err = wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, defaultWait, true, func(ctx context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, defaultWait, fmt.Errorf("not done within %s", defaultWait))
+	defer cancel()
+	err = wait.PollUntilContextCancel(ctx, 25*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		list, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: 1})
 		if err != nil || len(list.Items) == 0 {
 			return false, err
@@ -95,8 +98,5 @@ func (c *Cluster) registeredNode(ctx context.Context, selector string) (node *co
 		node = &list.Items[0]
 		return node.Spec.PodCIDR != "", nil
 	})
-	if err != nil {
-		return nil, fmt.Errorf("wait for a node with the label %s: %w", selector, err)
-	}
-	return node, nil
+	return node, timedOut(ctx, err, "waiting for a node with the label "+selector+" to get its pod range")
 }

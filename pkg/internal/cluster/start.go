@@ -52,7 +52,7 @@ func (c *Cluster) startAllStep(title string, except ...string) step {
 			if err != nil {
 				return err
 			}
-			return client.StartAll(ctx, except...)
+			return c.awaitComponents(ctx, func(ctx context.Context) error { return client.StartAll(ctx, except...) })
 		},
 	}
 }
@@ -117,7 +117,11 @@ func (m *Manager) Component(ctx context.Context, name string, action control.Act
 				if err != nil {
 					return err
 				}
-				if result, err = client.Do(ctx, action, component); err != nil || result.Handover == nil {
+				err = c.awaitComponents(ctx, func(ctx context.Context) (err error) {
+					result, err = client.Do(ctx, action, component)
+					return err
+				})
+				if err != nil || result.Handover == nil {
 					return err
 				}
 				// The next daemon is this kwokctl, which may link another release than the present one.

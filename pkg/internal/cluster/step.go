@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
@@ -50,19 +51,47 @@ func (m *Manager) run(ctx context.Context, steps ...step) error {
 
 func (m *Manager) runStep(ctx context.Context, step step) (err error) {
 	if ctx.Err() != nil {
-		return context.Cause(ctx)
+		return step.explainEnd(ctx, "")
 	}
 	progress := func(int, int) {}
+	var reached atomic.Pointer[[2]int]
 	if step.title != "" {
 		shown := m.Console.Step(step.title)
 		defer func() { shown.End(err) }()
-		progress = func(done, total int) { shown.Progress(done, total, step.unit) }
+		progress = func(done, total int) {
+			reached.Store(&[2]int{done, total})
+			shown.Progress(done, total, step.unit)
+		}
 	}
-	if err = step.do(ctx, progress); err != nil && ctx.Err() != nil && !errors.Is(err, context.Cause(ctx)) {
-		// Whatever failed did so because of this.
+	err = step.do(ctx, progress)
+	// An error that adds to the cause already says more than the step's name.
+	if cause := context.Cause(ctx); err == nil || cause == nil || errors.Is(err, cause) && err.Error() != cause.Error() {
+		return err
+	}
+	if count := reached.Load(); count != nil {
+		return step.explainEnd(ctx, fmt.Sprintf(", %d of %d done", count[0], count[1]))
+	}
+	return step.explainEnd(ctx, "")
+}
+
+// explainEnd returns why ctx has ended. For a timeout, it also names the step.
+func (s step) explainEnd(ctx context.Context, progress string) error {
+	name := s.title
+	if name == "" && len(s.script) > 0 {
+		name, _, _ = strings.Cut(strings.TrimPrefix(s.script[0], "# "), "\n")
+	}
+	if name == "" {
 		return context.Cause(ctx)
 	}
-	return err
+	return timedOut(ctx, context.Cause(ctx), fmt.Sprintf("at the step %q%s", name, progress))
+}
+
+// timedOut replaces the error of a wait whose timeout has passed by one that says what it was waiting for.
+func timedOut(ctx context.Context, err error, awaited string) error {
+	if err == nil || !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return err
+	}
+	return fmt.Errorf("%w (%s)", context.Cause(ctx), awaited)
 }
 
 func writeLine(path string, content []byte) string {

@@ -3,15 +3,20 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/pager"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 	"github.com/kwokctl/kwokctl/pkg/internal/scale"
@@ -45,68 +50,126 @@ func (c *Cluster) waitUsable(ctx, limited context.Context, deadlines Deadlines, 
 	ctx, cancel := context.WithTimeoutCause(ctx, wait, fmt.Errorf("not ready within --wait %s: allow more time", wait))
 	defer cancel()
 
-	var stuck string
-	steps := []step{{do: func(ctx context.Context, _ func(int, int)) error { return c.waitHealthy(ctx, &stuck) }}}
+	steps := []step{{do: func(ctx context.Context, _ func(int, int)) error { return c.withinQuota(ctx, c.waitHealthy) }}}
 	if nodes > 0 {
 		steps = append(steps, step{
 			title:  fmt.Sprintf("Waiting for %s to be Ready", ui.Count(nodes, "node")),
 			script: []string{remark("Wait until the nodes are Ready")},
 			do: func(ctx context.Context, progress func(int, int)) error {
-				return c.waitNodes(ctx, nodes, func(ready int) {
-					stuck = fmt.Sprintf("%d of %d nodes are Ready", ready, nodes)
-					progress(ready, nodes)
-				})
+				return c.withinQuota(ctx, func(ctx context.Context) error { return c.waitNodes(ctx, nodes, progress) })
 			},
 		})
 	}
-	err := c.manager.run(ctx, append(steps, further...)...)
-	if err != nil && stuck != "" {
-		return fmt.Errorf("%w (%s)", err, stuck)
-	}
-	return err
+	return c.manager.run(ctx, append(steps, further...)...)
 }
 
-func (c *Cluster) waitHealthy(ctx context.Context, stuck *string) error {
+func (c *Cluster) waitHealthy(ctx context.Context) error {
+	awaited := "waiting for the components' health checks"
 	for {
 		if err := c.RequireRunning(); err != nil {
 			return err
 		}
 		status := c.Status(ctx)
 		if status.State == control.Ready {
-			*stuck = ""
 			return nil
 		}
-		*stuck = cmp.Or(status.unready(), *stuck)
+		awaited = cmp.Or(status.unready(), awaited)
 		if !interrupt.Sleep(ctx, 100*time.Millisecond) {
-			return context.Cause(ctx)
+			return timedOut(ctx, context.Cause(ctx), awaited)
 		}
 	}
 }
 
-// waitNodes returns once that many of the --nodes can take pods.
-func (c *Cluster) waitNodes(ctx context.Context, wanted int, progress func(ready int)) error {
+// awaitComponents makes a call to the daemon that returns when components are healthy.
+func (c *Cluster) awaitComponents(ctx context.Context, call func(context.Context) error) error {
+	err := c.withinQuota(ctx, call)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return c.withUnready(context.WithoutCancel(ctx), context.Cause(ctx))
+	}
+	return err
+}
+
+// waitNodes returns once that many of the --nodes can take pods, or are meant to be down.
+func (c *Cluster) waitNodes(ctx context.Context, wanted int, progress func(done, total int)) error {
 	client, err := c.client()
 	if err != nil {
 		return err
 	}
-	ready := sets.New[string]()
+	done, pending := sets.New[string](), sets.New[string]()
 	// The server ends a watch that falls behind, and a new one starts with every node.
 	for ctx.Err() == nil {
 		watch, err := client.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{LabelSelector: scale.GroupLabel + "=" + nodeGroup})
+		if ctx.Err() != nil {
+			break
+		}
 		if err != nil {
 			return err
 		}
 		for event := range watch.ResultChan() {
-			if node, ok := event.Object.(*corev1.Node); ok && takesPods(node) {
-				progress(ready.Insert(node.Name).Len())
+			switch node, ok := event.Object.(*corev1.Node); {
+			case !ok:
+			case event.Type == apiwatch.Deleted:
+				pending.Delete(node.Name)
+				done.Delete(node.Name)
+			case takesPods(node) || c.staysDown(node):
+				pending.Delete(node.Name)
+				progress(done.Insert(node.Name).Len(), wanted)
+			case !done.Has(node.Name):
+				pending.Insert(node.Name)
 			}
-			if ready.Len() >= wanted {
+			if done.Len() >= wanted {
 				watch.Stop()
 				return nil
 			}
 		}
 	}
-	return context.Cause(ctx)
+	awaited := fmt.Sprintf("%d of %d nodes are Ready", done.Len(), wanted)
+	if names := sets.List(pending); len(names) > 0 {
+		awaited += "; waiting for " + names[0]
+		if len(names) > 1 {
+			awaited += fmt.Sprintf(" and %d more", len(names)-1)
+		}
+	}
+	return timedOut(ctx, context.Cause(ctx), awaited)
+}
+
+// restoredNodeSteps note which nodes of a snapshot are down, by a fault, a rule or a stage.
+func (c *Cluster) restoredNodeSteps() []step {
+	if c.Config.Options.FromSnapshot == "" {
+		return nil
+	}
+	return []step{{do: func(ctx context.Context, _ func(int, int)) error {
+		c.restoredDown = sets.New[string]()
+		return c.eachNode(ctx, "", func(node *corev1.Node) {
+			if slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
+				return condition.Type == corev1.NodeReady && condition.Status != corev1.ConditionTrue
+			}) {
+				c.restoredDown.Insert(node.Name)
+			}
+		})
+	}}}
+}
+
+func (c *Cluster) eachNode(ctx context.Context, selector string, visit func(*corev1.Node)) error {
+	client, err := c.client()
+	if err != nil {
+		return err
+	}
+	err = pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return client.CoreV1().Nodes().List(ctx, options)
+	}).EachListItem(ctx, metav1.ListOptions{LabelSelector: selector}, func(node runtime.Object) error {
+		visit(node.(*corev1.Node))
+		return nil
+	})
+	return timedOut(ctx, err, "waiting for the list of nodes")
+}
+
+// staysDown reports whether the user has asked for a node that is not Ready, so that a create must not wait for it.
+func (c *Cluster) staysDown(node *corev1.Node) bool {
+	faults, _ := fault.Read(node.Annotations, fault.NodeTypes()) // The simulator ignores a bad one too.
+	return c.restoredDown.Has(node.Name) || slices.ContainsFunc(faults, func(f fault.Fault) bool {
+		return (f.Type == fault.Outage || f.Type == fault.NotReady || f.Type == fault.Reboot) && !f.Over(time.Now())
+	})
 }
 
 func takesPods(node *corev1.Node) bool {

@@ -1,5 +1,5 @@
-// Package etcdfile saves and recognises snapshots in etcd's own format. What
-// takes the code of etcd's server is behind Editor.
+// Package etcdfile saves and recognises snapshots in etcd's own format, and makes room
+// in a running etcd. What takes the code of etcd's server is behind Editor.
 package etcdfile
 
 import (

@@ -31,11 +31,15 @@ func Save(ctx context.Context, endpoint string, credentials *tls.Config, path st
 	})
 }
 
-func fetch(ctx context.Context, endpoint string, credentials *tls.Config, to io.Writer) error {
-	client, err := clientv3.New(clientv3.Config{
+func dial(ctx context.Context, endpoint string, credentials *tls.Config) (*clientv3.Client, error) {
+	return clientv3.New(clientv3.Config{
 		Endpoints: []string{endpoint}, TLS: credentials, Context: ctx, Logger: zap.NewNop(),
 		DialOptions: []grpc.DialOption{grpc.WithNoProxy()},
 	})
+}
+
+func fetch(ctx context.Context, endpoint string, credentials *tls.Config, to io.Writer) error {
+	client, err := dial(ctx, endpoint, credentials)
 	if err != nil {
 		return err
 	}

@@ -47,9 +47,12 @@ func (e Entry) putInto(config *clientcmdapi.Config) {
 }
 
 // Check reports what would keep Add from succeeding. It changes nothing.
-func Check(files []string) error {
+func Check(files []string, e Entry) error {
 	err := inspect(context.Background(), files, func(list fileList) error {
 		if err := list.problems(); err != nil {
+			return err
+		}
+		if err := e.checkReplaceable(list); err != nil {
 			return err
 		}
 		return list.primary().checkWritable()
@@ -57,11 +60,14 @@ func Check(files []string) error {
 	return withWayOut(err)
 }
 
-// Add writes the entry where kubectl would, in place of any of the same name,
-// and makes its context the current one.
+// Add writes the entry where kubectl would, in place of an earlier cluster's of the
+// same name, and makes its context the current one.
 func Add(ctx context.Context, files []string, e Entry) error {
 	err := edit(ctx, files, func(list fileList) ([]*file, error) {
 		if err := list.problems(); err != nil {
+			return nil, err
+		}
+		if err := e.checkReplaceable(list); err != nil {
 			return nil, err
 		}
 		primary := list.primary()
@@ -156,6 +162,9 @@ func editEntry(ctx context.Context, files []string, e Entry, change func(list, o
 func (e Entry) isIn(f *file) bool {
 	if cluster := f.config.Clusters[e.Name]; cluster != nil && cluster.CertificateAuthority != "" {
 		return f.refersTo(cluster.CertificateAuthority, e.CAFile)
+	}
+	if !e.wasGenerated(f) {
+		return false // The user has put entries of their own in its place.
 	}
 	// The user has flattened the file or deleted a part of the entry.
 	if remembered, ok := memoryOf(f.config.Contexts[e.Name]); ok {

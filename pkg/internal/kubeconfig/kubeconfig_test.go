@@ -1,6 +1,7 @@
 package kubeconfig
 
 import (
+	"encoding/base64"
 	"os"
 	"path/filepath"
 	"strings"
@@ -8,6 +9,8 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 )
 
 func TestFiles(t *testing.T) {
@@ -152,7 +155,7 @@ func TestList(t *testing.T) {
 	})
 	t.Run("no files", func(t *testing.T) {
 		for _, files := range [][]string{nil, {os.DevNull}} {
-			must(t, Check(files))
+			must(t, Check(files, entry("a")))
 			must(t, Add(t.Context(), files, entry("a")))
 			must(t, Remove(t.Context(), files, entry("a")))
 		}
@@ -188,4 +191,40 @@ func TestUpdate(t *testing.T) {
 	got := seen(t, files...)
 	equal(t, "server", got.Clusters["a"].Server, moved.Server)
 	equal(t, "current context", got.CurrentContext, "b")
+}
+
+func TestEntriesOfTheSameName(t *testing.T) {
+	keys := pki.Dir(t.TempDir())
+	must(t, keys.Generate(nil))
+	authority := base64.StdEncoding.EncodeToString([]byte(read(t, keys.Cert(pki.CA))))
+	const token = "users: [{name: a, user: {token: sesame}}]\n"
+	for name, tc := range map[string]struct {
+		content  string
+		replaced bool
+	}{
+		"the user's three":   {`clusters: [{name: a, cluster: {server: "https://a.example.test"}}]` + "\ncontexts: [{name: a, context: {cluster: a, user: a}}]\n" + token, false},
+		"only a user":        {token, false},
+		"only a context":     {"contexts: [{name: a, context: {cluster: work}}]", false},
+		"another CA file":    {"clusters: [{name: a, cluster: {certificate-authority: /home/a/pki/ca.crt}}]", false},
+		"on another machine": {`clusters: [{name: a, cluster: {server: "https://a.example.test", certificate-authority-data: ` + authority + "}}]", false},
+		"ours, edited over":  {"contexts: [{name: a, context: {extensions: [{name: kwokctl.dev, extension: {caFile: /work/clusters/a/pki/ca.crt}}]}}]\n" + token, false},
+		"printed by get":     {`clusters: [{name: a, cluster: {server: "https://127.0.0.1:1", certificate-authority-data: ` + authority + "}}]\n" + token, true},
+		"left by kwok":       {"clusters: [{name: a, cluster: {certificate-authority: /old/clusters/a/pki/ca.crt}}]", true},
+		"only our user left": {"users: [{name: a, user: {client-certificate: /old/clusters/a/pki/admin.crt}}]", true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			files := []string{usersFile(t), put(t, filepath.Join(t.TempDir(), "second"), tc.content)}
+			e := Entry{Name: "a", Server: "https://127.0.0.1:6443", CAFile: "/work/clusters/a/pki/ca.crt", CertFile: "/work/clusters/a/pki/admin.crt"}
+			if tc.replaced {
+				must(t, Check(files, e))
+				must(t, Add(t.Context(), files, e))
+				equal(t, "server", seen(t, files...).Clusters["a"].Server, e.Server)
+				return
+			}
+			wantError(t, Check(files, e), files[1], "did not write", "--name")
+			wantError(t, Add(t.Context(), files, e), "did not write")
+			must(t, Remove(t.Context(), files, e))
+			equal(t, "file", read(t, files[1]), tc.content)
+		})
+	}
 }

@@ -13,7 +13,7 @@ import (
 func TestCreatedFileGoesWithTheLastEntry(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "no such", "dir")
 	files := []string{dir + "/config"}
-	must(t, Check(files))
+	must(t, Check(files, entry("a")))
 	must(t, Remove(t.Context(), files, entry("a")))
 	wantNames(t, filepath.Dir(filepath.Dir(dir)))
 
@@ -101,7 +101,7 @@ func TestRefusedFilesAreUntouched(t *testing.T) {
 			if tc.locked {
 				must(t, os.Chtimes(put(t, path+".lock", ""), time.Time{}, time.Now().Add(-time.Hour)))
 			}
-			wantError(t, Check([]string{path}), path, tc.want, "--kubeconfig")
+			wantError(t, Check([]string{path}, entry("a")), path, tc.want, "--kubeconfig")
 			err := Add(t.Context(), []string{path}, entry("ours"))
 			wantError(t, err, path, tc.want)
 			for _, secret := range []string{"sesame", fmt.Sprintf("%d", []byte("sesame"))} {
@@ -135,7 +135,7 @@ func TestReadOnlyDirectory(t *testing.T) {
 	}
 	dir := t.TempDir()
 	must(t, os.Chmod(dir, 0o500))
-	wantError(t, Check([]string{dir + "/new/config"}), "directory", "make it writable")
+	wantError(t, Check([]string{dir + "/new/config"}, entry("a")), "directory", "make it writable")
 }
 
 func TestRemoveReportsABrokenFileThatHasTheEntry(t *testing.T) {

@@ -37,6 +37,9 @@ const (
 	ServiceAccount = "sa"
 )
 
+// CAName is the subject of every cluster's CA.
+const CAName = "kwok-ca"
+
 // The administrator's identity.
 const (
 	AdminUser  = "kwok-admin"
@@ -62,7 +65,7 @@ func (d Dir) Generate(hosts []string) error {
 		subject      pkix.Name
 		hosts        []string
 	}{
-		{name: CA, subject: pkix.Name{CommonName: "kwok-ca"}},
+		{name: CA, subject: pkix.Name{CommonName: CAName}},
 		{name: InternalCA, subject: pkix.Name{CommonName: "kwok-internal-ca"}},
 		{name: FrontProxyCA, subject: pkix.Name{CommonName: "kwok-front-proxy-ca"}},
 		// As in kwok, scripts may also serve a webhook with the administrator's pair.

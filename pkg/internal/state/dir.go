@@ -1,6 +1,7 @@
 package state
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -121,6 +122,17 @@ func (d Dir) IsUnfinished() bool { return exists(d.Unfinished()) }
 
 // Exists reports whether the directory holds a whole cluster.
 func (d Dir) Exists() bool { return exists(d.ConfigFile()) && !d.IsUnfinished() }
+
+// HoldsFiles reports whether there is anything but directories in it. What cannot be read counts as a file.
+func (d Dir) HoldsFiles() bool {
+	// The separator makes the walk follow a link to the directory.
+	return exists(string(d)) && filepath.WalkDir(string(d)+string(filepath.Separator), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			return fs.ErrExist
+		}
+		return err
+	}) != nil
+}
 
 func exists(path string) bool {
 	_, err := os.Stat(path)

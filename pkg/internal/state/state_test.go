@@ -151,3 +151,36 @@ func TestLock(t *testing.T) {
 		t.Fatalf("after the directory was replaced: %v", err)
 	}
 }
+
+func TestHoldsFiles(t *testing.T) {
+	dir := Dir(filepath.Join(t.TempDir(), "smoke"))
+	link := dir + "-link"
+	if dir.HoldsFiles() {
+		t.Error("a missing directory holds files")
+	}
+	check(t, os.MkdirAll(dir.Path("logs", "old"), 0o755))
+	check(t, os.Symlink(string(dir), string(link)))
+	if dir.HoldsFiles() || link.HoldsFiles() {
+		t.Error("directories count as files")
+	}
+	check(t, os.WriteFile(dir.Path("logs", "old", "precious"), nil, 0o600))
+	if !dir.HoldsFiles() || !link.HoldsFiles() {
+		t.Error("a file in a subdirectory is missed")
+	}
+}
+
+func TestRequireOwn(t *testing.T) {
+	dir := Dir(t.TempDir())
+	check(t, dir.RequireOwn())
+	check(t, os.WriteFile(dir.ConfigFile(), nil, 0o600))
+	check(t, dir.RequireOwn())
+	if err := os.Chown(dir.ConfigFile(), os.Geteuid()+1, -1); err != nil {
+		t.Skip("only root can give a file to another user")
+	}
+	if err := dir.RequireOwn(); err == nil || !strings.Contains(err.Error(), "belongs to another user") {
+		t.Errorf("got %v", err)
+	}
+	if entries, _ := os.ReadDir(string(dir)); len(entries) != 1 {
+		t.Errorf("the check left %v", entries)
+	}
+}

@@ -92,6 +92,15 @@ func WriteFile(path string, data []byte) error {
 // MarkUnfinished hides the cluster until MarkFinished.
 func (d Dir) MarkUnfinished() error { return os.WriteFile(d.Unfinished(), nil, 0o600) }
 
+// Begin marks a new cluster as unfinished. It also makes the directory private, as a user may have made it beforehand.
+func (d Dir) Begin() error {
+	// A mounted volume may belong to someone else.
+	if err := os.Chmod(string(d), 0o700); err != nil && !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	return d.MarkUnfinished()
+}
+
 // MarkFinished makes the cluster exist.
 func (d Dir) MarkFinished() error { return os.Remove(d.Unfinished()) }
 

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 )
 
 // WorkDir is the absolute path of the directory that holds all clusters.
@@ -29,7 +28,7 @@ func FindWorkDir(getenv func(string) string) (WorkDir, error) {
 	default:
 		path = filepath.Join(os.TempDir(), "kwok")
 		// Its kwok.yaml may name programs to run.
-		if info, err := os.Lstat(path); err == nil && int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
+		if info, err := os.Lstat(path); err == nil && uidOf(info) != os.Getuid() {
 			return "", fmt.Errorf("%s belongs to another user: set HOME or KWOK_WORKDIR", path)
 		}
 	}

@@ -1,0 +1,63 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/etcdfile"
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+)
+
+// quotaCheckInterval is longer than most starts take, so that they pay nothing for the check.
+const quotaCheckInterval = 2 * time.Second
+
+// withinQuota runs a wait for the cluster, which would never end while etcd's quota is spent.
+// Meanwhile it makes room in etcd, and ends the wait with an error if there is none to be made.
+func (c *Cluster) withinQuota(ctx context.Context, wait func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	var checking sync.WaitGroup
+	defer checking.Wait()
+	defer cancel(nil)
+	checking.Go(func() {
+		for interrupt.Sleep(ctx, quotaCheckInterval) {
+			if err := c.reclaimSpace(ctx); err != nil {
+				cancel(err)
+			}
+		}
+	})
+	err := wait(ctx)
+	if cause := context.Cause(ctx); err != nil && errors.Is(cause, errQuotaSpent) {
+		return cause
+	}
+	return err
+}
+
+var errQuotaSpent = errors.New("etcd's quota is spent")
+
+// reclaimSpace fails only with errQuotaSpent. Whatever else is wrong with etcd shows in the wait itself.
+func (c *Cluster) reclaimSpace(ctx context.Context) error {
+	quota, quotaErr := plan.EtcdQuota(c.Config)
+	url, urlErr := c.etcdURL(ctx)
+	credentials, err := pki.Dir(c.Dir.PKI()).MutualTLS(pki.Internal, pki.InternalCA)
+	var reclaimed bool
+	if err = errors.Join(quotaErr, urlErr, err); err == nil {
+		reclaimed, err = etcdfile.ReclaimSpace(ctx, url, credentials, quota)
+	}
+	if full, isFull := errors.AsType[*etcdfile.FullError](err); isFull {
+		remedy := fmt.Sprintf("run %s, raise etcdQuotaBackendSize in %s and start it again; or drop the objects with %s",
+			c.commandFor("stop", "cluster"), c.Dir.ConfigFile(), c.commandFor("reset", "cluster"))
+		if c.Dir.IsUnfinished() {
+			remedy = "give a larger --etcd-quota-backend-size"
+		}
+		return fmt.Errorf("%w: the objects take %.1f MiB of %.1f MiB; %s", errQuotaSpent, float64(full.Size)/(1<<20), float64(quota)/(1<<20), remedy)
+	}
+	if reclaimed {
+		c.manager.Console.Warn("etcd's quota was spent, so its history is compacted to make room; --etcd-quota-backend-size sets the quota")
+	}
+	return nil
+}
