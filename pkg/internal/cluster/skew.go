@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/livecheck"
@@ -9,7 +10,7 @@ import (
 
 // Inventory reads the versions in the cluster.
 func (t *Target) Inventory(ctx context.Context) (*livecheck.Inventory, error) {
-	limited, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	limited, cancel := context.WithTimeoutCause(ctx, 2*time.Minute, errors.New("the API server did not answer within 2m"))
 	defer cancel()
 	inventory, err := livecheck.Gather(limited, t.Client, t.Cluster == nil)
 	if err != nil {

@@ -81,7 +81,7 @@ func (s step) explainEnd(ctx context.Context, progress string) error {
 		name, _, _ = strings.Cut(strings.TrimPrefix(s.script[0], "# "), "\n")
 	}
 	if name == "" {
-		return context.Cause(ctx)
+		return timedOut(ctx, context.Cause(ctx), "waiting for the cluster to become usable")
 	}
 	return timedOut(ctx, context.Cause(ctx), fmt.Sprintf("at the step %q%s", name, progress))
 }

@@ -28,7 +28,7 @@ var (
 // inspect returns the ID of an image in a local engine. The engine's command knows its
 // contexts and sockets, and podman's has no socket at all, so no API is called.
 func inspect(ctx context.Context, engine, image string) (v1.Hash, error) {
-	ctx, cancel := context.WithTimeout(ctx, artifact.StallTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, artifact.StallTimeout, fmt.Errorf("no answer within %s; check that the engine runs", artifact.StallTimeout))
 	defer cancel()
 	output, err := call(ctx, engine, "image", "inspect", "--format", "{{.ID}}", image)
 	switch {
@@ -56,6 +56,9 @@ func call(ctx context.Context, engine string, args ...string) (string, error) {
 	command := exec.CommandContext(ctx, engine, args...)
 	command.Stderr, command.WaitDelay = &complaint, time.Second
 	output, err := command.Output()
+	if err != nil && ctx.Err() != nil {
+		return "", fmt.Errorf("%s %s: %w", engine, strings.Join(args, " "), context.Cause(ctx))
+	}
 	if err != nil {
 		return "", fmt.Errorf("%s %s: %w: %s", engine, strings.Join(args, " "), err, strings.Join(strings.Fields(complaint.String()), " "))
 	}

@@ -113,13 +113,16 @@ func awaitLatest(ctx context.Context, client metadata.ResourceInterface, fields 
 	}
 	// Event handlers run behind the store.
 	keys := store.ListKeys()
-	return wait.PollUntilContextTimeout(ctx, lookEvery, patience, true, func(context.Context) (bool, error) {
+	if err := wait.PollUntilContextTimeout(ctx, lookEvery, patience, true, func(context.Context) (bool, error) {
 		keys = slices.DeleteFunc(keys, func(key string) bool {
 			item, exists, _ := store.GetByKey(key) // An informer's store never fails.
 			return !exists || recorded(item)
 		})
 		return len(keys) == 0, nil
-	})
+	}); err != nil {
+		return fmt.Errorf("the event handlers have not seen %d listed objects: %w", len(keys), err)
+	}
+	return nil
 }
 
 func reached(version, wanted string) bool {
