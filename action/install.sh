@@ -44,12 +44,17 @@ download_release() {
 
 # fetch URL FILE returns 1 if there is no such URL, and sets fetched_url to where redirects led.
 fetch() {
-  local answer
+  local answer status retries=0
   # No redirect may lead from https to http.
-  answer=$(curl --silent --show-error --globoff --location --proto-redir "=https,${1%%:*}" \
+  until answer=$(curl --silent --show-error --globoff --location --proto-redir "=https,${1%%:*}" \
     --retry 3 --connect-timeout 30 --speed-limit 1024 --speed-time 60 \
-    --write-out '%{http_code} %{url_effective}' --output "$2" "$1") ||
-    fail "Could not download $1: see above. Check the network and server-url."
+    --write-out '%{http_code} %{url_effective}' --output "$2" "$1"); do
+    status=$?
+    # --retry covers timeouts, 429 and 5xx. These are curl's exit codes for a cut connection.
+    [[ $status =~ ^(16|18|52|55|56|92)$ && $retries -lt 3 ]] ||
+      fail "Could not download $1: see above. Check the network and server-url."
+    sleep $((retries++))
+  done
   fetched_url=${answer#* }
   case $answer in
   200*) ;;

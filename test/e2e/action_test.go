@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -65,6 +66,23 @@ func TestActionReadsChecksumsFromOtherTools(t *testing.T) {
 	r, program := newRunner(t), saying("whole")
 	r.site.upload(ourRepository, "v1", ourFile, program)
 	r.site.upload(ourRepository, "v1", "checksums.txt", strings.ToUpper(checksum(program))+" *"+ourFile+"\r\n")
+	r.mustUse(inputs{"command": "kwokctl", "kwok-version": "v1"})
+	if got := r.run("kwokctl"); got != "whole" {
+		t.Errorf("the next step runs %q", got)
+	}
+}
+
+func TestActionRetriesACutDownload(t *testing.T) {
+	t.Parallel()
+	r, program := newRunner(t), saying("whole")
+	r.site.upload(ourRepository, "v1", "checksums.txt", checksum(program)+"  "+ourFile+"\n")
+	var wasCut atomic.Bool
+	r.site.HandleFunc("/"+ourRepository+"/releases/download/v1/"+ourFile, func(w http.ResponseWriter, _ *http.Request) {
+		if !wasCut.Swap(true) {
+			w.Header().Set("Content-Length", "99")
+		}
+		_, _ = w.Write([]byte(program))
+	})
 	r.mustUse(inputs{"command": "kwokctl", "kwok-version": "v1"})
 	if got := r.run("kwokctl"); got != "whole" {
 		t.Errorf("the next step runs %q", got)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -31,14 +32,18 @@ func ask(ctx context.Context, path, component string, loader []string) (string, 
 	if component == kubectl {
 		args = []string{"version", "--client", "-o", "json"}
 	}
+	var env []string
+	if component == etcd {
+		env = EtcdEnv(nil, runtime.GOARCH)
+	}
 	words := slices.Concat(loader, []string{path}, args)
 	limited, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	output, err := run(limited, words)
+	output, err := run(limited, words, env)
 	// A file that was just written is busy while any child, forked meanwhile, has yet to exec.
 	for errors.Is(err, syscall.ETXTBSY) && limited.Err() == nil {
 		time.Sleep(10 * time.Millisecond)
-		output, err = run(limited, words)
+		output, err = run(limited, words, env)
 	}
 
 	var exit *exec.ExitError
@@ -59,9 +64,10 @@ func ask(ctx context.Context, path, component string, loader []string) (string, 
 	return output, nil
 }
 
-func run(ctx context.Context, words []string) (string, error) {
+func run(ctx context.Context, words, env []string) (string, error) {
 	var output head
 	command := exec.CommandContext(ctx, words[0], words[1:]...)
+	command.Env = append(command.Environ(), env...)
 	command.Stdout, command.Stderr = &output, &output
 	// A wrapper script must not leave its child behind.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

@@ -29,6 +29,10 @@ type Cache struct {
 	// Progress, if not nil, follows each download in bytes. total is -1 while it is unknown;
 	// the last call for a whole download has done equal to total.
 	Progress func(name string, done, total int64)
+	// OnRetry, if not nil, is told why a download is tried again, and how soon.
+	OnRetry func(cause error, delay time.Duration)
+	// RetryDelay is about the wait before the first retry. Zero means the default.
+	RetryDelay time.Duration
 
 	// stallTimeout replaces StallTimeout if it is set.
 	stallTimeout time.Duration

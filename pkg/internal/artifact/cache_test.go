@@ -170,7 +170,7 @@ func TestFailedTransfersLeaveNothing(t *testing.T) {
 			defer server.Close()
 			ctx, cancel := context.WithCancelCause(t.Context())
 			defer cancel(nil)
-			cache := Cache{Dir: t.TempDir(), stallTimeout: tc.stall, Progress: func(name string, done, total int64) {
+			cache := Cache{Dir: t.TempDir(), stallTimeout: tc.stall, RetryDelay: time.Millisecond, Progress: func(name string, done, total int64) {
 				if tc.interrupt && name == "p" && done == 4 && total == 10 {
 					cancel(errors.New("interrupted"))
 				}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"path"
 	"strings"
 	"time"
@@ -36,13 +37,18 @@ func (s statusError) meansAbsent() bool {
 	return s >= 400 && s < 500 && s != http.StatusRequestTimeout && s != http.StatusTooManyRequests
 }
 
-// get hands the body to read, with its size or -1. It fails if the server falls silent.
+// get hands the body to read, with its size or -1. After a transient failure it does so again, from the start.
 func (c Cache) get(ctx context.Context, address *url.URL, read func(body io.Reader, size int64) error) error {
+	return c.Retry(ctx, func() error { return c.getOnce(ctx, address, read) })
+}
+
+// getOnce fails if the server falls silent.
+func (c Cache) getOnce(ctx context.Context, address *url.URL, read func(body io.Reader, size int64) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	patience := cmp.Or(c.stallTimeout, StallTimeout)
-	stalled := time.AfterFunc(patience, func() {
-		cancel(fmt.Errorf("the server sent nothing for %s; check the network and HTTPS_PROXY", patience))
+	timeout := cmp.Or(c.stallTimeout, StallTimeout)
+	stalled := time.AfterFunc(timeout, func() {
+		cancel(fmt.Errorf("the server sent nothing for %s; check the network and HTTPS_PROXY", timeout))
 	})
 	defer stalled.Stop()
 
@@ -63,16 +69,23 @@ func (c Cache) get(ctx context.Context, address *url.URL, read func(body io.Read
 	// Or a .tar.gz that is labelled as gzip-encoded would arrive unpacked.
 	req.Header.Set("Accept-Encoding", "identity")
 	response, err := cmp.Or(c.Client, http.DefaultClient).Do(req)
-	if err != nil {
+	if wasCut(err) {
+		return Transient(fmt.Errorf("the connection closed with no answer: %w", explain(err)))
+	} else if err != nil {
 		return explain(err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return statusError(response.StatusCode)
+		return responseError(response)
 	}
-	stalled.Reset(patience)
-	body := &boundedReader{ctx: ctx, from: response.Body, limit: MaxFileSize, onRead: func(int64) { stalled.Reset(patience) }}
-	return explain(read(body, response.ContentLength))
+	stalled.Reset(timeout)
+	body := &boundedReader{ctx: ctx, from: responseBody{response.Body}, limit: MaxFileSize, onRead: func(int64) { stalled.Reset(timeout) }}
+	err = read(body, response.ContentLength)
+	if err != nil && ctx.Err() != nil {
+		// A transfer that stalls has lost its connection. If the caller's context ended, Retry stops.
+		return Transient(context.Cause(ctx))
+	}
+	return err
 }
 
 // download saves the request's URL at path, and holds it against the published digest if there is one.
@@ -93,10 +106,14 @@ func (c Cache) download(ctx context.Context, q request, published, path string) 
 		}
 		report(0, size)
 		counted := &boundedReader{ctx: ctx, from: body, limit: MaxFileSize, onRead: func(done int64) { report(done, size) }}
-		var err error
+		// An earlier attempt may have left a part.
+		err := os.RemoveAll(path)
+		if err != nil {
+			return err
+		}
 		switch digest, err = writeFile(path, 0o644, counted); {
 		case errors.Is(err, io.ErrUnexpectedEOF):
-			return fmt.Errorf("the connection closed after %d bytes; try again", counted.done)
+			return Transient(fmt.Errorf("the connection closed after %d bytes", counted.done))
 		case err != nil:
 			return err
 		case counted.done == 0:

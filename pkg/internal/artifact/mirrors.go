@@ -3,6 +3,7 @@ package artifact
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -52,6 +53,27 @@ func (m Mirrors) Release(component string, version *semver.Version, goos, goarch
 		reference += "#" + member
 	}
 	return strings.NewReplacer("{version}", "v"+upstream(version).String(), "{os}", goos, "{arch}", goarch).Replace(reference)
+}
+
+// CheckPublished refuses a release that the official site is known to lack. A mirror may have any.
+func (m Mirrors) CheckPublished(component string, version *semver.Version, goos, goarch string) error {
+	firstMacARMEtcd := semver.New(3, 5, 5, "", "")
+	switch {
+	case component == etcd && m.EtcdPrefix == "" && goos == "darwin" && goarch == "arm64" && version.LessThan(firstMacARMEtcd):
+		return fmt.Errorf("etcd v%s is not published for macOS on arm64, where releases begin at v%s; ask for a later one", version, firstMacARMEtcd)
+	case isPorted(component, goos) && m.KubePrefix == "" && upstream(version).Prerelease() != "":
+		return fmt.Errorf("%s v%s is a prerelease, whose servers are published only for Linux; ask for a final release", component, version)
+	}
+	return nil
+}
+
+// EtcdEnv returns the variables without which that etcd exits on that architecture, even when asked
+// for its version. Before 3.5, it takes arm64 for unsupported. version is nil if it is unknown.
+func EtcdEnv(version *semver.Version, goarch string) []string {
+	if goarch == "amd64" || (version != nil && version.Minor() >= 5) {
+		return nil
+	}
+	return []string{"ETCD_UNSUPPORTED_ARCH=" + goarch}
 }
 
 // RequiresDigest reports whether the release source publishes digests for the component on that system.

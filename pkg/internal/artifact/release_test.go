@@ -57,3 +57,36 @@ func TestFetchRelease(t *testing.T) {
 	must(t, os.RemoveAll(cache.Dir))
 	releases(0)
 }
+
+func TestUnpublishedReleasesAreNamed(t *testing.T) {
+	for _, test := range []struct{ component, version, goos, goarch, want string }{
+		{"etcd", "3.5.4", "darwin", "arm64", "releases begin at v3.5.5"},
+		{"etcd", "3.4.45", "darwin", "arm64", "releases begin at v3.5.5"},
+		{"etcd", "3.5.5", "darwin", "arm64", ""},
+		{"etcd", "3.5.4", "darwin", "amd64", ""},
+		{"etcd", "3.4.45", "linux", "arm64", ""},
+		{"kube-apiserver", "1.38.0-rc.0", "darwin", "amd64", "published only for Linux"},
+		{"kube-apiserver", "1.38.0-rc.0", "linux", "amd64", ""},
+		{"kube-apiserver", "1.36.0", "darwin", "arm64", ""},
+		{"kubectl", "1.38.0-rc.0", "darwin", "arm64", ""},
+	} {
+		version := semver.MustParse(test.version)
+		if err := (Mirrors{}).CheckPublished(test.component, version, test.goos, test.goarch); test.want == "" {
+			must(t, err)
+		} else {
+			wantError(t, err, test.want)
+		}
+		must(t, Mirrors{KubePrefix: "/mirror", EtcdPrefix: "/mirror"}.CheckPublished(test.component, version, test.goos, test.goarch))
+	}
+}
+
+func TestOldEtcdIsAllowedOnARM(t *testing.T) {
+	for _, version := range []*semver.Version{nil, semver.MustParse("3.4.45")} {
+		if got := EtcdEnv(version, "arm64"); len(got) != 1 || got[0] != "ETCD_UNSUPPORTED_ARCH=arm64" {
+			t.Errorf("%v: got %q", version, got)
+		}
+	}
+	if got := append(EtcdEnv(semver.MustParse("3.5.0"), "arm64"), EtcdEnv(nil, "amd64")...); got != nil {
+		t.Errorf("got %q where etcd needs nothing", got)
+	}
+}

@@ -42,13 +42,26 @@ func inspect(ctx context.Context, engine, image string) (v1.Hash, error) {
 	return v1.NewHash("sha256:" + strings.TrimPrefix(output, "sha256:"))
 }
 
-// save asks by ID, as the tag may move meanwhile.
-func save(ctx context.Context, engine string, id v1.Hash, scratch string) (v1.Image, error) {
+// save asks by ID, as the tag may move meanwhile. nerdctl's ID is the digest of the image's configuration,
+// but it finds images only by name or by their manifest's digest. So it is asked by name, and the answer is checked.
+func save(ctx context.Context, engine, name string, id v1.Hash, scratch string) (v1.Image, error) {
+	byName := engine == "nerdctl"
+	if !byName {
+		name = id.Hex
+	}
 	archive := filepath.Join(scratch, "image.tar")
-	if _, err := call(ctx, engine, "save", "--output", archive, id.Hex); err != nil {
+	if _, err := call(ctx, engine, "save", "--output", archive, name); err != nil {
 		return nil, err
 	}
-	return tarball.ImageFromPath(archive, nil)
+	image, err := tarball.ImageFromPath(archive, nil)
+	if err != nil || !byName {
+		return image, err
+	}
+	saved, err := image.ConfigName()
+	if err == nil && saved != id {
+		err = errors.New("its tag moved while nerdctl saved it; try again")
+	}
+	return image, err
 }
 
 func call(ctx context.Context, engine string, args ...string) (string, error) {

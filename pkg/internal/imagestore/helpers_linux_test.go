@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -98,7 +99,7 @@ type fixture struct {
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
 	f := &fixture{t: t, registry: registry.New(registry.Logger(log.New(io.Discard, "", 0)))}
-	f.Store = Store{Cache: artifact.Cache{Dir: t.TempDir()}, Warn: func(text string) { f.warnings = append(f.warnings, text) }}
+	f.Store = Store{Cache: artifact.Cache{Dir: t.TempDir(), RetryDelay: time.Millisecond}, Warn: func(text string) { f.warnings = append(f.warnings, text) }}
 	f.server = httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
 		cmp.Or(f.intercept, f.registry).ServeHTTP(response, request)
 	}))

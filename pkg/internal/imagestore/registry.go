@@ -75,7 +75,7 @@ func (g guarded) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// watchedBody cancels its request when one read takes too long.
+// watchedBody cancels its request when one read takes too long, and marks a failed read as transient.
 type watchedBody struct {
 	io.ReadCloser
 	stall  time.Duration
@@ -86,7 +86,11 @@ type watchedBody struct {
 func (b *watchedBody) Read(p []byte) (int, error) {
 	b.timer.Reset(b.stall)
 	defer b.timer.Stop()
-	return b.ReadCloser.Read(p)
+	n, err := b.ReadCloser.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = artifact.Transient(err)
+	}
+	return n, err
 }
 
 func (b *watchedBody) Close() error {

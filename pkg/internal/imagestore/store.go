@@ -125,7 +125,7 @@ func (s Store) fetch(ctx context.Context, reference Reference) (Image, error) {
 		id, err := inspect(ctx, engine, reference.Image)
 		switch {
 		case err == nil:
-			return s.keep(ctx, id, engine, func(scratch string) (v1.Image, error) { return save(ctx, engine, id, scratch) })
+			return s.keep(ctx, id, engine, func(scratch string) (v1.Image, error) { return save(ctx, engine, reference.Image, id, scratch) })
 		case errors.Is(err, errNotInEngine):
 			asked = append(asked, engine)
 		case !errors.Is(err, errNoEngine) && ctx.Err() == nil:
@@ -139,11 +139,17 @@ func (s Store) fetch(ctx context.Context, reference Reference) (Image, error) {
 	if reference.isLocal() {
 		return Image{}, fmt.Errorf("%s, and its name has no registry; build it, or check the name", notLocal)
 	}
-	remote, id, err := s.resolve(ctx, reference)
-	if err != nil {
-		return Image{}, fmt.Errorf("%s, and %w", notLocal, err)
-	}
-	return s.keep(ctx, id, reference.parsed.Context().RegistryStr(), func(string) (v1.Image, error) { return remote, nil })
+	// The library repeats a request that gets no answer, a 429 or a 5xx, but not one whose body is cut.
+	var image Image
+	err := s.Cache.Retry(ctx, func() error {
+		remote, id, err := s.resolve(ctx, reference)
+		if err != nil {
+			return fmt.Errorf("%s, and %w", notLocal, err)
+		}
+		image, err = s.keep(ctx, id, reference.parsed.Context().RegistryStr(), func(string) (v1.Image, error) { return remote, nil })
+		return err
+	})
+	return image, err
 }
 
 // keep unpacks an image unless the cache has it. load may use a scratch directory.

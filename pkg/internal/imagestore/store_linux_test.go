@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"golang.org/x/sync/errgroup"
 )
@@ -175,6 +177,63 @@ func TestFaultyImagesLeaveNothing(t *testing.T) {
 			spoil(f, image)
 			f.refuses(want)
 		})
+	}
+}
+
+func TestFailedPullsAreRetried(t *testing.T) {
+	for name, fail := range map[string]http.HandlerFunc{
+		"429": func(response http.ResponseWriter, _ *http.Request) { response.WriteHeader(http.StatusTooManyRequests) },
+		"503": func(response http.ResponseWriter, _ *http.Request) {
+			response.WriteHeader(http.StatusServiceUnavailable)
+		},
+		"cut": func(response http.ResponseWriter, _ *http.Request) {
+			_, _ = response.Write([]byte{0})
+			_ = http.NewResponseController(response).Flush()
+			panic(http.ErrAbortHandler)
+		},
+	} {
+		image := marked(t, "whole")
+		manifest, err := image.Manifest()
+		check(t, err)
+		for part, ending := range map[string]string{"manifest": "/dev", "configuration": manifest.Config.Digest.Hex, "layer": manifest.Layers[0].Digest.Hex} {
+			f := newFixture(t)
+			f.push(image)
+			t.Run(name+" at the "+part, func(t *testing.T) {
+				t.Parallel()
+				var failed atomic.Bool
+				f.intercept = http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
+					if strings.HasSuffix(request.URL.Path, ending) && !failed.Swap(true) {
+						fail(response, request)
+						return
+					}
+					f.registry.ServeHTTP(response, request)
+				})
+				got, err := f.try()
+				if err != nil || read(got, "/mark") != "whole" || !failed.Load() {
+					t.Errorf("got %v; the registry failed: %t", err, failed.Load())
+				}
+			})
+		}
+	}
+}
+
+// The script stands in for nerdctl, whose save does not take the ID that its inspect prints.
+func TestNerdctlIsAskedByName(t *testing.T) {
+	f, dir, image := newFixture(t), t.TempDir(), marked(t, "local")
+	id, err := image.ConfigName()
+	check(t, err)
+	archive := filepath.Join(dir, "image.tar")
+	script := fmt.Sprintf("#!/bin/sh\n[ $1 = image ] && exec echo %s\n[ $4 = mine:dev ] && cp '%s' \"$3\"\n", id, archive)
+	check(t, os.WriteFile(filepath.Join(dir, "nerdctl"), []byte(script), 0o755))
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	f.Engines = []string{"nerdctl"}
+	f.name("mine:dev")
+
+	check(t, tarball.WriteToFile(archive, f.reference.parsed, marked(t, "rebuilt")))
+	f.refuses("its tag moved")
+	check(t, tarball.WriteToFile(archive, f.reference.parsed, image))
+	if got := read(f.get(), "/mark"); got != "local" {
+		t.Errorf("got %q", got)
 	}
 }
 

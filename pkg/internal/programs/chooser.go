@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/artifact"
@@ -36,7 +37,9 @@ type Chooser struct {
 }
 
 func (c Chooser) cache() artifact.Cache {
-	return artifact.Cache{Dir: cmp.Or(c.Options.CacheDir, c.DefaultCache)}
+	return artifact.Cache{Dir: cmp.Or(c.Options.CacheDir, c.DefaultCache), OnRetry: func(cause error, delay time.Duration) {
+		c.Console.Warn(fmt.Sprintf("%v; trying again in %s", cause, delay.Round(100*time.Millisecond)))
+	}}
 }
 
 func (c Chooser) mirrors() artifact.Mirrors {

@@ -3,6 +3,7 @@ package programs
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -35,6 +36,9 @@ func (c Chooser) fetch(ctx context.Context, set skew.Set, remedy func(failed ske
 	for index, choice := range set {
 		if choice.Source != skew.Download {
 			continue
+		}
+		if err := c.mirrors().CheckPublished(choice.Name, choice.Version, runtime.GOOS, runtime.GOARCH); err != nil {
+			return nil, fmt.Errorf("%w\n%s", err, remedy(choice))
 		}
 		if c.LookOnly {
 			set[index].Location = c.Reference(choice)
