@@ -110,6 +110,21 @@ func TestMountOptionKeepsAPathWhole(t *testing.T) {
 	}
 }
 
+func TestNerdctlMountsAreNotCSV(t *testing.T) {
+	spec := Spec{Mounts: []Mount{{`/a,"b"`, true}}, Volumes: []Volume{{Mount{Path: "/c"}, "/d,e"}}}
+	box := Container{Engine: "nerdctl"}
+	if got, want := strings.Join(box.Command(spec), " "), ` --volume=/a,"b":/a,"b" --volume=/c:/d,e:ro `; !strings.Contains(got, want) || box.Engine.checkMounts(spec) != nil {
+		t.Errorf("got %s, want it to be allowed and to have %s", got, want)
+	}
+	spec.Volumes[0].At = "/d:e"
+	if err := box.Engine.checkMounts(spec); err == nil || !strings.Contains(err.Error(), "/d:e, as the path has a colon") {
+		t.Errorf("got %v", err)
+	}
+	if err := Engine("podman").checkMounts(spec); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestOnlyBoundListenersAreOpened(t *testing.T) {
 	planned := &plan.Plan{ControlAddress: "0.0.0.0:1", Components: []plan.Component{
 		{Name: "kube-apiserver", Listeners: control.Listeners{{Address: "127.0.0.1:2"}}},

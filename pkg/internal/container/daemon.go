@@ -30,20 +30,24 @@ func DaemonSpec(dir state.Dir, stored *v1alpha1.KwokctlConfiguration, planned *p
 		return Spec{}, err
 	}
 	portsText, err := json.Marshal(chosen)
+	if err != nil {
+		return Spec{}, err
+	}
 	simulator, _ := planned.Component(config.KwokController)
 	mounts := Mounts(dir, stored, planned)
 	volumes := slices.DeleteFunc(Volumes(planned, mounts), func(v Volume) bool {
 		_, err := os.Stat(v.Path)
 		return err != nil
 	})
-	return Spec{
+	spec := Spec{
 		Network:   stored.Options.Network,
 		Published: []Port{{stored.Options.KubeApiserverBindAddress, stored.Options.KubeApiserverPort}, {TunnelHost, chosen.Tunnel}},
 		Mounts:    mounts,
 		Volumes:   volumes,
 		Env:       append(namedVariables(dir), simulator.Env...),
 		Args:      []string{control.DaemonCommand, string(dir), string(handoverText), string(portsText)},
-	}, err
+	}
+	return spec, Engine(stored.Options.Runtime).checkMounts(spec)
 }
 
 var word = regexp.MustCompile(`\w+`)

@@ -156,6 +156,7 @@ func (e Engine) has(ctx context.Context, reference string) bool {
 }
 
 // provide gives the engine the image under a tag, and copies it only if no other cluster has.
+// nerdctl finds no image by its configuration's digest, so it is sent the image once for each cluster.
 func (e Engine) provide(ctx context.Context, i image, tag string) error {
 	if e.run(ctx, "tag", i.id(), tag) == nil || e.has(ctx, tag) {
 		return nil

@@ -60,10 +60,10 @@ func (c Container) Command(spec Spec) []string {
 		words = append(words, "--tmpfs=/tmp:exec,mode=1777")
 	}
 	for _, mount := range spec.Mounts {
-		words = append(words, "--mount="+mount.option(mount.Path))
+		words = append(words, c.Engine.mountFlag(mount, mount.Path))
 	}
 	for _, volume := range spec.Volumes {
-		words = append(words, "--mount="+volume.option(volume.At))
+		words = append(words, c.Engine.mountFlag(volume.Mount, volume.At))
 	}
 	if c.Engine == config.Docker {
 		// Docker adds the proxies of its own configuration, which would catch traffic for made-up addresses.
@@ -73,6 +73,34 @@ func (c Container) Command(spec Spec) []string {
 		words = append(words, "--env="+variable)
 	}
 	return slices.Concat(words, []string{c.Image}, spec.Args)
+}
+
+// mountFlag gives nerdctl a --volume, as its --mount is not CSV: it splits at every comma, and keeps quotes.
+func (e Engine) mountFlag(m Mount, target string) string {
+	switch {
+	case e != config.Nerdctl:
+		return "--mount=" + m.option(target)
+	case m.Writable:
+		return "--volume=" + m.Path + ":" + target
+	}
+	return "--volume=" + m.Path + ":" + target + ":ro"
+}
+
+// checkMounts refuses a path that the engine would split. nerdctl does so at a colon, with either flag.
+func (e Engine) checkMounts(spec Spec) error {
+	var paths []string
+	for _, mount := range spec.Mounts {
+		paths = append(paths, mount.Path)
+	}
+	for _, volume := range spec.Volumes {
+		paths = append(paths, volume.Path, volume.At)
+	}
+	for _, path := range paths {
+		if e == config.Nerdctl && strings.Contains(path, ":") {
+			return fmt.Errorf("nerdctl cannot mount %s, as the path has a colon: use another path, or another runtime", path)
+		}
+	}
+	return nil
 }
 
 // option is a line of CSV, so that a path may hold a comma or a colon.
