@@ -17,7 +17,7 @@ cat >"$HOME/bin/gh" <<'EOF'
 #!/bin/sh
 if [ "$2" = view ]; then exec cat "$HOME/is-draft"; fi
 echo "${0##*/} $*" >>"$HOME/calls"
-[ ! -e "$HOME/${0##*/}-fails" ]
+[ ! -e "$HOME/${0##*/}-$1-fails" ]
 EOF
 chmod +x "$HOME/bin/gh" release/*
 mkdir images
@@ -100,6 +100,7 @@ func TestPublishShowsTheReleaseLast(t *testing.T) {
 			r := newRepository(t, test.version)
 			r.must("git tag " + test.otherTag + "; " + publish)
 			want := strings.Join([]string{
+				"push --check VERSION_ amd64 arm64",
 				"gh release create VERSION_ --draft --verify-tag --generate-notes --title=VERSION_ --prerelease=" + test.prerelease,
 				"gh release upload VERSION_ --clobber " + r.must("echo dist/*"),
 				"push VERSION_ amd64 arm64",
@@ -117,14 +118,27 @@ func TestPublishShowsTheReleaseLast(t *testing.T) {
 
 func TestPublishGoesOnAfterAFailure(t *testing.T) {
 	r := newRepository(t, "v0.1.0")
-	r.must(`touch "$HOME/push-fails"`)
+	r.must(`touch "$HOME/push-v0.1.0-fails"`)
 	r.refuse(publish, "")
-	if calls, tags := r.calls(), r.pushedTags(); strings.Contains(calls, "--draft=false") || tags != "" {
-		t.Fatalf("with no images, it pushed the tags %q and called:\n%s", tags, calls)
+	if calls := r.calls(); strings.Contains(calls, "--draft=false") {
+		t.Fatalf("with no images, it called:\n%s", calls)
 	}
-	r.must(`rm "$HOME/push-fails"; echo true >"$HOME/is-draft"; ` + publish)
+	r.must(`rm "$HOME/push-v0.1.0-fails"; echo true >"$HOME/is-draft"; ` + publish)
 	if calls := r.calls(); strings.Count(calls, "release create") != 1 || !strings.Contains(calls, "--draft=false") {
 		t.Errorf("want one draft, which is then published:\n%s", calls)
+	}
+}
+
+func TestRefusedTagPublishesNothing(t *testing.T) {
+	r := newRepository(t, "v0.1.0")
+	const refuseTags = `mkdir -p "$HOME/origin/hooks"; ln -s "$(type -P false)" "$HOME/origin/hooks/pre-receive"; `
+	r.refuse(refuseTags+publish, "Push it with your own credentials")
+	if calls := r.calls(); strings.Contains(calls, "push v0.1.0") || strings.Contains(calls, "--draft=false") {
+		t.Fatalf("it went on:\n%s", calls)
+	}
+	r.must(`rm "$HOME/origin/hooks/pre-receive"; git tag -a -m Mine pkg/kwoktest/v0.1.0; git push origin pkg/kwoktest/v0.1.0; ` + refuseTags + publish)
+	if calls := r.calls(); !strings.Contains(calls, "--draft=false") {
+		t.Errorf("with the tag pushed by hand, it called only:\n%s", calls)
 	}
 }
 
@@ -136,12 +150,15 @@ func TestPublishRefuses(t *testing.T) {
 		"another build":       {"git tag v0.2.0; VERSION=v0.2.0", "another version than v0.2.0"},
 		"a changed file":      {"echo more >dist/kwok-linux-amd64", "has changed"},
 		"a published release": {`echo false >"$HOME/is-draft"`, "Tag a new version"},
+		"no right to push":    {`touch "$HOME/push---check-fails"`, ""},
+		"a taken module tag":  {`git push -q origin "$(git commit-tree -m Other HEAD^{tree}):refs/tags/pkg/kwoktest/v0.1.0"`, "at another commit"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRepository(t, "v0.1.0")
-			r.refuse(test.change+"; "+publish, test.reason)
-			if left := r.calls() + r.pushedTags(); left != "" {
-				t.Errorf("it went on:\n%s", left)
+			r.refuse(test.change+`; git ls-remote --tags origin >"$HOME/before"; `+publish, test.reason)
+			before := r.must(`cat "$HOME/before"`)
+			if calls, tags := r.calls(), r.pushedTags(); strings.Contains(calls, "gh ") || strings.Contains(calls, "push v") || tags != before {
+				t.Errorf("it went on:\n%s\n%s", calls, tags)
 			}
 		})
 	}

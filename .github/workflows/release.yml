@@ -41,5 +41,7 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
+          # One file of credentials, for podman and for the check of the registry.
+          export DOCKER_CONFIG=$RUNNER_TEMP REGISTRY_AUTH_FILE=$RUNNER_TEMP/config.json
           podman login --username "$GITHUB_ACTOR" --password-stdin ghcr.io <<<"$GH_TOKEN"
           release/publish "$GITHUB_REF_NAME"
