@@ -117,6 +117,8 @@ func (s shipped) await(container string, times int) (address string) {
 	if !poll(func() bool { return strings.Count(s.logs(container), "Running in the foreground") == times }) || !s.healthy(container) {
 		s.t.Fatal("the container does not become healthy")
 	}
+	// Test libraries wait for this line, on stdout.
+	s.expect(s.podman("logs", container), `(?m)^Starting to serve on \[::\]:8080$`)
 	address = s.podman("port", container, "8080")
 	s.expect(address, `^127\.0\.0\.1:\d+$`)
 	return address

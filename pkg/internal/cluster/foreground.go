@@ -5,8 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
+	"slices"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 )
@@ -27,9 +31,27 @@ func (m *Manager) Foreground(ctx context.Context, name string, options CreateOpt
 		return err
 	}
 	return m.run(context.WithoutCancel(ctx), quick(func() error {
+		if err := m.announceInsecurePort(dir); err != nil {
+			return err
+		}
 		m.Console.Info("Running in the foreground; Ctrl-C or SIGTERM stops the cluster and keeps its data")
 		return m.attend(ctx, dir)
 	}, remark("Wait for the cluster to end, and stop it on SIGINT, SIGTERM or SIGHUP")))
+}
+
+// announceInsecurePort prints the line with which `kubectl proxy` starts. Early images of kwok ended
+// their start with that command, so test libraries wait for the line on the container's stdout.
+func (m *Manager) announceInsecurePort(dir state.Dir) error {
+	stored, err := dir.Load()
+	if err != nil || !slices.Contains(stored.Options.Components, config.InsecureProxy) {
+		return err
+	}
+	host := stored.Options.BindAddress
+	if net.ParseIP(host).IsUnspecified() {
+		host = net.IPv6unspecified.String() // Go listens on both families.
+	}
+	_, err = fmt.Fprintln(m.Console.Out, "Starting to serve on", ports.Address(host, stored.Options.KubeApiserverInsecurePort))
+	return err
 }
 
 func (m *Manager) attend(ctx context.Context, dir state.Dir) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
 	"github.com/kwokctl/kwokctl/pkg/internal/ports"
 )
@@ -15,7 +16,7 @@ func (c *Cluster) reservePort(reserved *ports.Reservations) error {
 	var err error
 	if c.Config.Status.AutomaticPort {
 		used := c.storedPorts()
-		options.KubeApiserverPort, err = reserved.Public(options.KubeApiserverBindAddress, func(port uint32) bool { return used[port] })
+		options.KubeApiserverPort, err = reserved.Public(options.KubeApiserverBindAddress, firstAPIServerPort(*options), func(port uint32) bool { return used[port] })
 	} else {
 		err = reserved.Reserve(options.KubeApiserverBindAddress, options.KubeApiserverPort)
 	}
@@ -23,6 +24,18 @@ func (c *Cluster) reservePort(reserved *ports.Reservations) error {
 		return ports.Remedy(err, "--kube-apiserver-port")
 	}
 	return nil
+}
+
+// firstAPIServerPort is the one that kwok gives a first cluster, which scripts rely on.
+// Its binary runtime chooses etcd's two ports before the API server's.
+func firstAPIServerPort(options v1alpha1.KwokctlOptions) uint32 {
+	first := uint32(ports.FirstPublic)
+	for _, given := range []uint32{options.EtcdPeerPort, options.EtcdPort} {
+		if options.Runtime == config.Binary && given == 0 {
+			first--
+		}
+	}
+	return first
 }
 
 // storedPorts are those that a cluster of this work directory, running or not, counts on.

@@ -14,7 +14,8 @@ import (
 
 // Both ranges lie below the ports that systems give to outgoing connections.
 const (
-	firstPublic  = 32766
+	// FirstPublic is the first port that kwok gives out.
+	FirstPublic  = 32766
 	lastPublic   = 30000
 	firstPrivate = 20000
 	privateCount = 10000
@@ -30,10 +31,10 @@ type Reservations struct {
 	tokens []io.Closer
 }
 
-// Public reserves the first free port counting down from 32766, skipping
+// Public reserves the first free port counting down from first, skipping
 // those for which used is true.
-func (r *Reservations) Public(host string, used func(port uint32) bool) (uint32, error) {
-	for port := uint32(firstPublic); port >= lastPublic; port-- {
+func (r *Reservations) Public(host string, first uint32, used func(port uint32) bool) (uint32, error) {
+	for port := first; port >= lastPublic; port-- {
 		if used(port) {
 			continue
 		}
@@ -41,7 +42,7 @@ func (r *Reservations) Public(host string, used func(port uint32) bool) (uint32,
 			return port, err
 		}
 	}
-	return 0, fmt.Errorf("no free port on %s between %d and %d", host, lastPublic, firstPublic)
+	return 0, fmt.Errorf("no free port on %s between %d and %d", host, lastPublic, first)
 }
 
 // Private reserves a port that no one needs to predict.

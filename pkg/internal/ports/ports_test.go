@@ -45,12 +45,12 @@ func TestPublicCountsDownPastUsedPorts(t *testing.T) {
 	var reservations Reservations
 	defer reservations.Release()
 	used := func(port uint32) bool { return port > 31000 }
-	first, firstErr := reservations.Public(loopback, used)
-	second, secondErr := reservations.Public(loopback, used)
+	first, firstErr := reservations.Public(loopback, FirstPublic, used)
+	second, secondErr := reservations.Public(loopback, FirstPublic, used)
 	if err := errors.Join(firstErr, secondErr); err != nil || used(first) || second >= first {
 		t.Errorf("got %d, then %d, and %v", first, second, err)
 	}
-	if port, err := reservations.Public(loopback, func(uint32) bool { return true }); err == nil {
+	if port, err := reservations.Public(loopback, FirstPublic, func(uint32) bool { return true }); err == nil {
 		t.Errorf("got %d though all are used", port)
 	}
 }
