@@ -33,6 +33,7 @@ import (
 //	[!] finish JOB [SIGNAL]           signal a job, and wait for its end
 //	freeport VAR...                   choose loopback ports that nothing will take
 //	holdport PORT                     listen on a loopback port until the story ends
+//	proxy VAR                         serve HTTP CONNECT on a new Unix socket: to loopback, and with status 418 for all else
 //	untouched PORT                    check that nothing has connected to a held port
 //	[!] https CA PAIR URL             GET with PAIR.crt and PAIR.key, or - for none; print status and body
 //	mirror                            serve ./mirror at $MIRROR in place of the release sites, and list what is asked in ./requests
@@ -90,6 +91,7 @@ func storyParams(t *testing.T) testscript.Params {
 			"finish":     negatable(1, (*story).finish),
 			"freeport":   plain(1, (*story).freePort),
 			"holdport":   plain(1, (*story).holdPort),
+			"proxy":      plain(1, (*story).proxy),
 			"untouched":  plain(1, (*story).untouched),
 			"https":      negatable(3, (*story).https),
 			"mirror":     plain(0, (*story).mirror),

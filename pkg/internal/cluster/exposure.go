@@ -27,6 +27,9 @@ func openings(cluster *v1alpha1.KwokctlConfiguration) []string {
 	if plan.InsecureURL(options) != "" {
 		warnings = append(warnings, fmt.Sprintf("port %d is unauthenticated: it gives %s an administrator's rights",
 			options.KubeApiserverInsecurePort, whoReaches(options.BindAddress)))
+		if origins := plan.AllowedOrigins(cluster); len(origins) > 0 {
+			warnings = append(warnings, "web pages whose origin matches "+strings.Join(origins, " or ")+" get those rights too")
+		}
 	}
 	if !*options.KubeAuthorization {
 		warnings = append(warnings, noAuthorization)

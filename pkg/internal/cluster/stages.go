@@ -15,6 +15,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/scale"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
 	"github.com/kwokctl/kwokctl/pkg/internal/stage"
 )
 
@@ -96,7 +97,8 @@ func (c *Cluster) registeredNode(ctx context.Context, selector string) (node *co
 			return false, err
 		}
 		node = &list.Items[0]
-		return node.Spec.PodCIDR != "", nil
+		// The range alone may be the controller manager's.
+		return node.Spec.PodCIDR != "" && node.Annotations[rule.RecordAnnotation] != "", nil
 	})
 	return node, timedOut(ctx, err, "waiting for a node with the label "+selector+" to get its pod range")
 }

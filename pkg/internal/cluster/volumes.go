@@ -75,6 +75,17 @@ func (c *Cluster) reaches(component string, volume v1alpha1.Volume, inputs []pla
 		return described.Image != "" && imagestore.DirOf(described.Path) == "" // A dry run has not seen the image.
 	}
 	texts := slices.Concat(process.Args, process.Env, []string{process.Dir})
+	// The plan puts files of its own in place of some that these name.
+	for _, patch := range c.Config.ComponentsPatches {
+		for _, arg := range patch.ExtraArgs {
+			if patch.Name == component && arg.Value != nil {
+				texts = append(texts, *arg.Value)
+			}
+		}
+	}
+	if component == config.KubeApiserver {
+		texts = append(texts, c.Config.Status.EgressConfig)
+	}
 	for _, file := range inputs {
 		if component == config.KubeScheduler && file.Path == c.Dir.SchedulerConfig() {
 			texts = append(texts, plan.SchedulerConfig(c.Config), string(file.Content))

@@ -58,7 +58,7 @@ func (l *loader) checkForwarding() {
 	}
 	for _, text := range l.options.ForwardAllow {
 		allowed, _, _ := ParseForwardAllow(text) // checkForwardAllow has reported an error.
-		for _, field := range []string{"podCIDR", "serviceCIDR", "nodeCIDR"} {
+		for _, field := range rangeFields() {
 			ranges, _ := ParseCIDRs(l.fields[field].String())
 			for _, simulated := range ranges {
 				if simulated.Overlaps(allowed) && simulated.Bits() <= allowed.Bits() {

@@ -96,9 +96,6 @@ func (l *loader) resolve(flags *Flags) (*Loaded, error) {
 	l.checkOptions()
 	l.checkPorts()
 	l.checkEtcdListeners()
-	l.checkRanges()
-	l.checkFamilies()
-	l.checkForwarding()
 	l.resolveRuntime()
 	l.checkContainer()
 	l.resolveEtcdArchive()
@@ -114,6 +111,10 @@ func (l *loader) resolve(flags *Flags) (*Loaded, error) {
 	l.resolveHeartbeat()
 	l.resolvePatches()
 	l.applyVolumes()
+	l.resolveRanges()
+	l.checkForwarding()
+	l.checkArgs()
+	l.resolveEgress()
 	if len(l.problems) == 0 {
 		l.checkHeartbeat()
 	}

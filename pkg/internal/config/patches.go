@@ -111,7 +111,7 @@ func isPath(key, value string) bool {
 			return true
 		}
 	}
-	for _, suffix := range []string{"file", "-path", "-dir", "config"} {
+	for _, suffix := range []string{"file", "-path", "-dir", "config", "-certificate", "-key"} {
 		if strings.HasSuffix(key, suffix) {
 			_, err := os.Stat(value)
 			return err == nil

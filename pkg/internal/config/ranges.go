@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -50,6 +51,52 @@ func checkCIDRs(text string) error {
 	return nil
 }
 
+func rangeFields() []string { return []string{"podCIDR", "serviceCIDR", "nodeCIDR"} }
+
+// resolveRanges settles the three ranges. It must follow resolvePatches.
+func (l *loader) resolveRanges() {
+	l.adoptClusterCIDR()
+	l.chooseDefaultRanges()
+	l.checkRanges()
+	l.checkFamilies()
+	l.checkNodeRanges()
+}
+
+// adoptClusterCIDR makes the controller manager's range that of the pods. Upstream ignores it unless it allocates.
+func (l *loader) adoptClusterCIDR() {
+	if text, origin := l.arg(KubeControllerManager, "cluster-cidr"); origin != "" && AllocatesNodeRanges(&l.Cluster) {
+		l.options.PodCIDR, l.origins["podCIDR"] = text, origin
+		if err := checkCIDRs(text); err != nil {
+			l.fail(origin, err)
+		}
+	}
+}
+
+// checkNodeRanges refuses more nodes than the controller manager has ranges for.
+func (l *loader) checkNodeRanges() {
+	if !AllocatesNodeRanges(&l.Cluster) {
+		return
+	}
+	ranges, _ := ParseCIDRs(l.options.PodCIDR) // checkCIDRs has reported an error.
+	for _, prefix := range ranges {
+		flag, size := "node-cidr-mask-size-ipv4", 24
+		if prefix.Addr().Is6() {
+			flag, size = "node-cidr-mask-size-ipv6", 64
+		}
+		for _, key := range []string{flag, "node-cidr-mask-size"} {
+			text, _ := l.arg(KubeControllerManager, key)
+			if given, _ := strconv.Atoi(text); given > 0 {
+				flag, size = key, given
+			}
+		}
+		// Upstream refuses a mask that is shorter than the range's.
+		if bits := size - prefix.Bits(); bits >= 0 && bits < 31 && int64(l.options.Nodes) > 1<<bits {
+			l.fail(l.name("nodes"), fmt.Errorf("%s (%s) holds the /%d ranges of %d nodes only; give a larger range, or a larger %s=%s",
+				prefix, l.name("podCIDR"), size, 1<<bits, KubeControllerManager, flag))
+		}
+	}
+}
+
 // checkRanges holds the ranges against each other and against the number of nodes.
 func (l *loader) checkRanges() {
 	type owned struct {
@@ -57,13 +104,17 @@ func (l *loader) checkRanges() {
 		prefix netip.Prefix
 	}
 	var earlier []owned
-	for _, field := range []string{"podCIDR", "serviceCIDR", "nodeCIDR"} {
+	for _, field := range rangeFields() {
 		ranges, _ := ParseCIDRs(l.fields[field].String()) // checkCIDRs has reported an error.
 		for _, prefix := range ranges {
 			for _, other := range earlier {
 				if prefix.Overlaps(other.prefix) {
 					l.fail(l.name(field), fmt.Errorf("%s overlaps %s (%s); change one of them", prefix, other.prefix, l.name(other.field)))
 				}
+			}
+			if address := AdvertisedAddress(&l.Cluster); prefix.Contains(address) {
+				_, origin := l.arg(KubeApiserver, "advertise-address")
+				l.fail(origin, fmt.Errorf("%s lies in %s (%s); change one of them", address, prefix, l.name(field)))
 			}
 			earlier = append(earlier, owned{field, prefix})
 			// The first and the last address of a range are not for hosts.

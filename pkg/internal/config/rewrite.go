@@ -44,10 +44,12 @@ func View(sources Sources) (Rewritten, error) {
 func (l *loader) merged() v1alpha1.KwokctlConfiguration {
 	merged := l.Cluster
 	// Written out, these defaults would win over, or contradict, the setting that they now give way to.
-	_, hasPool := podPool(l.controller.CIDR)
+	rangesMayMove := l.rangesMayMove()
 	for field, givesWay := range map[string]bool{
 		"runtime":         len(l.options.Runtimes) > 0,
-		"podCIDR":         l.controller.CIDR != "" && hasPool,
+		"podCIDR":         rangesMayMove,
+		"serviceCIDR":     rangesMayMove,
+		"nodeCIDR":        rangesMayMove,
 		"simulateMetrics": slices.Contains(l.options.Disable, MetricsServer),
 	} {
 		if givesWay && l.origins[field] == "" {

@@ -59,6 +59,13 @@ func Mounts(dir state.Dir, stored *v1alpha1.KwokctlConfiguration, planned *plan.
 			}
 		}
 	}
+	for _, file := range planned.Files {
+		for _, path := range file.Includes {
+			if !within(path, string(dir)) && !slices.ContainsFunc(declared, func(m Mount) bool { return within(path, m.Path) }) {
+				set.add(path, false)
+			}
+		}
+	}
 	set.addStreams(planned.Simulator.Kwok)
 	return set.outermost()
 }

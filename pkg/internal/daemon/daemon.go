@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -183,6 +184,13 @@ var errStopped = errors.New("asked to stop")
 // writeFiles skips files that are as planned, which is the usual case and saves their fsyncs.
 func writeFiles(files []plan.File) error {
 	for _, file := range files {
+		for _, path := range file.Includes {
+			included, err := os.ReadFile(path)
+			if err != nil {
+				return err
+			}
+			file.Content = slices.Concat(file.Content, included, []byte("\n"))
+		}
 		if current, err := os.ReadFile(file.Path); err == nil && bytes.Equal(current, file.Content) {
 			continue
 		}

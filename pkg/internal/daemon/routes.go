@@ -2,12 +2,14 @@ package daemon
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
 	"sync"
 	"time"
 
+	"k8s.io/client-go/util/cert"
 	"k8s.io/utils/clock"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/egress"
@@ -34,20 +36,20 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 	pairs := pki.Dir(l.dir.PKI())
 	var routes []egress.Route
 	if l.plan.Metrics {
-		tlsConfig, err := pairs.MutualTLS(pki.Internal, pki.FrontProxyCA)
+		tlsConfig, err := serverTLS(pairs, pki.FrontProxyCA, l.plan.ProxyClient)
 		if err != nil {
 			return nil, err
 		}
 		take := egress.HTTPS(life, tlsConfig, metricsapi.NewHandler(cluster, meter), logger)
 		routes = append(routes, func(_ context.Context, address string) (func(net.Conn), error) {
-			if !metricsapi.IsAddress(address) {
+			if !metricsapi.IsAddress(address, l.plan.MetricsEndpoint) {
 				return nil, nil
 			}
 			return take, nil
 		})
 	}
 	if l.plan.Logs || kubelet.HasStreams(l.plan.Simulator.Kwok) || l.scrapes.HasMetrics(l.plan.Simulator.Kwok) {
-		tlsConfig, err := pairs.MutualTLS(pki.Internal, pki.InternalCA)
+		tlsConfig, err := serverTLS(pairs, pki.InternalCA, l.plan.KubeletClient)
 		if err != nil {
 			return nil, err
 		}
@@ -70,6 +72,20 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 	return routes, nil
 }
 
+// serverTLS admits the clients of an authority, and the certificate in clientFile unless that is empty.
+func serverTLS(pairs pki.Dir, authority, clientFile string) (*tls.Config, error) {
+	config, err := pairs.MutualTLS(pki.Internal, authority)
+	if err != nil || clientFile == "" {
+		return config, err
+	}
+	chain, err := cert.CertsFromFile(clientFile)
+	if err != nil {
+		return nil, fmt.Errorf("read the API server's client certificate: %w", err)
+	}
+	config.ClientCAs.AddCert(chain[0])
+	return config, nil
+}
+
 // registerMetrics makes the API server's record of the metrics API agree with the plan.
 func (l *launcher) registerMetrics(ctx context.Context, logger *slog.Logger) error {
 	isNew := l.dir.IsUnfinished() && !l.plan.FromSnapshot
@@ -86,7 +102,7 @@ func (l *launcher) registerMetrics(ctx context.Context, logger *slog.Logger) err
 		return err
 	}
 	if l.plan.Metrics {
-		err = registrar.Register(ctx, l.plan.RoutesToEndpoints)
+		err = registrar.Register(ctx, l.plan.MetricsEndpoint)
 	} else {
 		err = registrar.Withdraw(ctx)
 	}

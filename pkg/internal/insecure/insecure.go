@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +25,8 @@ type Options struct {
 	Address string
 	// Names are the host names, besides localhost, by which a listener on loopback may be called.
 	Names []string
+	// Origins match the other origins whose pages are let in. The API server adds the CORS headers.
+	Origins []*regexp.Regexp
 }
 
 // Serve passes requests on to server until ctx ends. It calls listening once it accepts them.
@@ -70,12 +73,19 @@ func (o Options) guard(next http.Handler) http.Handler {
 		switch {
 		case !o.answersTo(r.Host):
 			http.Error(w, "the insecure port does not answer to this host name; use 127.0.0.1, or create the cluster with that name as --cert-san", http.StatusForbidden)
+		case o.allows(r.Header.Get("Origin")):
+			next.ServeHTTP(w, r)
 		case err != nil || (origin.String() != "" && origin.Host != r.Host) || r.Header.Get("Sec-Fetch-Site") == "cross-site":
-			http.Error(w, "the insecure port does not answer web pages of other origins", http.StatusForbidden)
+			http.Error(w, "the insecure port does not answer web pages of other origins; to let one in, create the cluster with --extra-args kube-apiserver=cors-allowed-origins=PATTERN", http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+// allows matches an origin as the API server does.
+func (o Options) allows(origin string) bool {
+	return origin != "" && slices.ContainsFunc(o.Origins, func(pattern *regexp.Regexp) bool { return pattern.MatchString(origin) })
 }
 
 // answersTo is false for a name that somebody else's DNS could point at loopback.

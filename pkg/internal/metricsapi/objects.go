@@ -2,6 +2,7 @@ package metricsapi
 
 import (
 	"encoding/json"
+	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -17,16 +18,15 @@ const (
 	serviceName    = "kwokctl-metrics"
 	roleName       = "kwokctl:aggregated-metrics-reader"
 
-	// Both are reserved, so that nothing real has them. Only the egress socket sees them.
+	// The domain is reserved, so that nothing real has it. Only the egress socket sees it.
 	externalName = "metrics.kwokctl.invalid"
-	// EndpointIP is the API's address where the API server routes to endpoints.
-	EndpointIP = "198.51.100.2"
-	port       = 443
+	port         = 443
 )
 
 // IsAddress reports whether the API server means this API by host:port.
-func IsAddress(address string) bool {
-	return address == externalName+":443" || address == EndpointIP+":443"
+// endpoint is as in Register.
+func IsAddress(address string, endpoint netip.Addr) bool {
+	return address == externalName+":443" || address == netip.AddrPortFrom(endpoint, port).String()
 }
 
 func isOurs(apiService *registration.APIService) bool {
@@ -77,19 +77,19 @@ func service(withEndpoints bool) *corev1.Service {
 	return object
 }
 
-func endpointSlice() *discoveryv1.EndpointSlice {
+func endpointSlice(endpoint netip.Addr) *discoveryv1.EndpointSlice {
 	return &discoveryv1.EndpointSlice{
 		ObjectMeta:  metav1.ObjectMeta{Name: serviceName, Labels: map[string]string{discoveryv1.LabelServiceName: serviceName}},
 		AddressType: discoveryv1.AddressTypeIPv4,
-		Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{EndpointIP}}},
+		Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{endpoint.String()}}},
 		Ports:       []discoveryv1.EndpointPort{{Port: new(int32(port))}},
 	}
 }
 
 //nolint:staticcheck // Older API servers route by Endpoints.
-func endpoints() *corev1.Endpoints {
+func endpoints(endpoint netip.Addr) *corev1.Endpoints {
 	return &corev1.Endpoints{
 		ObjectMeta: metav1.ObjectMeta{Name: serviceName, Labels: map[string]string{discoveryv1.LabelSkipMirror: "true"}},
-		Subsets:    []corev1.EndpointSubset{{Addresses: []corev1.EndpointAddress{{IP: EndpointIP}}, Ports: []corev1.EndpointPort{{Port: port}}}},
+		Subsets:    []corev1.EndpointSubset{{Addresses: []corev1.EndpointAddress{{IP: endpoint.String()}}, Ports: []corev1.EndpointPort{{Port: port}}}},
 	}
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -45,8 +47,9 @@ func NewRegistrar(connection *rest.Config) (*Registrar, error) {
 }
 
 // Register makes what is missing, and returns once clients can discover the
-// API. If the APIService is someone else's, it changes nothing.
-func (r *Registrar) Register(ctx context.Context, withEndpoints bool) error {
+// API. If the APIService is someone else's, it changes nothing. endpoint is the
+// API's made-up IPv4 address, and invalid unless the API server routes to endpoints.
+func (r *Registrar) Register(ctx context.Context, endpoint netip.Addr) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	switch current, err := r.apiServices.Get(ctx, apiServiceName, metav1.GetOptions{}); {
@@ -58,7 +61,7 @@ func (r *Registrar) Register(ctx context.Context, withEndpoints bool) error {
 	var group errgroup.Group
 	group.Go(func() error { return ensure(ctx, r.client.RbacV1().ClusterRoles(), role()) })
 	group.Go(func() error {
-		if err := r.ensureService(ctx, withEndpoints); err != nil {
+		if err := r.ensureService(ctx, endpoint); err != nil {
 			return err
 		}
 		wanted, err := apiService()
@@ -89,8 +92,8 @@ func (r *Registrar) Withdraw(ctx context.Context) error {
 	)
 }
 
-func (r *Registrar) ensureService(ctx context.Context, withEndpoints bool) error {
-	services, wanted := r.client.CoreV1().Services(metav1.NamespaceSystem), service(withEndpoints)
+func (r *Registrar) ensureService(ctx context.Context, endpoint netip.Addr) error {
+	services, wanted := r.client.CoreV1().Services(metav1.NamespaceSystem), service(endpoint.IsValid())
 	if current, err := services.Get(ctx, serviceName, metav1.GetOptions{}); err == nil && current.Spec.Type != wanted.Spec.Type {
 		if err := services.Delete(ctx, serviceName, metav1.DeleteOptions{}); err != nil {
 			return err
@@ -104,13 +107,22 @@ func (r *Registrar) ensureService(ctx context.Context, withEndpoints bool) error
 	if err != nil {
 		return err
 	}
-	if err := ensure(ctx, services, wanted); err != nil || !withEndpoints {
+	if err := ensure(ctx, services, wanted); err != nil || !endpoint.IsValid() {
 		return err
 	}
-	return errors.Join(
-		ensure(ctx, r.client.DiscoveryV1().EndpointSlices(metav1.NamespaceSystem), endpointSlice()),
-		ensure(ctx, r.client.CoreV1().Endpoints(metav1.NamespaceSystem), endpoints()),
-	)
+	sliceClient, endpointsClient := r.client.DiscoveryV1().EndpointSlices(metav1.NamespaceSystem), r.client.CoreV1().Endpoints(metav1.NamespaceSystem)
+	slice := endpointSlice(endpoint)
+	// The snapshot of a cluster with other ranges brings another address.
+	if current, err := sliceClient.Get(ctx, serviceName, metav1.GetOptions{}); err == nil && !equality.Semantic.DeepEqual(current.Endpoints, slice.Endpoints) {
+		err := errors.Join(
+			ignoreNotFound(endpointsClient.Delete(ctx, serviceName, metav1.DeleteOptions{})),
+			ignoreNotFound(sliceClient.Delete(ctx, serviceName, metav1.DeleteOptions{})),
+		)
+		if err != nil {
+			return err
+		}
+	}
+	return errors.Join(ensure(ctx, sliceClient, slice), ensure(ctx, endpointsClient, endpoints(endpoint)))
 }
 
 // awaitDiscovery waits for three things that follow each other: the condition,

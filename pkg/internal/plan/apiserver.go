@@ -12,13 +12,6 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 )
 
-// The API server refuses to advertise a loopback address and cannot guess one
-// without a default route. These are from the ranges kept for documentation.
-const (
-	advertisedIPv4 = "198.51.100.1"
-	advertisedIPv6 = "2001:db8:6443::1"
-)
-
 // ServerURL is where clients on this machine reach the API server.
 func ServerURL(options v1alpha1.KwokctlOptions) string {
 	return "https://" + ports.Address(ports.DialHost(options.KubeApiserverBindAddress), options.KubeApiserverPort)
@@ -43,7 +36,7 @@ func (b builder) apiServer() (Component, error) {
 	if err != nil {
 		return Component{}, err
 	}
-	services, err := config.ParseCIDRs(b.options.ServiceCIDR)
+	own, err := b.ownAddresses()
 	if err != nil {
 		return Component{}, err
 	}
@@ -51,7 +44,7 @@ func (b builder) apiServer() (Component, error) {
 	maps.Copy(args, defaults{
 		"bind-address":             b.options.KubeApiserverBindAddress,
 		"secure-port":              formatPort(b.options.KubeApiserverPort),
-		"advertise-address":        advertisedIPv4,
+		"advertise-address":        own.apiServer.String(),
 		"external-hostname":        ports.DialHost(b.options.KubeApiserverBindAddress),
 		"service-cluster-ip-range": b.options.ServiceCIDR,
 		"allow-privileged":         "true",
@@ -91,13 +84,18 @@ func (b builder) apiServer() (Component, error) {
 		// The user's address is where the engine publishes the port.
 		args["bind-address"] = "0.0.0.0"
 	}
-	if services[0].Addr().Is6() {
-		args["advertise-address"] = advertisedIPv6
+	if !config.AdvertisesEndpoint(b.cluster) {
+		// Any other reconciler refuses to start with such an address.
+		args["endpoint-reconciler-type"] = "none"
 	}
 	b.dropNewerArgs(config.KubeApiserver, args)
 	args.setIf("runtime-config", b.options.KubeRuntimeConfig)
-	extra := b.extraArgs(config.KubeApiserver)
+	extra := append(b.bundledArgs(config.KubeApiserver), b.tokenKeyArgs()...)
+	if b.cluster.Status.EgressConfig != "" {
+		extra = extra.without(config.EgressFlag) // Our file holds the user's.
+	}
 	b.addPolicyArgs(args, extra)
+	b.dropConflictingArgs(args, extra)
 
 	return Component{
 		Args:     args.with(extra).render(),
@@ -111,20 +109,10 @@ func (b builder) addPolicyArgs(args defaults, extra arguments) {
 	if !*b.options.KubeAuthorization {
 		args["authorization-mode"] = "AlwaysAllow"
 	}
-	// These are lists, or exclude each other, so ours gives way to the user's.
-	for ours, theirs := range map[string][]string{
-		"authorization-mode":     {"authorization-mode", "authorization-config"},
-		"etcd-servers":           {"etcd-servers"},
-		"service-account-issuer": {"service-account-issuer"},
-	} {
-		if slices.ContainsFunc(theirs, func(key string) bool { return extra.lastIndex(key) >= 0 }) {
-			delete(args, ours)
-		}
-	}
 	switch {
 	case !*b.options.KubeAdmission:
 		args["admission-control"] = ""
-	case !b.has(config.KubeControllerManager) && extra.lastIndex("admission-control") < 0:
+	case !b.has(config.KubeControllerManager) && !extra.has("admission-control"):
 		// Nothing would take the not-ready taint off a new node again.
 		args["disable-admission-plugins"] = "TaintNodesByCondition"
 	}
@@ -139,10 +127,44 @@ func (b builder) addPolicyArgs(args defaults, extra arguments) {
 	}
 }
 
+// dropConflictingArgs takes out those of our arguments that the user's would not replace by coming
+// later: lists that mean something else with our items in them, and flags that exclude each other.
+func (b builder) dropConflictingArgs(args defaults, extra arguments) {
+	for ours, theirs := range map[string][]string{
+		"authorization-mode":               {"authorization-mode", "authorization-config"},
+		"etcd-servers":                     {"etcd-servers"},
+		"kubelet-preferred-address-types":  {"kubelet-preferred-address-types"},
+		"service-account-issuer":           {"service-account-issuer"},
+		"service-account-key-file":         {"service-account-signing-endpoint"},
+		"service-account-signing-key-file": {"service-account-signing-endpoint"},
+	} {
+		if extra.has(theirs...) {
+			delete(args, ours)
+		}
+	}
+	list := func(key string) []string { return config.ListArg(b.cluster, config.KubeApiserver, key) }
+	// An empty list allows any name.
+	if extra.has("requestheader-allowed-names") && len(list("requestheader-allowed-names")) == 0 {
+		delete(args, "requestheader-allowed-names")
+	}
+	if slices.Contains(list("enable-admission-plugins"), args["disable-admission-plugins"]) {
+		delete(args, "disable-admission-plugins")
+	}
+	// Priority and fairness shares out the sum of these two, which may not be 0.
+	text, _ := extra.last("enable-priority-and-fairness")
+	if fairness, _ := strconv.ParseBool(text); fairness {
+		delete(args, "max-requests-inflight")
+		delete(args, "max-mutating-requests-inflight")
+	}
+}
+
 // kubeDefaults are the arguments that each of the three Kubernetes components gets.
 func (b builder) kubeDefaults(component string) defaults {
 	args := defaults{}
-	args.setIf("emulated-version", b.emulatedMinor(component))
+	// Upstream refuses a second one.
+	if !b.extraArgs(component).has("emulated-version") {
+		args.setIf("emulated-version", b.emulatedMinor(component))
+	}
 	args.setIf("feature-gates", b.options.KubeFeatureGates)
 	if level := b.cluster.Status.LogLevel; level < 0 {
 		args["v"] = strconv.Itoa(-level)

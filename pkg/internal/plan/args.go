@@ -49,6 +49,15 @@ func (a arguments) lastIndex(key string) int {
 	return -1
 }
 
+// has reports whether any of the flags is given.
+func (a arguments) has(keys ...string) bool {
+	return slices.ContainsFunc(a, func(argument argument) bool { return slices.Contains(keys, argument.Key) })
+}
+
+func (a arguments) without(key string) arguments {
+	return slices.DeleteFunc(slices.Clone(a), func(argument argument) bool { return argument.Key == key })
+}
+
 // last returns the value that a flag ends up with.
 func (a arguments) last(key string) (string, bool) {
 	index := a.lastIndex(key)

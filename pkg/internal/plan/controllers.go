@@ -30,6 +30,10 @@ func (b builder) controllerManager() Component {
 	// The default is under /usr/libexec, which the manager would create. Without the dot
 	// it would make this one again when removed, and so defeat an `rm -rf` of the cluster.
 	args["flex-volume-plugin-dir"] = b.dir.Path(".volume-plugins")
+	b.splitSigners(args)
+	if config.AllocatesNodeRanges(b.cluster) {
+		args["cluster-cidr"] = b.options.PodCIDR
+	}
 	return b.controller(config.KubeControllerManager, args, b.ports.ControllerManager, "/healthz")
 }
 
@@ -79,7 +83,7 @@ func (b builder) controller(name string, args defaults, port uint32, healthPath 
 		"authentication-skip-lookup": "true",
 		"client-ca-file":             b.pki.Cert(pki.CA),
 	}
-	extra := b.extraArgs(name)
+	extra := b.bundledArgs(name)
 	component := Component{
 		Args:        args.with(extra).render(),
 		ServingArgs: serving.with(nil).render(),

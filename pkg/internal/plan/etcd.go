@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"net"
@@ -29,17 +30,16 @@ func (b builder) etcd() (Component, error) {
 	if err != nil {
 		return Component{}, err
 	}
-	// A single member has no peer, so only this machine needs to reach that port.
-	peerURL := "https://" + ports.Address("127.0.0.1", b.ports.EtcdPeer)
+	member, peerURLs := b.etcdMember()
 	args := defaults{
-		"name":                        "kwok",
+		"name":                        member,
 		"data-dir":                    b.dir.EtcdData(),
 		"quota-backend-bytes":         strconv.FormatInt(quota.Value(), 10),
 		"listen-client-urls":          "https://" + b.address(b.ports.Etcd),
 		"advertise-client-urls":       clientURL,
-		"listen-peer-urls":            peerURL,
-		"initial-advertise-peer-urls": peerURL,
-		"initial-cluster":             "kwok=" + peerURL,
+		"listen-peer-urls":            b.etcdPeerURL(),
+		"initial-advertise-peer-urls": peerURLs,
+		"initial-cluster":             member + "=" + strings.ReplaceAll(peerURLs, ",", ","+member+"="),
 		"enable-grpc-gateway":         "false",
 		"log-level":                   etcdLogLevel(slog.Level(b.cluster.Status.LogLevel)),
 		// A lone member still sits out an election timeout, by default up to a second.
@@ -70,6 +70,29 @@ func (b builder) etcd() (Component, error) {
 		Args:  args.with(extra).render(),
 		Probe: Probe{URL: clientURL + "/health", Pair: pki.Internal, Authority: pki.InternalCA},
 	}, nil
+}
+
+// etcdPeerURL is on loopback, as a single member has no peer.
+func (b builder) etcdPeerURL() string {
+	return "https://" + ports.Address("127.0.0.1", b.ports.EtcdPeer)
+}
+
+// etcdMember returns the member's name and its advertised peer URLs. etcd checks
+// these against initial-cluster, so each of the three follows the user's others.
+func (b builder) etcdMember() (name, peerURLs string) {
+	extra := b.extraArgs(config.Etcd)
+	name, _ = extra.last("name")
+	initial, _ := extra.last("initial-cluster")
+	var listed []string
+	for entry := range strings.SplitSeq(initial, ",") {
+		if member, location, found := strings.Cut(entry, "="); found {
+			if name = cmp.Or(name, member); name == member {
+				listed = append(listed, location)
+			}
+		}
+	}
+	advertised, _ := extra.last("initial-advertise-peer-urls")
+	return cmp.Or(name, "kwok"), cmp.Or(advertised, strings.Join(listed, ","), b.etcdPeerURL())
 }
 
 // etcdURL is where etcd's clients reach it, also when the user moved its listener.

@@ -10,16 +10,6 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 )
 
-const egressConfig = `apiVersion: apiserver.k8s.io/v1beta1
-kind: EgressSelectorConfiguration
-egressSelections:
-- name: cluster
-  connection:
-    proxyProtocol: HTTPConnect
-    transport:
-      uds:
-        udsName: ` + state.EgressSocket + "\n"
-
 // Access is the kubeconfig entry that reaches a cluster with one of its pairs.
 func Access(options v1alpha1.KwokctlOptions, dir state.Dir, pair string) kubeconfig.Entry {
 	pairs := pki.Dir(dir.PKI())
@@ -33,7 +23,16 @@ func Access(options v1alpha1.KwokctlOptions, dir state.Dir, pair string) kubecon
 }
 
 func (b builder) files() ([]File, error) {
-	files := []File{{Path: b.dir.EgressConfig(), Content: []byte(egressConfig)}}
+	egress, err := b.egressFile()
+	if err != nil {
+		return nil, err
+	}
+	files := []File{egress}
+	for _, of := range bundles() {
+		if file, given := b.bundleFile(of); given {
+			files = append(files, file)
+		}
+	}
 	for _, pair := range []string{pki.Admin, config.KubeControllerManager, config.KubeScheduler, config.KwokController} {
 		path := b.dir.ComponentKubeconfig(pair)
 		if pair == pki.Admin {

@@ -2,6 +2,8 @@ package plan
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
@@ -25,6 +27,19 @@ func (b builder) insecureProxy() (Component, error) {
 	return Component{WaitsFor: []string{config.KubeApiserver}}, nil
 }
 
-func (b builder) insecureOptions() insecure.Options {
-	return insecure.Options{Address: b.address(b.options.KubeApiserverInsecurePort), Names: b.options.KubeApiserverCertSANs}
+// AllowedOrigins are the patterns of the web origins whose pages the user lets call the API server.
+func AllowedOrigins(cluster *v1alpha1.KwokctlConfiguration) []string {
+	return config.ListArg(cluster, config.KubeApiserver, "cors-allowed-origins")
+}
+
+func (b builder) insecureOptions() (insecure.Options, error) {
+	options := insecure.Options{Address: b.address(b.options.KubeApiserverInsecurePort), Names: b.options.KubeApiserverCertSANs}
+	for _, text := range AllowedOrigins(b.cluster) {
+		pattern, err := regexp.Compile(text)
+		if err != nil {
+			return options, fmt.Errorf("%s: cors-allowed-origins: %w", config.KubeApiserver, err)
+		}
+		options.Origins = append(options.Origins, pattern)
+	}
+	return options, nil
 }

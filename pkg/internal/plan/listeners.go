@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"net/url"
+	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
@@ -21,7 +22,9 @@ func (b builder) listeners(name string, probe Probe) control.Listeners {
 	}
 	switch name {
 	case config.Etcd:
-		return append(at("http", 2379, probe.URL), at("peer-http", 2380, "//"+ports.Address("127.0.0.1", b.ports.EtcdPeer))...)
+		peers, _ := b.extraArgs(name).last("listen-peer-urls")
+		peer, _, _ := strings.Cut(cmp.Or(peers, b.etcdPeerURL()), ",")
+		return append(at("http", 2379, probe.URL), at("peer-http", 2380, peer)...)
 	case config.KubeApiserver:
 		return at("https", 6443, probe.URL)
 	case config.InsecureProxy:

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"slices"
 	"strconv"
 
@@ -38,8 +39,11 @@ type Plan struct {
 	// RefusesStreams turns logs, exec, attach and port-forward off.
 	RefusesStreams bool
 	Scrapes        Scrapes
-	// RoutesToEndpoints says that the API server reaches a Service by its endpoints.
-	RoutesToEndpoints bool
+	// MetricsEndpoint is the metrics API's address, and invalid unless the API server reaches a Service by its endpoints.
+	MetricsEndpoint netip.Addr
+	// KubeletClient and ProxyClient are files of certificates that the API server shows to kubelets and
+	// aggregated APIs in place of the cluster's own. They are empty by default.
+	KubeletClient, ProxyClient string
 	// Forward says where the calls to an annotated Service may go.
 	Forward forward.Policy
 	// SkipsWebhooks says that the daemon stands in for admission webhooks that nobody serves.
@@ -113,6 +117,8 @@ type Probe struct {
 type File struct {
 	Path    string
 	Content []byte
+	// Includes are the paths of files whose content follows.
+	Includes []string
 }
 
 // Ports are the listeners of one run of a cluster, apart from the API server's.
@@ -143,7 +149,6 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir state.Dir, ports Ports) (*P
 		plan.Components = append(plan.Components, component)
 	}
 	b.place(plan.Components)
-	plan.Insecure = b.insecureOptions()
 
 	_, controllersChosen := b.extraArgs(config.KubeControllerManager).last("controllers")
 	plan.AccountsAreManaged = b.has(config.KubeControllerManager) && !controllersChosen
@@ -153,9 +158,20 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir state.Dir, ports Ports) (*P
 	plan.RefusesStreams = !ptr.Deref(cluster.Status.Controller.EnableDebuggingHandlers, true)
 	plan.Scrapes = b.scrapes()
 	routing, _ := b.extraArgs(config.KubeApiserver).last("enable-aggregator-routing")
-	plan.RoutesToEndpoints, _ = strconv.ParseBool(routing) // The API server refuses a bad value.
+	own, err := b.ownAddresses()
+	if err != nil {
+		return nil, err
+	}
+	// The API server refuses a bad value.
+	if toEndpoints, _ := strconv.ParseBool(routing); toEndpoints {
+		plan.MetricsEndpoint = own.metrics
+	}
+	plan.KubeletClient, _ = config.LastArg(cluster, config.KubeApiserver, "kubelet-client-certificate")
+	plan.ProxyClient, _ = config.LastArg(cluster, config.KubeApiserver, "proxy-client-cert-file")
 
-	var err error
+	if plan.Insecure, err = b.insecureOptions(); err != nil {
+		return nil, err
+	}
 	if plan.EtcdURL, err = b.etcdURL(); err != nil {
 		return nil, err
 	}

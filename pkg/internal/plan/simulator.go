@@ -87,6 +87,9 @@ func (b builder) simulatorOptions() (simulator.Options, error) {
 		LeaseDuration:  time.Duration(*b.options.NodeLeaseDurationSeconds) * time.Second,
 		StatusPeriod:   b.options.NodeStatusPeriod.Duration,
 
+		RealAddresses:  config.RealAddresses(b.cluster),
+		ExternalRanges: config.AllocatesNodeRanges(b.cluster),
+
 		AllowVersionSkew: b.options.AllowVersionSkew,
 		FollowCommands:   b.options.FollowCommands,
 		CheckReferences:  b.options.CheckReferences,

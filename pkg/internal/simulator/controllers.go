@@ -92,6 +92,7 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		Workers:        options.Tuning.NodeWorkers,
 		NodeCIDRs:      options.NodeCIDRs,
 		PodCIDRs:       options.PodCIDRs,
+		ExternalRanges: options.ExternalRanges,
 		StatusPeriod:   options.StatusPeriod,
 		Share:          share,
 	}, options.Logger.With("controller", "node"))

@@ -29,6 +29,10 @@ type Options struct {
 	PodCIDRs []netip.Prefix
 	// ServiceCIDRs hold the Services' cluster IPs, which load balancers keep clear of.
 	ServiceCIDRs []netip.Prefix
+	// RealAddresses are those of real hosts, which load balancers keep clear of too.
+	RealAddresses []netip.Prefix
+	// ExternalRanges says that the controller manager gives nodes their pod ranges, from PodCIDRs.
+	ExternalRanges bool
 	// KubeletPort is published in status.daemonEndpoints unless the author set one.
 	KubeletPort int32
 	// Endpoint is published in place of made-up addresses, unless the author set some.

@@ -28,7 +28,7 @@ func (c *controllers) addWorkloadControllers(client kubernetes.Interface, nodes 
 		services := coreinformers.NewFilteredServiceInformer(client, metav1.NamespaceAll, 0, nil, listLatest)
 		c.leaders = append(c.leaders, services)
 		c.loadBalancers, err = loadbalancer.NewController(client.CoreV1(), services, player("Service"),
-			slices.Concat(options.NodeCIDRs, options.PodCIDRs, options.ServiceCIDRs), options.Logger.With("controller", "loadbalancer"))
+			slices.Concat(options.NodeCIDRs, options.PodCIDRs, options.ServiceCIDRs, options.RealAddresses), options.Logger.With("controller", "loadbalancer"))
 	}
 	return err
 }

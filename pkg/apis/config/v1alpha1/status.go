@@ -14,6 +14,8 @@ type KwokctlStatus struct {
 	AutomaticPort bool `json:"automaticPort,omitempty"`
 	// NoSync says that the data need not survive a crash of the machine, so etcd skips fsync.
 	NoSync bool `json:"noSync,omitempty"`
+	// EgressConfig is the user's egress-selector-config-file as it was at creation, with absolute paths.
+	EgressConfig string `json:"egressConfig,omitempty"`
 	// Kubeconfigs are the user's files that received the cluster's context.
 	Kubeconfigs []string `json:"kubeconfigs,omitempty"`
 	// Controller holds the options of the user's KwokConfiguration that the simulator obeys.

@@ -1,6 +1,9 @@
 package ipam
 
-import "net/netip"
+import (
+	"net/netip"
+	"slices"
+)
 
 // Single returns the prefixes that each hold just one of addrs.
 func Single(addrs []netip.Addr) []netip.Prefix {
@@ -41,4 +44,28 @@ func last(prefix netip.Prefix) netip.Addr {
 func bit(addr netip.Addr, index int) byte {
 	index += 128 - addr.BitLen()
 	return addr.As16()[index/8] >> (7 - index%8) & 1
+}
+
+// FirstFree returns the first prefix of the given length in pools that overlaps none of taken.
+func FirstFree(pools []netip.Prefix, bits int, taken []netip.Prefix) (netip.Prefix, bool) {
+	var want Want
+	for _, pool := range pools {
+		want = append(want, Source{Within: pool, Bits: bits})
+	}
+	ledger := NewLedger()
+	ledger.hold("", taken)
+	found, _, ok := ledger.choose(want)
+	return found, ok
+}
+
+// Without returns the parts of a masked prefix that lie in none of holes.
+func Without(prefix netip.Prefix, holes []netip.Prefix) []netip.Prefix {
+	if !slices.ContainsFunc(holes, prefix.Overlaps) {
+		return []netip.Prefix{prefix}
+	}
+	if slices.ContainsFunc(holes, func(hole netip.Prefix) bool { return hole.Overlaps(prefix) && hole.Bits() <= prefix.Bits() }) {
+		return nil
+	}
+	lower, upper := Halves(prefix)
+	return append(Without(lower, holes), Without(upper, holes)...)
 }

@@ -23,13 +23,15 @@ type allocator struct {
 	// endpoint is the address of all nodes, if it is valid, and sharesPool gives them all the whole pod pool.
 	endpoint   netip.Addr
 	sharesPool bool
+	// externalRanges leaves the pod ranges to the controller manager.
+	externalRanges bool
 
 	addresses, ranges *ipam.Ledger
 	share             *shard.Share
 }
 
 func newAllocator(settings Settings) *allocator {
-	return &allocator{endpoint: settings.Endpoint.IP, sharesPool: settings.Guest && SharesPool(settings.PodCIDRs),
+	return &allocator{endpoint: settings.Endpoint.IP, sharesPool: settings.Guest && SharesPool(settings.PodCIDRs), externalRanges: settings.ExternalRanges,
 		nodeCIDRs: settings.NodeCIDRs, podCIDRs: settings.PodCIDRs, addresses: ipam.NewLedger(), ranges: ipam.NewLedger(), share: settings.Share}
 }
 
@@ -49,7 +51,10 @@ func (a *allocator) allocate(node *corev1.Node) (network Network, ranges []netip
 	if !hasAddress(&node.Status, corev1.NodeInternalIP) && !a.endpoint.IsValid() {
 		var wants []ipam.Want
 		for _, pool := range a.nodeCIDRs {
-			wants = append(wants, ipam.Want{ipam.AddressIn(pool)})
+			// A node may have brought a pod range that reaches into the pool, or covers it.
+			unused := ipam.AddressIn(pool)
+			unused.Outside = a.ranges
+			wants = append(wants, ipam.Want{unused, ipam.AddressIn(pool)})
 		}
 		addresses, err := a.addresses.Allocate(node.UID, wants)
 		if errors.Is(err, ipam.ErrFull) {
@@ -60,6 +65,11 @@ func (a *allocator) allocate(node *corev1.Node) (network Network, ranges []netip
 		network.Addresses = ipam.Addrs(addresses)
 	}
 	if !hasPodRanges(node) {
+		if a.externalRanges {
+			network.AwaitsRanges = true
+			network.Problem = fmt.Sprintf("the controller manager has given it no pod range from %v: see that it runs, delete a node or use a larger cluster-cidr", a.podCIDRs)
+			return network, nil, nil
+		}
 		if a.sharesPool {
 			return network, a.podCIDRs, nil
 		}
@@ -103,7 +113,8 @@ func (a *allocator) podAddressWants(node Info) []ipam.Want {
 	overflows := node.Boundless || a.ranges.Shares(node.UID)
 	var wants []ipam.Want
 	for _, own := range node.PodRanges {
-		want := ipam.Want{ipam.AddressIn(own)}
+		// A node may have brought an address that lies in the range.
+		want := ipam.Want{{Within: own, Bits: own.Addr().BitLen(), Outside: a.addresses}}
 		for _, pool := range a.podCIDRs {
 			if !overflows || pool.Addr().Is4() != own.Addr().Is4() {
 				continue

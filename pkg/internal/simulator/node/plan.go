@@ -20,6 +20,10 @@ import (
 // fullPoolRetry is how often a node looks for an address or range that was not to be had.
 const fullPoolRetry = time.Second
 
+// externalRangeTimeout is how long a new node reports nothing while it waits for the controller
+// manager's pod range. Reporting NotReady at once would get every new node tainted.
+const externalRangeTimeout = 30 * time.Second
+
 // Settings are the same for all nodes.
 type Settings struct {
 	Scope          Scope
@@ -28,6 +32,8 @@ type Settings struct {
 	Endpoint       Endpoint
 	// Guest is set in a cluster that is not kwokctl's own, where spec.podCIDR is another controller's to give.
 	Guest bool
+	// ExternalRanges says that the controller manager gives nodes their pod ranges.
+	ExternalRanges bool
 	// Workers is the number of nodes that are synced at once, or 0 for the default.
 	Workers int
 	// NodeCIDRs and PodCIDRs are masked, and at most one per family.
@@ -43,6 +49,8 @@ type Network struct {
 	Addresses []netip.Addr
 	// Problem, if set, says what could not be had. It keeps the node from being Ready.
 	Problem string
+	// AwaitsRanges is true if the controller manager has yet to give the node its pod ranges.
+	AwaitsRanges bool
 }
 
 // part is what a write changes. Each takes labels and annotations along.
@@ -149,6 +157,12 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 	if next.retainted || len(ranges) > 0 {
 		// The spec goes first, so that a node is never Ready without its taints.
 		next.part, next.node = partSpec, object.finish()
+		return next, nil
+	}
+
+	if end := node.CreationTimestamp.Add(externalRangeTimeout); network.AwaitsRanges && now.Before(end) {
+		next.node = node
+		next.wakeAt(end)
 		return next, nil
 	}
 

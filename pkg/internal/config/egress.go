@@ -1,0 +1,123 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apiserver "k8s.io/apiserver/pkg/apis/apiserver/v1beta1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/document"
+)
+
+// EgressFlag is the API server's flag that names its proxies.
+const EgressFlag = "egress-selector-config-file"
+
+// ClusterEgress is the egress selection for traffic to nodes, pods and Services.
+const ClusterEgress = "cluster"
+
+var errDirectEgress = errors.New("the API server would dial the made-up addresses of nodes, pods and Services on your real network")
+
+// IsClusterEgress reports whether a selection is ClusterEgress. Upstream ignores the case.
+func IsClusterEgress(selection apiserver.EgressSelection) bool {
+	return strings.EqualFold(selection.Name, ClusterEgress)
+}
+
+// resolveEgress keeps the user's egress configuration, to which the plan adds
+// the daemon's socket unless it names a proxy for the cluster's traffic.
+func (l *loader) resolveEgress() {
+	path, origin := l.arg(KubeApiserver, EgressFlag)
+	if origin == "" {
+		return
+	}
+	if path == "" {
+		l.fail(origin, fmt.Errorf("without a file %w; remove the argument, or name a file", errDirectEgress))
+		return
+	}
+	egress, err := l.readEgress(path)
+	if err != nil {
+		l.fail(origin, err)
+		return
+	}
+	text, err := yaml.Marshal(egress)
+	if err != nil {
+		l.fail(origin, err)
+		return
+	}
+	l.Cluster.Status.EgressConfig = string(text)
+
+	switch index := slices.IndexFunc(egress.EgressSelections, IsClusterEgress); {
+	case index < 0:
+	case egress.EgressSelections[index].Connection.ProxyProtocol == apiserver.ProtocolDirect:
+		l.fail(origin, fmt.Errorf("%s: with Direct for %q %w; remove that entry, or name a proxy in it", path, ClusterEgress, errDirectEgress))
+	default:
+		l.useOwnProxy(origin)
+	}
+}
+
+// useOwnProxy turns off what needs the API server to reach the daemon.
+func (l *loader) useOwnProxy(origin string) {
+	// An APIService that nothing answers for would block the deletion of namespaces.
+	l.options.SimulateMetrics = new(false)
+	l.warn(origin, fmt.Sprintf("your proxy for %q replaces kwokctl's, so these stop working: kubectl logs, exec, attach, port-forward and top, "+
+		"autoscaling on CPU and memory, Metrics through the node proxy, and kwokctl.dev/forward-to", ClusterEgress))
+	for _, setting := range []struct {
+		field string
+		asked bool
+	}{
+		{"unservedWebhooks", l.options.UnservedWebhooks == SkipWebhooks},
+		{"forwardAllow", len(l.options.ForwardAllow) > 0},
+	} {
+		if setting.asked {
+			l.fail(l.name(setting.field), fmt.Errorf("it needs kwokctl's proxy, which %s replaces; remove one of the two", origin))
+		}
+	}
+}
+
+func (l *loader) readEgress(path string) (*apiserver.EgressSelectorConfiguration, error) {
+	const kind = "EgressSelectorConfiguration"
+	documents, err := document.ReadPath(path)
+	if err != nil {
+		return nil, err
+	}
+	if len(documents) != 1 || documents[0].Kind != kind {
+		return nil, fmt.Errorf("%s must hold exactly one document, of the kind %s", path, kind)
+	}
+	// All of upstream's versions have these fields, and the API server checks the file's own.
+	var egress apiserver.EgressSelectorConfiguration
+	if err := yaml.UnmarshalStrict(documents[0].JSON, &egress); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	mounts := MountsOf(&l.Cluster, KubeApiserver)
+	for _, selection := range egress.EgressSelections {
+		transport := selection.Connection.Transport
+		// Upstream's validation passes this, and the API server then panics.
+		if transport != nil && transport.TCP != nil && transport.TCP.TLSConfig == nil {
+			return nil, fmt.Errorf("%s: the API server reaches a TCP proxy only over TLS; give %q an https URL and a tlsConfig, or a Unix socket", path, selection.Name)
+		}
+		for _, named := range pathsIn(transport) {
+			// A socket whose name starts with @ is in Linux's abstract namespace.
+			if *named == "" || strings.HasPrefix(*named, "@") {
+				continue
+			}
+			if *named, err = l.absolute(mounts.OnHost(*named)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return &egress, nil
+}
+
+func pathsIn(transport *apiserver.Transport) []*string {
+	switch {
+	case transport == nil:
+	case transport.UDS != nil:
+		return []*string{&transport.UDS.UDSName}
+	case transport.TCP != nil && transport.TCP.TLSConfig != nil:
+		tls := transport.TCP.TLSConfig
+		return []*string{&tls.CABundle, &tls.ClientCert, &tls.ClientKey}
+	}
+	return nil
+}

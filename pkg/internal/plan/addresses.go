@@ -1,0 +1,51 @@
+package plan
+
+import (
+	"errors"
+	"net/netip"
+	"slices"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
+)
+
+// ownAddresses are the made-up addresses of the control plane.
+type ownAddresses struct {
+	// apiServer is what it advertises. It refuses loopback, and cannot guess an address without a default route.
+	apiServer netip.Addr
+	// metrics is the metrics API's, where the API server routes to endpoints.
+	metrics netip.Addr
+}
+
+// ownAddresses takes them from the ranges kept for documentation, or from spare ones if the user's ranges cover those.
+func (b builder) ownAddresses() (ownAddresses, error) {
+	taken := config.RealAddresses(b.cluster)
+	var services []netip.Prefix
+	for _, text := range []string{b.options.PodCIDR, b.options.NodeCIDR, b.options.ServiceCIDR} {
+		ranges, err := config.ParseCIDRs(text)
+		if err != nil {
+			return ownAddresses{}, err
+		}
+		taken, services = append(taken, ranges...), ranges
+	}
+	next := func(texts ...string) netip.Addr {
+		var pools []netip.Prefix
+		for _, text := range texts {
+			pools = append(pools, netip.MustParsePrefix(text))
+		}
+		free, _ := ipam.FirstFree(pools, pools[0].Addr().BitLen(), taken)
+		if free.IsValid() {
+			taken = append(taken, free)
+		}
+		return free.Addr()
+	}
+	ipv4 := []string{"198.51.100.0/24", "203.0.113.0/24", "243.0.0.0/24", "172.31.255.0/24", "100.127.255.0/24"}
+	own := ownAddresses{apiServer: next(ipv4...), metrics: next(ipv4...)}
+	if services[0].Addr().Is6() {
+		own.apiServer = next("2001:db8:6443::/64", "3fff:6443::/64", "fd00:6443::/64", "100:0:0:1::/64")
+	}
+	if slices.Contains([]netip.Addr{own.apiServer, own.metrics}, netip.Addr{}) {
+		return own, errors.New("the cluster's ranges leave no address for the API server; keep them clear of 198.51.100.0/24 and 2001:db8:6443::/64")
+	}
+	return own, nil
+}
