@@ -69,6 +69,17 @@ func (l *loader) chooseDefaultRanges() {
 	}
 }
 
+// clearOf returns a default IPv4 range, or a spare one if it overlaps the given ranges.
+func clearOf(byDefault, given string) string {
+	taken, _ := ParseCIDRs(given) // checkCIDRs reports an error.
+	if usual := netip.MustParsePrefix(byDefault); slices.ContainsFunc(taken, usual.Overlaps) {
+		if free, found := ipam.FirstFree(sparePools(true), usual.Bits(), taken); found {
+			return free.String()
+		}
+	}
+	return byDefault
+}
+
 // rangesMayMove reports, before resolve, whether there is a setting that a default range may give way to.
 func (l *loader) rangesMayMove() bool {
 	_, hasPool := podPool(l.controller.CIDR)

@@ -38,6 +38,22 @@ func TestDefaultRangesGiveWay(t *testing.T) {
 	}
 }
 
+func TestStandaloneRangesGiveWay(t *testing.T) {
+	for flags, want := range map[string]string{
+		"--cidr 172.16.0.0/16":    "172.16.0.0/16 100.64.0.0/10",
+		"--cidr 100.96.0.0/11":    "100.96.0.0/11 10.0.0.0/10",
+		"--node-cidr 10.0.0.0/16": "10.128.0.0/9 10.0.0.0/16",
+	} {
+		loaded, err := input{flags: "--manage-all-nodes " + flags}.loadStandalone(t)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := loaded.Options.CIDR + " " + loaded.Simulation.NodeCIDR; got != want {
+			t.Errorf("%s: got %s, want %s", flags, got, want)
+		}
+	}
+}
+
 func TestViewedRangesStillGiveWay(t *testing.T) {
 	enterScratch(t)
 	viewed, err := View(Sources{Paths: []string{"-"}, Stdin: strings.NewReader(withOptions("serviceCIDR: 10.96.0.0/12")[0])})

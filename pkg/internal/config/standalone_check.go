@@ -81,6 +81,12 @@ func (l *loader) checkAddresses() {
 	}
 	o.CIDR = strings.Join(parts, ",")
 	l.checkField("cidr", checkCIDRs(o.CIDR))
+	switch {
+	case l.origins["nodeCIDR"] == "":
+		l.options.NodeCIDR = clearOf(l.options.NodeCIDR, o.CIDR)
+	case strings.HasPrefix(l.controllerSources["cidr"], "the default"):
+		o.CIDR = clearOf(o.CIDR, l.options.NodeCIDR)
+	}
 	if address, err := netip.ParseAddr(o.NodeIP); o.NodeIP != "" && (err != nil || address.IsUnspecified() || address.Zone() != "") {
 		l.checkField("nodeIP", fmt.Errorf("want the IP address at which the API server reaches this program, found %q", o.NodeIP))
 	}
