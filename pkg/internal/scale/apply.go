@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -12,10 +13,16 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 )
 
-// maxRounds bounds how often Apply plans anew because names were taken.
-const maxRounds = 10
+const (
+	// maxRounds bounds how often Apply plans anew because names were taken.
+	maxRounds = 10
+	// terminationTimeout is twice a pod's default grace period.
+	terminationTimeout = time.Minute
+)
 
 // Apply brings the group to its wanted size; any write that fails makes it an
 // error. It does not wait for objects to become ready or to go. connection should have
@@ -29,11 +36,7 @@ func (j *Job) Apply(ctx context.Context, connection *rest.Config, progress func(
 	selector := GroupLabel + "=" + j.name
 	done := 0
 	for range maxRounds {
-		found, err := j.list(ctx, objects, selector)
-		if err != nil {
-			return fmt.Errorf("list %ss: %w", j.Noun(), err)
-		}
-		p, err := j.plan(found)
+		p, err := j.nextPlan(ctx, objects, selector)
 		if err != nil || p.size() == 0 {
 			return err
 		}
@@ -54,11 +57,30 @@ func (j *Job) Apply(ctx context.Context, connection *rest.Config, progress func(
 		if err != nil || complete {
 			return err
 		}
-		// A name belongs to a stranger, or to a member that another scale has just
+		// A name belongs to an object outside the group, or to a member that another scale has just
 		// made. Only now is it worth listing the objects outside the group too.
 		selector = ""
 	}
 	return fmt.Errorf("another program keeps taking the names of group %s: try again when it has finished", j.name)
+}
+
+// nextPlan plans from the cluster's objects. A group with no serial numbers has to wait for its one name to be free.
+func (j *Job) nextPlan(ctx context.Context, objects collection, selector string) (plan, error) {
+	deadline := time.Now().Add(terminationTimeout)
+	for {
+		found, err := j.list(ctx, objects, selector)
+		if err != nil {
+			return plan{}, fmt.Errorf("list %ss: %w", j.Noun(), err)
+		}
+		switch p, err := j.plan(found); {
+		case !p.nameTerminating:
+			return p, err
+		case time.Now().After(deadline):
+			return plan{}, fmt.Errorf("%s %s is still terminating after %s, so its name is taken: check its finalizers, or give a --serial-length above 0", j.Noun(), j.name, terminationTimeout)
+		case !interrupt.Sleep(ctx, 200*time.Millisecond):
+			return plan{}, fmt.Errorf("wait for the terminating %s %s to go: %w", j.Noun(), j.name, context.Cause(ctx))
+		}
+	}
 }
 
 func (j *Job) connect(ctx context.Context, connection *rest.Config) (collection, error) {
@@ -95,9 +117,12 @@ func (j *Job) checkNamespace(ctx context.Context, client kubernetes.Interface) e
 	if j.namespace == "" {
 		return nil
 	}
-	_, err := client.CoreV1().Namespaces().Get(ctx, j.namespace, metav1.GetOptions{})
+	namespace, err := client.CoreV1().Namespaces().Get(ctx, j.namespace, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return &NoNamespaceError{Namespace: j.namespace}
+	}
+	if err == nil && namespace.DeletionTimestamp != nil && j.replicas > 0 {
+		return fmt.Errorf("namespace %q is being deleted, with all its objects: give another --namespace, or create it again once it is gone", j.namespace)
 	}
 	// A user with rights in one namespace often may not read the namespace itself.
 	if err != nil && !apierrors.IsForbidden(err) {
@@ -114,10 +139,11 @@ func (j *Job) list(ctx context.Context, objects collection, selector string) ([]
 			return err
 		}
 		found = append(found, existing{
-			name:    obj.GetName(),
-			uid:     obj.GetUID(),
-			created: obj.GetCreationTimestamp().Time,
-			member:  obj.GetLabels()[GroupLabel] == j.name,
+			name:        obj.GetName(),
+			uid:         obj.GetUID(),
+			created:     obj.GetCreationTimestamp().Time,
+			member:      obj.GetLabels()[GroupLabel] == j.name,
+			terminating: obj.GetDeletionTimestamp() != nil,
 		})
 		return nil
 	})
@@ -146,7 +172,7 @@ func (j *Job) create(ctx context.Context, objects collection, indexes []int, adv
 
 func (j *Job) remove(ctx context.Context, objects collection, members []existing, advance func(int)) error {
 	err := writeAll(ctx, len(members), advance, func(i int) outcome {
-		// The uid spares a namesake made since the list.
+		// The uid spares an object of the same name made since the list.
 		options := metav1.NewPreconditionDeleteOptions(string(members[i].uid))
 		err := objects.remove(ctx, members[i].name, *options)
 		if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {

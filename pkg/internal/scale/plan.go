@@ -22,12 +22,16 @@ type existing struct {
 	uid     types.UID
 	created time.Time
 	member  bool // Of the group. Other objects only take up their names.
+	// terminating objects do not count towards the group's size, but hold their names until they are gone.
+	terminating bool
 }
 
-// plan is what closes the gap. At most one of its lists has entries.
+// plan is what closes the gap. At most one of its fields is set.
 type plan struct {
 	create []int // Indexes.
 	remove []existing
+	// nameTerminating says that the group's only possible name belongs to an object that is being deleted.
+	nameTerminating bool
 }
 
 func (p plan) size() int { return len(p.create) + len(p.remove) }
@@ -42,10 +46,10 @@ func (g group) nameAt(index int) string {
 // plan grows into the lowest free indexes, and shrinks to the oldest members.
 func (g group) plan(objects []existing) (plan, error) {
 	var members []existing
-	taken := make(map[string]bool, len(objects))
+	byName := make(map[string]existing, len(objects))
 	for _, obj := range objects {
-		taken[obj.name] = true
-		if obj.member {
+		byName[obj.name] = obj
+		if obj.member && !obj.terminating {
 			members = append(members, obj)
 		}
 	}
@@ -57,9 +61,13 @@ func (g group) plan(objects []existing) (plan, error) {
 	}
 	var p plan
 	for index := 0; len(members)+len(p.create) < g.replicas; index++ {
-		if !taken[g.nameAt(index)] {
+		switch holder, taken := byName[g.nameAt(index)]; {
+		case !taken:
 			p.create = append(p.create, index)
-		} else if g.serialLength == 0 {
+		case g.serialLength > 0:
+		case holder.terminating:
+			return plan{nameTerminating: true}, nil
+		default:
 			return plan{}, fmt.Errorf("the name %s is taken by an object outside the group: choose another, or a --serial-length above 0", g.name)
 		}
 	}
