@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -104,7 +105,10 @@ func (m *machine) failPull(c container) {
 func (m *machine) supervise(c container) {
 	run := m.world.behavior.Run(c.Name, c.RestartCount)
 	crash, crashes := m.crash(c)
+	ended := m.elapsed(c.startAnchor(), run.RunTime)
 	switch rebooted := m.world.rebooted(c); {
+	case rebooted && m.endedBefore(c, run, time.Unix(m.world.bootedAt, 0)):
+		m.exit(c, ending{code: run.ExitCode, reason: run.ExitReason})
 	case rebooted && c.role == ephemeral:
 		m.exit(c, ending{code: exitUnknown, reason: "Unknown"})
 	case rebooted:
@@ -112,13 +116,19 @@ func (m *machine) supervise(c container) {
 	case c.imageChanged():
 		m.note(c.fieldPath(), "Killing", fmt.Sprintf("Container %s definition changed, will be restarted", c.Name))
 		m.replace(c, ending{code: exitTerminated})
-	case m.elapsed(c.startAnchor(), run.RunTime) && !crashes:
+	// A container that is still ready ran without the fault, so its own end came first.
+	case ended && (!crashes || c.Ready && run.RunTime > 0):
 		m.exit(c, ending{code: run.ExitCode, reason: run.ExitReason})
 	case crashes:
 		m.exit(c, crash)
 	default:
 		m.probe(c, run, false)
 	}
+}
+
+// endedBefore reports whether a container that shows as running came to its own end before a time.
+func (m *machine) endedBefore(c container, run behavior.Run, at time.Time) bool {
+	return m.elapsed(c.startAnchor(), run.RunTime) && m.exact(c.startAnchor()).Add(run.RunTime).Before(at)
 }
 
 // rebooted reports whether a running container is from an earlier boot.

@@ -66,10 +66,17 @@ type machine struct {
 	stamp metav1.Time
 }
 
-// next returns the status that pod should have next. A container changes state
-// once in a step, so that watchers see each state; only an init container
-// starts and ends in one. A pod at rest keeps its status.
+// next returns the status that pod should have next. A pod at rest keeps its status.
 func next(pod *corev1.Pod, world world, now time.Time) step {
+	if pod.Spec.ActiveDeadlineSeconds != nil {
+		return nextWithDeadline(pod, world, now)
+	}
+	return stepAt(pod, world, now)
+}
+
+// stepAt makes one step. A container changes state once in a step, so that
+// watchers see each state; only an init container starts and ends in one.
+func stepAt(pod *corev1.Pod, world world, now time.Time) step {
 	m := &machine{
 		step: step{status: *pod.Status.DeepCopy(), moments: maps.Clone(world.moments)},
 		pod:  pod, world: world, now: now, stamp: metav1.NewTime(now.Truncate(time.Second)),
@@ -148,21 +155,27 @@ func (m *machine) elapsed(from anchor, delay time.Duration) bool {
 	if delay <= 0 || delay >= behavior.Forever {
 		return delay <= 0
 	}
-	exact, known := m.moments[from.name]
-	if !known || exact.Unix() != from.stamp.Unix() {
-		if exact = from.stamp; exact.Unix() == m.now.Unix() {
-			if m.moments == nil {
-				m.moments = moments{}
-			}
-			exact, m.moments[from.name] = m.now, m.now
-		}
-	}
-	due := exact.Add(delay)
+	due := m.exact(from).Add(delay)
 	if m.now.Before(due) {
 		m.wake = earlier(m.wake, due)
 		return false
 	}
 	return true
+}
+
+// exact returns the moment behind an anchor's whole second, as well as it is known.
+func (m *machine) exact(from anchor) time.Time {
+	if exact, known := m.moments[from.name]; known && exact.Unix() == from.stamp.Unix() {
+		return exact
+	}
+	if from.stamp.Unix() != m.now.Unix() {
+		return from.stamp
+	}
+	if m.moments == nil {
+		m.moments = moments{}
+	}
+	m.moments[from.name] = m.now
+	return m.now
 }
 
 func (m *machine) has(kind fault.Type) bool { return slices.Contains(m.world.faults, kind) }

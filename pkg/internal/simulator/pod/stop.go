@@ -8,9 +8,13 @@ import (
 	"k8s.io/utils/ptr"
 )
 
+// deletedAt is when the deletion was asked for. The timestamp is the end of the grace period.
+func deletedAt(pod *corev1.Pod) time.Time {
+	return pod.DeletionTimestamp.Add(-seconds(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)))
+}
+
 func (m *machine) stopForDeletion() {
-	grace := seconds(ptr.Deref(m.pod.DeletionGracePeriodSeconds, 0))
-	if !m.shutDown(anchor{"deletion", m.pod.DeletionTimestamp.Add(-grace)}, 0, grace) {
+	if !m.shutDown(anchor{"deletion", deletedAt(m.pod)}, 0, seconds(ptr.Deref(m.pod.DeletionGracePeriodSeconds, 0))) {
 		return
 	}
 	m.status.Phase = corev1.PodSucceeded
@@ -49,7 +53,7 @@ func (m *machine) shutDown(from anchor, offset, grace time.Duration) bool {
 			takes, end = grace, ending{code: exitKilled}
 		}
 		switch {
-		case run.ShutdownTime == 0 || m.elapsed(from, offset+takes):
+		case (run.ShutdownTime == 0 || m.elapsed(from, offset+takes)) && !m.endedBefore(c, run, from.stamp.Add(offset+takes)):
 			m.note(c.fieldPath(), "Killing", "Stopping container "+c.Name)
 			m.exit(c, end)
 		case m.elapsed(c.startAnchor(), run.RunTime):
