@@ -1,5 +1,5 @@
 // Package webhook looks after the objects that have the API server call a
-// Service: it sets their CA bundles, and stands in for admission webhooks that nobody serves.
+// Service: it sets their CA bundles, and stands in for the admission webhooks and aggregated APIs that nobody serves.
 package webhook
 
 import (
@@ -17,24 +17,26 @@ import (
 	"k8s.io/client-go/util/retry"
 )
 
-func admissionResources() []schema.GroupVersionResource {
+// skippableResources are those whose calls the stand-in can answer.
+func skippableResources() []schema.GroupVersionResource {
 	admission := schema.GroupVersion{Group: "admissionregistration.k8s.io", Version: "v1"}
 	return []schema.GroupVersionResource{
 		admission.WithResource("mutatingwebhookconfigurations"),
 		admission.WithResource("validatingwebhookconfigurations"),
+		{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"},
 	}
 }
 
 func callerResources() []schema.GroupVersionResource {
-	return append(admissionResources(),
-		schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"},
-		schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"})
+	return append(skippableResources(), schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
 }
 
 // caller is one reference to a Service.
 type caller struct {
 	// webhook is empty for all but admission webhooks.
 	webhook string
+	// api is empty for all but APIServices.
+	api     schema.GroupVersion
 	service types.NamespacedName
 	path    string
 	// config is the part of the object that holds service and caBundle, which is alike in all four kinds.
@@ -50,6 +52,7 @@ func callersIn(object *unstructured.Unstructured) []caller {
 		if service, found := config["service"].(map[string]any); found {
 			callers = append(callers, caller{
 				webhook: text(fields, "name"), path: text(service, "path"), config: config,
+				api:     schema.GroupVersion{Group: text(config, "group"), Version: text(config, "version")},
 				service: types.NamespacedName{Namespace: text(service, "namespace"), Name: text(service, "name")},
 			})
 		}
@@ -71,6 +74,12 @@ func text(fields map[string]any, key string) string {
 func (c caller) bundle() []byte {
 	bundle, _ := base64.StdEncoding.DecodeString(text(c.config, "caBundle")) // The API server encoded it.
 	return bundle
+}
+
+// skipsTLSVerify is true of an APIService that checks no certificate, and so may have no bundle.
+func (c caller) skipsTLSVerify() bool {
+	skips, _ := c.config["insecureSkipTLSVerify"].(bool)
+	return skips
 }
 
 // setBundles reports whether it changed the object.

@@ -19,7 +19,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/forward"
 )
 
-// KeepTrusted adds the stand-in's authority to the CA bundles of unserved admission webhooks, until
+// KeepTrusted adds the stand-in's authority to the CA bundles of unserved admission webhooks and APIServices, until
 // Life ends. With inSystemRoots it leaves empty bundles, for which the API server uses those roots.
 func (s *StandIn) KeepTrusted(client dynamic.Interface, inSystemRoots bool) error {
 	informers := dynamicinformer.NewDynamicSharedInformerFactory(client, 0)
@@ -28,7 +28,7 @@ func (s *StandIn) KeepTrusted(client dynamic.Interface, inSystemRoots bool) erro
 	passes := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedItemBasedRateLimiter[struct{}]())
 	context.AfterFunc(s.Life, passes.ShutDown)
 	changed := func(any) { passes.Add(struct{}{}) }
-	for _, resource := range append(admissionResources(), services) {
+	for _, resource := range append(skippableResources(), services) {
 		_, err := informers.ForResource(resource).Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
 			AddFunc: changed, UpdateFunc: func(_, current any) { changed(current) },
 		})
@@ -47,7 +47,7 @@ func (s *StandIn) KeepTrusted(client dynamic.Interface, inSystemRoots bool) erro
 	wanted := func(c caller) []byte {
 		bundle := c.bundle()
 		// A program that serves the webhook may keep the bundle itself, and would undo each change.
-		if len(bundle) == 0 && inSystemRoots || bytes.Contains(bundle, s.Authority.CertPEM) || !isUnserved(c) {
+		if len(bundle) == 0 && inSystemRoots || c.skipsTLSVerify() || bytes.Contains(bundle, s.Authority.CertPEM) || !isUnserved(c) {
 			return bundle
 		}
 		return slices.Concat(bundle, []byte("\n"), s.Authority.CertPEM)
@@ -69,7 +69,7 @@ func (s *StandIn) KeepTrusted(client dynamic.Interface, inSystemRoots bool) erro
 
 func extendBundles(ctx context.Context, client dynamic.Interface, informers dynamicinformer.DynamicSharedInformerFactory, wanted func(caller) []byte) error {
 	var problems []error
-	for _, resource := range admissionResources() {
+	for _, resource := range skippableResources() {
 		for _, item := range informers.ForResource(resource).Informer().GetStore().List() {
 			object := item.(*unstructured.Unstructured)
 			if !setBundles(object.DeepCopy(), wanted) {

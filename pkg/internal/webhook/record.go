@@ -11,14 +11,16 @@ import (
 	"sync"
 )
 
-// Skipped counts the calls to one path of a Service that were admitted unseen.
+// Skipped counts the calls to one path of a Service that the stand-in has answered.
 type Skipped struct {
 	// Service is NAMESPACE/NAME.
 	Service string `json:"service"`
 	Path    string `json:"path"`
 	// Webhooks are the names of those with that path.
 	Webhooks []string `json:"webhooks"`
-	Calls    int      `json:"calls"`
+	// APIService is the name of the aggregated API at that path, which is answered as empty.
+	APIService string `json:"apiService,omitempty"`
+	Calls      int    `json:"calls"`
 }
 
 // Record is the file that lists skipped calls. One process adds to it, and any may read it.
@@ -44,22 +46,21 @@ func (r *Record) Read() ([]Skipped, error) {
 	return list, nil
 }
 
-// add does not sync the file, as a write to the API waits for it.
-func (r *Record) add(service, path string, webhooks []string) error {
+// add counts one call. It does not sync the file, as a write to the API waits for it.
+func (r *Record) add(call Skipped) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	list, err := r.Read()
 	if err != nil {
 		return err
 	}
-	entry := Skipped{Service: service, Path: path}
-	index, found := slices.BinarySearchFunc(list, entry, func(a, b Skipped) int {
+	index, found := slices.BinarySearchFunc(list, call, func(a, b Skipped) int {
 		return cmp.Or(cmp.Compare(a.Service, b.Service), cmp.Compare(a.Path, b.Path))
 	})
 	if !found {
-		list = slices.Insert(list, index, entry)
+		list = slices.Insert(list, index, call)
 	}
-	names := slices.Concat(list[index].Webhooks, webhooks)
+	names := append([]string{}, slices.Concat(list[index].Webhooks, call.Webhooks)...) // Never null in JSON.
 	slices.Sort(names)
 	list[index].Webhooks = slices.Compact(names)
 	list[index].Calls++

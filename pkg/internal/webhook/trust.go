@@ -39,8 +39,7 @@ func Referrers(ctx context.Context, client dynamic.Interface, service types.Name
 // Trust makes authority the CA bundle of the object's references to the Service.
 func (r Referrer) Trust(ctx context.Context, client dynamic.Interface, authority []byte) error {
 	err := writeBundles(ctx, client.Resource(r.resource), r.Name, func(c caller) []byte {
-		// An APIService that checks no certificate may have no bundle.
-		if unchecked, _ := c.config["insecureSkipTLSVerify"].(bool); unchecked || c.service != r.service {
+		if c.skipsTLSVerify() || c.service != r.service {
 			return c.bundle()
 		}
 		return authority

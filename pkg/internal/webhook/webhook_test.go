@@ -38,7 +38,7 @@ func TestStandIn(t *testing.T) {
 	calls.Wait()
 
 	got, err := (&Record{Path: record.Path}).Read()
-	want := []Skipped{{"ns/svc", "/", []string{"root"}, 1}, {"ns/svc", "/shared", []string{"a", "b"}, 2}}
+	want := []Skipped{{"ns/svc", "/", []string{"root"}, "", 1}, {"ns/svc", "/shared", []string{"a", "b"}, "", 2}}
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Errorf("the record: %v\n%s", err, diff)
 	}
