@@ -30,8 +30,8 @@ func WithVersion(version string) Option {
 	return func(s *settings) { s.version = version }
 }
 
-// WithManifests applies files, directories of manifests or kustomizations, in
-// an order that lets each object find what it needs. One that fails fails the start.
+// WithManifests applies files, directories of manifests or kustomizations, each in force before
+// the next, and in an order that lets each object find what it needs. One that fails fails the start.
 func WithManifests(paths ...string) Option {
 	return func(s *settings) { s.manifests = append(s.manifests, paths...) }
 }

@@ -4,21 +4,25 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/manifest"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
 
 // manifests reads what a new cluster is to be given: --apply, and then each own component's manifestContents.
 func (c *Cluster) manifests() ([]*manifest.Bundle, error) {
-	var bundles []*manifest.Bundle
-	if paths := c.Config.Options.Apply; len(paths) > 0 {
-		bundle, err := manifest.Read(paths)
-		if err != nil {
-			return nil, fmt.Errorf("--apply: %w", err)
+	bundles, err := manifest.Read(c.Config.Options.Apply)
+	if err != nil {
+		return nil, fmt.Errorf("--apply: %w", err)
+	}
+	for _, bundle := range bundles {
+		if len(bundle.Unread) > 0 {
+			c.manager.Console.Warn(fmt.Sprintf("--apply does not read subdirectories, so the manifests in %s are left out: give each its own --apply",
+				ui.Printable(strings.Join(bundle.Unread, ", "))))
 		}
-		bundles = append(bundles, bundle)
 	}
 	for _, own := range c.Config.Components {
 		bundle, err := manifest.FromText("the manifestContents of component "+own.Name, own.ManifestContents)
@@ -50,6 +54,7 @@ func (c *Cluster) firstLaunchSteps(ctx context.Context, bundles []*manifest.Bund
 			if err != nil {
 				return err
 			}
+			bundle.AwaitQuotas = plan.RunsQuotaController(c.Config)
 			return bundle.Apply(ctx, connection, progress)
 		}})
 	}

@@ -71,14 +71,14 @@ func TestRead(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			bundle, err := Read([]string{tc.path})
+			bundles, err := Read([]string{tc.path})
 			for _, want := range tc.errs {
 				if err == nil || !strings.Contains(err.Error(), want) {
 					t.Errorf("error = %v, want one with %q", err, want)
 				}
 			}
-			if tc.errs == nil && (err != nil || names(bundle.objects) != tc.want) {
-				t.Fatalf("got %v, %v; want %s", bundle, err, tc.want)
+			if tc.errs == nil && (err != nil || names(bundles[0].objects) != tc.want) {
+				t.Fatalf("got %v, %v; want %s", bundles, err, tc.want)
 			}
 		})
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 )
 
-// definitionPatience is how long the CRDs may take without any of them becoming ready.
-const definitionPatience = 30 * time.Second
+// definitionTimeout is how long the CRDs may take without any of them becoming ready.
+const definitionTimeout = 30 * time.Second
 
 // catalog is what the cluster serves.
 type catalog map[schema.GroupVersionKind]metav1.APIResource
@@ -59,13 +59,13 @@ func (a *applier) discover(ctx context.Context) error {
 
 // awaitDefinitions waits for each CRD that has not failed, and adds the failures of those that never get ready.
 func (a *applier) awaitDefinitions(ctx context.Context, crds []object, failures []error) {
-	deadline := time.Now().Add(definitionPatience)
+	deadline := time.Now().Add(definitionTimeout)
 	for i, crd := range crds {
 		if failures[i] != nil {
 			continue
 		}
 		if failures[i] = a.awaitDefinition(ctx, crd, deadline); failures[i] == nil {
-			deadline = time.Now().Add(definitionPatience)
+			deadline = time.Now().Add(definitionTimeout)
 		}
 	}
 }
@@ -89,9 +89,9 @@ func (a *applier) awaitDefinition(ctx context.Context, o object, deadline time.T
 		case err != nil, established && a.served.has(&crd):
 			return err
 		case time.Now().After(deadline):
-			return fmt.Errorf("still not served after %s; see the log of kube-apiserver", definitionPatience)
+			return fmt.Errorf("still not served after %s; see the log of kube-apiserver", definitionTimeout)
 		case !interrupt.Sleep(ctx, pollInterval):
-			return context.Cause(ctx)
+			return fmt.Errorf("wait for it to be served: %w", context.Cause(ctx))
 		}
 	}
 }

@@ -73,6 +73,9 @@ func (o object) checkSecret() error {
 	return nil
 }
 
+// is takes a kind with its group, as in "Deployment.apps".
+func (o object) is(kind string) bool { return o.GroupVersionKind().GroupKind().String() == kind }
+
 // failed says which object, of which file, an error is about.
 func (o object) failed(err error) error {
 	name := cmp.Or(o.GetName(), o.GetGenerateName()+"*")

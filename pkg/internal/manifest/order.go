@@ -5,7 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -20,13 +22,16 @@ const (
 	// others include custom resources, such as a PodGroup that must be there before its pods.
 	others
 	workloads
+	// autoscalers look for their target at once, and after a failure not again for a while.
+	autoscalers
 	// interceptors would send the requests for all else to servers that are not running yet.
 	interceptors
 )
 
-func rankOf(kind schema.GroupKind) rank {
+func rankOf(o object) rank {
+	kind := o.GroupVersionKind().GroupKind()
 	switch kind.Group {
-	case "admissionregistration.k8s.io", "apiregistration.k8s.io":
+	case admissionGroup, "apiregistration.k8s.io":
 		return interceptors
 	case "rbac.authorization.k8s.io":
 		return prerequisites
@@ -36,11 +41,15 @@ func rankOf(kind schema.GroupKind) rank {
 		return definitions
 	case "Namespace":
 		return namespaces
-	case "ServiceAccount", "LimitRange", "ResourceQuota", "PriorityClass.scheduling.k8s.io", "RuntimeClass.node.k8s.io",
+	case "ServiceAccount", "LimitRange", "ResourceQuota", "PersistentVolume", "PriorityClass.scheduling.k8s.io", "RuntimeClass.node.k8s.io",
 		"StorageClass.storage.k8s.io", "IngressClass.networking.k8s.io", "ServiceCIDR.networking.k8s.io":
 		return prerequisites
 	case "Pod", "ReplicationController", "Deployment.apps", "ReplicaSet.apps", "StatefulSet.apps", "DaemonSet.apps", "Job.batch", "CronJob.batch":
 		return workloads
+	}
+	// KEDA's ScaledObject and others name their target as an HPA does.
+	if _, scales, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "scaleTargetRef"); scales || kind.String() == "VerticalPodAutoscaler.autoscaling.k8s.io" {
+		return autoscalers
 	}
 	return others
 }
@@ -60,7 +69,7 @@ func tiers(objects []object) [][]object {
 	groups := map[place][]object{}
 	for _, o := range objects {
 		id := identity{o.GroupVersionKind().GroupKind(), cmp.Or(o.GetNamespace(), metav1.NamespaceDefault), o.GetName()}
-		at := place{rankOf(id.kind), seen[id]}
+		at := place{rankOf(o), seen[id]}
 		groups[at] = append(groups[at], o)
 		if id.name != "" {
 			seen[id]++
@@ -73,4 +82,50 @@ func tiers(objects []object) [][]object {
 		ordered = append(ordered, groups[at])
 	}
 	return ordered
+}
+
+// moveNeededForward moves a CRD or a Namespace to the first bundle that cannot be applied without it.
+func moveNeededForward(bundles []*Bundle) {
+	// first has the index of the first bundle that needs or defines each.
+	first := map[definition]int{}
+	for index, bundle := range bundles {
+		var kept []object
+		for _, o := range bundle.objects {
+			defined := o.defines()
+			if at, found := first[defined]; found && at < index && !bundles[at].defines(defined) {
+				bundles[at].objects = append(bundles[at].objects, o)
+			} else {
+				kept = append(kept, o)
+			}
+			for _, needed := range []definition{defined, {kind: o.GroupVersionKind().GroupKind()}, {kind: paramKind(o).GroupKind()}, {namespace: o.GetNamespace()}} {
+				if _, found := first[needed]; !found && needed != (definition{}) {
+					first[needed] = index
+				}
+			}
+		}
+		bundle.objects = kept
+	}
+}
+
+// definition is a kind or a namespace.
+type definition struct {
+	kind      schema.GroupKind
+	namespace string
+}
+
+// defines is the zero value for all but a CRD, and a Namespace that a cluster does not have from the start.
+func (o object) defines() definition {
+	switch name := o.GetName(); {
+	case rankOf(o) == definitions:
+		group, _, _ := unstructured.NestedString(o.Object, "spec", "group")
+		kind, _, _ := unstructured.NestedString(o.Object, "spec", "names", "kind")
+		return definition{kind: schema.GroupKind{Group: group, Kind: kind}}
+	case o.is("Namespace") && !slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease}, name):
+		return definition{namespace: name}
+	}
+	return definition{}
+}
+
+func (b *Bundle) defines(wanted definition) bool {
+	return slices.ContainsFunc(b.objects, func(o object) bool { return o.defines() == wanted })
 }

@@ -12,7 +12,10 @@ func TestTiers(t *testing.T) {
 			texts: []string{
 				manifest("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "name: hook"),
 				manifest("apiregistration.k8s.io/v1", "APIService", "name: api"),
+				"{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: hpa}, spec: {scaleTargetRef: {name: web}}}",
 				manifest("apps/v1", "Deployment", "name: web"),
+				manifest("v1", "PersistentVolumeClaim", "name: claim"),
+				manifest("v1", "PersistentVolume", "name: volume"),
 				manifest("v1", "Pod", "name: pod"),
 				manifest("scheduling.x-k8s.io/v1alpha1", "PodGroup", "name: group"),
 				manifest("v1", "Secret", "name: token"),
@@ -22,7 +25,7 @@ func TestTiers(t *testing.T) {
 				manifest("v1", "Namespace", "name: space"),
 				manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "name: crd"),
 			},
-			want: []string{"crd", "space", "account role class", "group token", "web pod", "hook api"},
+			want: []string{"crd", "space", "volume account role class", "claim group token", "web pod", "hpa", "hook api"},
 		},
 		"a custom kind with a known name": {
 			texts: []string{manifest("a.invalid/v1", "Namespace", "name: custom"), manifest("v1", "ServiceAccount", "name: account")},
@@ -53,5 +56,30 @@ func TestTiers(t *testing.T) {
 				t.Fatal(diff)
 			}
 		})
+	}
+}
+
+func TestWhatAnEarlierPathNeedsMovesForward(t *testing.T) {
+	crd := func(name, kind string) string {
+		return "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: " + name + "}, spec: {group: a.invalid, names: {kind: " + kind + "}}}"
+	}
+	namespace := func(name string) string { return manifest("v1", "Namespace", "name: "+name) }
+	var bundles []*Bundle
+	for _, texts := range [][]string{
+		{manifest("a.invalid/v1", "Used", "name: a, namespace: used"), manifest("v1", "Pod", "name: b, namespace: default")},
+		{crd("useds", "Used"), crd("others", "Other"), namespace("used"), namespace("other"), namespace("default")},
+		{namespace("used"), crd("others", "Other")},
+	} {
+		bundle, err := FromText("texts", texts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		bundles = append(bundles, bundle)
+	}
+	moveNeededForward(bundles)
+	for index, want := range []string{"a b useds used", "others other default", "used others"} {
+		if got := names(bundles[index].objects); got != want {
+			t.Errorf("bundle %d has %q, want %q", index, got, want)
+		}
 	}
 }
