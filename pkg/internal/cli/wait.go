@@ -17,8 +17,9 @@ func (a *app) wait() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "wait",
 		Short: "Wait until workloads are rolled out and Jobs are complete, or say why not",
-		Long: "Wait until every Deployment, StatefulSet, DaemonSet and ReplicaSet is rolled out, every Job is complete,\n" +
-			"and every bare pod is ready or has succeeded. It only reads, and works on any cluster.\n" +
+		Long: "Wait until every Deployment, StatefulSet, DaemonSet, ReplicaSet and ReplicationController is rolled out,\n" +
+			"every Job is complete, and every bare pod is ready or has succeeded.\n" +
+			"It only reads, and works on any cluster.\n" +
 			"At the timeout, or at once if a Job or bare pod fails, it lists the causes and exits with 1.",
 		Example: "  kwokctl wait\n  kwokctl wait -n shop -l tier=web --timeout 30s\n  kwokctl wait --context staging --timeout 0 -o json",
 		Args: func(_ *cobra.Command, args []string) error {

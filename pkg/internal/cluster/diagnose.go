@@ -29,7 +29,11 @@ func (t *trial) diagnose(ctx context.Context) []string {
 }
 
 func (c *Cluster) verdictLines(ctx context.Context) ([]string, error) {
-	client, err := c.client()
+	target, err := c.Target()
+	if err != nil {
+		return nil, err
+	}
+	client, err := target.verdictClient()
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,11 @@ func (c *Cluster) Report(ctx context.Context) (*report.Report, error) {
 
 // Report describes one namespace, or with "" all, without secrets.
 func (t *Target) Report(ctx context.Context, namespace string) (*report.Report, error) {
-	source := report.Source{Name: t.Client.Discovery().RESTClient().Get().URL().Host, Client: t.Client, Namespace: namespace}
+	client, err := t.verdictClient()
+	if err != nil {
+		return nil, err
+	}
+	source := report.Source{Name: t.Client.Discovery().RESTClient().Get().URL().Host, Client: client, Namespace: namespace}
 	if c := t.Cluster; c != nil {
 		source.Name, source.Components, source.PodTimes = c.Dir.Name(), c.Status(ctx).Components, c.podTimes
 		source.SkippedWebhooks = (&webhook.Record{Path: c.Dir.SkippedWebhooks()}).Read

@@ -2,9 +2,11 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/verdict"
@@ -19,7 +21,11 @@ func (t *Target) WaitForWorkloads(ctx context.Context, scope verdict.Scope, time
 		wait.title, wait.unit = "Waiting for workloads", "pods"
 	}
 	wait.do = func(ctx context.Context, progress func(done, total int)) error {
-		reached, err := verdict.Wait(ctx, t.Client, scope, timeout, progress)
+		client, err := t.verdictClient()
+		if err != nil {
+			return err
+		}
+		reached, err := verdict.Wait(ctx, client, scope, timeout, progress)
 		if err != nil {
 			return t.Explain(ctx, err)
 		}
@@ -33,12 +39,31 @@ func (t *Target) WaitForWorkloads(ctx context.Context, scope verdict.Scope, time
 		case reached.State == verdict.Failed:
 			return fmt.Errorf("%s has failed, and waiting will not change that: delete it, or leave it out with --selector", reached.Stuck[0])
 		case timeout == 0:
-			return errors.New("the workloads are not done: remove the causes, or allow time with --timeout")
+			return fmt.Errorf("the workloads are not done (%s): remove the causes, or allow time with --timeout", awaited(reached, scope))
 		}
-		return fmt.Errorf("the workloads are not done within --timeout %s: remove the causes, or allow more time", timeout)
+		return fmt.Errorf("the workloads are not done within --timeout %s (%s): remove the causes, or allow more time", timeout, awaited(reached, scope))
 	}
 	err := t.manager.run(ctx, wait)
 	return result, err
+}
+
+// verdictClient keeps quiet about deprecated kinds, which the user did not ask to read.
+func (t *Target) verdictClient() (verdict.Client, error) {
+	connection := rest.CopyConfig(t.Connection)
+	connection.WarningHandler = rest.NoWarnings{}
+	custom, err := dynamic.NewForConfig(connection)
+	return verdict.Client{Typed: t.Client, Dynamic: custom}, err
+}
+
+// awaited names what a wait ended on, for whoever sees only the error.
+func awaited(reached verdict.Verdict, scope verdict.Scope) string {
+	switch len(reached.Stuck) {
+	case 0:
+		return fmt.Sprintf("none matches --selector %s", scope.Selector)
+	case 1:
+		return reached.Stuck[0].String()
+	}
+	return fmt.Sprintf("%s and %d more", reached.Stuck[0], len(reached.Stuck)-1)
 }
 
 // stoppedComponents explains what the API cannot: that nobody is there to act.

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podclock"
@@ -19,7 +18,7 @@ import (
 // Source is a cluster to describe.
 type Source struct {
 	Name   string
-	Client kubernetes.Interface
+	Client verdict.Client
 	// Namespace, unless empty, is the only one to read.
 	Namespace string
 	// The rest is nil unless the cluster is ours.
@@ -36,7 +35,7 @@ func Gather(ctx context.Context, source Source) (*Report, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	server, err := discovery.ToDiscoveryInterfaceWithContext(source.Client.Discovery()).ServerVersionWithContext(ctx)
+	server, err := discovery.ToDiscoveryInterfaceWithContext(source.Client.Typed.Discovery()).ServerVersionWithContext(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("ask the API server for its version: %w", err)
 	}

@@ -132,14 +132,14 @@ func asObjects[T runtime.Object](items []T) []runtime.Object {
 }
 
 // serve answers lists from loopback, as protobuf and only in pages.
-func serve(t testing.TB, objects *verdict.Objects) kubernetes.Interface {
+func serve(t testing.TB, objects *verdict.Objects) verdict.Client {
 	items := map[string][]runtime.Object{
 		"pods": asObjects(objects.Pods), "nodes": asObjects(objects.Nodes), "events": asObjects(objects.Events), "replicasets": asObjects(objects.ReplicaSets),
 	}
 	lists := map[string]runtime.Object{
 		"pods": &corev1.PodList{}, "nodes": &corev1.NodeList{}, "events": &corev1.EventList{}, "persistentvolumeclaims": &corev1.PersistentVolumeClaimList{},
 		"deployments": &appsv1.DeploymentList{}, "statefulsets": &appsv1.StatefulSetList{}, "daemonsets": &appsv1.DaemonSetList{},
-		"replicasets": &appsv1.ReplicaSetList{}, "jobs": &batchv1.JobList{},
+		"replicasets": &appsv1.ReplicaSetList{}, "jobs": &batchv1.JobList{}, "replicationcontrollers": &corev1.ReplicationControllerList{},
 	}
 	encoder := scheme.Codecs.EncoderForVersion(protobuf.NewSerializer(scheme.Scheme, scheme.Scheme),
 		schema.GroupVersions{corev1.SchemeGroupVersion, appsv1.SchemeGroupVersion, batchv1.SchemeGroupVersion})
@@ -166,5 +166,5 @@ func serve(t testing.TB, objects *verdict.Objects) kubernetes.Interface {
 	t.Cleanup(server.Close)
 	client, err := kubernetes.NewForConfig(&rest.Config{Host: server.URL, QPS: -1})
 	must(t, err)
-	return client
+	return verdict.Client{Typed: client}
 }

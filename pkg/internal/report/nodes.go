@@ -12,24 +12,29 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/observed"
+	"github.com/kwokctl/kwokctl/pkg/internal/verdict"
 )
 
-// describeNodes gives the nodes in order, and their resources summed.
+// describeNodes gives the nodes in order, and the summed resources of those that are up.
 func describeNodes(nodes []*corev1.Node, pods []*corev1.Pod) ([]Node, map[corev1.ResourceName]Usage) {
 	requested := requestsByNode(pods)
 	allRequested, allAllocatable := corev1.ResourceList{}, corev1.ResourceList{}
+	total := map[corev1.ResourceName]Usage{}
 	described := make([]Node, 0, len(nodes))
 	for _, node := range nodes {
-		add(allRequested, requested[node.Name])
-		add(allAllocatable, node.Status.Allocatable)
 		n := Node{
 			Name:      node.Name,
 			Zone:      node.Labels[corev1.LabelTopologyZone],
 			Cordoned:  node.Spec.Unschedulable,
 			Resources: usages(requested[node.Name], node.Status.Allocatable),
-			Ready:     observed.NodeReady(node),
+			Ready:     verdict.NodeUp(node),
+		}
+		if n.Ready {
+			add(allRequested, requested[node.Name])
+			add(allAllocatable, node.Status.Allocatable)
 		}
 		for _, name := range resourceNames(n.Resources) {
+			total[name] = Usage{} // A resource stays listed when all its nodes are down.
 			if share := n.Resources[name].share(); share > n.Share {
 				n.Share, n.Fullest = share, name
 			}
@@ -37,7 +42,8 @@ func describeNodes(nodes []*corev1.Node, pods []*corev1.Pod) ([]Node, map[corev1
 		described = append(described, n)
 	}
 	slices.SortFunc(described, func(a, b Node) int { return naturally(a.Name, b.Name) })
-	return described, usages(allRequested, allAllocatable)
+	maps.Copy(total, usages(allRequested, allAllocatable))
+	return described, total
 }
 
 // naturally puts node-2 before node-10.
@@ -99,7 +105,10 @@ func number(quantity resource.Quantity) float64 {
 
 // share is 1 for a resource that is requested and no longer offered.
 func (u Usage) share() float64 {
-	if u.Allocatable == 0 {
+	switch {
+	case u.Requested == 0:
+		return 0
+	case u.Allocatable == 0:
 		return 1
 	}
 	return u.Requested / u.Allocatable

@@ -9,14 +9,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podclock"
 )
 
 // describePods gives the pods in order, each timed by the simulator if that saw it created.
 func describePods(pods []*corev1.Pod, nodes []Node, seen []podclock.Times) []Pod {
 	zones := make(map[string]string, len(nodes))
+	down := make(map[string]bool, len(nodes))
 	for _, node := range nodes {
-		zones[node.Name] = node.Zone
+		zones[node.Name], down[node.Name] = node.Zone, !node.Ready
 	}
 	byUID := make(map[types.UID]*podclock.Times, len(seen))
 	for i := range seen {
@@ -25,7 +27,8 @@ func describePods(pods []*corev1.Pod, nodes []Node, seen []podclock.Times) []Pod
 	described := make([]Pod, 0, len(pods))
 	for _, pod := range pods {
 		p := Pod{Namespace: pod.Namespace, Name: pod.Name, Node: pod.Spec.NodeName, Zone: zones[pod.Spec.NodeName], Phase: pod.Status.Phase}
-		_, p.Ready = since(pod, corev1.PodReady)
+		// A pod's own condition lags behind its node's.
+		p.Ready = observed.PodReady(pod) && !down[p.Node]
 		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 			p.Owner = owner.Kind + "/" + owner.Name
 		}

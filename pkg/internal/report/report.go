@@ -23,9 +23,9 @@ type Report struct {
 	// Notes say what could not be read.
 	Notes      []string    `json:"notes"`
 	Components []Component `json:"components"`
-	// SkippedWebhooks are the calls that --unserved-webhooks skip has admitted.
+	// SkippedWebhooks are the calls that --unserved-webhooks skip has answered.
 	SkippedWebhooks []webhook.Skipped `json:"skippedWebhooks"`
-	// Resources are summed over all nodes.
+	// Resources are summed over the nodes that are Ready.
 	Resources map[corev1.ResourceName]Usage `json:"resources"`
 	Latency   Latency                       `json:"latency"`
 	Timeline  []Moment                      `json:"timeline"`

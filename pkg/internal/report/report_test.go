@@ -38,7 +38,7 @@ func TestGatherReadsEveryPageAndDoesWithoutTheClock(t *testing.T) {
 		PodTimes: func(context.Context) (control.PodTimes, error) { return nil, errors.New("gone") },
 	})
 	must(t, err)
-	same(t, "totals", r.Totals, Totals{Nodes: 10, ReadyNodes: 9, Pods: 3000, ReadyPods: 2900, UnscheduledPods: 100, WarningEvents: 100})
+	same(t, "totals", r.Totals, Totals{Nodes: 10, ReadyNodes: 9, Pods: 3000, ReadyPods: 2595, UnscheduledPods: 100, WarningEvents: 100})
 	same(t, "notes", r.Notes, []string{"The simulator's clock could not be read: gone"})
 	same(t, "clock", r.Latency.Clock, APIClock)
 	same(t, "components", r.Components, []Component{
@@ -60,6 +60,18 @@ func TestNodesCountRequestsAsTheSchedulerDoes(t *testing.T) {
 		{Name: "n-10", Zone: "b", Ready: true, Share: 1, Fullest: gpu, Resources: map[corev1.ResourceName]Usage{gpu: {1, 0}, "pods": {1, 10}}},
 	})
 	same(t, "total", total, map[corev1.ResourceName]Usage{"cpu": {0.3, 1}, gpu: {1, 0}, "pods": {3, 20}})
+}
+
+func TestNodesThatAreDownDoNotCount(t *testing.T) {
+	up, notReady, outage := newNode("up", "", quantities("cpu", "1")), newNode("not-ready", "", quantities("cpu", "2", gpu, "1")), newNode("outage", "", quantities("cpu", "4"))
+	notReady.Status.Conditions = nil
+	outage.Annotations = map[string]string{"kwokctl.dev/fault.outage": "true"}
+	r := describe(&verdict.Objects{
+		Nodes: []*corev1.Node{up, notReady, outage},
+		Pods:  []*corev1.Pod{newPod("a", "up", quantities("cpu", "100m")), newPod("b", "outage", quantities("cpu", "3"))},
+	}, nil)
+	same(t, "resources", r.Resources, map[corev1.ResourceName]Usage{"cpu": {0.1, 1}, "pods": {1, 0}, gpu: {}})
+	same(t, "totals", r.Totals, Totals{Nodes: 3, ReadyNodes: 1, Pods: 2, ReadyPods: 1})
 }
 
 func TestLatency(t *testing.T) {

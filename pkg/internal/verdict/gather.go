@@ -11,12 +11,16 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/pager"
 )
@@ -28,20 +32,30 @@ type Scope struct {
 	Selector labels.Selector
 }
 
+// Client reads a cluster. Without Dynamic, custom workloads are left out.
+type Client struct {
+	Typed   kubernetes.Interface
+	Dynamic dynamic.Interface
+}
+
 // Objects are all those of the scope's namespace, whatever its selector, and all nodes.
 type Objects struct {
-	Scope        Scope
-	Deployments  []*appsv1.Deployment
-	StatefulSets []*appsv1.StatefulSet
-	DaemonSets   []*appsv1.DaemonSet
-	ReplicaSets  []*appsv1.ReplicaSet
-	Jobs         []*batchv1.Job
-	Pods         []*corev1.Pod
-	Nodes        []*corev1.Node
-	Claims       []*corev1.PersistentVolumeClaim
+	Scope                  Scope
+	Deployments            []*appsv1.Deployment
+	StatefulSets           []*appsv1.StatefulSet
+	DaemonSets             []*appsv1.DaemonSet
+	ReplicaSets            []*appsv1.ReplicaSet
+	ReplicationControllers []*corev1.ReplicationController
+	Jobs                   []*batchv1.Job
+	Pods                   []*corev1.Pod
+	Nodes                  []*corev1.Node
+	Claims                 []*corev1.PersistentVolumeClaim
+	// Custom are the custom workloads, and ScalePaths say where each kind keeps its replicas.
+	Custom     []*unstructured.Unstructured
+	ScalePaths map[schema.GroupKind]apiextensionsv1.CustomResourceSubresourceScale
 	// Events are the warnings only.
 	Events []*corev1.Event
-	// Hidden names which of nodes, persistentvolumeclaims and events the user may not list.
+	// Hidden names the optional resources that the user may not list, such as nodes.
 	Hidden []string
 }
 
@@ -55,6 +69,8 @@ func (o *Objects) add(object runtime.Object) {
 		o.DaemonSets = append(o.DaemonSets, object)
 	case *appsv1.ReplicaSet:
 		o.ReplicaSets = append(o.ReplicaSets, object)
+	case *corev1.ReplicationController:
+		o.ReplicationControllers = append(o.ReplicationControllers, object)
 	case *batchv1.Job:
 		o.Jobs = append(o.Jobs, object)
 	case *corev1.Pod:
@@ -63,18 +79,24 @@ func (o *Objects) add(object runtime.Object) {
 		o.Nodes = append(o.Nodes, object)
 	case *corev1.PersistentVolumeClaim:
 		o.Claims = append(o.Claims, object)
+	case *unstructured.Unstructured:
+		o.Custom = append(o.Custom, object)
 	case *corev1.Event:
 		o.Events = append(o.Events, object)
 	}
 }
 
 // Gather reads the objects, whole but for their managed fields. It sees every write made before the call.
-func Gather(ctx context.Context, client kubernetes.Interface, scope Scope) (*Objects, error) {
-	if err := scope.check(ctx, client); err != nil {
+func Gather(ctx context.Context, client Client, scope Scope) (*Objects, error) {
+	if err := scope.check(ctx, client.Typed); err != nil {
 		return nil, err
 	}
 	objects := &Objects{Scope: scope}
-	sources := slices.Concat(stateSources(client, scope.Namespace), evidenceSources(client, scope.Namespace))
+	custom, err := objects.customSources(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	sources := slices.Concat(stateSources(client.Typed, scope.Namespace), custom, evidenceSources(client.Typed, scope.Namespace))
 	if _, err := objects.read(ctx, sources, dropManagedFields); err != nil {
 		return nil, err
 	}
@@ -133,9 +155,10 @@ func (o *Objects) read(ctx context.Context, sources []source, trim func(runtime.
 }
 
 const (
-	resourceNodes  = "nodes"
-	pageSize       = 2500
-	requestTimeout = time.Minute
+	resourceNodes                  = "nodes"
+	resourceReplicationControllers = "replicationcontrollers"
+	pageSize                       = 2500
+	requestTimeout                 = time.Minute
 )
 
 // source is one resource of the API.
@@ -168,6 +191,7 @@ func stateSources(client kubernetes.Interface, namespace string) []source {
 		newSource(source{resource: "statefulsets"}, client.AppsV1().StatefulSets(namespace)),
 		newSource(source{resource: "daemonsets"}, client.AppsV1().DaemonSets(namespace)),
 		newSource(source{resource: "replicasets"}, client.AppsV1().ReplicaSets(namespace)),
+		newSource(source{resource: resourceReplicationControllers, optional: true}, client.CoreV1().ReplicationControllers(namespace)),
 		newSource(source{resource: "jobs"}, client.BatchV1().Jobs(namespace)),
 		newSource(source{resource: "pods"}, client.CoreV1().Pods(namespace)),
 		newSource(source{resource: resourceNodes, optional: true}, client.CoreV1().Nodes()),
@@ -201,7 +225,8 @@ func (s source) list(ctx context.Context, trim func(runtime.Object)) (*metainter
 		list.Items = append(list.Items, object)
 		return nil
 	})
-	if err != nil {
+	// A CRD may be deleted, and its objects with it.
+	if err != nil && (!s.optional || !apierrors.IsNotFound(err)) {
 		return nil, fmt.Errorf("list %s: %w", s.resource, err)
 	}
 	return list, nil

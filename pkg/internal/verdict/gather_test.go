@@ -40,7 +40,7 @@ func TestARefusalIsOneErrorWithARemedy(t *testing.T) {
 		t.Fatal(err)
 	}
 	log := funcr.New(func(_, line string) { t.Errorf("logged %s", line) }, funcr.Options{})
-	_, err = Gather(logr.NewContext(t.Context(), log), client, Scope{Namespace: "shop"})
+	_, err = Gather(logr.NewContext(t.Context(), log), Client{Typed: client}, Scope{Namespace: "shop"})
 	if err == nil || !strings.HasPrefix(err.Error(), "list pods: ") || !strings.Contains(err.Error(), "get the right") {
 		t.Errorf("got %v", err)
 	}

@@ -20,6 +20,8 @@ type finding struct {
 	summary, message string
 }
 
+var notObserved = finding{reason: NotObserved, summary: "the controller has not acted on the latest change"}
+
 type groupKey struct {
 	reason        Reason
 	kind, summary string
@@ -136,7 +138,7 @@ func (j *judge) explain(w *workload) {
 	case w.Kind == kindPod:
 		j.count(w, kindPod, 1, live[0], finding{reason: NotObserved, summary: "the kubelet has not acted on the latest change"})
 	case !w.observed:
-		j.count(w, w.Kind, 1, nil, finding{reason: NotObserved, summary: "the controller has not acted on the latest change"})
+		j.count(w, w.Kind, 1, nil, notObserved)
 	case missing > 0 && lastFailed != nil:
 		summary, message := failure(lastFailed)
 		j.count(w, w.Kind, 1, lastFailed, finding{InProgress, "replacing failed pods: " + summary, message})
@@ -154,8 +156,8 @@ const failedCreate = "FailedCreate"
 // refusal is the last word on why a workload cannot make pods, unless it has made one since.
 func (j *judge) refusal(w *workload) string {
 	event := j.warning(w.uid, failedCreate)
-	// These two have a condition, which is removed when the refusals end.
-	if event == nil || w.Kind == kindDeployment || w.Kind == kindReplicaSet {
+	// These three have a condition, which is removed when the refusals end.
+	if event == nil || w.Kind == kindDeployment || w.Kind == kindReplicaSet || w.Kind == kindReplicationController {
 		return w.refusal
 	}
 	if w.inOrder && len(w.Causes) > 0 || slices.ContainsFunc(w.pods, func(pod *corev1.Pod) bool { return pod.CreationTimestamp.After(observed.LastSeen(event)) }) {
@@ -183,7 +185,10 @@ func (j *judge) count(w *workload, kind string, count int, example *corev1.Pod, 
 }
 
 func (j *judge) notes() (notes []string) {
-	if down := len(j.nodeReady) - j.readyNodes; down > 0 {
+	if len(j.outages) > 0 {
+		notes = append(notes, fmt.Sprintf("%d of %s in an outage: end it with `kwokctl fault clear node`", len(j.outages), ui.Count(len(j.nodeReady), "node")))
+	}
+	if down := len(j.nodeReady) - j.readyNodes - len(j.outages); down > 0 {
 		notes = append(notes, fmt.Sprintf("%d of %s not Ready", down, ui.Count(len(j.nodeReady), "node")))
 	}
 	if hidden := j.objects.Hidden; len(hidden) > 0 {

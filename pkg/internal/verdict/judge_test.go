@@ -20,7 +20,7 @@ import (
 
 func groupVersion(kind string) string {
 	switch kind {
-	case "Pod", "Node", "Event", "PersistentVolumeClaim":
+	case "Pod", "Node", "Event", "PersistentVolumeClaim", "ReplicationController":
 		return "v1"
 	case "Job":
 		return "batch/v1"
@@ -103,6 +103,22 @@ var judgeCases = []struct {
 	{
 		name: "another controller's ReplicaSet", state: Stuck, causes: []string{"InProgress 2 pods: not created yet"},
 		objects: []string{object("ReplicaSet", "set", "Rollout r", "spec: {replicas: 2}, status: {observedGeneration: 2}")},
+	},
+	{
+		name: "a ReplicationController that may make no pods", state: Stuck, causes: []string{"NotCreated 3 pods: not created: exceeded quota small"},
+		objects: []string{object("ReplicationController", "rc", "", "spec: {replicas: 3}, status: {observedGeneration: 2, conditions: [{type: ReplicaFailure, reason: FailedCreate, message: '"+quota+"'}]}")},
+	},
+	{
+		name: "a ReplicationController with its pod", state: Ready,
+		objects: []string{object("ReplicationController", "rc", "", "status: {observedGeneration: 2, replicas: 1, availableReplicas: 1}"), pod("rc-a", "ReplicationController rc", ready)},
+	},
+	{
+		name: "the pods of hidden ReplicationControllers", hidden: []string{resourceReplicationControllers}, state: Stuck, causes: []string{"ImagePull 1 pod: cannot pull image img"},
+		objects: []string{pod("rc-a", "ReplicationController rc", waiting("ErrImagePull", ""))},
+	},
+	{
+		name: "an outage that no controller has noticed", state: Stuck, causes: []string{"NodeNotReady 1 pod: node is in an outage"},
+		objects: []string{node("out, annotations: {kwokctl.dev/fault.outage: 'true'}", "True", ""), object("Pod", "p", "", "spec: {nodeName: out}, status: {"+ready+"}")},
 	},
 	{
 		name: "a partition", state: Ready,

@@ -20,9 +20,12 @@ func (j *judge) diagnose(pod *corev1.Pod) finding {
 	if node == "" {
 		return j.unscheduled(pod)
 	}
-	if ready, exists := j.nodeReady[node]; j.nodeReady != nil && !exists {
+	switch ready, exists := j.nodeReady[node]; {
+	case j.nodeReady != nil && !exists:
 		return finding{NodeNotReady, "node does not exist", "bound to node " + node}
-	} else if exists && !ready {
+	case j.outages.Has(node):
+		return finding{NodeNotReady, "node is in an outage", "on node " + node}
+	case exists && !ready:
 		return finding{NodeNotReady, "node is not Ready", "on node " + node}
 	}
 	containers := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)

@@ -61,7 +61,7 @@ func (c Cause) String() string {
 	return ui.Count(c.Count, noun) + ": " + c.Summary
 }
 
-// Workload is a Deployment, StatefulSet, DaemonSet, ReplicaSet, Job or bare pod that is not done.
+// Workload is a Deployment, StatefulSet, DaemonSet, ReplicaSet, ReplicationController, Job, custom workload or bare pod that is not done.
 type Workload struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`

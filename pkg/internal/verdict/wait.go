@@ -3,6 +3,7 @@ package verdict
 import (
 	"context"
 	"fmt"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,21 +15,26 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 )
 
 // Wait returns the verdict once it is Ready or Failed, or else at the timeout.
 // However short that is, it looks once. An error means that there is no verdict.
 // progress counts pods, which move also while one large workload is not done.
-func Wait(ctx context.Context, client kubernetes.Interface, scope Scope, timeout time.Duration, progress func(done, total int)) (Verdict, error) {
+func Wait(ctx context.Context, client Client, scope Scope, timeout time.Duration, progress func(done, total int)) (Verdict, error) {
 	deadline := time.Now().Add(timeout)
-	if err := scope.check(ctx, client); err != nil {
+	if err := scope.check(ctx, client.Typed); err != nil {
 		return Verdict{}, err
 	}
-	objects, sources := &Objects{Scope: scope}, stateSources(client, scope.Namespace)
+	objects := &Objects{Scope: scope}
+	custom, err := objects.customSources(ctx, client)
+	if err != nil {
+		return Verdict{}, err
+	}
+	sources := append(stateSources(client.Typed, scope.Namespace), custom...)
 	lists, err := objects.read(ctx, sources, trim)
 	if err != nil {
 		return Verdict{}, err
@@ -40,12 +46,12 @@ func Wait(ctx context.Context, client kubernetes.Interface, scope Scope, timeout
 				mirrors = append(mirrors, newMirror(sources[index], list))
 			}
 		}
-		if objects, err = follow(ctx, mirrors, Objects{Scope: scope, Hidden: objects.Hidden}, deadline, progress); err != nil {
+		if objects, err = follow(ctx, mirrors, Objects{Scope: scope, Hidden: objects.Hidden, ScalePaths: objects.ScalePaths}, deadline, progress); err != nil {
 			return Verdict{}, err
 		}
 	}
 	if newSurvey(objects).state() != Ready {
-		if _, err := objects.read(ctx, evidenceSources(client, scope.Namespace), trim); err != nil {
+		if _, err := objects.read(ctx, evidenceSources(client.Typed, scope.Namespace), trim); err != nil {
 			return Verdict{}, err
 		}
 	}
@@ -140,8 +146,8 @@ func (m *mirror) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object
 func (m *mirror) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	events, err := m.source.watch(ctx, options)
 	switch {
-	case err == nil, m.source.optional && apierrors.IsForbidden(err):
-		// After a refusal the reflector lists again now and then, which is enough for nodes.
+	case err == nil, m.source.optional && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)):
+		// After a refusal the reflector lists again now and then, which is enough for optional resources.
 		m.report(nil)
 	default:
 		m.report(fmt.Errorf("watch %s: %w", m.source.resource, err))
@@ -192,7 +198,8 @@ func trim(object runtime.Object) {
 	dropManagedFields(object)
 	switch object := object.(type) {
 	case *corev1.Node:
-		object.Annotations, object.Status = nil, corev1.NodeStatus{Conditions: object.Status.Conditions}
+		maps.DeleteFunc(object.Annotations, func(key, _ string) bool { return !fault.OwnsAnnotation(key) })
+		object.Status = corev1.NodeStatus{Conditions: object.Status.Conditions}
 	case *corev1.Pod:
 		spec := corev1.PodSpec{NodeName: object.Spec.NodeName, ReadinessGates: object.Spec.ReadinessGates}
 		if spec.NodeName == "" {

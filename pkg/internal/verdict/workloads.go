@@ -9,22 +9,26 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/utils/ptr"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/observed"
 )
 
 const (
-	kindDeployment  = "Deployment"
-	kindStatefulSet = "StatefulSet"
-	kindDaemonSet   = "DaemonSet"
-	kindReplicaSet  = "ReplicaSet"
-	kindJob         = "Job"
-	kindPod         = "Pod"
+	kindDeployment            = "Deployment"
+	kindStatefulSet           = "StatefulSet"
+	kindDaemonSet             = "DaemonSet"
+	kindReplicaSet            = "ReplicaSet"
+	kindReplicationController = "ReplicationController"
+	kindJob                   = "Job"
+	kindPod                   = "Pod"
 )
 
 // workload is what the kinds have in common.
@@ -39,6 +43,8 @@ type workload struct {
 	needed int
 	// inOrder says that it makes no pod while another is not ready.
 	inOrder bool
+	// custom says that Ready and Wanted count replicas whose pods are judged apart from it.
+	custom bool
 	// hold is a cause that lies in the workload itself.
 	hold finding
 	// refusal is why its pods cannot be made, if its status tells.
@@ -50,25 +56,36 @@ type survey struct {
 	objects *Objects
 	// nodeReady is nil if nodes are hidden.
 	nodeReady map[string]bool
-	workloads []*workload
-	done      int
-	failed    bool
+	// outages has the names of the nodes that are in one.
+	outages sets.Set[string]
+	// selectedOwners are the custom workloads in the scope, which bring what they own into it.
+	selectedOwners sets.Set[types.UID]
+	workloads      []*workload
+	done           int
+	failed         bool
 }
 
 func newSurvey(objects *Objects) *survey {
-	s := &survey{objects: objects}
+	s := &survey{objects: objects, outages: sets.New[string](), selectedOwners: sets.New[types.UID]()}
 	if !slices.Contains(objects.Hidden, resourceNodes) {
 		s.nodeReady = make(map[string]bool, len(objects.Nodes))
 		for _, node := range objects.Nodes {
-			s.nodeReady[node.Name] = observed.NodeReady(node)
+			s.nodeReady[node.Name] = NodeUp(node)
+			if hasFault(node, fault.Outage) {
+				s.outages.Insert(node.Name)
+			}
 		}
 	}
+	for _, object := range objects.Custom {
+		s.addCustom(object)
+	}
+	controllersListed := !slices.Contains(objects.Hidden, resourceReplicationControllers)
 	owned := map[types.UID][]*corev1.Pod{}
 	for _, pod := range objects.Pods {
 		owner := metav1.GetControllerOfNoCopy(pod)
 		switch {
 		case pod.DeletionTimestamp != nil:
-		case isWorkload(owner):
+		case isWorkload(owner), controllersListed && isReplicationController(owner):
 			owned[owner.UID] = append(owned[owner.UID], pod)
 		case owner != nil && pod.Status.Phase == corev1.PodFailed:
 			// Its controller, which we do not know, may well try again.
@@ -82,6 +99,9 @@ func newSurvey(objects *Objects) *survey {
 		} else {
 			s.add(kindReplicaSet, set, owned[set.UID], func(w *workload) { s.replicaSet(w, set) })
 		}
+	}
+	for _, controller := range objects.ReplicationControllers {
+		s.add(kindReplicationController, controller, owned[controller.UID], func(w *workload) { s.replicationController(w, controller) })
 	}
 	for _, deployment := range objects.Deployments {
 		s.add(kindDeployment, deployment, owned[deployment.UID], func(w *workload) { s.deployment(w, deployment) })
@@ -110,9 +130,24 @@ func isWorkload(owner *metav1.OwnerReference) bool {
 	return owner.Kind == kindJob && owner.APIVersion == "batch/v1"
 }
 
+func isReplicationController(owner *metav1.OwnerReference) bool {
+	return owner != nil && owner.Kind == kindReplicationController && owner.APIVersion == "v1"
+}
+
+// NodeUp reports whether a node is Ready, and has no fault that takes it down. The
+// condition alone lags: in an outage it stays True until the node controller notices.
+func NodeUp(node *corev1.Node) bool {
+	return observed.NodeReady(node) && !hasFault(node, fault.Outage, fault.NotReady, fault.Reboot)
+}
+
+// hasFault counts a fault until the simulator removes its annotation, as the simulator itself does.
+func hasFault(node *corev1.Node, kinds ...fault.Type) bool {
+	stored, _ := fault.Read(node.Annotations, kinds) // The error is about other faults, or values that have no effect.
+	return len(stored) > 0
+}
+
 func (s *survey) add(kind string, object metav1.Object, pods []*corev1.Pod, fill func(*workload)) {
-	selector := s.objects.Scope.Selector
-	if object.GetDeletionTimestamp() != nil || selector != nil && !selector.Matches(labels.Set(object.GetLabels())) {
+	if object.GetDeletionTimestamp() != nil || !s.selects(object) {
 		return
 	}
 	w := &workload{Workload: Workload{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}, uid: object.GetUID(), pods: pods}
@@ -122,6 +157,16 @@ func (s *survey) add(kind string, object metav1.Object, pods []*corev1.Pod, fill
 	if w.done {
 		s.done++
 	}
+}
+
+func (s *survey) selects(object metav1.Object) bool {
+	if selector := s.objects.Scope.Selector; selector == nil || selector.Matches(labels.Set(object.GetLabels())) {
+		return true
+	}
+	// Custom workloads are surveyed in no order, so one does not bring in another.
+	_, custom := object.(*unstructured.Unstructured)
+	owner := metav1.GetControllerOfNoCopy(object)
+	return !custom && owner != nil && s.selectedOwners.Has(owner.UID)
 }
 
 func (s *survey) state() State {
@@ -138,6 +183,9 @@ func (s *survey) state() State {
 // pods counts those that the workloads want, and of them those that are ready or have succeeded.
 func (s *survey) pods() (ready, wanted int) {
 	for _, w := range s.workloads {
+		if w.custom {
+			continue
+		}
 		wanted += w.Wanted
 		if w.done {
 			ready += w.Wanted
@@ -192,6 +240,17 @@ func (s *survey) replicaSet(w *workload, set *appsv1.ReplicaSet) {
 	s.rollout(w, wanted, status.Replicas == wanted && status.AvailableReplicas >= wanted)
 	for _, condition := range status.Conditions {
 		if condition.Type == appsv1.ReplicaSetReplicaFailure && condition.Reason == failedCreate {
+			w.refusal = condition.Message
+		}
+	}
+}
+
+func (s *survey) replicationController(w *workload, controller *corev1.ReplicationController) {
+	status, wanted := &controller.Status, ptr.Deref(controller.Spec.Replicas, 1)
+	w.observed = status.ObservedGeneration >= controller.Generation
+	s.rollout(w, wanted, status.Replicas == wanted && status.AvailableReplicas >= wanted)
+	for _, condition := range status.Conditions {
+		if condition.Type == corev1.ReplicationControllerReplicaFailure && condition.Reason == failedCreate {
 			w.refusal = condition.Message
 		}
 	}
