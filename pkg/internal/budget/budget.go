@@ -12,6 +12,8 @@ const (
 	Steps  = 1_000_000
 	Time   = 2 * time.Second
 	Memory = 256 << 20
+	// Growth is where a run is stopped. It leaves room within Memory for the steps that are under way.
+	Growth = Memory - 4*ValueBytes
 )
 
 const (
@@ -40,6 +42,14 @@ func (b *Budget) Step() error {
 	return b.err
 }
 
+// LargeStep is Step for one that may build a whole value, so that the limits are checked at once.
+func (b *Budget) LargeStep() error {
+	if b.steps++; b.err == nil {
+		b.err = b.check(time.Now())
+	}
+	return b.err
+}
+
 // Err names the limit that the run has passed, if any.
 func (b *Budget) Err() error { return b.err }
 
@@ -62,7 +72,7 @@ func (b *Budget) check(now time.Time) error {
 	metrics.Read(sample)
 	used := sample[0].Value.Uint64()
 	if b.ceiling == 0 {
-		b.ceiling = used + Memory
+		b.ceiling = used + Growth
 	}
 	if used > b.ceiling {
 		return fmt.Errorf("it needs more than the limit of %d MiB of memory", Memory>>20)

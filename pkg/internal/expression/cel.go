@@ -61,7 +61,7 @@ func (e *Env) Compile(source string) (*CEL, error) {
 		message := strings.TrimSuffix(first.Message, " (in container '')")
 		return nil, fmt.Errorf("CEL: %d:%d: %s", first.Location.Line(), first.Location.Column()+1, message)
 	}
-	program, err := e.env.Program(ast, cel.CostLimit(maxCELCost))
+	program, err := e.env.Program(ast, cel.CustomDecoratorV2(boundMatches), cel.CostTracking(concatenationCost{}), cel.CostLimit(maxCELCost))
 	if err != nil {
 		return nil, fmt.Errorf("CEL: %w", err)
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"strings"
 
 	"github.com/itchyny/gojq"
@@ -34,8 +33,7 @@ func CompileJQ(source string) (*JQ, error) {
 	if err != nil {
 		return nil, fmt.Errorf("jq: %w", err)
 	}
-	addSizeChecks(reflect.ValueOf(query))
-	code, err := gojq.Compile(query, gojq.WithFunction(sizeCheck, 0, 0, checkSize))
+	code, err := CompileBounded(query)
 	if err != nil {
 		return nil, fmt.Errorf("jq: %w", err)
 	}

@@ -12,12 +12,12 @@ import (
 	"github.com/itchyny/gojq"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/budget"
+	"github.com/kwokctl/kwokctl/pkg/internal/expression"
 )
 
 // Limits on one --param.
 const (
 	paramTimeLimit   = 5 * time.Second
-	paramMemoryLimit = 256 << 20
 	paramSizeLimit   = 1 << 20
 	paramDepthLimit  = 100
 )
@@ -49,7 +49,7 @@ func decodeJSON(data []byte) (value any, err error) {
 func evaluateBounded(ctx context.Context, program string, input any, timeLimit time.Duration) (any, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, fmt.Errorf("it ran past the limit of %s", timeLimit))
 	defer cancel()
-	ceiling := memoryInUse() + paramMemoryLimit
+	ceiling := memoryInUse() + budget.Growth
 
 	var output any
 	finished := make(chan error, 1)
@@ -68,7 +68,7 @@ func evaluateBounded(ctx context.Context, program string, input any, timeLimit t
 			}
 		case <-ticker.C:
 			if memoryInUse() > ceiling {
-				return nil, fmt.Errorf("it needs more than the limit of %d MiB of memory", paramMemoryLimit>>20)
+				return nil, fmt.Errorf("it needs more than the limit of %d MiB of memory", budget.Memory>>20)
 			}
 		}
 	}
@@ -81,12 +81,12 @@ func memoryInUse() uint64 {
 	return samples[0].Value.Uint64() + samples[1].Value.Uint64()
 }
 
-// evaluate runs a program. With no options gojq has no environment, input or modules.
+// evaluate runs a program. It has no environment, input or modules.
 func evaluate(ctx context.Context, program string, input any) (any, error) {
 	var code *gojq.Code
 	query, err := gojq.Parse(program)
 	if err == nil {
-		code, err = gojq.Compile(query)
+		code, err = expression.CompileBounded(query)
 	}
 	if err != nil {
 		return nil, fmt.Errorf(`%w; write a jq program, with strings in double quotes, such as '.allocatable.cpu="4000m"'`, err)

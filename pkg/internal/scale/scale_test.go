@@ -139,7 +139,7 @@ func TestPrepareRefuses(t *testing.T) {
 		"null":            {request("node", `.missing`), "exactly one"},
 		"not an object":   {request("node", `.allocatable.cpu==4`), "the result: got bool, want object"},
 		"long result":     {request("node", `.x="x"*2000000`), "limit of 1 MiB"},
-		"shared result":   {request("node", `reduce range(80) as $i (.; [., .])`), "limit of 1 MiB"},
+		"shared result":   {request("node", `reduce range(80) as $i (.; [., .])`), "limit of 16 MiB"},
 		"deep result":     {request("node", `reduce range(200) as $i (.; [.])`), "100 levels"},
 
 		"typo":             {request("node", `.alocatable.cpu=1`), `unknown field "alocatable"`},

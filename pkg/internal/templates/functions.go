@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"text/template"
 	"time"
 	"unicode"
 
@@ -18,15 +19,17 @@ var processStart = time.Now()
 
 func commonFunctions() Functions {
 	functions := sprig.TxtFuncMap()
-	maps.Copy(functions, Functions{"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln})
+	maps.Copy(functions, Functions{
+		"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln,
+		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
+		"Quote": quote, "YAML": toYAML,
+	})
 	for name, function := range functions {
 		functions[name] = bounded(name, function)
 	}
 	maps.Copy(functions, Functions{
-		"Quote":          quote,
 		"Now":            func() string { return time.Now().Format(time.RFC3339Nano) },
 		"StartTime":      func() string { return processStart.Format(time.RFC3339Nano) },
-		"YAML":           toYAML,
 		"Version":        version.Kwokctl,
 		"NodeConditions": nodeConditions,
 	})

@@ -4,6 +4,7 @@ package templates
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +24,11 @@ import (
 // maxBytes bounds a template and its output. The API server takes no larger request.
 const maxBytes = 3 << 20
 
+const (
+	mostUncheckedPipes = 4
+	valueCheck         = "checkSize"
+)
+
 var errOutputLimit = fmt.Errorf("its output is past the limit of %d MiB", maxBytes>>20)
 
 // Functions are template functions by name.
@@ -40,6 +46,10 @@ type Options struct {
 type Template struct {
 	parsed *template.Template
 	calls  map[string]bool
+	// pipes are those of all actions, and of the parentheses in them.
+	pipes []*parse.PipeNode
+	// hasLongAction is set if an action has more than mostUncheckedPipes parentheses.
+	hasLongAction bool
 }
 
 // Compile parses a template. It refuses a call of a function that the options do not give.
@@ -66,6 +76,7 @@ func Compile(name, text string, options Options) (*Template, error) {
 			return nil, fmt.Errorf("function %q reads from the host, which only a template from a file may do; write the value out, or load this with --config and without --enable-crds", function)
 		}
 	}
+	t.checkLongActions()
 	// Render copies the functions, so only those that are called are kept.
 	maps.DeleteFunc(available, func(name string, _ any) bool { return !t.calls[name] })
 	t.parsed.Funcs(available)
@@ -94,11 +105,14 @@ func (t *Template) prepare(node parse.Node) {
 			t.prepare(node.Pipe)
 		}
 	case *parse.PipeNode:
+		before := len(t.pipes)
 		for _, command := range node.Cmds {
 			for _, argument := range command.Args {
 				t.prepare(argument)
 			}
 		}
+		t.hasLongAction = t.hasLongAction || len(t.pipes)-before > mostUncheckedPipes
+		t.pipes = append(t.pipes, node)
 	case *parse.IfNode:
 		branch = &node.BranchNode
 	case *parse.WithNode:
@@ -114,6 +128,20 @@ func (t *Template) prepare(node parse.Node) {
 			t.prepare(branch.ElseList)
 		}
 	}
+}
+
+// checkLongActions passes the value of each pipe through valueCheck, where the checks between actions are not enough:
+// an action holds the values of all its parentheses at once, and a mutator enlarges every value that holds its map.
+// Other templates are spared that, as it costs a copy of the template for each run.
+func (t *Template) checkLongActions() {
+	if t.hasLongAction || slices.ContainsFunc(mutators, t.Calls) {
+		t.calls[valueCheck] = true
+		for _, pipe := range t.pipes {
+			check := parse.NewIdentifier(valueCheck).SetPos(pipe.Pos)
+			pipe.Cmds = append(pipe.Cmds, &parse.CommandNode{NodeType: parse.NodeCommand, Pos: pipe.Pos, Args: []parse.Node{check}})
+		}
+	}
+	t.pipes = nil
 }
 
 // countSteps puts an empty write before the list and each of its actions: only its writer can stop a template.
@@ -132,18 +160,18 @@ func countSteps(list *parse.ListNode) {
 // Render runs the template over data, which it leaves unchanged if that is JSON as maps and lists.
 // For this run, functions replace those of the same name; it may be nil.
 func (t *Template) Render(data any, functions Functions) ([]byte, error) {
+	var out output
 	parsed := t.parsed
-	if len(functions) > 0 {
+	if len(functions) > 0 || t.Calls(valueCheck) {
 		var err error
 		if parsed, err = parsed.Clone(); err != nil {
 			return nil, err
 		}
-		parsed.Funcs(functions)
+		parsed.Funcs(functions).Funcs(Functions{valueCheck: out.checkValue})
 	}
 	if slices.ContainsFunc(mutators, t.Calls) {
 		data = copyOf(data)
 	}
-	var out output
 	if err := parsed.Execute(&out, data); err != nil {
 		return nil, plain(err)
 	}
@@ -218,8 +246,12 @@ type output struct {
 	budget budget.Budget
 }
 
+func (o *output) checkValue(value any) (any, error) {
+	return value, cmp.Or(o.budget.LargeStep(), budget.CheckSize(value))
+}
+
 func (o *output) Write(text []byte) (int, error) {
-	if err := o.budget.Step(); err != nil {
+	if err := o.budget.LargeStep(); err != nil {
 		return 0, err
 	}
 	if o.text.Len()+len(text) > maxBytes {

@@ -2,10 +2,13 @@ package templates
 
 import (
 	"encoding/json"
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/budget"
 )
 
 func sample() map[string]any {
@@ -34,6 +37,7 @@ func TestRenderJSON(t *testing.T) {
 		{name: "env", text: `{{ env "SECRET" }}`, wantErr: `"env" reads from the host`},
 		{name: "nested expandenv", text: `{{ define "a" }}{{ if 0 }}{{ else }}{{ (dict "a" (expandenv "$SECRET")).a }}{{ end }}{{ end }}`, wantErr: "reads from the host"},
 		{name: "getHostByName", text: `{{ with "localhost" | getHostByName }}{{ end }}`, wantErr: "reads from the host"},
+		{name: "a long action", text: `{{ list (.missing) (3) (.n) (and 1 (printf "%03d-%[1]d" 7)) (html "<") | toJson }}`, want: `[null,3,5,"007-7","\u0026lt;"]`},
 		{name: "unknown function", text: "a\n{{ Nope }}", wantErr: `t:2: function "Nope" not defined`},
 		{name: "not YAML", text: "a: {{ .text }}", wantErr: "not YAML"},
 		{name: "empty documents", text: "---\n# none\n---\na: b\n---\n", want: `{"a":"b"}`},
@@ -68,6 +72,43 @@ func TestRenderJSON(t *testing.T) {
 				t.Errorf("the data changed:\n%s", diff)
 			}
 		})
+	}
+}
+
+// Unchecked, each of these takes several times the limit in one action.
+func TestOneActionHoldsTheMemoryLimit(t *testing.T) {
+	const large = `{{ $x := repeat 3000000 "x" }}{{ $y := print $x $x $x $x $x }}`
+	for _, text := range []string{
+		`{{ cat` + strings.Repeat(" $x", 300) + ` }}`,
+		`{{ html` + strings.Repeat(" $x", 300) + ` }}`,
+		`{{ list` + strings.Repeat(" (print $x $x)", 150) + ` }}`,
+		`{{ printf (repeat 300 "%[1]s") $x }}`,
+		`{{ printf (repeat 900 "%1000000d")` + strings.Repeat(" 1", 900) + ` }}`,
+		`{{ printf "%1000000d" (until 900) }}`,
+		`{{ until 300 | join $x }}`,
+		`{{ wrapWith 1 $x (repeat 300 "y") }}`,
+		`{{ regexReplaceAll "y" (repeat 300 "y") $x }}`,
+		`{{ mustRegexReplaceAll ".+" $x (repeat 300 "$0") }}`,
+		`{{ regexFindAll "" $y -1 }}`,
+		`{{ regexMatch (repeat 3000 "x{1000}") "" }}`,
+		`{{ split "" $y }}`,
+		`{{ splitList "" $y }}`,
+		`{{ $l := until 400000 }}{{ range 900 }}{{ $l = list $l }}{{ end }}{{ toPrettyJson $l }}`,
+		`{{ $d := dict }}{{ $l := list` + strings.Repeat(" $d", 300) + ` }}{{ $_ := set $d "k" $x }}{{ $l }}`,
+	} {
+		compiled, err := Compile("t", large+text, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var before, after runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&before)
+		_, err = compiled.Render(nil, nil)
+		runtime.ReadMemStats(&after)
+		// The heap's address space never shrinks, so its growth is at most that of the peak.
+		if grown := int64(after.HeapSys - before.HeapSys); err == nil || !strings.Contains(err.Error(), "limit") || grown > budget.Memory {
+			t.Errorf("%.80s: got %.200v after %d MiB; want a limit, within %d MiB", text, err, grown>>20, budget.Memory>>20)
+		}
 	}
 }
 
