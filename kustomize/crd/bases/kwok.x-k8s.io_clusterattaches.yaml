@@ -70,6 +70,12 @@ spec:
                       type: string
                     type: array
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - message: has an unknown field; the known ones are matchNamespaces
+                    and matchNames
+                  rule: 'size(dyn(self)) == (has(self.matchNamespaces) ? 1 : 0) +
+                    (has(self.matchNames) ? 1 : 0)'
             required:
             - attaches
             type: object

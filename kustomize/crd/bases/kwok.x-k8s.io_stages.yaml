@@ -267,6 +267,12 @@ spec:
                       type: string
                     type: object
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - message: has an unknown field; the known ones are matchLabels, matchAnnotations
+                    and matchExpressions
+                  rule: 'size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchAnnotations)
+                    ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)'
               steps:
                 description: Steps run in order.
                 items:

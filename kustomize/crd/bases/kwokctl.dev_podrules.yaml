@@ -164,6 +164,12 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - message: has an unknown field; the known ones are matchLabels and
+                    matchExpressions
+                  rule: 'size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions)
+                    ? 1 : 0)'
               shutdownTime:
                 description: ShutdownTime is how long a container takes to stop, up
                   to its pod's grace period.

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/document"
 )
 
 // MaxNodes is the largest number of nodes that a cluster can be created with.
@@ -181,16 +181,4 @@ func isWord(text string) bool {
 }
 
 // nearest returns the known name that is most like name.
-func nearest(name string, known []string) string {
-	// The distance costs the product of the lengths, and no known name is this long.
-	name = strings.ToLower(name[:min(len(name), 100)])
-	distance := func(other string) int {
-		other = strings.ToLower(other)
-		edits := levenshtein.ComputeDistance(name, other)
-		if strings.HasPrefix(other, name) {
-			return min(edits, 2) // An abbreviation is near, however much it leaves out.
-		}
-		return edits
-	}
-	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
-}
+func nearest(name string, known []string) string { return document.Nearest(name, known) }

@@ -17,6 +17,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/document"
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/scope"
 )
 
 // readEach passes the documents of all files to read, in their order.
@@ -106,7 +107,11 @@ func (l *loader) readDocument(d document.Document) {
 func (l *loader) decode(d document.Document, into any) bool {
 	unknown, err := d.Decode(into)
 	for _, field := range unknown {
-		l.reportUnknown(field)
+		if widens := scope.Of(into).Check(field); widens != nil {
+			l.fail(field.Where, widens)
+		} else {
+			l.reportUnknown(field)
+		}
 	}
 	if err != nil {
 		l.problems = append(l.problems, err)

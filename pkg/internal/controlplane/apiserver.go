@@ -44,6 +44,7 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	defer stopCompactor()
 	adapt(serverConfig, direct)
 	builtIn := serverConfig.KubeAPIs.ControlPlane.Generic
+	checkScopes(&serverConfig.Aggregator.GenericConfig.Config)
 	var seeds seeding
 	itself := newLoopback()
 	if h.fastPaths {

@@ -19,12 +19,45 @@ type UnknownField struct {
 	Parent string
 	// Name is the field's key.
 	Name string
+	// Path is Parent and Name together.
+	Path string
 	// Where names the file, the line and the field's path, to start a message with.
 	Where string
 	// Known are the fields that the object can have.
 	Known []string
 	// Zero tells that the value is null, false, 0 or empty.
 	Zero bool
+
+	holder, value *yamlv3.Node
+}
+
+// IsNull reports whether the field has no value.
+func (f UnknownField) IsNull() bool { return isNull(f.value) }
+
+// IsCollection reports whether the value is an object or a list.
+func (f UnknownField) IsCollection() bool { return f.value.Kind != yamlv3.ScalarNode }
+
+// NestedKeys returns the keys inside the value, at any depth.
+func (f UnknownField) NestedKeys() []string { return appendKeys(nil, f.value) }
+
+func appendKeys(keys []string, node *yamlv3.Node) []string {
+	for i, content := range node.Content {
+		if node.Kind == yamlv3.MappingNode && i%2 == 0 {
+			keys = append(keys, content.Value)
+		}
+		keys = appendKeys(keys, content)
+	}
+	return keys
+}
+
+// Sibling reports whether the object that holds the field also has the key, and whether that has a value other than null.
+func (f UnknownField) Sibling(key string) (written, set bool) {
+	for i := 0; i < len(f.holder.Content); i += 2 {
+		if f.holder.Content[i].Value == key {
+			return true, !isNull(f.holder.Content[i+1])
+		}
+	}
+	return false, false
 }
 
 // Has reports whether the document has a value other than null under the given keys.
@@ -99,7 +132,8 @@ func (d *decoder) decodeStruct(node *yamlv3.Node, target reflect.Value, path str
 			continue
 		}
 		d.unknown = append(d.unknown, UnknownField{
-			Parent: path, Name: key.Value, Where: d.where(key, join(path, key.Value)), Known: known, Zero: isZero(value),
+			Parent: path, Name: key.Value, Path: join(path, key.Value), Where: d.where(key, join(path, key.Value)), Known: known, Zero: isZero(value),
+			holder: node, value: value,
 		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -70,10 +71,10 @@ func TestDecodeListsUnknownFields(t *testing.T) {
 	}
 	known := []string{"apiVersion", "enabled", "items", "kind", "labels", "period", "port", "texts"}
 	want := []UnknownField{
-		{Name: "Port", Where: "f: line 1: Port", Known: known, Zero: true},
-		{Parent: "items[0]", Name: "prot", Where: "f: line 3: items[0].prot", Known: known},
+		{Name: "Port", Path: "Port", Where: "f: line 1: Port", Known: known, Zero: true},
+		{Parent: "items[0]", Name: "prot", Path: "items[0].prot", Where: "f: line 3: items[0].prot", Known: known},
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(UnknownField{})); diff != "" {
 		t.Error(diff)
 	}
 }

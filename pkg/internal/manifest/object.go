@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/document"
+	"github.com/kwokctl/kwokctl/pkg/internal/scope"
 )
 
 // object is a manifest and the place that it came from.
@@ -44,7 +45,7 @@ func newObject(d document.Document) (object, error) {
 	if o.GetName() == "" && o.GetGenerateName() == "" {
 		return object{}, fmt.Errorf("%s has no metadata.name; add one, or metadata.generateName", d.Kind)
 	}
-	if err := o.checkSecret(); err != nil {
+	if err := cmp.Or(o.checkSecret(), scope.CheckManifest(d)); err != nil {
 		return object{}, err
 	}
 	// The output of `kubectl get` has these. They belong to the cluster it came from, and fail in any other.

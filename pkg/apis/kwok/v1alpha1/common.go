@@ -18,6 +18,9 @@ type Status struct {
 }
 
 // PodSelector chooses the pods that are in both lists. An empty list holds all.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+// +kubebuilder:validation:XValidation:rule="size(dyn(self)) == (has(self.matchNamespaces) ? 1 : 0) + (has(self.matchNames) ? 1 : 0)",message="has an unknown field; the known ones are matchNamespaces and matchNames"
 type PodSelector struct {
 	MatchNamespaces []string `json:"matchNamespaces,omitempty"`
 	MatchNames      []string `json:"matchNames,omitempty"`

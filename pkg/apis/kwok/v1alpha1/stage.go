@@ -60,6 +60,9 @@ type ResourceRef struct {
 }
 
 // StageSelector matches an object that meets all of its parts.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+// +kubebuilder:validation:XValidation:rule="size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchAnnotations) ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)",message="has an unknown field; the known ones are matchLabels, matchAnnotations and matchExpressions"
 type StageSelector struct {
 	MatchLabels      map[string]string `json:"matchLabels,omitempty"`
 	MatchAnnotations map[string]string `json:"matchAnnotations,omitempty"`

@@ -29,6 +29,8 @@ type NodeRule struct {
 // NodeRuleSpec says which nodes get what.
 type NodeRuleSpec struct {
 	// Selector chooses nodes by their labels. Without one, the rule matches every simulated node.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +kubebuilder:validation:XValidation:rule="size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)",message="has an unknown field; the known ones are matchLabels and matchExpressions"
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 
 	NodeTraits `json:",inline"`

@@ -31,6 +31,8 @@ type PodRuleSpec struct {
 	// +listType=set
 	Namespaces []string `json:"namespaces,omitempty"`
 	// Selector chooses pods by their labels.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +kubebuilder:validation:XValidation:rule="size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)",message="has an unknown field; the known ones are matchLabels and matchExpressions"
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 	// Images chooses containers, init containers too, by their image as the pod spells it. A * stands for any text.
 	// +kubebuilder:validation:MaxItems=64
