@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/Masterminds/semver/v3"
 
@@ -37,17 +38,16 @@ type Verdict struct {
 
 // Judge groups the inventory by component and version. target may be nil.
 func Judge(catalog skew.Catalog, inventory *Inventory, target *semver.Version) ([]Finding, error) {
-	if server := inventory.Server; target != nil && server.Version != nil {
-		if now := cmp.Or(uint64(server.EmulationMinor), server.Version.Minor()); target.Minor() < now {
-			return nil, fmt.Errorf("the API server is at 1.%d, and Kubernetes cannot be downgraded to 1.%d: name a newer version", now, target.Minor())
-		}
-	}
 	findings := []Finding{{Component: skew.KubeApiserver, Version: inventory.ServerVersion, Count: 1, Now: Verdict{Status: OK}}}
 	if inventory.Server.Version == nil {
 		findings[0].Now.Status = Unknown
 	}
 	if target != nil {
-		findings[0].Then = &Verdict{Status: OK}
+		verdict, err := judgeUpgrade(inventory.Server, target.Minor())
+		if err != nil {
+			return nil, err
+		}
+		findings[0].Then = &verdict
 	}
 	grouped := map[[2]string]int{}
 	for _, seen := range inventory.Observations {
@@ -68,6 +68,26 @@ func Judge(catalog skew.Catalog, inventory *Inventory, target *semver.Version) (
 		return cmp.Or(slices.Index(order, a.Component)-slices.Index(order, b.Component), cmp.Compare(a.Version, b.Version))
 	})
 	return findings, nil
+}
+
+// judgeUpgrade judges the API server's own move, which needs no other component to be visible.
+func judgeUpgrade(server skew.Server, target uint64) (Verdict, error) {
+	if server.Version == nil {
+		return Verdict{Status: Unknown}, nil
+	}
+	now := cmp.Or(uint64(server.EmulationMinor), server.Version.Minor())
+	switch {
+	case target < now:
+		return Verdict{}, fmt.Errorf("the API server is at 1.%d, and Kubernetes cannot be downgraded to 1.%d: name a newer version", now, target)
+	case target <= now+1:
+		return Verdict{Status: OK}, nil
+	}
+	var steps []string
+	for minor := now + 1; minor <= target; minor++ {
+		steps = append(steps, fmt.Sprintf("1.%d", minor))
+	}
+	return Verdict{Status: Violation, Message: fmt.Sprintf("%s 1.%d may not skip a minor: upgrade it to %s, and the controllers after each step",
+		skew.KubeApiserver, now, strings.Join(steps, ", then "))}, nil
 }
 
 func judge(catalog skew.Catalog, server skew.Server, seen Observation) Verdict {

@@ -89,6 +89,25 @@ func TestJudge(t *testing.T) {
 	}
 }
 
+func TestTheAPIServerMayNotSkipAMinor(t *testing.T) {
+	for to, want := range map[string][]string{
+		"v1.35.9": nil,
+		"v1.36.0": nil,
+		"v1.37.2": {"after the upgrade: kube-apiserver 1.35 may not skip a minor: upgrade it to 1.36, then 1.37, and the controllers after each step"},
+	} {
+		for _, server := range []version.Info{{GitVersion: "v1.35.4-gke.1"}, {GitVersion: "v1.37.2", EmulationMinor: "35"}} {
+			inventory, err := Gather(t.Context(), clusterOf(server, ""), true)
+			if err != nil {
+				t.Fatal(err)
+			}
+			findings, err := Judge(skew.NewCatalog("v1.37.2", "v3.7.5"), inventory, skew.ParseReported(to))
+			if got := Violations(findings); err != nil || !cmp.Equal(got, want) {
+				t.Errorf("%s to %s: got %q, %v; want %q", server.GitVersion, to, got, err, want)
+			}
+		}
+	}
+}
+
 func TestWhatCannotBeListed(t *testing.T) {
 	refusing := func(resource string) (*Inventory, error) {
 		client := clusterOf(version.Info{GitVersion: "v1.33.4"}, "v1.33.4")
