@@ -72,9 +72,6 @@ func (l *loader) anchor(where string, path *string) {
 func (l *loader) checkLogsEntry(where string, entry *kwok.LogsEntry) {
 	l.anchor(where+".logsFile", &entry.LogsFile)
 	l.anchor(where+".previousLogsFile", &entry.PreviousLogsFile)
-	if entry.LogsFile == "" && entry.PreviousLogsFile == "" {
-		l.warn(where, "kubectl logs will fail; add logsFile")
-	}
 	if entry.Follow != nil && !*entry.Follow {
 		l.warn(where+".follow", "has no effect, as each request says whether to follow; remove it")
 	}
@@ -82,9 +79,6 @@ func (l *loader) checkLogsEntry(where string, entry *kwok.LogsEntry) {
 
 func (l *loader) checkAttachEntry(where string, entry *kwok.AttachEntry) {
 	l.anchor(where+".logsFile", &entry.LogsFile)
-	if entry.LogsFile == "" {
-		l.warn(where, "kubectl attach will fail; add logsFile")
-	}
 }
 
 func (l *loader) checkExecEntry(where string, entry *kwok.ExecEntry) {

@@ -1,9 +1,11 @@
 package kubelet
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +22,7 @@ func serveAttach(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod *
 	if err != nil {
 		return http.StatusBadRequest, attachKinds().explain("attach", err)
 	}
-	file, err := findLogFile("logsFile of "+found.object, found.entry.LogsFile)
+	file, err := findLogFile("logsFile of "+found.object, cmp.Or(found.entry.LogsFile, os.DevNull))
 	if err != nil {
 		return http.StatusBadRequest, err
 	}

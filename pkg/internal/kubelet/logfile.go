@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,7 +20,7 @@ import (
 const longestFirstLine = 1 << 20
 
 func serveLogFile(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod *corev1.Pod, found match[kwok.LogsEntry], options *corev1.PodLogOptions) (int, error) {
-	field, path := "logsFile", found.entry.LogsFile
+	field, path := "logsFile", cmp.Or(found.entry.LogsFile, os.DevNull)
 	if options.Previous {
 		field, path = "previousLogsFile", found.entry.PreviousLogsFile
 	}
@@ -76,11 +77,16 @@ func findLogFile(origin, path string) (logFile, error) {
 		return file, file.problem("does not exist on the cluster's host; create it, or correct the path")
 	case err != nil:
 		return file, file.unreadable(err)
-	case !info.Mode().IsRegular():
-		// A pipe or a device may never end, or never open.
-		return file, file.problem("is not a regular file; name one")
+	case !info.Mode().IsRegular() && !isNullDevice(info):
+		// A pipe or another device may never end, or never open.
+		return file, file.problem("is not a regular file; name one, or " + os.DevNull + " for no output")
 	}
 	return file, nil
+}
+
+func isNullDevice(info fs.FileInfo) bool {
+	null, err := os.Stat(os.DevNull)
+	return err == nil && os.SameFile(info, null)
 }
 
 func (f logFile) checkFirstLine(line string) error {
