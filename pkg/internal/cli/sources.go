@@ -7,18 +7,24 @@ import (
 )
 
 func (a *app) configSources() config.Sources {
+	getenv, runVersion := config.SplitRunVersion(a.getenv)
 	return config.Sources{
 		DefaultFile: a.manager.WorkDir.ConfigFile(),
 		Paths:       a.configs,
 		Stdin:       a.In,
-		Getenv:      a.getenv,
+		Getenv:      getenv,
+		RunVersion:  runVersion,
 		Strict:      a.validate.value == "strict",
 	}
 }
 
 // loadConfig reads the default file, --config, the environment and the given option flags.
 func (a *app) loadConfig(flags *config.Flags) (*config.Loaded, error) {
-	loaded, err := config.Load(a.configSources(), flags)
+	return a.loadFrom(a.configSources(), flags)
+}
+
+func (a *app) loadFrom(sources config.Sources, flags *config.Flags) (*config.Loaded, error) {
+	loaded, err := config.Load(sources, flags)
 	if err != nil {
 		return nil, err
 	}

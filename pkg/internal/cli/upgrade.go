@@ -25,7 +25,10 @@ func (a *app) upgradeCluster() *cobra.Command {
 	_ = command.RegisterFlagCompletionFunc("component", cobra.FixedCompletions(only.allowed, cobra.ShellCompDirectiveNoFileComp))
 	deadlines := addDeadlineFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		loaded, err := a.loadConfig(flags)
+		// The version that an enclosing run began with is no target.
+		sources := a.configSources()
+		sources.RunVersion = ""
+		loaded, err := a.loadFrom(sources, flags)
 		if err != nil {
 			return err
 		}

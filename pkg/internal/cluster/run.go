@@ -134,6 +134,7 @@ func (t *trial) variables() []string {
 		NameVariable + "=" + t.Dir.Name(),
 		"KWOK_WORKDIR=" + string(t.manager.WorkDir),
 		"KWOK_KUBE_VERSION=" + t.kubeVersion(),
+		config.RunVersionVariable + "=" + t.kubeVersion(),
 		"KWOK_ARTIFACTS=" + t.artifacts,
 		"PATH=" + t.toolsDir() + string(filepath.ListSeparator) + job.SearchPath(t.manager.Environ),
 	}

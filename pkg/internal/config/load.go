@@ -24,6 +24,8 @@ type Sources struct {
 	Stdin io.Reader
 	// Getenv gives the KWOK_* variables, and HOME for paths that start with ~. Nil is an empty environment.
 	Getenv func(string) string
+	// RunVersion is the version of the cluster of an enclosing run, if any.
+	RunVersion string
 	// Strict makes unknown fields errors instead of warnings.
 	Strict bool
 }
@@ -87,6 +89,7 @@ func newLoader(sources Sources) *loader {
 // resolve adds the flags, checks the whole, and folds it into what a cluster stores.
 func (l *loader) resolve(flags *Flags) (*Loaded, error) {
 	l.readFlags(flags)
+	l.inheritVersion()
 	l.checkPatchNames()
 	l.adoptArgs()
 	l.adoptController()
