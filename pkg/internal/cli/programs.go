@@ -57,7 +57,7 @@ func (a *app) storedOrChosen(command *cobra.Command, choose chooseFunc) (bluepri
 	if err != nil {
 		return blueprint{}, err
 	}
-	return blueprint{a.manager.Chooser(c.Config.Options), c.Set(), config.OutsidePrograms(c.Config)}, nil
+	return blueprint{a.manager.Chooser(c.Config.Options, c.Config.ComponentsPatches), c.Set(), config.OutsidePrograms(c.Config)}, nil
 }
 
 func (a *app) pull() *cobra.Command {

@@ -38,7 +38,7 @@ func (a *app) takeCreateFlags(command *cobra.Command) chooseFunc {
 		if err != nil {
 			return blueprint{}, err
 		}
-		chooser := a.manager.Chooser(loaded.Cluster.Options)
+		chooser := a.manager.Chooser(loaded.Cluster.Options, loaded.Cluster.ComponentsPatches)
 		chooser.LookOnly = chooser.LookOnly || lookOnly
 		set, err := chooser.Choose(ctx)
 		return blueprint{chooser, set, config.OutsidePrograms(&loaded.Cluster)}, err

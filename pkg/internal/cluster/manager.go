@@ -31,6 +31,8 @@ type Manager struct {
 	ImpliedName string
 	// Etcd works on the data of stopped clusters.
 	Etcd etcdfile.Editor
+	// EmulationGap tells what needs a real release.
+	EmulationGap programs.EmulationGap
 	// DryRun prints what would be done, and changes nothing.
 	DryRun bool
 }
@@ -65,8 +67,10 @@ func (m *Manager) Open(name string) (*Cluster, error) {
 }
 
 // Chooser decides and fetches the programs that options ask for.
-func (m *Manager) Chooser(options v1alpha1.KwokctlOptions) programs.Chooser {
-	return programs.Chooser{Options: options, DefaultCache: m.WorkDir.Cache(), Console: m.Console, LookOnly: m.DryRun}
+func (m *Manager) Chooser(options v1alpha1.KwokctlOptions, patches []v1alpha1.ComponentPatch) programs.Chooser {
+	return programs.Chooser{
+		Options: options, Patches: patches, EmulationGap: m.EmulationGap, DefaultCache: m.WorkDir.Cache(), Console: m.Console, LookOnly: m.DryRun,
+	}
 }
 
 func (m *Manager) load(dir state.Dir) (*Cluster, error) {

@@ -19,7 +19,9 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 )
 
-func (c *Cluster) chooser() programs.Chooser { return c.manager.Chooser(c.Config.Options) }
+func (c *Cluster) chooser() programs.Chooser {
+	return c.manager.Chooser(c.Config.Options, c.Config.ComponentsPatches)
+}
 
 // Set is what the cluster's control plane runs.
 func (c *Cluster) Set() skew.Set { return programs.SetOf(c.Config.Status.Programs) }

@@ -85,6 +85,7 @@ func (c *Cluster) preflight(ctx context.Context, target skew.Set, allowSkew bool
 func (c *Cluster) withStoredSources(ctx context.Context, asked v1alpha1.KwokctlOptions) v1alpha1.KwokctlOptions {
 	stored := c.Config.Options
 	asked.Runtime, asked.Components = stored.Runtime, stored.Components
+	asked.KubeFeatureGates, asked.KubeRuntimeConfig = stored.KubeFeatureGates, stored.KubeRuntimeConfig
 	asked.AllowVersionSkew = asked.AllowVersionSkew || stored.AllowVersionSkew
 	asked.KubeBinaryPrefix = cmp.Or(asked.KubeBinaryPrefix, stored.KubeBinaryPrefix)
 	asked.EtcdBinaryPrefix = cmp.Or(asked.EtcdBinaryPrefix, stored.EtcdBinaryPrefix)
@@ -99,7 +100,7 @@ func (c *Cluster) withStoredSources(ctx context.Context, asked v1alpha1.KwokctlO
 
 // upgradePath shows the steps and fetches all that they need, before the cluster is touched.
 func (c *Cluster) upgradePath(ctx context.Context, asked v1alpha1.KwokctlOptions, only string) ([]skew.Step, error) {
-	chooser, console := c.manager.Chooser(asked), c.manager.Console
+	chooser, console := c.manager.Chooser(asked, c.Config.ComponentsPatches), c.manager.Console
 	request, err := chooser.Request(ctx)
 	if err != nil {
 		return nil, err

@@ -28,6 +28,10 @@ func Catalog() skew.Catalog { return skew.NewCatalog(version.Kubernetes, version
 // Chooser works on one cluster's options.
 type Chooser struct {
 	Options v1alpha1.KwokctlOptions
+	// Patches hold the components' extra arguments.
+	Patches []v1alpha1.ComponentPatch
+	// EmulationGap may be nil.
+	EmulationGap EmulationGap
 	// DefaultCache is used unless the options name a cache.
 	DefaultCache string
 	Console      *ui.Console
@@ -71,6 +75,7 @@ func (c Chooser) Choose(ctx context.Context) (skew.Set, error) {
 // Request gathers what the options ask for and what there is to choose from.
 func (c Chooser) Request(ctx context.Context) (skew.Request, error) {
 	request := skew.Request{Catalog: Catalog(), Emulation: c.Options.Runtime != config.Binary, AllowSkew: c.Options.AllowVersionSkew, Disabled: c.disabled()}
+	request.EmulationGap = c.emulationGap
 	var err error
 	if request.Constraints, err = config.Constraints(c.Options); err != nil {
 		return request, err

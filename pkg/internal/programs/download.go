@@ -100,7 +100,7 @@ func (c Chooser) offline(ctx context.Context, component string) string {
 		flag, component = "--kube-version ", skew.KubeApiserver
 	}
 	disk, _ := c.onDisk(ctx)
-	request := skew.Request{Catalog: Catalog(), Disk: disk, Emulation: true, Offline: true, Disabled: c.disabled()}
+	request := skew.Request{Catalog: Catalog(), Disk: disk, Emulation: true, EmulationGap: c.emulationGap, Offline: true, Disabled: c.disabled()}
 	var offers []string
 	for minor := linked.Minor(); ; minor-- {
 		text := fmt.Sprintf("%d.%d", linked.Major(), minor)

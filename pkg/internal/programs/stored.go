@@ -99,6 +99,7 @@ func (c Chooser) Renew(ctx context.Context, stored skew.Set) (skew.Set, error) {
 		return nil, err
 	}
 	request := skew.Request{Catalog: Catalog(), Disk: disk, Emulation: c.Options.Runtime != config.Binary, AllowSkew: true, Constraints: map[string]skew.Constraint{}}
+	request.EmulationGap = c.emulationGap
 	for _, component := range skew.Components() {
 		choice, runs := set.Get(component)
 		switch {

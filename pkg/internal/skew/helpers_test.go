@@ -2,6 +2,7 @@ package skew
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -40,6 +41,13 @@ func ask(t testing.TB, words string) Request {
 			request.Offline = true
 		case "binary":
 			request.Emulation = false
+		case "gap":
+			request.EmulationGap = func(component string, minor int) string {
+				if slices.Contains(names, component) && minorName(component, minor) == value {
+					return "a gate"
+				}
+				return ""
+			}
 		case "skew":
 			request.AllowSkew = true
 		case "disable":

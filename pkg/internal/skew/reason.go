@@ -62,6 +62,21 @@ func (s solver) limiters(server Choice) []string {
 }
 
 func (s solver) whySource(choice Choice) string {
+	if gap := s.gapOf(choice); gap != "" {
+		return describeSource(choice, s.catalog) + ", as " + gap
+	}
+	return describeSource(choice, s.catalog)
+}
+
+// gapOf is the gap for which a real release was chosen.
+func (s solver) gapOf(choice Choice) string {
+	if choice.Source != Disk && choice.Source != Download {
+		return ""
+	}
+	return s.gap(choice.Name, choice.minor())
+}
+
+func describeSource(choice Choice, catalog Catalog) string {
 	switch choice.Source {
 	case Named:
 		return "the program you named"
@@ -70,7 +85,7 @@ func (s solver) whySource(choice Choice) string {
 	case Disk:
 		return "found on disk"
 	case Emulated:
-		return "emulated by the linked v" + s.catalog.kubernetes.linked.String()
+		return "emulated by the linked v" + catalog.kubernetes.linked.String()
 	case Download:
 		return "needs a download"
 	}

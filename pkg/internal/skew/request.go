@@ -18,6 +18,9 @@ type Request struct {
 	Disk []Program
 	// Emulation allows the Emulated source.
 	Emulation bool
+	// EmulationGap names what is asked of a component that the emulation of a minor lacks, which
+	// rules that source out. It gives nothing if there is no such gap, and may be nil.
+	EmulationGap func(component string, minor int) string
 	// Offline rules out the Download source.
 	Offline bool
 	// AllowSkew turns broken rules into warnings if no set keeps them all.
@@ -33,6 +36,7 @@ type solver struct {
 	constraints                   map[string]Constraint
 	disk                          []Program
 	emulation, offline, allowSkew bool
+	emulationGap                  func(component string, minor int) string
 	// named holds the named programs, but for an assumed one.
 	named map[string]Choice
 	// assumed is a named API server of unknown version.
@@ -54,7 +58,7 @@ func newSolver(request Request) (solver, error) {
 	}
 	s := solver{
 		catalog: request.Catalog, components: Components(), disk: request.Disk,
-		emulation: request.Emulation, offline: request.Offline, allowSkew: request.AllowSkew,
+		emulation: request.Emulation, offline: request.Offline, allowSkew: request.AllowSkew, emulationGap: request.EmulationGap,
 		constraints: map[string]Constraint{}, named: map[string]Choice{},
 	}
 	var problems []error

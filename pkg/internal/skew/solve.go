@@ -128,6 +128,10 @@ func (s solver) explain(best attempt) Solution {
 			solution.Remarks = append(solution.Remarks, remark)
 		}
 	}
+	if index := slices.IndexFunc(best.set, func(choice Choice) bool { return s.gapOf(choice) != "" }); index >= 0 {
+		choice := best.set[index]
+		solution.Remarks = append(solution.Remarks, fmt.Sprintf("%s is the real release %s, as %s", choice.Name, choice.Label(), s.gapOf(choice)))
+	}
 	for _, violation := range best.broken {
 		solution.Warnings = append(solution.Warnings, violation.Message)
 	}

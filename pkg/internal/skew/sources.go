@@ -2,6 +2,7 @@ package skew
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -107,13 +108,24 @@ func (s solver) optionsIn(component string, minor int, serverRelease *semver.Ver
 	for _, program := range s.onDisk(component, serverRelease) {
 		add(Disk, program.Version, program.Location)
 	}
-	if s.emulation && s.catalog.emulates(component, minor) {
+	if s.emulation && s.catalog.emulates(component, minor) && s.gap(component, minor) == "" {
 		add(Emulated, newVersion(component, minor, 0), "")
 	}
 	if !s.offline {
 		addRelease(Download, "", serverRelease)
 	}
 	return options
+}
+
+// gap says why a minor that could be emulated is not. It is empty if it may be.
+func (s solver) gap(component string, minor int) string {
+	if !s.emulation || s.emulationGap == nil || !s.catalog.emulates(component, minor) {
+		return ""
+	}
+	if lacking := s.emulationGap(component, minor); lacking != "" {
+		return fmt.Sprintf("emulated %s lacks %s", minorName(component, minor), lacking)
+	}
+	return ""
 }
 
 // onDisk lists a component's programs: the preferred release, then the newest.
