@@ -37,3 +37,17 @@ func (a *app) daemon() *cobra.Command {
 		},
 	}
 }
+
+// recoverCluster is private too: it runs when a daemon has crashed.
+func (a *app) recoverCluster() *cobra.Command {
+	return &cobra.Command{
+		Use:    control.RecoverCommand + " DIRECTORY",
+		Hidden: true,
+		Args:   argsBetween(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			dir := state.Dir(args[0])
+			a.manager.WorkDir = dir.WorkDir()
+			return a.manager.Recover(command.Context(), dir)
+		},
+	}
+}

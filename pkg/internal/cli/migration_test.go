@@ -94,7 +94,7 @@ func optionVariables(t *testing.T) []string {
 func TestGuideListsEverything(t *testing.T) {
 	entries, commands := readGuide(t), commandsByPath(t)
 	for path, command := range commands {
-		if path == "daemon" {
+		if path == "daemon" || path == "recover" {
 			continue // Only kwokctl calls it.
 		}
 		if command.HasParent() {

@@ -109,7 +109,7 @@ func NewRoot(dependencies Dependencies) (*cobra.Command, error) {
 		a.config(), a.portForward(),
 		a.wait(),
 		a.run(),
-		a.fault(), a.pull(), a.logs(), a.profile(), a.report(), a.scale(), a.kubectl(), a.version(), a.daemon(),
+		a.fault(), a.pull(), a.logs(), a.profile(), a.report(), a.scale(), a.kubectl(), a.version(), a.daemon(), a.recoverCluster(),
 	)
 	root.Long = "kwokctl runs a real Kubernetes control plane with simulated nodes and pods."
 	root.Example = `  kwokctl create cluster --nodes 3

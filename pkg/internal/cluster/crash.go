@@ -37,11 +37,8 @@ func lastWords(dir state.Dir, exit error) string {
 		words += " (" + exit.Error() + ")"
 	}
 	// A full disk also takes the log lines that would tell of it.
-	var disk unix.Statfs_t
-	if unix.Statfs(string(dir), &disk) == nil && disk.Blocks > 0 {
-		if free := disk.Bavail * uint64(disk.Bsize); free < leastFree {
-			words += fmt.Sprintf(", and the disk of %s has only %d MiB free: make room, or set KWOK_WORKDIR", dir.WorkDir(), free>>20)
-		}
+	if free, full := diskIsFull(dir); full {
+		words += fmt.Sprintf(", and the disk of %s has only %d MiB free: make room, or set KWOK_WORKDIR", dir.WorkDir(), free>>20)
 	}
 	// Upstream's fatal errors exit the process right after they are logged.
 	log := newestLog(dir)
@@ -49,6 +46,15 @@ func lastWords(dir state.Dir, exit error) string {
 		words += fmt.Sprintf("; the last lines of %s:\n  %s", log, strings.Join(lines[max(len(lines)-shownLines, 0):], "\n  "))
 	}
 	return words
+}
+
+func diskIsFull(dir state.Dir) (free uint64, full bool) {
+	var disk unix.Statfs_t
+	if unix.Statfs(string(dir), &disk) != nil || disk.Blocks == 0 {
+		return 0, false
+	}
+	free = disk.Bavail * uint64(disk.Bsize)
+	return free, free < leastFree
 }
 
 var stackDump = regexp.MustCompile(`(?m)^goroutine \d+ .*\]:$`)

@@ -67,6 +67,9 @@ func (m *Manager) attend(ctx context.Context, dir state.Dir) error {
 		case <-ticker.C:
 		}
 		process.ReapOrphans()
+		if err := m.Recover(ctx, dir); err != nil && ctx.Err() == nil {
+			return err
+		}
 		if ended, err := m.hasEnded(dir); ended {
 			return err
 		}
@@ -90,7 +93,7 @@ func (m *Manager) hasEnded(dir state.Dir) (bool, error) {
 		return true, err
 	}
 	defer unlock()
-	if daemonRuns(dir) {
+	if daemonRuns(dir) || restartIsDue(dir) {
 		return false, nil
 	}
 	if backup, changing := dir.PendingBackup(); changing {

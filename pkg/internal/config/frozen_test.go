@@ -35,7 +35,7 @@ func TestDumpGivesWhatTheUserChose(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			got := dump(t, test.edits...).mustLoad(t)
 			enterScratch(t)
-			want := input{flags: "--etcd-prefix /mine " + test.flags}.mustLoad(t)
+			want := input{flags: "--etcd-prefix /mine --heartbeat-factor 5 " + test.flags}.mustLoad(t)
 			if diff := cmp.Diff(want.Cluster, got.Cluster); diff != "" {
 				t.Error(diff)
 			}

@@ -8,18 +8,34 @@ import (
 	"time"
 )
 
+const graceField = "kubeControllerManagerNodeMonitorGracePeriodMilliseconds"
+
 // heartbeatFields are the times that the heartbeat factor multiplies.
 func heartbeatFields() []string {
 	return []string{
 		"nodeLeaseDurationSeconds",
 		"nodeStatusUpdateFrequencyMilliseconds",
 		"kubeControllerManagerNodeMonitorPeriodMilliseconds",
-		"kubeControllerManagerNodeMonitorGracePeriodMilliseconds",
+		graceField,
 	}
 }
 
 func isFactor(factor float64) bool {
 	return factor >= 0 && !math.IsInf(factor, 1)
+}
+
+// monitorDefaults are upstream's times for the node controller, in milliseconds. They hold in place of
+// kwok's products unless the user gives a factor, so that an outage shows when it would in a real cluster.
+func monitorDefaults() map[string]int64 {
+	return map[string]int64{
+		"kubeControllerManagerNodeMonitorPeriodMilliseconds": 5000,
+		graceField: 50000,
+	}
+}
+
+// hasMonitorDefault reports whether an option is left to monitorDefaults.
+func (l *Loaded) hasMonitorDefault(field string) bool {
+	return monitorDefaults()[field] != 0 && l.origins[field] == "" && l.origins["heartbeatFactor"] == ""
 }
 
 // resolveHeartbeat replaces each time by its product with the factor, rounded but never to 0, which means off.
@@ -31,6 +47,10 @@ func (l *loader) resolveHeartbeat() {
 	l.options.HeartbeatFactor = 1
 	for _, name := range heartbeatFields() {
 		field := reflect.Indirect(l.fields[name])
+		if l.hasMonitorDefault(name) {
+			field.SetInt(monitorDefaults()[name])
+			continue
+		}
 		value := field.Convert(reflect.TypeFor[float64]()).Float()
 		if value <= 0 {
 			continue
@@ -50,24 +70,20 @@ func (l *loader) resolveHeartbeat() {
 	}
 }
 
-// checkHeartbeat refuses times with which healthy nodes would keep turning NotReady.
+// checkHeartbeat refuses a grace period in which no two heartbeats fit. Within any other, the simulator makes them fit.
 func (l *loader) checkHeartbeat() {
 	o := l.options
 	if !slices.Contains(o.Components, KubeControllerManager) || !slices.Contains(o.Components, KwokController) {
 		return
 	}
-	// A lease is renewed every quarter of its duration.
-	field, beat, remedy := "nodeLeaseDurationSeconds", time.Duration(*o.NodeLeaseDurationSeconds)*time.Second/4, "--node-lease-duration-seconds"
-	if beat == 0 {
-		// A status holds whole seconds, so more frequent writes do not show.
-		field, remedy = "nodeStatusUpdateFrequencyMilliseconds", "options.nodeStatusUpdateFrequencyMilliseconds"
-		beat = max(time.Duration(o.NodeStatusUpdateFrequencyMilliseconds)*time.Millisecond, time.Second)
+	// A status holds whole seconds, so more frequent writes do not show. A Lease lasts one at least, and is renewed four times in it.
+	shortest := time.Second / 4
+	if *o.NodeLeaseDurationSeconds == 0 {
+		shortest = time.Second
 	}
-	beat = min(beat, o.NodeStatusPeriod.Duration)
-	// Twice leaves room for one heartbeat that is late or lost.
-	if grace, origin := l.gracePeriod(); 2*beat > grace {
-		l.fail(l.name(field), fmt.Errorf("nodes would keep turning NotReady, as they report every %s and the controller manager waits only %s (%s); "+
-			"lower %s, or add --extra-args %s=%s=%s", beat, grace, origin, remedy, KubeControllerManager, graceFlag, 4*beat))
+	if grace, origin := l.gracePeriod(); 2*shortest > grace {
+		l.fail(origin, fmt.Errorf("nodes would keep turning NotReady, as they report every %s at most and the controller manager waits only %s; "+
+			"raise --heartbeat-factor, or add --extra-args %s=%s=%s", shortest, grace, KubeControllerManager, graceFlag, 4*shortest))
 	}
 }
 
@@ -76,7 +92,7 @@ const graceFlag = "node-monitor-grace-period"
 // gracePeriod returns how long a silent node stays Ready, and what set that.
 func (l *loader) gracePeriod() (time.Duration, string) {
 	grace := time.Duration(l.options.KubeControllerManagerNodeMonitorGracePeriodMilliseconds) * time.Millisecond
-	origin := l.name("kubeControllerManagerNodeMonitorGracePeriodMilliseconds")
+	origin := l.name(graceField)
 	for _, p := range l.patches {
 		for _, arg := range p.ExtraArgs {
 			if p.Name != KubeControllerManager || arg.Key != graceFlag || arg.Value == nil {

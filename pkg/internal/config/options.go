@@ -149,7 +149,7 @@ func options() []option {
 			help: "Largest `size` of etcd's database"},
 
 		{field: "heartbeatFactor", flag: "heartbeat-factor", byDefault: "5", check: checkFactor,
-			help: "The `factor` on the lease duration and on the periods of node monitoring"},
+			help: "The `factor` on the lease duration. If it is given, also on the periods of node monitoring, which are otherwise upstream's"},
 		{field: "nodeLeaseDurationSeconds", flag: "node-lease-duration-seconds", byDefault: "40",
 			help: "The `seconds` that a node's Lease lasts, before --heartbeat-factor; 0 turns leases off"},
 		{field: "nodeStatusUpdateFrequencyMilliseconds", byDefault: "10000", check: checkNotNegative},

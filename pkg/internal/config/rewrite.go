@@ -56,6 +56,12 @@ func (l *loader) merged() v1alpha1.KwokctlConfiguration {
 			fieldsOf(&merged.Options)[field].SetZero()
 		}
 	}
+	for field := range monitorDefaults() {
+		if l.hasMonitorDefault(field) {
+			merged.Options.HeartbeatFactor = 0
+			fieldsOf(&merged.Options)[field].SetZero()
+		}
+	}
 	for _, own := range l.own {
 		merged.Components = append(merged.Components, own.Component)
 	}

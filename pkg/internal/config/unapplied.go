@@ -56,6 +56,9 @@ func (l *Loaded) holds(o option, stored *v1alpha1.KwokctlOptions) bool {
 	case o.field == "heartbeatFactor":
 		// Only products are stored, so the factor shows in any time that was left at its default.
 		defaulted := slices.DeleteFunc(heartbeatFields(), func(field string) bool { return l.origins[field] != "" })
+		if grace := stored.KubeControllerManagerNodeMonitorGracePeriodMilliseconds; grace == monitorDefaults()[graceField] && slices.Contains(defaulted, graceField) {
+			return same(graceField) // The cluster was created with no factor, and so has the lease of kwok's factor alone.
+		}
 		return len(defaulted) == 0 || slices.ContainsFunc(defaulted, same)
 	case o.isPort && wanted[o.field].IsZero():
 		return true

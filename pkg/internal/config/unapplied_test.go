@@ -20,7 +20,8 @@ func TestUnapplied(t *testing.T) {
 		"the same flags":  {many, input{flags: many}, nil},
 		"no flags":        {many, input{}, nil},
 		"a part of them":  {many, input{flags: "--heartbeat-factor 2 --disable-kube-scheduler --enable etcd"}, nil},
-		"defaults named":  {"", input{flags: "--runtime embedded --kube-apiserver-port 0 --heartbeat-factor 5", files: withOptions("runtimes: [embedded]")}, nil},
+		"defaults named":  {"", input{flags: "--runtime embedded --kube-apiserver-port 0", files: withOptions("runtimes: [embedded]")}, nil},
+		"kwok's factor":   {"", input{flags: "--heartbeat-factor 5"}, []string{"flag --heartbeat-factor"}},
 		"the port it got": {"", input{flags: "--kube-apiserver-port 32766"}, nil},
 		"each source": {
 			"", input{flags: "--nodes 1", env: map[string]string{"KWOK_KUBE_APISERVER_PORT": "6443"}, files: withOptions("etcdPrefix: /a")},

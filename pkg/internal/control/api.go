@@ -13,6 +13,9 @@ import (
 // are the cluster's directory, a Handover as JSON and, inside a container, the ports as JSON.
 const DaemonCommand = "daemon"
 
+// RecoverCommand is the hidden command that restarts a cluster after its daemon has crashed. Its argument is the cluster's directory.
+const RecoverCommand = "recover"
+
 // The routes.
 const (
 	// StatusRoute answers with a Status, after running every health check.
@@ -123,4 +126,6 @@ type Handover struct {
 	Stopped []string `json:"stopped,omitempty"`
 	// Starts counts each component's earlier starts.
 	Starts map[string]int `json:"starts,omitempty"`
+	// Crashes counts the daemons in a row that have ended with a fatal error.
+	Crashes int `json:"crashes,omitempty"`
 }

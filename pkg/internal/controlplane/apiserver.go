@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
+	"github.com/google/uuid"
 	"k8s.io/apiserver/pkg/authentication/user"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/server/flagz"
@@ -33,6 +35,8 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	defer klog.Flush()
 	klog.InfoS("Starting embedded in the cluster's daemon", "version", version.Kubernetes)
 
+	// The API server's clients of itself take their user agent, and so their name in managed fields, from the program's name.
+	os.Args[0] = config.KubeApiserver
 	serverConfig, err := app.NewConfig(completed)
 	if err != nil {
 		return err
@@ -76,7 +80,7 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	local := &localAPIServer{handler: server.GenericAPIServer.Handler}
 	loopback := local.connect(
 		&rest.Config{Host: server.GenericAPIServer.LoopbackClientConfig.Host, QPS: -1, UserAgent: userAgent(config.KubeApiserver)},
-		&user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup}})
+		&user.DefaultInfo{Name: user.APIServerUser, UID: uuid.NewString(), Groups: []string{user.SystemPrivilegedGroup}})
 	if err := h.shareObjects(serverConfig.KubeAPIs.ControlPlane.VersionedInformers, loopback); err != nil {
 		return err
 	}
@@ -84,7 +88,7 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	if err != nil {
 		return err
 	}
-	if err := seeds.install(server.GenericAPIServer, self); err != nil {
+	if err := seeds.install(server.GenericAPIServer, self, serverConfig.KubeAPIs.ControlPlane.VersionedInformers); err != nil {
 		return err
 	}
 	prepared, err := server.PrepareRun()
@@ -150,7 +154,6 @@ func adapt(chain *app.Config, direct *directStorage) {
 		&chain.Aggregator.GenericConfig.Config,
 	} {
 		server.Authentication.Authenticator = localAuthenticator{network: server.Authentication.Authenticator}
-		server.LoopbackClientConfig.UserAgent = userAgent(config.KubeApiserver)
 		if direct != nil {
 			server.RESTOptionsGetter = directOptions{server.RESTOptionsGetter, direct}
 		}

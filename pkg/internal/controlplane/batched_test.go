@@ -17,7 +17,6 @@ import (
 	"k8s.io/controller-manager/pkg/clientbuilder"
 	"k8s.io/kubernetes/cmd/kube-controller-manager/app"
 	"k8s.io/kubernetes/cmd/kube-controller-manager/app/options"
-	"k8s.io/kubernetes/cmd/kube-controller-manager/names"
 )
 
 // spyFactory notes the type of each handler that reaches an informer.
@@ -44,7 +43,7 @@ func (i spyInformer) AddEventHandlerWithOptions(handler cache.ResourceEventHandl
 	return i.SharedIndexInformer.AddEventHandlerWithOptions(handler, options)
 }
 
-// Should upstream come to register handlers another way, batches and rosters would silently do nothing.
+// Should upstream come to register handlers another way, batches would silently do nothing.
 func TestBatchedControllersListenThroughTheBatch(t *testing.T) {
 	clients := clientbuilder.SimpleControllerClientBuilder{ClientConfig: &rest.Config{Host: "https://127.0.0.1:1"}}
 	var handlers []string
@@ -54,11 +53,11 @@ func TestBatchedControllersListenThroughTheBatch(t *testing.T) {
 		ComponentConfig: must(options.NewDefaultComponentConfig())(t),
 		ResyncPeriod:    func() time.Duration { return 0 },
 	}
-	for name, hold := range batchedControllers() {
+	for name, policy := range batchedControllers() {
 		handlers = nil
-		built := must(buildWithBatch(t.Context(), shared, app.NewControllerDescriptors()[name], hold, &controllerChecks{}))(t)
-		ours, rosters := strings.Count(fmt.Sprint(handlers), "eventbatch."), strings.Count(fmt.Sprint(handlers), "roster.")
-		if len(built) != 1 || ours == 0 || ours+rosters != len(handlers) || (rosters == 1) != (name == names.DeploymentController) {
+		built := must((&Host{}).buildWithBatch(t.Context(), shared, app.NewControllerDescriptors()[name], policy, &controllerChecks{}))(t)
+		ours := strings.Count(fmt.Sprint(handlers), "eventbatch.")
+		if len(built) != 1 || ours == 0 || ours != len(handlers) {
 			t.Errorf("%s: %d controllers have the handlers %v", name, len(built), handlers)
 		}
 	}

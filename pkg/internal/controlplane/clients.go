@@ -9,6 +9,7 @@ import (
 
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
+	"k8s.io/apiserver/pkg/authentication/request/x509"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
@@ -28,18 +29,26 @@ type identityKey struct{}
 
 // connect returns a configuration that passes through the server's whole
 // handler chain as the given user. Of remote it keeps all but the connection.
-func (s *localAPIServer) connect(remote *rest.Config, identity *user.DefaultInfo) *rest.Config {
-	authenticated := &user.DefaultInfo{Name: identity.Name, Groups: append(slices.Clone(identity.Groups), user.AllAuthenticated)}
+func (s *localAPIServer) connect(remote *rest.Config, identity user.Info) *rest.Config {
+	return withTransport(remote, s.transport(identity))
+}
+
+func (s *localAPIServer) transport(identity user.Info) *inprocess.Transport {
+	authenticated := &user.DefaultInfo{
+		Name: identity.GetName(), UID: identity.GetUID(), Extra: identity.GetExtra(),
+		Groups: slices.Concat(identity.GetGroups(), []string{user.AllAuthenticated}),
+	}
+	return &inprocess.Transport{Handler: s.handler, BaseContext: context.WithValue(context.Background(), identityKey{}, authenticated)}
+}
+
+func withTransport(remote *rest.Config, transport http.RoundTripper) *rest.Config {
 	local := rest.AnonymousClientConfig(remote)
 	local.TLSClientConfig = rest.TLSClientConfig{}
 	local.DisableCompression = true
 	if local.ContentType == "" {
 		local.ContentType = apiruntime.ContentTypeProtobuf
 	}
-	local.Transport = &inprocess.Transport{
-		Handler:     s.handler,
-		BaseContext: context.WithValue(context.Background(), identityKey{}, authenticated),
-	}
+	local.Transport = transport
 	return local
 }
 
@@ -58,13 +67,19 @@ func (a localAuthenticator) AuthenticateRequest(request *http.Request) (*authent
 
 // certificateIdentity is the user that the API server would read from the
 // client certificate, so a component is the same user embedded and as a child.
-func certificateIdentity(remote *rest.Config) (*user.DefaultInfo, error) {
+func certificateIdentity(remote *rest.Config) (user.Info, error) {
 	certificates, err := cert.CertsFromFile(remote.CertFile)
 	if err != nil {
 		return nil, err
 	}
-	subject := certificates[0].Subject
-	return &user.DefaultInfo{Name: subject.CommonName, Groups: subject.Organization}, nil
+	response, named, err := x509.CommonNameUserConversion.User(certificates)
+	if err != nil {
+		return nil, err
+	}
+	if !named {
+		return nil, fmt.Errorf("%s has no common name", remote.CertFile)
+	}
+	return response.User, nil
 }
 
 // userAgent is what the component would send as a program of its own. Managed

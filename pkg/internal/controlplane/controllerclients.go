@@ -1,21 +1,14 @@
 package controlplane
 
 import (
-	"context"
-	"sync"
-
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/controller-manager/pkg/clientbuilder"
-	"k8s.io/klog/v2"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
@@ -25,13 +18,10 @@ type controllerClients struct {
 	// server is nil if the clients use the network.
 	server   *localAPIServer
 	remote   *rest.Config
-	identity *user.DefaultInfo
-	// tokens is set if each controller acts as its own ServiceAccount over the network.
-	tokens clientbuilder.ControllerClientBuilder
-
-	mu sync.Mutex
-	// accounts is set if each does so in process.
-	accounts sets.Set[string]
+	identity user.Info
+	// Where each controller acts as its own ServiceAccount, tokens is set if it does so over the network, and accounts if in process.
+	tokens   clientbuilder.ControllerClientBuilder
+	accounts *controllerAccounts
 }
 
 func newControllerClients(server *localAPIServer, remote *rest.Config) (*controllerClients, error) {
@@ -39,31 +29,14 @@ func newControllerClients(server *localAPIServer, remote *rest.Config) (*control
 	return &controllerClients{server: server, remote: remote, identity: identity}, err
 }
 
-// asServiceAccounts returns a builder whose clients have the user names that
-// admission policies and audit logs see in a real cluster. In process they need no token,
-// and keep the manager's groups, which exempt them from flow control.
+// asServiceAccounts returns a builder that gives each controller its own identity and rights, as in a real cluster.
 func (c *controllerClients) asServiceAccounts(manager kubernetes.Interface) *controllerClients {
 	if c.server == nil {
 		return &controllerClients{tokens: clientbuilder.NewDynamicClientBuilder(rest.AnonymousClientConfig(c.remote), manager.CoreV1(), metav1.NamespaceSystem)}
 	}
-	return &controllerClients{server: c.server, remote: c.remote, identity: c.identity, accounts: sets.New[string]()}
-}
-
-// createServiceAccounts makes the objects behind those user names.
-func (c *controllerClients) createServiceAccounts(ctx context.Context, client kubernetes.Interface) {
-	c.mu.Lock()
-	names := sets.List(c.accounts)
-	c.mu.Unlock()
-	accounts := client.CoreV1().ServiceAccounts(metav1.NamespaceSystem)
-	for _, name := range names {
-		_, err := accounts.Get(ctx, name, metav1.GetOptions{})
-		if apierrors.IsNotFound(err) {
-			_, err = accounts.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
-		}
-		if err != nil && ctx.Err() == nil {
-			klog.FromContext(ctx).Error(err, "Could not create a controller's ServiceAccount", "name", name)
-		}
-	}
+	return &controllerClients{remote: c.remote, accounts: &controllerAccounts{
+		server: c.server, client: manager.CoreV1().ServiceAccounts(metav1.NamespaceSystem), byName: map[string]*accountTransport{},
+	}}
 }
 
 func (c *controllerClients) Config(name string) (*rest.Config, error) {
@@ -76,15 +49,11 @@ func (c *controllerClients) Config(name string) (*rest.Config, error) {
 			return nil, err
 		}
 		agent = serviceaccount.MakeUsername(metav1.NamespaceSystem, name)
+	case c.accounts != nil:
+		connection = withTransport(c.remote, c.accounts.transport(name))
+		agent = serviceaccount.MakeUsername(metav1.NamespaceSystem, name)
 	case c.server == nil:
 		connection = rest.CopyConfig(c.remote)
-	case c.accounts != nil:
-		c.mu.Lock()
-		c.accounts.Insert(name)
-		c.mu.Unlock()
-		agent = serviceaccount.MakeUsername(metav1.NamespaceSystem, name)
-		groups := append(serviceaccount.MakeGroupNames(metav1.NamespaceSystem), c.identity.Groups...)
-		connection = c.server.connect(c.remote, &user.DefaultInfo{Name: agent, Groups: groups})
 	default:
 		connection = c.server.connect(c.remote, c.identity)
 	}

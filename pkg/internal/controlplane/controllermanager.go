@@ -78,7 +78,9 @@ func (h *Host) runControllerManager(ctx context.Context, args []string, log io.W
 	close(shared.InformersStarted)
 	// Each controller would otherwise poll for its caches every 100 ms.
 	shared.InformerFactory.WaitForCacheSync(ctx.Done())
-	go perController.createServiceAccounts(ctx, client)
+	if perController.accounts != nil {
+		go perController.accounts.createAll(ctx)
+	}
 	started(checks.run)
 
 	if !app.RunControllers(ctx, shared, controllers, app.ControllerStartJitter, settings.ControllerShutdownTimeout) {
@@ -116,7 +118,7 @@ func (h *Host) buildControllers(ctx context.Context, shared app.ControllerContex
 		delete(descriptors, name)
 	}
 	if h.fastPaths {
-		batched, err := buildBatched(ctx, shared, descriptors, checks)
+		batched, err := h.buildBatched(ctx, shared, descriptors, checks)
 		if err != nil {
 			return nil, err
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 func TestLoneMemberDoesNotSitOutItsElectionTimeout(t *testing.T) {
-	config := must(etcdConfig([]string{"--data-dir", t.TempDir(), "--heartbeat-interval=5000", "--election-timeout=50000"}, io.Discard))(t)
+	config := must(etcdConfig([]string{"--data-dir", t.TempDir(), "--heartbeat-interval=5000", "--election-timeout=50000"}, io.Discard, nil))(t)
 	anyPort := []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
 	config.ListenClientUrls, config.ListenPeerUrls = anyPort, anyPort
 	// Each start finds a log that is long enough to be compacted. Without help, it would wait for a tick at least.

@@ -21,7 +21,7 @@ type localEtcd struct {
 }
 
 func (h *Host) runEtcd(ctx context.Context, args []string, log io.Writer, started func(Health)) error {
-	config, err := etcdConfig(args, log)
+	config, err := etcdConfig(args, log, h.exit)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (h *Host) runEtcd(ctx context.Context, args []string, log io.Writer, starte
 // etcdConfig reads the arguments that a plan gives an embedded etcd. The
 // lists that only etcd's own command line fills in are not among them: with
 // arguments of the user's, etcd runs as a child.
-func etcdConfig(args []string, log io.Writer) (*embed.Config, error) {
+func etcdConfig(args []string, log io.Writer, exit func(status int)) (*embed.Config, error) {
 	config := embed.NewConfig()
 	set := flag.NewFlagSet("etcd", flag.ContinueOnError)
 	set.SetOutput(io.Discard)
@@ -95,9 +95,14 @@ func etcdConfig(args []string, log io.Writer) (*embed.Config, error) {
 	if level > zapcore.DebugLevel {
 		core = withoutTraces{core}
 	}
-	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(core))
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(core, zap.WithFatalHook(fatalHook(exit))))
 	return config, nil
 }
+
+// fatalHook ends the process after etcd has logged a fatal error.
+type fatalHook func(status int)
+
+func (exit fatalHook) OnWrite(*zapcore.CheckedEntry, []zapcore.Field) { exit(1) }
 
 // withoutTraces drops the trace that etcd logs of each request over 100 ms, a limit that no flag moves.
 type withoutTraces struct{ zapcore.Core }

@@ -11,7 +11,7 @@ import (
 func TestEtcdTracesAreForDebugging(t *testing.T) {
 	for level, want := range map[string]bool{"info": false, "debug": true} {
 		var log strings.Builder
-		config, err := etcdConfig([]string{"--log-level=" + level}, &log)
+		config, err := etcdConfig([]string{"--log-level=" + level}, &log, nil)
 		if err == nil {
 			err = config.ZapLoggerBuilder(config)
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	_ "github.com/kwokctl/kwokctl/pkg/internal/controlplane/stamp" // sets the version
 	"github.com/kwokctl/kwokctl/pkg/internal/explain"
+	"github.com/kwokctl/kwokctl/pkg/internal/heartbeat"
 )
 
 // Health reports whether a running component works.
@@ -38,9 +39,17 @@ type Host struct {
 	// recordDecision is nil unless the scheduler is observed.
 	recordDecision func(explain.Decision)
 	fastPaths      bool
+	heartbeats     heartbeat.Relay
+	// failures holds a context.CancelCauseFunc for each component that can fail alone, by its name.
+	failures sync.Map
+	// exiting, unless nil, is called before a fatal error ends the process.
+	exiting func()
 }
 
-// UseFastPaths lets components reach upstream's answers by shorter ways. Call it before Run.
+// Heartbeats is where the simulator sends the heartbeats that an embedded node controller hears.
+func (h *Host) Heartbeats() *heartbeat.Relay { return &h.heartbeats }
+
+// UseFastPaths turns on the in-process calls and caches that speed the components up. Call it before Run.
 func (h *Host) UseFastPaths() { h.fastPaths = true }
 
 // Run runs a component with upstream's arguments until ctx ends or it fails.
@@ -52,9 +61,9 @@ func (h *Host) Run(ctx context.Context, name string, args []string, log io.Write
 	case config.KubeApiserver:
 		return h.runAPIServer(ctx, args, log, started)
 	case config.KubeControllerManager:
-		return h.runControllerManager(ctx, args, log, started)
+		return h.runContained(ctx, name, func(ctx context.Context) error { return h.runControllerManager(ctx, args, log, started) })
 	case config.KubeScheduler:
-		return h.runScheduler(ctx, args, log, started)
+		return h.runContained(ctx, name, func(ctx context.Context) error { return h.runScheduler(ctx, args, log, started) })
 	}
 	return fmt.Errorf("%s is not linked into this program", name)
 }

@@ -15,11 +15,11 @@ import (
 	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	flowbootstrap "k8s.io/apiserver/pkg/apis/flowcontrol/bootstrap"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/storage"
 	storagefeature "k8s.io/apiserver/pkg/storage/feature"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	cliflag "k8s.io/component-base/cli/flag"
 	manageroptions "k8s.io/kubernetes/cmd/kube-controller-manager/app/options"
@@ -113,23 +113,21 @@ func TestEmbeddedControlPlane(t *testing.T) {
 			t.Error("watch progress was not detected")
 		}
 	})
-	t.Run("only clients that it would exempt skip flow control", func(t *testing.T) {
-		for group, classified := range map[string]bool{user.SystemPrivilegedGroup: false, "strangers": true} {
-			local := host.apiServer.Load().connect(remote, &user.DefaultInfo{Name: "someone", Groups: []string{group}})
+	t.Run("only in-process clients skip flow control", func(t *testing.T) {
+		local := host.apiServer.Load().connect(remote, &user.DefaultInfo{Name: "someone"})
+		for connection, classified := range map[*rest.Config]bool{local: false, remote: true} {
 			request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, remote.Host+"/api", nil))(t)
-			response, err := local.Transport.RoundTrip(request)
+			response, err := must(rest.HTTPClientFor(connection))(t).Do(request)
 			if err != nil {
 				t.Fatal(err)
 			}
 			must(0, response.Body.Close())(t)
 			if got := response.Header.Get(flowcontrolv1.ResponseHeaderMatchedFlowSchemaUID) != ""; got != classified {
-				t.Errorf("a request by %s was classified: %t", group, got)
+				t.Errorf("a request was classified: %t, want %t", got, classified)
 			}
 		}
-		if level := flowbootstrap.MandatoryFlowSchemaExempt; level.Spec.MatchingPrecedence != 1 || level.Spec.Rules[0].Subjects[0].Group.Name != user.SystemPrivilegedGroup {
-			t.Errorf("upstream no longer exempts %s before all else: %v", user.SystemPrivilegedGroup, level.Spec)
-		}
 	})
+
 	t.Run("shared objects", func(t *testing.T) { testSharedObjects(t, host, must(host.Connect(remote))(t)) })
 	t.Run("every OpenAPI document in the index can be built", func(t *testing.T) {
 		var index, document struct {

@@ -10,7 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	genericapiserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/client-go/informers"
+	rbacinformers "k8s.io/client-go/informers/rbac/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/component-helpers/auth/rbac/reconciliation"
 	schedulingv1 "k8s.io/kubernetes/pkg/apis/scheduling/v1"
 	rbacrest "k8s.io/kubernetes/pkg/registry/rbac/rest"
@@ -48,11 +51,17 @@ func disableSleepingHooks(config *genericapiserver.Config) seeding {
 }
 
 // install adds the replacements under upstream's names, which /readyz shows.
-func (s seeding) install(server *genericapiserver.GenericAPIServer, client kubernetes.Interface) error {
+func (s seeding) install(server *genericapiserver.GenericAPIServer, client kubernetes.Interface, caches informers.SharedInformerFactory) error {
 	for name, writes := range s.seeds {
 		s.config.DisabledPostStartHooks.Delete(name)
 		err := server.AddPostStartHook(name, func(hook genericapiserver.PostStartHookContext) error {
-			return writeAll(hook, writes(hook, client))
+			if err := writeAll(hook, writes(hook, client)); err != nil {
+				return err
+			}
+			if name == rbacrest.PostStartHookName {
+				awaitRBACCaches(hook, caches.Rbac().V1())
+			}
+			return nil
 		})
 		if err != nil {
 			return err
@@ -114,6 +123,20 @@ func seedRBAC(_ context.Context, client kubernetes.Interface) []func() error {
 		}
 	}
 	return writes
+}
+
+// awaitRBACCaches waits until the authorizer knows the built-in roles and bindings of the cluster's
+// scope. A controller that is refused before then backs off for a second.
+func awaitRBACCaches(ctx context.Context, caches rbacinformers.Interface) {
+	holds := func(informer cache.SharedIndexInformer, count int) bool {
+		// Without RBAC authorization, nothing has started the informer.
+		return !informer.HasSynced() || len(informer.GetStore().ListKeys()) >= count
+	}
+	roles := len(bootstrappolicy.ClusterRoles()) + len(bootstrappolicy.ControllerRoles())
+	bindings := len(bootstrappolicy.ClusterRoleBindings()) + len(bootstrappolicy.ControllerRoleBindings())
+	_ = wait.PollUntilContextTimeout(ctx, time.Millisecond, time.Second, true, func(context.Context) (bool, error) {
+		return holds(caches.ClusterRoles().Informer(), roles) && holds(caches.ClusterRoleBindings().Informer(), bindings), nil
+	})
 }
 
 func seedPriorityClasses(ctx context.Context, client kubernetes.Interface) []func() error {

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
 )
 
@@ -15,6 +14,7 @@ import (
 func (c *components) do(ctx context.Context, action control.Action, name string) (control.Result, error) {
 	c.changing.Lock()
 	defer c.changing.Unlock()
+	defer c.saveHandover()
 	slot := c.find(name)
 	if slot == nil {
 		return control.Result{}, fmt.Errorf("the cluster has no component %q", name)
@@ -26,7 +26,7 @@ func (c *components) do(ctx context.Context, action control.Action, name string)
 		return control.Result{}, fmt.Errorf("%s needs %s, which is not running: start that first", name, missing)
 	}
 	if action != control.Start {
-		if c.isRunning(name) && slot.ranEmbedded && (name == config.Etcd || name == config.KubeApiserver) {
+		if c.isRunning(name) && slot.ranEmbedded && needsNewDaemon(name) {
 			return control.Result{Handover: c.handover(name, action)}, nil
 		}
 		if err := c.stop(slot); err != nil {

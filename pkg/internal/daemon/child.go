@@ -33,6 +33,9 @@ func (l *launcher) startChild(ctx context.Context, slot *slot, reason string) (i
 	if err != nil {
 		return nil, err
 	}
+	if err := l.setRights(component); err != nil {
+		return nil, err
+	}
 	program, err := component.Process()
 	if err != nil {
 		return nil, err
@@ -79,6 +82,8 @@ func (c *child) check(ctx context.Context, status *control.Component) error {
 }
 
 func (c *child) restarts() int { return c.supervisor.State().Restarts }
+
+func (*child) hasFailed() bool { return false }
 
 func (c *child) stop() error { return c.supervisor.Stop() }
 

@@ -23,6 +23,8 @@ type instance interface {
 	check(ctx context.Context, status *control.Component) error
 	// restarts counts the times that it came back by itself.
 	restarts() int
+	// hasFailed reports whether it has ended, and will not come back by itself.
+	hasFailed() bool
 	stop() error
 }
 
@@ -60,12 +62,14 @@ type components struct {
 	launcher *launcher
 	logger   *slog.Logger
 	slots    []*slot
+	// crashes counts the earlier daemons that crashed.
+	crashes int
 	// changing lets one start or stop run at a time.
 	changing sync.Mutex
 }
 
 func newComponents(launcher *launcher, handover control.Handover, logger *slog.Logger) (*components, error) {
-	c := &components{launcher: launcher, logger: logger}
+	c := &components{launcher: launcher, logger: logger, crashes: handover.Crashes}
 	for _, component := range launcher.plan.Components {
 		log, err := launcher.openLog(component.Name)
 		if err != nil {
@@ -109,6 +113,7 @@ func (c *components) missingFor(slot *slot) string {
 func (c *components) startWanted(ctx context.Context) error {
 	c.changing.Lock()
 	defer c.changing.Unlock()
+	defer c.saveHandover()
 	return c.converge(ctx)
 }
 
@@ -134,6 +139,9 @@ func (c *components) converge(ctx context.Context) error {
 		defer close(registered)
 		if <-settled[config.KubeApiserver]; !c.isRunning(config.KubeApiserver) {
 			return nil
+		}
+		if err := c.launcher.ensureSystemNamespaces(starting); err != nil {
+			return err
 		}
 		return c.launcher.registerMetrics(starting, c.logger)
 	})

@@ -22,6 +22,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/egress"
 	"github.com/kwokctl/kwokctl/pkg/internal/explain"
 	"github.com/kwokctl/kwokctl/pkg/internal/heap"
+	"github.com/kwokctl/kwokctl/pkg/internal/heartbeat"
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/ports"
@@ -42,8 +43,13 @@ type Host interface {
 	InformerClient(connection *rest.Config) (kubernetes.Interface, error)
 	// RecordDecisions, called before Run, has the scheduler report each attempt.
 	RecordDecisions(record func(explain.Decision))
-	// UseFastPaths, called before Run, lets components reach upstream's answers by shorter ways.
+	// UseFastPaths, called before Run, turns on the in-process calls and caches that speed the components up.
 	UseFastPaths()
+	// CatchFatalErrors, called before Run, has a component's fatal error end only its Run where
+	// that is possible. Before any other ends the process, it calls exiting.
+	CatchFatalErrors(exiting func())
+	// Heartbeats is where the simulator sends the heartbeats that an embedded node controller hears.
+	Heartbeats() *heartbeat.Relay
 }
 
 // Options say which cluster to run. The working directory must be the cluster's.
@@ -55,8 +61,8 @@ type Options struct {
 	Log io.Writer
 }
 
-// Run runs the cluster until ctx ends, its directory vanishes or an embedded
-// component fails. A failure is also left in the directory for the next command.
+// Run runs the cluster until ctx ends, its directory vanishes, or embedded etcd or the
+// API server fails. A failure is also left in the directory for the next command.
 func Run(ctx context.Context, options Options) error {
 	dir := options.Dir
 	release, err := process.Hold(dir.DaemonLock())
@@ -66,6 +72,9 @@ func Run(ctx context.Context, options Options) error {
 	defer release()
 
 	stored, err := dir.Load()
+	if err == nil {
+		err = restartAfterCrash(dir)
+	}
 	if err == nil {
 		err = watchOver(ctx, options, stored)
 	}
@@ -127,7 +136,7 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 	if err := writeFiles(planned.Files); err != nil {
 		return err
 	}
-	launcher := &launcher{dir: dir, plan: planned, ports: chosen, host: options.Host, fatal: fail}
+	launcher := &launcher{dir: dir, plan: planned, ports: chosen, host: options.Host}
 	launcher.programs.Dir = dir.Scratch()
 	if planned.FastPaths {
 		options.Host.UseFastPaths()
@@ -153,6 +162,14 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 	if err != nil {
 		return err
 	}
+	crashes := &crashRecorder{dir: dir}
+	options.Host.CatchFatalErrors(func() { crashes.record("an embedded component logged a fatal error") })
+	launcher.failed = func(component string, cause error) {
+		if err := components.restartFailed(ctx, component, cause); err != nil && ctx.Err() == nil {
+			crashes.record(err.Error())
+			fail(err)
+		}
+	}
 	server, err := listen(ctx, dir, planned.ControlAddress, components, logger)
 	if err != nil {
 		return err
@@ -163,6 +180,8 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 		fail(err)
 	} else if err := launcher.keepTrusted(standIn); err != nil {
 		fail(err)
+	} else if err := crashes.start(); err != nil {
+		fail(err)
 	} else {
 		server.markReady()
 		if planned.FastPaths {
@@ -170,6 +189,7 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 		}
 	}
 	<-ctx.Done()
+	crashes.stop()
 	logger.Info("stopping", "cause", context.Cause(ctx))
 	stopErr := components.stopAll()
 	launcher.programs.Wait()

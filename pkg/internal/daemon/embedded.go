@@ -28,7 +28,7 @@ type embedded struct {
 }
 
 // startEmbedded waits for health, an early end or the deadline. Should the
-// component fail later, the daemon ends.
+// component fail later, it tells l.failed.
 func (l *launcher) startEmbedded(ctx context.Context, name string, run func(ctx context.Context, started func(health)) error) (*embedded, error) {
 	life, cancel := context.WithCancel(context.Background())
 	e := &embedded{since: time.Now(), cancel: cancel, done: make(chan struct{})}
@@ -52,7 +52,7 @@ func (l *launcher) startEmbedded(ctx context.Context, name string, run func(ctx 
 	}
 	go func() {
 		if <-e.done; life.Err() == nil {
-			l.fatal(fmt.Errorf("%s failed: %w%s", name, e.err, l.seeLog(name)))
+			l.failed(name, fmt.Errorf("%s failed: %w%s", name, e.err, l.seeLog(name)))
 		}
 	}()
 	return e, nil
@@ -85,6 +85,9 @@ func (e *embedded) waitHealthy(ctx context.Context, patience time.Duration) erro
 }
 
 func (e *embedded) checkHealth(ctx context.Context) error {
+	if e.hasFailed() {
+		return e.err
+	}
 	if check := e.health.Load(); check != nil {
 		return (*check)(ctx)
 	}
@@ -97,6 +100,15 @@ func (e *embedded) check(ctx context.Context, status *control.Component) error {
 }
 
 func (*embedded) restarts() int { return 0 }
+
+func (e *embedded) hasFailed() bool {
+	select {
+	case <-e.done:
+		return true
+	default:
+		return false
+	}
+}
 
 func (e *embedded) stop() error {
 	e.cancel()

@@ -18,6 +18,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/explain"
 	"github.com/kwokctl/kwokctl/pkg/internal/hostexec"
+	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/scrape"
@@ -43,8 +44,8 @@ type launcher struct {
 	scrapes scrape.Server
 	// record is nil unless scheduling decisions are kept.
 	record func(explain.Decision)
-	// fatal ends the daemon.
-	fatal func(error)
+	// failed is called when an embedded component that has been healthy ends by itself.
+	failed func(component string, cause error)
 	// programs are those that exec and port-forward have started.
 	programs hostexec.Runner
 }
@@ -62,10 +63,21 @@ func (l *launcher) launch(ctx context.Context, slot *slot) (instance, error) {
 		// Upstream's components register globals, so a second run would fail.
 		return l.startChild(ctx, slot, "was started again")
 	}
+	if err := l.setRights(slot.Component); err != nil {
+		return nil, err
+	}
 	slot.ranEmbedded = true
 	return l.startEmbedded(ctx, slot.Name, func(ctx context.Context, started func(health)) error {
 		return l.host.Run(ctx, slot.Name, slot.Args, slot.log, started)
 	})
+}
+
+// setRights makes the certificate of the controller manager or the scheduler say what the plan does.
+func (l *launcher) setRights(component plan.Component) error {
+	if component.Name != config.KubeControllerManager && component.Name != config.KubeScheduler {
+		return nil
+	}
+	return pki.Dir(l.dir.PKI()).SetAdmin(component.Name, component.IsAdmin)
 }
 
 // patience is how long a component has to become healthy. fresh applies to a new cluster's controllers.

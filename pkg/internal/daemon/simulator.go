@@ -28,6 +28,7 @@ func (l *launcher) startSimulator(ctx context.Context, slot *slot) (instance, er
 	if options.InformerClient, err = l.host.InformerClient(connection); err != nil {
 		return nil, err
 	}
+	options.Heartbeats = l.host.Heartbeats()
 	options.Logger = slog.New(slog.NewTextHandler(slot.log, &slog.HandlerOptions{Level: l.plan.SimulatorLevel}))
 	options.Logger.Info("starting", "version", slot.Version, "leaseDuration", options.LeaseDuration, "statusPeriod", options.StatusPeriod)
 	nodes, err := simulator.New(connection, options)

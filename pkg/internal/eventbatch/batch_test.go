@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-const longestHold = 500 * time.Millisecond
+const maxDelay = 500 * time.Millisecond
 
 // delivery is one event's way through a batcher, in the time of a synctest bubble.
 type delivery struct {
@@ -18,14 +18,14 @@ type delivery struct {
 
 // play adds an event after each gap, and returns them in the order of arrival.
 func play(gaps []time.Duration) []delivery {
-	b := newBatcher(longestHold)
+	b := newBatcher(maxDelay)
 	var arrived []delivery
 	for index, gap := range gaps {
 		time.Sleep(gap)
 		added := time.Now()
-		b.add(func() { arrived = append(arrived, delivery{index, added, time.Now()}) })
+		b.add("", func() { arrived = append(arrived, delivery{index, added, time.Now()}) })
 	}
-	time.Sleep(longestHold)
+	time.Sleep(maxDelay)
 	synctest.Wait()
 	return arrived
 }
@@ -42,7 +42,7 @@ func TestEveryEventArrivesInOrderAndInTime(t *testing.T) {
 			t.Fatalf("%d of %d events arrived", len(arrived), len(gaps))
 		}
 		for index, event := range arrived {
-			if held := event.arrived.Sub(event.added); event.index != index || held > longestHold {
+			if held := event.arrived.Sub(event.added); event.index != index || held > maxDelay {
 				t.Fatalf("event %d arrived as number %d, after %v", event.index, index, held)
 			}
 		}
@@ -77,12 +77,12 @@ func TestFloodArrivesInFewBatches(t *testing.T) {
 func TestEventThatWaitsForTheLastIsHardlyHeld(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const steps = 1000
-		b, began, arrived := newBatcher(longestHold), time.Now(), make(chan bool, 1)
+		b, began, arrived := newBatcher(maxDelay), time.Now(), make(chan bool, 1)
 		for range steps {
-			b.add(func() { arrived <- true })
+			b.add("", func() { arrived <- true })
 			<-arrived
 		}
-		if took := time.Since(began); took > steps*patiencePerEvent {
+		if took := time.Since(began); took > steps*waitPerEvent {
 			t.Errorf("%d steps were held for %v", steps, took)
 		}
 	})

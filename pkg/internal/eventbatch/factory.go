@@ -1,6 +1,7 @@
 package eventbatch
 
 import (
+	"cmp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,15 +13,41 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
+// Policy says how long one controller's events may be held.
+type Policy struct {
+	MaxDelay time.Duration
+	// IgnoresNodeHealth is for a controller that reads neither a node's conditions nor its taints.
+	// Any other hears of a change of those at once.
+	IgnoresNodeHealth bool
+}
+
 // Factory returns the informers of shared, which must span all namespaces, for
-// one controller. Events of the groups core and apps share one batch, which lasts for longestHold at most.
-func Factory(shared informers.SharedInformerFactory, longestHold time.Duration) informers.SharedInformerFactory {
-	return factory{shared, newBatcher(longestHold)}
+// one controller. Events of the groups core and apps share one batch.
+func Factory(shared informers.SharedInformerFactory, policy Policy) informers.SharedInformerFactory {
+	return factory{shared, dispatcher{newBatcher(policy.MaxDelay), policy}}
+}
+
+type dispatcher struct {
+	batch  *batcher
+	policy Policy
+}
+
+// dispatch takes the event that changed before into after. One of them is nil for an addition or a deletion.
+func (d dispatcher) dispatch(before, after any, deliver func()) {
+	was, is := nodeOf(before), nodeOf(after)
+	switch node := cmp.Or(is, was); {
+	case node == nil || d.policy.IgnoresNodeHealth:
+		d.batch.add("", deliver)
+	case healthChanged(was, is):
+		d.batch.addNow(node.Name, deliver)
+	default:
+		d.batch.add(node.Name, deliver)
+	}
 }
 
 type factory struct {
 	informers.SharedInformerFactory
-	batch *batcher
+	events dispatcher
 }
 
 func (f factory) Core() core.Interface { return core.New(f, metav1.NamespaceAll, nil) }
@@ -28,12 +55,12 @@ func (f factory) Core() core.Interface { return core.New(f, metav1.NamespaceAll,
 func (f factory) Apps() apps.Interface { return apps.New(f, metav1.NamespaceAll, nil) }
 
 func (f factory) InformerFor(kind runtime.Object, build internalinterfaces.NewInformerFunc) cache.SharedIndexInformer {
-	return informer{f.SharedInformerFactory.InformerFor(kind, build), f.batch}
+	return informer{f.SharedInformerFactory.InformerFor(kind, build), f.events}
 }
 
 type informer struct {
 	cache.SharedIndexInformer
-	batch *batcher
+	events dispatcher
 }
 
 func (i informer) AddEventHandler(next cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
@@ -45,12 +72,12 @@ func (i informer) AddEventHandlerWithResyncPeriod(next cache.ResourceEventHandle
 }
 
 func (i informer) AddEventHandlerWithOptions(next cache.ResourceEventHandler, options cache.HandlerOptions) (cache.ResourceEventHandlerRegistration, error) {
-	return i.SharedIndexInformer.AddEventHandlerWithOptions(handler{next, i.batch}, options)
+	return i.SharedIndexInformer.AddEventHandlerWithOptions(handler{next, i.events}, options)
 }
 
 type handler struct {
-	next  cache.ResourceEventHandler
-	batch *batcher
+	next   cache.ResourceEventHandler
+	events dispatcher
 }
 
 func (h handler) OnAdd(object any, initial bool) {
@@ -59,9 +86,13 @@ func (h handler) OnAdd(object any, initial bool) {
 		h.next.OnAdd(object, true)
 		return
 	}
-	h.batch.add(func() { h.next.OnAdd(object, false) })
+	h.events.dispatch(nil, object, func() { h.next.OnAdd(object, false) })
 }
 
-func (h handler) OnUpdate(before, after any) { h.batch.add(func() { h.next.OnUpdate(before, after) }) }
+func (h handler) OnUpdate(before, after any) {
+	h.events.dispatch(before, after, func() { h.next.OnUpdate(before, after) })
+}
 
-func (h handler) OnDelete(object any) { h.batch.add(func() { h.next.OnDelete(object) }) }
+func (h handler) OnDelete(object any) {
+	h.events.dispatch(object, nil, func() { h.next.OnDelete(object) })
+}

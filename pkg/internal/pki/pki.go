@@ -73,8 +73,8 @@ func (d Dir) Generate(hosts []string) error {
 		{Serving, CA, pkix.Name{CommonName: config.KubeApiserver}, hosts},
 		{Internal, InternalCA, pkix.Name{CommonName: "kwok-internal"}, hosts},
 		{FrontProxy, FrontProxyCA, pkix.Name{CommonName: FrontProxy}, nil},
-		{config.KubeControllerManager, CA, master("system:kube-controller-manager"), nil},
-		{config.KubeScheduler, CA, master("system:kube-scheduler"), nil},
+		{config.KubeControllerManager, CA, controllerSubject(config.KubeControllerManager, false), nil},
+		{config.KubeScheduler, CA, controllerSubject(config.KubeScheduler, false), nil},
 		{config.KwokController, CA, master(config.KwokController), nil},
 	} {
 		pair, err := issue(pairs[wanted.issuer], wanted.subject, wanted.hosts)

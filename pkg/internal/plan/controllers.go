@@ -87,6 +87,7 @@ func (b builder) controller(name string, args defaults, port uint32, healthPath 
 	component := Component{
 		Args:        args.with(extra).render(),
 		ServingArgs: serving.with(nil).render(),
+		IsAdmin:     b.needsAdmin(name),
 		WaitsFor:    []string{config.KubeApiserver},
 	}
 	final := serving.with(extra)

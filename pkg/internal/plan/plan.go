@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net/netip"
 	"slices"
-	"strconv"
 
 	"k8s.io/utils/ptr"
 
@@ -58,6 +57,8 @@ type Plan struct {
 	FromSnapshot bool
 	// AccountsAreManaged says that a controller will make the default ServiceAccount.
 	AccountsAreManaged bool
+	// AdmissionIsCustom says that some of the default admission plugins may be off.
+	AdmissionIsCustom bool
 	// Decisions says that the daemon records what schedulers decide.
 	Decisions bool
 	// FastPaths says that embedded components may take their shorter ways.
@@ -80,6 +81,8 @@ type Component struct {
 	// ChildReason says why it must run as a child process. Empty, it starts
 	// inside the daemon.
 	ChildReason string
+	// IsAdmin gives the controller manager or the scheduler an administrator's rights beside upstream's.
+	IsAdmin bool
 	// Args are its arguments wherever it runs.
 	Args []string
 	// ServingArgs are what only a child needs, such as the listener for its health check.
@@ -153,17 +156,16 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir state.Dir, ports Ports) (*P
 	_, controllersChosen := b.extraArgs(config.KubeControllerManager).last("controllers")
 	plan.AccountsAreManaged = b.has(config.KubeControllerManager) && !controllersChosen
 
+	plan.AdmissionIsCustom = b.admissionIsCustom()
 	plan.Metrics = b.has(config.KwokController) && ptr.Deref(b.options.SimulateMetrics, false)
 	plan.Logs = b.has(config.KwokController) && ptr.Deref(b.options.SimulateLogs, false)
 	plan.RefusesStreams = !ptr.Deref(cluster.Status.Controller.EnableDebuggingHandlers, true)
 	plan.Scrapes = b.scrapes()
-	routing, _ := b.extraArgs(config.KubeApiserver).last("enable-aggregator-routing")
 	own, err := b.ownAddresses()
 	if err != nil {
 		return nil, err
 	}
-	// The API server refuses a bad value.
-	if toEndpoints, _ := strconv.ParseBool(routing); toEndpoints {
+	if b.extraArgs(config.KubeApiserver).isTrue("enable-aggregator-routing", false) {
 		plan.MetricsEndpoint = own.metrics
 	}
 	plan.KubeletClient, _ = config.LastArg(cluster, config.KubeApiserver, "kubelet-client-certificate")

@@ -157,7 +157,7 @@ func TestArguments(t *testing.T) {
 }
 
 func TestStatusIsTheHeartbeatWithoutLeases(t *testing.T) {
-	for flags, want := range map[string]time.Duration{"": 10 * time.Minute, "--node-lease-duration-seconds 0": 50 * time.Second} {
+	for flags, want := range map[string]time.Duration{"": 10 * time.Minute, "--node-lease-duration-seconds 0": 25 * time.Second, "--node-lease-duration-seconds 0 --heartbeat-factor 5": 50 * time.Second} {
 		if got := planned(t, flags, "").Simulator.StatusPeriod; got != want {
 			t.Errorf("with %q the period is %s, want %s", flags, got, want)
 		}

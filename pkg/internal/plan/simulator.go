@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -103,9 +104,13 @@ func (b builder) simulatorOptions() (simulator.Options, error) {
 	if err := readSimulatorArgs(b.cluster.Status.Controller, b.extraArgs(config.KwokController), &options); err != nil {
 		return options, err
 	}
+	if b.has(config.KubeControllerManager) {
+		// Twice in the grace period leaves room for one that is late or lost.
+		options.MaxHeartbeatInterval = max(Eviction(b.cluster).Grace/2, 0)
+	}
 	if options.LeaseDuration == 0 {
 		// Status is then the only heartbeat.
-		options.StatusPeriod = min(options.StatusPeriod, milliseconds(b.options.NodeStatusUpdateFrequencyMilliseconds))
+		options.StatusPeriod = min(options.StatusPeriod, milliseconds(b.options.NodeStatusUpdateFrequencyMilliseconds), cmp.Or(options.MaxHeartbeatInterval, options.StatusPeriod))
 	}
 	var err error
 	if options.NodeCIDRs, err = config.ParseCIDRs(b.options.NodeCIDR); err != nil {

@@ -141,7 +141,8 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		leaseInformer := coordinationinformers.NewTypedLeaseInformer(watching, corev1.NamespaceNodeLease, 0, nil)
 		c.informers = append(c.informers, leaseInformer)
 		c.leases, err = lease.NewController(client.CoordinationV1().Leases(corev1.NamespaceNodeLease), leaseInformer,
-			nodes, share, options.LeaseDuration, options.Logger.With("controller", "lease"))
+			nodes, share, lease.Timing{Duration: options.LeaseDuration, MaxInterval: options.MaxHeartbeatInterval, Relay: options.Heartbeats},
+			options.Logger.With("controller", "lease"))
 		if err != nil {
 			return nil, err
 		}

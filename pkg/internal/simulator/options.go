@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/heartbeat"
 	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/disregard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
@@ -43,6 +44,10 @@ type Options struct {
 	Tuning Tuning
 	// LeaseDuration is the life of a node's Lease, renewed every quarter of it. Zero means no Leases.
 	LeaseDuration time.Duration
+	// MaxHeartbeatInterval, unless zero, renews Leases more often where a quarter of their life is longer.
+	MaxHeartbeatInterval time.Duration
+	// Heartbeats, unless nil, takes those further renewals to a node controller in this process, in place of writes.
+	Heartbeats *heartbeat.Relay
 	// StatusPeriod is the period of the heartbeat in a node's status, spread over the nodes.
 	StatusPeriod time.Duration
 	// ManagedLabels and ManagedAnnotations are selectors, both in the syntax of a

@@ -1,9 +1,11 @@
 package lease
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -13,7 +15,9 @@ import (
 	coordinationinformers "k8s.io/client-go/informers/coordination/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/heartbeat"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
@@ -32,31 +36,47 @@ type Nodes interface {
 	Listed() cache.DoneChecker
 }
 
+// Timing says how often nodes show that they are alive.
+type Timing struct {
+	// Duration is the life of a Lease, which is renewed every quarter of it.
+	Duration time.Duration
+	// MaxInterval, unless zero, is the longest that a node may go without a heartbeat.
+	MaxInterval time.Duration
+	// Relay, unless nil, takes the heartbeats that only MaxInterval asks for, in place of writes.
+	Relay *heartbeat.Relay
+}
+
+func (t Timing) interval() time.Duration {
+	return min(t.Duration/renewalsPerLease, cmp.Or(t.MaxInterval, t.Duration))
+}
+
 // Controller keeps a fresh Lease for every managed node. It has a queue and
 // workers of its own, so a renewal never waits behind node or pod work.
 type Controller struct {
-	client   coordinationclient.LeaseInterface
-	nodes    Nodes
-	share    *shard.Share
-	duration time.Duration
-	leases   *workloop.Cache[*coordinationv1.Lease]
-	loop     *workloop.Loop
-	listed   cache.DoneChecker
+	client coordinationclient.LeaseInterface
+	nodes  Nodes
+	share  *shard.Share
+	timing Timing
+	leases *workloop.Cache[*coordinationv1.Lease]
+	loop   *workloop.Loop
+	listed cache.DoneChecker
+	// goingSilent holds the names of the nodes whose outage has just begun.
+	goingSilent sync.Map
 }
 
 // NewController returns a Controller fed by informer, which the caller starts
 // afterwards. Both client and informer are for the namespace kube-node-lease.
 func NewController(client coordinationclient.LeaseInterface, informer coordinationinformers.LeaseIndexInformer, nodes Nodes,
-	share *shard.Share, duration time.Duration, logger *slog.Logger,
+	share *shard.Share, timing Timing, logger *slog.Logger,
 ) (*Controller, error) {
 	c := &Controller{
-		client:   client,
-		nodes:    nodes,
-		share:    share,
-		duration: duration,
-		leases:   workloop.NewCache[*coordinationv1.Lease](informer.GetStore()),
+		client: client,
+		nodes:  nodes,
+		share:  share,
+		timing: timing,
+		leases: workloop.NewCache[*coordinationv1.Lease](informer.GetStore()),
 	}
-	// Every sync is a renewal, so only what calls for one at once adds a key.
+	// Every sync is a heartbeat, so only what calls for one at once adds a key.
 	registration, err := informer.AddTypedEventHandler(coordinationinformers.LeaseHandlerFuncs{
 		DeleteFunc: func(lease coordinationinformers.DeletedLease) { c.loop.Add(lease.GetObjectName()) },
 	})
@@ -64,9 +84,14 @@ func NewController(client coordinationclient.LeaseInterface, informer coordinati
 		return nil, fmt.Errorf("watch leases: %w", err)
 	}
 	nodes.Subscribe(func(before, after node.Info) {
-		if after.Managed() && (after.UID != before.UID || before.Silent && !after.Silent) {
-			c.loop.Add(workloop.Key{Namespace: corev1.NamespaceNodeLease, Name: after.Name})
+		if !after.Managed() || after.UID == before.UID && after.Silent == before.Silent {
+			return
 		}
+		if after.UID == before.UID && after.Silent {
+			// With a last renewal, the grace period counts from the outage, as it nearly does for a kubelet's frequent ones.
+			c.goingSilent.Store(after.Name, true)
+		}
+		c.loop.Add(workloop.Key{Namespace: corev1.NamespaceNodeLease, Name: after.Name})
 	})
 	c.listed = registration.HasSyncedChecker()
 	c.loop = workloop.New(logger, workers, c.sync)
@@ -83,16 +108,41 @@ func (c *Controller) Run(ctx context.Context) { c.loop.Run(ctx, c.listed, c.node
 func (c *Controller) Progress() workloop.Progress { return c.loop.Progress() }
 
 func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
+	_, isLast := c.goingSilent.LoadAndDelete(key.Name)
 	owner := c.nodes.Lookup(key.Name)
-	if !owner.Managed() || owner.Silent {
+	if !owner.Managed() {
+		c.timing.Relay.Forget(key.Name)
 		return 0, nil // The garbage collector removes the Lease of a deleted node.
+	}
+	if owner.Silent && !isLast {
+		return 0, nil
 	}
 	leave, ours := c.share.EnterNode(key.Name)
 	if !ours {
 		return 0, nil
 	}
 	defer leave()
-	err := c.renew(ctx, c.leases.Peek(key), owner)
+	var err error
+	if cached, now := c.leases.Peek(key), time.Now(); isLast || !c.timing.canWait(cached, owner, now) || !c.timing.Relay.Send(cached, now) {
+		err = c.write(ctx, key, cached, owner)
+	}
+	now := time.Now()
+	return workloop.NextSlot(key.Name, now, c.timing.interval()).Sub(now), err
+}
+
+// canWait reports whether a node's Lease needs no renewal before the next heartbeat.
+func (t Timing) canWait(lease *coordinationv1.Lease, owner node.Info, now time.Time) bool {
+	if lease == nil || lease.Spec.RenewTime == nil || ptr.Deref(lease.Spec.HolderIdentity, "") != owner.Name ||
+		len(lease.OwnerReferences) != 1 || lease.OwnerReferences[0].UID != owner.UID {
+		return false
+	}
+	// Heartbeats come a little early or late, hence the half.
+	age := now.Sub(lease.Spec.RenewTime.Time)
+	return t.interval() < t.Duration/renewalsPerLease && age >= 0 && age+t.interval()/2 < t.Duration/renewalsPerLease
+}
+
+func (c *Controller) write(ctx context.Context, key workloop.Key, cached *coordinationv1.Lease, owner node.Info) error {
+	err := c.renew(ctx, cached, owner)
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		// A renewal cannot wait for a lagging watch.
 		var current *coordinationv1.Lease
@@ -102,12 +152,11 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 			err = c.renew(ctx, nil, owner)
 		}
 	}
-	now := time.Now()
-	return workloop.NextSlot(key.Name, now, c.duration/renewalsPerLease).Sub(now), err
+	return err
 }
 
 func (c *Controller) renew(ctx context.Context, current *coordinationv1.Lease, owner node.Info) (err error) {
-	lease := Renewed(current, owner, c.duration, time.Now())
+	lease := Renewed(current, owner, c.timing.Duration, time.Now())
 	if current == nil {
 		_, err = c.client.Create(ctx, lease, metav1.CreateOptions{})
 	} else {

@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/state"
+)
+
+// maxCrashRestarts is how often a cluster restarts by itself between two starts by the user.
+const maxCrashRestarts = 3
+
+// restartIsDue reports whether the daemon has ended with a fatal error, and nobody has stopped or started the cluster since.
+func restartIsDue(dir state.Dir) bool {
+	return dir.HasCrash() && dir.Exists() && crashed(dir) && !daemonRuns(dir)
+}
+
+// Recover restarts a cluster whose daemon has crashed, with the components that ran. Otherwise it does nothing.
+func (m *Manager) Recover(ctx context.Context, dir state.Dir) error {
+	if !restartIsDue(dir) {
+		return nil
+	}
+	err := m.change(ctx, dir.Name(), func(c *Cluster) error {
+		if !restartIsDue(dir) {
+			return nil
+		}
+		cause := lastWords(dir, nil)
+		if err := os.Remove(dir.Crash()); err != nil {
+			return err
+		}
+		if _, full := diskIsFull(dir); full {
+			return nil // A start would fail, and lose the record of this crash.
+		}
+		if err := c.restartAfter(ctx, cause); err != nil && ctx.Err() == nil {
+			// The next command reports it.
+			return state.WriteFile(dir.Failure(), fmt.Appendf(nil, "%s\nIt was not restarted: %v\n", cause, err))
+		}
+		return nil
+	})
+	if !dir.Exists() {
+		return nil
+	}
+	return err
+}
+
+func (c *Cluster) restartAfter(ctx context.Context, cause string) error {
+	var handover control.Handover
+	content, err := os.ReadFile(c.Dir.Handover())
+	if err := errors.Join(err, json.Unmarshal(content, &handover)); err != nil {
+		return fmt.Errorf("read which components ran: %w", err)
+	}
+	if handover.Crashes++; handover.Crashes > maxCrashRestarts {
+		return fmt.Errorf("it has crashed %d times since it was started", handover.Crashes)
+	}
+	c.manager.Console.Warn(fmt.Sprintf("restarting cluster %q after crash %d: %s", c.Dir.Name(), handover.Crashes, cause))
+	if err := c.renewPrograms(ctx); err != nil {
+		return err
+	}
+	return c.relaunch(ctx, &handover)
+}

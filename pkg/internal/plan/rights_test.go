@@ -1,0 +1,24 @@
+package plan
+
+import (
+	"testing"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+)
+
+func TestOnlyAComponentThatMayNeedItIsAnAdministrator(t *testing.T) {
+	const manager, scheduler = config.KubeControllerManager, config.KubeScheduler
+	for flags, want := range map[string]string{
+		"":                 "",
+		"--runtime binary": "",
+		"--extra-args kube-scheduler=leader-elect=true":                              "",
+		"--extra-args kube-scheduler=leader-elect-resource-name=mine":                scheduler,
+		"--extra-args kube-controller-manager=use-service-account-credentials=false": manager,
+	} {
+		for _, name := range []string{manager, scheduler} {
+			if component, _ := planned(t, flags, "").Component(name); component.IsAdmin != (name == want) {
+				t.Errorf("with %q, %s is an administrator: %t", flags, name, component.IsAdmin)
+			}
+		}
+	}
+}

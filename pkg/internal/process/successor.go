@@ -1,0 +1,35 @@
+package process
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+
+	"golang.org/x/sys/unix"
+)
+
+// successorScript waits for the end of its stdin, which comes when we are dead. Its
+// words are variables, so that it is not taken for the program that it may become.
+const successorScript = `read -r _; [ -s "$KWOKCTL_IF" ] && exec "$KWOKCTL_PROGRAM" "$KWOKCTL_COMMAND" "$KWOKCTL_ARGUMENT"`
+
+// RunAfterExit has a program run once this process has ended, however it ends, if the file
+// at marker is not empty then. A shell does the waiting, as it needs almost no memory.
+func RunAfterExit(marker, program, command, argument string) error {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = errors.Join(reader.Close(), writer.Close()) }()
+	// Only the kernel closes this copy. A finalizer or a deferred call would do so before a panic is printed.
+	if _, err := unix.FcntlInt(writer.Fd(), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+		return err
+	}
+	shell := exec.Command("/bin/sh", "-c", successorScript, "kwokctl-guard")
+	shell.Env = append(os.Environ(), "KWOKCTL_IF="+marker, "KWOKCTL_PROGRAM="+program, "KWOKCTL_COMMAND="+command, "KWOKCTL_ARGUMENT="+argument)
+	shell.Stdin, shell.Stdout, shell.Stderr = reader, os.Stdout, os.Stderr
+	if err := shell.Start(); err != nil {
+		return err
+	}
+	go func() { _ = shell.Wait() }()
+	return nil
+}
