@@ -1,8 +1,8 @@
 # Each set of build flags has a build cache of its own, and filling one takes
-# minutes. So all targets but test-race share this one and vary only the link.
+# minutes. So all targets but test-race and race share this one and vary only the link.
 export CGO_ENABLED := 0
 # By default the compiler spends up to a third of its time collecting garbage.
-build images release test test-race vet: export GOGC ?= 400
+build images release test test-race race vet: export GOGC ?= 400
 
 MODULE  := github.com/kwokctl/kwokctl
 # pkg/kwoktest has tags of its own, which are not the program's.
@@ -13,7 +13,7 @@ LDFLAGS := -s -w$(if $(RELEASE), -X $(MODULE)/pkg/internal/version.release=$(REL
 NESTED := pkg/kwoktest test/examples
 
 .DEFAULT_GOAL := help
-.PHONY: help build generate promise tidy cluster test test-podman test-race soak fuzz lint vet bench conformance images release clean
+.PHONY: help build generate promise tidy cluster test test-podman test-race race soak fuzz lint vet bench conformance images release clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -56,6 +56,8 @@ fuzz: ## Run each fuzz test for FUZZ_TIME, by default 1m
 HEAVY := k8s[.]io/kubernetes/|go[.]etcd[.]io/etcd/server/|k8s[.]io/kubectl/pkg/cmd[ ]
 
 # Without inlining and debug data, the race build is quicker.
+RACE_FLAGS := -race -gcflags='all=-l -dwarf=false'
+
 # `go list -test` adds a package P.test that has the dependencies of P's tests.
 test-race: export CGO_ENABLED := 1
 test-race: ## Race-test the packages that link neither the control plane nor kubectl (needs a C compiler)
@@ -64,7 +66,11 @@ test-race: ## Race-test the packages that link neither the control plane nor kub
 	light=$$(printf '%s\n' "$$deps" | awk ' \
 		NF { name = $$1; sub(/[.]test$$/, "", name); heavy[name] += ($$0 ~ " ($(HEAVY))") } \
 		END { for (name in heavy) if (!heavy[name]) print name }' | sort); \
-	set -x; go test -vet=off -race -gcflags='all=-l -dwarf=false' $$light
+	set -x; go test -vet=off $(RACE_FLAGS) $$light
+
+race: ## Run the embedded control plane under load with the race detector (a cold build of its own; needs a C compiler)
+	CGO_ENABLED=1 go build $(RACE_FLAGS) -o bin/race/ ./cmd/kwokctl ./cmd/kwok
+	KWOKCTL_BINARY=$(CURDIR)/bin/race/kwokctl go test -vet=off -count=1 -timeout 30m -parallel 1 ./test/e2e -run '^TestEmbeddedControlPlaneUnderLoad$$'
 
 lint: ## Run the pinned shellcheck, actionlint and golangci-lint, installing them on first use
 	.ci/lint-scripts

@@ -44,6 +44,7 @@ func (s sandbox) env() []string {
 		"HOME=" + filepath.Join(string(s), "home"),
 		"KWOK_WORKDIR=" + s.workDir(),
 		"KUBECONFIG=" + s.kubeconfig(),
+		mutationDetector,
 	}, strings.FieldsFunc(string(added), func(r rune) bool { return r == '\n' })...)
 }
 
@@ -62,6 +63,10 @@ func (s sandbox) command(ctx context.Context, args ...string) *exec.Cmd {
 
 // run returns the stdout of kwokctl. An error holds its stderr.
 func (s sandbox) run(args ...string) (string, error) {
+	if err := s.detectorFinding(); err != nil {
+		// The cluster must still be deleted.
+		return "", errors.Join(err, s.command(context.Background(), "delete", "cluster", "--all", "--force", "--kubeconfig=").Run())
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	var stderr strings.Builder

@@ -168,6 +168,7 @@ func (s *story) output(name string, args []string) (string, error) {
 	case "kubectl":
 		name, args = "kwokctl", append([]string{"kubectl"}, args...)
 	}
+	s.ts.Check(s.detectorFinding())
 	err := s.ts.Exec(name, args...)
 	return s.ts.ReadFile("stdout"), err
 }
