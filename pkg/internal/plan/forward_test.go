@@ -7,8 +7,6 @@ import (
 	"testing"
 )
 
-const advertisedIPv6 = "2001:db8:6443::1"
-
 func TestForwardPolicy(t *testing.T) {
 	policy := planned(t, "--forward-allow 192.0.2.7,Host.test --forward-allow 0.0.0.0/1,198.19.0.7", "").Forward
 	if got, want := fmt.Sprint(policy.Ranges, policy.Names, policy.Closed), "[192.0.2.7/32 0.0.0.0/1 198.19.0.7/32] [host.test] [2379 2380 10247]"; got != want {

@@ -138,7 +138,7 @@ func TestArguments(t *testing.T) {
 		"etcd stays on loopback":  {"--kube-apiserver-bind-address 0.0.0.0", "", config.Etcd, "listen-client-urls", []string{"=https://127.0.0.1:2379"}},
 		"gates reach a scheduler": {"--kube-feature-gates A=true", "", config.KubeScheduler, "feature-gates", []string{"=A=true"}},
 		"IPv6 Services": {
-			"--service-cidr fd00::/112 --pod-cidr fd01::/48 --node-cidr fd02::/64", "", server, "advertise-address", []string{"=" + advertisedIPv6},
+			"--service-cidr fd00::/112 --pod-cidr fd01::/48 --node-cidr fd02::/64", "", server, "advertise-address", []string{"=2001:db8:6443::1"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
