@@ -186,7 +186,7 @@ func (j *judge) count(w *workload, kind string, count int, example *corev1.Pod, 
 
 func (j *judge) notes() (notes []string) {
 	if len(j.outages) > 0 {
-		notes = append(notes, fmt.Sprintf("%d of %s in an outage: end it with `kwokctl fault clear node`", len(j.outages), ui.Count(len(j.nodeReady), "node")))
+		notes = append(notes, fmt.Sprintf("%d of %s in an outage: end it with `kwokctl fault clear node NAME`", len(j.outages), ui.Count(len(j.nodeReady), "node")))
 	}
 	if down := len(j.nodeReady) - j.readyNodes - len(j.outages); down > 0 {
 		notes = append(notes, fmt.Sprintf("%d of %s not Ready", down, ui.Count(len(j.nodeReady), "node")))
