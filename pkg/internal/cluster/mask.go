@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"iter"
 	"strings"
@@ -16,14 +17,17 @@ func (c *Cluster) mask(ctx context.Context) (dump.Mask, error) {
 	for variable := range variablesOf(c.Config) {
 		values = append(values, variable.Value)
 	}
-	client, err := c.client()
+	target, err := c.Target()
 	if err != nil {
 		return dump.NewMask(values), err
 	}
-	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, lookTimeout, fmt.Errorf("the API server did not answer within %s", lookTimeout))
 	defer cancel()
-	secrets, err := dump.SecretValues(ctx, client)
-	return dump.NewMask(append(values, secrets...)), c.explainRefusal(ctx, err)
+	secrets, err := dump.SecretValues(ctx, target.Client)
+	if err != nil {
+		return dump.NewMask(values), timedOut(ctx, c.explainRefusal(ctx, err), "waiting for the list of Secrets")
+	}
+	return dump.NewMask(append(values, secrets...)).SparingNames(ctx, target.Connection, target.Client), nil
 }
 
 func saveMasked(from, to string, mask dump.Mask, hide func(dump.Mask, string) string) error {

@@ -21,7 +21,7 @@ type replacement struct {
 	// data takes the place of etcd's, unless it is nil.
 	data *etcdfile.Restore
 	// load, unless it is nil, then puts objects in through the API.
-	load *step
+	load *loading
 	// initial is true of the state that the cluster was created with.
 	initial bool
 	// stopped components stay so.
@@ -83,8 +83,8 @@ func (c *Cluster) checkSnapshot(ctx context.Context, file Snapshot) (replacement
 		data, err := c.acceptEtcd(file.Path)
 		return replacement{data: &data}, err
 	}
-	load, err := c.loadK8sStep(ctx, file)
-	return replacement{load: &load}, err
+	load, err := checkK8s(ctx, file)
+	return replacement{load: load}, err
 }
 
 // replace keeps the old state as a backup until the cluster is healthy with the new.
@@ -118,6 +118,8 @@ func (c *Cluster) replace(ctx, limited context.Context, next replacement, deadli
 		err = errors.Join(err, c.rollBack(context.WithoutCancel(ctx), next.change, wasRunning, next.stopped))
 	case wasRunning:
 		err = errors.Join(err, c.relaunch(context.WithoutCancel(ctx), &control.Handover{Stopped: next.stopped}))
+	default:
+		err = errors.Join(err, halt(context.WithoutCancel(ctx), c.Dir))
 	}
 	return err
 }
@@ -166,11 +168,11 @@ func (c *Cluster) beginSteps(ctx context.Context, held []string) ([]step, error)
 		return nil, err
 	}
 	if !isEtcd {
-		load, err := c.loadK8sStep(ctx, file)
+		load, err := checkK8s(ctx, file)
 		if err != nil {
 			return nil, err
 		}
-		return c.loadingLaunchSteps(&load, true, held)
+		return c.loadingLaunchSteps(load, true, held)
 	}
 	if c.manager.DryRun {
 		// The step would check it, but the keys that it needs are not made.
@@ -188,27 +190,14 @@ func (c *Cluster) beginSteps(ctx context.Context, held []string) ([]step, error)
 	})), err
 }
 
-// loadingLaunchSteps start all but the held components. With a load, none acts on objects until that is done.
-func (c *Cluster) loadingLaunchSteps(load *step, empty bool, held []string) ([]step, error) {
-	if load == nil {
-		launch, err := c.launchStep(&control.Handover{Stopped: held})
+// loadingLaunchSteps start all but the held components. With a load, another daemon comes first, which only takes that.
+func (c *Cluster) loadingLaunchSteps(load *loading, empty bool, held []string) ([]step, error) {
+	launch, err := c.launchStep(&control.Handover{Stopped: held})
+	if load == nil || err != nil {
 		return []step{launch}, err
 	}
-	// A snapshot may hold objects of the simulator's kinds without their definitions, which it installs at its start.
-	installs := empty && slices.Contains(c.actors(), config.KwokController)
-	waiting := slices.DeleteFunc(c.actors(), func(name string) bool { return installs && name == config.KwokController })
-	launch, err := c.launchStep(&control.Handover{Stopped: waiting})
-	steps := []step{launch}
-	if installs {
-		steps = append(steps, step{script: []string{remark("Ask the daemon to stop " + config.KwokController)}, do: func(ctx context.Context, _ func(int, int)) error {
-			client, err := c.daemon(ctx)
-			if err == nil {
-				_, err = client.Do(ctx, control.Stop, config.KwokController)
-			}
-			return err
-		}})
-	}
-	return append(steps, *load, c.startAllStep("Starting the controllers", held...)), err
+	launch.title = "Starting the control plane with its controllers"
+	return []step{c.loadStep(load, empty), launch}, nil
 }
 
 // actors are the components that act on objects, and so must not see half of a snapshot.

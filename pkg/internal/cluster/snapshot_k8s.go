@@ -3,7 +3,12 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/snapshot"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
@@ -35,25 +40,71 @@ func (t *Target) SaveObjects(ctx context.Context, path string, options snapshot.
 	return err
 }
 
-// loadK8sStep checks a file in the k8s format whole, and returns the step that
-// puts its objects in. The check needs no server, as the cluster may be stopped
-// or not made yet. The step runs once, while only etcd and the API server do, for a
-// restore, a reset and --from-snapshot alike. If it fails, the caller undoes all of it.
-func (c *Cluster) loadK8sStep(ctx context.Context, file Snapshot) (step, error) {
+// loading is a snapshot in the k8s format that has been checked whole.
+type loading struct {
+	Snapshot
+	checked *snapshot.File
+}
+
+// checkK8s needs no server, as the cluster may be stopped or not made yet.
+func checkK8s(ctx context.Context, file Snapshot) (*loading, error) {
 	checked, err := snapshot.Check(ctx, file.Path)
-	if err != nil {
-		return step{}, err
-	}
+	return &loading{file, checked}, err
+}
+
+// loadStep starts only etcd and the API server, as plan.ForRestore has them, and puts the objects in. It
+// runs once, for a restore, a reset and --from-snapshot alike. If it fails, the caller undoes all of it.
+func (c *Cluster) loadStep(load *loading, empty bool) step {
 	return step{
-		title:  "Restoring objects from " + file.Path,
-		script: []string{remark("Create or update the objects of " + ui.Command(file.Path))},
+		script: []string{
+			remark("Start etcd and the API server on a private port, with admission off"),
+			remark("Create or update the objects of " + ui.Command(load.Path)),
+		},
+		do: func(ctx context.Context, _ func(int, int)) error {
+			defer func() { _ = load.checked.Close() }()
+			var reserved ports.Reservations
+			defer reserved.Release()
+			port, err := reserved.Private(c.Config.Options.KubeApiserverBindAddress)
+			if err != nil {
+				return err
+			}
+			private := *c
+			private.Config = plan.ForRestore(c.Config, port)
+			steps, err := private.restoreLaunchSteps(empty)
+			if err != nil {
+				return err
+			}
+			return c.manager.run(ctx, append(steps, private.putObjectsStep(load))...)
+		},
+	}
+}
+
+func (c *Cluster) restoreLaunchSteps(empty bool) ([]step, error) {
+	// A snapshot may hold objects of the simulator's kinds without their definitions, which it installs at its start.
+	installs := empty && slices.Contains(c.actors(), config.KwokController)
+	stopped := slices.DeleteFunc(c.actors(), func(name string) bool { return installs && name == config.KwokController })
+	launch, err := c.launchStep(&control.Handover{Stopped: stopped, RestorePort: c.Config.Options.KubeApiserverPort})
+	if err != nil || !installs {
+		return []step{launch}, err
+	}
+	return []step{launch, {script: []string{remark("Ask the daemon to stop " + config.KwokController)}, do: func(ctx context.Context, _ func(int, int)) error {
+		client, err := c.daemon(ctx)
+		if err == nil {
+			_, err = client.Do(ctx, control.Stop, config.KwokController)
+		}
+		return err
+	}}}, nil
+}
+
+func (c *Cluster) putObjectsStep(load *loading) step {
+	return step{
+		title: "Restoring objects from " + load.Path,
 		do: func(ctx context.Context, progress func(int, int)) error {
-			defer func() { _ = checked.Close() }()
 			connection, err := c.Connection()
 			if err != nil {
 				return err
 			}
-			return checked.Restore(ctx, connection, snapshot.RestoreOptions{Filters: file.Filters, Progress: progress, Warn: c.manager.Console.Warn})
+			return load.checked.Restore(ctx, connection, snapshot.RestoreOptions{Filters: load.Filters, Progress: progress, Warn: c.manager.Console.Warn})
 		},
-	}, nil
+	}
 }

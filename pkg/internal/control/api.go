@@ -126,6 +126,8 @@ type Handover struct {
 	Stopped []string `json:"stopped,omitempty"`
 	// Starts counts each component's earlier starts.
 	Starts map[string]int `json:"starts,omitempty"`
+	// RestorePort is set for a daemon that only takes a snapshot's objects. Its API server listens there.
+	RestorePort uint32 `json:"restorePort,omitempty"`
 	// Crashes counts the daemons in a row that have ended with a fatal error.
 	Crashes int `json:"crashes,omitempty"`
 }

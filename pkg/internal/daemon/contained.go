@@ -38,7 +38,7 @@ func RunContained(stopped context.Context, options Options, chosen container.Por
 	// As the container's first process, this one inherits what pods' commands leave behind.
 	go process.ReapStrays(ctx, 10*time.Second)
 
-	stored, err := dir.Load()
+	stored, err := options.load()
 	if err == nil {
 		err = openTunnel(ctx, dir, stored, chosen)
 	}

@@ -61,6 +61,15 @@ type Options struct {
 	Log io.Writer
 }
 
+// load reads the configuration that this daemon runs.
+func (o Options) load() (*v1alpha1.KwokctlConfiguration, error) {
+	stored, err := o.Dir.Load()
+	if err != nil || o.Handover.RestorePort == 0 {
+		return stored, err
+	}
+	return plan.ForRestore(stored, o.Handover.RestorePort), nil
+}
+
 // Run runs the cluster until ctx ends, its directory vanishes, or embedded etcd or the
 // API server fails. A failure is also left in the directory for the next command.
 func Run(ctx context.Context, options Options) error {
@@ -71,7 +80,7 @@ func Run(ctx context.Context, options Options) error {
 	}
 	defer release()
 
-	stored, err := dir.Load()
+	stored, err := options.load()
 	if err == nil {
 		err = restartAfterCrash(dir)
 	}
@@ -103,7 +112,7 @@ func untilStopped(stopped context.Context) (context.Context, context.CancelCause
 func watchOver(stopped context.Context, options Options, stored *v1alpha1.KwokctlConfiguration) error {
 	ctx, fail := untilStopped(stopped)
 	defer fail(nil)
-	go watchDirectory(ctx, options.Dir, fail)
+	go watchDirectory(ctx, options.Dir, options.Handover.RestorePort != 0, fail)
 
 	// The command that starts us has reserved it, and lets go when it is done.
 	ports.Keep(ctx, stored.Options.KubeApiserverPort)
@@ -136,7 +145,7 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 	if err := writeFiles(planned.Files); err != nil {
 		return err
 	}
-	launcher := &launcher{dir: dir, plan: planned, ports: chosen, host: options.Host}
+	launcher := &launcher{dir: dir, load: options.load, plan: planned, ports: chosen, host: options.Host}
 	launcher.programs.Dir = dir.Scratch()
 	if planned.FastPaths {
 		options.Host.UseFastPaths()

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/explain"
 	"github.com/kwokctl/kwokctl/pkg/internal/hostexec"
@@ -40,6 +41,7 @@ type launcher struct {
 	plan  *plan.Plan
 	ports plan.Ports
 	host  Host
+	load  func() (*v1alpha1.KwokctlConfiguration, error)
 	// scrapes is set by routes.
 	scrapes scrape.Server
 	// record is nil unless scheduling decisions are kept.
@@ -90,7 +92,7 @@ func (l *launcher) patience(name string, fresh time.Duration) time.Duration {
 
 // current plans a component anew, as its program may have been replaced since the daemon started.
 func (l *launcher) current(name string) (plan.Component, error) {
-	stored, err := l.dir.Load()
+	stored, err := l.load()
 	if err != nil {
 		return plan.Component{}, err
 	}

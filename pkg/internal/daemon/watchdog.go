@@ -34,7 +34,7 @@ func (e *abandonedError) undo(dir state.Dir, stored *v1alpha1.KwokctlConfigurati
 }
 
 // watchDirectory ends a daemon that no command could find or would ever stop.
-func watchDirectory(ctx context.Context, dir state.Dir, fail func(error)) {
+func watchDirectory(ctx context.Context, dir state.Dir, restoring bool, fail func(error)) {
 	// Stat, and never open: closing the file would drop our lock on it.
 	ours, err := os.Stat(dir.DaemonLock())
 	if err != nil {
@@ -54,7 +54,7 @@ func watchDirectory(ctx context.Context, dir state.Dir, fail func(error)) {
 			fail(errVanished)
 			return
 		}
-		if _, changing := dir.PendingBackup(); !dir.IsUnfinished() && !changing && dir.Overdue(time.Now()) == "" {
+		if _, changing := dir.PendingBackup(); !dir.IsUnfinished() && !changing && !restoring && dir.Overdue(time.Now()) == "" {
 			continue
 		}
 		unlock, err := dir.TryLock()
@@ -72,6 +72,8 @@ func watchDirectory(ctx context.Context, dir state.Dir, fail func(error)) {
 		if backup, changing := dir.PendingBackup(); changing {
 			// Any write from now on would be lost when the backup is put back.
 			fail(fmt.Errorf("the command that began the cluster's %s is gone", backup.Change))
+		} else if restoring {
+			fail(errors.New("the command that began the cluster's restore is gone"))
 		}
 		unlock()
 	}

@@ -13,3 +13,13 @@ func TestAudit(t *testing.T) {
 		t.Errorf("got:\n%swant:\n%s", got, want)
 	}
 }
+
+func TestAuditMasksACopyThatIsAlsoAName(t *testing.T) {
+	const (
+		line = `{"requestObject":{"apiVersion":"v1","data":{"user":"postgres"},"kind":"ConfigMap","metadata":{"name":"postgres"}}}` + "\n"
+		want = `{"requestObject":{"apiVersion":"v1","data":{"user":"REDACTED"},"kind":"ConfigMap","metadata":{"name":"postgres"}}}` + "\n"
+	)
+	if got := NewMask([]string{"postgres"}).Sparing([]string{"postgres"}).Audit(line); got != want {
+		t.Errorf("got %s", got)
+	}
+}

@@ -31,10 +31,7 @@ func Events(ctx context.Context, client kubernetes.Interface, mask Mask, out io.
 		}
 		row := []string{
 			observed.LastSeen(event).UTC().Format(time.RFC3339), event.Type, event.Reason, cmp.Or(event.InvolvedObject.Namespace, "-"),
-			event.InvolvedObject.Kind + "/" + event.InvolvedObject.Name, strconv.Itoa(int(count)), event.Message,
-		}
-		for index, cell := range row {
-			row[index] = mask.Text(cell)
+			event.InvolvedObject.Kind + "/" + event.InvolvedObject.Name, strconv.Itoa(int(count)), mask.Text(event.Message),
 		}
 		rows = append(rows, row)
 		return nil

@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"reflect"
 	"regexp"
 	"slices"
@@ -27,7 +28,7 @@ const (
 	// Redacted stands in place of a secret.
 	Redacted = "REDACTED"
 	// shortestSecret keeps values such as "true" and "5432" from wiping out unrelated text.
-	shortestSecret = 8
+	shortestSecret = 6
 )
 
 var (
@@ -40,7 +41,13 @@ var (
 
 // Mask takes secrets out of text.
 type Mask struct {
-	known *strings.Replacer
+	// forms are the secrets in every encoding, the longest first.
+	forms []string
+	all   *strings.Replacer
+	// private replaces the forms that are in no identifier. partial are those that are only part of one.
+	private *strings.Replacer
+	partial []string
+	spares  bool
 }
 
 // NewMask hides the given values, as they are and as they are commonly encoded, and all private keys and tokens.
@@ -54,7 +61,7 @@ func NewMask(values []string) Mask {
 		asJSON, _ := json.Marshal(trimmed) // Any string can be marshalled.
 		asGo := strconv.Quote(trimmed)
 		forms = append(forms, trimmed, base64.StdEncoding.EncodeToString([]byte(value)),
-			string(asJSON[1:len(asJSON)-1]), asGo[1:len(asGo)-1])
+			base64.StdEncoding.EncodeToString([]byte(trimmed)), url.QueryEscape(trimmed), string(asJSON[1:len(asJSON)-1]), asGo[1:len(asGo)-1])
 		// A verdict has the cluster's messages in this form.
 		if oneLine := ui.Printable(trimmed); len(oneLine) >= shortestSecret {
 			forms = append(forms, oneLine)
@@ -62,18 +69,72 @@ func NewMask(values []string) Mask {
 	}
 	// The first match wins, and one value may begin with another.
 	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	var pairs []string
-	for _, form := range slices.Compact(forms) {
-		pairs = append(pairs, form, Redacted)
-	}
-	return Mask{known: strings.NewReplacer(pairs...)}
+	return maskOf(slices.Compact(forms))
 }
 
-// Text returns text without secrets.
+func maskOf(forms []string) Mask {
+	all := replacerOf(forms)
+	return Mask{forms: forms, all: all, private: all}
+}
+
+func replacerOf(forms []string) *strings.Replacer {
+	var pairs []string
+	for _, form := range forms {
+		pairs = append(pairs, form, Redacted)
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+// within returns a mask for one text, which is quick to derive others from.
+func (m Mask) within(text string) Mask {
+	return maskOf(slices.DeleteFunc(slices.Clone(m.forms), func(form string) bool { return !strings.Contains(text, form) }))
+}
+
+// Sparing returns a mask whose Text leaves the given names, labels and images whole.
+// They are published anyway, and a Secret often repeats one, as in username=postgres.
+func (m Mask) Sparing(identifiers []string) Mask {
+	all := strings.Join(identifiers, "\n")
+	var private []string
+	m.partial, m.spares = nil, true
+	for _, form := range m.forms {
+		switch {
+		case !identifierSyntax.MatchString(form) || !strings.Contains(all, form):
+			private = append(private, form)
+		case standingAlone(all, form, 0) < 0:
+			m.partial = append(m.partial, form)
+		}
+	}
+	m.private = replacerOf(private)
+	return m
+}
+
+// Text returns a message or a log without secrets.
 func (m Mask) Text(text string) string {
 	if len(text) < shortestSecret {
 		return text
 	}
+	text = m.private.Replace(withoutCredentials(text))
+	for _, form := range m.partial {
+		var masked strings.Builder
+		copied := 0
+		for at := standingAlone(text, form, 0); at >= 0; at = standingAlone(text, form, copied) {
+			masked.WriteString(text[copied:at] + Redacted)
+			copied = at + len(form)
+		}
+		text = masked.String() + text[copied:]
+	}
+	return text
+}
+
+// data is Text for what is passed to a program, such as a variable's value. It spares nothing.
+func (m Mask) data(text string) string {
+	if len(text) < shortestSecret {
+		return text
+	}
+	return m.all.Replace(withoutCredentials(text))
+}
+
+func withoutCredentials(text string) string {
 	if strings.Contains(text, "PRIVATE KEY") {
 		text = privateKey.ReplaceAllString(text, Redacted)
 	}
@@ -89,29 +150,31 @@ func (m Mask) Text(text string) string {
 	if strings.Contains(text, ".eyJ") {
 		text = token.ReplaceAllString(text, Redacted)
 	}
-	return m.known.Replace(text)
+	return text
 }
 
-// Fields masks, in place, the text in the exported fields and lists of a structure. Unlike
-// masking what is rendered from it, that finds what a page would cut short, and breaks no syntax.
-func Fields[T any](mask Mask, structure *T) { mask.fields(reflect.ValueOf(structure)) }
+// Fields masks, in place, the prose in a structure: the fields that proseFields names. The others are names and
+// numbers. Unlike masking what is rendered from it, that finds what a page would cut short, and breaks no syntax.
+func Fields[T any](mask Mask, structure *T) { mask.fields(reflect.ValueOf(structure), false) }
 
-func (m Mask) fields(value reflect.Value) {
+var proseFields = []string{"Message", "Summary", "Notes", "Causes"}
+
+func (m Mask) fields(value reflect.Value, prose bool) {
 	switch value.Kind() {
 	case reflect.String:
-		if value.CanSet() {
+		if prose && value.CanSet() {
 			value.SetString(m.Text(value.String()))
 		}
 	case reflect.Pointer:
-		m.fields(value.Elem())
+		m.fields(value.Elem(), prose)
 	case reflect.Slice:
 		for index := range value.Len() {
-			m.fields(value.Index(index))
+			m.fields(value.Index(index), prose)
 		}
 	case reflect.Struct:
 		for index := range value.NumField() {
 			if field := value.Field(index); field.CanSet() {
-				m.fields(field)
+				m.fields(field, slices.Contains(proseFields, value.Type().Field(index).Name))
 			}
 		}
 	}
@@ -131,17 +194,27 @@ func SecretValues(ctx context.Context, client kubernetes.Interface) ([]string, e
 	err := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return client.CoreV1().Secrets("").List(ctx, options)
 	}).EachListItem(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
-		secret := object.(*corev1.Secret)
-		for key, value := range secret.Data {
-			// A token's Secret repeats the name of its namespace.
-			if secret.Type != corev1.SecretTypeServiceAccountToken || key != corev1.ServiceAccountNamespaceKey {
-				values = append(values, string(value))
-			}
-		}
+		values = append(values, ValuesOf(object.(*corev1.Secret))...)
 		return nil
 	})
 	if err != nil {
 		return nil, fmt.Errorf("list Secrets: %w", err)
 	}
 	return values, nil
+}
+
+// ValuesOf returns the values of a Secret that other objects may hold copies of.
+func ValuesOf(secret *corev1.Secret) []string {
+	// These are Helm's compressed records, of up to a megabyte each.
+	if secret.Type == "helm.sh/release.v1" {
+		return nil
+	}
+	var values []string
+	for key, value := range secret.Data {
+		// A token's Secret repeats the name of its namespace and the cluster's public certificate.
+		if secret.Type != corev1.SecretTypeServiceAccountToken || key != corev1.ServiceAccountNamespaceKey && key != corev1.ServiceAccountRootCAKey {
+			values = append(values, string(value))
+		}
+	}
+	return values
 }

@@ -29,31 +29,19 @@ const requestTimeout = 30 * time.Second
 // A kind that cannot be listed, as when its webhook is down, is named in a
 // comment and in the result.
 func Objects(ctx context.Context, connection *rest.Config, mask Mask, out io.Writer) (unlisted []string, err error) {
-	connection = rest.CopyConfig(connection)
-	connection.WarningHandler, connection.Timeout = rest.NoWarnings{}, requestTimeout
-	finder, err := discovery.NewDiscoveryClientForConfig(connection)
-	if err != nil {
-		return nil, err
-	}
+	connection = quiet(connection)
 	client, err := dynamic.NewForConfig(connection)
 	if err != nil {
 		return nil, err
 	}
-	lists, err := finder.ServerPreferredResources()
+	resources, err := storedResources(connection)
 	if discovery.IsGroupDiscoveryFailedError(err) {
 		unlisted = append(unlisted, mask.Text(err.Error()))
 	} else if err != nil {
 		return nil, err
 	}
-	// What cannot be watched is computed, as metrics are.
-	found, err := discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch"}}, lists))
-	if err != nil {
-		return nil, err
-	}
-	for _, resource := range slices.SortedFunc(maps.Keys(found), func(a, b schema.GroupVersionResource) int {
-		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Resource, b.Resource))
-	}) {
-		if resource.Resource == "events" && (resource.Group == "" || resource.Group == "events.k8s.io") {
+	for _, resource := range resources {
+		if resource.GroupResource() == corev1.Resource("events") {
 			continue
 		}
 		var writeErr error
@@ -78,25 +66,46 @@ func Objects(ctx context.Context, connection *rest.Config, mask Mask, out io.Wri
 	return unlisted, nil
 }
 
+func quiet(connection *rest.Config) *rest.Config {
+	connection = rest.CopyConfig(connection)
+	connection.WarningHandler, connection.Timeout = rest.NoWarnings{}, requestTimeout
+	return connection
+}
+
+// storedResources lists each resource once. If only some groups do not answer, it returns the others with the error.
+func storedResources(connection *rest.Config) ([]schema.GroupVersionResource, error) {
+	finder, err := discovery.NewDiscoveryClientForConfig(connection)
+	if err != nil {
+		return nil, err
+	}
+	lists, unanswered := finder.ServerPreferredResources()
+	// What cannot be watched is computed, as metrics are.
+	found, err := discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch"}}, lists))
+	maps.DeleteFunc(found, func(resource schema.GroupVersionResource, _ struct{}) bool { return resource.Group == "events.k8s.io" })
+	return slices.SortedFunc(maps.Keys(found), func(a, b schema.GroupVersionResource) int {
+		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Resource, b.Resource))
+	}), cmp.Or(err, unanswered)
+}
+
 func writeObject(out io.Writer, object *unstructured.Unstructured, mask Mask) error {
 	// Managed fields name a Secret's keys, and are half of any object.
 	object.SetManagedFields(nil)
 	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
-	data, err := yaml.Marshal(mask.value(object.Object))
+	emptySecrets(object.Object)
+	mask.redact(object.Object)
+	text, err := yaml.Marshal(object.Object)
 	if err == nil {
-		_, err = fmt.Fprintf(out, "---\n%s", data)
+		_, err = fmt.Fprintf(out, "---\n%s", text)
 	}
 	return err
 }
 
-// value cleans decoded JSON in place. Custom resources may hold whole Secrets, too.
-func (m Mask) value(value any) any {
+// emptySecrets cleans decoded JSON in place. Custom resources may hold whole Secrets, too.
+func emptySecrets(value any) {
 	switch value := value.(type) {
-	case string:
-		return m.Text(value)
 	case []any:
-		for index, item := range value {
-			value[index] = m.value(item)
+		for _, item := range value {
+			emptySecrets(item)
 		}
 	case map[string]any:
 		if value["kind"] == "Secret" {
@@ -105,9 +114,8 @@ func (m Mask) value(value any) any {
 			// Tools other than kubectl keep their copy of it there as well.
 			unstructured.RemoveNestedField(value, "metadata", "annotations")
 		}
-		for key, item := range value {
-			value[key] = m.value(item)
+		for _, item := range value {
+			emptySecrets(item)
 		}
 	}
-	return value
 }

@@ -13,21 +13,10 @@ import (
 
 // This file holds what single kinds need so that the API server takes back what it once gave out.
 
-const podSecurityLabel = "pod-security.kubernetes.io/enforce"
-
-// forCreate edits an object into one that can be created, and reports whether
-// complete has to follow, once the objects that it could refuse are in.
-func forCreate(object *unstructured.Unstructured) (incomplete bool) {
+// forCreate edits an object into one that can be created.
+func forCreate(object *unstructured.Unstructured) {
 	spec := child(object.Object, "spec")
 	switch kindOf(object) {
-	case kindNode:
-		return true // Admission taints it.
-	case kindNamespace:
-		incomplete = object.GetLabels()[podSecurityLabel] != ""
-		remove(child(object.Object, "metadata", "labels"), podSecurityLabel)
-	case kindPriorityClass:
-		incomplete = object.Object["globalDefault"] == true
-		remove(object.Object, "globalDefault")
 	case kindPod:
 		remove(spec, "ephemeralContainers")
 		unmergeLabelKeys(spec)
@@ -43,23 +32,10 @@ func forCreate(object *unstructured.Unstructured) (incomplete bool) {
 			remove(child(object.Object, "data"), corev1.ServiceAccountTokenKey, corev1.ServiceAccountRootCAKey, corev1.ServiceAccountNamespaceKey)
 		}
 	}
-	return incomplete
 }
 
 func isToken(secret *unstructured.Unstructured) bool {
 	return text(secret, "type") == string(corev1.SecretTypeServiceAccountToken)
-}
-
-// complete gives live what forCreate held back, or admission changed.
-func complete(live, saved *unstructured.Unstructured) {
-	switch kindOf(live) {
-	case kindNode:
-		adopt(child(live.Object, "spec"), child(saved.Object, "spec"), "taints")
-	case kindNamespace:
-		adopt(child(live.Object, "metadata"), child(saved.Object, "metadata"), "labels")
-	case kindPriorityClass:
-		adopt(live.Object, saved.Object, "globalDefault")
-	}
 }
 
 // unmergeLabelKeys takes out of a pod's selectors what the server added for
@@ -91,11 +67,8 @@ func unmergeLabelKeys(spec fields) {
 // choose itself. It returns what to tell the user, or "" if there is no such part.
 func concede(object *unstructured.Unstructured, refusal error) string {
 	spec, message := child(object.Object, "spec"), refusal.Error()
-	switch kind := kindOf(object); {
-	case kind == kindPod && spec["priority"] != nil && strings.Contains(message, "priority admission controller computed"):
-		remove(spec, "priority", "preemptionPolicy")
-		return "took the priority that its class has now"
-	case kind != kindService || !apierrors.IsInvalid(refusal):
+	switch {
+	case kindOf(object) != kindService || !apierrors.IsInvalid(refusal):
 	case (strings.Contains(message, "spec.clusterIP") || strings.Contains(message, "spec.ipFamil")) && (spec["clusterIP"] != nil || spec["ipFamilies"] != nil):
 		headless := spec["clusterIP"] == corev1.ClusterIPNone
 		if headless && spec["ipFamilies"] == nil {

@@ -178,7 +178,7 @@ func TestTextSurvivesTheFile(t *testing.T) {
 			"apiVersion": "example.test/v1", "kind": "Note", "metadata": fields{"name": fmt.Sprint("n", index)},
 			"spec": fields{some(): []any{some(), int64(1<<62 + 1)}}, "text": some(),
 		}})
-		if err := s.writeObject(want[index]); err != nil {
+		if err := s.writeObject(want[index], nil); err != nil {
 			t.Fatal(err)
 		}
 	}

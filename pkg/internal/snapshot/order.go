@@ -16,10 +16,10 @@ type phase int
 const (
 	definitions phase = iota
 	namespaces
-	// prerequisites are what admission looks up.
+	// prerequisites are what pods and Services refer to.
 	prerequisites
 	others
-	// gates would refuse or change objects that are older than they are, or call servers that are not running.
+	// gates call servers that are not running, or would judge older objects if the file is given to kubectl.
 	gates
 )
 
@@ -44,6 +44,7 @@ func phaseOf(kind schema.GroupKind) phase {
 const (
 	kindAPIService    = "APIService.apiregistration.k8s.io"
 	kindAutoscaler    = "HorizontalPodAutoscaler.autoscaling"
+	kindClaim         = "PersistentVolumeClaim"
 	kindDefinition    = "CustomResourceDefinition.apiextensions.k8s.io"
 	kindJob           = "Job.batch"
 	kindNamespace     = "Namespace"

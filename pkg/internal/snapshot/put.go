@@ -20,8 +20,8 @@ import (
 
 const (
 	fieldManager = "kwokctl-restore"
-	// admissionPatience is how long a refusal may be admission's cache catching up with the phase before.
-	admissionPatience = 2 * time.Second
+	// cacheDelay is how long a NotFound may only mean that the API server's caches lag behind the phase before.
+	cacheDelay = 2 * time.Second
 )
 
 var errBeingDeleted = errors.New("the cluster's object of that name is being deleted; restore again when it has gone")
@@ -80,7 +80,7 @@ func (r *restorer) put(ctx context.Context, index int) error {
 		return err
 	}
 	err = w.create(ctx)
-	// A Service that exists is refused for its own address, and a pod by a quota that it fills.
+	// A Service that exists is refused for its own address, and any object in a namespace that is being deleted.
 	if apierrors.IsAlreadyExists(err) || apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
 		if updateErr := retry.RetryOnConflict(retry.DefaultRetry, func() error { return w.update(ctx) }); !apierrors.IsNotFound(updateErr) {
 			return updateErr
@@ -94,6 +94,11 @@ func (w *writer) body(ctx context.Context) (body *unstructured.Unstructured, unf
 	body = w.saved.DeepCopy()
 	remove(child(body.Object, "metadata"), "uid", "resourceVersion", "generation", "selfLink", "managedFields",
 		"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds")
+	if kindOf(body) == kindPod && !wasStored(w.saved) {
+		if err := w.resolvePriority(ctx, body); err != nil {
+			return nil, false, err
+		}
+	}
 	linked, err := w.linkOwners(ctx, w.index, body, false)
 	return body, !linked || w.awaits || wasApplied(w.saved), err
 }
@@ -111,7 +116,7 @@ func (w *writer) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	unfinished = forCreate(body) || unfinished
+	forCreate(body)
 	var concessions []string
 	for {
 		live, err := w.objects.Create(ctx, body, metav1.CreateOptions{FieldManager: fieldManager})
@@ -126,7 +131,7 @@ func (w *writer) create(ctx context.Context) error {
 		}
 		if concession := concede(body, err); concession != "" {
 			concessions = append(concessions, concession)
-		} else if mayPass := apierrors.IsForbidden(err) || apierrors.IsNotFound(err); !mayPass || time.Now().After(w.admissionReady) {
+		} else if !apierrors.IsNotFound(err) || time.Now().After(w.cachesReady) {
 			return err
 		} else {
 			time.Sleep(2 * pollInterval)
@@ -140,14 +145,19 @@ func (w *writer) update(ctx context.Context) error {
 		return err
 	}
 	w.change(w.index, func(s *state) { s.uid = live.GetUID() })
-	if w.saved.GetDeletionTimestamp() != nil || kindOf(live) == kindSecret && w.saved.GetAnnotations()[valuesLeftOut] != "" {
+	if w.saved.GetDeletionTimestamp() != nil {
 		return nil // The cluster's object is the better one.
 	}
-	if err = w.overwrite(ctx, live); apierrors.IsInvalid(err) || errors.Is(err, errBeingDeleted) {
-		// These cannot move to another node or go back to an earlier state, and are meant to be made anew.
-		if kind := kindOf(live); kind == kindPod || kind == kindJob {
-			return w.replace(ctx, live)
+	if wouldLoseValues(w.saved, live) {
+		if kindOf(live) != kindSecret {
+			w.report.note(describe(w.saved), "stays as the cluster has it, as the export lacks its secret values")
 		}
+		return nil
+	}
+	err = w.overwrite(ctx, live)
+	// An immutable field differs, such as a pod's node or a claim's volume. A namespace or CRD would take other objects with it.
+	if kind := kindOf(live); (apierrors.IsInvalid(err) || errors.Is(err, errBeingDeleted)) && kind != kindNamespace && kind != kindDefinition {
+		return w.replace(ctx, live)
 	}
 	return err
 }
@@ -179,8 +189,14 @@ func (w *writer) replace(ctx context.Context, live *unstructured.Unstructured) e
 		return err
 	}
 	forCreate(body)
-	if _, err := w.objects.Create(ctx, body, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err != nil && !apierrors.IsAlreadyExists(err) {
-		return err
+	for {
+		_, err := w.objects.Create(ctx, body, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		if err == nil || apierrors.IsAlreadyExists(err) {
+			break
+		}
+		if concede(body, err) == "" {
+			return err
+		}
 	}
 	if _, err = w.objects.Patch(ctx, live.GetName(), types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{}); err == nil {
 		err = w.objects.Delete(ctx, live.GetName(), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)})
@@ -245,7 +261,6 @@ func (r *restorer) finish(ctx context.Context, index int) error {
 			return err
 		}
 		live.SetOwnerReferences(w.saved.GetOwnerReferences())
-		complete(live, w.saved)
 		if live, err = w.objects.Update(ctx, live, metav1.UpdateOptions{FieldManager: fieldManager}); err != nil {
 			return err
 		}

@@ -37,11 +37,11 @@ type restorer struct {
 	connection *rest.Config
 	client     dynamic.Interface
 	discovery  *discovery.DiscoveryClient
-	// served and admissionReady change only between phases.
+	// served and cachesReady change only between phases.
 	served catalog
-	// admissionReady is when admission's caches are sure to hold the prerequisites.
-	admissionReady time.Time
-	report         *report
+	// cachesReady is when the API server is sure to know the kinds and namespaces of earlier phases.
+	cachesReady time.Time
+	report      *report
 	// once holds a func() (types.UID, error) for each object that is looked up or made on behalf of others.
 	once sync.Map
 
@@ -65,7 +65,7 @@ type state struct {
 func isUnfinished(s state) bool { return s.unfinished }
 
 // Restore adds the objects to a cluster whose controller manager, scheduler and
-// simulator are stopped. It goes on after a failure, and the error lists what failed.
+// simulator are stopped, and whose admission plugins are off. It goes on after a failure, and the error lists what failed.
 func (f *File) Restore(ctx context.Context, connection *rest.Config, options RestoreOptions) error {
 	r := &restorer{File: f, connection: rest.CopyConfig(connection), states: make([]state, len(f.entries)), report: newReport(options)}
 	// The number of workers is the limit.
@@ -136,7 +136,7 @@ func (r *restorer) run(ctx context.Context, selected map[schema.GroupKind]bool) 
 			inPhase[kind] = phaseOf(kind) == current
 		}
 		waves := r.waves(func(e entry) bool { return inPhase[e.kind.GroupKind()] })
-		r.admissionReady = time.Now().Add(admissionPatience)
+		r.cachesReady = time.Now().Add(cacheDelay)
 		for _, wave := range waves {
 			if err := r.each(ctx, wave, r.put); err != nil {
 				return err
@@ -158,12 +158,15 @@ func (r *restorer) run(ctx context.Context, selected map[schema.GroupKind]bool) 
 	return r.each(ctx, r.where(func(s state) bool { return s.leaving && s.created }), r.deleteAgain)
 }
 
-// settle does what needs all workloads in place, before any gate can refuse it.
+// settle does what needs all workloads in place.
 func (r *restorer) settle(ctx context.Context, before addressHolders) error {
 	if err := r.each(ctx, r.where(isUnfinished), r.finish); err != nil {
 		return err
 	}
 	if err := r.each(ctx, r.restored(kindStatefulSet), r.supplyRevision); err != nil {
+		return err
+	}
+	if err := r.keepClaimsWithoutClass(ctx); err != nil {
 		return err
 	}
 	return r.yieldAddresses(ctx, before)

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,6 +25,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/dump"
 	"github.com/kwokctl/kwokctl/pkg/internal/newfile"
 )
 
@@ -37,7 +39,7 @@ const (
 type SaveOptions struct {
 	// Filters are the resources to save, and Excluded those not to, as kubectl names them.
 	Filters, Excluded []string
-	// WithoutSecrets keeps only the keys of Secrets.
+	// WithoutSecrets keeps only the keys of Secrets, and masks copies of their values in other objects.
 	WithoutSecrets bool
 	// ForTwin leaves out what needs the cluster's own programs or load, as a twin has neither.
 	ForTwin bool
@@ -71,6 +73,7 @@ type saver struct {
 	served catalog
 	out    io.Writer
 	count  int
+	mask   dump.Mask
 	// storedAs has the version in which a resource needs no conversion webhook.
 	storedAs map[schema.GroupResource]string
 }
@@ -95,6 +98,10 @@ func write(ctx context.Context, connection *rest.Config, out io.Writer, options 
 	if err != nil {
 		return 0, err
 	}
+	secretsUnknown, err := s.readSecrets(ctx)
+	if err != nil {
+		return 0, err
+	}
 	if _, err := fmt.Fprintln(out, header); err != nil {
 		return 0, err
 	}
@@ -108,7 +115,8 @@ func write(ctx context.Context, connection *rest.Config, out io.Writer, options 
 			}
 			continue
 		}
-		switch err := s.list(ctx, r, s.writeObject); {
+		check := sync.OnceValues(func() (schemaCheck, error) { return s.schemaOf(ctx, r) })
+		switch err := s.list(ctx, r, func(object *unstructured.Unstructured) error { return s.writeObject(object, check) }); {
 		case apierrors.IsForbidden(err):
 			forbidden = append(forbidden, r.String())
 		case apierrors.IsResourceExpired(err):
@@ -124,6 +132,9 @@ func write(ctx context.Context, connection *rest.Config, out io.Writer, options 
 	}
 	if s.count == 0 {
 		return 0, errors.New("found no objects, so no file is written; check --filter")
+	}
+	if secretsUnknown {
+		s.Warn("these credentials may not list Secrets, so the file keeps any copy of a password in another object; only private keys and tokens are taken out")
 	}
 	_, err = fmt.Fprintln(out, trailer)
 	return s.count, err
@@ -224,13 +235,16 @@ func (s *saver) list(ctx context.Context, r resource, each func(*unstructured.Un
 	})
 }
 
-func (s *saver) writeObject(object *unstructured.Unstructured) error {
+func (s *saver) writeObject(object *unstructured.Unstructured, check func() (schemaCheck, error)) error {
 	object.SetResourceVersion("")
-	switch kindOf(object) {
-	case kindSecret:
-		if s.WithoutSecrets {
-			leaveValuesOut(object)
+	if s.WithoutSecrets && kindOf(object) == kindSecret {
+		leaveValuesOut(object)
+	} else if s.WithoutSecrets {
+		if err := s.maskCopies(object, check); err != nil {
+			return err
 		}
+	}
+	switch kindOf(object) {
 	case kindDefinition:
 		s.noteConversion(object)
 	case kindAutoscaler:

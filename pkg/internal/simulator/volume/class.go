@@ -11,6 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
@@ -39,11 +41,33 @@ func (c *Controller) syncClass(ctx context.Context, key workloop.Key) (time.Dura
 	if class == nil || class.Annotations[yields] == "" || !c.hasOtherDefault() {
 		return 0, err
 	}
+	_, err = c.classes.Update(ctx, notDefault(class), c.client.StorageV1().StorageClasses().Update)
+	return 0, err
+}
+
+func notDefault(class *storagev1.StorageClass) *storagev1.StorageClass {
 	class = class.DeepCopy()
 	delete(class.Annotations, yields)
 	delete(class.Annotations, isDefault)
-	_, err = c.classes.Update(ctx, class, c.client.StorageV1().StorageClasses().Update)
-	return 0, err
+	return class
+}
+
+// AwaitsDefaultClass reports whether Kubernetes would give a claim the default class as soon as there is one.
+func AwaitsDefaultClass(claim *corev1.PersistentVolumeClaim) bool {
+	return !storagehelpers.PersistentVolumeClaimHasClass(claim) && claim.Spec.VolumeName == ""
+}
+
+// WithdrawDefault makes our class an ordinary one, unless the user has made it the default. It reports whether it did.
+func WithdrawDefault(ctx context.Context, client kubernetes.Interface) (bool, error) {
+	classes := client.StorageV1().StorageClasses()
+	class, err := classes.Get(ctx, ClassName, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || err == nil && class.Annotations[yields] == "" {
+		return false, nil
+	}
+	if err == nil {
+		_, err = classes.Update(ctx, notDefault(class), metav1.UpdateOptions{})
+	}
+	return err == nil, err
 }
 
 func (c *Controller) hasOtherDefault() bool {
