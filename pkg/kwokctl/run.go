@@ -45,5 +45,7 @@ func run(name string) error {
 		Etcdctl: etcdctl.Run,
 		Etcd:    etcddata.Editor{},
 		Filter:  controlplane.Filter,
+
+		EmulationGap: controlplane.EmulationGap,
 	})
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/daemon"
 	"github.com/kwokctl/kwokctl/pkg/internal/etcdfile"
 	"github.com/kwokctl/kwokctl/pkg/internal/explain"
+	"github.com/kwokctl/kwokctl/pkg/internal/programs"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 	"github.com/kwokctl/kwokctl/pkg/internal/ui"
 )
@@ -38,6 +39,8 @@ type Dependencies struct {
 	Etcd etcdfile.Editor
 	// Filter runs the scheduler's filters.
 	Filter explain.Filter
+	// EmulationGap tells what needs a real release.
+	EmulationGap programs.EmulationGap
 }
 
 // app is the state that all commands share: dependencies and global flags.
@@ -88,7 +91,7 @@ func NewRoot(dependencies Dependencies) (*cobra.Command, error) {
 		return nil, err
 	}
 	a.console = ui.NewConsole(a.Streams, a.getenv)
-	a.manager = &cluster.Manager{WorkDir: workDir, Console: a.console, Environ: a.Environ, Etcd: a.Etcd}
+	a.manager = &cluster.Manager{WorkDir: workDir, Console: a.console, Environ: a.Environ, Etcd: a.Etcd, EmulationGap: a.EmulationGap}
 	a.manager.ImpliedName = cmp.Or(a.getenv(cluster.NameVariable), cluster.DefaultName)
 
 	root := group("kwokctl", "Create, start and tear down simulated Kubernetes clusters",
