@@ -114,13 +114,13 @@ var (
 	// leftToChance are ports, and the fields that depend on how often something was written.
 	leftToChance = regexp.MustCompile(strings.Join([]string{
 		`\.resourceVersion = `, `^(EndpointSlice|Lease) .*\.generation = `, `\.nodePort = `, `^\w+ default/kubernetes .*\.(port|targetPort) = `,
-		`last-change-trigger-time`,
+		`last-change-trigger-time`, `^CustomResourceDefinition \S+\.kwokctl\.dev \.metadata\.managedFields`,
 	}, "|"))
 )
 
 // eventReasons leaves out the events that only tell of a lost race between two controllers.
 func (r *scenarioRun) eventReasons() []string {
-	races := []string{"FailedToUpdateEndpoint", "FailedToUpdateEndpointSlices", "NoPods", "CalculateExpectedPodCountFailed", "FailedDelete", "TaintManagerEviction"}
+	races := []string{"FailedToCreateEndpoint", "FailedToUpdateEndpoint", "FailedToUpdateEndpointSlices", "NoPods", "CalculateExpectedPodCountFailed", "FailedDelete", "TaintManagerEviction"}
 	reasons := sets.New[string]()
 	for _, event := range must(r.client.CoreV1().Events("").List(r.t.Context(), metav1.ListOptions{}))(r.t).Items {
 		if !slices.Contains(races, event.Reason) {

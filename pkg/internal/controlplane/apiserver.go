@@ -80,7 +80,7 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	local := &localAPIServer{handler: server.GenericAPIServer.Handler}
 	loopback := local.connect(
 		&rest.Config{Host: server.GenericAPIServer.LoopbackClientConfig.Host, QPS: -1, UserAgent: userAgent(config.KubeApiserver)},
-		&user.DefaultInfo{Name: user.APIServerUser, UID: uuid.NewString(), Groups: []string{user.SystemPrivilegedGroup}})
+		&user.DefaultInfo{Name: user.APIServerUser, UID: uuid.NewString(), Groups: []string{user.AllAuthenticated, user.SystemPrivilegedGroup}})
 	if err := h.shareObjects(serverConfig.KubeAPIs.ControlPlane.VersionedInformers, loopback); err != nil {
 		return err
 	}

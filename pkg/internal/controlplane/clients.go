@@ -34,9 +34,9 @@ func (s *localAPIServer) connect(remote *rest.Config, identity user.Info) *rest.
 }
 
 func (s *localAPIServer) transport(identity user.Info) *inprocess.Transport {
-	authenticated := &user.DefaultInfo{
-		Name: identity.GetName(), UID: identity.GetUID(), Extra: identity.GetExtra(),
-		Groups: slices.Concat(identity.GetGroups(), []string{user.AllAuthenticated}),
+	authenticated := &user.DefaultInfo{Name: identity.GetName(), UID: identity.GetUID(), Groups: identity.GetGroups(), Extra: identity.GetExtra()}
+	if !slices.Contains(authenticated.Groups, user.AllAuthenticated) {
+		authenticated.Groups = slices.Concat(authenticated.Groups, []string{user.AllAuthenticated})
 	}
 	return &inprocess.Transport{Handler: s.handler, BaseContext: context.WithValue(context.Background(), identityKey{}, authenticated)}
 }
