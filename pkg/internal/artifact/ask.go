@@ -23,11 +23,6 @@ const (
 // ask returns what the program prints when asked for its version. One that does not know
 // the question, or does not end, has still run, and is no error.
 func ask(ctx context.Context, path, component string, loader []string) (string, error) {
-	// Or a bare name would be looked up in the PATH.
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
 	args := []string{"--version"}
 	if component == kubectl {
 		args = []string{"version", "--client", "-o", "json"}
@@ -35,6 +30,15 @@ func ask(ctx context.Context, path, component string, loader []string) (string, 
 	var env []string
 	if component == etcd {
 		env = EtcdEnv(nil, runtime.GOARCH)
+	}
+	return askWith(ctx, path, loader, args, env)
+}
+
+func askWith(ctx context.Context, path string, loader, args, env []string) (string, error) {
+	// Or a bare name would be looked up in the PATH.
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
 	}
 	words := slices.Concat(loader, []string{path}, args)
 	limited, cancel := context.WithTimeout(ctx, askTimeout)

@@ -20,7 +20,7 @@ import (
 
 // SetFault gives the selected objects a fault, and prints their names.
 func (c *Cluster) SetFault(ctx context.Context, selection chaos.Selection, given fault.Fault) error {
-	if err := c.requireComponent(config.KwokController); err != nil {
+	if err := c.requireOurSimulator(); err != nil {
 		return fmt.Errorf("nothing would act on a fault: %w", err)
 	}
 	managed, err := c.managed(selection.Kind)

@@ -19,6 +19,9 @@ import (
 // kwokSteps return what stores the objects of kwok's kinds before the launch, and what creates those
 // of --enable-crds after it: Stages before the manifests that they act on, the rest after their namespaces.
 func (c *Cluster) kwokSteps(loaded *config.Loaded) (store, stages, create []step, err error) {
+	if err := c.checkController(loaded); err != nil {
+		return nil, nil, nil, err
+	}
 	kept, created := loaded.PartKwokObjects()
 	c.keptObjects = kept
 	if len(kept) > 0 {
@@ -48,10 +51,14 @@ func (c *Cluster) kwokSteps(loaded *config.Loaded) (store, stages, create []step
 				return bundle.Apply(ctx, connection, nil)
 			},
 		}
-		if object.Kind == kwokv1alpha1.StageKind {
-			stages = append(stages, creation, step{do: func(ctx context.Context, _ func(int, int)) error { return c.awaitStage(ctx, object) }})
-		} else {
+		switch {
+		case object.Kind != kwokv1alpha1.StageKind:
 			create = append(create, creation)
+		case c.playsOnlyStages():
+			// kwok's own program writes no status to wait for.
+			stages = append(stages, creation)
+		default:
+			stages = append(stages, creation, step{do: func(ctx context.Context, _ func(int, int)) error { return c.awaitStage(ctx, object) }})
 		}
 	}
 	return store, stages, create, nil

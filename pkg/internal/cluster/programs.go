@@ -49,8 +49,11 @@ func (c *Cluster) choosePrograms(ctx context.Context) error {
 		return err
 	}
 	own, err := chooser.Own(ctx, config.OutsidePrograms(c.Config))
+	if err != nil {
+		return err
+	}
 	c.Config.Status.Programs = append(programs.Store(nil, set), own...)
-	return err
+	return c.identifyController(ctx)
 }
 
 // renewPrograms makes sure that a new daemon of this kwokctl runs what the cluster stores.
@@ -83,6 +86,9 @@ func (c *Cluster) renewPrograms(ctx context.Context) error {
 				return err
 			}
 		}
+	}
+	if err := c.recheckController(ctx); err != nil {
+		return err
 	}
 	for _, choice := range set {
 		if old, _ := before.Get(choice.Name); old.Source != choice.Source || old.Label() != choice.Label() {
@@ -180,6 +186,11 @@ func (c *Cluster) rereadProgram(ctx context.Context, component string) error {
 				return err
 			}
 			c.Config.Status.Programs[c.programIndex(component)].Path = path
+			if component == config.KwokController {
+				if err := c.recheckController(ctx); err != nil {
+					return err
+				}
+			}
 			return c.Dir.Save(c.Config)
 		}
 	}

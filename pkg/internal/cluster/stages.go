@@ -15,6 +15,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/scale"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
+	simulatednode "github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
 	"github.com/kwokctl/kwokctl/pkg/internal/stage"
 )
@@ -97,8 +98,9 @@ func (c *Cluster) registeredNode(ctx context.Context, selector string) (node *co
 			return false, err
 		}
 		node = &list.Items[0]
-		// The range alone may be the controller manager's.
-		return node.Spec.PodCIDR != "" && node.Annotations[rule.RecordAnnotation] != "", nil
+		// The range alone may be the controller manager's. As a child, our kwok puts it in an annotation, and kwok's own gives none.
+		hasRange := node.Spec.PodCIDR != "" || node.Annotations[simulatednode.RangesAnnotation] != ""
+		return (hasRange && node.Annotations[rule.RecordAnnotation] != "") || c.playsOnlyStages(), nil
 	})
 	return node, timedOut(ctx, err, "waiting for a node with the label "+selector+" to get its pod range")
 }

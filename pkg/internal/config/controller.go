@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"maps"
 	"net/netip"
 	"reflect"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/document"
+	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 )
 
 // controllerFields are the options of a KwokConfiguration that a cluster keeps and its simulator obeys.
@@ -17,6 +19,19 @@ func controllerFields() []string {
 		"manageAllNodes", "manageSingleNode", "manageNodesWithAnnotationSelector", "manageNodesWithLabelSelector",
 		"disregardStatusWithAnnotationSelector", "disregardStatusWithLabelSelector", "enableDebuggingHandlers", "enableProfilingHandler",
 	}
+}
+
+// childControllerFields are the further options that a cluster keeps when a program of the user's is its kwok-controller.
+func childControllerFields() []string {
+	return []string{
+		"podPlayStageParallelism", "nodePlayStageParallelism", "nodeLeaseParallelism",
+		"podsOnNodeSyncParallelism", "enablePodsOnNodeSyncListPager", "enablePodsOnNodeSyncStreamWatch",
+	}
+}
+
+// namesController reports whether a program or an image is named for kwok-controller.
+func (l *loader) namesController() bool {
+	return l.options.KwokControllerBinary != "" || l.options.KwokControllerImage != ""
 }
 
 func kwokFieldsOf(o *v1alpha1.KwokOptions) map[string]reflect.Value {
@@ -55,7 +70,7 @@ func (l *loader) adoptController() {
 		origin := source + ": options." + name
 		switch pool, isPool := podPool(l.controller.CIDR); {
 		case given[name].IsZero():
-		case slices.Contains(controllerFields(), name):
+		case slices.Contains(controllerFields(), name), l.namesController() && slices.Contains(childControllerFields(), name):
 			kept[name].Set(given[name])
 			l.controllerOrigins = append(l.controllerOrigins, origin)
 		case name == "enableCRDs" && l.origins["enableCRDs"] == "":
@@ -83,4 +98,27 @@ func (l *loader) checkController() {
 	for _, origin := range l.controllerOrigins {
 		l.warnUnlessRunning(origin, KwokController)
 	}
+	asked, _ := Constraints(*l.options) // The options' own checks report a bad one.
+	if _, given := asked[skew.Kubelet]; given && l.namesController() {
+		l.fail(l.name("componentVersions"), errors.New("only the built-in "+KwokController+" takes a kubelet version; leave that out, or the program that you named for it"))
+	}
+}
+
+// BeyondStages returns the origins of the settings and objects that a kwok-controller which only plays Stages would ignore.
+func (l *Loaded) BeyondStages() []string {
+	o := l.Cluster.Options
+	var origins []string
+	for field, asked := range map[string]bool{
+		"followCommands": o.FollowCommands, "checkReferences": o.CheckReferences, "podSeed": o.PodSeed != 0, "podEvents": o.PodEvents != "none",
+		"simulateVolumes": *o.SimulateVolumes, "simulateLoadBalancers": *o.SimulateLoadBalancers, "stages": o.Stages == OverlayStages,
+	} {
+		if asked && l.origins[field] != "" {
+			origins = append(origins, l.origins[field])
+		}
+	}
+	slices.Sort(origins)
+	for _, object := range l.Objects {
+		origins = append(origins, object.Source+": "+object.Kind+" "+object.Name)
+	}
+	return origins
 }

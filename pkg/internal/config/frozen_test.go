@@ -61,10 +61,10 @@ func TestDumpKeepsChosenImages(t *testing.T) {
 	}
 }
 
-func TestDumpRefusesAChosenSimulatorImage(t *testing.T) {
-	_, err := dump(t, "kwok/kwok:v0.6.0", "kwok/kwok:v0.6.1").load(t)
-	if err == nil || strings.Contains(err.Error(), "\n") || !strings.Contains(err.Error(), "options.kwokControllerImage: this release does not support it") {
-		t.Errorf("got %v", err)
+func TestDumpKeepsAChosenSimulatorImage(t *testing.T) {
+	loaded := dump(t, "kwok/kwok:v0.6.0", "kwok/kwok:v0.6.1").mustLoad(t)
+	if got := ImageOf(&loaded.Cluster, KwokController); got != "image://registry.k8s.io/kwok/kwok:v0.6.1" {
+		t.Errorf("got %q", got)
 	}
 }
 

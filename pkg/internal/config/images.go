@@ -30,6 +30,7 @@ func imagedComponents() []imaged {
 		{KubeApiserver, "kubeApiserver", "kubeImagePrefix"},
 		{KubeControllerManager, "kubeControllerManager", "kubeImagePrefix"},
 		{KubeScheduler, "kubeScheduler", "kubeImagePrefix"},
+		{KwokController, "kwokController", ""},
 		{skew.Kubectl, "kubectl", ""},
 		{Prometheus, "prometheus", "prometheusImagePrefix"},
 	}

@@ -134,7 +134,11 @@ func (l *loader) checkLinks(name string, path []string) error {
 // OutsidePrograms lists the components whose programs are no part of a Kubernetes release.
 func OutsidePrograms(cluster *v1alpha1.KwokctlConfiguration) []v1alpha1.Component {
 	programs := slices.Clone(cluster.Components)
-	if o := cluster.Options; slices.Contains(o.Components, Prometheus) {
+	o := cluster.Options
+	if slices.Contains(o.Components, KwokController) && o.KwokControllerBinary != "" {
+		programs = append(programs, v1alpha1.Component{Name: KwokController, Binary: o.KwokControllerBinary})
+	}
+	if slices.Contains(o.Components, Prometheus) {
 		programs = append(programs, v1alpha1.Component{Name: Prometheus, Binary: o.PrometheusBinary, Version: o.PrometheusVersion})
 	}
 	return programs

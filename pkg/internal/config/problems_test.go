@@ -174,7 +174,7 @@ func TestEveryUnsupportedOptionIsRefusedByName(t *testing.T) {
 func TestRefusalsNameARemedy(t *testing.T) {
 	enterScratch(t)
 	for want, in := range map[string]input{
-		"the simulator is part of kwokctl": {flags: "--kwok-controller-binary kwok"},
+		"the simulator is part of kwokctl": {files: withOptions("kwokBinaryPrefix: a")},
 		"the metrics API is built in":      {files: withOptions("metricsServerPort: 1")},
 		"`kwokctl etcdctl` are built in":   {files: withOptions("etcdctlBinary: a")},
 		"`kwokctl report`":                 {flags: "--kueueviz-port 1"},

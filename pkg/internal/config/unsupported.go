@@ -27,7 +27,7 @@ func (u unsupportedOption) asksFor(text string) bool {
 // remedyFor says what to use in place of a field or a component. The first pattern that matches decides.
 func remedyFor(name string) string {
 	for _, r := range []struct{ names, text string }{
-		{`^kwok`, "the simulator is part of kwokctl; to use another, add --disable kwok-controller and run it against the cluster"},
+		{`^kwok`, "the simulator is part of kwokctl; to run another, name it with --kwok-controller-binary or --kwok-controller-image"},
 		{`^metricsServer`, "the metrics API is built in"},
 		{`^kind`, "the default runtime needs no kind"},
 		{`^(etcd[cu]tl|kectl|kubectl)`, "`kwokctl kubectl` and `kwokctl etcdctl` are built in"},
@@ -57,9 +57,7 @@ func unsupportedOptions() []unsupportedOption {
 	return []unsupportedOption{
 		// Versions, programs and images of the control plane and its clients.
 		{field: "kectlVersion"},
-		{field: "kwokControllerBinary", flag: "kwok-controller-binary", variable: "CONTROLLER_BINARY"},
 		{field: "kwokBinaryPrefix", variable: "BINARY_PREFIX"},
-		{field: "kwokControllerImage", flag: "kwok-controller-image", variable: "CONTROLLER_IMAGE"},
 		{field: "kwokImagePrefix", variable: "IMAGE_PREFIX"},
 		{field: "etcdctlBinary"},
 		{field: "etcdutlBinary"},

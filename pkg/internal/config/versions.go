@@ -74,8 +74,8 @@ func (l *loader) resolveEtcdArchive() {
 func (l *loader) warnOfDefaultFile() {
 	fields := []string{
 		"runtime", "kubeVersion", "etcdVersion", "componentVersions",
-		"etcdBinary", "kubeApiserverBinary", "kubeControllerManagerBinary", "kubeSchedulerBinary",
-		"etcdImage", "kubeApiserverImage", "kubeControllerManagerImage", "kubeSchedulerImage", "kubeImagePrefix", "etcdImagePrefix",
+		"etcdBinary", "kubeApiserverBinary", "kubeControllerManagerBinary", "kubeSchedulerBinary", "kwokControllerBinary",
+		"etcdImage", "kubeApiserverImage", "kubeControllerManagerImage", "kubeSchedulerImage", "kwokControllerImage", "kubeImagePrefix", "etcdImagePrefix",
 	}
 	if l.origins["runtime"] == "" {
 		fields[0] = "runtimes"

@@ -20,6 +20,9 @@ type syncer struct {
 }
 
 func (l *launcher) startSimulator(ctx context.Context, slot *slot) (instance, error) {
+	if slot.ChildReason != "" {
+		return l.startChildController(ctx, slot)
+	}
 	connection, err := l.connect()
 	if err != nil {
 		return nil, err

@@ -6,12 +6,15 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
+	"runtime"
 	"strconv"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/artifact"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/ports"
@@ -20,6 +23,9 @@ import (
 
 // slowRequest is how long a request may take before etcd warns of it.
 const slowRequest = "5s"
+
+// noFsyncSince is the first etcd that has --unsafe-no-fsync.
+const noFsyncSince = "v3.4.10"
 
 func (b builder) etcd() (Component, error) {
 	quota, err := resource.ParseQuantity(b.options.EtcdQuotaBackendSize)
@@ -57,7 +63,11 @@ func (b builder) etcd() (Component, error) {
 		args["warning-apply-duration"] = slowRequest
 		args["warning-unary-request-duration"] = slowRequest
 	}
-	if b.cluster.Status.NoSync {
+	release, _ := semver.NewVersion(b.program(config.Etcd).Version) // An unknown version is nil.
+	switch canSkipFsync := release == nil || !release.LessThan(semver.MustParse(noFsyncSince)); {
+	case b.options.UnsafeNoFsync && !canSkipFsync:
+		return Component{}, fmt.Errorf("--unsafe-no-fsync needs etcd %s or later, found v%s; leave it out, or choose another etcd", noFsyncSince, release)
+	case canSkipFsync && (b.options.UnsafeNoFsync || b.cluster.Status.NoSync):
 		args["unsafe-no-fsync"] = "true"
 	}
 	extra := b.extraArgs(config.Etcd)
@@ -67,8 +77,9 @@ func (b builder) etcd() (Component, error) {
 		delete(args, "election-timeout")
 	}
 	return Component{
-		Args:  args.with(extra).render(),
-		Probe: Probe{URL: clientURL + "/health", Pair: pki.Internal, Authority: pki.InternalCA},
+		Args:     args.with(extra).render(),
+		ChildEnv: artifact.EtcdEnv(release, runtime.GOARCH),
+		Probe:    Probe{URL: clientURL + "/health", Pair: pki.Internal, Authority: pki.InternalCA},
 	}, nil
 }
 

@@ -64,7 +64,7 @@ func (b builder) place(components []Component) {
 	var apiServerReason string
 	for index := range components {
 		component := &components[index]
-		if component.Name == config.KwokController || component.Name == config.InsecureProxy {
+		if (component.Name == config.KwokController && component.Path == "") || component.Name == config.InsecureProxy {
 			continue // These are ours, and the simulator's variables go to the daemon.
 		}
 		switch {

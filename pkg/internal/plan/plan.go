@@ -89,6 +89,8 @@ type Component struct {
 	ServingArgs []string
 	// Env holds NAME=VALUE variables of its own.
 	Env []string
+	// ChildEnv holds those that only a child needs.
+	ChildEnv []string
 	// WorkDir is empty for the cluster's directory.
 	WorkDir  string
 	WaitsFor []string
@@ -103,7 +105,7 @@ func (c Component) ChildArgs() []string { return slices.Concat(c.ServingArgs, c.
 
 // Process is the component as a child, with what its image adds. Without a Path, it is kwokctl itself.
 func (c Component) Process() (imagestore.Process, error) {
-	process := imagestore.Process{Path: c.Path, Args: append([]string{cmp.Or(c.CalledAs, c.Name)}, c.ChildArgs()...), Env: c.Env, Dir: c.WorkDir}
+	process := imagestore.Process{Path: c.Path, Args: append([]string{cmp.Or(c.CalledAs, c.Name)}, c.ChildArgs()...), Env: slices.Concat(c.ChildEnv, c.Env), Dir: c.WorkDir}
 	if c.Image == "" {
 		return process, nil
 	}
@@ -129,6 +131,8 @@ type Ports struct {
 	Etcd, EtcdPeer, ControllerManager, Scheduler, Daemon uint32
 	// Prometheus is 0 in a cluster without it.
 	Prometheus uint32
+	// Controller is 0 unless kwok-controller is a child.
+	Controller uint32
 }
 
 // builder holds what every component's description draws on.

@@ -34,10 +34,15 @@ func ChoosePorts(options v1alpha1.KwokctlOptions, check func(host string, port u
 			return Ports{}, ports.Remedy(err, listener.setting)
 		}
 	}
+	var err error
+	if options.KwokControllerBinary != "" {
+		if chosen.Controller, err = pick(controllerHost); err != nil {
+			return Ports{}, err
+		}
+	}
 	if !slices.Contains(options.Components, config.Prometheus) {
 		return chosen, nil
 	}
-	var err error
 	if chosen.Prometheus = options.PrometheusPort; chosen.Prometheus == 0 {
 		chosen.Prometheus, err = pick(prometheusHost)
 	} else {

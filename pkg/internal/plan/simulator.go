@@ -25,7 +25,10 @@ import (
 const kubeletPort = 10250
 
 func (b builder) kwokController() (Component, error) {
-	_, err := b.simulatorOptions()
+	options, err := b.simulatorOptions()
+	if err == nil && b.options.KwokControllerBinary != "" {
+		return b.childController(options)
+	}
 	return Component{Args: b.extraArgs(config.KwokController).render(), WaitsFor: []string{config.KubeApiserver}}, err
 }
 
@@ -39,9 +42,11 @@ func ManagedNodes(cluster *v1alpha1.KwokctlConfiguration) (func(metav1.ObjectMet
 }
 
 // readSimulatorArgs takes those of kwok's flags that choose what is managed. They win over a KwokConfiguration.
-func readSimulatorArgs(file v1alpha1.KwokOptions, extra arguments, options *simulator.Options) error {
+// A child judges the other flags itself.
+func readSimulatorArgs(file v1alpha1.KwokOptions, extra arguments, isChild bool, options *simulator.Options) error {
 	flags := pflag.NewFlagSet(config.KwokController, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
+	flags.ParseErrorsAllowlist.UnknownFlags = isChild
 	all := flags.Bool("manage-all-nodes", ptr.Deref(file.ManageAllNodes, false), "")
 	flags.StringVar(&options.ManagedNode, "manage-single-node", file.ManageSingleNode, "")
 	flags.StringVar(&options.ManagedLabels, "manage-nodes-with-label-selector", file.ManageNodesWithLabelSelector, "")
@@ -101,7 +106,7 @@ func (b builder) simulatorOptions() (simulator.Options, error) {
 		Kwok:             kwokkind.Set{FromAPI: b.options.EnableCRDs},
 		OverlayStages:    b.options.Stages == config.OverlayStages,
 	}
-	if err := readSimulatorArgs(b.cluster.Status.Controller, b.extraArgs(config.KwokController), &options); err != nil {
+	if err := readSimulatorArgs(b.cluster.Status.Controller, b.extraArgs(config.KwokController), b.options.KwokControllerBinary != "", &options); err != nil {
 		return options, err
 	}
 	if b.has(config.KubeControllerManager) {

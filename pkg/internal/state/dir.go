@@ -60,6 +60,9 @@ func (d Dir) AuditPolicy() string { return d.Path("audit.yaml") }
 // SchedulerConfig is the adjusted copy of the user's scheduler configuration.
 func (d Dir) SchedulerConfig() string { return d.Path("scheduler.yaml") }
 
+// ControllerConfig is the configuration of a kwok-controller that runs as a child.
+func (d Dir) ControllerConfig() string { return d.Path("kwok-controller.yaml") }
+
 // PrometheusConfig lists what Prometheus scrapes.
 func (d Dir) PrometheusConfig() string { return d.Path("prometheus.yaml") }
 

@@ -71,6 +71,8 @@ type KwokctlOptions struct {
 	EtcdPrefix string `json:"etcdPrefix,omitempty"`
 	// EtcdQuotaBackendSize is etcd's size quota, as a quantity such as 8Gi.
 	EtcdQuotaBackendSize string `json:"etcdQuotaBackendSize,omitempty"`
+	// UnsafeNoFsync makes etcd skip fsync, so a crash of the machine may destroy the cluster's data.
+	UnsafeNoFsync bool `json:"unsafeNoFsync,omitempty"`
 
 	// HeartbeatFactor multiplies the next four fields. A stored configuration holds the products and 1.
 	HeartbeatFactor float64 `json:"heartbeatFactor,omitempty"`
@@ -115,6 +117,7 @@ type KwokctlOptions struct {
 	KubeApiserverBinary         string `json:"kubeApiserverBinary,omitempty"`
 	KubeControllerManagerBinary string `json:"kubeControllerManagerBinary,omitempty"`
 	KubeSchedulerBinary         string `json:"kubeSchedulerBinary,omitempty"`
+	KwokControllerBinary        string `json:"kwokControllerBinary,omitempty"`
 	KubectlBinary               string `json:"kubectlBinary,omitempty"`
 
 	// These name an image to take a component's program from, as IMAGE or IMAGE#PATH.
@@ -123,6 +126,7 @@ type KwokctlOptions struct {
 	KubeApiserverImage         string `json:"kubeApiserverImage,omitempty"`
 	KubeControllerManagerImage string `json:"kubeControllerManagerImage,omitempty"`
 	KubeSchedulerImage         string `json:"kubeSchedulerImage,omitempty"`
+	KwokControllerImage        string `json:"kwokControllerImage,omitempty"`
 	KubectlImage               string `json:"kubectlImage,omitempty"`
 	PrometheusImage            string `json:"prometheusImage,omitempty"`
 

@@ -33,4 +33,6 @@ type Program struct {
 	Source string `json:"source"`
 	// Path is the executable, unless that is kwokctl itself.
 	Path string `json:"path,omitempty"`
+	// StagesOnly marks a kwok-controller that, like kubernetes-sigs/kwok's, does only what Stages say.
+	StagesOnly bool `json:"stagesOnly,omitempty"`
 }

@@ -67,6 +67,19 @@ func Install(ctx context.Context, config *rest.Config, kwokKinds []string) error
 	if err != nil {
 		return err
 	}
+	return install(ctx, config, definitions)
+}
+
+// InstallKwoks is Install without our own kinds, for a simulator that would not act on them.
+func InstallKwoks(ctx context.Context, config *rest.Config, kwokKinds []string) error {
+	definitions, err := Definitions(kwokKinds)
+	if err != nil {
+		return err
+	}
+	return install(ctx, config, slices.DeleteFunc(definitions, func(d *apiextensionsv1.CustomResourceDefinition) bool { return d.Spec.Group == v1alpha1.Group }))
+}
+
+func install(ctx context.Context, config *rest.Config, definitions []*apiextensionsv1.CustomResourceDefinition) error {
 	config = rest.CopyConfig(config)
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
