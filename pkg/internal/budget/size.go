@@ -36,16 +36,47 @@ func Size(value any) float64 {
 	return float64(ValueBytes - meter{item: ItemBytes}.spend(value, ValueBytes, ValueDepth, 0))
 }
 
-// IndentedSize is Size for a value that is printed with so many spaces for each level.
-func IndentedSize(value any, spaces int) float64 {
-	return float64(ValueBytes - meter{item: ItemBytes, indent: spaces}.spend(value, ValueBytes, ValueDepth, 0))
+// CheckEncoded is CheckSize for a value that is about to be written as JSON, HTML or the like, with so many spaces for each level.
+func CheckEncoded(value any, spaces int) error {
+	// Most values fit even if every byte is escaped, and their text need not be read.
+	if (meter{item: ItemBytes, indent: spaces}).spend(value, ValueBytes/escapeBytes, ValueDepth, 0) >= 0 ||
+		(meter{item: ItemBytes, indent: spaces, escapes: true}).spend(value, ValueBytes, ValueDepth, 0) >= 0 {
+		return nil
+	}
+	return ErrSize
+}
+
+// HasItems reports whether value has more than so many items, at all levels.
+func HasItems(value any, most int) bool {
+	return meter{item: 1, noText: true}.spend(value, most, ValueDepth, 0) < 0
 }
 
 // Fits reports whether value, as JSON, has about so many bytes and levels at most.
 func Fits(value any, bytes, depth int) bool { return meter{item: 2}.spend(value, bytes, depth, 0) >= 0 }
 
-// meter has the bytes that each item counts for, and those for each of its levels.
-type meter struct{ item, indent int }
+// meter says what the parts of a value count for.
+type meter struct {
+	// item is the bytes for each item, and indent those for each of its levels.
+	item, indent int
+	// escapes counts each byte that an encoding may escape as escapeBytes. noText counts no text at all.
+	escapes, noText bool
+}
+
+// escapeBytes is the length of the longest escape, such as \u003c.
+const escapeBytes = 6
+
+func (m meter) text(text string) int {
+	if m.noText {
+		return 0
+	}
+	size := len(text)
+	for i := 0; m.escapes && i < len(text); i++ {
+		if c := text[i] | 0x20; (c < 'a' || c > 'z') && (text[i] < '0' || text[i] > '9') {
+			size += escapeBytes - 1
+		}
+	}
+	return size
+}
 
 // spend takes about the size of value from left, and stops below zero.
 func (m meter) spend(value any, left, depth, level int) int {
@@ -54,20 +85,20 @@ func (m meter) spend(value any, left, depth, level int) int {
 	}
 	switch value := value.(type) {
 	case string:
-		left -= len(value)
+		left -= m.text(value)
 	case json.Number:
-		left -= len(value)
+		left -= m.text(string(value))
 	case *big.Int:
 		left -= value.BitLen() / 3
 	case []int:
 		left -= len(value) * (m.item + level*m.indent)
 	case []string:
 		for _, item := range value {
-			left -= len(item) + m.item + level*m.indent
+			left -= m.text(item) + m.item + level*m.indent
 		}
 	case map[string]string:
 		for key, item := range value {
-			left -= len(key) + len(item) + m.item + level*m.indent
+			left -= m.text(key) + m.text(item) + m.item + level*m.indent
 		}
 	case []any:
 		for _, item := range value {
@@ -79,7 +110,7 @@ func (m meter) spend(value any, left, depth, level int) int {
 		}
 	case map[string]any:
 		for key, item := range value {
-			left = m.spend(item, left-len(key), depth, level+1)
+			left = m.spend(item, left-m.text(key), depth, level+1)
 		}
 	}
 	return left - m.item - level*m.indent

@@ -86,6 +86,7 @@ func TestOneStepOfJQHoldsTheMemoryLimit(t *testing.T) {
 		`"x" * 16e6 | explode`, `"x" * 16e6 | split("")`, `"x" * 16e6 | . / ""`, `"x" * 16e6 | . /= ""`, `"x" * 16e6 | indices("x")`,
 		`"x" * 2e6 | [match(""; "g")]`, `"x" * 2e6 | [match(["(x)", "g"])]`, `"x" * 2e6 | [scan("x")]`, `"x" * 8e6 | [splits("x")]`,
 		`"x" * 8e6 | split("x"; null)`, `"x" * 4e6 | gsub("x"; "")`, `"x" | test("x{1000}" * 3000)`,
+		`"\u0001" * 16e6 | tojson`, `["\u0001" * 16e6] | "\(.)"`, `"\"" * 16e6 | @html`,
 		`"[" + "{\"a\":0}," * 2e6 + "0]" | fromjson`, `0 | strftime("%1000Y" * 1e6)`,
 		large + `[range(80)] | join($x)`, large + `[range(80)] | map($x) | add`, large + `add(range(80) | $x)`,
 		large + `[range(80)] | map_values($x) | tojson`, large + `[range(80)] | walk(if type == "array" then @csv else $x end)`,

@@ -102,7 +102,7 @@ func (r rewriter) checkInterpolation(text *gojq.String) {
 	var whole *gojq.Query
 	for _, part := range text.Queries {
 		if part.Term.Str == nil {
-			formatted := &gojq.String{Format: text.Format, Queries: grouped(r.sizeChecked(part))}
+			formatted := &gojq.String{Format: text.Format, Queries: grouped(&gojq.Query{Left: part, Op: gojq.OpPipe, Right: r.call(encodingCheck)})}
 			part = &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeString, Str: formatted}}
 		}
 		if whole != nil {

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	// sizeCheck is a name that no program can spell, and so cannot redefine. The guards come before the program.
-	sizeCheck = "_size check"
+	// No program can spell these two names, and so redefine them. The guards come before the program, and are safe from that.
+	sizeCheck     = "_size check"
+	encodingCheck = "_encoding check"
 	// widestTimeField is the most that strftime pads one field to.
 	widestTimeField = 1024
 )
@@ -28,7 +29,10 @@ func checkFunctions() []gojq.CompilerOption {
 		})
 	}
 	checkSize := func(input any, _ []any) error { return budget.CheckSize(input) }
+	checkEncoding := func(input any, _ []any) error { return budget.CheckEncoded(input, 0) }
 	return []gojq.CompilerOption{
+		function(encodingCheck, 0, checkEncoding),
+		function("_check_encoding", 0, checkEncoding),
 		function(sizeCheck, 0, checkSize),
 		function("_check_size", 0, checkSize),
 		function("_check_path", 1, checkPath),

@@ -29,6 +29,9 @@ func guards() []guard {
 		{"fromjson", "", "_check_json | fromjson"},
 		{"strftime", "$f", "_check_layout($f) | strftime($f)"},
 		{"strflocaltime", "$f", "_check_layout($f) | strflocaltime($f)"},
+		{"tojson", "", "_check_encoding | tojson"},
+		{"tostring", "", "_check_encoding | tostring"},
+		{"format", "$name", "_check_encoding | format($name) | _check_size"},
 		{"add", "f", "[f] | _check_size | add"},
 		{"walk", "f", "walk(_check_size | f)"},
 		{"INDEX", "f", "INDEX(f | _check_size) | _check_size"},
@@ -52,10 +55,10 @@ func guards() []guard {
 			guard{name, "$re; $flags", `_check_matches($re; "g") | ` + name + "($re; $flags)"})
 	}
 	// These write out each copy of a part that their input shares.
-	for _, name := range []string{"add", "flatten", "tojson", "tostring", "error", "halt_error"} {
+	for _, name := range []string{"add", "flatten", "error", "halt_error"} {
 		all = append(all, guard{name, "", "_check_size | " + name + " | _check_size"})
 	}
-	for _, name := range []string{"flatten", "format", "error", "halt_error"} {
+	for _, name := range []string{"flatten", "error", "halt_error"} {
 		all = append(all, guard{name, "f", "_check_size | " + name + "(f | _check_size) | _check_size"})
 	}
 	// These collect results, which may all be one large value.

@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"reflect"
@@ -55,8 +56,15 @@ func checkArguments(name string, arguments []reflect.Value) error {
 		return budget.CheckJSON(text(0))
 	case "urlparse", "semver", "semvercompare":
 		return budget.CheckBytes(float64(len(text(0))) * 16 * budget.ItemBytes)
-	case "toprettyjson", "yaml":
-		return budget.CheckBytes(budget.IndentedSize(arguments[0].Interface(), 2))
+	case "tojson", "torawjson", "quote", "html", "js", "urlquery":
+		return budget.CheckEncoded(arguments[0].Interface(), 0)
+	case "toprettyjson":
+		return budget.CheckEncoded(arguments[0].Interface(), 2)
+	case "yaml":
+		if budget.HasItems(arguments[0].Interface(), maxYAMLItems) {
+			return errYAMLItems
+		}
+		return budget.CheckEncoded(arguments[0].Interface(), 2)
 	case "regexmatch", "regexfind":
 		return budget.CheckPattern(text(0))
 	case "regexfindall", "regexsplit":
@@ -70,7 +78,8 @@ func checkArguments(name string, arguments []reflect.Value) error {
 		}
 		return budget.CheckMatches(text(0), text(1), len(text(2)))
 	case "printf":
-		return budget.CheckBytes(formattedSize(text(0), arguments[1].Interface().([]any)))
+		values := arguments[1].Interface().([]any)
+		return cmp.Or(budget.CheckBytes(formattedSize(text(0), values)), budget.CheckEncoded(values, 0))
 	}
 	return nil
 }

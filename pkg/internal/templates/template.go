@@ -29,7 +29,13 @@ const (
 	valueCheck         = "checkSize"
 )
 
-var errOutputLimit = fmt.Errorf("its output is past the limit of %d MiB", maxBytes>>20)
+// maxYAMLItems keeps the YAML library, which takes about a kilobyte for each item, within the limit on memory.
+const maxYAMLItems = 200_000
+
+var (
+	errOutputLimit = fmt.Errorf("its output is past the limit of %d MiB", maxBytes>>20)
+	errYAMLItems   = fmt.Errorf("its YAML is past the limit of %d items", maxYAMLItems)
+)
 
 // Functions are template functions by name.
 type Functions = template.FuncMap
@@ -184,6 +190,9 @@ func (t *Template) RenderJSON(data any, functions Functions) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if mostYAMLItems(text) > maxYAMLItems {
+		return nil, errYAMLItems
+	}
 	if err := document.CheckAliases(text); err != nil {
 		return nil, fmt.Errorf("its output: %w", err)
 	}
@@ -196,6 +205,15 @@ func (t *Template) RenderJSON(data any, functions Functions) ([]byte, error) {
 		return documents[0], nil
 	}
 	return []byte("null"), nil
+}
+
+// mostYAMLItems counts the marks of which each item needs one.
+func mostYAMLItems(text []byte) int {
+	count := 0
+	for _, mark := range []string{",", "[", "{", ": ", ":\n", "- ", "-\n", "? "} {
+		count += bytes.Count(text, []byte(mark))
+	}
+	return count
 }
 
 // jsonDocuments leaves out the empty ones.
