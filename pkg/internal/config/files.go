@@ -171,6 +171,8 @@ func (l *loader) reportUnknown(field document.UnknownField) {
 		if !field.Zero {
 			l.refuse(field.Where, remedyFor(field.Name))
 		}
+	case field.Parent == "options" && !field.Zero && scope.Of(&v1alpha1.KwokConfiguration{}).Has(field.Name):
+		l.fail(field.Where, fmt.Errorf("unknown field; move it to the options of a %s", v1alpha1.KwokConfigurationKind))
 	case l.sources.Strict:
 		l.fail(field.Where, fmt.Errorf("unknown field; the nearest known one is %q", nearest(field.Name, known)))
 	default:

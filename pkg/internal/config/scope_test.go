@@ -51,6 +51,13 @@ func TestUnknownFieldsThatWouldWidenAreErrors(t *testing.T) {
 	}
 }
 
+func TestANodeSelectorInTheWrongKindIsAnError(t *testing.T) {
+	enterScratch(t)
+	if _, err := (input{files: withOptions("manageSingleNode: a")}).load(t); err == nil || !strings.Contains(err.Error(), "move it to the options of a KwokConfiguration") {
+		t.Errorf("got %v; want an error that names the kind", err)
+	}
+}
+
 func TestOtherUnknownFieldsWarn(t *testing.T) {
 	for _, text := range []string{
 		"PodRule\nspec: {exitCod: 1}",

@@ -64,6 +64,9 @@ func (f *Fields) add(t reflect.Type, prefix string, inside bool) {
 	}
 }
 
+// Has reports whether the kind has a narrowing field of that name.
+func (f Fields) Has(name string) bool { return f.narrowing[name] != "" }
+
 // Check returns an error for an unknown field that is inside a narrowing field, or stands in place of one.
 func (f Fields) Check(field document.UnknownField) error {
 	return refusal(f.meant(field, true))
@@ -87,7 +90,7 @@ func (f Fields) meant(field document.UnknownField, whole bool) string {
 		return path
 	}
 	sibling := document.Nearest(field.Name, field.Known)
-	if slices.ContainsFunc(strings.Split(parent, "."), func(name string) bool { return f.narrowing[name] != "" }) {
+	if slices.ContainsFunc(strings.Split(parent, "."), f.Has) {
 		return sibling
 	}
 	name := f.resembled(field, parent, sibling)
@@ -108,14 +111,14 @@ func (f Fields) meant(field document.UnknownField, whole bool) string {
 func (f Fields) resembled(field document.UnknownField, parent, sibling string) string {
 	nearest := document.Nearest(field.Name, slices.Sorted(maps.Keys(f.narrowing)))
 	meansOther := isNear(field.Name, sibling) && document.Distance(field.Name, sibling) < document.Distance(field.Name, nearest)
-	couldNarrow := parent == "" || parent == "spec" || slices.ContainsFunc(field.Known, func(name string) bool { return f.narrowing[name] != "" })
+	couldNarrow := parent == "" || parent == "spec" || slices.ContainsFunc(field.Known, f.Has)
 	soundsNarrowing := isNear(field.Name, nearest) || narrowingWords.MatchString(field.Name) || parent == "spec" && specWords.MatchString(field.Name)
 	if couldNarrow && soundsNarrowing && !meansOther {
 		return nearest
 	}
 	for _, key := range field.NestedKeys() {
 		// A pod's template has containers too, so only the top level is searched for those.
-		if f.narrowing[key] != "" && (parent == "" || key != "containers" && key != "ports") {
+		if f.Has(key) && (parent == "" || key != "containers" && key != "ports") {
 			return key
 		}
 	}
