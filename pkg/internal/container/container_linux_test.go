@@ -104,6 +104,21 @@ func TestVolumesHideNothing(t *testing.T) {
 	}
 }
 
+func TestHostRootsAreMountedUnlessTheUserHasOwn(t *testing.T) {
+	bundle, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	bundles := []string{filepath.Join(bundle, "absent"), bundle}
+	if diff := cmp.Diff([]Volume{{Mount{Path: bundle}, rootsFile}}, withRoots(nil, nil, bundles)); diff != "" {
+		t.Error(diff)
+	}
+	own := []Volume{{Mount{Path: "/mine"}, "/etc/ssl/certs"}}
+	if diff := cmp.Diff(own, withRoots(own, nil, bundles)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestMountOptionKeepsAPathWhole(t *testing.T) {
 	if got, want := (Mount{Path: `/a,b: "c"`}).option(`/a,b: "c"`), `type=bind,"source=/a,b: ""c""","target=/a,b: ""c""",readonly`; got != want {
 		t.Errorf("got %s, want %s", got, want)

@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 
@@ -39,6 +40,9 @@ func DaemonSpec(dir state.Dir, stored *v1alpha1.KwokctlConfiguration, planned *p
 		_, err := os.Stat(v.Path)
 		return err != nil
 	})
+	if runtime.GOOS == "linux" {
+		volumes = withRoots(volumes, mounts, hostRootsFiles())
+	}
 	spec := Spec{
 		Network:   stored.Options.Network,
 		Published: []Port{{stored.Options.KubeApiserverBindAddress, stored.Options.KubeApiserverPort}, {TunnelHost, chosen.Tunnel}},

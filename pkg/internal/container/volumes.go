@@ -1,6 +1,7 @@
 package container
 
 import (
+	"path/filepath"
 	"slices"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/plan"
@@ -35,4 +36,27 @@ func Volumes(planned *plan.Plan, mounts []Mount) []Volume {
 		return v.At == "/tmp" || v.At == "/run" || slices.ContainsFunc(taken, overlaps) ||
 			slices.ContainsFunc(all, func(other Volume) bool { return other != v && overlaps(other.At) })
 	})
+}
+
+// rootsFile is the first place where a Go program looks for the system's certificate authorities.
+const rootsFile = "/etc/ssl/certs/ca-certificates.crt"
+
+// hostRootsFiles are the places of that bundle on Debian, Fedora and SUSE, and on systems like them.
+func hostRootsFiles() []string {
+	return []string{rootsFile, "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}
+}
+
+// withRoots adds the first of the host's bundles that exists, so that a webhook or an OIDC issuer
+// is trusted as it is in the other runtimes. What the user mounts at that place wins.
+func withRoots(volumes []Volume, mounts []Mount, bundles []string) []Volume {
+	if slices.ContainsFunc(volumes, func(v Volume) bool { return within(rootsFile, v.At) }) ||
+		slices.ContainsFunc(mounts, func(m Mount) bool { return within(rootsFile, m.Path) }) {
+		return volumes
+	}
+	for _, bundle := range bundles {
+		if file, err := filepath.EvalSymlinks(bundle); err == nil {
+			return append(volumes, Volume{Mount{Path: file}, rootsFile})
+		}
+	}
+	return volumes
 }

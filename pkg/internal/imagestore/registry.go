@@ -28,7 +28,7 @@ func (s Store) resolve(ctx context.Context, reference Reference) (v1.Image, v1.H
 	image, err := remote.Image(reference.parsed,
 		remote.WithContext(ctx),
 		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: runtime.GOARCH}),
-		remote.WithAuthFromKeychain(authn.DefaultKeychain),
+		remote.WithAuthFromKeychain(authn.NewMultiKeychain(authn.DefaultKeychain, podmanKeychain{})),
 		remote.WithTransport(guarded{cmp.Or(s.stallTimeout, artifact.StallTimeout)}))
 	if err != nil {
 		return nil, v1.Hash{}, explain(reference.parsed.Context().RegistryStr(), err)

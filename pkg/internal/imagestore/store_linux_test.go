@@ -121,9 +121,10 @@ func TestPlatforms(t *testing.T) {
 
 func TestCredentials(t *testing.T) {
 	f, home := newFixture(t), t.TempDir()
-	for _, variable := range []string{"HOME", "DOCKER_CONFIG", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "REGISTRY_AUTH_FILE"} {
+	for _, variable := range []string{"HOME", "DOCKER_CONFIG", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME"} {
 		t.Setenv(variable, home)
 	}
+	t.Setenv("REGISTRY_AUTH_FILE", filepath.Join(home, "podman.json"))
 	f.push(marked(t, "private"))
 	f.intercept = http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
 		if user, password, _ := request.BasicAuth(); user != "me" || password != "word" {
@@ -138,6 +139,13 @@ func TestCredentials(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(home, "config.json"), []byte(login), 0o600))
 	if got := read(f.get(), "/mark"); got != "private" {
 		t.Errorf("got %q", got)
+	}
+
+	// podman's login counts although Docker has a configuration file.
+	check(t, os.Rename(filepath.Join(home, "config.json"), filepath.Join(home, "podman.json")))
+	check(t, os.WriteFile(filepath.Join(home, "config.json"), []byte("{}"), 0o600))
+	if got := read(f.get(), "/mark"); got != "private" || len(f.warnings) > 0 {
+		t.Errorf("got %q and the warnings %q", got, f.warnings)
 	}
 }
 
