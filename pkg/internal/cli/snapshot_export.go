@@ -14,7 +14,7 @@ func (a *app) exportSnapshot() *cobra.Command {
 		Use:   "export --path FILE",
 		Short: "Copy the objects of any cluster to a new file, to make a twin of it",
 		Long: "Copy the objects of any cluster to a new file in the k8s format. It only reads, in pages.\n" +
-			"Secrets' values are left out, and so are webhooks and aggregated APIs, whose programs do not run in a twin.",
+			"Secrets' values and their copies are left out, and so are webhooks and aggregated APIs, whose programs do not run in a twin.",
 		Example: "  kwokctl snapshot export --context production --path production.yaml.gz\n" +
 			"  kwokctl create cluster --from-snapshot production.yaml.gz",
 		Args: noArgs,
@@ -29,7 +29,7 @@ func (a *app) exportSnapshot() *cobra.Command {
 	flags.StringVar(&path, "path", "", "The `file` to write; compressed if it ends in .gz or .tgz")
 	flags.StringSliceVar(&options.Filters, "filter", nil, "Only these resources, as in pod or deployment.apps")
 	flags.StringSliceVar(&options.Excluded, "exclude", nil, "Not these resources, such as those that you may not list")
-	flags.BoolVar(&secrets, "include-secret-values", false, "Write the values of Secrets, and not only their keys")
+	flags.BoolVar(&secrets, "include-secret-values", false, "Write the values of Secrets, and mask no copies of them")
 	flags.StringVar(&as.UserName, "as", "", "User to impersonate")
 	flags.StringSliceVar(&as.Groups, "as-group", nil, "Groups to impersonate, with --as")
 	flags.Int64Var(&options.PageSize, "page-size", snapshot.DefaultPageSize, "Objects in each request")
