@@ -27,6 +27,14 @@ var (
 	// specWords say the same only directly in a spec.
 	specWords = regexp.MustCompile(`(?i)label|image|^(pod|node)|^names?$`)
 	listIndex = regexp.MustCompile(`\[\d+\]`)
+	// synonyms are other words for a narrowing field. They count only where that field could stand.
+	synonyms = map[string]*regexp.Regexp{
+		"failurePercent": regexp.MustCompile(`(?i:percent|probabilit|chance|fraction)|(^r|R)at(e|io)$`),
+		"namespaces":     regexp.MustCompile(`^ns$`),
+		"containers":     regexp.MustCompile(`^names?$`),
+		"ports":          regexp.MustCompile(`(^p|P)orts?$`),
+		"selector":       regexp.MustCompile(`^(app|deployment|workload|fleet|pool|zone|filter|target|where|when|only|except|include|exclude)s?$`),
+	}
 )
 
 // Fields are those of one kind.
@@ -113,6 +121,11 @@ func (f Fields) resembled(field document.UnknownField, parent, sibling string) s
 	meansOther := isNear(field.Name, sibling) && document.Distance(field.Name, sibling) < document.Distance(field.Name, nearest)
 	couldNarrow := parent == "" || parent == "spec" || slices.ContainsFunc(field.Known, f.Has)
 	soundsNarrowing := isNear(field.Name, nearest) || narrowingWords.MatchString(field.Name) || parent == "spec" && specWords.MatchString(field.Name)
+	for _, known := range field.Known {
+		if words := synonyms[known]; words != nil && words.MatchString(field.Name) && !isNear(field.Name, sibling) {
+			return known
+		}
+	}
 	if couldNarrow && soundsNarrowing && !meansOther {
 		return nearest
 	}
