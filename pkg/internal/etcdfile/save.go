@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/grpclog"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/newfile"
 )
@@ -31,7 +33,11 @@ func Save(ctx context.Context, endpoint string, credentials *tls.Config, path st
 	})
 }
 
+// silenceGRPC keeps gRPC's warnings of failed connections off the user's terminal. The calls return those errors.
+var silenceGRPC = sync.OnceFunc(func() { grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard)) })
+
 func dial(ctx context.Context, endpoint string, credentials *tls.Config) (*clientv3.Client, error) {
+	silenceGRPC()
 	return clientv3.New(clientv3.Config{
 		Endpoints: []string{endpoint}, TLS: credentials, Context: ctx, Logger: zap.NewNop(),
 		DialOptions: []grpc.DialOption{grpc.WithNoProxy()},
