@@ -18,8 +18,11 @@ import (
 // Fetch downloads the releases that a set needs, and returns it with their paths.
 func (c Chooser) Fetch(ctx context.Context, set skew.Set) (skew.Set, error) {
 	return c.fetch(ctx, set, func(failed skew.Choice) string {
-		return fmt.Sprintf("With no download you can have: %s.\nOr name a mirror with %s, or a directory with --binary-dir",
-			c.offline(ctx, failed.Name), mirrorVariable(failed.Name))
+		sources := fmt.Sprintf("a mirror with %s, or a directory with --binary-dir", mirrorVariable(failed.Name))
+		if offers := c.offline(ctx, failed.Name); offers != "" {
+			return fmt.Sprintf("With no download you can have: %s.\nOr name %s", offers, sources)
+		}
+		return "Name " + sources
 	})
 }
 
@@ -113,9 +116,12 @@ func (c Chooser) offline(ctx context.Context, component string) string {
 		if err != nil {
 			continue
 		}
-		if choice, _ := solution.Set.Get(component); choice.Source == skew.Emulated {
+		switch choice, _ := solution.Set.Get(component); {
+		case choice.Source == skew.Emulated:
 			offers = append(offers, flag+text+" (emulated, in the embedded runtime)")
-		} else {
+		case choice.Source == skew.Linked && component != skew.Etcd && c.emulationGap(component, int(minor)) != "":
+			// What the linked release has removed, it lacks at its own minor too.
+		default:
 			offers = append(offers, fmt.Sprintf("%s%s (%s)", flag, choice.Label(), choice.Source))
 		}
 	}
