@@ -42,7 +42,13 @@ func lastWords(dir state.Dir, exit error) string {
 	}
 	// Upstream's fatal errors exit the process right after they are logged.
 	log := newestLog(dir)
-	if lines := withoutStacks(process.Tail(log, 2000)); len(lines) > 0 {
+	tail := process.Tail(log, 2000)
+	// The cause heads a dump of goroutines, which may be longer than the part of the log that is read.
+	if crash, _ := os.ReadFile(dir.Crash()); len(crash) > len(tail) && stackDump.Match(crash) {
+		lines := strings.FieldsFunc(string(crash), func(r rune) bool { return r == '\n' })
+		return fmt.Sprintf("%s; its crash report begins:\n  %s", words, strings.Join(lines[:min(len(lines), shownLines)], "\n  "))
+	}
+	if lines := withoutStacks(tail); len(lines) > 0 {
 		words += fmt.Sprintf("; the last lines of %s:\n  %s", log, strings.Join(lines[max(len(lines)-shownLines, 0):], "\n  "))
 	}
 	return words

@@ -6,13 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/state"
 )
 
-// maxCrashRestarts is how often a cluster restarts by itself between two starts by the user.
-const maxCrashRestarts = 3
+const (
+	// maxCrashRestarts is how often a cluster restarts by itself between two starts by the user.
+	maxCrashRestarts   = 3
+	portReleaseTimeout = 5 * time.Second
+)
 
 // restartIsDue reports whether the daemon has ended with a fatal error, and nobody has stopped or started the cluster since.
 func restartIsDue(dir state.Dir) bool {
@@ -60,5 +65,10 @@ func (c *Cluster) restartAfter(ctx context.Context, cause string) error {
 	if err := c.renewPrograms(ctx); err != nil {
 		return err
 	}
+	if err := halt(ctx, c.Dir); err != nil {
+		return err
+	}
+	// The kernel frees a dead process's locks before its sockets, and a port that is in use would be given up.
+	ports.AwaitFree(ctx, c.Config.Options.KubeApiserverBindAddress, c.Config.Options.KubeApiserverPort, portReleaseTimeout)
 	return c.relaunch(ctx, &handover)
 }

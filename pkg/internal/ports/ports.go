@@ -3,6 +3,7 @@
 package ports
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,9 @@ import (
 	"net"
 	"strconv"
 	"syscall"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
 )
 
 // Both ranges lie below the ports that systems give to outgoing connections.
@@ -68,6 +72,19 @@ func (r *Reservations) Reserve(host string, port uint32) error {
 	}
 	r.tokens = append(r.tokens, token)
 	return nil
+}
+
+// AwaitFree returns once the port could be reserved, or else at the timeout.
+func AwaitFree(ctx context.Context, host string, port uint32, timeout time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var trial Reservations
+	defer trial.Release()
+	for errors.Is(trial.Reserve(host, port), ErrTaken) {
+		if !interrupt.Sleep(ctx, 10*time.Millisecond) {
+			return
+		}
+	}
 }
 
 func takeToken(port uint32) (io.Closer, error) {
