@@ -54,7 +54,7 @@ func (c *Cluster) firstLaunchSteps(ctx context.Context, bundles []*manifest.Bund
 			if err != nil {
 				return err
 			}
-			bundle.AwaitQuotas = plan.RunsQuotaController(c.Config)
+			bundle.AwaitAdmission, bundle.AwaitQuotas = plan.RunsAdmission(c.Config), plan.RunsQuotaController(c.Config)
 			return bundle.Apply(ctx, connection, progress)
 		}})
 	}

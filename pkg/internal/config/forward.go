@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -53,9 +52,6 @@ func checkUnservedWebhooks(text string) error {
 
 // checkForwarding refuses the settings that other options would leave without effect.
 func (l *loader) checkForwarding() {
-	if l.options.UnservedWebhooks == SkipWebhooks && l.options.KubeAdmission != nil && !*l.options.KubeAdmission {
-		l.fail(l.name("unservedWebhooks"), errors.New("no webhook is called with admission off; remove it, or add --kube-admission"))
-	}
 	for _, text := range l.options.ForwardAllow {
 		allowed, _, _ := ParseForwardAllow(text) // checkForwardAllow has reported an error.
 		for _, field := range rangeFields() {

@@ -202,7 +202,7 @@ func options() []option {
 		{field: "forwardAllow", flag: "forward-allow", variable: "FORWARD_ALLOW", check: checkForwardAllow,
 			help: "IP address, range or name of a `host` that kwokctl.dev/forward-to may name besides loopback; repeatable"},
 		{field: "unservedWebhooks", flag: "unserved-webhooks", variable: "UNSERVED_WEBHOOKS", byDefault: "fail", check: checkUnservedWebhooks,
-			help: "The `outcome` of a call to an admission webhook that no program serves: fail or skip"},
+			help: "The `outcome` of a call to an admission webhook or aggregated API that no program serves: fail or skip"},
 
 		{field: "podCIDR", flag: "pod-cidr", variable: "POD_CIDR", byDefault: "10.0.0.0/9", check: checkCIDRs,
 			help: "Address `range` of pods; or an IPv4 and an IPv6 range, with a comma between"},

@@ -61,7 +61,6 @@ func TestLoadRefuses(t *testing.T) {
 		"allowed broken address":     {input{flags: "--forward-allow 192.0.2"}, "flag --forward-allow: want an IP address"},
 		"allowed made-up address":    {input{flags: "--forward-allow 10.0.0.9 --pod-cidr 10.0.0.0/9"}, "flag --forward-allow: 10.0.0.9 lies in 10.0.0.0/9"},
 		"unserved webhooks":          {input{flags: "--unserved-webhooks ignore"}, `flag --unserved-webhooks: unknown value "ignore"`},
-		"skip without admission":     {input{flags: "--unserved-webhooks skip --kube-admission=false"}, "flag --unserved-webhooks: no webhook is called"},
 		"not a range":                {input{flags: "--pod-cidr 10.0.0.0"}, "flag --pod-cidr: want a range"},
 		"host bits":                  {input{flags: "--pod-cidr 10.0.0.1/16"}, "flag --pod-cidr: 10.0.0.1/16 is not the start of its range; write 10.0.0.0/16"},
 		"one family twice":           {input{flags: "--pod-cidr 10.0.0.0/16,10.1.0.0/16"}, "flag --pod-cidr: want one range"},

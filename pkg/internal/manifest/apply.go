@@ -31,8 +31,8 @@ const (
 
 // Apply applies the objects by forced server-side apply, in an order that lets each find what it needs.
 // It goes on after a failure, and the error names every object that failed, with its file. When it
-// returns nil, the bundle is in force: its CRDs are served, and admission acts on its policies, webhooks and quotas.
-// progress may be nil; its calls do not overlap.
+// returns nil, the bundle is in force: its CRDs are served, and with AwaitAdmission, admission acts on
+// its policies, webhooks and quotas. progress may be nil; its calls do not overlap.
 func (b *Bundle) Apply(ctx context.Context, config *rest.Config, progress func(done, total int)) error {
 	if b.Len() == 0 {
 		return nil
@@ -62,7 +62,7 @@ func (b *Bundle) Apply(ctx context.Context, config *rest.Config, progress func(d
 				problems = append(problems, tier[i].failed(err))
 			}
 		}
-		if len(problems) == 0 {
+		if len(problems) == 0 && b.AwaitAdmission {
 			if err := a.awaitAdmission(ctx, tier); err != nil {
 				return err
 			}

@@ -19,6 +19,8 @@ import (
 type Bundle struct {
 	// Unread are the subdirectories that hold manifests and were left out, as kubectl leaves them out.
 	Unread []string
+	// AwaitAdmission is for a cluster that runs admission plugins. Without those, no probe can succeed.
+	AwaitAdmission bool
 	// AwaitQuotas is for a cluster that runs the quota controller. Without that, no ResourceQuota comes into force.
 	AwaitQuotas bool
 	objects     []object

@@ -3,6 +3,7 @@ package plan
 import (
 	"strconv"
 
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 )
@@ -20,6 +21,15 @@ func (b builder) needsAdmin(name string) bool {
 	}
 	// A scheduler of the user's own may have plugins that use any API, and a configuration file may name the lock.
 	return b.program(name).Source == string(skew.Named) || extra.isTrue("leader-elect", false) && SchedulerConfig(b.cluster) != ""
+}
+
+// RunsAdmission reports whether the API server has any admission plugin.
+func RunsAdmission(cluster *v1alpha1.KwokctlConfiguration) bool {
+	b := builder{cluster: cluster, options: cluster.Options}
+	if plugins, listed := b.extraArgs(config.KubeApiserver).last("admission-control"); listed {
+		return plugins != ""
+	}
+	return *b.options.KubeAdmission
 }
 
 // admissionIsCustom reports whether some of the API server's default admission plugins may be off.
