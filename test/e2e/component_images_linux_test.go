@@ -14,7 +14,7 @@ import (
 func TestComponentFromPodmansStore(t *testing.T) {
 	needPodman(t)
 	t.Parallel()
-	must := func(_ string, err error) {
+	succeed := func(_ string, err error) {
 		t.Helper()
 		if err != nil {
 			t.Fatal(err)
@@ -22,22 +22,22 @@ func TestComponentFromPodmansStore(t *testing.T) {
 	}
 	s := newSandbox(t)
 	tail, err := exec.LookPath("tail")
-	must(tail, err)
+	succeed(tail, err)
 	libraries, _ := exec.Command("ldd", tail).Output() // It fails for a static program, which has none.
 	archive := filepath.Join(string(s), "root.tar")
 	note := filepath.Join(string(s), "note")
-	must("", os.WriteFile(note, []byte("from the image\n"), 0o644))
+	succeed("", os.WriteFile(note, []byte("from the image\n"), 0o644))
 	files := append(regexp.MustCompile(`/\S+`).FindAllString(string(libraries), -1), tail, "-C", string(s), "note")
-	must("", exec.Command("tar", append([]string{"-chf", archive}, files...)...).Run())
+	succeed("", exec.Command("tar", append([]string{"-chf", archive}, files...)...).Run())
 
 	// No engine has this name but podman, and no registry is asked for it.
 	image := "localhost/kwokctl-test-" + strings.ToLower(rand.Text()) + ":dev"
-	must(podman("import", "--change", `ENTRYPOINT ["tail", "--follow", "--quiet", "/note", "/mnt/note"]`, archive, image))
+	succeed(podman("import", "--change", `ENTRYPOINT ["tail", "--follow", "--quiet", "/note", "/mnt/note"]`, archive, image))
 	t.Cleanup(func() { must(podman("rmi", image)) })
 
-	must("", os.WriteFile(note, []byte("from the volume\n"), 0o644))
+	succeed("", os.WriteFile(note, []byte("from the volume\n"), 0o644))
 	config := "kind: KwokctlConfiguration\ncomponents: [{name: mine, image: '" + image + "', volumes: [{hostPath: note, mountPath: /mnt/note}]}]"
-	must("", os.WriteFile(filepath.Join(string(s), "cluster.yaml"), []byte(config), 0o644))
+	succeed("", os.WriteFile(filepath.Join(string(s), "cluster.yaml"), []byte(config), 0o644))
 	create := s.command(t.Context(), "create", "cluster", "-c", "cluster.yaml")
 	// A rootless podman finds its store by these.
 	create.Env = append(create.Env, "HOME="+os.Getenv("HOME"), "XDG_RUNTIME_DIR="+os.Getenv("XDG_RUNTIME_DIR"), "CONTAINERS_CONF="+os.Getenv(containersConfVariable))

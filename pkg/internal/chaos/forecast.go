@@ -33,7 +33,7 @@ func (e Eviction) Timeline() []string {
 		pace = fmt.Sprintf("one node every %s in each zone", time.Duration(float64(time.Second)/e.Rate).Round(time.Millisecond))
 	}
 	return []string{
-		fmt.Sprintf("Detection:  within %s (create the cluster with a lower --heartbeat-factor)", e.Grace+e.Period),
+		fmt.Sprintf("Detection:  within %s (--heartbeat-factor at creation: 0.1 gives 4.5s)", e.Grace+e.Period),
 		fmt.Sprintf("Taint rate: %s (--extra-args kube-controller-manager=node-eviction-rate=NODES_PER_SECOND)", pace),
 		fmt.Sprintf("Toleration: pods are evicted %s after the taint (--extra-args kube-apiserver=default-unreachable-toleration-seconds=N)", e.Toleration),
 	}

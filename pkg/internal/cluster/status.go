@@ -188,6 +188,9 @@ func (c *Cluster) RequireRunning() error {
 	if backup, changing := c.Dir.PendingBackup(); changing {
 		return fmt.Errorf("cluster %q is in the middle of its %s: if that was killed, %s undoes it", c.Dir.Name(), backup.Change, remedy)
 	}
+	if restartIsDue(c.Dir) {
+		return fmt.Errorf("cluster %q has crashed and is about to restart: try again, or run %s, which waits for it", c.Dir.Name(), remedy)
+	}
 	if crashed(c.Dir) {
 		return fmt.Errorf("cluster %q is down: %s\nStart it again with %s", c.Dir.Name(), lastWords(c.Dir, nil), remedy)
 	}

@@ -17,9 +17,9 @@ import (
 
 // Limits on one --param.
 const (
-	paramTimeLimit   = 5 * time.Second
-	paramSizeLimit   = 1 << 20
-	paramDepthLimit  = 100
+	paramTimeLimit  = 5 * time.Second
+	paramSizeLimit  = 1 << 20
+	paramDepthLimit = 100
 )
 
 // applyParams passes the JSON defaults through each jq program in turn.
