@@ -25,21 +25,21 @@ linters:
         upstream-servers:
           files:
             - $all
-            - "!**/pkg/internal/controlplane/**"
+            - "!**/pkg/internal/linked/**"
           deny:
             - pkg: k8s.io/kubernetes
-              desc: only pkg/internal/controlplane links Kubernetes' servers, so that the rest builds in seconds
+              desc: only pkg/internal/linked links Kubernetes' servers, so that the rest builds in seconds
             - pkg: go.etcd.io/etcd/server
-              desc: only pkg/internal/controlplane links the etcd server, so that the rest builds in seconds
+              desc: only pkg/internal/linked links the etcd server, so that the rest builds in seconds
             - pkg: go.etcd.io/etcd/etcdutl
-              desc: etcdutl links the etcd server, which only pkg/internal/controlplane may do
+              desc: etcdutl links the etcd server, which only pkg/internal/linked may do
         controlplane:
           files:
             - $all
             - "!**/pkg/kwokctl/*.go"
-            - "!**/pkg/internal/controlplane/**"
+            - "!**/pkg/internal/linked/**"
           deny:
-            - pkg: github.com/kwokctl/kwokctl/pkg/internal/controlplane
+            - pkg: github.com/kwokctl/kwokctl/pkg/internal/linked
               desc: only pkg/kwokctl imports the control plane; have it pass in what you need
     nolintlint:
       require-explanation: true

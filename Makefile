@@ -7,7 +7,7 @@ build images release test test-race race vet: export GOGC ?= 400
 MODULE  := github.com/kwokctl/kwokctl
 # pkg/kwoktest has tags of its own, which are not the program's.
 RELEASE := $(shell git describe --tags --match 'v*' 2>/dev/null)
-LDFLAGS := -s -w$(if $(RELEASE), -X $(MODULE)/pkg/internal/version.release=$(RELEASE))
+LDFLAGS := -s -w$(if $(RELEASE), -X $(MODULE)/pkg/internal/base/version.release=$(RELEASE))
 
 # Modules of their own, which ./... does not reach.
 NESTED := pkg/kwoktest test/examples
@@ -25,7 +25,7 @@ generate: ## Rewrite the command reference, deep copies and CRDs after a change 
 	.ci/generate
 
 promise: ## Record new commands, flags, output keys and Go names as ones that must stay
-	go test -vet=off ./pkg/internal/cli -run '^TestNothingPromisedDisappears$$' -promise
+	go test -vet=off ./pkg/internal/cmd/kwokctl -run '^TestNothingPromisedDisappears$$' -promise
 
 tidy: ## Tidy each go.mod; with TIDY_FLAGS=-diff, only check them
 	set -e; for dir in . $(NESTED); do go -C $$dir mod tidy $(TIDY_FLAGS); done

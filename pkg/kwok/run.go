@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
-	"github.com/kwokctl/kwokctl/pkg/internal/standalone"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+	"github.com/kwokctl/kwokctl/pkg/internal/cmd/kwok"
 )
 
 // Run is the whole program, and returns its exit code. It owns the process:
 // its arguments, streams, environment and signals.
 func Run() int {
-	if err := standalone.NewCommand(os.Args[1:], os.Getenv).ExecuteContext(interrupt.Context()); err != nil {
+	if err := kwok.NewCommand(os.Args[1:], os.Getenv).ExecuteContext(interrupt.Context()); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)
 		return 1
 	}

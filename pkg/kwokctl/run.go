@@ -6,14 +6,14 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/cli"
-	"github.com/kwokctl/kwokctl/pkg/internal/controlplane"
-	"github.com/kwokctl/kwokctl/pkg/internal/controlplane/etcddata"
-	"github.com/kwokctl/kwokctl/pkg/internal/etcdctl"
-	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
-	"github.com/kwokctl/kwokctl/pkg/internal/kubectl"
-	_ "github.com/kwokctl/kwokctl/pkg/internal/kubectl/untranslated" // shortens the start
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cmd/kwokctl"
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/controlplane"
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/etcdctl"
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/etcddata"
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/kubectl"
+	_ "github.com/kwokctl/kwokctl/pkg/internal/linked/kubectl/untranslated" // shortens the start
 )
 
 // Run is the whole program, and returns its exit code. It owns the process:
@@ -28,7 +28,7 @@ func Run() int {
 	}
 	if err := run(name); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)
-		return cli.ExitCode(err)
+		return kwokctl.ExitCode(err)
 	}
 	return 0
 }
@@ -37,7 +37,7 @@ func run(name string) error {
 	if name == "kubectl" {
 		return kubectl.Run(os.Args[1:], nil)
 	}
-	return cli.Execute(interrupt.Context(), os.Args[1:], cli.Dependencies{
+	return kwokctl.Execute(interrupt.Context(), os.Args[1:], kwokctl.Dependencies{
 		Streams: ui.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr},
 		Environ: os.Environ(),
 		Host:    &controlplane.Host{},

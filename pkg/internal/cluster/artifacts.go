@@ -11,11 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/dump"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
 )
 
 // The artifacts of a run.
@@ -79,8 +79,8 @@ func (c *Cluster) apiWasStopped(ctx context.Context) bool {
 	if !c.daemonRuns() {
 		return !crashed(c.Dir)
 	}
-	return slices.ContainsFunc(c.Status(ctx).Components, func(component control.Component) bool {
-		return component.Status == control.Stopped && (component.Name == config.Etcd || component.Name == config.KubeApiserver)
+	return slices.ContainsFunc(c.Status(ctx).Components, func(component daemonapi.Component) bool {
+		return component.Status == daemonapi.Stopped && (component.Name == config.Etcd || component.Name == config.KubeApiserver)
 	})
 }
 
@@ -121,7 +121,7 @@ func (c *Cluster) saveReport(ctx context.Context, dir string) error {
 func (c *Cluster) saveLogs(dir string, mask dump.Mask) error {
 	var problems []error
 	for _, name := range c.LogNames() {
-		if name != state.AuditLog {
+		if name != workdir.AuditLog {
 			problems = append(problems, saveMasked(c.Dir.Log(name), filepath.Join(dir, logsDir, name+".log"), mask, dump.Mask.Log))
 		}
 	}

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 // copyStep backs up a stopped cluster whose data is about to be changed in place.
-func (c *Cluster) copyStep(change state.Change) step {
+func (c *Cluster) copyStep(change workdir.Change) step {
 	backup := c.Dir.Backup(change)
 	return step{
 		title:  "Taking a backup",
@@ -22,21 +22,21 @@ func (c *Cluster) copyStep(change state.Change) step {
 }
 
 // commitStep makes a change final.
-func (c *Cluster) commitStep(change state.Change) step {
+func (c *Cluster) commitStep(change workdir.Change) step {
 	backup := c.Dir.Backup(change)
 	return quick(backup.Drop, ui.Command("rm", "-rf", backup.Path()))
 }
 
 // oldState names what a cluster keeps when a change is undone.
-func oldState(change state.Change) string {
-	if change == state.Upgrade {
+func oldState(change workdir.Change) string {
+	if change == workdir.Upgrade {
 		return "its old versions"
 	}
 	return "its old objects"
 }
 
 // rollBack undoes a failed change. A cluster that was running starts again, without the stopped components.
-func (c *Cluster) rollBack(ctx context.Context, change state.Change, restart bool, stopped []string) error {
+func (c *Cluster) rollBack(ctx context.Context, change workdir.Change, restart bool, stopped []string) error {
 	m, dir := c.manager, c.Dir
 	if err := m.putBack(ctx, dir); err != nil {
 		return fmt.Errorf("the backup could not be put back yet, which %s tries again: %w", m.commandFor(dir, "start", "cluster"), err)
@@ -51,23 +51,23 @@ func (c *Cluster) rollBack(ctx context.Context, change state.Change, restart boo
 	if err := old.renewPrograms(ctx); err != nil {
 		return err
 	}
-	return old.relaunch(ctx, &control.Handover{Stopped: stopped})
+	return old.relaunch(ctx, &daemonapi.Handover{Stopped: stopped})
 }
 
 // undoKilledChange is for a command that holds the lock, so that no change is at work.
-func (m *Manager) undoKilledChange(ctx context.Context, dir state.Dir) error {
+func (m *Manager) undoKilledChange(ctx context.Context, dir workdir.Dir) error {
 	backup, pending := dir.PendingBackup()
 	if !pending {
 		return nil
 	}
-	if _, err := dir.Load(); errors.Is(err, state.ErrNewer) {
+	if _, err := dir.Load(); errors.Is(err, workdir.ErrNewer) {
 		return err
 	}
 	m.Console.Warn(fmt.Sprintf("the %s of cluster %q did not finish, so it returns to %s", backup.Change, dir.Name(), oldState(backup.Change)))
 	return m.putBack(ctx, dir)
 }
 
-func (m *Manager) putBack(ctx context.Context, dir state.Dir) error {
+func (m *Manager) putBack(ctx context.Context, dir workdir.Dir) error {
 	backup, pending := dir.PendingBackup()
 	if !pending {
 		return nil

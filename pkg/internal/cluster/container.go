@@ -8,13 +8,13 @@ import (
 	"os"
 	"runtime"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/container"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
-	"github.com/kwokctl/kwokctl/pkg/internal/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/container"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 func (c *Cluster) inContainer() bool { return config.InContainer(c.Config.Options.Runtime) }
@@ -42,7 +42,7 @@ func (c *Cluster) containerStep(planned *plan.Plan, samples container.Ports) (st
 		return step{}, err
 	}
 	planned.Simulator.Kwok.Files = c.keptObjects
-	spec, err := container.DaemonSpec(c.Dir, c.Config, planned, samples, control.Handover{})
+	spec, err := container.DaemonSpec(c.Dir, c.Config, planned, samples, daemonapi.Handover{})
 	image := ui.Command(string(engine), "pull", box.Image)
 	if box.IsBuilt() {
 		image = remark(fmt.Sprintf("Make an image of %s, and give it to `%s load`", binary.Path, engine))
@@ -56,7 +56,7 @@ func (c *Cluster) containerStep(planned *plan.Plan, samples container.Ports) (st
 }
 
 // withContainer acts on what a cluster has in an engine, if anything.
-func withContainer(ctx context.Context, dir state.Dir, act func(container.Container, context.Context) error) error {
+func withContainer(ctx context.Context, dir workdir.Dir, act func(container.Container, context.Context) error) error {
 	box, err := container.Open(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -68,7 +68,7 @@ func withContainer(ctx context.Context, dir state.Dir, act func(container.Contai
 }
 
 // removeImageStep does nothing for a cluster that has had no container.
-func removeImageStep(dir state.Dir) step {
+func removeImageStep(dir workdir.Dir) step {
 	remove := step{do: func(ctx context.Context, _ func(int, int)) error {
 		if err := withContainer(ctx, dir, container.Container.RemoveImage); err != nil {
 			return fmt.Errorf("%w; or add --force to delete the cluster and leave its image", err)
@@ -82,7 +82,7 @@ func removeImageStep(dir state.Dir) step {
 }
 
 // useHostPIDs replaces the ids that processes have in the container, which here are those of other processes.
-func (c *Cluster) useHostPIDs(components []control.Component) {
+func (c *Cluster) useHostPIDs(components []daemonapi.Component) {
 	if !c.inContainer() {
 		return
 	}

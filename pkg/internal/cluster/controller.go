@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/artifact"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/imagestore"
-	"github.com/kwokctl/kwokctl/pkg/internal/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/download"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
 )
 
 // identifyController records the version and the kind of the program that the user named for kwok-controller, if any.
@@ -25,9 +25,9 @@ func (c *Cluster) identifyController(ctx context.Context) error {
 		return nil // It has yet to be downloaded.
 	}
 	loader, err := imagestore.Loader(program.Path)
-	var found artifact.Controller
+	var found download.Controller
 	if err == nil {
-		found, err = artifact.IdentifyController(ctx, program.Path, loader...)
+		found, err = download.IdentifyController(ctx, program.Path, loader...)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", config.KwokController, err)

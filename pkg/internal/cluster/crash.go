@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/process"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 const (
@@ -21,14 +21,14 @@ const (
 )
 
 // crashed reports whether a daemon that is gone ended without being stopped.
-func crashed(dir state.Dir) bool {
+func crashed(dir workdir.Dir) bool {
 	_, infoErr := os.Stat(dir.DaemonInfo())
 	_, failureErr := os.Stat(dir.Failure())
 	return infoErr == nil || failureErr == nil
 }
 
 // lastWords says why a daemon is gone. exit is nil where that is not known.
-func lastWords(dir state.Dir, exit error) string {
+func lastWords(dir workdir.Dir, exit error) string {
 	if failure, err := os.ReadFile(dir.Failure()); err == nil {
 		return strings.TrimSpace(string(failure))
 	}
@@ -54,7 +54,7 @@ func lastWords(dir state.Dir, exit error) string {
 	return words
 }
 
-func diskIsFull(dir state.Dir) (free uint64, full bool) {
+func diskIsFull(dir workdir.Dir) (free uint64, full bool) {
 	var disk unix.Statfs_t
 	if unix.Statfs(string(dir), &disk) != nil || disk.Blocks == 0 {
 		return 0, false
@@ -73,12 +73,12 @@ func withoutStacks(log string) []string {
 	return strings.FieldsFunc(log, func(r rune) bool { return r == '\n' })
 }
 
-func newestLog(dir state.Dir) string {
-	newest, written := dir.Log(state.DaemonLog), time.Time{}
+func newestLog(dir workdir.Dir) string {
+	newest, written := dir.Log(workdir.DaemonLog), time.Time{}
 	entries, _ := os.ReadDir(dir.Logs())
 	for _, entry := range entries {
 		info, err := entry.Info()
-		if err == nil && info.Size() > 0 && info.ModTime().After(written) && !strings.HasPrefix(entry.Name(), state.AuditLog) {
+		if err == nil && info.Size() > 0 && info.ModTime().After(written) && !strings.HasPrefix(entry.Name(), workdir.AuditLog) {
 			newest, written = filepath.Join(dir.Logs(), entry.Name()), info.ModTime()
 		}
 	}

@@ -7,15 +7,15 @@ import (
 	"net"
 	"slices"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/container"
-	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
-	"github.com/kwokctl/kwokctl/pkg/internal/pki"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
-	"github.com/kwokctl/kwokctl/pkg/internal/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/container"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
 )
 
 // CreateOptions describe a new cluster.
@@ -41,7 +41,7 @@ func (m *Manager) Create(ctx context.Context, name string, options CreateOptions
 	return m.create(ctx, dir, options)
 }
 
-func (m *Manager) create(ctx context.Context, dir state.Dir, options CreateOptions) error {
+func (m *Manager) create(ctx context.Context, dir workdir.Dir, options CreateOptions) error {
 	limited, cancel := options.limit(ctx)
 	defer cancel()
 	unlock, err := m.lock(limited, dir, dir.CreateAndLock)
@@ -78,10 +78,10 @@ func (m *Manager) create(ctx context.Context, dir state.Dir, options CreateOptio
 }
 
 // build checks all that it can before it writes, and the caller undoes the rest.
-func (m *Manager) build(ctx, limited context.Context, dir state.Dir, options CreateOptions) error {
+func (m *Manager) build(ctx, limited context.Context, dir workdir.Dir, options CreateOptions) error {
 	stored := options.Config.Cluster
 	stored.Status.Version = version.Kwokctl()
-	stored.Status.FormatVersion = state.FormatVersion
+	stored.Status.FormatVersion = workdir.FormatVersion
 	stored.Status.LogLevel = int(m.Console.Level)
 	stored.Status.Kubeconfigs = options.Kubeconfigs
 	stored.Status.AutomaticPort = stored.Options.KubeApiserverPort == 0
@@ -178,7 +178,7 @@ func (c *Cluster) fileSteps() ([]step, error) {
 		}, remark("Generate keys and certificates in "+c.Dir.PKI())),
 	}
 	for _, file := range inputs {
-		steps = append(steps, quick(func() error { return state.WriteFile(file.Path, file.Content) }, writeLine(file.Path, file.Content)))
+		steps = append(steps, quick(func() error { return workdir.WriteFile(file.Path, file.Content) }, writeLine(file.Path, file.Content)))
 	}
 	return append(steps, volumes...), nil
 }

@@ -9,11 +9,11 @@ import (
 	"slices"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
-	"github.com/kwokctl/kwokctl/pkg/internal/pki"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
 )
 
 // DeleteOptions adjust a delete.
@@ -51,7 +51,7 @@ func (m *Manager) Delete(ctx context.Context, name string, options DeleteOptions
 	if err := dir.RequireOwn(); err != nil && !options.Force {
 		return fmt.Errorf("%w; or add --force to delete it anyway", err)
 	}
-	if _, err := dir.Load(); errors.Is(err, state.ErrForeign) {
+	if _, err := dir.Load(); errors.Is(err, workdir.ErrForeign) {
 		return err
 	} else if err != nil && !dir.IsUnfinished() && !options.Force {
 		if errors.Is(err, fs.ErrNotExist) {
@@ -83,12 +83,12 @@ func (m *Manager) DeleteAll(ctx context.Context, options DeleteOptions) error {
 }
 
 // teardown removes the directory last, so that a delete that fails can be repeated.
-func (m *Manager) teardown(dir state.Dir, kubeconfigs []string, force bool) []step {
+func (m *Manager) teardown(dir workdir.Dir, kubeconfigs []string, force bool) []step {
 	return append(m.release(dir, kubeconfigs, force), quick(dir.Remove, ui.Command("rm", "-rf", string(dir))))
 }
 
 // release undoes what a cluster has outside its directory: processes, an image and kubeconfig entries.
-func (m *Manager) release(dir state.Dir, kubeconfigs []string, force bool) []step {
+func (m *Manager) release(dir workdir.Dir, kubeconfigs []string, force bool) []step {
 	stop, removeImage := haltStep(dir), removeImageStep(dir)
 	if !daemonRuns(dir) {
 		stop.title = ""
@@ -105,7 +105,7 @@ func (m *Manager) release(dir state.Dir, kubeconfigs []string, force bool) []ste
 
 // removeContextSteps must succeed for the recorded files, which received the
 // context. The others may merely hold a copy of it.
-func (m *Manager) removeContextSteps(dir state.Dir, recorded, others []string, force bool) []step {
+func (m *Manager) removeContextSteps(dir workdir.Dir, recorded, others []string, force bool) []step {
 	entry := plan.Access(v1alpha1.KwokctlOptions{}, dir, pki.Admin)
 	remove := func(files []string) step {
 		return step{

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/verdict"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
 )
 
 // diagnose prints and returns what `wait` would say, or why the cluster cannot be asked.
@@ -37,9 +37,9 @@ func (c *Cluster) verdictLines(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects, err := verdict.Gather(ctx, client, verdict.Scope{})
+	objects, err := readiness.Gather(ctx, client, readiness.Scope{})
 	if err != nil {
 		return nil, err
 	}
-	return verdict.Judge(objects).Lines(), nil
+	return readiness.Judge(objects).Lines(), nil
 }

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/etcdfile"
-	"github.com/kwokctl/kwokctl/pkg/internal/pki"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/etcdfile"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
 
 // etcdURL asks the daemon, as the port may differ at each start.

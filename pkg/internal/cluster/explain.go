@@ -7,7 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/explain"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/explain"
 )
 
 // ExplainPod says why a pod landed where it did, or nowhere.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
 
 const noAuthorization = "authorization is off: every certificate and token of the cluster has an administrator's rights"

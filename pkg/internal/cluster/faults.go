@@ -10,16 +10,16 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/chaos"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/fault"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/inject"
 )
 
 // SetFault gives the selected objects a fault, and prints their names.
-func (c *Cluster) SetFault(ctx context.Context, selection chaos.Selection, given fault.Fault) error {
+func (c *Cluster) SetFault(ctx context.Context, selection inject.Selection, given fault.Fault) error {
 	if err := c.requireOurSimulator(); err != nil {
 		return fmt.Errorf("nothing would act on a fault: %w", err)
 	}
@@ -27,8 +27,8 @@ func (c *Cluster) SetFault(ctx context.Context, selection chaos.Selection, given
 	if err != nil {
 		return err
 	}
-	made, err := c.changeFaults(ctx, selection, managed, "Set "+string(given.Type)+" on", func(objects []metav1.ObjectMeta) []chaos.Change {
-		return chaos.Set(objects, given)
+	made, err := c.changeFaults(ctx, selection, managed, "Set "+string(given.Type)+" on", func(objects []metav1.ObjectMeta) []inject.Change {
+		return inject.Set(objects, given)
 	})
 	switch {
 	case err != nil || c.manager.DryRun:
@@ -38,7 +38,7 @@ func (c *Cluster) SetFault(ctx context.Context, selection chaos.Selection, given
 	}
 	running := c.Status(ctx).Components
 	isUp := func(name string) bool {
-		return slices.ContainsFunc(running, func(s control.Component) bool { return s.Name == name && s.Running() })
+		return slices.ContainsFunc(running, func(s daemonapi.Component) bool { return s.Name == name && s.Running() })
 	}
 	if !isUp(config.KwokController) {
 		c.manager.Console.Warn(config.KwokController + " is stopped, and acts on the fault once it is started")
@@ -76,7 +76,7 @@ func (c *Cluster) forecast(ctx context.Context, kind fault.Type) error {
 }
 
 // ClearFaults takes faults of one type, or of any if that is empty, from the selected objects.
-func (c *Cluster) ClearFaults(ctx context.Context, selection chaos.Selection, only fault.Type) error {
+func (c *Cluster) ClearFaults(ctx context.Context, selection inject.Selection, only fault.Type) error {
 	managed, err := c.managed(selection.Kind)
 	if err != nil {
 		return err
@@ -85,28 +85,28 @@ func (c *Cluster) ClearFaults(ctx context.Context, selection chaos.Selection, on
 	if selection.Percent == 0 {
 		managed = func(metav1.ObjectMeta) bool { return true }
 	}
-	_, err = c.changeFaults(ctx, selection, managed, "Cleared faults of", func(objects []metav1.ObjectMeta) []chaos.Change {
-		return chaos.Clear(objects, only)
+	_, err = c.changeFaults(ctx, selection, managed, "Cleared faults of", func(objects []metav1.ObjectMeta) []inject.Change {
+		return inject.Clear(objects, only)
 	})
 	return err
 }
 
-func (c *Cluster) managed(kind chaos.Kind) (func(metav1.ObjectMeta) bool, error) {
+func (c *Cluster) managed(kind inject.Kind) (func(metav1.ObjectMeta) bool, error) {
 	if kind.Namespaced {
 		return func(metav1.ObjectMeta) bool { return true }, nil
 	}
 	return plan.ManagedNodes(c.Config)
 }
 
-func (c *Cluster) changeFaults(ctx context.Context, selection chaos.Selection, managed func(metav1.ObjectMeta) bool,
-	outcome string, edit func([]metav1.ObjectMeta) []chaos.Change,
+func (c *Cluster) changeFaults(ctx context.Context, selection inject.Selection, managed func(metav1.ObjectMeta) bool,
+	outcome string, edit func([]metav1.ObjectMeta) []inject.Change,
 ) (int, error) {
 	client, err := c.metadataClient()
 	if err != nil {
 		return 0, err
 	}
 	objects, err := selection.Resolve(ctx, client, managed)
-	if errors.Is(err, chaos.ErrMissing) {
+	if errors.Is(err, inject.ErrMissing) {
 		list := []string{"kubectl", "get", selection.Kind.Name + "s"}
 		if selection.Kind.Namespaced {
 			list = append(list, "-A")
@@ -117,9 +117,9 @@ func (c *Cluster) changeFaults(ctx context.Context, selection chaos.Selection, m
 		return 0, c.explainRefusal(ctx, err)
 	}
 	changes, kind := edit(objects), selection.Kind
-	var made []chaos.Change
+	var made []inject.Change
 	err = c.manager.run(ctx, step{script: annotateLines(kind, changes), do: func(ctx context.Context, _ func(int, int)) (err error) {
-		made, err = chaos.Apply(ctx, client, kind, changes)
+		made, err = inject.Apply(ctx, client, kind, changes)
 		return err
 	}})
 	for _, change := range made {
@@ -133,7 +133,7 @@ func (c *Cluster) changeFaults(ctx context.Context, selection chaos.Selection, m
 	return len(made), err
 }
 
-func annotateLines(kind chaos.Kind, changes []chaos.Change) []string {
+func annotateLines(kind inject.Kind, changes []inject.Change) []string {
 	var lines []string
 	for _, change := range changes {
 		words := []string{"kubectl", "annotate", "--overwrite", kind.Name, change.Object.Name}
@@ -153,12 +153,12 @@ func annotateLines(kind chaos.Kind, changes []chaos.Change) []string {
 }
 
 // Faults lists the faults that have not ended.
-func (c *Cluster) Faults(ctx context.Context) ([]chaos.Active, error) {
+func (c *Cluster) Faults(ctx context.Context) ([]inject.Active, error) {
 	client, err := c.metadataClient()
 	if err != nil {
 		return nil, err
 	}
-	active, warnings, err := chaos.List(ctx, client, time.Now())
+	active, warnings, err := inject.List(ctx, client, time.Now())
 	for _, warning := range warnings {
 		c.manager.Console.Warn(warning)
 	}

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/process"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 // Foreground is Create, but returns only when the cluster has ended. The end
@@ -41,7 +41,7 @@ func (m *Manager) Foreground(ctx context.Context, name string, options CreateOpt
 
 // announceInsecurePort prints the line with which `kubectl proxy` starts. Early images of kwok ended
 // their start with that command, so test libraries wait for the line on the container's stdout.
-func (m *Manager) announceInsecurePort(dir state.Dir) error {
+func (m *Manager) announceInsecurePort(dir workdir.Dir) error {
 	stored, err := dir.Load()
 	if err != nil || !slices.Contains(stored.Options.Components, config.InsecureProxy) {
 		return err
@@ -54,7 +54,7 @@ func (m *Manager) announceInsecurePort(dir state.Dir) error {
 	return err
 }
 
-func (m *Manager) attend(ctx context.Context, dir state.Dir) error {
+func (m *Manager) attend(ctx context.Context, dir workdir.Dir) error {
 	ticker := time.NewTicker(250 * time.Millisecond)
 	defer ticker.Stop()
 	for {
@@ -78,13 +78,13 @@ func (m *Manager) attend(ctx context.Context, dir state.Dir) error {
 
 // hasEnded looks under the directory's lock, because a reset, restore, upgrade
 // or restart holds that while it replaces the daemon.
-func (m *Manager) hasEnded(dir state.Dir) (bool, error) {
+func (m *Manager) hasEnded(dir workdir.Dir) (bool, error) {
 	if daemonRuns(dir) {
 		return false, nil
 	}
 	unlock, err := dir.TryLock()
 	switch {
-	case errors.Is(err, state.ErrLocked):
+	case errors.Is(err, workdir.ErrLocked):
 		return false, nil
 	case errors.Is(err, fs.ErrNotExist):
 		m.Console.Info(fmt.Sprintf("Cluster %q was deleted, or its --ttl has passed", dir.Name()))

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
 // CheckHealth says why a cluster cannot be used, unless every component is Ready.
@@ -22,7 +22,7 @@ func (m *Manager) CheckHealth(ctx context.Context, name string) error {
 		return err
 	}
 	status := c.Status(ctx)
-	if status.State == control.Ready {
+	if status.State == daemonapi.Ready {
 		m.Console.Info(fmt.Sprintf("Cluster %q is ready", name))
 		return nil
 	}
@@ -31,7 +31,7 @@ func (m *Manager) CheckHealth(ctx context.Context, name string) error {
 	}
 	var reasons []string
 	for _, component := range status.Components {
-		if component.Status != control.Ready {
+		if component.Status != daemonapi.Ready {
 			reasons = append(reasons, component.Name+" is "+component.Status)
 		}
 	}

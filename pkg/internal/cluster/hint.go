@@ -1,8 +1,8 @@
 package cluster
 
 import (
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 const (
@@ -14,7 +14,7 @@ const (
 
 // commandLine is what the user would type to act on a cluster. It holds in
 // this shell, and in one that lacks NameVariable.
-func (m *Manager) commandLine(dir state.Dir, words ...string) string {
+func (m *Manager) commandLine(dir workdir.Dir, words ...string) string {
 	line := []string{"kwokctl"}
 	if dir.Name() != DefaultName || dir.Name() != m.ImpliedName {
 		line = append(line, "--name", dir.Name())
@@ -23,7 +23,7 @@ func (m *Manager) commandLine(dir state.Dir, words ...string) string {
 }
 
 // commandFor is commandLine for use inside a sentence.
-func (m *Manager) commandFor(dir state.Dir, words ...string) string {
+func (m *Manager) commandFor(dir workdir.Dir, words ...string) string {
 	return "`" + m.commandLine(dir, words...) + "`"
 }
 

@@ -6,11 +6,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/document"
-	"github.com/kwokctl/kwokctl/pkg/internal/imagestore"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
 )
 
 // inputFiles reads the user's files that components need, and returns the
@@ -60,7 +60,7 @@ func (c *Cluster) renewSchedulerConfig() error {
 	if err != nil {
 		return err
 	}
-	return state.WriteFile(file.Path, file.Content)
+	return workdir.WriteFile(file.Path, file.Content)
 }
 
 func (i input) read() (plan.File, error) {
@@ -76,7 +76,7 @@ func (i input) read() (plan.File, error) {
 }
 
 func readOne(path, kind string) (*unstructured.Unstructured, error) {
-	documents, err := document.ReadPath(path)
+	documents, err := yamldoc.ReadPath(path)
 	if err != nil {
 		return nil, err
 	}

@@ -11,9 +11,9 @@ import (
 
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
-	"github.com/kwokctl/kwokctl/pkg/internal/manifest"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/manifest"
 )
 
 // kwokSteps return what stores the objects of kwok's kinds before the launch, and what creates those
@@ -30,7 +30,7 @@ func (c *Cluster) kwokSteps(loaded *config.Loaded) (store, stages, create []step
 			return nil, nil, nil, err
 		}
 		path := c.Dir.KwokObjects()
-		store = append(store, quick(func() error { return state.WriteFile(path, content) }, writeLine(path, content)))
+		store = append(store, quick(func() error { return workdir.WriteFile(path, content) }, writeLine(path, content)))
 	}
 	for _, object := range created {
 		text, err := marshalAsApplied(object.Object)

@@ -13,21 +13,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/container"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/process"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/container"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 // stopGrace is how long a daemon has to stop its components politely.
 const stopGrace = time.Minute
 
 // launchStep starts the daemon and waits until its components are healthy.
-func (c *Cluster) launchStep(handover *control.Handover) (step, error) {
+func (c *Cluster) launchStep(handover *daemonapi.Handover) (step, error) {
 	// The daemon chooses the ports that are still open; these stand in for them.
 	var samples ports.Reservations
 	defer samples.Release()
@@ -68,7 +68,7 @@ func (c *Cluster) launchStep(handover *control.Handover) (step, error) {
 	}, nil
 }
 
-func describe(planned *plan.Plan, dir state.Dir) []string {
+func describe(planned *plan.Plan, dir workdir.Dir) []string {
 	script := []string{remark("Start the daemon in " + string(dir) + ", which runs:")}
 	for _, file := range planned.Files {
 		script = append(script, remark("Write "+file.Path))
@@ -87,9 +87,9 @@ func describe(planned *plan.Plan, dir state.Dir) []string {
 	return script
 }
 
-func (c *Cluster) launch(ctx context.Context, planned *plan.Plan, handover *control.Handover) error {
+func (c *Cluster) launch(ctx context.Context, planned *plan.Plan, handover *daemonapi.Handover) error {
 	if handover == nil {
-		handover = &control.Handover{}
+		handover = &daemonapi.Handover{}
 		if err := c.clearLogs(); err != nil {
 			return err
 		}
@@ -101,7 +101,7 @@ func (c *Cluster) launch(ctx context.Context, planned *plan.Plan, handover *cont
 	if err := os.MkdirAll(c.Dir.Logs(), 0o700); err != nil {
 		return err
 	}
-	log, err := os.OpenFile(c.Dir.Log(state.DaemonLog), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(c.Dir.Log(workdir.DaemonLog), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (c *Cluster) launch(ctx context.Context, planned *plan.Plan, handover *cont
 	if simulator, _ := planned.Component(config.KwokController); !c.inContainer() {
 		env = append(env, simulator.Env...)
 	}
-	daemon, err := process.Detach(self, []string{"kwokctl", control.DaemonCommand, string(c.Dir), string(argument)}, env, string(c.Dir), log)
+	daemon, err := process.Detach(self, []string{"kwokctl", daemonapi.DaemonCommand, string(c.Dir), string(argument)}, env, string(c.Dir), log)
 	if err != nil {
 		return fmt.Errorf("start the daemon: %w", err)
 	}
@@ -128,7 +128,7 @@ func (c *Cluster) awaitDaemon(ctx context.Context, daemon *process.Detached) err
 	ticker := time.NewTicker(5 * time.Millisecond)
 	defer ticker.Stop()
 	for {
-		if client, err := control.Dial(c.Dir); err == nil && client.WaitReady(ctx) == nil {
+		if client, err := daemonapi.Dial(c.Dir); err == nil && client.WaitReady(ctx) == nil {
 			return nil
 		}
 		select {
@@ -147,7 +147,7 @@ func (c *Cluster) awaitDaemon(ctx context.Context, daemon *process.Detached) err
 
 // stopStarting ends a daemon that may not have taken its lock yet, which is
 // how halt would find it.
-func stopStarting(ctx context.Context, dir state.Dir, daemon *process.Detached) error {
+func stopStarting(ctx context.Context, dir workdir.Dir, daemon *process.Detached) error {
 	for {
 		if err := halt(ctx, dir); err != nil {
 			return err
@@ -176,7 +176,7 @@ func (c *Cluster) clearLogs() error {
 		return nil
 	}
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), state.AuditLog) {
+		if !strings.HasPrefix(entry.Name(), workdir.AuditLog) {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(c.Dir.Logs(), entry.Name())))
 		}
 	}
@@ -184,7 +184,7 @@ func (c *Cluster) clearLogs() error {
 }
 
 // halt ends the daemon and any child or container that outlived it, and forgets a crash.
-func halt(ctx context.Context, dir state.Dir) error {
+func halt(ctx context.Context, dir workdir.Dir) error {
 	if err := process.Terminate(ctx, dir.DaemonLock(), stopGrace); err != nil {
 		return fmt.Errorf("stop the daemon of cluster %q: %w", dir.Name(), err)
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 // Sweep removes the clusters whose owner is gone or whose TTL has passed. A
@@ -24,14 +24,14 @@ func (m *Manager) Sweep(ctx context.Context) {
 	}
 }
 
-func (m *Manager) sweep(ctx context.Context, dir state.Dir) {
+func (m *Manager) sweep(ctx context.Context, dir workdir.Dir) {
 	unlock, err := dir.TryLock()
 	if err != nil {
 		return
 	}
 	defer unlock()
 	reason := dir.Overdue(time.Now())
-	if _, err := dir.Load(); reason == "" || errors.Is(err, state.ErrNewer) || errors.Is(err, state.ErrForeign) {
+	if _, err := dir.Load(); reason == "" || errors.Is(err, workdir.ErrNewer) || errors.Is(err, workdir.ErrForeign) {
 		return
 	}
 	// A daemon that cannot be stopped from here exits when its directory is gone.

@@ -11,15 +11,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 // LogNames are the logs that the cluster keeps.
 func (c *Cluster) LogNames() []string {
-	names := append(slices.Clone(c.Config.Options.Components), state.DaemonLog)
+	names := append(slices.Clone(c.Config.Options.Components), workdir.DaemonLog)
 	if c.Config.Options.KubeAuditPolicy != "" {
-		names = append(names, state.AuditLog)
+		names = append(names, workdir.AuditLog)
 	}
 	return names
 }
@@ -27,7 +27,7 @@ func (c *Cluster) LogNames() []string {
 // Logs copies a log to out. With follow it goes on until ctx ends or the cluster is deleted.
 func (c *Cluster) Logs(ctx context.Context, name string, follow bool, out io.Writer) error {
 	if !slices.Contains(c.LogNames(), name) {
-		if name == state.AuditLog {
+		if name == workdir.AuditLog {
 			return fmt.Errorf("cluster %q keeps no audit log: create it with --kube-audit-policy", c.Dir.Name())
 		}
 		return fmt.Errorf("cluster %q has no component %q; there are logs of %s", c.Dir.Name(), name, strings.Join(c.LogNames(), ", "))

@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/dump"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
-	"github.com/kwokctl/kwokctl/pkg/internal/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
 )
 
 // ExportLogs copies the configuration and every log, without secrets, into parent/NAME, or into
@@ -47,7 +47,7 @@ func (c *Cluster) ExportLogs(ctx context.Context, parent string) error {
 	}
 	for _, name := range c.LogNames() {
 		hide := dump.Mask.Log
-		if name == state.AuditLog {
+		if name == workdir.AuditLog {
 			hide = func(mask dump.Mask, log string) string { return audit(mask, log) }
 		}
 		from, to := c.Dir.Log(name), filepath.Join(components, name+".log")

@@ -12,18 +12,18 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/etcdfile"
-	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
-	"github.com/kwokctl/kwokctl/pkg/internal/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/programs"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
-	"github.com/kwokctl/kwokctl/pkg/internal/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/binaries"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/etcdfile"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 )
 
 // Manager acts on the clusters of one work directory.
 type Manager struct {
-	WorkDir state.WorkDir
+	WorkDir workdir.WorkDir
 	Console *ui.Console
 	// Environ is the environment that daemons start from.
 	Environ []string
@@ -32,14 +32,14 @@ type Manager struct {
 	// Etcd works on the data of stopped clusters.
 	Etcd etcdfile.Editor
 	// EmulationGap tells what needs a real release.
-	EmulationGap programs.EmulationGap
+	EmulationGap binaries.EmulationGap
 	// DryRun prints what would be done, and changes nothing.
 	DryRun bool
 }
 
 // Cluster is a cluster that exists.
 type Cluster struct {
-	Dir    state.Dir
+	Dir    workdir.Dir
 	Config *v1alpha1.KwokctlConfiguration
 
 	manager *Manager
@@ -67,13 +67,13 @@ func (m *Manager) Open(name string) (*Cluster, error) {
 }
 
 // Chooser decides and fetches the programs that options ask for.
-func (m *Manager) Chooser(options v1alpha1.KwokctlOptions, patches []v1alpha1.ComponentPatch) programs.Chooser {
-	return programs.Chooser{
+func (m *Manager) Chooser(options v1alpha1.KwokctlOptions, patches []v1alpha1.ComponentPatch) binaries.Chooser {
+	return binaries.Chooser{
 		Options: options, Patches: patches, EmulationGap: m.EmulationGap, DefaultCache: m.WorkDir.Cache(), Console: m.Console, LookOnly: m.DryRun,
 	}
 }
 
-func (m *Manager) load(dir state.Dir) (*Cluster, error) {
+func (m *Manager) load(dir workdir.Dir) (*Cluster, error) {
 	if !dir.Exists() {
 		return nil, m.missing(dir)
 	}
@@ -84,7 +84,7 @@ func (m *Manager) load(dir state.Dir) (*Cluster, error) {
 	return &Cluster{Dir: dir, Config: stored, manager: m}, nil
 }
 
-func (m *Manager) missing(dir state.Dir) error {
+func (m *Manager) missing(dir workdir.Dir) error {
 	return fmt.Errorf("cluster %q does not exist: create it with %s, or see kwokctl get clusters", dir.Name(), m.commandFor(dir, "create", "cluster"))
 }
 
@@ -116,7 +116,7 @@ func (m *Manager) change(ctx context.Context, name string, action func(*Cluster)
 	return action(cluster)
 }
 
-func (m *Manager) lock(ctx context.Context, dir state.Dir, take func(context.Context, func()) (func(), error)) (func(), error) {
+func (m *Manager) lock(ctx context.Context, dir workdir.Dir, take func(context.Context, func()) (func(), error)) (func(), error) {
 	if m.DryRun {
 		return func() {}, nil
 	}

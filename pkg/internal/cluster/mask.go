@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/dump"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
 )
 
 // mask hides the components' variables and, as far as it can read them, the Secrets.

@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/job"
-	"github.com/kwokctl/kwokctl/pkg/internal/skew"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
 // RunOptions describe a `kwokctl run`.
@@ -90,8 +90,8 @@ func (m *Manager) checkRun(options RunOptions) error {
 	return nil
 }
 
-func (m *Manager) runDirs(options RunOptions) ([]state.Dir, error) {
-	dirs := make([]state.Dir, len(options.Configs))
+func (m *Manager) runDirs(options RunOptions) ([]workdir.Dir, error) {
+	dirs := make([]workdir.Dir, len(options.Configs))
 	for index := range dirs {
 		name := options.Name
 		if name == "" {

@@ -16,10 +16,10 @@ import (
 
 	kwokctlv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/manifest"
-	"github.com/kwokctl/kwokctl/pkg/internal/programs"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/binaries"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/manifest"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
-	"github.com/kwokctl/kwokctl/pkg/internal/skew"
 )
 
 // objectSteps create the rules and fleets of a configuration, and wait until
@@ -152,7 +152,7 @@ func (c *Cluster) checkPinnedFleets(ctx context.Context, target skew.Set, allowS
 	if err != nil {
 		return err
 	}
-	catalog := programs.Catalog()
+	catalog := binaries.Catalog()
 	server, _ := target.Get(skew.KubeApiserver)
 	var problems []error
 	for _, fleet := range fleets.Items {

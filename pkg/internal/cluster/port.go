@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
-	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
 )
 
 // reservePort holds the API server's port for a new cluster, choosing one unless the user did.

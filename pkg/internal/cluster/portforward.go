@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 )
 
 // PortForward passes connections from a loopback port to a component's port, given by name

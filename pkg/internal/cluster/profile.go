@@ -14,8 +14,8 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
 // Profile asks for a pprof profile of a daemon.
@@ -72,7 +72,7 @@ func (c *Cluster) writeProfile(ctx context.Context, profile Profile, out io.Writ
 	} else {
 		data, err = client.CPUProfile(ctx, profile.CPU)
 	}
-	if errors.Is(err, control.ErrUnreachable) {
+	if errors.Is(err, daemonapi.ErrUnreachable) {
 		return fmt.Errorf("%w; if it was stopped meanwhile, start it with %s", err, c.commandFor("start", "cluster"))
 	}
 	if err != nil {
@@ -105,7 +105,7 @@ func replaceOutput(path string, write func(io.Writer) error) error {
 func (c *Cluster) warnOfChildren(ctx context.Context) {
 	var children []string
 	for _, component := range c.Status(ctx).Components {
-		if component.Mode == control.Child {
+		if component.Mode == daemonapi.Child {
 			children = append(children, component.Name)
 		}
 	}

@@ -10,21 +10,21 @@ import (
 	"slices"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/artifact"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/imagestore"
-	"github.com/kwokctl/kwokctl/pkg/internal/programs"
-	"github.com/kwokctl/kwokctl/pkg/internal/skew"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/binaries"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/download"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
-func (c *Cluster) chooser() programs.Chooser {
+func (c *Cluster) chooser() binaries.Chooser {
 	return c.manager.Chooser(c.Config.Options, c.Config.ComponentsPatches)
 }
 
 // Set is what the cluster's control plane runs.
-func (c *Cluster) Set() skew.Set { return programs.SetOf(c.Config.Status.Programs) }
+func (c *Cluster) Set() skew.Set { return binaries.SetOf(c.Config.Status.Programs) }
 
 // program is zero for a component that has none recorded, such as the simulator.
 func (c *Cluster) program(name string) v1alpha1.Program {
@@ -52,7 +52,7 @@ func (c *Cluster) choosePrograms(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.Config.Status.Programs = append(programs.Store(nil, set), own...)
+	c.Config.Status.Programs = append(binaries.Store(nil, set), own...)
 	return c.identifyController(ctx)
 }
 
@@ -74,7 +74,7 @@ func (c *Cluster) renewPrograms(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, program := range append(programs.Store(nil, set), fetched...) {
+	for _, program := range append(binaries.Store(nil, set), fetched...) {
 		if old := c.program(program.Name).Path; imagestore.DirOf(old) != imagestore.DirOf(program.Path) && !c.manager.DryRun {
 			c.manager.Console.Warn(fmt.Sprintf("the image that %s ran has gone from the cache, and its tag now stands for another", program.Name))
 		}
@@ -108,7 +108,7 @@ func sourced(choice skew.Choice) string {
 
 // warnOfSkew names the rules that a component which has changed now breaks, or makes others break.
 func (c *Cluster) warnOfSkew(set skew.Set, changed string) {
-	for _, violation := range skew.Check(programs.Catalog(), set) {
+	for _, violation := range skew.Check(binaries.Catalog(), set) {
 		if violation.Component != skew.Kubectl && (violation.Component == changed || changed == skew.KubeApiserver) {
 			c.manager.Console.Warn(violation.Message)
 		}
@@ -116,7 +116,7 @@ func (c *Cluster) warnOfSkew(set skew.Set, changed string) {
 }
 
 func (c *Cluster) saveSet(ctx context.Context, set skew.Set) error {
-	stored := programs.Store(c.Config.Status.Programs, set)
+	stored := binaries.Store(c.Config.Status.Programs, set)
 	if reflect.DeepEqual(stored, c.Config.Status.Programs) {
 		return nil
 	}
@@ -131,14 +131,14 @@ func (c *Cluster) saveStep() step {
 // reread takes a component's named program and the scheduler's configuration
 // afresh from where the user keeps them, and prints their digests. A fault in
 // either is found while the running component is still untouched.
-func (c *Cluster) reread(ctx context.Context, action control.Action, component string) error {
+func (c *Cluster) reread(ctx context.Context, action daemonapi.Action, component string) error {
 	if c.manager.DryRun {
 		return nil
 	}
 	if err := c.RequireRunning(); err != nil {
 		return err
 	}
-	if action == control.Start && slices.ContainsFunc(c.Status(ctx).Components, func(running control.Component) bool {
+	if action == daemonapi.Start && slices.ContainsFunc(c.Status(ctx).Components, func(running daemonapi.Component) bool {
 		return running.Name == component && running.Running()
 	}) {
 		return nil
@@ -154,7 +154,7 @@ func (c *Cluster) reread(ctx context.Context, action control.Action, component s
 		case err != nil:
 			return err
 		default:
-			if err := state.WriteFile(file.Path, file.Content); err != nil {
+			if err := workdir.WriteFile(file.Path, file.Content); err != nil {
 				return err
 			}
 			files = append(files, input.path)
@@ -164,7 +164,7 @@ func (c *Cluster) reread(ctx context.Context, action control.Action, component s
 		if file == "" {
 			continue
 		}
-		digest, err := artifact.Digest(file)
+		digest, err := download.Digest(file)
 		if err == nil {
 			_, err = fmt.Fprintf(c.manager.Console.Out, "%s  %s\n", digest, file)
 		}
@@ -207,8 +207,8 @@ func (c *Cluster) rereadProgram(ctx context.Context, component string) error {
 }
 
 // describePrograms adds what the stored configuration knows better than a running daemon.
-func (c *Cluster) describePrograms(components []control.Component) {
-	violations := skew.Check(programs.Catalog(), c.Set())
+func (c *Cluster) describePrograms(components []daemonapi.Component) {
+	violations := skew.Check(binaries.Catalog(), c.Set())
 	for index := range components {
 		component := &components[index]
 		if program := c.program(component.Name); program.Name != "" {

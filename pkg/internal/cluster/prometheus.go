@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
 
 func (c *Cluster) warnOfPrometheus() {

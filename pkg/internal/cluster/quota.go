@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/etcdfile"
-	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
-	"github.com/kwokctl/kwokctl/pkg/internal/pki"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/etcdfile"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
 
 // quotaCheckInterval is longer than most starts take, so that they pay nothing for the check.

@@ -8,9 +8,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 const (
@@ -20,12 +20,12 @@ const (
 )
 
 // restartIsDue reports whether the daemon has ended with a fatal error, and nobody has stopped or started the cluster since.
-func restartIsDue(dir state.Dir) bool {
+func restartIsDue(dir workdir.Dir) bool {
 	return dir.HasCrash() && dir.Exists() && crashed(dir) && !daemonRuns(dir)
 }
 
 // Recover restarts a cluster whose daemon has crashed, with the components that ran. Otherwise it does nothing.
-func (m *Manager) Recover(ctx context.Context, dir state.Dir) error {
+func (m *Manager) Recover(ctx context.Context, dir workdir.Dir) error {
 	if !restartIsDue(dir) {
 		return nil
 	}
@@ -42,7 +42,7 @@ func (m *Manager) Recover(ctx context.Context, dir state.Dir) error {
 		}
 		if err := c.restartAfter(ctx, cause); err != nil && ctx.Err() == nil {
 			// The next command reports it.
-			return state.WriteFile(dir.Failure(), fmt.Appendf(nil, "%s\nIt was not restarted: %v\n", cause, err))
+			return workdir.WriteFile(dir.Failure(), fmt.Appendf(nil, "%s\nIt was not restarted: %v\n", cause, err))
 		}
 		return nil
 	})
@@ -53,7 +53,7 @@ func (m *Manager) Recover(ctx context.Context, dir state.Dir) error {
 }
 
 func (c *Cluster) restartAfter(ctx context.Context, cause string) error {
-	var handover control.Handover
+	var handover daemonapi.Handover
 	content, err := os.ReadFile(c.Dir.Handover())
 	if err := errors.Join(err, json.Unmarshal(content, &handover)); err != nil {
 		return fmt.Errorf("read which components ran: %w", err)

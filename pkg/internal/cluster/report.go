@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/dump"
-	"github.com/kwokctl/kwokctl/pkg/internal/report"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
-	"github.com/kwokctl/kwokctl/pkg/internal/webhook"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/daemon/webhook"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/report"
 )
 
 // Report describes the whole of the running cluster.
@@ -48,7 +48,7 @@ func (t *Target) Report(ctx context.Context, namespace string) (*report.Report, 
 	return described, nil
 }
 
-func (c *Cluster) podTimes(ctx context.Context) (control.PodTimes, error) {
+func (c *Cluster) podTimes(ctx context.Context) (daemonapi.PodTimes, error) {
 	client, err := c.daemon(ctx)
 	if err != nil {
 		return nil, err

@@ -9,15 +9,15 @@ import (
 	"slices"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/etcdfile"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/etcdfile"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 // replacement is the new state that a restore or a reset gives a cluster.
 type replacement struct {
-	change state.Change
+	change workdir.Change
 	// data takes the place of etcd's, unless it is nil.
 	data *etcdfile.Restore
 	// load, unless it is nil, then puts objects in through the API.
@@ -37,7 +37,7 @@ func (m *Manager) RestoreSnapshot(ctx context.Context, name string, file Snapsho
 		if err != nil {
 			return err
 		}
-		next.change = state.Restore
+		next.change = workdir.Restore
 		// Without the API server all are down, whether or not the user stopped them.
 		if status := c.Status(limited); !status.isStopped(config.KubeApiserver) {
 			next.stopped = slices.DeleteFunc(c.actors(), func(name string) bool { return !status.isStopped(name) })
@@ -66,7 +66,7 @@ func (m *Manager) Reset(ctx context.Context, name, path string, deadlines Deadli
 			return err
 		}
 		next.initial = path == c.Dir.InitialSnapshot()
-		if next.change = state.Reset; next.data == nil {
+		if next.change = workdir.Reset; next.data == nil {
 			next.data = new(m.Etcd.Empty())
 		}
 		return c.replace(ctx, limited, next, deadlines)
@@ -104,7 +104,7 @@ func (c *Cluster) replace(ctx, limited context.Context, next replacement, deadli
 	if err == nil && !next.initial {
 		err = m.run(ctx, c.unreadObjectsStep())
 	}
-	if err == nil && !wasRunning && next.change == state.Restore {
+	if err == nil && !wasRunning && next.change == workdir.Restore {
 		err = m.run(ctx, haltStep(c.Dir))
 	}
 	if err == nil && undoable {
@@ -113,11 +113,11 @@ func (c *Cluster) replace(ctx, limited context.Context, next replacement, deadli
 	switch {
 	case m.DryRun:
 	case err == nil:
-		m.Console.Info(fmt.Sprintf("Cluster %q is %s", c.Dir.Name(), map[state.Change]string{state.Restore: "restored", state.Reset: "reset"}[next.change]))
+		m.Console.Info(fmt.Sprintf("Cluster %q is %s", c.Dir.Name(), map[workdir.Change]string{workdir.Restore: "restored", workdir.Reset: "reset"}[next.change]))
 	case undoable:
 		err = errors.Join(err, c.rollBack(context.WithoutCancel(ctx), next.change, wasRunning, next.stopped))
 	case wasRunning:
-		err = errors.Join(err, c.relaunch(context.WithoutCancel(ctx), &control.Handover{Stopped: next.stopped}))
+		err = errors.Join(err, c.relaunch(context.WithoutCancel(ctx), &daemonapi.Handover{Stopped: next.stopped}))
 	default:
 		err = errors.Join(err, halt(context.WithoutCancel(ctx), c.Dir))
 	}
@@ -129,7 +129,7 @@ func (c *Cluster) swap(ctx context.Context, next replacement, undoable bool) err
 	m := c.manager
 	if !m.DryRun && !c.daemonRuns() && crashed(c.Dir) {
 		// etcd must take in its log before the backup's revision can be moved. If it no longer starts, this restore is the cure.
-		_ = c.relaunch(ctx, &control.Handover{Stopped: append(c.actors(), config.KubeApiserver)})
+		_ = c.relaunch(ctx, &daemonapi.Handover{Stopped: append(c.actors(), config.KubeApiserver)})
 	}
 	release, err := c.haltKeepingPort(ctx)
 	if err != nil {
@@ -192,7 +192,7 @@ func (c *Cluster) beginSteps(ctx context.Context, held []string) ([]step, error)
 
 // loadingLaunchSteps start all but the held components. With a load, another daemon comes first, which only takes that.
 func (c *Cluster) loadingLaunchSteps(load *loading, empty bool, held []string) ([]step, error) {
-	launch, err := c.launchStep(&control.Handover{Stopped: held})
+	launch, err := c.launchStep(&daemonapi.Handover{Stopped: held})
 	if load == nil || err != nil {
 		return []step{launch}, err
 	}
@@ -208,5 +208,5 @@ func (c *Cluster) actors() []string {
 }
 
 func (s Status) isStopped(component string) bool {
-	return slices.ContainsFunc(s.Components, func(c control.Component) bool { return c.Name == component && c.Status == control.Stopped })
+	return slices.ContainsFunc(s.Components, func(c daemonapi.Component) bool { return c.Name == component && c.Status == daemonapi.Stopped })
 }

@@ -8,14 +8,14 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
-	"github.com/kwokctl/kwokctl/pkg/internal/programs"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/binaries"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
 )
 
 // reuse is a create that finds the cluster there.
-func (m *Manager) reuse(ctx, limited context.Context, dir state.Dir, options CreateOptions) error {
+func (m *Manager) reuse(ctx, limited context.Context, dir workdir.Dir, options CreateOptions) error {
 	if err := dir.RequireOwn(); err != nil {
 		return err
 	}
@@ -30,7 +30,7 @@ func (m *Manager) reuse(ctx, limited context.Context, dir state.Dir, options Cre
 	if err := cluster.requireImages(&options.Config.Cluster); err != nil {
 		return err
 	}
-	ready := cluster.Status(limited).State == control.Ready
+	ready := cluster.Status(limited).State == daemonapi.Ready
 	unapplied := options.Config.Unapplied(*cluster.Config)
 	if ready && options.KubeconfigFlag && !slices.Equal(options.Kubeconfigs, cluster.Config.Status.Kubeconfigs) {
 		unapplied = append(unapplied, "flag --kubeconfig")
@@ -56,7 +56,7 @@ func (m *Manager) reuse(ctx, limited context.Context, dir state.Dir, options Cre
 func (c *Cluster) requireImages(wanted *v1alpha1.KwokctlConfiguration) error {
 	for _, component := range wanted.Options.Components {
 		if image := config.ImageOf(wanted, component); image != "" && image != config.ImageOf(c.Config, component) {
-			return fmt.Errorf("cluster %q exists, and its %s is not from %s: first run %s", c.Dir.Name(), component, programs.Shown(image), c.commandFor("delete", "cluster"))
+			return fmt.Errorf("cluster %q exists, and its %s is not from %s: first run %s", c.Dir.Name(), component, binaries.Shown(image), c.commandFor("delete", "cluster"))
 		}
 	}
 	return nil

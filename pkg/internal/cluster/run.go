@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/job"
-	"github.com/kwokctl/kwokctl/pkg/internal/skew"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
 // lookTimeout bounds a look at a cluster that may have hung, on the way to removing it.
@@ -35,7 +35,7 @@ type trial struct {
 func newRunName() string { return "run-" + strings.ToLower(rand.Text()[:8]) }
 
 // runOnce makes a cluster, runs the job on it and removes it.
-func (m *Manager) runOnce(ctx context.Context, dir state.Dir, loaded *config.Loaded, artifacts string, options RunOptions) (result job.Result) {
+func (m *Manager) runOnce(ctx context.Context, dir workdir.Dir, loaded *config.Loaded, artifacts string, options RunOptions) (result job.Result) {
 	began := time.Now()
 	defer func() { result.Took = time.Since(began) }()
 	ctx, cancel := options.Job.Signals.Context(ctx)
@@ -81,7 +81,7 @@ func (m *Manager) runOnce(ctx context.Context, dir state.Dir, loaded *config.Loa
 	return result
 }
 
-func (t *trial) create(ctx context.Context, m *Manager, dir state.Dir, loaded *config.Loaded) error {
+func (t *trial) create(ctx context.Context, m *Manager, dir workdir.Dir, loaded *config.Loaded) error {
 	if t.artifacts != "" {
 		if err := m.run(ctx, prepareArtifactsStep(t.artifacts)); err != nil {
 			return err
@@ -114,7 +114,7 @@ func (t *trial) salvage(ctx context.Context) error {
 
 // runKubeconfig is the command's to change. It is not directly in the
 // cluster's directory, as a kubeconfig is written under the lock of its own.
-func runKubeconfig(dir state.Dir) string { return dir.Path("run", "kubeconfig") }
+func runKubeconfig(dir workdir.Dir) string { return dir.Path("run", "kubeconfig") }
 
 func (t *trial) toolsDir() string { return t.Dir.Path("run", "bin") }
 

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/livecheck"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/skewcheck"
 )
 
 // Inventory reads the versions in the cluster.
-func (t *Target) Inventory(ctx context.Context) (*livecheck.Inventory, error) {
+func (t *Target) Inventory(ctx context.Context) (*skewcheck.Inventory, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, 2*time.Minute, errors.New("the API server did not answer within 2m"))
 	defer cancel()
-	inventory, err := livecheck.Gather(limited, t.Client, t.Cluster == nil)
+	inventory, err := skewcheck.Gather(limited, t.Client, t.Cluster == nil)
 	if err != nil {
 		return nil, t.Explain(ctx, err)
 	}

@@ -8,11 +8,11 @@ import (
 	"os"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/document"
-	"github.com/kwokctl/kwokctl/pkg/internal/etcdfile"
-	"github.com/kwokctl/kwokctl/pkg/internal/pki"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/etcdfile"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
 
 // The formats of a snapshot.
@@ -48,7 +48,7 @@ func (m *Manager) SaveSnapshot(ctx context.Context, name string, file Snapshot) 
 	if !m.DryRun && c.daemonRuns() && c.Status(ctx).isStopped(config.Etcd) {
 		return fmt.Errorf("etcd is stopped: start it with %s", c.commandFor("start", "cluster"))
 	}
-	if file.Format == "" && document.HasExtension(strings.TrimSuffix(file.Path, ".gz")) {
+	if file.Format == "" && yamldoc.HasExtension(strings.TrimSuffix(file.Path, ".gz")) {
 		m.Console.Warn(file.Path + " gets the etcd format, which is the default; --format k8s gives YAML")
 	}
 	save := c.saveEtcdStep(file.Path)

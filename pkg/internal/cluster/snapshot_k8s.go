@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/snapshot"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/snapshot"
 )
 
 // saveK8s writes the cluster's objects to a new file in the k8s format.
@@ -83,14 +83,14 @@ func (c *Cluster) restoreLaunchSteps(empty bool) ([]step, error) {
 	// A snapshot may hold objects of the simulator's kinds without their definitions, which it installs at its start.
 	installs := empty && slices.Contains(c.actors(), config.KwokController)
 	stopped := slices.DeleteFunc(c.actors(), func(name string) bool { return installs && name == config.KwokController })
-	launch, err := c.launchStep(&control.Handover{Stopped: stopped, RestorePort: c.Config.Options.KubeApiserverPort})
+	launch, err := c.launchStep(&daemonapi.Handover{Stopped: stopped, RestorePort: c.Config.Options.KubeApiserverPort})
 	if err != nil || !installs {
 		return []step{launch}, err
 	}
 	return []step{launch, {script: []string{remark("Ask the daemon to stop " + config.KwokController)}, do: func(ctx context.Context, _ func(int, int)) error {
 		client, err := c.daemon(ctx)
 		if err == nil {
-			_, err = client.Do(ctx, control.Stop, config.KwokController)
+			_, err = client.Do(ctx, daemonapi.Stop, config.KwokController)
 		}
 		return err
 	}}}, nil

@@ -13,11 +13,11 @@ import (
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	kwokctlv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/scale"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/scale"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 	simulatednode "github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
-	"github.com/kwokctl/kwokctl/pkg/internal/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 )
 
 // awaitStage returns once a Stage in the API is in force, so that no later object misses it.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 // Start starts whatever of a cluster is stopped, and returns when it can be used.
@@ -24,7 +24,7 @@ func (c *Cluster) start(ctx, limited context.Context, deadlines Deadlines) error
 	if serves {
 		err = c.manager.run(limited, c.startAllStep("Starting stopped components"))
 		// It may be on its way out, as after a stop that was interrupted.
-		serves = limited.Err() != nil || !errors.Is(err, control.ErrUnreachable) && c.daemonRuns()
+		serves = limited.Err() != nil || !errors.Is(err, daemonapi.ErrUnreachable) && c.daemonRuns()
 	}
 	if !serves {
 		c.WarnIfCrashed()
@@ -58,7 +58,7 @@ func (c *Cluster) startAllStep(title string, except ...string) step {
 }
 
 // relaunch starts a daemon for a cluster that has had one before.
-func (c *Cluster) relaunch(ctx context.Context, handover *control.Handover) error {
+func (c *Cluster) relaunch(ctx context.Context, handover *daemonapi.Handover) error {
 	if err := c.manager.run(ctx, step{do: func(ctx context.Context, _ func(int, int)) error { return halt(ctx, c.Dir) }}); err != nil {
 		return err
 	}
@@ -78,14 +78,14 @@ func (c *Cluster) relaunch(ctx context.Context, handover *control.Handover) erro
 func (m *Manager) Stop(ctx context.Context, name string) error {
 	err := m.change(ctx, name, func(c *Cluster) error { return m.run(ctx, haltStep(c.Dir)) })
 	// A signal needs no knowledge of the format, so the daemon of any later kwokctl can be stopped.
-	if dir, _ := m.WorkDir.Cluster(name); errors.Is(err, state.ErrNewer) && daemonRuns(dir) {
+	if dir, _ := m.WorkDir.Cluster(name); errors.Is(err, workdir.ErrNewer) && daemonRuns(dir) {
 		m.Console.Warn(err.Error())
 		return m.run(ctx, haltStep(dir))
 	}
 	return err
 }
 
-func haltStep(dir state.Dir) step {
+func haltStep(dir workdir.Dir) step {
 	return step{
 		title:  fmt.Sprintf("Stopping cluster %q", dir.Name()),
 		script: []string{remark("Send SIGTERM to the holder of " + dir.DaemonLock() + " and wait for it")},
@@ -94,21 +94,21 @@ func haltStep(dir state.Dir) step {
 }
 
 // Component starts, stops or restarts one component of a running cluster.
-func (m *Manager) Component(ctx context.Context, name string, action control.Action, component string) error {
+func (m *Manager) Component(ctx context.Context, name string, action daemonapi.Action, component string) error {
 	return m.change(ctx, name, func(c *Cluster) error {
 		if err := c.requireComponent(component); err != nil {
 			return err
 		}
-		if action == control.Stop && !c.daemonRuns() {
+		if action == daemonapi.Stop && !c.daemonRuns() {
 			return nil
 		}
-		if action != control.Stop {
+		if action != daemonapi.Stop {
 			if err := c.reread(ctx, action, component); err != nil {
 				return err
 			}
 		}
-		var result control.Result
-		titles := map[control.Action]string{control.Start: "Starting ", control.Stop: "Stopping ", control.Restart: "Restarting "}
+		var result daemonapi.Result
+		titles := map[daemonapi.Action]string{daemonapi.Start: "Starting ", daemonapi.Stop: "Stopping ", daemonapi.Restart: "Restarting "}
 		err := m.run(ctx, step{
 			title:  titles[action] + component,
 			script: []string{remark(fmt.Sprintf("Ask the daemon to %s %s", action, component))},

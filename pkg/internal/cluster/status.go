@@ -11,12 +11,12 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/process"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 // statusTimeout is longer than the daemon gives its health checks.
@@ -34,7 +34,7 @@ type Status struct {
 	// ExpiresAt is when the TTL passes.
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 
-	Components []control.Component `json:"-"`
+	Components []daemonapi.Component `json:"-"`
 }
 
 // The states of a cluster that cannot be inspected.
@@ -73,32 +73,32 @@ func (c *Cluster) Status(ctx context.Context) Status {
 }
 
 func (c *Cluster) health(ctx context.Context) Status {
-	status := Status{Name: c.Dir.Name(), State: control.Stopped, Server: plan.ServerURL(c.Config.Options), Total: len(c.Config.Options.Components)}
+	status := Status{Name: c.Dir.Name(), State: daemonapi.Stopped, Server: plan.ServerURL(c.Config.Options), Total: len(c.Config.Options.Components)}
 	if !c.daemonRuns() {
-		return c.plannedStatus(status, control.Stopped)
+		return c.plannedStatus(status, daemonapi.Stopped)
 	}
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
-	var reported control.Status
+	var reported daemonapi.Status
 	client, err := c.daemon(ctx)
 	if err == nil {
 		reported, err = client.Status(ctx)
 	}
 	if err != nil {
 		status.State, status.Message = StateError, err.Error()
-		return c.plannedStatus(status, control.Unknown)
+		return c.plannedStatus(status, daemonapi.Unknown)
 	}
-	status.State, status.Components, status.Total = control.Ready, reported.Components, len(reported.Components)
+	status.State, status.Components, status.Total = daemonapi.Ready, reported.Components, len(reported.Components)
 	for _, component := range status.Components {
 		if component.Running() {
 			status.Running++
 		}
-		if component.Status != control.Ready {
-			status.State = control.NotReady
+		if component.Status != daemonapi.Ready {
+			status.State = daemonapi.NotReady
 		}
 	}
 	if status.Running == 0 {
-		status.State = control.Stopped
+		status.State = daemonapi.Stopped
 	}
 	return status
 }
@@ -107,7 +107,7 @@ func (c *Cluster) health(ctx context.Context) Status {
 func (s Status) unready() string {
 	var reasons []string
 	for _, component := range s.Components {
-		if component.Status == control.NotReady {
+		if component.Status == daemonapi.NotReady {
 			reasons = append(reasons, component.Name+": "+component.Message)
 		}
 	}
@@ -133,7 +133,7 @@ func (c *Cluster) explainRefusal(ctx context.Context, err error) error {
 		return down
 	}
 	for _, component := range c.Status(ctx).Components {
-		if component.Status == control.Stopped && (component.Name == config.Etcd || component.Name == config.KubeApiserver) {
+		if component.Status == daemonapi.Stopped && (component.Name == config.Etcd || component.Name == config.KubeApiserver) {
 			return fmt.Errorf("%s is stopped: start it with %s", component.Name, c.commandFor("start", "cluster"))
 		}
 	}
@@ -148,7 +148,7 @@ func (c *Cluster) plannedStatus(status Status, componentState string) Status {
 		return status
 	}
 	for _, component := range planned.Components {
-		status.Components = append(status.Components, control.Component{
+		status.Components = append(status.Components, daemonapi.Component{
 			Name: component.Name, Status: componentState, Version: component.Version, Source: component.Source,
 		})
 	}
@@ -159,18 +159,18 @@ func (c *Cluster) daemonRuns() bool { return daemonRuns(c.Dir) }
 
 // daemonRuns is also true when the lock cannot be read, so that the caller
 // goes on to an error that says why.
-func daemonRuns(dir state.Dir) bool {
+func daemonRuns(dir workdir.Dir) bool {
 	_, held, err := process.Holder(dir.DaemonLock())
 	return held || err != nil
 }
 
 // daemon returns a client for a running daemon, waiting if it has only just begun.
-func (c *Cluster) daemon(ctx context.Context) (*control.Client, error) {
+func (c *Cluster) daemon(ctx context.Context) (*daemonapi.Client, error) {
 	for {
 		if err := c.RequireRunning(); err != nil {
 			return nil, err
 		}
-		if client, err := control.Dial(c.Dir); !errors.Is(err, fs.ErrNotExist) {
+		if client, err := daemonapi.Dial(c.Dir); !errors.Is(err, fs.ErrNotExist) {
 			return client, err
 		}
 		if !interrupt.Sleep(ctx, 20*time.Millisecond) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 )
 
 // step is one side effect. All of them pass through Manager.run, which makes

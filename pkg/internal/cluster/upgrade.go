@@ -10,11 +10,11 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/programs"
-	"github.com/kwokctl/kwokctl/pkg/internal/skew"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/binaries"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
 // UpgradeOptions say where a cluster is to go.
@@ -54,11 +54,11 @@ func (m *Manager) Upgrade(ctx context.Context, name string, options UpgradeOptio
 			}
 			return err
 		}
-		if err = m.run(limited, haltStep(c.Dir), c.copyStep(state.Upgrade)); err == nil {
+		if err = m.run(limited, haltStep(c.Dir), c.copyStep(workdir.Upgrade)); err == nil {
 			err = c.walk(ctx, limited, path, asked, options.Deadlines, wasRunning)
 		}
 		if err != nil {
-			return errors.Join(err, c.rollBack(context.WithoutCancel(ctx), state.Upgrade, wasRunning, nil))
+			return errors.Join(err, c.rollBack(context.WithoutCancel(ctx), workdir.Upgrade, wasRunning, nil))
 		}
 		m.Console.Info(fmt.Sprintf("Cluster %q is upgraded", name))
 		return nil
@@ -71,7 +71,7 @@ func (c *Cluster) preflight(ctx context.Context, target skew.Set, allowSkew bool
 	if c.manager.DryRun && !c.daemonRuns() {
 		return nil
 	}
-	if !c.manager.DryRun && c.Status(ctx).State != control.Ready {
+	if !c.manager.DryRun && c.Status(ctx).State != daemonapi.Ready {
 		if err := c.start(ctx, ctx, Deadlines{}); err != nil {
 			// An upgrade is also the way to replace a program that no longer starts.
 			c.manager.Console.Warn("pinned fleets are not checked, as the cluster does not start: " + err.Error())
@@ -90,7 +90,7 @@ func (c *Cluster) withStoredSources(ctx context.Context, asked v1alpha1.KwokctlO
 	asked.KubeBinaryPrefix = cmp.Or(asked.KubeBinaryPrefix, stored.KubeBinaryPrefix)
 	asked.EtcdBinaryPrefix = cmp.Or(asked.EtcdBinaryPrefix, stored.EtcdBinaryPrefix)
 	asked.CacheDir = cmp.Or(asked.CacheDir, stored.CacheDir)
-	for _, dir := range programs.StillThere(ctx, stored.BinaryDirs) {
+	for _, dir := range binaries.StillThere(ctx, stored.BinaryDirs) {
 		if !slices.Contains(asked.BinaryDirs, dir) {
 			asked.BinaryDirs = append(asked.BinaryDirs, dir)
 		}
@@ -112,7 +112,7 @@ func (c *Cluster) upgradePath(ctx context.Context, asked v1alpha1.KwokctlOptions
 	switch renewed, err := chooser.Renew(ctx, current); {
 	case err == nil:
 		current = renewed
-	case ctx.Err() != nil || slices.ContainsFunc(current, programs.IsOfAnotherBuild):
+	case ctx.Err() != nil || slices.ContainsFunc(current, binaries.IsOfAnotherBuild):
 		return nil, err
 	default:
 		// A release that is about to be replaced need not be there any more.
@@ -160,7 +160,7 @@ func (c *Cluster) walk(ctx, limited context.Context, path []skew.Step, asked v1a
 		if err := c.saveSet(limited, step.Set); err != nil {
 			return err
 		}
-		if err := c.relaunch(limited, &control.Handover{Stopped: step.Stopped}); err != nil {
+		if err := c.relaunch(limited, &daemonapi.Handover{Stopped: step.Stopped}); err != nil {
 			return fmt.Errorf("%s: %w", step.Description, err)
 		}
 	}
@@ -168,7 +168,7 @@ func (c *Cluster) walk(ctx, limited context.Context, path []skew.Step, asked v1a
 		return err
 	}
 	c.record(asked)
-	finish := []step{c.saveStep(), c.commitStep(state.Upgrade)}
+	finish := []step{c.saveStep(), c.commitStep(workdir.Upgrade)}
 	if !keepRunning {
 		finish = slices.Insert(finish, 0, haltStep(c.Dir))
 	}

@@ -11,11 +11,11 @@ import (
 	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/container"
-	"github.com/kwokctl/kwokctl/pkg/internal/imagestore"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/container"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
 )
 
 // volumeSteps check the host paths of the components' volumes, and make those that are to be made.

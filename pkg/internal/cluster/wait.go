@@ -15,12 +15,12 @@ import (
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/pager"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/fault"
-	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
-	"github.com/kwokctl/kwokctl/pkg/internal/observed"
-	"github.com/kwokctl/kwokctl/pkg/internal/scale"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/scale"
 )
 
 // Deadlines bound a create or a start. Zero means no bound of the user's.
@@ -70,7 +70,7 @@ func (c *Cluster) waitHealthy(ctx context.Context) error {
 			return err
 		}
 		status := c.Status(ctx)
-		if status.State == control.Ready {
+		if status.State == daemonapi.Ready {
 			return nil
 		}
 		awaited = cmp.Or(status.unready(), awaited)
@@ -173,5 +173,5 @@ func (c *Cluster) staysDown(node *corev1.Node) bool {
 }
 
 func takesPods(node *corev1.Node) bool {
-	return observed.NodeReady(node) && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady })
+	return kubestatus.NodeReady(node) && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady })
 }

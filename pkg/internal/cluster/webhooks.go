@@ -14,10 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/forward"
-	"github.com/kwokctl/kwokctl/pkg/internal/pki"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
-	"github.com/kwokctl/kwokctl/pkg/internal/webhook"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/daemon/webhook"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/forward"
 )
 
 // WebhookCerts writes a serving certificate for a Service into dir, and makes the objects that refer to the Service trust it.

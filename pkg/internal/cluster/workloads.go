@@ -8,14 +8,14 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/verdict"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
 )
 
 // WaitForWorkloads has an error unless the verdict is Ready. The verdict is nil
 // if the cluster could not be read, and in a dry run.
-func (t *Target) WaitForWorkloads(ctx context.Context, scope verdict.Scope, timeout time.Duration) (*verdict.Verdict, error) {
-	var result *verdict.Verdict
+func (t *Target) WaitForWorkloads(ctx context.Context, scope readiness.Scope, timeout time.Duration) (*readiness.Verdict, error) {
+	var result *readiness.Verdict
 	wait := step{script: []string{remark("Wait until the workloads are rolled out and the Jobs are complete")}}
 	if timeout > 0 {
 		wait.title, wait.unit = "Waiting for workloads", "pods"
@@ -25,18 +25,18 @@ func (t *Target) WaitForWorkloads(ctx context.Context, scope verdict.Scope, time
 		if err != nil {
 			return err
 		}
-		reached, err := verdict.Wait(ctx, client, scope, timeout, progress)
+		reached, err := readiness.Wait(ctx, client, scope, timeout, progress)
 		if err != nil {
 			return t.Explain(ctx, err)
 		}
 		result = &reached
-		if reached.State != verdict.Ready {
+		if reached.State != readiness.Ready {
 			result.Notes = append(result.Notes, t.stoppedComponents(ctx)...)
 		}
 		switch {
-		case reached.State == verdict.Ready:
+		case reached.State == readiness.Ready:
 			return nil
-		case reached.State == verdict.Failed:
+		case reached.State == readiness.Failed:
 			return fmt.Errorf("%s has failed, and waiting will not change that: delete it, or leave it out with --selector", reached.Stuck[0])
 		case timeout == 0:
 			return fmt.Errorf("the workloads are not done (%s): remove the causes, or allow time with --timeout", awaited(reached, scope))
@@ -48,15 +48,15 @@ func (t *Target) WaitForWorkloads(ctx context.Context, scope verdict.Scope, time
 }
 
 // verdictClient keeps quiet about deprecated kinds, which the user did not ask to read.
-func (t *Target) verdictClient() (verdict.Client, error) {
+func (t *Target) verdictClient() (readiness.Client, error) {
 	connection := rest.CopyConfig(t.Connection)
 	connection.WarningHandler = rest.NoWarnings{}
 	custom, err := dynamic.NewForConfig(connection)
-	return verdict.Client{Typed: t.Client, Dynamic: custom}, err
+	return readiness.Client{Typed: t.Client, Dynamic: custom}, err
 }
 
 // awaited names what a wait ended on, for whoever sees only the error.
-func awaited(reached verdict.Verdict, scope verdict.Scope) string {
+func awaited(reached readiness.Verdict, scope readiness.Scope) string {
 	switch len(reached.Stuck) {
 	case 0:
 		return fmt.Sprintf("none matches --selector %s", scope.Selector)
@@ -72,7 +72,7 @@ func (t *Target) stoppedComponents(ctx context.Context) (notes []string) {
 		return nil
 	}
 	for _, component := range t.Cluster.Status(ctx).Components {
-		if component.Status == control.Stopped {
+		if component.Status == daemonapi.Stopped {
 			notes = append(notes, fmt.Sprintf("%s is stopped: start it with %s", component.Name, t.Cluster.commandFor("start", "component", component.Name)))
 		}
 	}

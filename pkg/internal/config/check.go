@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/document"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 )
 
 // MaxNodes is the largest number of nodes that a cluster can be created with.
@@ -181,4 +181,4 @@ func isWord(text string) bool {
 }
 
 // nearest returns the known name that is most like name.
-func nearest(name string, known []string) string { return document.Nearest(name, known) }
+func nearest(name string, known []string) string { return yamldoc.Nearest(name, known) }

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/document"
-	"github.com/kwokctl/kwokctl/pkg/internal/skew"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
 // controllerFields are the options of a KwokConfiguration that a cluster keeps and its simulator obeys.
@@ -35,10 +35,10 @@ func (l *loader) namesController() bool {
 }
 
 func kwokFieldsOf(o *v1alpha1.KwokOptions) map[string]reflect.Value {
-	return document.Fields(reflect.ValueOf(o).Elem())
+	return yamldoc.Fields(reflect.ValueOf(o).Elem())
 }
 
-func (l *loader) readController(d document.Document) {
+func (l *loader) readController(d yamldoc.Document) {
 	read := l.mergeController(d)
 	if read.Tracing.Endpoint != "" {
 		l.refuse(d.Source+": tracing.endpoint", "the simulator sends no traces")
@@ -48,7 +48,7 @@ func (l *loader) readController(d document.Document) {
 }
 
 // mergeController lays the options of one KwokConfiguration over those that were read before. It is empty if it is faulty.
-func (l *loader) mergeController(d document.Document) (read v1alpha1.KwokConfiguration) {
+func (l *loader) mergeController(d yamldoc.Document) (read v1alpha1.KwokConfiguration) {
 	if !l.decode(d, &read) {
 		return v1alpha1.KwokConfiguration{}
 	}

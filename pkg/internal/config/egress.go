@@ -9,7 +9,7 @@ import (
 	apiserver "k8s.io/apiserver/pkg/apis/apiserver/v1beta1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/document"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 )
 
 // EgressFlag is the API server's flag that names its proxies.
@@ -78,7 +78,7 @@ func (l *loader) useOwnProxy(origin string) {
 
 func (l *loader) readEgress(path string) (*apiserver.EgressSelectorConfiguration, error) {
 	const kind = "EgressSelectorConfiguration"
-	documents, err := document.ReadPath(path)
+	documents, err := yamldoc.ReadPath(path)
 	if err != nil {
 		return nil, err
 	}

@@ -15,13 +15,13 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/document"
-	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
-	"github.com/kwokctl/kwokctl/pkg/internal/scope"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/scope"
 )
 
 // readEach passes the documents of all files to read, in their order.
-func (l *loader) readEach(read func(document.Document)) {
+func (l *loader) readEach(read func(yamldoc.Document)) {
 	paths := l.sources.Paths
 	if first := l.sources.DefaultFile; first != "" && !slices.Contains(paths, first) {
 		if _, err := os.Stat(first); !errors.Is(err, fs.ErrNotExist) {
@@ -49,14 +49,14 @@ func (l *loader) readEach(read func(document.Document)) {
 	}
 }
 
-func (l *loader) read(path string) ([]document.Document, error) {
+func (l *loader) read(path string) ([]yamldoc.Document, error) {
 	switch {
 	case path == "":
 		return nil, errors.New("flag --config: the path is empty")
 	case path == "-" && l.sources.Stdin == nil:
 		return nil, errors.New("flag --config: there is no standard input to read")
 	case path == "-":
-		return document.Read("standard input", l.sources.Stdin)
+		return yamldoc.Read("standard input", l.sources.Stdin)
 	case strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://"):
 		return nil, fmt.Errorf("flag --config: %s is a URL; download it, or pipe it to --config -", path)
 	}
@@ -64,7 +64,7 @@ func (l *loader) read(path string) ([]document.Document, error) {
 	if err != nil {
 		return nil, fmt.Errorf("flag --config: %w", err)
 	}
-	documents, err := document.ReadPath(expanded)
+	documents, err := yamldoc.ReadPath(expanded)
 	if _, unopened := errors.AsType[*fs.PathError](err); unopened {
 		return nil, fmt.Errorf("read the configuration: %w", err)
 	}
@@ -77,7 +77,7 @@ func kinds() []string {
 	return slices.Concat(own, kwokkind.Names(), slices.Sorted(maps.Keys(objectKinds())))
 }
 
-func (l *loader) readDocument(d document.Document) {
+func (l *loader) readDocument(d yamldoc.Document) {
 	switch kwokKind, isKwoks := kwokkind.Named(d.Kind); {
 	case isKwoks:
 		l.readKwokObject(d, kwokKind)
@@ -104,7 +104,7 @@ func (l *loader) readDocument(d document.Document) {
 }
 
 // decode reports a document's unknown fields and faults, and whether into can be used.
-func (l *loader) decode(d document.Document, into any) bool {
+func (l *loader) decode(d yamldoc.Document, into any) bool {
 	unknown, err := d.Decode(into)
 	for _, field := range unknown {
 		if widens := scope.Of(into).Check(field); widens != nil {
@@ -120,7 +120,7 @@ func (l *loader) decode(d document.Document, into any) bool {
 }
 
 // readConfiguration lays one document over what was read before. Its status is kwokctl's to write, and is dropped.
-func (l *loader) readConfiguration(d document.Document) {
+func (l *loader) readConfiguration(d yamldoc.Document) {
 	var read v1alpha1.KwokctlConfiguration
 	unknown, err := d.Decode(&read)
 	if err != nil {
@@ -158,7 +158,7 @@ func isZeroTime(name string, field reflect.Value) bool {
 	return slices.Contains(heartbeatFields(), name) && reflect.Indirect(field).IsZero()
 }
 
-func (l *loader) reportUnknown(field document.UnknownField) {
+func (l *loader) reportUnknown(field yamldoc.UnknownField) {
 	known := field.Known
 	if field.Parent == "options" {
 		known = slices.Clone(known)

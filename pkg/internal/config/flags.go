@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/document"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 )
 
 const extraArgsFlag = "extra-args"
@@ -105,7 +105,7 @@ func (v *flagValue) Type() string {
 }
 
 func fieldsOf(o *v1alpha1.KwokctlOptions) map[string]reflect.Value {
-	return document.Fields(reflect.ValueOf(o).Elem())
+	return yamldoc.Fields(reflect.ValueOf(o).Elem())
 }
 
 // AnyGiven reports whether the user gave one of the option flags in fs.

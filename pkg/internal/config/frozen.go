@@ -11,7 +11,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/document"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 )
 
 // kwok's `config view`, `config tidy` and stored clusters write out every default, and
@@ -93,7 +93,7 @@ func defaultMinors() map[uint64][]uint64 {
 // writtenOptions are a document's options as texts: one, or the items of a list.
 type writtenOptions map[string][]string
 
-func optionsOf(d document.Document) writtenOptions {
+func optionsOf(d yamldoc.Document) writtenOptions {
 	var parsed struct {
 		Options map[string]json.RawMessage `json:"options"`
 	}
@@ -194,7 +194,7 @@ func (w writtenOptions) unusedImages(frozen []string) []string {
 }
 
 // skippedOptions notes and returns the options of a document that are to have no effect.
-func (l *loader) skippedOptions(d document.Document) []string {
+func (l *loader) skippedOptions(d yamldoc.Document) []string {
 	written := optionsOf(d)
 	frozen := frozenFields(written)
 	skipped := slices.Concat(frozen, written.unusedImages(frozen), meaninglessOptions())

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/imagestore"
-	"github.com/kwokctl/kwokctl/pkg/internal/skew"
-	"github.com/kwokctl/kwokctl/pkg/internal/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
 const imageForms = "; IMAGE#PATH names the program in it"

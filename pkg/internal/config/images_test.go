@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 )
 
 func TestImages(t *testing.T) {

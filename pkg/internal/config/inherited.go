@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/skew"
-	"github.com/kwokctl/kwokctl/pkg/internal/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 )
 
 func TestVersionOfAnEnclosingRun(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/document"
-	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 )
 
 // KwokObject is a Stage, or an object of another of kwok's kinds, from a file.
@@ -22,7 +22,7 @@ type KwokObject struct {
 }
 
 // readKwokObject keeps every object, as kwok does, even if its name is taken.
-func (l *loader) readKwokObject(d document.Document, kind kwokkind.Kind) {
+func (l *loader) readKwokObject(d yamldoc.Document, kind kwokkind.Kind) {
 	object := kind.Empty
 	if !l.decode(d, object) {
 		return

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/document"
-	"github.com/kwokctl/kwokctl/pkg/internal/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
 )
 
 // Sources says where configuration comes from, apart from flags.
@@ -135,7 +135,7 @@ type loader struct {
 	fields   map[string]reflect.Value // those of options, by JSON name
 	problems []error
 	// documents are all that were read, and inDefaultFile those of them that the default file holds.
-	documents, inDefaultFile []document.Document
+	documents, inDefaultFile []yamldoc.Document
 	ignored                  []ignoredField
 	// adopted are the options that a component's own argument has set.
 	adopted []string

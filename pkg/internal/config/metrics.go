@@ -1,8 +1,8 @@
 package config
 
 import (
-	"github.com/kwokctl/kwokctl/pkg/internal/series"
-	"github.com/kwokctl/kwokctl/pkg/internal/usage"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/usage"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/usage/series"
 )
 
 func (l *loader) checkMetrics() {

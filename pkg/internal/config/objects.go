@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	kwokctlv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/document"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 )
 
 // Object is a custom resource of the simulator's, to be created with the cluster.
@@ -36,7 +36,7 @@ func objectKinds() map[string]customResource {
 }
 
 // readObject decodes a document into the empty object. A later one replaces an earlier one of its name.
-func (l *loader) readObject(d document.Document, object customResource) {
+func (l *loader) readObject(d yamldoc.Document, object customResource) {
 	if !l.decode(d, object) {
 		return
 	}

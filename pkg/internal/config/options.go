@@ -1,6 +1,6 @@
 package config
 
-import "github.com/kwokctl/kwokctl/pkg/internal/skew"
+import "github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 
 // option is one setting, under each of its names. Its type is that of its field in v1alpha1.KwokctlOptions.
 type option struct {

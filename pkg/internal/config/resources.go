@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/document"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 )
 
 // Resource is a KwokctlResource from a file.
@@ -17,7 +17,7 @@ type Resource struct {
 }
 
 // readResource lets a later one replace an earlier one of its name.
-func (l *loader) readResource(d document.Document) {
+func (l *loader) readResource(d yamldoc.Document) {
 	resource := Resource{Source: d.Source}
 	if !l.decode(d, &resource.KwokctlResource) {
 		return
@@ -39,7 +39,7 @@ func (l *loader) readResource(d document.Document) {
 func LoadResources(sources Sources) (resources []Resource, warnings []string, err error) {
 	defaults := &loader{Loaded: &Loaded{}, sources: sources}
 	if !slices.Contains(sources.Paths, sources.DefaultFile) {
-		documents, err := document.ReadPath(sources.DefaultFile)
+		documents, err := yamldoc.ReadPath(sources.DefaultFile)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, nil, err
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	kwokctlv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/document"
-	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 )
 
 // Rewritten is configuration as YAML.
@@ -29,14 +29,14 @@ type Rewritten struct {
 func View(sources Sources) (Rewritten, error) {
 	l := merge(sources)
 	// Resolving changes the options in place, so they are taken first.
-	defaulted, err := document.DraftOf(l.merged())
+	defaulted, err := yamldoc.DraftOf(l.merged())
 	loaded, invalid := l.resolve(nil)
 	if err := cmp.Or(invalid, err); err != nil {
 		return Rewritten{}, err
 	}
-	others := slices.DeleteFunc(l.documents, func(d document.Document) bool { return d.Kind == v1alpha1.KwokctlConfigurationKind })
+	others := slices.DeleteFunc(l.documents, func(d yamldoc.Document) bool { return d.Kind == v1alpha1.KwokctlConfigurationKind })
 	drafts := append(mergeConfigurations(draftsOf(others)), defaulted)
-	text, err := document.Render(drafts)
+	text, err := yamldoc.Render(drafts)
 	return Rewritten{text, loaded.Warnings}, err
 }
 
@@ -80,7 +80,7 @@ func (l *loader) merged() v1alpha1.KwokctlConfiguration {
 // It adds no default, and keeps comments and what this release does not know.
 func Tidy(sources Sources) (Rewritten, error) {
 	l := merge(sources)
-	wanted, err := document.DraftOf(l.merged())
+	wanted, err := yamldoc.DraftOf(l.merged())
 	variables, variablesErr := l.variablesDraft()
 	controller := l.controller
 	loaded, invalid := l.resolve(nil)
@@ -91,34 +91,34 @@ func Tidy(sources Sources) (Rewritten, error) {
 	if len(l.inDefaultFile) == 0 {
 		comments, _ = os.ReadFile(sources.DefaultFile) // It has just been read, or does not exist.
 	}
-	drafts := func() []*document.Draft { return append(draftsOf(l.newDocuments()), variables...) }
-	apart, err := document.Render(drafts(), comments)
+	drafts := func() []*yamldoc.Draft { return append(draftsOf(l.newDocuments()), variables...) }
+	apart, err := yamldoc.Render(drafts(), comments)
 	if err != nil {
 		return Rewritten{}, fmt.Errorf("%s: %w", sources.DefaultFile, err)
 	}
 	// One document cannot always say what several do: frozen defaults, for one, are known by their neighbours.
-	if text, err := document.Render(mergeConfigurations(drafts()), comments); err == nil && l.means(text, wanted, controller) {
+	if text, err := yamldoc.Render(mergeConfigurations(drafts()), comments); err == nil && l.means(text, wanted, controller) {
 		return Rewritten{text, loaded.Warnings}, nil
 	}
 	return Rewritten{apart, loaded.Warnings}, nil
 }
 
 // newDocuments leaves out the objects that an earlier tidy has already put into the default file.
-func (l *loader) newDocuments() []document.Document {
+func (l *loader) newDocuments() []yamldoc.Document {
 	stored := map[string]int{}
 	for _, draft := range draftsOf(l.inDefaultFile) {
 		stored[draft.Value()]++
 	}
 	seen := map[string]int{}
-	return slices.DeleteFunc(slices.Clone(l.documents), func(d document.Document) bool {
-		value := draftsOf([]document.Document{d})[0].Value()
+	return slices.DeleteFunc(slices.Clone(l.documents), func(d yamldoc.Document) bool {
+		value := draftsOf([]yamldoc.Document{d})[0].Value()
 		seen[value]++
 		return !isConfiguration(d.Kind) && stored[value] > 0 && seen[value] > stored[value]
 	})
 }
 
 // variablesDraft returns a document of the options that variables set, unless there are none.
-func (l *loader) variablesDraft() ([]*document.Draft, error) {
+func (l *loader) variablesDraft() ([]*yamldoc.Draft, error) {
 	// A struct would leave out a false or a 0 that is to override a file.
 	values := map[string]any{}
 	for _, o := range options() {
@@ -129,14 +129,14 @@ func (l *loader) variablesDraft() ([]*document.Draft, error) {
 	if len(values) == 0 {
 		return nil, nil
 	}
-	draft, err := document.DraftOf(map[string]any{"apiVersion": v1alpha1.APIVersion, "kind": v1alpha1.KwokctlConfigurationKind, "options": values})
-	return []*document.Draft{draft}, err
+	draft, err := yamldoc.DraftOf(map[string]any{"apiVersion": v1alpha1.APIVersion, "kind": v1alpha1.KwokctlConfigurationKind, "options": values})
+	return []*yamldoc.Draft{draft}, err
 }
 
 // means reports whether a text, read alone, gives the wanted configurations.
-func (l *loader) means(text []byte, wanted *document.Draft, controller v1alpha1.KwokOptions) bool {
+func (l *loader) means(text []byte, wanted *yamldoc.Draft, controller v1alpha1.KwokOptions) bool {
 	again := merge(Sources{Paths: []string{"-"}, Stdin: bytes.NewReader(text), Getenv: HomeOnly(l.sources.Getenv)})
-	got, err := document.DraftOf(again.merged())
+	got, err := yamldoc.DraftOf(again.merged())
 	return err == nil && len(again.problems) == 0 && got.Value() == wanted.Value() && reflect.DeepEqual(again.controller, controller)
 }
 
@@ -170,7 +170,7 @@ func Convert(sources Sources, path string, inPlace bool) (Rewritten, error) {
 			return Rewritten{}, fmt.Errorf("%s: the document has no kind, so it is no configuration; add one", d.Source)
 		}
 	}
-	text, err := document.Render(draftsOf(documents))
+	text, err := yamldoc.Render(draftsOf(documents))
 	if err != nil {
 		return Rewritten{}, fmt.Errorf("%s: %w", path, err)
 	}
@@ -178,8 +178,8 @@ func Convert(sources Sources, path string, inPlace bool) (Rewritten, error) {
 }
 
 // draftsOf gives each document of a known kind its apiVersion.
-func draftsOf(documents []document.Document) []*document.Draft {
-	var drafts []*document.Draft
+func draftsOf(documents []yamldoc.Document) []*yamldoc.Draft {
+	var drafts []*yamldoc.Draft
 	for _, d := range documents {
 		draft := d.Draft()
 		switch _, isKwoks := kwokkind.Named(d.Kind); {
@@ -200,9 +200,9 @@ func isConfiguration(kind string) bool {
 }
 
 // mergeConfigurations leaves one draft of each of the two kinds whose documents merge.
-func mergeConfigurations(drafts []*document.Draft) []*document.Draft {
-	first := map[string]*document.Draft{}
-	return slices.DeleteFunc(drafts, func(draft *document.Draft) bool {
+func mergeConfigurations(drafts []*yamldoc.Draft) []*yamldoc.Draft {
+	first := map[string]*yamldoc.Draft{}
+	return slices.DeleteFunc(drafts, func(draft *yamldoc.Draft) bool {
 		earlier := first[draft.Kind]
 		if earlier != nil {
 			earlier.Merge(draft, "components", "componentsPatches")

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/document"
-	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 )
 
 // Standalone is a valid configuration of the program kwok.
@@ -29,7 +29,7 @@ type Standalone struct {
 func LoadStandalone(sources Sources, flags *StandaloneFlags) (*Standalone, error) {
 	l := newLoader(sources)
 	s := &Standalone{}
-	l.readEach(func(d document.Document) { l.readStandaloneDocument(d, s) })
+	l.readEach(func(d yamldoc.Document) { l.readStandaloneDocument(d, s) })
 	for name, source := range l.controllerSources {
 		l.controllerSources[name] = source + ": options." + name
 	}
@@ -55,9 +55,9 @@ func LoadStandalone(sources Sources, flags *StandaloneFlags) (*Standalone, error
 	return s, nil
 }
 
-func (l *loader) readStandaloneDocument(d document.Document, s *Standalone) {
+func (l *loader) readStandaloneDocument(d yamldoc.Document, s *Standalone) {
 	isKwokctls := d.Kind == v1alpha1.KwokctlConfigurationKind || d.Kind == v1alpha1.KwokctlResourceKind
-	isShared := slices.ContainsFunc(l.inDefaultFile, func(other document.Document) bool { return other.Source == d.Source })
+	isShared := slices.ContainsFunc(l.inDefaultFile, func(other yamldoc.Document) bool { return other.Source == d.Source })
 	switch {
 	case d.Kind == v1alpha1.KwokConfigurationKind:
 		read := l.mergeController(d)

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	kwok "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/hostexec"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/hostexec"
 )
 
 // checkStreams checks the objects that serve pods' streams, and makes their paths absolute.

@@ -11,7 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/document"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 )
 
 // valueType is the type of a field, or of what it points to.
@@ -48,7 +48,7 @@ func setText(field reflect.Value, texts ...string) error {
 		return fmt.Errorf("a %s cannot be set from text", field.Type())
 	}
 	if err != nil {
-		return fmt.Errorf("want %s, found %q", document.DescribeType(valueType(field)), text)
+		return fmt.Errorf("want %s, found %q", yamldoc.DescribeType(valueType(field)), text)
 	}
 	if field.Kind() != reflect.Pointer {
 		value = value.Elem()

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/artifact"
-	"github.com/kwokctl/kwokctl/pkg/internal/skew"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/download"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
 func checkVersionOf(component string) func(string) error {
@@ -83,7 +83,7 @@ func (l *loader) warnOfDefaultFile() {
 	file := l.sources.DefaultFile
 	for _, field := range fields {
 		if origin := l.origins[field]; file != "" && strings.HasPrefix(origin, file) {
-			asked := artifact.Redact(strings.Join(textsOf(l.fields[field]), ", "))
+			asked := download.Redact(strings.Join(textsOf(l.fields[field]), ", "))
 			l.warn(origin, fmt.Sprintf("the work directory's own file asks for %s; kubernetes-sigs/kwok shares that file", asked))
 		}
 	}

@@ -6,53 +6,53 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
 // do starts, stops or restarts one component. Those that depend on it run on,
 // as they would in a real cluster.
-func (c *components) do(ctx context.Context, action control.Action, name string) (control.Result, error) {
+func (c *components) do(ctx context.Context, action daemonapi.Action, name string) (daemonapi.Result, error) {
 	c.changing.Lock()
 	defer c.changing.Unlock()
 	defer c.saveHandover()
 	slot := c.find(name)
 	if slot == nil {
-		return control.Result{}, fmt.Errorf("the cluster has no component %q", name)
+		return daemonapi.Result{}, fmt.Errorf("the cluster has no component %q", name)
 	}
-	if action != control.Start && action != control.Stop && action != control.Restart {
-		return control.Result{}, fmt.Errorf("unknown action %q", action)
+	if action != daemonapi.Start && action != daemonapi.Stop && action != daemonapi.Restart {
+		return daemonapi.Result{}, fmt.Errorf("unknown action %q", action)
 	}
-	if missing := c.missingFor(slot); action != control.Stop && missing != "" {
-		return control.Result{}, fmt.Errorf("%s needs %s, which is not running: start that first", name, missing)
+	if missing := c.missingFor(slot); action != daemonapi.Stop && missing != "" {
+		return daemonapi.Result{}, fmt.Errorf("%s needs %s, which is not running: start that first", name, missing)
 	}
-	if action != control.Start {
+	if action != daemonapi.Start {
 		if c.isRunning(name) && slot.ranEmbedded && needsNewDaemon(name) {
-			return control.Result{Handover: c.handover(name, action)}, nil
+			return daemonapi.Result{Handover: c.handover(name, action)}, nil
 		}
 		if err := c.stop(slot); err != nil {
-			return control.Result{}, err
+			return daemonapi.Result{}, err
 		}
 	}
-	slot.want(action != control.Stop)
-	if action == control.Stop {
-		return control.Result{}, nil
+	slot.want(action != daemonapi.Stop)
+	if action == daemonapi.Stop {
+		return daemonapi.Result{}, nil
 	}
 	if err := c.converge(ctx); err != nil {
 		// Left wanted, it would make every later action fail on it again.
 		slot.want(c.isRunning(name))
-		return control.Result{}, err
+		return daemonapi.Result{}, err
 	}
-	return control.Result{}, nil
+	return daemonapi.Result{}, nil
 }
 
 // handover is for stopping embedded etcd or the API server: other components
 // hold pointers into them, so it takes a new daemon.
-func (c *components) handover(name string, action control.Action) *control.Handover {
-	next := &control.Handover{Starts: map[string]int{}}
+func (c *components) handover(name string, action daemonapi.Action) *daemonapi.Handover {
+	next := &daemonapi.Handover{Starts: map[string]int{}}
 	for _, slot := range c.slots {
 		wanted, _, starts := slot.snapshot()
 		next.Starts[slot.Name] = starts
-		if !wanted || (slot.Name == name && action == control.Stop) {
+		if !wanted || (slot.Name == name && action == daemonapi.Stop) {
 			next.Stopped = append(next.Stopped, slot.Name)
 		}
 	}
@@ -60,35 +60,35 @@ func (c *components) handover(name string, action control.Action) *control.Hando
 }
 
 // status runs every health check.
-func (c *components) status(ctx context.Context) control.Status {
+func (c *components) status(ctx context.Context) daemonapi.Status {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	statuses := make([]control.Component, len(c.slots))
+	statuses := make([]daemonapi.Component, len(c.slots))
 	var checks sync.WaitGroup
 	for index, slot := range c.slots {
 		checks.Go(func() { statuses[index] = c.check(ctx, slot) })
 	}
 	checks.Wait()
-	return control.Status{Components: statuses}
+	return daemonapi.Status{Components: statuses}
 }
 
-func (c *components) check(ctx context.Context, slot *slot) control.Component {
+func (c *components) check(ctx context.Context, slot *slot) daemonapi.Component {
 	wanted, running, starts := slot.snapshot()
-	status := control.Component{
+	status := daemonapi.Component{
 		Name: slot.Name, Version: slot.Version, Source: slot.Source,
-		Status: control.NotReady, Restarts: max(starts-1, 0),
+		Status: daemonapi.NotReady, Restarts: max(starts-1, 0),
 	}
 	switch missing := c.missingFor(slot); {
 	case running != nil:
 		if err := running.check(ctx, &status); err != nil {
 			status.Message = err.Error()
 		} else if missing == "" {
-			status.Status = control.Ready
+			status.Status = daemonapi.Ready
 		} else {
 			status.Message = "waiting for " + missing
 		}
 	case !wanted:
-		status.Status = control.Stopped
+		status.Status = daemonapi.Stopped
 	case missing != "":
 		status.Message = "waiting for " + missing
 	default:

@@ -11,10 +11,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/pki"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
 
 // unhealthyLimit is the number of failed checks, one a second, after which a
@@ -68,9 +68,9 @@ func (l *launcher) startChild(ctx context.Context, slot *slot, reason string) (i
 	return &child{supervisor: supervisor, health: check, reason: reason}, nil
 }
 
-func (c *child) check(ctx context.Context, status *control.Component) error {
+func (c *child) check(ctx context.Context, status *daemonapi.Component) error {
 	current := c.supervisor.State()
-	status.Mode, status.PID, status.Message = control.Child, current.PID, c.reason
+	status.Mode, status.PID, status.Message = daemonapi.Child, current.PID, c.reason
 	if !current.Running {
 		return fmt.Errorf("to be restarted: %s", current.LastExit)
 	}

@@ -13,14 +13,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
 
 // instance is a component that has been started, wherever it runs.
 type instance interface {
 	// check runs the health check, and describes the process in status.
-	check(ctx context.Context, status *control.Component) error
+	check(ctx context.Context, status *daemonapi.Component) error
 	// restarts counts the times that it came back by itself.
 	restarts() int
 	// hasFailed reports whether it has ended, and will not come back by itself.
@@ -68,7 +68,7 @@ type components struct {
 	changing sync.Mutex
 }
 
-func newComponents(launcher *launcher, handover control.Handover, logger *slog.Logger) (*components, error) {
+func newComponents(launcher *launcher, handover daemonapi.Handover, logger *slog.Logger) (*components, error) {
 	c := &components{launcher: launcher, logger: logger, crashes: handover.Crashes}
 	for _, component := range launcher.plan.Components {
 		log, err := launcher.openLog(component.Name)

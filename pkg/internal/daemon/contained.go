@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/container"
-	"github.com/kwokctl/kwokctl/pkg/internal/pki"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/process"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/tunnel"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/daemon/tunnel"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/container"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 // RunContained is the daemon inside a container, for which Run stays on the host.
@@ -46,12 +46,12 @@ func RunContained(stopped context.Context, options Options, chosen container.Por
 		err = serve(ctx, fail, options, stored, chosen.Ports)
 	}
 	if err != nil {
-		return errors.Join(err, state.WriteFile(dir.Failure(), []byte(err.Error()+"\n")))
+		return errors.Join(err, workdir.WriteFile(dir.Failure(), []byte(err.Error()+"\n")))
 	}
 	return nil
 }
 
-func openTunnel(ctx context.Context, dir state.Dir, stored *v1alpha1.KwokctlConfiguration, chosen container.Ports) error {
+func openTunnel(ctx context.Context, dir workdir.Dir, stored *v1alpha1.KwokctlConfiguration, chosen container.Ports) error {
 	planned, err := plan.New(stored, dir, chosen.Ports)
 	if err != nil {
 		return err

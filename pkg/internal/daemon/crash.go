@@ -8,13 +8,13 @@ import (
 	"runtime/debug"
 	"sync/atomic"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/process"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 // restartAfterCrash arranges for the cluster to be restarted if this daemon records a crash.
-func restartAfterCrash(dir state.Dir) error {
+func restartAfterCrash(dir workdir.Dir) error {
 	if err := os.RemoveAll(dir.Crash()); err != nil {
 		return err
 	}
@@ -22,7 +22,7 @@ func restartAfterCrash(dir state.Dir) error {
 	if err != nil {
 		return err
 	}
-	err = process.RunAfterExit(dir.Crash(), self, control.RecoverCommand, string(dir))
+	err = process.RunAfterExit(dir.Crash(), self, daemonapi.RecoverCommand, string(dir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // The cluster image has no shell. There, the command in the foreground restarts the cluster.
 	}
@@ -32,7 +32,7 @@ func restartAfterCrash(dir state.Dir) error {
 // crashRecorder writes a fatal error to the cluster's directory, but only between the
 // moment that the cluster is ready and its stop. A failed start is its command's to report.
 type crashRecorder struct {
-	dir  state.Dir
+	dir  workdir.Dir
 	file atomic.Pointer[os.File]
 }
 

@@ -16,18 +16,18 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/gctune"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/container"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/egress"
-	"github.com/kwokctl/kwokctl/pkg/internal/explain"
-	"github.com/kwokctl/kwokctl/pkg/internal/heap"
-	"github.com/kwokctl/kwokctl/pkg/internal/heartbeat"
-	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/process"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/daemon/egress"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/container"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/explain"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/heartbeat"
 )
 
 // Host runs upstream's components inside this process.
@@ -54,9 +54,9 @@ type Host interface {
 
 // Options say which cluster to run. The working directory must be the cluster's.
 type Options struct {
-	Dir      state.Dir
+	Dir      workdir.Dir
 	Host     Host
-	Handover control.Handover
+	Handover daemonapi.Handover
 	// Log receives the daemon's own remarks.
 	Log io.Writer
 }
@@ -96,7 +96,7 @@ func Run(ctx context.Context, options Options) error {
 	case errors.As(err, &abandoned):
 		return errors.Join(err, abandoned.undo(dir, stored))
 	case err != nil:
-		return errors.Join(err, state.WriteFile(dir.Failure(), []byte(err.Error()+"\n")))
+		return errors.Join(err, workdir.WriteFile(dir.Failure(), []byte(err.Error()+"\n")))
 	}
 	return os.RemoveAll(dir.DaemonInfo())
 }
@@ -161,7 +161,7 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 	if err != nil {
 		return err
 	}
-	egressServer, err := egress.Listen(state.EgressSocket, logger, append(routes, launcher.serviceRoute(ctx, standIn))...)
+	egressServer, err := egress.Listen(workdir.EgressSocket, logger, append(routes, launcher.serviceRoute(ctx, standIn))...)
 	if err != nil {
 		return err
 	}
@@ -194,7 +194,7 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 	} else {
 		server.markReady()
 		if planned.FastPaths {
-			go heap.Tend(ctx)
+			go gctune.Tend(ctx)
 		}
 	}
 	<-ctx.Done()
@@ -223,7 +223,7 @@ func writeFiles(files []plan.File) error {
 		if current, err := os.ReadFile(file.Path); err == nil && bytes.Equal(current, file.Content) {
 			continue
 		}
-		if err := state.WriteFile(file.Path, file.Content); err != nil {
+		if err := workdir.WriteFile(file.Path, file.Content); err != nil {
 			return err
 		}
 	}

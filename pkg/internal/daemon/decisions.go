@@ -6,7 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/explain"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/explain"
 )
 
 // recordDecisions opens the store that `explain pod` reads, if the cluster keeps one.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
 // embeddedStopTimeout bounds a polite stop. Nothing is lost by giving up on
@@ -94,8 +94,8 @@ func (e *embedded) checkHealth(ctx context.Context) error {
 	return errors.New("still setting up")
 }
 
-func (e *embedded) check(ctx context.Context, status *control.Component) error {
-	status.Mode, status.PID, status.StartedAt = control.Embedded, os.Getpid(), e.since
+func (e *embedded) check(ctx context.Context, status *daemonapi.Component) error {
+	status.Mode, status.PID, status.StartedAt = daemonapi.Embedded, os.Getpid(), e.since
 	return e.checkHealth(ctx)
 }
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 func TestAnUnwantedAPIServerFinishesStartingBeforeItIsStopped(t *testing.T) {
@@ -15,7 +15,7 @@ func TestAnUnwantedAPIServerFinishesStartingBeforeItIsStopped(t *testing.T) {
 	cancel()
 	var checks atomic.Int32
 	const healthyAt = 20
-	l := &launcher{dir: state.Dir(t.TempDir())}
+	l := &launcher{dir: workdir.Dir(t.TempDir())}
 	_, err := l.startEmbedded(ctx, config.KubeApiserver, func(life context.Context, started func(health)) error {
 		started(func(context.Context) error {
 			if checks.Add(1) < healthyAt {

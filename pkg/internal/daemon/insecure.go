@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/insecure"
+	"github.com/kwokctl/kwokctl/pkg/internal/daemon/insecureproxy"
 )
 
 // startInsecureProxy serves the API with the administrator's rights. It keeps no globals, so it starts any number of times.
@@ -15,6 +15,6 @@ func (l *launcher) startInsecureProxy(ctx context.Context, slot *slot) (instance
 		return nil, err
 	}
 	return l.startEmbedded(ctx, slot.Name, func(ctx context.Context, started func(health)) error {
-		return insecure.Serve(ctx, l.plan.Insecure, server, slot.log, func() { started(func(context.Context) error { return nil }) })
+		return insecureproxy.Serve(ctx, l.plan.Insecure, server, slot.log, func() { started(func(context.Context) error { return nil }) })
 	})
 }

@@ -11,14 +11,14 @@ import (
 	"syscall"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/container"
-	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
-	"github.com/kwokctl/kwokctl/pkg/internal/pki"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/process"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/tunnel"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/daemon/tunnel"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/container"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 )
 
 // errCrashed means that the daemon in the container has ended, and left its own account of why.
@@ -81,12 +81,12 @@ func settingOf(options v1alpha1.KwokctlOptions, address string) string {
 	return "port in that component's ports or arguments"
 }
 
-func explainExit(dir state.Dir, engine container.Engine, exit error, log io.Writer) error {
+func explainExit(dir workdir.Dir, engine container.Engine, exit error, log io.Writer) error {
 	if _, err := os.Stat(dir.Failure()); err == nil {
 		return errCrashed
 	}
 	if _, err := os.Stat(dir.DaemonInfo()); err != nil {
-		return fmt.Errorf("%s could not run container %s (%w):\n%s", engine, container.Name(dir), exit, process.Tail(dir.Log(state.DaemonLog), 10))
+		return fmt.Errorf("%s could not run container %s (%w):\n%s", engine, container.Name(dir), exit, process.Tail(dir.Log(workdir.DaemonLog), 10))
 	}
 	// After any other end, the log that was written last holds the cause, so ours must stay as it is.
 	if status, ok := errors.AsType[*exec.ExitError](exit); ok && status.ExitCode() == killedStatus {

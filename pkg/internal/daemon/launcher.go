@@ -16,15 +16,15 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/explain"
-	"github.com/kwokctl/kwokctl/pkg/internal/hostexec"
-	"github.com/kwokctl/kwokctl/pkg/internal/pki"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/process"
-	"github.com/kwokctl/kwokctl/pkg/internal/scrape"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/explain"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/hostexec"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/scrape"
 )
 
 const (
@@ -37,7 +37,7 @@ const (
 
 // launcher knows the ways to start a component.
 type launcher struct {
-	dir   state.Dir
+	dir   workdir.Dir
 	plan  *plan.Plan
 	ports plan.Ports
 	host  Host

@@ -6,7 +6,7 @@ import (
 	"net/http"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
 func (c *components) serveListeners(w http.ResponseWriter, r *http.Request) {
@@ -18,7 +18,7 @@ func (c *components) serveListeners(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(listeners)
 }
 
-func (c *components) listeners(name string) (control.Listeners, error) {
+func (c *components) listeners(name string) (daemonapi.Listeners, error) {
 	if !c.isRunning(name) {
 		return nil, fmt.Errorf("%s is not running: start it with `start component %[1]s`", name)
 	}

@@ -7,7 +7,7 @@ import (
 	"runtime/pprof"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 )
 
 // serveCPUProfile stops sampling when the caller leaves, so that the next one need not wait.

@@ -7,9 +7,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
 // restartDelay keeps a component that fails again and again from using a whole core.
@@ -49,7 +49,7 @@ func (c *components) restartFailed(ctx context.Context, name string, cause error
 
 // saveHandover keeps what the next daemon needs if this one crashes. The caller holds c.changing.
 func (c *components) saveHandover() {
-	next := c.handover("", control.Restart)
+	next := c.handover("", daemonapi.Restart)
 	next.Crashes = c.crashes
 	content, err := json.Marshal(next)
 	if err == nil {

@@ -12,12 +12,12 @@ import (
 	"k8s.io/client-go/util/cert"
 	"k8s.io/utils/clock"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/egress"
-	"github.com/kwokctl/kwokctl/pkg/internal/kubelet"
-	"github.com/kwokctl/kwokctl/pkg/internal/metricsapi"
-	"github.com/kwokctl/kwokctl/pkg/internal/pki"
-	"github.com/kwokctl/kwokctl/pkg/internal/scrape"
-	"github.com/kwokctl/kwokctl/pkg/internal/usage"
+	"github.com/kwokctl/kwokctl/pkg/internal/daemon/egress"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/usage"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/metricsapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/scrape"
 )
 
 // routes are what the daemon answers in place of the cluster's network. They

@@ -11,11 +11,11 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
-	"github.com/kwokctl/kwokctl/pkg/internal/pki"
-	"github.com/kwokctl/kwokctl/pkg/internal/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
-	"github.com/kwokctl/kwokctl/pkg/internal/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 // server answers the command line.
@@ -26,7 +26,7 @@ type server struct {
 
 // listen serves the control API and publishes its address. Actions run under
 // ctx and not their request's, so a caller that leaves breaks none off halfway.
-func listen(ctx context.Context, dir state.Dir, address string, components *components, logger *slog.Logger) (*server, error) {
+func listen(ctx context.Context, dir workdir.Dir, address string, components *components, logger *slog.Logger) (*server, error) {
 	tlsConfig, err := pki.Dir(dir.PKI()).MutualTLS(pki.Internal, pki.InternalCA)
 	if err != nil {
 		return nil, err
@@ -42,32 +42,32 @@ func listen(ctx context.Context, dir state.Dir, address string, components *comp
 	}
 	routes.Handle("/", components.launcher.controllerRoutes())
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok") })
-	routes.HandleFunc("GET "+control.StatusRoute, func(w http.ResponseWriter, r *http.Request) {
+	routes.HandleFunc("GET "+daemonapi.StatusRoute, func(w http.ResponseWriter, r *http.Request) {
 		status := components.status(r.Context())
 		if ctx.Err() != nil {
 			markStopping(status.Components)
 		}
 		_ = json.NewEncoder(w).Encode(status)
 	})
-	routes.HandleFunc("GET "+control.PodTimesRoute, func(w http.ResponseWriter, _ *http.Request) {
+	routes.HandleFunc("GET "+daemonapi.PodTimesRoute, func(w http.ResponseWriter, _ *http.Request) {
 		_ = json.NewEncoder(w).Encode(components.podTimes())
 	})
-	routes.HandleFunc("GET "+control.CPUProfileRoute, serveCPUProfile)
-	routes.HandleFunc("GET "+control.HeapProfileRoute, serveHeapProfile)
-	routes.HandleFunc("GET "+control.ListenersRoute+"{name}", components.serveListeners)
-	routes.HandleFunc("GET "+control.ReadyRoute, s.whenReady(func(*http.Request) (control.Result, error) {
-		return control.Result{}, nil
+	routes.HandleFunc("GET "+daemonapi.CPUProfileRoute, serveCPUProfile)
+	routes.HandleFunc("GET "+daemonapi.HeapProfileRoute, serveHeapProfile)
+	routes.HandleFunc("GET "+daemonapi.ListenersRoute+"{name}", components.serveListeners)
+	routes.HandleFunc("GET "+daemonapi.ReadyRoute, s.whenReady(func(*http.Request) (daemonapi.Result, error) {
+		return daemonapi.Result{}, nil
 	}))
-	routes.HandleFunc("POST "+control.StartRoute, s.whenReady(func(r *http.Request) (control.Result, error) {
+	routes.HandleFunc("POST "+daemonapi.StartRoute, s.whenReady(func(r *http.Request) (daemonapi.Result, error) {
 		err := components.startAll(ctx, r.URL.Query()["except"])
 		if ctx.Err() != nil {
 			// The caller hears what it would a moment later.
 			panic(http.ErrAbortHandler)
 		}
-		return control.Result{}, err
+		return daemonapi.Result{}, err
 	}))
-	routes.HandleFunc("POST "+control.ComponentRoute+"{name}/{action}", s.whenReady(func(r *http.Request) (control.Result, error) {
-		return components.do(ctx, control.Action(r.PathValue("action")), r.PathValue("name"))
+	routes.HandleFunc("POST "+daemonapi.ComponentRoute+"{name}/{action}", s.whenReady(func(r *http.Request) (daemonapi.Result, error) {
+		return components.do(ctx, daemonapi.Action(r.PathValue("action")), r.PathValue("name"))
 	}))
 	go func() { _ = s.http.Serve(listener) }()
 
@@ -75,16 +75,16 @@ func listen(ctx context.Context, dir state.Dir, address string, components *comp
 	if err != nil {
 		return nil, err
 	}
-	info, err := json.Marshal(control.Info{Address: net.JoinHostPort(ports.DialHost(host), port), Version: version.Kwokctl(), Etcd: components.launcher.plan.EtcdURL})
+	info, err := json.Marshal(daemonapi.Info{Address: net.JoinHostPort(ports.DialHost(host), port), Version: version.Kwokctl(), Etcd: components.launcher.plan.EtcdURL})
 	if err != nil {
 		return nil, err
 	}
-	return s, state.WriteFile(dir.DaemonInfo(), info)
+	return s, workdir.WriteFile(dir.DaemonInfo(), info)
 }
 
 // whenReady holds a request back until the daemon's start has succeeded. If
 // the start fails, the connection ends with the daemon.
-func (s *server) whenReady(handle func(*http.Request) (control.Result, error)) http.HandlerFunc {
+func (s *server) whenReady(handle func(*http.Request) (daemonapi.Result, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		select {
 		case <-s.ready:
@@ -101,10 +101,10 @@ func (s *server) whenReady(handle func(*http.Request) (control.Result, error)) h
 }
 
 // markStopping keeps a daemon on its way out from passing for a ready one.
-func markStopping(components []control.Component) {
+func markStopping(components []daemonapi.Component) {
 	for index := range components {
-		if component := &components[index]; component.Status == control.Ready {
-			component.Status, component.Message = control.NotReady, "the daemon is stopping"
+		if component := &components[index]; component.Status == daemonapi.Ready {
+			component.Status, component.Message = daemonapi.NotReady, "the daemon is stopping"
 		}
 	}
 }

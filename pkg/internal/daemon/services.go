@@ -11,10 +11,10 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/egress"
-	"github.com/kwokctl/kwokctl/pkg/internal/forward"
-	"github.com/kwokctl/kwokctl/pkg/internal/pki"
-	"github.com/kwokctl/kwokctl/pkg/internal/webhook"
+	"github.com/kwokctl/kwokctl/pkg/internal/daemon/egress"
+	"github.com/kwokctl/kwokctl/pkg/internal/daemon/webhook"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/forward"
 )
 
 // serviceRoute forwards, skips or refuses the calls to users' Services.

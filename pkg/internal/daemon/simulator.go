@@ -8,7 +8,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/control"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
 )
 
@@ -53,13 +53,13 @@ func (l *launcher) startSimulator(ctx context.Context, slot *slot) (instance, er
 	return &syncer{embedded: running, simulator: nodes}, nil
 }
 
-func (s *syncer) check(ctx context.Context, status *control.Component) error {
+func (s *syncer) check(ctx context.Context, status *daemonapi.Component) error {
 	progress := s.simulator.Status()
 	status.Nodes, status.LastSync = &progress.Nodes, progress.LastSync
 	return s.embedded.check(ctx, status)
 }
 
-func (c *components) podTimes() control.PodTimes {
+func (c *components) podTimes() daemonapi.PodTimes {
 	for _, slot := range c.slots {
 		_, running, _ := slot.snapshot()
 		if s, ok := running.(*syncer); ok {

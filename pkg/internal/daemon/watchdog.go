@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/kubeconfig"
-	"github.com/kwokctl/kwokctl/pkg/internal/pki"
-	"github.com/kwokctl/kwokctl/pkg/internal/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/state"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
 )
 
 var errVanished = errors.New("the cluster's directory is gone")
@@ -27,14 +27,14 @@ type abandonedError struct {
 func (e *abandonedError) Error() string { return "removing the cluster: " + e.reason }
 
 // undo does what that command would have done, had it been able to.
-func (e *abandonedError) undo(dir state.Dir, stored *v1alpha1.KwokctlConfiguration) error {
+func (e *abandonedError) undo(dir workdir.Dir, stored *v1alpha1.KwokctlConfiguration) error {
 	defer e.unlock()
 	entry := plan.Access(stored.Options, dir, pki.Admin)
 	return errors.Join(kubeconfig.Remove(context.Background(), stored.Status.Kubeconfigs, entry), dir.Remove())
 }
 
 // watchDirectory ends a daemon that no command could find or would ever stop.
-func watchDirectory(ctx context.Context, dir state.Dir, restoring bool, fail func(error)) {
+func watchDirectory(ctx context.Context, dir workdir.Dir, restoring bool, fail func(error)) {
 	// Stat, and never open: closing the file would drop our lock on it.
 	ours, err := os.Stat(dir.DaemonLock())
 	if err != nil {

@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/process"
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 )
 
 // The times between SIGTERM and SIGKILL.

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 )
 
 // patience bounds every wait. Only a test that fails waits this long.

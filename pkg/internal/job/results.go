@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 )
 
 // Result is how the command did on one cluster.

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
 )
 
 // terminal does a shell's job control for the command. That starts in the

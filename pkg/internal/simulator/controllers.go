@@ -17,22 +17,22 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/acceptance"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/device"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/fleet"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/lease"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/loadbalancer"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/device"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/fleet"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/lease"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podclock"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podrule"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/reference"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podrule"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podtimes"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/reference"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/volume"
-	"github.com/kwokctl/kwokctl/pkg/internal/stage"
 )
 
 // controllers are the running parts of a Simulator.
@@ -53,7 +53,7 @@ type controllers struct {
 
 	podRules   *podrule.Controller
 	references *reference.Checker
-	clock      *podclock.Clock
+	clock      *podtimes.Clock
 
 	fleets  *fleet.Controller
 	devices *device.Controller
@@ -101,7 +101,7 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 	}
 
 	podInformer := options.Tuning.podInformer(watching)
-	clock := podclock.New(podclock.Capacity, time.Now)
+	clock := podtimes.New(podtimes.Capacity, time.Now)
 	if _, err := podInformer.AddTypedEventHandler(clock.Handler()); err != nil {
 		return nil, fmt.Errorf("time pods: %w", err)
 	}

@@ -13,10 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/heartbeat"
-	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/disregard"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/disregard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/heartbeat"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 )
 

@@ -6,8 +6,8 @@ import (
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 )
 

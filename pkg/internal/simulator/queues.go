@@ -1,6 +1,6 @@
 package simulator
 
-import "github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
+import "github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 
 // Queues tells how the work queues stand, by name. It is empty until Run has made them.
 func (s *Simulator) Queues() map[string]workloop.Progress {

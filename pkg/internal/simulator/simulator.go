@@ -24,7 +24,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podclock"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podtimes"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 )
 
@@ -154,7 +154,7 @@ func (s *Simulator) Status() Status {
 }
 
 // PodTimes tells when the pods made since Run began were seen created, scheduled and ready.
-func (s *Simulator) PodTimes() []podclock.Times {
+func (s *Simulator) PodTimes() []podtimes.Times {
 	if controllers := s.controllers.Load(); controllers != nil {
 		return controllers.clock.Times()
 	}

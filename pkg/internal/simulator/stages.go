@@ -2,7 +2,7 @@ package simulator
 
 import (
 	"github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 )
 
 func TestConditionIsWrittenOnce(t *testing.T) {

@@ -25,7 +25,7 @@ import (
 	"github.com/kwokctl/kwokctl/kustomize"
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
 
 // conditionType names the condition that tells an ingress of ours from one that someone else wrote.

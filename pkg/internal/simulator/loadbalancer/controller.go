@@ -13,8 +13,8 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
 
 // Controller keeps the ingress of every LoadBalancer Service that names no class.

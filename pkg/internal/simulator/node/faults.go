@@ -7,8 +7,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/fault"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 )
 
 // rebootTime is how long a reboot takes unless it is given an end.

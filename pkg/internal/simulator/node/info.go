@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/fault"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 )
 
 // Info is what the rest of the simulator knows of a managed node. The zero

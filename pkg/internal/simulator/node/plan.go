@@ -12,8 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/fault"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 )
 

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 )
 
 func TestNodeWaitsForTheControllerManagersRange(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 )
 
 // enter gives a node to the leader until it has its address and pod ranges, so

@@ -5,7 +5,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	k8slabels "k8s.io/apimachinery/pkg/labels"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/disregard"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/disregard"
 )
 
 // Scope says which nodes are managed: those that meet all of its parts. The zero value holds every node.

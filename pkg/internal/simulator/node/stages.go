@@ -9,9 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/rule"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
 
 // author says who writes the status of a node that has no fault.

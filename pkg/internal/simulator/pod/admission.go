@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 )
 
 // rooms knows what the unfinished pods of each node take. It is fed in the

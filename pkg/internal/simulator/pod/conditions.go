@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/observed"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 )
 
 // verdict is a condition without its type and times. Reasons and messages are the kubelet's.
@@ -18,7 +18,7 @@ type verdict struct {
 
 // setConditions derives the conditions that a kubelet owns from the rest of the status.
 func (m *machine) setConditions() {
-	over, problem := observed.Finished(m.status.Phase), m.world.sandbox.problem.message
+	over, problem := kubestatus.Finished(m.status.Phase), m.world.sandbox.problem.message
 	sandbox := verdict{holds: true}
 	if over || problem != "" {
 		sandbox = verdict{reason: "PodSandboxNotReady", message: problem}

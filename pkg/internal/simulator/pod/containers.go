@@ -6,8 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/observed"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
 )
 
 // The reasons for which a container waits.
@@ -158,7 +158,7 @@ func (m *machine) runContainers() {
 	if phase := m.phase(); phase != corev1.PodPending {
 		m.status.Phase = phase
 	}
-	if observed.Finished(m.status.Phase) {
+	if kubestatus.Finished(m.status.Phase) {
 		m.stopAll(ending{})
 	}
 }

@@ -11,14 +11,14 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/disregard"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/events"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/disregard"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/events"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
 
 const (

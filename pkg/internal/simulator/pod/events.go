@@ -5,7 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/events"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/events"
 )
 
 // event is about a pod or, with a field path, one of its containers.

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 )
 
 // faults are those of one pod at one time.

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
 )
 
 var (

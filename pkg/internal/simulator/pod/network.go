@@ -7,9 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
 )
 
 // trackAddresses keeps the ledger equal to what the API shows, for pods on any

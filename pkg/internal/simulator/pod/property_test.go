@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/observed"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 )
@@ -100,7 +100,7 @@ func TestNoHistoryMovesAPodBackwardsOrOntoAnothersAddress(t *testing.T) {
 func regress(pod *corev1.Pod, was *corev1.PodStatus) string {
 	is := &pod.Status
 	switch {
-	case observed.Finished(was.Phase) && is.Phase != was.Phase, was.Phase == corev1.PodRunning && is.Phase == corev1.PodPending:
+	case kubestatus.Finished(was.Phase) && is.Phase != was.Phase, was.Phase == corev1.PodRunning && is.Phase == corev1.PodPending:
 		return "phase"
 	case was.PodIP != "" && is.PodIP != was.PodIP:
 		return "address"
@@ -115,7 +115,7 @@ func regress(pod *corev1.Pod, was *corev1.PodStatus) string {
 			case !c.listed() || later.spec.Name != c.Name:
 			case later.RestartCount < c.RestartCount, c.hasRun() && !later.hasRun():
 				return "history of " + c.Name
-			case later.running() && observed.Finished(is.Phase), later.running() && is.PodIP == "":
+			case later.running() && kubestatus.Finished(is.Phase), later.running() && is.PodIP == "":
 				return c.Name + " runs outside its pod"
 			case c.hasRun() && later.ContainerID != c.ContainerID && later.RestartCount == c.RestartCount:
 				return c.Name + " restarted uncounted"

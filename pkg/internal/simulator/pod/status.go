@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/fault"
-	"github.com/kwokctl/kwokctl/pkg/internal/observed"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
 )
 
 // cause is a kubelet's reason and message for a refusal. The zero value is none.
@@ -104,7 +104,7 @@ func stepAt(pod *corev1.Pod, world world, now time.Time) step {
 	}
 	m.setConditions()
 	m.status.ObservedGeneration = pod.Generation
-	if observed.Finished(m.status.Phase) {
+	if kubestatus.Finished(m.status.Phase) {
 		m.wake = time.Time{}
 	}
 	return m.step
@@ -188,7 +188,7 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
-func finished(pod *corev1.Pod) bool { return observed.Finished(pod.Status.Phase) }
+func finished(pod *corev1.Pod) bool { return kubestatus.Finished(pod.Status.Phase) }
 
 // admitted is true once a kubelet has taken pod up.
 func admitted(pod *corev1.Pod) bool {

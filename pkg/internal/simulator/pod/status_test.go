@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
 )
 
 const (

@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/observed"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/behavior"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
 )
 
 func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
@@ -85,7 +85,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 
 	step := next(pod, w, time.Now())
 	// A pod that is still shutting down must not turn Ready on a node that is not.
-	if host.Ready || pod.DeletionTimestamp == nil || observed.Finished(step.status.Phase) {
+	if host.Ready || pod.DeletionTimestamp == nil || kubestatus.Finished(step.status.Phase) {
 		if pod, err = c.write(ctx, pod, step); err != nil {
 			return 0, err
 		}

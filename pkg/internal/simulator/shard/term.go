@@ -18,7 +18,7 @@ import (
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/interrupt"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 )
 
 // term is the life of one Lease. All but its channels belong to the goroutine of Serve.

@@ -22,12 +22,12 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/disregard"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/events"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/disregard"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/events"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
-	"github.com/kwokctl/kwokctl/pkg/internal/stage"
 )
 
 // Settings say where stages come from, and what they replace.

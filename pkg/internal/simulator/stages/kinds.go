@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
-	"github.com/kwokctl/kwokctl/pkg/internal/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 )
 
 // kindWorkers play the objects of one kind.

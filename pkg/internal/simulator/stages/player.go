@@ -18,9 +18,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/disregard"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
-	"github.com/kwokctl/kwokctl/pkg/internal/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/disregard"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 )
 
 // The reasons of the warning events about an object's stages.

@@ -21,10 +21,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/inprocess"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/disregard"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
-	"github.com/kwokctl/kwokctl/pkg/internal/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/inprocess"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/disregard"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 )
 
 const (

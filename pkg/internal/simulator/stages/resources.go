@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
 )
 
 // lookAgain is how often the server is asked for a kind that it does not serve.

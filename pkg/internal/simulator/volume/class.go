@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/workloop"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 )
 
 // ClassName is that of the default class. Of defaults made in the same second

@@ -1,0 +1,116 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+)
+
+// evidenceLines is how much of a child's output an error quotes.
+const evidenceLines = 10
+
+// startReady makes the first launch and waits until the child is healthy.
+func startReady(ctx context.Context, spec Spec) (*child, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if spec.PIDFile != "" {
+		if err := Reap(spec.PIDFile); err != nil {
+			return nil, err
+		}
+	}
+	c, err := launch(spec)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.awaitReady(ctx); err != nil {
+		// An exited child's last words may be under way; a live one's farewell is no evidence.
+		exited := c.hasExited()
+		evidence := c.evidence()
+		stopErr := c.stop()
+		if exited {
+			evidence = c.evidence()
+		}
+		return nil, errors.Join(fmt.Errorf("%w%s", err, evidence), stopErr)
+	}
+	return c, nil
+}
+
+// awaitReady waits for health, the child's exit, the deadline or the end of ctx.
+func (c *child) awaitReady(ctx context.Context) error {
+	waiting, cancel := context.WithTimeout(ctx, c.spec.StartTimeout)
+	defer cancel()
+	defer context.AfterFunc(c.life, cancel)()
+
+	unhealthy := c.check(waiting)
+	for unhealthy != nil && interrupt.Sleep(waiting, readyInterval) {
+		// A check that was cut short says less than the one before it.
+		if err := c.check(waiting); err == nil || waiting.Err() == nil {
+			unhealthy = err
+		}
+	}
+	switch {
+	case c.hasExited():
+		return fmt.Errorf("exited before ready (%s)", c.status)
+	case unhealthy == nil:
+		return nil
+	case ctx.Err() != nil:
+		return fmt.Errorf("interrupted before ready: %w", ctx.Err())
+	default:
+		return fmt.Errorf("not ready after %s: %w", c.spec.StartTimeout, unhealthy)
+	}
+}
+
+// watch returns why the child needs replacing, or nil when ctx ends.
+func (c *child) watch(ctx context.Context) error {
+	watching, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.life, cancel)()
+
+	if c.spec.UnhealthyLimit <= 0 {
+		<-watching.Done()
+	}
+	// Until its first good check, a restarted child has its RestartTimeout.
+	limit := c.spec.UnhealthyLimit
+	if !c.wasHealthy {
+		limit = max(limit, int(c.spec.RestartTimeout/c.spec.checkInterval))
+	}
+	for failed := 0; interrupt.Sleep(watching, c.spec.checkInterval); {
+		err := c.check(watching)
+		if err == nil {
+			failed, limit = 0, c.spec.UnhealthyLimit
+		} else if failed++; failed >= limit && watching.Err() == nil {
+			return fmt.Errorf("failed %d health checks in a row: %w", failed, err)
+		}
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return errors.New(c.status)
+}
+
+func (c *child) check(ctx context.Context) error {
+	if c.spec.Health == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	err := c.spec.Health(ctx)
+	c.wasHealthy = c.wasHealthy || err == nil
+	return err
+}
+
+// evidence is the end of an error: where the log is, and this launch's last lines.
+func (c *child) evidence() string {
+	var text string
+	if c.spec.LogPath != "" {
+		text = ", see " + c.spec.LogPath
+	}
+	if lines := c.output.tail(evidenceLines); lines != "" {
+		text += "\n  " + strings.ReplaceAll(lines, "\n", "\n  ")
+	}
+	return text
+}

@@ -1,0 +1,55 @@
+package kwok
+
+import (
+	"net/http"
+	"runtime"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/usage"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/metricsapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/scrape"
+)
+
+// routes leave health and metrics open, as in kwok. All that reads a file or runs a program is behind the gate.
+func (p *program) routes(connection *rest.Config, options simulator.Options, front *server, health health, registry *prometheus.Registry) (http.Handler, error) {
+	own, shared := p.settings.Options, p.settings.Simulation
+	cluster, err := kubelet.NewCluster(connection, options)
+	if err != nil {
+		return nil, err
+	}
+	targets, err := p.forwardPolicy(options)
+	if err != nil {
+		return nil, err
+	}
+	connect := func() (*kubelet.Cluster, error) { return cluster, nil }
+	meter := usage.NewMeter(options.Kwok, clock.RealClock{}, p.logger)
+	debugging := ptr.Deref(own.EnableDebuggingHandlers, true)
+	if own.EnableContentionProfiling {
+		runtime.SetBlockProfileRate(1)
+	}
+	streams := kubelet.NewHandler(connect, kubelet.Options{SimulateLogs: *shared.SimulateLogs, Programs: &front.programs, Targets: targets, RefusesStreams: !debugging})
+	scrapes := scrape.Server{Connect: connect, Meter: meter, Plain: true, Profiling: debugging && ptr.Deref(own.EnableProfilingHandler, true)}
+
+	routes := http.NewServeMux()
+	open := scrapes.Before(front.gate.asKubelet(streams))
+	routes.Handle("/", open)
+	routes.Handle("/debug/pprof/", front.gate.asKubelet(open))
+	routes.Handle("/healthz", answer(health.live))
+	routes.Handle("/livez", answer(health.live))
+	routes.Handle("/readyz", answer(health.ready))
+	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	if *shared.SimulateMetrics {
+		api := front.gate.forAggregator(metricsapi.NewHandler(connect, meter))
+		for _, path := range []string{"/apis", "/apis/", "/openapi/"} {
+			routes.Handle(path, api)
+		}
+	}
+	return routes, nil
+}

@@ -1,0 +1,103 @@
+package kwok
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/soheilhy/cmux"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/cert"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/hostexec"
+)
+
+// greetingTimeout bounds the wait for a client's first bytes, and then for its request's header.
+const greetingTimeout = 10 * time.Second
+
+// server answers HTTP and HTTPS on one port, as kwok's does: probes use the first, and the API server the second.
+type server struct {
+	listener net.Listener
+	pair     tls.Certificate
+	gate     *gate
+	programs hostexec.Runner
+	logger   *slog.Logger
+}
+
+// listen returns nil if nothing is to be served.
+func (p *program) listen(client kubernetes.Interface) (*server, error) {
+	own := p.settings.Options
+	address := own.ServerAddress
+	if address == "" && own.NodePort == 0 {
+		return nil, nil
+	} else if address == "" {
+		address = ":" + strconv.Itoa(int(own.NodePort))
+	}
+	s := &server{logger: p.logger}
+	var err error
+	if s.pair, err = servingPair(own.TLSCertFile, own.TLSPrivateKeyFile); err != nil {
+		return nil, err
+	}
+	if s.gate, err = newGate(client, p.clientCAFile); err != nil {
+		return nil, err
+	}
+	s.listener, err = net.Listen("tcp", address)
+	if ip := p.getenv("POD_IP"); err != nil && ip != "" && ip == p.getenv("HOST_IP") {
+		// On the host's network the port may be the real kubelet's.
+		p.logger.Warn("Nothing is served", "err", err)
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("%w; choose another --server-address or --node-port", err)
+	}
+	p.logger.Info("Listening", "address", s.listener.Addr())
+	return s, nil
+}
+
+func servingPair(certFile, keyFile string) (tls.Certificate, error) {
+	if certFile != "" {
+		pair, err := tls.LoadX509KeyPair(certFile, keyFile)
+		if err != nil {
+			return pair, fmt.Errorf("read --tls-cert-file and --tls-private-key-file: %w", err)
+		}
+		return pair, nil
+	}
+	certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey("kwok-controller", nil, nil)
+	if err != nil {
+		return tls.Certificate{}, fmt.Errorf("make the server's certificate: %w", err)
+	}
+	return tls.X509KeyPair(certPEM, keyPEM)
+}
+
+// serve returns once ctx has ended, and with it the programs of all streams.
+func (s *server) serve(ctx context.Context, routes http.Handler) error {
+	split := cmux.New(s.listener)
+	split.SetReadTimeout(greetingTimeout)
+	// The gate verifies a client's certificate, as its authorities depend on the route.
+	secure := tls.NewListener(split.Match(cmux.TLS()), &tls.Config{Certificates: []tls.Certificate{s.pair}, ClientAuth: tls.RequestClientCert})
+	plain := split.Match(cmux.Any())
+	web := &http.Server{
+		Handler: routes, ReadHeaderTimeout: greetingTimeout, IdleTimeout: 2 * time.Minute,
+		BaseContext: func(net.Listener) context.Context { return ctx },
+		ErrorLog:    slog.NewLogLogger(s.logger.Handler(), slog.LevelDebug),
+	}
+	ended := make(chan error, 3)
+	go func() { ended <- web.Serve(secure) }()
+	go func() { ended <- web.Serve(plain) }()
+	go func() { ended <- split.Serve() }()
+	select {
+	case err := <-ended:
+		return fmt.Errorf("serve on %s: %w", s.listener.Addr(), err)
+	case <-ctx.Done():
+	}
+	split.Close()
+	_ = web.Close()
+	s.programs.Wait()
+	return nil
+}
+
+func (s *server) close() { _ = s.listener.Close() }

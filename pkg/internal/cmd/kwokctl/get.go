@@ -1,0 +1,167 @@
+package kwokctl
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/apimachinery/pkg/util/validation"
+	clientcmdlatest "k8s.io/client-go/tools/clientcmd/api/latest"
+	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+)
+
+func (a *app) getClusters() *cobra.Command {
+	command := &cobra.Command{Use: "clusters", Short: "List clusters, running or not", Args: noArgs}
+	output := addOutputFlag(command, "name", "wide", "json", "yaml")
+	// Scripts read this with stderr mixed in, so it has no remark of any kind.
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if output.value == "name" {
+			dirs, err := a.manager.WorkDir.Clusters()
+			for _, dir := range dirs {
+				err = errors.Join(err, a.println(dir.Name()))
+			}
+			return err
+		}
+		statuses, err := a.manager.List(command.Context())
+		switch {
+		case err != nil:
+			return err
+		case output.value != "wide":
+			return ui.Encode(a.Out, output.value, statuses)
+		case len(statuses) == 0:
+			return nil
+		}
+		rows := [][]string{{"NAME", "READY", "STATUS"}}
+		for _, status := range statuses {
+			state := status.State
+			if status.Message != "" {
+				state += ":" + status.Message
+			}
+			rows = append(rows, []string{status.Name, fmt.Sprintf("%d/%d", status.Running, status.Total), state})
+		}
+		return ui.Table(a.Out, rows)
+	}
+	return command
+}
+
+func (a *app) getComponents() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "components",
+		Short:   "List a cluster's components",
+		Long:    "List a cluster's components. Ready means that a health check has just passed.",
+		Example: "  kwokctl get components -o wide",
+		Args:    noArgs,
+	}
+	output := addOutputFlag(command, "name", "wide", "json", "yaml")
+	command.RunE = a.withCluster(func(command *cobra.Command, c *cluster.Cluster, _ []string) error {
+		c.WarnIfCrashed()
+		if output.value == "name" {
+			return a.println(strings.Join(c.Config.Options.Components, "\n"))
+		}
+		status := c.Status(command.Context())
+		var err error
+		if output.value == "wide" {
+			err = ui.Table(a.Out, componentRows(status.Components, time.Now()))
+		} else {
+			err = ui.Encode(a.Out, output.value, status.Components)
+		}
+		if status.Message != "" {
+			return errors.Join(err, errors.New(status.Message))
+		}
+		return err
+	})
+	return command
+}
+
+func componentRows(components []daemonapi.Component, now time.Time) [][]string {
+	since := func(then time.Time) string {
+		if then.IsZero() {
+			return "-"
+		}
+		return duration.HumanDuration(now.Sub(then))
+	}
+	rows := [][]string{{"NAME", "STATUS", "VERSION", "SOURCE", "RESTARTS", "AGE", "DETAIL"}}
+	for _, c := range components {
+		var details []string
+		if c.Mode == daemonapi.Child && c.Running() {
+			details = append(details, fmt.Sprintf("child (pid %d)", c.PID))
+		} else if c.Mode != "" {
+			details = append(details, c.Mode)
+		}
+		if c.Nodes != nil {
+			details = append(details, fmt.Sprintf("manages %s, last synced %s ago", ui.Count(*c.Nodes, "node"), since(c.LastSync)))
+		}
+		if c.Message != "" {
+			details = append(details, c.Message)
+		}
+		if c.OutOfPolicy != "" {
+			details = append(details, "OUT OF POLICY: "+c.OutOfPolicy)
+		}
+		if len(details) == 0 {
+			details = []string{"-"}
+		}
+		rows = append(rows, []string{c.Name, c.Status, cmp.Or(c.Version, "unknown"), c.Source, strconv.Itoa(c.Restarts), since(c.StartedAt), strings.Join(details, "; ")})
+	}
+	return rows
+}
+
+func (a *app) getKubeconfig() *cobra.Command {
+	var (
+		options cluster.KubeconfigOptions
+		account string
+	)
+	command := &cobra.Command{
+		Use:   "kubeconfig",
+		Short: "Print a kubeconfig that needs no other file",
+		Example: `  kwokctl get kubeconfig > kubeconfig.yaml
+  kwokctl get kubeconfig --user alice --group developers
+  kwokctl get kubeconfig --service-account operators/manager
+  kwokctl get kubeconfig --host host.docker.internal`,
+		Args: noArgs,
+	}
+	flags := command.Flags()
+	flags.StringVar(&options.Host, "host", "", "Host, or host and port, by which to reach the API server (default: where it listens)")
+	flags.BoolVar(&options.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false, "Do not check the server's certificate")
+	flags.StringVar(&options.User, "user", pki.AdminUser, "User to sign a client certificate for")
+	flags.StringSliceVar(&options.Groups, "group", []string{pki.AdminGroup}, "Groups of that user")
+	flags.StringVar(&account, "service-account", "", "ServiceAccount, as `NAMESPACE/NAME`, whose token to use in place of a certificate")
+	output := addOutputFlag(command, "yaml", "json")
+	command.RunE = a.withCluster(func(command *cobra.Command, c *cluster.Cluster, _ []string) error {
+		if options.User == "" {
+			return errors.New("--user cannot be empty")
+		}
+		if flags.Changed("service-account") {
+			if flags.Changed("user") || flags.Changed("group") {
+				return errors.New("--service-account contradicts --user and --group, as an account has its own name and groups: leave them out")
+			}
+			namespace, name, _ := strings.Cut(account, "/")
+			if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
+				return fmt.Errorf("--service-account %q is not NAMESPACE/NAME: give it as in operators/manager", account)
+			}
+			options.ServiceAccount = types.NamespacedName{Namespace: namespace, Name: name}
+		} else {
+			c.WarnIfCrashed() // A token needs a running cluster, so there it is an error.
+		}
+		file, err := c.Kubeconfig(command.Context(), options)
+		if err != nil {
+			return err
+		}
+		versioned, err := clientcmdlatest.Scheme.ConvertToVersion(file, clientcmdv1.SchemeGroupVersion)
+		if err != nil {
+			return err
+		}
+		return ui.Encode(a.Out, output.value, versioned)
+	})
+	return command
+}

@@ -1,0 +1,129 @@
+package kwokctl
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
+)
+
+func (a *app) createCluster() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "cluster",
+		Short: "Create a cluster, and return when it can be used",
+		Long: "Create a cluster, make it the current context, and return when it can be used.\n" +
+			"A create that fails or is interrupted leaves nothing behind. A cluster that exists is only started.",
+		Example: `  kwokctl create cluster --nodes 3
+  kwokctl create cluster --name ci --kubeconfig ./kubeconfig --kube-scheduler-config scheduler.yaml
+  kwokctl create cluster --extra-args kube-apiserver=event-ttl=10m --dry-run`,
+		Args:        noArgs,
+		Annotations: map[string]string{loadsConfig: ""},
+	}
+	optionFlags := config.AddFlags(command.Flags())
+	kubeconfigs := a.addKubeconfigFlag(command, "Kubeconfig that receives the context; empty for none (default $KUBECONFIG, else ~/.kube/config)")
+	deadlines := addDeadlineFlags(command)
+	foreground := command.Flags().Bool("foreground", false, "Stay until the cluster ends, and stop it on Ctrl-C or SIGTERM")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		loaded, err := a.loadConfig(optionFlags)
+		if err != nil {
+			return err
+		}
+		files, err := kubeconfigs()
+		if err != nil {
+			return err
+		}
+		create := a.manager.Create
+		if *foreground {
+			create = a.manager.Foreground
+		}
+		return create(command.Context(), a.name, cluster.CreateOptions{
+			Config: loaded, Kubeconfigs: files, KubeconfigFlag: command.Flags().Changed("kubeconfig"), Deadlines: *deadlines,
+		})
+	}
+	return command
+}
+
+func (a *app) deleteCluster() *cobra.Command {
+	var (
+		options cluster.DeleteOptions
+		all     bool
+	)
+	command := &cobra.Command{
+		Use:     "cluster",
+		Short:   "Delete a cluster with its processes, files and context",
+		Example: "  kwokctl delete cluster --name ci\n  kwokctl delete cluster --all",
+		Args:    noArgs,
+	}
+	kubeconfigs := a.addKubeconfigFlag(command, "Kubeconfig to clean, beside the one that received the context (default $KUBECONFIG, else ~/.kube/config)")
+	command.Flags().BoolVar(&all, "all", false, "Delete every cluster")
+	command.Flags().BoolVar(&options.Force, "force", false, "Go on when the cluster cannot be read or stopped, or its context cannot be removed")
+	command.RunE = func(command *cobra.Command, _ []string) (err error) {
+		if options.Kubeconfigs, err = kubeconfigs(); err != nil {
+			return err
+		}
+		if !all {
+			return a.manager.Delete(command.Context(), a.name, options)
+		}
+		if command.Flags().Changed("name") {
+			return errAllAndName
+		}
+		return a.manager.DeleteAll(command.Context(), options)
+	}
+	return command
+}
+
+func (a *app) startCluster() *cobra.Command {
+	command := &cobra.Command{Use: "cluster", Short: "Start a stopped cluster, and return when it can be used", Args: noArgs}
+	deadlines := addDeadlineFlags(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		return a.manager.Start(command.Context(), a.name, *deadlines)
+	}
+	return command
+}
+
+func (a *app) stopCluster() *cobra.Command {
+	return &cobra.Command{
+		Use:   "cluster",
+		Short: "Stop a cluster and keep its data",
+		Args:  noArgs,
+		RunE:  func(command *cobra.Command, _ []string) error { return a.manager.Stop(command.Context(), a.name) },
+	}
+}
+
+func (a *app) component(action daemonapi.Action, short string) *cobra.Command {
+	return &cobra.Command{
+		Use:               "component NAME",
+		Short:             short,
+		Example:           "  kwokctl " + string(action) + " component kube-scheduler",
+		Args:              argsBetween(1, 1),
+		ValidArgsFunction: a.completeFromCluster(func(c *cluster.Cluster) []string { return c.Config.Options.Components }),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.manager.Component(command.Context(), a.name, action, args[0])
+		},
+	}
+}
+
+// addKubeconfigFlag returns a function that gives the user's kubeconfig files.
+func (a *app) addKubeconfigFlag(command *cobra.Command, usage string) func() ([]string, error) {
+	value := command.Flags().String("kubeconfig", "", usage)
+	return func() ([]string, error) {
+		return kubeconfig.Files(*value, command.Flags().Changed("kubeconfig"), a.getenv)
+	}
+}
+
+func addDeadlineFlags(command *cobra.Command) *cluster.Deadlines {
+	deadlines := &cluster.Deadlines{}
+	command.Flags().DurationVar(&deadlines.Timeout, "timeout", 0, "Give up after this long, not counting --wait")
+	command.Flags().DurationVar(&deadlines.Wait, "wait", 0, "Give up if health checks and nodes are not ready this long after the start; they are always waited for")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if deadlines.Timeout < 0 || deadlines.Wait < 0 {
+			return errors.New("--timeout and --wait cannot be negative")
+		}
+		return nil
+	}
+	return deadlines
+}

@@ -1,0 +1,109 @@
+package kwokctl
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/job"
+)
+
+// passesExitCode marks the command whose own failures must differ from those of the user's program.
+const passesExitCode = "passes-exit-code"
+
+// ExitCode is the process's exit code for an error of Execute.
+func ExitCode(err error) int {
+	if coded, ok := errors.AsType[*job.Error](err); ok {
+		return coded.Code
+	}
+	return 1
+}
+
+func withExitCode(command *cobra.Command, err error) error {
+	if _, passes := command.Annotations[passesExitCode]; passes && err != nil {
+		return &job.Error{Code: job.Code(err), Cause: err}
+	}
+	return err
+}
+
+func (a *app) run() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "run [flags] -- COMMAND [ARGUMENT...]",
+		Short: "Run a command on a cluster that lasts as long as it does",
+		Long: "Create a cluster, run a command with KUBECONFIG set to a private file, and remove the cluster, even if kwokctl is killed.\n" +
+			"The command's streams and exit code pass through. A failure of kwokctl's own exits with 125.",
+		Example: `  kwokctl run --nodes 3 -- go test ./e2e
+  kwokctl run --nodes 3 --apply deploy/ --artifacts out -- kwokctl wait
+  kwokctl run --kube-version 1.35 --kube-version 1.37 --junit results.xml -- ./test.sh
+  kwokctl run --apply crds/ --with ./operator -- go test ./e2e`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("there is no command to run: give it after --, as in `kwokctl run -- kubectl get nodes`")
+			}
+			return nil
+		},
+		Annotations: map[string]string{loadsConfig: "", passesExitCode: ""},
+	}
+	var options cluster.RunOptions
+	flags := command.Flags()
+	// What follows the command's name is the command's.
+	flags.SetInterspersed(false)
+	optionFlags := config.AddFlags(flags)
+	flags.Lookup(config.KubeVersionFlag).Usage += "; repeat it to run the command once for each"
+	deadlines := addDeadlineFlags(command)
+	flags.Lookup("timeout").Usage = "Give up creating the cluster after this long, not counting --wait; the command has no limit"
+	flags.StringVar(&options.Artifacts, "artifacts", "", "Save the report, logs, events and objects in this `directory` before the cluster is removed")
+	flags.StringVar(&options.JUnit, "junit", "", "Write the results to this `file` as JUnit XML")
+	flags.BoolVar(&options.KeepOnFailure, "keep-on-failure", false, "Keep the cluster if the command fails, and print how to reach it")
+	flags.StringArrayVar(&options.Job.With, "with", nil, "Shell `command` that runs beside the command, and is then ended with SIGTERM; repeatable")
+	command.RunE = func(command *cobra.Command, args []string) (err error) {
+		if slices.ContainsFunc(options.Job.With, func(line string) bool { return strings.TrimSpace(line) == "" }) {
+			return errors.New("--with is empty: give a shell command")
+		}
+		if options.Configs, err = a.loadConfigs(optionFlags); err != nil {
+			return err
+		}
+		if command.Flags().Changed("name") {
+			options.Name = a.name
+		}
+		options.Deadlines, options.Summary = *deadlines, a.getenv("GITHUB_STEP_SUMMARY")
+		options.Job.Command, options.Job.Console, options.Job.Signals = args, a.console, job.CatchSignals()
+		return a.manager.Run(command.Context(), options)
+	}
+	return command
+}
+
+// loadConfigs is loadConfig for each --kube-version.
+func (a *app) loadConfigs(flags *config.Flags) ([]*config.Loaded, error) {
+	var (
+		configs []*config.Loaded
+		piped   bytes.Buffer
+	)
+	for index, one := range flags.ForEachVersion() {
+		sources := a.configSources()
+		// Standard input can be read only once.
+		if sources.Stdin = bytes.NewReader(piped.Bytes()); index == 0 {
+			sources.Stdin = io.TeeReader(a.In, &piped)
+		}
+		loaded, err := config.Load(sources, one)
+		if err != nil {
+			return nil, err
+		}
+		version := loaded.Cluster.Options.KubeVersion
+		if slices.ContainsFunc(configs, func(other *config.Loaded) bool { return other.Cluster.Options.KubeVersion == version }) {
+			return nil, fmt.Errorf("--kube-version %q is given twice: remove one", version)
+		}
+		configs = append(configs, loaded)
+	}
+	for _, warning := range configs[0].Warnings {
+		a.console.Warn(warning)
+	}
+	return configs, nil
+}

@@ -1,0 +1,53 @@
+package kwokctl
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+)
+
+func (a *app) configSources() config.Sources {
+	getenv, runVersion := config.SplitRunVersion(a.getenv)
+	return config.Sources{
+		DefaultFile: a.manager.WorkDir.ConfigFile(),
+		Paths:       a.configs,
+		Stdin:       a.In,
+		Getenv:      getenv,
+		RunVersion:  runVersion,
+		Strict:      a.validate.value == "strict",
+	}
+}
+
+// loadConfig reads the default file, --config, the environment and the given option flags.
+func (a *app) loadConfig(flags *config.Flags) (*config.Loaded, error) {
+	return a.loadFrom(a.configSources(), flags)
+}
+
+func (a *app) loadFrom(sources config.Sources, flags *config.Flags) (*config.Loaded, error) {
+	loaded, err := config.Load(sources, flags)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range loaded.Warnings {
+		a.console.Warn(warning)
+	}
+	return loaded, nil
+}
+
+// loadsConfig marks a command that calls loadConfig itself.
+const loadsConfig = "loads-config"
+
+// checkConfigs serves the commands that act on a cluster's stored
+// configuration. Scripts pass them --config as well, and a faulty one is an error.
+func (a *app) checkConfigs(command *cobra.Command, _ []string) error {
+	if _, own := command.Annotations[loadsConfig]; own || len(a.configs) == 0 {
+		return nil
+	}
+	_, err := config.Load(a.givenSources(), nil)
+	return err
+}
+
+// givenSources are those of --config alone: neither the default file nor the KWOK_* variables.
+func (a *app) givenSources() config.Sources {
+	return config.Sources{Paths: a.configs, Stdin: a.In, Getenv: config.HomeOnly(a.getenv), Strict: a.validate.value == "strict"}
+}

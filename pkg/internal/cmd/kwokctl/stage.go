@@ -1,0 +1,99 @@
+package kwokctl
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage/stagetest"
+)
+
+func (a *app) stage() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "test FILE... --object FILE",
+		Short: "Show what stages would do to an object, with no cluster",
+		Long: "Show which stages match an object, why the others do not, and what the matching ones would send.\n" +
+			"Each FILE is read as --config is. The exit code is 1 if a stage is faulty or fails on an object.",
+		Example: `  kwokctl stage test stages.yaml --object pod.yaml
+  kwokctl kubectl get pod web-0 -o yaml | kwokctl stage test stages.yaml --object - -o json`,
+		Annotations: map[string]string{loadsConfig: ""},
+	}
+	objectFiles := command.Flags().StringArray("object", nil, "File with the objects to try, or - for stdin; repeatable")
+	output := addOutputFlag(command, "text", "json", "yaml")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		stageFiles := slices.Concat(a.configs, args)
+		if len(stageFiles) == 0 || len(*objectFiles) == 0 {
+			return fmt.Errorf("name the stages and an object; usage: %s", command.UseLine())
+		}
+		if slices.Contains(stageFiles, "-") && slices.Contains(*objectFiles, "-") {
+			return errors.New("standard input can be read only once; give - once")
+		}
+		stages, err := a.loadStages(stageFiles)
+		if err != nil {
+			return err
+		}
+		objects, err := a.readTrialObjects(*objectFiles)
+		if err != nil {
+			return err
+		}
+		report, err := stagetest.Run(stages, objects, time.Now())
+		if err != nil {
+			return err
+		}
+		for _, warning := range slices.Concat(report.Warnings, report.Misfits()) {
+			a.console.Warn(warning)
+		}
+		if output.value != "text" {
+			return errors.Join(ui.Encode(a.Out, output.value, report), report.Err())
+		}
+		return errors.Join(report.WriteText(a.Out), report.Err())
+	}
+	return group("stage", "Try out stages, or print those that come with kwokctl", command, a.stageShow())
+}
+
+// loadStages reads the given files alone: no default file, and no KWOK_* variable.
+func (a *app) loadStages(paths []string) ([]*stage.Stage, error) {
+	sources := a.configSources()
+	sources.DefaultFile, sources.Paths = "", paths
+	sources.Getenv = func(name string) string { return map[string]string{"HOME": a.getenv("HOME")}[name] }
+	loaded, err := config.Load(sources, nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range loaded.Warnings {
+		a.console.Warn(warning)
+	}
+	if len(loaded.Stages) == 0 {
+		return nil, errors.New("the files hold no Stage; name files with stages as arguments, and the object's file with --object")
+	}
+	return loaded.Stages, nil
+}
+
+func (a *app) readTrialObjects(paths []string) ([]yamldoc.Document, error) {
+	var objects []yamldoc.Document
+	for _, path := range paths {
+		var read []yamldoc.Document
+		var err error
+		if path == "-" {
+			path = "standard input"
+			read, err = yamldoc.Read(path, a.In)
+		} else {
+			read, err = yamldoc.ReadPath(path)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("flag --object: %w", err)
+		}
+		if len(read) == 0 {
+			return nil, fmt.Errorf("flag --object: %s holds no object; give one, as `kubectl get -o yaml` prints it", path)
+		}
+		objects = append(objects, read...)
+	}
+	return objects, nil
+}

@@ -1,0 +1,29 @@
+package kwokctl
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+// unsupported is a command of kwok that this release lacks, and that says so by name.
+func unsupported(name, remedy string) *cobra.Command {
+	return &cobra.Command{
+		Use:                name,
+		Hidden:             true,
+		DisableFlagParsing: true,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return fmt.Errorf("this release does not support `%s`; %s", command.CommandPath(), remedy)
+		},
+	}
+}
+
+func addUnsupported(root *cobra.Command) {
+	const direct = "`kwokctl kubectl` edits objects, and `kwokctl etcdctl` etcd's keys"
+	root.AddCommand(unsupported("kectl", direct), unsupported("hack", direct))
+	snapshot, _, _ := root.Find([]string{"snapshot"})
+	snapshot.AddCommand(
+		unsupported("record", "`kwokctl snapshot export` copies the present state"),
+		unsupported("replay", "`kwokctl snapshot restore` loads the objects that a recording begins with"),
+	)
+}

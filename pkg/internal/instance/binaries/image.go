@@ -1,0 +1,60 @@
+package binaries
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/release/download"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
+)
+
+// Shown is a program's source as users see it: an image by its name, and a URL without its secrets.
+func Shown(source string) string {
+	if image, is := strings.CutPrefix(source, imagestore.Scheme); is {
+		return image
+	}
+	return download.Redact(source)
+}
+
+// engines lists the local engines to ask for an image, the cluster's own runtime first.
+func (c Chooser) engines() []string {
+	engines := []string{"docker", "podman", "nerdctl"}
+	if index := slices.Index(engines, c.Options.Runtime); index > 0 {
+		engines[0], engines[index] = engines[index], engines[0]
+	}
+	return engines
+}
+
+// fromImage returns a component's executable out of an image. It asks where the tag
+// points every time, since developers build each change under the same one.
+func (c Chooser) fromImage(ctx context.Context, component, source string, afresh bool) (string, error) {
+	reference, err := imagestore.Parse(source)
+	if err != nil {
+		return "", err
+	}
+	store := imagestore.Store{Cache: c.cache(), Engines: c.engines(), Warn: c.Console.Warn}
+	if c.LookOnly {
+		var path string
+		if image, cached := store.Lookup(reference); cached {
+			path, _ = image.Program(reference, component) // The tag may have moved to a sound image since.
+		}
+		return path, nil
+	}
+	end := func(error) {}
+	if !c.Options.QuietPull {
+		step := c.Console.Step("Fetching " + reference.Image)
+		store.Cache.Progress, end = func(_ string, done, total int64) { step.Bytes(done, total) }, step.End
+	}
+	image, err := store.Fetch(ctx, reference, afresh)
+	end(err)
+	if err != nil {
+		return "", err
+	}
+	path, err := image.Program(reference, component)
+	if err == nil {
+		c.Console.Info(fmt.Sprintf("%s is %s of %s (%s, from %s)", component, image.Inside(path), reference.Image, image.ID(), image.From))
+	}
+	return path, err
+}

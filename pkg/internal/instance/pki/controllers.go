@@ -1,0 +1,32 @@
+package pki
+
+import (
+	"crypto/x509/pkix"
+	"errors"
+	"slices"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+)
+
+// controllerSubject is upstream's user for the controller manager or the scheduler.
+func controllerSubject(component string, admin bool) pkix.Name {
+	subject := pkix.Name{CommonName: "system:" + component}
+	if admin {
+		subject.Organization = []string{AdminGroup}
+	}
+	return subject
+}
+
+// SetAdmin puts the controller manager or the scheduler into AdminGroup, or takes it out.
+// It issues the component's pair anew if that says otherwise.
+func (d Dir) SetAdmin(component string, admin bool) error {
+	subject := controllerSubject(component, admin)
+	if pair, err := d.Load(component); err == nil && slices.Equal(pair.TLS.Leaf.Subject.Organization, subject.Organization) {
+		return nil
+	}
+	pair, err := d.IssueUser(subject.CommonName, subject.Organization)
+	if err != nil {
+		return err
+	}
+	return errors.Join(workdir.WriteFile(d.Key(component), pair.KeyPEM), workdir.WriteFile(d.Cert(component), pair.CertPEM))
+}

@@ -1,0 +1,31 @@
+package pki
+
+import (
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+)
+
+// IssueServer signs a certificate that serves the hosts, and is of no use to a client.
+func (p *Pair) IssueServer(hosts []string) (*Pair, error) {
+	return sign(p, pkix.Name{CommonName: "kwok-webhook"}, hosts, x509.ExtKeyUsageServerAuth)
+}
+
+// EnsureAuthority loads an authority that not every cluster has, and makes it at first use.
+func (d Dir) EnsureAuthority(name string) (*Pair, error) {
+	pair, err := d.Load(name)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return pair, err
+	}
+	if pair, err = issue(nil, pkix.Name{CommonName: "kwok-" + name}, nil); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(string(d), 0o700); err != nil {
+		return nil, err
+	}
+	return pair, errors.Join(workdir.WriteFile(d.Key(name), pair.KeyPEM), workdir.WriteFile(d.Cert(name), pair.CertPEM))
+}

@@ -1,0 +1,101 @@
+package plan
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/explain"
+)
+
+// unlimitedQPS turns a client's rate limiter off.
+const unlimitedQPS = "-1"
+
+func (b builder) controllerManager() Component {
+	args := b.kubeDefaults(config.KubeControllerManager)
+	args["kubeconfig"] = b.dir.ComponentKubeconfig(config.KubeControllerManager)
+	args["kube-api-qps"] = unlimitedQPS
+	args["use-service-account-credentials"] = "true"
+	args["service-account-private-key-file"] = b.pki.Key(pki.ServiceAccount)
+	args["root-ca-file"] = b.pki.Cert(pki.CA)
+	args["cluster-signing-cert-file"] = b.pki.Cert(pki.CA)
+	args["cluster-signing-key-file"] = b.pki.Key(pki.CA)
+	args["node-monitor-period"] = milliseconds(b.options.KubeControllerManagerNodeMonitorPeriodMilliseconds).String()
+	args["node-monitor-grace-period"] = milliseconds(b.options.KubeControllerManagerNodeMonitorGracePeriodMilliseconds).String()
+	// The default is under /usr/libexec, which the manager would create. Without the dot
+	// it would make this one again when removed, and so defeat an `rm -rf` of the cluster.
+	args["flex-volume-plugin-dir"] = b.dir.Path(".volume-plugins")
+	b.splitSigners(args)
+	if config.AllocatesNodeRanges(b.cluster) {
+		args["cluster-cidr"] = b.options.PodCIDR
+	}
+	return b.controller(config.KubeControllerManager, args, b.ports.ControllerManager, "/healthz")
+}
+
+func (b builder) scheduler() (Component, error) {
+	args := b.kubeDefaults(config.KubeScheduler)
+	args["kubeconfig"] = b.dir.ComponentKubeconfig(config.KubeScheduler)
+	args["kube-api-qps"] = unlimitedQPS
+	configured := SchedulerConfig(b.cluster) != ""
+	if configured {
+		// With a file, upstream reads the connection's settings from it alone.
+		delete(args, "kubeconfig")
+		delete(args, "kube-api-qps")
+	}
+	healthPath := "/readyz"
+	if !b.atLeast(config.KubeScheduler, schedulerReadyzSince) {
+		healthPath = "/healthz"
+	}
+	component := b.controller(config.KubeScheduler, args, b.ports.Scheduler, healthPath)
+	if configured {
+		component.Args = slices.DeleteFunc(component.Args, func(arg string) bool { return strings.HasPrefix(arg, configFlag+"=") })
+		component.Args = slices.Insert(component.Args, 0, configFlag+"="+b.dir.SchedulerConfig())
+	}
+	if b.options.ExplainScheduling {
+		if format, set := b.extraArgs(config.KubeScheduler).last("logging-format"); set && format != "text" {
+			return component, fmt.Errorf("--explain-scheduling reads the scheduler's log as text: leave out either that or logging-format=%s", format)
+		}
+		// Upstream adds the user's own --vmodule to this one.
+		component.ServingArgs = append(component.ServingArgs, "--vmodule="+explain.VModule)
+	}
+	return component, nil
+}
+
+// controller completes a component that is a client of the API server.
+func (b builder) controller(name string, args defaults, port uint32, healthPath string) Component {
+	// With an election, a stop or a suspend ends the process, and a restart
+	// waits 15 seconds for the old lease.
+	args["leader-elect"] = "false"
+	kubeconfig := b.dir.ComponentKubeconfig(name)
+	serving := defaults{
+		"bind-address":              b.options.BindAddress,
+		"secure-port":               formatPort(port),
+		"tls-cert-file":             b.pki.Cert(pki.Serving),
+		"tls-private-key-file":      b.pki.Key(pki.Serving),
+		"authentication-kubeconfig": kubeconfig,
+		"authorization-kubeconfig":  kubeconfig,
+		// The ConfigMap that a lookup reads may not have been written yet.
+		"authentication-skip-lookup": "true",
+		"client-ca-file":             b.pki.Cert(pki.CA),
+	}
+	extra := b.bundledArgs(name)
+	component := Component{
+		Args:        args.with(extra).render(),
+		ServingArgs: serving.with(nil).render(),
+		IsAdmin:     b.needsAdmin(name),
+		WaitsFor:    []string{config.KubeApiserver},
+	}
+	final := serving.with(extra)
+	host, _ := final.last("bind-address")
+	if port, _ := final.last("secure-port"); port != "0" {
+		component.Probe = Probe{URL: "https://" + net.JoinHostPort(ports.DialHost(host), port) + healthPath, Pair: pki.Admin, Authority: pki.CA}
+	}
+	return component
+}
+
+func milliseconds(count int64) time.Duration { return time.Duration(count) * time.Millisecond }

@@ -1,0 +1,48 @@
+package plan
+
+import (
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
+)
+
+// Access is the kubeconfig entry that reaches a cluster with one of its pairs.
+func Access(options v1alpha1.KwokctlOptions, dir workdir.Dir, pair string) kubeconfig.Entry {
+	pairs := pki.Dir(dir.PKI())
+	return kubeconfig.Entry{
+		Name:     dir.Context(),
+		Server:   ServerURL(options),
+		CAFile:   pairs.Cert(pki.CA),
+		CertFile: pairs.Cert(pair),
+		KeyFile:  pairs.Key(pair),
+	}
+}
+
+func (b builder) files() ([]File, error) {
+	egress, err := b.egressFile()
+	if err != nil {
+		return nil, err
+	}
+	files := []File{egress}
+	for _, of := range bundles() {
+		if file, given := b.bundleFile(of); given {
+			files = append(files, file)
+		}
+	}
+	for _, pair := range []string{pki.Admin, config.KubeControllerManager, config.KubeScheduler, config.KwokController} {
+		path := b.dir.ComponentKubeconfig(pair)
+		if pair == pki.Admin {
+			path = b.dir.Kubeconfig()
+		}
+		content, err := clientcmd.Write(*Access(b.options, b.dir, pair).Config())
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, File{Path: path, Content: content})
+	}
+	return files, nil
+}

@@ -1,0 +1,247 @@
+// Package plan turns a cluster's configuration into plain data: what each
+// component is, where it runs, its arguments and what it waits for. Making a
+// plan has no side effects.
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/daemon/insecureproxy"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/forward"
+)
+
+// Plan is all that a daemon needs to run a cluster.
+type Plan struct {
+	// Components are in the order in which users see them.
+	Components []Component
+	// Files are written before any component starts.
+	Files []File
+	// Simulator configures the kwok-controller component.
+	Simulator simulator.Options
+	// SimulatorLevel is the level of its log.
+	SimulatorLevel slog.Level
+	// Metrics and Logs say what the daemon answers on the simulator's behalf.
+	Metrics, Logs bool
+	// RefusesStreams turns logs, exec, attach and port-forward off.
+	RefusesStreams bool
+	Scrapes        Scrapes
+	// MetricsEndpoint is the metrics API's address, and invalid unless the API server reaches a Service by its endpoints.
+	MetricsEndpoint netip.Addr
+	// KubeletClient and ProxyClient are files of certificates that the API server shows to kubelets and
+	// aggregated APIs in place of the cluster's own. They are empty by default.
+	KubeletClient, ProxyClient string
+	// Forward says where the calls to an annotated Service may go.
+	Forward forward.Policy
+	// SkipsWebhooks says that the daemon stands in for admission webhooks that nobody serves.
+	SkipsWebhooks bool
+	// Insecure configures the kube-apiserver-insecure-proxy component.
+	Insecure insecureproxy.Options
+	// ControlAddress is where the daemon listens for the command line.
+	ControlAddress string
+	// EtcdURL is where clients on this machine reach etcd.
+	EtcdURL string
+	// FromSnapshot says that the cluster is not empty even when it is new.
+	FromSnapshot bool
+	// AccountsAreManaged says that a controller will make the default ServiceAccount.
+	AccountsAreManaged bool
+	// AdmissionIsCustom says that some of the default admission plugins may be off.
+	AdmissionIsCustom bool
+	// Decisions says that the daemon records what schedulers decide.
+	Decisions bool
+	// FastPaths says that embedded components may take their shorter ways.
+	FastPaths bool
+}
+
+// Component is one part of a cluster.
+type Component struct {
+	Name    string
+	Version string
+	Source  string
+	// Path is its executable. Empty, it is part of kwokctl.
+	Path string
+	// Image is what Path was taken from, if anything.
+	Image string
+	// Mounts are its volumes. Args and Env hold their host paths already.
+	Mounts config.Mounts
+	// CalledAs is its argv[0]. Empty, that is its name.
+	CalledAs string
+	// ChildReason says why it must run as a child process. Empty, it starts
+	// inside the daemon.
+	ChildReason string
+	// IsAdmin gives the controller manager or the scheduler an administrator's rights beside upstream's.
+	IsAdmin bool
+	// Args are its arguments wherever it runs.
+	Args []string
+	// ServingArgs are what only a child needs, such as the listener for its health check.
+	ServingArgs []string
+	// Env holds NAME=VALUE variables of its own.
+	Env []string
+	// ChildEnv holds those that only a child needs.
+	ChildEnv []string
+	// WorkDir is empty for the cluster's directory.
+	WorkDir  string
+	WaitsFor []string
+	// Probe checks a child's health. Without a URL, a child that runs is healthy.
+	Probe Probe
+	// Listeners are its ports. The controller manager and the scheduler have theirs only as children.
+	Listeners daemonapi.Listeners
+}
+
+// ChildArgs are the arguments of the component as a child process.
+func (c Component) ChildArgs() []string { return slices.Concat(c.ServingArgs, c.Args) }
+
+// Process is the component as a child, with what its image adds. Without a Path, it is kwokctl itself.
+func (c Component) Process() (imagestore.Process, error) {
+	process := imagestore.Process{Path: c.Path, Args: append([]string{cmp.Or(c.CalledAs, c.Name)}, c.ChildArgs()...), Env: slices.Concat(c.ChildEnv, c.Env), Dir: c.WorkDir}
+	if c.Image == "" {
+		return process, nil
+	}
+	return imagestore.Launch(c.Image, process, c.Mounts.OnHost)
+}
+
+// Probe is an HTTP health check, made with a pair and authority of the
+// cluster's PKI. With the scheme tcp, it only connects.
+type Probe struct {
+	URL, Pair, Authority string
+}
+
+// File is a file that components read.
+type File struct {
+	Path    string
+	Content []byte
+	// Includes are the paths of files whose content follows.
+	Includes []string
+}
+
+// Ports are the listeners of one run of a cluster, apart from the API server's.
+type Ports struct {
+	Etcd, EtcdPeer, ControllerManager, Scheduler, Daemon uint32
+	// Prometheus is 0 in a cluster without it.
+	Prometheus uint32
+	// Controller is 0 unless kwok-controller is a child.
+	Controller uint32
+}
+
+// builder holds what every component's description draws on.
+type builder struct {
+	cluster *v1alpha1.KwokctlConfiguration
+	options v1alpha1.KwokctlOptions
+	dir     workdir.Dir
+	pki     pki.Dir
+	ports   Ports
+}
+
+// New plans the cluster that a resolved configuration describes.
+func New(cluster *v1alpha1.KwokctlConfiguration, dir workdir.Dir, ports Ports) (*Plan, error) {
+	b := builder{cluster: cluster, options: cluster.Options, dir: dir, pki: pki.Dir(dir.PKI()), ports: ports}
+	plan := &Plan{ControlAddress: b.address(ports.Daemon), Decisions: b.options.ExplainScheduling, FastPaths: ptr.Deref(b.options.FastPaths, true)}
+	for _, name := range cluster.Options.Components {
+		component, err := b.component(name)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		plan.Components = append(plan.Components, component)
+	}
+	b.place(plan.Components)
+
+	_, controllersChosen := b.extraArgs(config.KubeControllerManager).last("controllers")
+	plan.AccountsAreManaged = b.has(config.KubeControllerManager) && !controllersChosen
+
+	plan.AdmissionIsCustom = b.admissionIsCustom()
+	plan.Metrics = b.has(config.KwokController) && ptr.Deref(b.options.SimulateMetrics, false)
+	plan.Logs = b.has(config.KwokController) && ptr.Deref(b.options.SimulateLogs, false)
+	plan.RefusesStreams = !ptr.Deref(cluster.Status.Controller.EnableDebuggingHandlers, true)
+	plan.Scrapes = b.scrapes()
+	own, err := b.ownAddresses()
+	if err != nil {
+		return nil, err
+	}
+	if b.extraArgs(config.KubeApiserver).isTrue("enable-aggregator-routing", false) {
+		plan.MetricsEndpoint = own.metrics
+	}
+	plan.KubeletClient, _ = config.LastArg(cluster, config.KubeApiserver, "kubelet-client-certificate")
+	plan.ProxyClient, _ = config.LastArg(cluster, config.KubeApiserver, "proxy-client-cert-file")
+
+	if plan.Insecure, err = b.insecureOptions(); err != nil {
+		return nil, err
+	}
+	if plan.EtcdURL, err = b.etcdURL(); err != nil {
+		return nil, err
+	}
+	plan.FromSnapshot = b.options.FromSnapshot != ""
+	if plan.Simulator, err = b.simulatorOptions(); err != nil {
+		return nil, err
+	}
+	if plan.SimulatorLevel, err = b.simulatorLevel(); err != nil {
+		return nil, err
+	}
+	if plan.Forward, err = b.forwardPolicy(plan.Simulator); err != nil {
+		return nil, err
+	}
+	plan.SkipsWebhooks = b.options.UnservedWebhooks == config.SkipWebhooks
+	if plan.Files, err = b.files(); err == nil && b.has(config.Prometheus) {
+		var file File
+		file, err = b.prometheusConfig(plan.Components)
+		plan.Files = append(plan.Files, file)
+	}
+	return plan, err
+}
+
+func (b builder) component(name string) (Component, error) {
+	var (
+		component Component
+		err       error
+	)
+	switch name {
+	case config.Etcd:
+		component, err = b.etcd()
+	case config.KubeApiserver:
+		component, err = b.apiServer()
+	case config.InsecureProxy:
+		component, err = b.insecureProxy()
+	case config.KubeControllerManager:
+		component = b.controllerManager()
+	case config.KubeScheduler:
+		component, err = b.scheduler()
+	case config.KwokController:
+		component, err = b.kwokController()
+	case config.Prometheus:
+		component, err = b.prometheus()
+	default:
+		component, err = b.own(name)
+	}
+	component.Listeners = b.listeners(name, component.Probe)
+	program := b.program(name)
+	component.Name, component.Version, component.Source, component.Path = name, program.Version, program.Source, program.Path
+	component.Image, component.Mounts = config.ImageOf(b.cluster, name), config.MountsOf(b.cluster, name)
+	for _, patch := range b.patches(name) {
+		for _, variable := range patch.ExtraEnvs {
+			component.Env = append(component.Env, variable.Name+"="+variable.Value)
+		}
+	}
+	return component, err
+}
+
+func (b builder) has(component string) bool { return slices.Contains(b.options.Components, component) }
+
+// Component finds a component by name.
+func (p *Plan) Component(name string) (Component, bool) {
+	index := slices.IndexFunc(p.Components, func(c Component) bool { return c.Name == name })
+	if index < 0 {
+		return Component{}, false
+	}
+	return p.Components[index], true
+}

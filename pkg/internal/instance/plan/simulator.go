@@ -1,0 +1,129 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/disregard"
+)
+
+// kubeletPort is as made up as a node's address: the egress socket gets the traffic.
+const kubeletPort = 10250
+
+func (b builder) kwokController() (Component, error) {
+	options, err := b.simulatorOptions()
+	if err == nil && b.options.KwokControllerBinary != "" {
+		return b.childController(options)
+	}
+	return Component{Args: b.extraArgs(config.KwokController).render(), WaitsFor: []string{config.KubeApiserver}}, err
+}
+
+// ManagedNodes returns the test by which the cluster's simulator takes a node up.
+func ManagedNodes(cluster *v1alpha1.KwokctlConfiguration) (func(metav1.ObjectMeta) bool, error) {
+	options, err := builder{cluster: cluster, options: cluster.Options}.simulatorOptions()
+	if err != nil {
+		return nil, err
+	}
+	return options.Manages()
+}
+
+// readSimulatorArgs takes those of kwok's flags that choose what is managed. They win over a KwokConfiguration.
+// A child judges the other flags itself.
+func readSimulatorArgs(file v1alpha1.KwokOptions, extra arguments, isChild bool, options *simulator.Options) error {
+	flags := pflag.NewFlagSet(config.KwokController, pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.ParseErrorsAllowlist.UnknownFlags = isChild
+	all := flags.Bool("manage-all-nodes", ptr.Deref(file.ManageAllNodes, false), "")
+	flags.StringVar(&options.ManagedNode, "manage-single-node", file.ManageSingleNode, "")
+	flags.StringVar(&options.ManagedLabels, "manage-nodes-with-label-selector", file.ManageNodesWithLabelSelector, "")
+	flags.StringVar(&options.ManagedAnnotations, "manage-nodes-with-annotation-selector", file.ManageNodesWithAnnotationSelector, "")
+	labels := flags.String("disregard-status-with-label-selector", file.DisregardStatusWithLabelSelector, "")
+	annotations := flags.String("disregard-status-with-annotation-selector", file.DisregardStatusWithAnnotationSelector, "")
+	flags.String("v", "", "") // simulatorLevel reads it.
+	for name := range config.AdoptedArgs(config.KwokController) {
+		flags.String(name, "", "") // It has set its option.
+	}
+	if err := flags.Parse(extra.render()); err != nil {
+		var known []string
+		flags.VisitAll(func(flag *pflag.Flag) { known = append(known, flag.Name) })
+		return fmt.Errorf("%w; this release supports only %s", err, strings.Join(known, ", "))
+	}
+	// A file's false asks for nothing, as kwok writes it out by default.
+	if narrowed := options.ManagedNode+options.ManagedLabels+options.ManagedAnnotations != ""; (*all || flags.Changed("manage-all-nodes")) && *all == narrowed {
+		return errors.New("either manage all nodes, or give a node's name or a selector")
+	}
+	var err error
+	if options.Disregard, err = disregard.Parse(*labels, *annotations); err == nil {
+		_, err = options.Manages()
+	}
+	return err
+}
+
+// simulatorLevel is the cluster's log level, unless the simulator has a --v of its own.
+func (b builder) simulatorLevel() (slog.Level, error) {
+	text, given := b.extraArgs(config.KwokController).last("v")
+	if !given {
+		return slog.Level(b.cluster.Status.LogLevel), nil
+	}
+	level, err := config.ParseLevel(text)
+	if err != nil {
+		return 0, fmt.Errorf("%s: --v=%s: %w", config.KwokController, text, err)
+	}
+	return level, nil
+}
+
+func (b builder) simulatorOptions() (simulator.Options, error) {
+	options := simulator.Options{
+		KubeletVersion: b.program(skew.Kubelet).Version,
+		KubeletPort:    kubeletPort,
+		LeaseDuration:  time.Duration(*b.options.NodeLeaseDurationSeconds) * time.Second,
+		StatusPeriod:   b.options.NodeStatusPeriod.Duration,
+
+		RealAddresses:  config.RealAddresses(b.cluster),
+		ExternalRanges: config.AllocatesNodeRanges(b.cluster),
+
+		AllowVersionSkew: b.options.AllowVersionSkew,
+		FollowCommands:   b.options.FollowCommands,
+		CheckReferences:  b.options.CheckReferences,
+		PodEvents:        b.options.PodEvents,
+		PodSeed:          b.options.PodSeed,
+		Volumes:          ptr.Deref(b.options.SimulateVolumes, false),
+		LoadBalancers:    ptr.Deref(b.options.SimulateLoadBalancers, false),
+		Kwok:             kwokkind.Set{FromAPI: b.options.EnableCRDs},
+		OverlayStages:    b.options.Stages == config.OverlayStages,
+	}
+	if err := readSimulatorArgs(b.cluster.Status.Controller, b.extraArgs(config.KwokController), b.options.KwokControllerBinary != "", &options); err != nil {
+		return options, err
+	}
+	if b.has(config.KubeControllerManager) {
+		// Twice in the grace period leaves room for one that is late or lost.
+		options.MaxHeartbeatInterval = max(Eviction(b.cluster).Grace/2, 0)
+	}
+	if options.LeaseDuration == 0 {
+		// Status is then the only heartbeat.
+		options.StatusPeriod = min(options.StatusPeriod, milliseconds(b.options.NodeStatusUpdateFrequencyMilliseconds), cmp.Or(options.MaxHeartbeatInterval, options.StatusPeriod))
+	}
+	var err error
+	if options.NodeCIDRs, err = config.ParseCIDRs(b.options.NodeCIDR); err != nil {
+		return options, err
+	}
+	if options.ServiceCIDRs, err = config.ParseCIDRs(b.options.ServiceCIDR); err != nil {
+		return options, err
+	}
+	options.PodCIDRs, err = config.ParseCIDRs(b.options.PodCIDR)
+	return options, err
+}

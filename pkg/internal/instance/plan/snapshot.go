@@ -1,0 +1,49 @@
+package plan
+
+import (
+	"fmt"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/etcdfile"
+)
+
+// SnapshotTarget describes the cluster to a snapshot that is to fit it. authority is the certificate of its CA.
+func SnapshotTarget(cluster *v1alpha1.KwokctlConfiguration, authority []byte) (etcdfile.Target, error) {
+	b := builder{cluster: cluster, options: cluster.Options}
+	quota, err := EtcdQuota(cluster)
+	if err != nil {
+		return etcdfile.Target{}, err
+	}
+	server := b.program(config.KubeApiserver)
+	target := etcdfile.Target{
+		Prefix: b.options.EtcdPrefix, Authority: authority, Quota: quota, Linked: server.Path == "",
+		Decrypts: b.extraArgs(config.KubeApiserver).lastIndex("encryption-provider-config") >= 0,
+	}
+	target.Version, _ = version.ParseMajorMinor(server.Version) // A named program need not tell it.
+	target.ServiceRanges, err = config.ParseCIDRs(b.options.ServiceCIDR)
+	return target, err
+}
+
+// EtcdQuota is the largest size of the cluster's database, in bytes.
+func EtcdQuota(cluster *v1alpha1.KwokctlConfiguration) (int64, error) {
+	given, _ := builder{cluster: cluster}.extraArgs(config.Etcd).last("quota-backend-bytes")
+	if bytes, err := strconv.ParseInt(given, 0, 64); err == nil && bytes > 0 {
+		return bytes, nil
+	}
+	quota, err := resource.ParseQuantity(cluster.Options.EtcdQuotaBackendSize)
+	if err != nil {
+		return 0, fmt.Errorf("etcdQuotaBackendSize: %w", err)
+	}
+	return quota.Value(), nil
+}
+
+// UsesOtherEtcd reports whether the API server keeps objects in an etcd that is not the cluster's.
+func UsesOtherEtcd(cluster *v1alpha1.KwokctlConfiguration) bool {
+	extra := builder{cluster: cluster}.extraArgs(config.KubeApiserver)
+	return extra.lastIndex("etcd-servers") >= 0 || extra.lastIndex("etcd-servers-overrides") >= 0
+}

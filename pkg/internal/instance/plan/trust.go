@@ -1,0 +1,74 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+)
+
+// bundle is a flag whose CA the cluster cannot do without, so that the user's CA is added to it.
+type bundle struct{ component, flag, authority string }
+
+func bundles() []bundle {
+	return []bundle{
+		{config.KubeApiserver, "client-ca-file", pki.CA},
+		{config.KubeApiserver, "requestheader-client-ca-file", pki.FrontProxyCA},
+		{config.KubeControllerManager, "client-ca-file", pki.CA},
+		{config.KubeScheduler, "client-ca-file", pki.CA},
+	}
+}
+
+// bundleFile holds our CA and the user's, if they gave one.
+func (b builder) bundleFile(of bundle) (File, bool) {
+	theirs, given := config.LastArg(b.cluster, of.component, of.flag)
+	file := File{Path: b.pki.Cert(of.component + "-" + of.flag), Includes: []string{b.pki.Cert(of.authority)}}
+	if theirs != "" {
+		file.Includes = append(file.Includes, theirs)
+	}
+	return file, given
+}
+
+// bundledArgs are the user's arguments, with each bundle in place of the CA that they gave.
+func (b builder) bundledArgs(component string) arguments {
+	extra := b.extraArgs(component)
+	for _, of := range bundles() {
+		if file, given := b.bundleFile(of); given && of.component == component {
+			extra = append(extra.without(of.flag), argument{Key: of.flag, Value: &file.Path, Override: true})
+		}
+	}
+	return extra
+}
+
+// tokenKeyArgs let the API server verify the tokens that are signed with keys of the user's.
+func (b builder) tokenKeyArgs() arguments {
+	const flag = "service-account-key-file"
+	listed := config.ArgValues(b.cluster, config.KubeApiserver, flag)
+	server, _ := config.LastArg(b.cluster, config.KubeApiserver, "service-account-signing-key-file")
+	manager, _ := config.LastArg(b.cluster, config.KubeControllerManager, "service-account-private-key-file")
+	var args arguments
+	for _, key := range slices.Compact([]string{server, manager}) {
+		if key != "" && !slices.Contains(listed, key) {
+			args = append(args, argument{Key: flag, Value: &key})
+		}
+	}
+	return args
+}
+
+// splitSigners replaces our one signing pair, which upstream does not take beside
+// that of a single signer, by one for each signer that the user leaves to us.
+func (b builder) splitSigners(args defaults) {
+	extra, split := b.extraArgs(config.KubeControllerManager), defaults{}
+	signers := []string{"kubelet-serving", "kubelet-client", "kube-apiserver-client", "legacy-unknown"}
+	for _, signer := range signers {
+		if prefix := "cluster-signing-" + signer; !extra.has(prefix+"-cert-file", prefix+"-key-file") {
+			split[prefix+"-cert-file"], split[prefix+"-key-file"] = b.pki.Cert(pki.CA), b.pki.Key(pki.CA)
+		}
+	}
+	if len(split) < 2*len(signers) {
+		delete(args, "cluster-signing-cert-file")
+		delete(args, "cluster-signing-key-file")
+		maps.Copy(args, split)
+	}
+}

@@ -1,0 +1,144 @@
+package workdir
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Change is something done to a cluster that must happen whole or not at all.
+type Change string
+
+// The changes.
+const (
+	Upgrade Change = "upgrade"
+	Restore Change = "restore"
+	Reset   Change = "reset"
+)
+
+// Backup holds what a change replaces. It exists from before the change's first effect until its success.
+type Backup struct {
+	Change Change
+
+	dir Dir
+}
+
+// Backup is where a change keeps the old state.
+func (d Dir) Backup(change Change) Backup { return Backup{Change: change, dir: d} }
+
+// PendingBackup is that of a change which is under way or was killed.
+func (d Dir) PendingBackup() (Backup, bool) {
+	for _, change := range []Change{Upgrade, Restore, Reset} {
+		if backup := d.Backup(change); exists(backup.Path()) {
+			return backup, true
+		}
+	}
+	return Backup{}, false
+}
+
+// Path is the backup's directory.
+func (b Backup) Path() string { return b.dir.Path(string(b.Change) + "-backup") }
+
+// EtcdData is the old data.
+func (b Backup) EtcdData() string { return b.of(b.dir.EtcdData()) }
+
+func (b Backup) of(path string) string { return filepath.Join(b.Path(), filepath.Base(path)) }
+
+// scratch is where a backup is while it is being made or thrown away.
+func (b Backup) scratch() string { return b.Path() + ".tmp" }
+
+// Copy backs up the data and the configuration of a stopped cluster.
+func (b Backup) Copy() error {
+	err := errors.Join(os.RemoveAll(b.scratch()), os.Mkdir(b.scratch(), 0o700))
+	for _, path := range []string{b.dir.EtcdData(), b.dir.ConfigFile()} {
+		if err == nil {
+			err = copyTree(path, filepath.Join(b.scratch(), filepath.Base(path)))
+		}
+	}
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(b.scratch()))
+	}
+	return b.dir.renameDurably(b.scratch(), b.Path())
+}
+
+// Move takes the data, and the records of what happened to it, out of a stopped cluster.
+func (b Backup) Move() error {
+	if err := os.Mkdir(b.Path(), 0o700); err != nil {
+		return err
+	}
+	for _, path := range b.dir.history() {
+		if err := b.dir.renameDurably(path, b.of(path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d Dir) history() []string {
+	return []string{d.EtcdData(), d.Decisions(), d.SkippedWebhooks(), d.KubectlCache()}
+}
+
+// PutBack undoes the change in a stopped cluster. If interrupted, it can be repeated.
+func (b Backup) PutBack() error {
+	for _, path := range append(b.dir.history(), b.dir.ConfigFile()) {
+		info, err := os.Stat(b.of(path))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err == nil && info.IsDir() {
+			err = os.RemoveAll(path)
+		}
+		if err == nil {
+			err = os.Rename(b.of(path), path)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return b.Drop()
+}
+
+// Drop makes the change final.
+func (b Backup) Drop() error {
+	if err := errors.Join(os.RemoveAll(b.scratch()), b.dir.renameDurably(b.Path(), b.scratch())); err != nil {
+		return err
+	}
+	return os.RemoveAll(b.scratch())
+}
+
+func (d Dir) renameDurably(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	directory, err := os.Open(string(d))
+	if err != nil {
+		return err
+	}
+	return errors.Join(directory.Sync(), directory.Close())
+}
+
+// copyTree differs from os.CopyFS in that the copy is on disk when it returns.
+func copyTree(from, to string) error {
+	return filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		target := to + path[len(from):]
+		if entry.IsDir() {
+			return os.Mkdir(target, 0o700)
+		}
+		source, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = source.Close() }()
+		copied, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(copied, source)
+		return errors.Join(err, copied.Sync(), copied.Close())
+	})
+}

@@ -1,0 +1,103 @@
+package workdir
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+type files = map[string]string
+
+func (d Dir) write(t *testing.T, contents files) {
+	t.Helper()
+	for name, content := range contents {
+		check(t, os.MkdirAll(filepath.Dir(d.Path(name)), 0o700))
+		check(t, os.WriteFile(d.Path(name), []byte(content), 0o600))
+	}
+}
+
+func (d Dir) mustHold(t *testing.T, want files) {
+	t.Helper()
+	got := files{}
+	check(t, fs.WalkDir(os.DirFS(string(d)), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := os.ReadFile(d.Path(name))
+		got[name] = string(content)
+		return err
+	}))
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+	if _, pending := d.PendingBackup(); pending {
+		t.Error("it still has a backup")
+	}
+}
+
+// upgraded is a cluster that has changed since its backup. An earlier backup was killed halfway.
+func upgraded(t *testing.T) Dir {
+	t.Helper()
+	dir := Dir(t.TempDir())
+	dir.write(t, files{"kwok.yaml": "old", "etcd/member/db": "old", "logs/a": "old", "upgrade-backup.tmp/etcd/stale": ""})
+	check(t, dir.Backup(Upgrade).Copy())
+	if backup, _ := dir.PendingBackup(); backup.Change != Upgrade {
+		t.Fatal("a backup does not mark an upgrade")
+	}
+	dir.write(t, files{"kwok.yaml": "new", "etcd/member/db": "new", "etcd/member/wal": "new", "logs/a": "new"})
+	return dir
+}
+
+func TestRestoreBackup(t *testing.T) {
+	// Each case is how far an earlier restore had come when it was killed.
+	for name, steps := range map[string]int{"not begun": 0, "data removed": 1, "data back": 2, "all back": 3} {
+		t.Run(name, func(t *testing.T) {
+			dir := upgraded(t)
+			for _, step := range []func() error{
+				func() error { return os.RemoveAll(dir.EtcdData()) },
+				func() error { return os.Rename(dir.Path("upgrade-backup", "etcd"), dir.EtcdData()) },
+				func() error { return os.Rename(dir.Path("upgrade-backup", "kwok.yaml"), dir.ConfigFile()) },
+			}[:steps] {
+				check(t, step())
+			}
+			check(t, dir.Backup(Upgrade).PutBack())
+			dir.mustHold(t, files{"kwok.yaml": "old", "etcd/member/db": "old", "logs/a": "new"})
+		})
+	}
+}
+
+func TestDropBackup(t *testing.T) {
+	dir := upgraded(t)
+	check(t, dir.Backup(Upgrade).Drop())
+	dir.mustHold(t, files{"kwok.yaml": "new", "etcd/member/db": "new", "etcd/member/wal": "new", "logs/a": "new"})
+}
+
+func TestFailedBackupLeavesNothing(t *testing.T) {
+	dir := Dir(t.TempDir())
+	dir.write(t, files{"etcd/db": "old"})
+	if err := dir.Backup(Upgrade).Copy(); err == nil {
+		t.Error("a cluster without its configuration was backed up")
+	}
+	dir.mustHold(t, files{"etcd/db": "old"})
+}
+
+func TestMovedDataComesBack(t *testing.T) {
+	old := files{"kwok.yaml": "old", "etcd/member/db": "old", "decisions/1": "old"}
+	for name, written := range map[string]files{"nothing new": nil, "new data": {"etcd/member/wal": "new", "decisions/2": "new"}} {
+		t.Run(name, func(t *testing.T) {
+			dir := Dir(t.TempDir())
+			dir.write(t, old)
+			check(t, dir.Backup(Reset).Move())
+			if exists(dir.EtcdData()) || exists(dir.Decisions()) {
+				t.Error("the old data is still in place")
+			}
+			dir.write(t, written)
+			backup, _ := dir.PendingBackup()
+			check(t, backup.PutBack())
+			dir.mustHold(t, old)
+		})
+	}
+}

@@ -1,0 +1,66 @@
+package workdir
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// OwnerLock exists in a cluster that must not outlive the process that locks it.
+func (d Dir) OwnerLock() string { return d.Path("owner.lock") }
+
+// Expiry holds the time at which a cluster with a TTL is removed.
+func (d Dir) Expiry() string { return d.Path("expires") }
+
+// Own ties the cluster's life to this process, until Disown or release. The
+// caller holds the directory's lock.
+func (d Dir) Own() (release func(), err error) {
+	file, err := os.OpenFile(d.OwnerLock(), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	// Others hold it only for the moment of a look.
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return func() { _ = file.Close() }, nil
+}
+
+// Disown lets the cluster outlive its owner.
+func (d Dir) Disown() error { return os.Remove(d.OwnerLock()) }
+
+func (d Dir) isOrphaned() bool {
+	file, err := os.Open(d.OwnerLock())
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	return syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) == nil
+}
+
+// ExpireAt sets the end of the cluster's life.
+func (d Dir) ExpireAt(end time.Time) error {
+	return WriteFile(d.Expiry(), []byte(end.UTC().Format(time.RFC3339Nano)+"\n"))
+}
+
+// ExpiresAt is zero for a cluster that has no TTL.
+func (d Dir) ExpiresAt() time.Time {
+	// What cannot be read must not end a cluster.
+	text, _ := os.ReadFile(d.Expiry())
+	end, _ := time.Parse(time.RFC3339Nano, strings.TrimSpace(string(text)))
+	return end
+}
+
+// Overdue says why the cluster should be gone by now, or is empty. Only an
+// answer that is given under the directory's lock may be acted on.
+func (d Dir) Overdue(now time.Time) string {
+	if d.isOrphaned() {
+		return "the `kwokctl run` that made it is gone"
+	}
+	if end := d.ExpiresAt(); !end.IsZero() && !now.Before(end) {
+		return "its --ttl has passed"
+	}
+	return ""
+}

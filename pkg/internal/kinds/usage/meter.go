@@ -1,0 +1,132 @@
+package usage
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/lru"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
+)
+
+const (
+	// An expression that fails does so for every container at every scrape.
+	complaintPeriod = time.Minute
+	keptComplaints  = 1024
+)
+
+// Meter lasts as long as the totals of CumulativeUsage should.
+type Meter struct {
+	Language *Language
+
+	kinds      kwokkind.Set
+	clock      clock.PassiveClock
+	logger     *slog.Logger
+	ledger     ledger
+	complaints *lru.Cache
+}
+
+// NewMeter returns a Meter that takes kwok's kinds from where the set says.
+func NewMeter(kinds kwokkind.Set, clock clock.PassiveClock, logger *slog.Logger) *Meter {
+	return &Meter{
+		Language: NewLanguage(), kinds: kinds, clock: clock, logger: logger,
+		ledger: ledger{nodes: map[string]*nodeAccount{}, swept: clock.Now()}, complaints: lru.New(keptComplaints),
+	}
+}
+
+// Complain logs the failure of a field, at most once in a minute.
+func (m *Meter) Complain(field string, err error) {
+	now := m.clock.Now()
+	if last, known := m.complaints.Get(field); !known || now.Sub(last.(time.Time)) > complaintPeriod {
+		m.complaints.Add(field, now)
+		m.logger.Warn("cannot evaluate "+field, "err", err)
+	}
+}
+
+// Fallback gives the usage of a container of which no object speaks.
+type Fallback func(pod *corev1.Pod, container string) corev1.ResourceList
+
+// Read begins a reading, which fetches what it needs until ctx ends.
+func (m *Meter) Read(ctx context.Context, core corev1client.CoreV1Interface, fallback Fallback) *Reading {
+	r := &Reading{
+		ctx: ctx, meter: m, core: core, fallback: fallback, now: m.clock.Now(),
+		own: map[string]map[string]*v1alpha1.ResourceUsage{}, nodes: map[string]*corev1.Node{}, hosted: map[string][]corev1.Pod{},
+		measured: map[measurement]*float64{},
+	}
+	r.shared = List[*v1alpha1.ClusterResourceUsage](r, metav1.NamespaceAll)
+	if m.ledger.sweepIsDue(r.now) {
+		if nodes, err := core.Nodes().List(ctx, metav1.ListOptions{}); r.succeeded(err) {
+			m.ledger.keepOnly(nodes.Items)
+		}
+	}
+	return r
+}
+
+// List returns the objects of one of kwok's kinds. A kind whose definition has yet to be installed has none.
+func List[T kwokkind.Object](r *Reading, namespace string) []T {
+	objects, err := kwokkind.List[T](r.ctx, kwokkind.Reader{Set: r.meter.kinds, Client: r.core.RESTClient()}, namespace)
+	r.succeeded(err)
+	return objects
+}
+
+// Node returns nil if there is none of that name.
+func (r *Reading) Node(name string) *corev1.Node {
+	if _, known := r.nodes[name]; !known && name != "" {
+		r.nodes[name] = nil
+		if node, err := r.core.Nodes().Get(r.ctx, name, metav1.GetOptions{}); r.succeeded(err) {
+			r.nodes[name] = node
+		}
+	}
+	return r.nodes[name]
+}
+
+// Pods returns those that are bound to a node, in any phase.
+func (r *Reading) Pods(nodeName string) []corev1.Pod {
+	if _, known := r.hosted[nodeName]; !known && r.Node(nodeName) != nil {
+		r.hosted[nodeName] = nil
+		asked := r.meter.clock.Now()
+		bound := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", nodeName).String()}
+		if pods, err := r.core.Pods(metav1.NamespaceAll).List(r.ctx, bound); r.succeeded(err) {
+			r.hosted[nodeName] = pods.Items
+			r.meter.ledger.observe(r.Node(nodeName), pods.Items, asked, r.meter.clock.Now())
+		}
+	}
+	return r.hosted[nodeName]
+}
+
+func (r *Reading) entry(pod *corev1.Pod, container string) *entry {
+	if r.own[pod.Namespace] == nil {
+		byName := map[string]*v1alpha1.ResourceUsage{}
+		for _, object := range List[*v1alpha1.ResourceUsage](r, pod.Namespace) {
+			if byName[object.Name] == nil {
+				byName[object.Name] = object
+			}
+		}
+		r.own[pod.Namespace] = byName
+	}
+	return choose(r.own[pod.Namespace][pod.Name], r.shared, pod, container)
+}
+
+// succeeded keeps the first failure for Err. That something is absent is none.
+func (r *Reading) succeeded(err error) bool {
+	if r.err == nil && !apierrors.IsNotFound(err) {
+		r.err = err
+	}
+	return err == nil
+}
+
+// Err says why the reading is incomplete, and must not be shown.
+func (r *Reading) Err() error {
+	if r.ctx.Err() != nil {
+		return context.Cause(r.ctx)
+	}
+	return r.err
+}

@@ -1,0 +1,167 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/google/uuid"
+	"k8s.io/apiserver/pkg/authentication/user"
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/apiserver/pkg/server/flagz"
+	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	cliflag "k8s.io/component-base/cli/flag"
+	logsapi "k8s.io/component-base/logs/api/v1"
+	"k8s.io/klog/v2"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/routecache"
+)
+
+func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, started func(Health)) error {
+	completed, err := h.apiServerOptions(ctx, args, log)
+	if err != nil {
+		return err
+	}
+	defer klog.Flush()
+	klog.InfoS("Starting embedded in the cluster's daemon", "version", version.Kubernetes)
+
+	// The API server's clients of itself take their user agent, and so their name in managed fields, from the program's name.
+	os.Args[0] = config.KubeApiserver
+	serverConfig, err := app.NewConfig(completed)
+	if err != nil {
+		return err
+	}
+	direct, stopCompactor, err := newDirectStorage(ctx, h.etcd.Load(), completed.Etcd, h.fastPaths)
+	if err != nil {
+		return err
+	}
+	defer stopCompactor()
+	adapt(serverConfig, direct)
+	builtIn := serverConfig.KubeAPIs.ControlPlane.Generic
+	checkScopes(&serverConfig.Aggregator.GenericConfig.Config)
+	var seeds seeding
+	itself := newLoopback()
+	if h.fastPaths {
+		itself.carry(builtIn.LoopbackClientConfig)
+		skipFlowControl(&serverConfig.Aggregator.GenericConfig.Config)
+		builtIn.SkipOpenAPIInstallation = true
+		narrowOpenAPI(serverConfig)
+		seeds = disableSleepingHooks(builtIn)
+	}
+
+	completedConfig, err := serverConfig.Complete()
+	if err != nil {
+		return err
+	}
+	server, err := app.CreateServerChain(completedConfig)
+	if err != nil {
+		return err
+	}
+	builtInServer, ok := server.GenericAPIServer.NextDelegate().(*genericapiserver.GenericAPIServer)
+	if !ok {
+		return errors.New("upstream's chain of servers has changed")
+	}
+	if h.fastPaths {
+		installLazyOpenAPI(builtInServer, builtIn)
+	}
+	// Requests have been drained by then; what is left is HTTP/2 waiting a second for idle clients.
+	server.GenericAPIServer.ShutdownTimeout = 50 * time.Millisecond
+
+	local := &localAPIServer{handler: server.GenericAPIServer.Handler}
+	loopback := local.connect(
+		&rest.Config{Host: server.GenericAPIServer.LoopbackClientConfig.Host, QPS: -1, UserAgent: userAgent(config.KubeApiserver)},
+		&user.DefaultInfo{Name: user.APIServerUser, UID: uuid.NewString(), Groups: []string{user.AllAuthenticated, user.SystemPrivilegedGroup}})
+	if err := h.shareObjects(serverConfig.KubeAPIs.ControlPlane.VersionedInformers, loopback); err != nil {
+		return err
+	}
+	self, err := kubernetes.NewForConfig(loopback)
+	if err != nil {
+		return err
+	}
+	if err := seeds.install(server.GenericAPIServer, self, serverConfig.KubeAPIs.ControlPlane.VersionedInformers); err != nil {
+		return err
+	}
+	prepared, err := server.PrepareRun()
+	if err != nil {
+		return err
+	}
+
+	if h.fastPaths {
+		klog.InfoS("Fast paths", "routesRemembered", routecache.Install(builtInServer.Handler.GoRestfulContainer))
+		itself.open(server.GenericAPIServer.Handler)
+		fillCaches(ctx, serverConfig.KubeAPIs.ControlPlane.VersionedInformers)
+		h.apiServer.Store(local)
+	}
+	started(func(ctx context.Context) error {
+		return self.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
+	})
+	return prepared.Run(ctx)
+}
+
+// apiServerOptions reads the arguments and applies those that hold for the
+// whole process: feature gates, the emulated version and logging.
+func (h *Host) apiServerOptions(ctx context.Context, args []string, log io.Writer) (options.CompletedOptions, error) {
+	server := options.NewServerRunOptions()
+	err := h.parseFlags(config.KubeApiserver, func() cliflag.NamedFlagSets {
+		sets := server.Flags()
+		server.Flagz = flagz.NamedFlagSetsReader{FlagSets: sets}
+		return sets
+	}, args)
+	if err != nil {
+		return options.CompletedOptions{}, err
+	}
+	globals := server.GenericServerRunOptions.ComponentGlobalsRegistry
+	if err := globals.Set(); err != nil {
+		return options.CompletedOptions{}, err
+	}
+	streams := &logsapi.LoggingOptions{ErrorStream: log, InfoStream: log}
+	if err := logsapi.ValidateAndApplyWithOptions(server.Logs, streams, utilfeature.DefaultFeatureGate); err != nil {
+		return options.CompletedOptions{}, err
+	}
+	rest.SetDefaultWarningHandler(rest.NoWarnings{})
+	if server.InformerName, err = cache.NewInformerName(config.KubeApiserver); err != nil {
+		return options.CompletedOptions{}, err
+	}
+
+	completed, err := server.Complete(ctx)
+	if err != nil {
+		return options.CompletedOptions{}, err
+	}
+	if problems := completed.Validate(); len(problems) > 0 {
+		return options.CompletedOptions{}, fmt.Errorf("invalid arguments: %w", errors.Join(problems...))
+	}
+	utilfeature.DefaultMutableFeatureGate.AddMetrics()
+	globals.AddMetrics()
+	return completed, nil
+}
+
+// adapt lets the three chained servers accept in-process clients and, if
+// direct is not nil, use it for storage.
+func adapt(chain *app.Config, direct *directStorage) {
+	for _, server := range []*genericapiserver.Config{
+		chain.KubeAPIs.ControlPlane.Generic,
+		&chain.ApiExtensions.GenericConfig.Config,
+		&chain.Aggregator.GenericConfig.Config,
+	} {
+		server.Authentication.Authenticator = localAuthenticator{network: server.Authentication.Authenticator}
+		if direct != nil {
+			server.RESTOptionsGetter = directOptions{server.RESTOptionsGetter, direct}
+		}
+	}
+	// The aggregator is first in the chain, so it answers /version.
+	chain.Aggregator.GenericConfig.EffectiveVersion = emulatedVersion{chain.Aggregator.GenericConfig.EffectiveVersion}
+	if direct != nil {
+		customResources := &chain.ApiExtensions.ExtraConfig.CRDRESTOptionsGetter
+		*customResources = directOptions{*customResources, direct}
+	}
+}

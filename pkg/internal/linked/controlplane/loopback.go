@@ -1,0 +1,55 @@
+package controlplane
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/inprocess"
+)
+
+// loopback is the API server's way to itself, in place of upstream's TLS connection.
+// Upstream's token still says who calls.
+type loopback struct {
+	transport inprocess.Transport
+	opened    chan struct{}
+}
+
+func newLoopback() *loopback {
+	return &loopback{transport: inprocess.Transport{BaseContext: context.Background()}, opened: make(chan struct{})}
+}
+
+// carry serves the clients that are made from connection from now on. Its field
+// Transport would not do: client-go refuses that beside a CA.
+func (l *loopback) carry(connection *rest.Config) {
+	connection.WrapTransport = transport.Wrappers(func(http.RoundTripper) http.RoundTripper { return l }, connection.WrapTransport)
+}
+
+// open lets requests through. Until then they wait, as they would at a listener.
+func (l *loopback) open(handler http.Handler) {
+	l.transport.Handler = handler
+	close(l.opened)
+}
+
+func (l *loopback) RoundTrip(request *http.Request) (*http.Response, error) {
+	select {
+	case <-l.opened:
+		return l.transport.RoundTrip(request)
+	case <-request.Context().Done():
+		return nil, request.Context().Err()
+	}
+}
+
+// fillCaches starts the API server's informers ahead of its start hooks and admission
+// plugins, which would each find them empty and look again after 100 ms.
+func fillCaches(ctx context.Context, caches informers.SharedInformerFactory) {
+	caches.Start(ctx.Done())
+	// A large cluster's take longer, and the server should answer for its health meanwhile.
+	brief, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
+	defer cancel()
+	caches.WaitForCacheSync(brief.Done())
+}

@@ -1,0 +1,269 @@
+package schedcache
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes/fake"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config/latest"
+	"k8s.io/kubernetes/pkg/scheduler/backend/cache"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+)
+
+// world is upstream's scheduler, whose cache and listers a test changes by hand. Its client is never called.
+type world struct {
+	*testing.T
+	random   *rand.Rand
+	engine   *scheduler.Scheduler
+	profiles []config.KubeSchedulerProfile
+	listers  informers.SharedInformerFactory
+	snapshot *cache.Snapshot
+	logger   klog.Logger
+
+	made                     int
+	nodes                    []*corev1.Node
+	bound, assumed, nominees []*corev1.Pod
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newWorld(t *testing.T, seed uint64, nodes int) *world {
+	defaults, err := latest.Default()
+	must(t, err)
+	client := fake.NewClientset()
+	w := &world{
+		T: t, random: rand.New(rand.NewPCG(seed, 0)), profiles: defaults.Profiles,
+		listers: scheduler.NewInformerFactory(client, 0, nil), snapshot: cache.NewEmptySnapshot(), logger: klog.Background(),
+	}
+	w.engine, err = scheduler.New(t.Context(), client, w.listers, nil, func(string) events.EventRecorderLogger { return &events.FakeRecorder{} },
+		scheduler.WithProfiles(w.profiles...), scheduler.WithNodeInfoSnapshot(w.snapshot))
+	must(t, err)
+	for _, namespace := range []string{"a", "b"} {
+		for app := range len(templates()) {
+			name := fmt.Sprint("app", app)
+			must(t, w.listers.Apps().V1().ReplicaSets().Informer().GetStore().Add(&appsv1.ReplicaSet{
+				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+				Spec:       appsv1.ReplicaSetSpec{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": name}}},
+			}))
+		}
+	}
+	for range nodes {
+		w.addNode()
+	}
+	return w
+}
+
+func pick[T any](w *world, among ...T) T { return among[w.random.IntN(len(among))] }
+
+// take removes one at random.
+func take[T any](w *world, from *[]T) T {
+	at := w.random.IntN(len(*from))
+	taken := (*from)[at]
+	*from = slices.Delete(*from, at, at+1)
+	return taken
+}
+
+func (w *world) name(kind string) string {
+	w.made++
+	return fmt.Sprint(kind, w.made)
+}
+
+func (w *world) addNode() {
+	name := w.name("node")
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name}}}
+	w.resize(node)
+	for range 5 {
+		w.relabel(node)
+	}
+	w.nodes = append(w.nodes, node)
+	w.engine.Cache.AddNode(w.logger, node)
+}
+
+func (w *world) resize(node *corev1.Node) {
+	node.Status.Allocatable = corev1.ResourceList{
+		"cpu": resource.MustParse(pick(w, "1", "4", "16")), "memory": resource.MustParse(pick(w, "2Gi", "32Gi")),
+		"pods": resource.MustParse(pick(w, "3", "110")), "example.test/gpu": resource.MustParse(pick(w, "0", "2")),
+	}
+}
+
+func (w *world) relabel(node *corev1.Node) {
+	key := pick(w, corev1.LabelTopologyZone, corev1.LabelTopologyZone, "disk", corev1.LabelHostname)
+	if node.Labels[key] = pick(w, "x", "x", "x", "y", "z", ""); w.random.IntN(4) == 0 {
+		delete(node.Labels, key)
+	}
+}
+
+func (w *world) changeNode(change func(*corev1.Node)) {
+	old := take(w, &w.nodes)
+	node := old.DeepCopy()
+	change(node)
+	w.nodes = append(w.nodes, node)
+	w.engine.Cache.UpdateNode(w.logger, old, node)
+}
+
+// changePod drops the pod if change is nil.
+func (w *world) changePod(change func(*corev1.Pod)) {
+	if len(w.bound) == 0 {
+		return
+	}
+	old := take(w, &w.bound)
+	if change == nil {
+		must(w.T, w.engine.Cache.RemovePod(w.logger, old))
+		return
+	}
+	pod := old.DeepCopy()
+	change(pod)
+	w.bound = append(w.bound, pod)
+	must(w.T, w.engine.Cache.UpdatePod(w.logger, old, pod))
+}
+
+// churn makes one change of the kinds that a cache could miss.
+func (w *world) churn() {
+	pick(w,
+		func() { w.changeNode(w.relabel) },
+		func() { w.changeNode(w.resize) },
+		func() {
+			w.changeNode(func(node *corev1.Node) {
+				node.Spec.Taints = pick(w, nil, nil,
+					[]corev1.Taint{{Key: "t", Effect: corev1.TaintEffectNoSchedule}}, []corev1.Taint{{Key: "t", Effect: corev1.TaintEffectPreferNoSchedule}})
+				node.Spec.Unschedulable = w.random.IntN(6) == 0
+			})
+		},
+		func() {
+			w.changeNode(func(node *corev1.Node) {
+				node.Status.Images = pick(w, nil, nil, []corev1.ContainerImage{{Names: []string{"web:1"}, SizeBytes: 900 << 20}})
+			})
+		},
+		func() { w.changePod(nil) },
+		func() { w.changePod(func(pod *corev1.Pod) { pod.DeletionTimestamp = &metav1.Time{} }) },
+		func() { w.changePod(func(pod *corev1.Pod) { pod.Labels["app"] = fmt.Sprint("app", w.random.IntN(5)) }) },
+		w.changeService, w.preempt, w.addOrRemoveNode,
+	)()
+}
+
+func (w *world) addOrRemoveNode() {
+	if w.random.IntN(8) == 0 {
+		w.addNode()
+	} else if len(w.nodes) > 10 && w.random.IntN(8) == 0 {
+		must(w.T, w.engine.Cache.RemoveNode(w.logger, take(w, &w.nodes)))
+	}
+}
+
+func (w *world) changeService() {
+	must(w.T, w.listers.Core().V1().Services().Informer().GetStore().Update(&corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "front"},
+		Spec:       corev1.ServiceSpec{Selector: pick(w, nil, map[string]string{"tier": "front"})},
+	}))
+}
+
+// preempt removes a victim and nominates a large pod, which changes no node. Or it ends a nomination.
+func (w *world) preempt() {
+	pods := w.listers.Core().V1().Pods().Informer().GetStore()
+	if len(w.nominees) > 2 {
+		w.engine.SchedulingQueue.DeleteNominatedPodIfExists(take(w, &w.nominees))
+		return
+	}
+	w.changePod(nil)
+	pod := w.podOf(0)
+	pod.Spec.Priority = new(int32(10))
+	pod.Spec.Containers[0].Resources.Requests = corev1.ResourceList{"cpu": resource.MustParse("16")}
+	must(w.T, pods.Add(pod))
+	info, err := framework.NewPodInfo(pod)
+	must(w.T, err)
+	w.engine.SchedulingQueue.AddNominatedPod(w.logger, info, &fwk.NominatingInfo{NominatingMode: fwk.ModeOverride, NominatedNodeName: pick(w, w.nodes...).Name})
+	w.nominees = append(w.nominees, pod)
+}
+
+// place assumes a pod on a node. The bind of an earlier one then succeeds or fails.
+func (w *world) place(pod *corev1.Pod, node string) {
+	pod.Spec.NodeName = node
+	must(w.T, w.engine.Cache.AssumePod(w.logger, pod))
+	if w.assumed = append(w.assumed, pod); len(w.assumed) < 3 {
+		return
+	}
+	if pod = take(w, &w.assumed); w.random.IntN(4) == 0 {
+		must(w.T, w.engine.Cache.ForgetPod(w.logger, pod))
+		return
+	}
+	must(w.T, w.engine.Cache.AddPod(w.logger, pod))
+	w.bound = append(w.bound, pod)
+}
+
+func (w *world) podOf(template int) *corev1.Pod {
+	name, app := w.name("pod"), fmt.Sprint("app", template)
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: pick(w, "a", "a", "b"), Name: name, UID: types.UID(name),
+			Labels:          map[string]string{"app": app, "tier": pick(w, "front", "back")},
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: app, Controller: new(true)}},
+		},
+		Spec: corev1.PodSpec{
+			SchedulerName: corev1.DefaultSchedulerName, Hostname: name,
+			Containers: []corev1.Container{{Name: "web", Image: "web:1", VolumeMounts: []corev1.VolumeMount{{Name: tokenVolume + name}}}},
+			Volumes:    []corev1.Volume{{Name: tokenVolume + name, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{}}}},
+		},
+	}
+	templates()[template](pod)
+	return pod
+}
+
+// rareTemplates end the list. Pods with affinity make wide plugins run for others.
+const rareTemplates = 2
+
+func templates() []func(*corev1.Pod) {
+	requests := func(list corev1.ResourceList) func(*corev1.Pod) {
+		return func(pod *corev1.Pod) { pod.Spec.Containers[0].Resources.Requests = list }
+	}
+	spread := func(action corev1.UnsatisfiableConstraintAction) func(*corev1.Pod) {
+		return func(pod *corev1.Pod) {
+			pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+				MaxSkew: 1, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: action, LabelSelector: &metav1.LabelSelector{MatchLabels: pod.Labels},
+			}}
+		}
+	}
+	first := corev1.PodAffinityTerm{TopologyKey: corev1.LabelTopologyZone, LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "app0"}}}
+	return []func(*corev1.Pod){
+		func(*corev1.Pod) {},
+		func(pod *corev1.Pod) { pod.OwnerReferences = nil },
+		requests(corev1.ResourceList{"cpu": resource.MustParse("600m"), "memory": resource.MustParse("1Gi")}),
+		requests(corev1.ResourceList{"example.test/gpu": resource.MustParse("1")}),
+		func(pod *corev1.Pod) { pod.Spec.NodeSelector = map[string]string{"disk": "x"} },
+		func(pod *corev1.Pod) {
+			pod.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+		},
+		func(pod *corev1.Pod) { pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{HostPort: 80}} },
+		func(pod *corev1.Pod) {
+			pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{
+				Weight: 7, Preference: corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: "disk", Operator: corev1.NodeSelectorOpExists}}},
+			}}}}
+		},
+		spread(corev1.ScheduleAnyway),
+		spread(corev1.DoNotSchedule),
+		func(pod *corev1.Pod) {
+			pod.Spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{
+				PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 9, PodAffinityTerm: first}},
+			}}
+		},
+		func(pod *corev1.Pod) {
+			pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{first}}}
+		},
+	}
+}

@@ -1,0 +1,207 @@
+package manifest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+)
+
+const (
+	fieldManager = "kwokctl"
+	parallelism  = 16
+	pollInterval = 25 * time.Millisecond
+	// retryTimeout is how long after the last success a refusal may still be the cluster catching up.
+	retryTimeout = 10 * time.Second
+)
+
+// Apply applies the objects by forced server-side apply, in an order that lets each find what it needs.
+// It goes on after a failure, and the error names every object that failed, with its file. When it
+// returns nil, the bundle is in force: its CRDs are served, and with AwaitAdmission, admission acts on
+// its policies, webhooks and quotas. progress may be nil; its calls do not overlap.
+func (b *Bundle) Apply(ctx context.Context, config *rest.Config, progress func(done, total int)) error {
+	if b.Len() == 0 {
+		return nil
+	}
+	a, err := newApplier(config)
+	if err != nil {
+		return err
+	}
+	a.awaitQuotas = b.AwaitQuotas
+	if progress != nil {
+		a.progress = func(done int) { progress(done, b.Len()) }
+	}
+	if err := a.discover(ctx); err != nil {
+		return err
+	}
+	var problems []error
+	for _, tier := range tiers(b.objects) {
+		failures := a.applyAll(ctx, tier)
+		if rankOf(tier[0]) == definitions {
+			a.awaitDefinitions(ctx, tier, failures)
+		}
+		if ctx.Err() != nil {
+			return errors.Join(append(problems, cutShort(tier, failures, context.Cause(ctx)))...)
+		}
+		for i, err := range failures {
+			if err != nil {
+				problems = append(problems, tier[i].failed(err))
+			}
+		}
+		if len(problems) == 0 && b.AwaitAdmission {
+			if err := a.awaitAdmission(ctx, tier); err != nil {
+				return err
+			}
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// cutShort names the first object that was not done when the time ran out, and what held it up.
+func cutShort(tier []object, failures []error, cause error) error {
+	for i, err := range failures {
+		switch {
+		case err == nil:
+		case errors.Is(err, cause):
+			return tier[i].failed(err)
+		default:
+			return tier[i].failed(fmt.Errorf("%w (%w)", cause, err))
+		}
+	}
+	return fmt.Errorf("apply manifests: %w", cause)
+}
+
+type applier struct {
+	awaitQuotas bool
+	client      dynamic.Interface
+	discovery   *discovery.DiscoveryClient
+	// served changes only between tiers.
+	served catalog
+
+	mutex       sync.Mutex
+	progress    func(done int)
+	done        int
+	lastSuccess time.Time
+}
+
+func newApplier(config *rest.Config) (*applier, error) {
+	config = rest.CopyConfig(config)
+	// The number of workers is the limit.
+	config.QPS, config.RateLimiter = -1, nil
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	discoveryClient, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return &applier{client: client, discovery: discoveryClient, progress: func(int) {}, lastSuccess: time.Now()}, nil
+}
+
+// applyAll returns each object's error at its index.
+func (a *applier) applyAll(ctx context.Context, objects []object) []error {
+	failures := make([]error, len(objects))
+	var group errgroup.Group
+	group.SetLimit(parallelism)
+	for i, o := range objects {
+		group.Go(func() error {
+			failures[i] = a.applyWithRetries(ctx, o)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return failures
+}
+
+func (a *applier) applyWithRetries(ctx context.Context, o object) error {
+	err := a.apply(ctx, o)
+	for mayPass(err) && a.sinceSuccess() < retryTimeout && interrupt.Sleep(ctx, 2*pollInterval) {
+		err = a.apply(ctx, o)
+	}
+	if err != nil {
+		return err
+	}
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	a.done++
+	a.lastSuccess = time.Now()
+	a.progress(a.done)
+	return nil
+}
+
+func (a *applier) sinceSuccess() time.Duration {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	return time.Since(a.lastSuccess)
+}
+
+// mayPass recognises the refusals that end by themselves: a controller has yet to make a new namespace's
+// ServiceAccount or count a new quota, admission has yet to see a new PriorityClass or a webhook's
+// Service, or the daemon has yet to add its authority to the CA bundle of a skipped webhook.
+func mayPass(err error) bool {
+	if apierrors.IsInternalError(err) {
+		return regexp.MustCompile(`failed calling webhook .*(service "[^"]+" not found|certificate signed by unknown authority)`).MatchString(err.Error())
+	}
+	return apierrors.IsForbidden(err) &&
+		regexp.MustCompile(`serviceaccount "default" not found|status unknown for quota|no PriorityClass with name`).MatchString(err.Error())
+}
+
+// resourceOf returns the client for an object's kind and namespace.
+func (a *applier) resourceOf(o *unstructured.Unstructured) (dynamic.ResourceInterface, error) {
+	kind := o.GroupVersionKind()
+	resource, err := a.served.find(kind)
+	if err != nil {
+		return nil, err
+	}
+	return a.client.Resource(kind.GroupVersion().WithResource(resource.Name)).Namespace(a.namespaceOf(o)), nil
+}
+
+func (a *applier) namespaceOf(o *unstructured.Unstructured) string {
+	if !a.served[o.GroupVersionKind()].Namespaced {
+		return ""
+	}
+	return cmp.Or(o.GetNamespace(), metav1.NamespaceDefault)
+}
+
+func (a *applier) create(ctx context.Context, o *unstructured.Unstructured, dryRun ...string) (*unstructured.Unstructured, error) {
+	client, err := a.resourceOf(o)
+	if err != nil {
+		return nil, err
+	}
+	return client.Create(ctx, o, metav1.CreateOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict, DryRun: dryRun})
+}
+
+func (a *applier) apply(ctx context.Context, o object) error {
+	body := o.DeepCopy()
+	body.SetNamespace(a.namespaceOf(body))
+	if o.GetName() == "" {
+		_, err := a.create(ctx, body)
+		return err
+	}
+	client, err := a.resourceOf(body)
+	if err != nil {
+		return err
+	}
+	data, err := body.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	_, err = client.Patch(ctx, o.GetName(), types.ApplyPatchType, data,
+		metav1.PatchOptions{FieldManager: fieldManager, Force: new(true), FieldValidation: metav1.FieldValidationStrict})
+	return err
+}

@@ -1,0 +1,37 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/skewcheck"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
+)
+
+// describeComponents gives those that the daemon runs, or with none the API server, and then those that the objects show.
+func describeComponents(own []daemonapi.Component, serverVersion string, objects *readiness.Objects) []Component {
+	var described []Component
+	for _, c := range own {
+		described = append(described, Component{
+			Name: c.Name, Version: c.Version, Count: 1, Status: c.Status, Source: c.Source, Restarts: c.Restarts,
+			Message: strings.Trim(c.Message+"; "+c.OutOfPolicy, "; "),
+		})
+	}
+	if len(own) == 0 {
+		described = append(described, Component{Name: skew.KubeApiserver, Version: serverVersion, Count: 1})
+	}
+	counts := map[Component]int{}
+	for _, observation := range skewcheck.Observe(objects.Nodes, objects.Pods) {
+		counts[Component{Name: observation.Component, Version: observation.Version}]++
+	}
+	observed := make([]Component, 0, len(counts))
+	for component, instances := range counts {
+		component.Count = instances
+		observed = append(observed, component)
+	}
+	slices.SortFunc(observed, func(a, b Component) int { return cmp.Or(cmp.Compare(a.Name, b.Name), naturally(a.Version, b.Version)) })
+	return append(described, observed...)
+}

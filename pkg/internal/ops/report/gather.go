@@ -1,0 +1,105 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/discovery"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/daemon/webhook"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podtimes"
+)
+
+// Source is a cluster to describe.
+type Source struct {
+	Name   string
+	Client readiness.Client
+	// Namespace, unless empty, is the only one to read.
+	Namespace string
+	// The rest is nil unless the cluster is ours.
+	Components      []daemonapi.Component
+	PodTimes        func(context.Context) (daemonapi.PodTimes, error)
+	SkippedWebhooks func() ([]webhook.Skipped, error)
+}
+
+// Gather reads a cluster, in pages.
+func Gather(ctx context.Context, source Source) (*Report, error) {
+	objects, err := readiness.Gather(ctx, source.Client, readiness.Scope{Namespace: source.Namespace})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	server, err := discovery.ToDiscoveryInterfaceWithContext(source.Client.Typed.Discovery()).ServerVersionWithContext(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("ask the API server for its version: %w", err)
+	}
+	// The clock is read after the pods, so that it has them all.
+	var seen daemonapi.PodTimes
+	var clockErr error
+	if source.PodTimes != nil {
+		seen, clockErr = source.PodTimes(ctx)
+	}
+	r := describe(objects, seen)
+	r.Cluster, r.GeneratedAt = source.Name, time.Now().UTC()
+	r.KwokctlVersion, r.KubernetesVersion = version.Kwokctl(), server.GitVersion
+	r.Components = describeComponents(source.Components, server.GitVersion, objects)
+	if clockErr != nil {
+		r.Notes = append(r.Notes, "The simulator's clock could not be read: "+clockErr.Error())
+	}
+	if source.SkippedWebhooks != nil {
+		skipped, err := source.SkippedWebhooks()
+		if err != nil {
+			r.Notes = append(r.Notes, "The skipped webhooks are unknown: "+err.Error())
+		}
+		r.SkippedWebhooks = append(r.SkippedWebhooks, skipped...)
+	}
+	return r, nil
+}
+
+// describe fills in all that follows from the objects and the simulator's clock.
+func describe(objects *readiness.Objects, seen []podtimes.Times) *Report {
+	r := &Report{Verdict: readiness.Judge(objects), Notes: []string{}, SkippedWebhooks: []webhook.Skipped{}, Warnings: describeWarnings(objects.Events)}
+	if namespace := objects.Scope.Namespace; namespace != "" {
+		r.Notes = append(r.Notes, fmt.Sprintf("Only namespace %q was read, so nodes may be fuller than shown.", namespace))
+		seen = inNamespace(seen, namespace)
+	}
+	for _, resource := range objects.Hidden {
+		r.Notes = append(r.Notes, "You may not list "+resource+".")
+	}
+	r.Nodes, r.Resources = describeNodes(objects.Nodes, objects.Pods)
+	r.Pods = describePods(objects.Pods, r.Nodes, seen)
+	r.Latency, r.Timeline = measure(objects.Pods, r.Pods, seen)
+	r.Totals = r.totals()
+	return r
+}
+
+func (r *Report) totals() Totals {
+	totals := Totals{Nodes: len(r.Nodes), Pods: len(r.Pods)}
+	for _, node := range r.Nodes {
+		if node.Ready {
+			totals.ReadyNodes++
+		}
+	}
+	for _, pod := range r.Pods {
+		switch {
+		case pod.Phase == corev1.PodSucceeded:
+			totals.SucceededPods++
+		case pod.Phase == corev1.PodFailed:
+			totals.FailedPods++
+		case pod.Node == "":
+			totals.UnscheduledPods++
+		case pod.Ready:
+			totals.ReadyPods++
+		}
+	}
+	for _, warning := range r.Warnings {
+		totals.WarningEvents += warning.Count
+	}
+	return totals
+}

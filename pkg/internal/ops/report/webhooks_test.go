@@ -1,0 +1,22 @@
+package report
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/daemon/webhook"
+)
+
+func TestPageListsSkippedWebhooks(t *testing.T) {
+	r := sample(1, 1)
+	r.SkippedWebhooks = []webhook.Skipped{{Service: "gates/certs", Path: "/<b>", Webhooks: []string{"webhook.certs.test"}, Calls: 1234}}
+	var page strings.Builder
+	if err := r.WriteHTML(&page); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"gates/certs", "/&lt;b&gt;", "webhook.certs.test", "1,234"} {
+		if !strings.Contains(page.String(), want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+}

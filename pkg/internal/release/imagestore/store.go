@@ -1,0 +1,184 @@
+package imagestore
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"time"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/renameio/v2"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/release/download"
+)
+
+// An image's directory is images/sha256-ID in the cache, and appears whole or not at all.
+const (
+	imagesDir  = "images"
+	rootDir    = "root"
+	configFile = "config.json"
+)
+
+var inImage = regexp.MustCompile(`^(.*/` + imagesDir + `/sha256-[0-9a-f]{64})/` + rootDir + `/`)
+
+// Store keeps unpacked images in a cache that any number of processes may share.
+type Store struct {
+	Cache download.Cache
+	// Engines are the commands, such as docker, that are asked for an image before its registry is.
+	Engines []string
+	// Warn is told when the image may not be the one that the user means.
+	Warn func(string)
+
+	// These replace the limits of package artifact if they are set.
+	stallTimeout time.Duration
+	maxSize      int64
+}
+
+// Image is an unpacked image.
+type Image struct {
+	// Dir holds all of it.
+	Dir string
+	// From is the engine, the registry or "the cache".
+	From string
+
+	config v1.Config
+}
+
+// ID is the short form of the image's ID, as engines show it.
+func (i Image) ID() string { return strings.TrimPrefix(filepath.Base(i.Dir), "sha256-")[:12] }
+
+// DirOf returns the directory of the image that a program was unpacked with. It is empty for any other path.
+func DirOf(program string) string {
+	if match := inImage.FindStringSubmatch(program); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+func open(dir, from string) (Image, error) {
+	image := Image{Dir: dir, From: from}
+	data, err := os.ReadFile(filepath.Join(dir, configFile))
+	if err == nil {
+		err = json.Unmarshal(data, &image.config)
+	}
+	if err != nil {
+		return Image{}, fmt.Errorf("the cached image is damaged: %w; remove %s to have it fetched again", err, dir)
+	}
+	return image, nil
+}
+
+// nameFile holds the directory name of what a reference stood for when it was last fetched.
+func (s Store) nameFile(reference Reference) string {
+	return filepath.Join(s.Cache.Dir, imagesDir, "names", fmt.Sprintf("%x", sha256.Sum256([]byte(reference.parsed.Name()))))
+}
+
+// Lookup returns the image as it was last fetched. It asks nobody and changes nothing.
+func (s Store) Lookup(reference Reference) (Image, bool) {
+	base, err := os.ReadFile(s.nameFile(reference))
+	dir := filepath.Join(s.Cache.Dir, imagesDir, string(base))
+	if err != nil || DirOf(dir+"/"+rootDir+"/") != dir {
+		return Image{}, false
+	}
+	image, err := open(dir, "the cache")
+	return image, err == nil
+}
+
+// Fetch returns the image that the reference stands for now. If its registry cannot be
+// reached, the last one fetched serves, with a warning, unless the caller wants it afresh.
+func (s Store) Fetch(ctx context.Context, reference Reference, afresh bool) (Image, error) {
+	if runtime.GOOS != "linux" {
+		return Image{}, errors.New("the programs of an image run only on Linux; build yours for this machine, and name it with its -binary flag")
+	}
+	last, cached := s.Lookup(reference)
+	if cached && reference.isDigest() {
+		return last, nil
+	}
+	image, err := s.fetch(ctx, reference)
+	switch {
+	case ctx.Err() != nil:
+		return Image{}, context.Cause(ctx)
+	case errors.Is(err, errUnreachable) && cached && !afresh:
+		s.Warn(fmt.Sprintf("image %s is taken from the cache (%s), and its tag may have moved since: %v", reference.Image, last.ID(), err))
+		return last, nil
+	case err != nil:
+		return Image{}, fmt.Errorf("image %s: %w", reference.Image, err)
+	case cached && last.Dir == image.Dir:
+		return image, nil // The cache may be read-only.
+	}
+	file := s.nameFile(reference)
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return Image{}, err
+	}
+	return image, renameio.WriteFile(file, []byte(filepath.Base(image.Dir)), 0o644, renameio.WithTempDir(filepath.Dir(file)))
+}
+
+func (s Store) fetch(ctx context.Context, reference Reference) (Image, error) {
+	var asked []string
+	for _, engine := range s.Engines {
+		id, err := inspect(ctx, engine, reference.Image)
+		switch {
+		case err == nil:
+			return s.keep(ctx, id, engine, func(scratch string) (v1.Image, error) { return save(ctx, engine, reference.Image, id, scratch) })
+		case errors.Is(err, errNotInEngine):
+			asked = append(asked, engine)
+		case !errors.Is(err, errNoEngine) && ctx.Err() == nil:
+			s.Warn(fmt.Sprintf("%s could not be asked for the image %s: %v", engine, reference.Image, err))
+		}
+	}
+	notLocal := "no local engine could be asked for it"
+	if len(asked) > 0 {
+		notLocal = "it is not in " + strings.Join(asked, " or ")
+	}
+	if reference.isLocal() {
+		return Image{}, fmt.Errorf("%s, and its name has no registry; build it, or check the name", notLocal)
+	}
+	// The library repeats a request that gets no answer, a 429 or a 5xx, but not one whose body is cut.
+	var image Image
+	err := s.Cache.Retry(ctx, func() error {
+		remote, id, err := s.resolve(ctx, reference)
+		if err != nil {
+			return fmt.Errorf("%s, and %w", notLocal, err)
+		}
+		image, err = s.keep(ctx, id, reference.parsed.Context().RegistryStr(), func(string) (v1.Image, error) { return remote, nil })
+		return err
+	})
+	return image, err
+}
+
+// keep unpacks an image unless the cache has it. load may use a scratch directory.
+func (s Store) keep(ctx context.Context, id v1.Hash, from string, load func(scratch string) (v1.Image, error)) (Image, error) {
+	home := filepath.Join(s.Cache.Dir, imagesDir, "sha256-"+id.Hex)
+	if _, err := os.Stat(home); err == nil {
+		return open(home, from)
+	}
+	stage, done, err := s.Cache.Stage(ctx, home)
+	if err != nil {
+		return Image{}, err
+	}
+	defer done()
+	if _, err := os.Stat(home); err == nil {
+		return open(home, from) // The last holder of the lock made it.
+	}
+	image, err := load(stage)
+	if err != nil {
+		return Image{}, err
+	}
+	staged := filepath.Join(stage, "image")
+	if err := s.unpack(ctx, image, staged); err != nil {
+		return Image{}, err
+	}
+	if err := os.MkdirAll(filepath.Dir(home), 0o755); err != nil {
+		return Image{}, err
+	}
+	if err := os.Rename(staged, home); err != nil {
+		return Image{}, err
+	}
+	return open(home, from)
+}

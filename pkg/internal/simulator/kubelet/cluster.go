@@ -1,0 +1,87 @@
+// Package kubelet answers for the kubelets of simulated nodes. It keeps no
+// state: each answer is worked out from what the API server holds.
+package kubelet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
+)
+
+// Cluster reads what kubelets know.
+type Cluster struct {
+	Core     corev1client.CoreV1Interface
+	PodRules func(context.Context, metav1.ListOptions) (*v1alpha1.PodRuleList, error)
+	Defaults behavior.Defaults
+	// Manages reports whether a node is simulated.
+	Manages func(metav1.ObjectMeta) bool
+	Kwok    kwokkind.Reader
+}
+
+// Connect returns the cluster, once there is a request to answer.
+type Connect func() (*Cluster, error)
+
+// NewCluster reads the cluster as a simulator with these options does. It sends no request.
+func NewCluster(connection *rest.Config, options simulator.Options) (*Cluster, error) {
+	connection = rest.CopyConfig(connection)
+	connection.ContentType = runtime.ContentTypeProtobuf
+	core, err := corev1client.NewForConfig(connection)
+	if err != nil {
+		return nil, err
+	}
+	custom, err := crd.NewClient(connection)
+	if err != nil {
+		return nil, err
+	}
+	manages, err := options.Manages()
+	return &Cluster{
+		Core: core, PodRules: custom.PodRules.ListServed, Manages: manages,
+		Kwok:     kwokkind.Reader{Set: options.Kwok, Client: core.RESTClient()},
+		Defaults: behavior.Defaults{FollowCommands: options.FollowCommands, CheckReferences: options.CheckReferences, Seed: options.PodSeed},
+	}, err
+}
+
+// Behaviors returns how each pod behaves under today's rules.
+func (c *Cluster) Behaviors(ctx context.Context) (func(*corev1.Pod) behavior.Pod, error) {
+	var all []*v1alpha1.PodRule
+	switch list, err := c.PodRules(ctx, metav1.ListOptions{}); {
+	case err == nil:
+		for index := range list.Items {
+			all = append(all, &list.Items[index])
+		}
+	case !apierrors.IsNotFound(err):
+		return nil, fmt.Errorf("list PodRules: %w", err)
+	}
+	rules := behavior.Compile(all)
+	return func(pod *corev1.Pod) behavior.Pod {
+		behaves, _ := behavior.For(pod, rules, c.Defaults) // The simulator reports bad values.
+		return behaves
+	}, nil
+}
+
+// Silence says why a node's kubelet does not answer, or is nil if it does.
+func (c *Cluster) Silence(node *corev1.Node, now time.Time) error {
+	if !c.Manages(node.ObjectMeta) {
+		return fmt.Errorf("node %q is not one that kwokctl simulates", node.Name)
+	}
+	faults, _ := fault.Read(node.Annotations, fault.NodeTypes()) // The simulator reports bad values.
+	if slices.ContainsFunc(faults, func(f fault.Fault) bool { return f.Type == fault.Outage && !f.Over(now) }) {
+		return fmt.Errorf("node %q has a simulated outage, so its kubelet does not answer", node.Name)
+	}
+	return nil
+}

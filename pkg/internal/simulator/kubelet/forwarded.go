@@ -1,0 +1,67 @@
+package kubelet
+
+import (
+	"context"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+)
+
+const (
+	// replyPatience is how long the far side may be silent after a client's last byte. The
+	// protocol does not tell a client that has left from one that only waits for the reply.
+	replyPatience = 5 * time.Second
+	resetPeriod   = 100 * time.Millisecond
+)
+
+// forwarded is the client's side of one forwarded connection.
+type forwarded struct {
+	// ctx ends when the client is taken to have left.
+	ctx context.Context
+	// end must be called.
+	end   context.CancelFunc
+	data  io.ReadWriter
+	input io.Reader
+	// writes counts both the start and the end of each write, so it is odd during one.
+	writes atomic.Int64
+}
+
+func newForwarded(s *stream, data io.ReadWriter) *forwarded {
+	f := &forwarded{data: data, input: &probedInput{stream: s, input: data, client: data}}
+	f.ctx, f.end = context.WithCancel(s.ctx)
+	return f
+}
+
+func (f *forwarded) Read(buffer []byte) (int, error) {
+	count, err := f.input.Read(buffer)
+	if err != nil {
+		go f.awaitReply()
+	}
+	return count, err
+}
+
+func (f *forwarded) Write(text []byte) (int, error) {
+	if err := f.ctx.Err(); err != nil {
+		return 0, err
+	}
+	f.writes.Add(1)
+	defer f.writes.Add(1)
+	return f.data.Write(text)
+}
+
+func (f *forwarded) awaitReply() {
+	defer f.end()
+	// Writes to a SPDY stream that the client has reset succeed, and no event tells of the reset.
+	spdy, isSPDY := f.data.(interface{ IsFinished() bool })
+	var seen int64
+	for active := time.Now(); time.Since(active) < replyPatience && (!isSPDY || !spdy.IsFinished()); {
+		if !interrupt.Sleep(f.ctx, resetPeriod) {
+			return
+		}
+		if writes := f.writes.Load(); writes != seen || writes%2 == 1 {
+			seen, active = writes, time.Now()
+		}
+	}
+}

@@ -1,0 +1,173 @@
+package kubelet
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+)
+
+const (
+	// followPeriod is how often a followed file is looked at. The kubelet's own reader takes an inotify
+	// instance for each client, of which a user commonly has 128, and it does not notice a truncation.
+	followPeriod = 200 * time.Millisecond
+	// markSize is how much of what was read last must stay in place for a file to count as the same.
+	markSize = 1024
+	// firstTailWindow is how far from the end the search for the last lines starts.
+	firstTailWindow = 64 << 10
+)
+
+// logReader is a place in a log file.
+type logReader struct {
+	logFile
+	file   *os.File
+	offset int64
+	// mark is the text that ended at offset when it was read.
+	mark string
+}
+
+// open starts before the last tail lines, or at the beginning if tail is nil or negative. The caller must close the reader.
+func (f logFile) open(tail *int64) (*logReader, error) {
+	file, err := os.Open(f.path)
+	if err != nil {
+		return nil, f.unreadable(err)
+	}
+	r := &logReader{logFile: f, file: file}
+	if err = r.checkStart(); err == nil && tail != nil && *tail >= 0 {
+		err = r.seekTail(*tail)
+	}
+	if err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *logReader) close() { _ = r.file.Close() }
+
+// checkStart refuses a file that is no log. It quotes none of it, as the file may be any of the host's.
+func (r *logReader) checkStart() error {
+	line, err := bufio.NewReader(io.NewSectionReader(r.file, 0, longestFirstLine+1)).ReadString('\n')
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return r.unreadable(err)
+	case line == "":
+		return nil
+	}
+	return r.checkFirstLine(line)
+}
+
+// scan visits each line from an offset to the file's present end. Only the last may lack its line end.
+func (r *logReader) scan(offset int64, visit func(offset int64, raw string) error) error {
+	info, err := r.file.Stat()
+	if err != nil {
+		return r.unreadable(err)
+	}
+	lines := bufio.NewReader(io.NewSectionReader(r.file, offset, max(info.Size()-offset, 0)))
+	for err == nil {
+		var raw string
+		if raw, err = lines.ReadString('\n'); err != nil && !errors.Is(err, io.EOF) {
+			return r.unreadable(err)
+		} else if raw == "" {
+			break
+		}
+		if err := visit(offset, raw); err != nil {
+			return err
+		}
+		offset += int64(len(raw))
+	}
+	return nil
+}
+
+// seekTail counts only the lines that would be shown.
+func (r *logReader) seekTail(count int64) error {
+	size, err := r.file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return r.unreadable(err)
+	}
+	for window, from := int64(firstTailWindow), size; from > 0; window *= 4 {
+		from = max(size-window, 0)
+		var starts []int64
+		end := from
+		if err := r.scan(from, func(offset int64, raw string) error {
+			// A window may begin within a line.
+			if _, fits := parseLogLine(raw); fits && (offset > from || from == 0) {
+				starts = append(starts, offset)
+			}
+			end = offset + int64(len(raw))
+			return nil
+		}); err != nil {
+			return err
+		}
+		if spare := int64(len(starts)) - count; spare >= 0 {
+			r.offset = append(starts, end)[spare]
+			r.mark = r.before(min(r.offset, markSize))
+			break
+		}
+	}
+	return nil
+}
+
+// before returns the bytes that end at the offset, or fewer if the file has shrunk.
+func (r *logReader) before(length int64) string {
+	text := make([]byte, length)
+	count, _ := r.file.ReadAt(text, r.offset-length) // The next scan reports a failure.
+	return string(text[:count])
+}
+
+// drain shows the new lines, or all if the file was written anew. An unfinished line waits unless this is the last look.
+func (r *logReader) drain(isLast bool, show func(logLine) error) error {
+	if r.before(int64(len(r.mark))) != r.mark {
+		r.offset, r.mark = 0, ""
+	}
+	return r.scan(r.offset, func(offset int64, raw string) error {
+		if raw[len(raw)-1] != '\n' && !isLast {
+			return nil
+		}
+		if offset == 0 {
+			if err := r.checkFirstLine(raw); err != nil {
+				return err
+			}
+		}
+		r.offset, r.mark = offset+int64(len(raw)), raw[max(len(raw)-markSize, 0):]
+		if line, fits := parseLogLine(raw); fits {
+			return show(line)
+		}
+		return nil
+	})
+}
+
+// follow shows lines until the stream or the container has ended. It calls caughtUp before each wait.
+func (r *logReader) follow(s *stream, container string, show func(logLine) error, caughtUp func()) error {
+	for {
+		status, _ := statusOf(s.pod.Load(), container)
+		ended, replaced := s.ctx.Err() != nil || status.State.Terminated != nil, r.isReplaced()
+		if err := r.drain(ended || replaced, show); err != nil || ended {
+			return err
+		}
+		if replaced {
+			file, err := os.Open(r.path)
+			if err != nil {
+				return r.unreadable(err)
+			}
+			r.close()
+			r.file, r.offset, r.mark = file, 0, ""
+			continue
+		}
+		caughtUp()
+		interrupt.Sleep(s.ctx, followPeriod)
+	}
+}
+
+// isReplaced reports whether the path names another regular file by now.
+func (r *logReader) isReplaced() bool {
+	named, err := os.Stat(r.path)
+	if err != nil || !named.Mode().IsRegular() {
+		return false
+	}
+	opened, err := r.file.Stat()
+	return err == nil && !os.SameFile(named, opened)
+}

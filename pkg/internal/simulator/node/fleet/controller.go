@@ -1,0 +1,143 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
+)
+
+const (
+	fleetWorkers = 4
+	// nodeWorkers is large so that etcd can put many writes in one fsync.
+	nodeWorkers = 32
+	// byFleet indexes nodes by the name of the fleet that made them.
+	byFleet = "fleet"
+)
+
+// Settings are the same for all fleets.
+type Settings struct {
+	// Manages tells whether the simulator takes a node up.
+	Manages func(*metav1.ObjectMeta) bool
+	// AllowVersionSkew admits any kubelet version.
+	AllowVersionSkew bool
+}
+
+// Controller keeps all fleets. One loop turns each fleet into a plan and writes
+// its status, and another brings each node into line with the plan.
+type Controller struct {
+	client      kubernetes.Interface
+	fleetClient *crd.NodeFleets
+	settings    Settings
+
+	informer            cache.SharedIndexInformer
+	fleets              *workloop.Cache[*v1alpha1.NodeFleet]
+	nodes               *workloop.Cache[*corev1.Node]
+	nodeIndex           cache.TypedIndexer[*corev1.Node]
+	fleetLoop, nodeLoop *workloop.Loop
+	listed              []cache.DoneChecker
+
+	mu     sync.Mutex
+	states map[string]*state
+}
+
+// state is what the two loops share about one fleet's name.
+type state struct {
+	plan *plan
+	// obstacles say, by index, why a node cannot be made or changed.
+	obstacles map[int]string
+	// nextCount is the earliest time for counting the nodes again.
+	nextCount time.Time
+}
+
+// NewController returns a Controller fed by an informer of all nodes, which the caller starts afterwards.
+func NewController(client kubernetes.Interface, fleets *crd.NodeFleets, nodes coreinformers.NodeIndexInformer, settings Settings, logger *slog.Logger) (*Controller, error) {
+	informer := fleets.NewInformer()
+	c := &Controller{
+		client:      client,
+		fleetClient: fleets,
+		settings:    settings,
+		informer:    informer,
+		fleets:      workloop.NewCache[*v1alpha1.NodeFleet](informer.GetStore()),
+		nodes:       workloop.NewCache[*corev1.Node](nodes.GetStore()),
+		nodeIndex:   nodes.GetTypedIndexer(),
+		states:      map[string]*state{},
+	}
+	err := nodes.AddTypedIndexers(coreinformers.NodeIndexers{byFleet: func(node *corev1.Node) ([]string, error) {
+		if owner := ownerOf(node); owner != nil {
+			return []string{owner.Name}, nil
+		}
+		return nil, nil
+	}})
+	if err != nil {
+		return nil, fmt.Errorf("index nodes by fleet: %w", err)
+	}
+	nodeEvents, err := nodes.AddTypedEventHandler(coreinformers.NodeHandlerFuncs{
+		AddFunc:    func(node *corev1.Node) { c.nodeChanged(node.Name, nil, node) },
+		UpdateFunc: func(before, after *corev1.Node) { c.nodeChanged(after.Name, before, after) },
+		DeleteFunc: func(node coreinformers.DeletedNode) { c.nodeChanged(node.GetName(), node.OptionalObj, nil) },
+	})
+	if err != nil {
+		return nil, fmt.Errorf("watch nodes: %w", err)
+	}
+	fleetEvents, err := informer.AddTypedEventHandler(cache.TypedResourceEventHandlerFuncs[*v1alpha1.NodeFleet]{
+		AddFunc:    func(fleet *v1alpha1.NodeFleet) { c.queueFleet(fleet.Name) },
+		UpdateFunc: func(_, fleet *v1alpha1.NodeFleet) { c.queueFleet(fleet.Name) },
+		DeleteFunc: func(fleet cache.DeletedObject[*v1alpha1.NodeFleet]) { c.queueFleet(fleet.GetName()) },
+	})
+	if err != nil {
+		return nil, fmt.Errorf("watch fleets: %w", err)
+	}
+	c.listed = []cache.DoneChecker{nodeEvents.HasSyncedChecker(), fleetEvents.HasSyncedChecker()}
+	c.fleetLoop = workloop.New(logger, fleetWorkers, c.syncFleet)
+	c.nodeLoop = workloop.New(logger, nodeWorkers, c.syncNode)
+	return c, nil
+}
+
+// Run works until ctx ends. The cluster must serve NodeFleets.
+func (c *Controller) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	running.Go(func() { c.informer.RunWithContext(ctx) })
+	running.Go(func() { c.fleetLoop.Run(ctx, c.listed...) })
+	running.Go(func() { c.nodeLoop.Run(ctx, c.listed...) })
+	running.Wait()
+}
+
+// Progress is that of the work on the fleets' nodes.
+func (c *Controller) Progress() workloop.Progress { return c.nodeLoop.Progress() }
+
+func (c *Controller) queueFleet(name string) { c.fleetLoop.Add(workloop.Key{Name: name}) }
+
+func (c *Controller) nodeChanged(name string, before, after *corev1.Node) {
+	fleet, _ := splitName(name)
+	if ownerOf(before) == nil && ownerOf(after) == nil && c.planOf(fleet) == nil {
+		return
+	}
+	c.nodeLoop.Add(workloop.Key{Name: name})
+	if before == nil || after == nil || isReady(before) != isReady(after) ||
+		before.Annotations[recordAnnotation] != after.Annotations[recordAnnotation] ||
+		!equality.Semantic.DeepEqual(before.OwnerReferences, after.OwnerReferences) {
+		c.queueFleet(fleet)
+	}
+}
+
+func (c *Controller) planOf(fleet string) *plan {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if state := c.states[fleet]; state != nil {
+		return state.plan
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
+)
+
+// While nodes change, a fleet pauses between counts, and the longer the more it
+// has. A count for every event would take quadratic time.
+const (
+	countPause        = 50 * time.Millisecond
+	countPausePerNode = 50 * time.Microsecond
+)
+
+func (c *Controller) syncFleet(ctx context.Context, key workloop.Key) (time.Duration, error) {
+	fleet, err := c.fleets.Get(key)
+	if err != nil {
+		return 0, err
+	}
+	if pause := c.pauseLeft(key.Name, revisionOf(fleet)); pause > 0 {
+		return pause, nil
+	}
+	nodes, err := c.nodeIndex.ByTypedIndex(byFleet, key.Name)
+	if err != nil {
+		return 0, err
+	}
+	if fleet == nil && len(nodes) == 0 {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.states, key.Name)
+		return 0, nil
+	}
+	plan, err := c.replan(ctx, key.Name, fleet, nodes)
+	if err != nil {
+		return 0, err
+	}
+	obstacle := c.beginCount(key.Name, len(nodes))
+	nodes = slices.DeleteFunc(nodes, func(node *corev1.Node) bool { return ownerOf(node).UID != plan.uid })
+	if fleet == nil || plan.deleting && len(nodes) > 0 {
+		return 0, nil
+	}
+	if plan.deleting {
+		return 0, c.release(ctx, fleet)
+	}
+	changed := *fleet
+	changed.Status = wantedStatus(fleet, plan, nodes, obstacle)
+	if !equality.Semantic.DeepEqual(changed.Status, fleet.Status) {
+		if _, err := c.fleets.Update(ctx, &changed, c.fleetClient.UpdateStatus); err != nil {
+			return 0, fmt.Errorf("write status: %w", err)
+		}
+	}
+	return 0, nil
+}
+
+// pauseLeft is zero for a fleet that has changed.
+func (c *Controller) pauseLeft(name string, current revision) time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if state := c.states[name]; state != nil && state.plan.revision == current {
+		return time.Until(state.nextCount)
+	}
+	return 0
+}
+
+// beginCount starts the next pause, and returns the fleet's first obstacle.
+func (c *Controller) beginCount(name string, nodes int) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	state := c.states[name]
+	state.nextCount = time.Now().Add(countPause + time.Duration(nodes)*countPausePerNode)
+	if len(state.obstacles) == 0 {
+		return ""
+	}
+	return state.obstacles[slices.Min(slices.Collect(maps.Keys(state.obstacles)))]
+}
+
+// replan returns the plan for a name. If that is new, it queues every node concerned.
+func (c *Controller) replan(ctx context.Context, name string, fleet *v1alpha1.NodeFleet, nodes []*corev1.Node) (*plan, error) {
+	current := revisionOf(fleet)
+	var departed []types.UID
+	for _, node := range nodes {
+		if uid := ownerOf(node).UID; uid != current.uid && !slices.Contains(departed, uid) {
+			departed = append(departed, uid)
+		}
+	}
+	if old := c.planOf(name); old != nil && old.revision == current &&
+		!slices.ContainsFunc(departed, func(uid types.UID) bool { return !slices.Contains(old.departed, uid) }) {
+		return old, nil
+	}
+	if len(departed) > 0 {
+		// A cache that merely lags must not cost a fleet its nodes.
+		live, err := c.fleetClient.Get(ctx, name, metav1.GetOptions{})
+		if err == nil && live.UID != current.uid {
+			return nil, workloop.ErrBehind
+		}
+		if err != nil && !apierrors.IsNotFound(err) {
+			return nil, err
+		}
+	}
+	next, err := c.newPlan(ctx, fleet)
+	if err != nil {
+		return nil, err
+	}
+	next.departed = departed
+	c.mu.Lock()
+	c.states[name] = &state{plan: &next, obstacles: map[int]string{}}
+	c.mu.Unlock()
+
+	// Read anew: a node that arrived since may have met the old plan.
+	names, err := c.nodeIndex.IndexKeys(byFleet, name)
+	if next.template != nil {
+		for index := range next.template.replicas {
+			c.nodeLoop.Add(workloop.Key{Name: nodeName(name, index)})
+		}
+	}
+	for _, node := range names {
+		c.nodeLoop.Add(workloop.Key{Name: node})
+	}
+	return &next, err
+}
+
+// release ends a foreground or orphaning deletion. The garbage collector would
+// too, but it may be off, and takes half a minute to learn of a new kind.
+func (c *Controller) release(ctx context.Context, fleet *v1alpha1.NodeFleet) error {
+	changed := fleet.DeepCopy()
+	changed.Finalizers = slices.DeleteFunc(changed.Finalizers, func(finalizer string) bool {
+		return finalizer == metav1.FinalizerOrphanDependents || finalizer == metav1.FinalizerDeleteDependents
+	})
+	if len(changed.Finalizers) == len(fleet.Finalizers) {
+		return nil
+	}
+	// The cache may lack a node that was only just made.
+	live, err := c.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.FleetLabel})
+	if err != nil {
+		return err
+	}
+	for i := range live.Items {
+		if owner := ownerOf(&live.Items[i]); owner != nil && owner.UID == fleet.UID {
+			return workloop.ErrBehind
+		}
+	}
+	_, err = c.fleets.Update(ctx, changed, c.fleetClient.Update)
+	return err
+}
