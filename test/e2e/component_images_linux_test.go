@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 // The program is this machine's tail, with its libraries, so it also starts through the image's loader.
@@ -33,7 +35,7 @@ func TestComponentFromPodmansStore(t *testing.T) {
 	// No engine has this name but podman, and no registry is asked for it.
 	image := "localhost/kwokctl-test-" + strings.ToLower(rand.Text()) + ":dev"
 	succeed(podman("import", "--change", `ENTRYPOINT ["tail", "--follow", "--quiet", "/note", "/mnt/note"]`, archive, image))
-	t.Cleanup(func() { must(podman("rmi", image)) })
+	t.Cleanup(func() { testutil.Must(podman("rmi", image)) })
 
 	succeed("", os.WriteFile(note, []byte("from the volume\n"), 0o644))
 	config := "kind: KwokctlConfiguration\ncomponents: [{name: mine, image: '" + image + "', volumes: [{hostPath: note, mountPath: /mnt/note}]}]"

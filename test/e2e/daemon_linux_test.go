@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -32,17 +34,17 @@ func TestDaemonStandsAlone(t *testing.T) {
 		t.Fatalf("create gave %v, and reading its pipe to the end gave %v:\n%s", createErr, err, output)
 	}
 
-	dir := must(filepath.EvalSymlinks(filepath.Join(s.workDir(), "clusters", "kwok")))(t)
-	daemon := must(s.pid("kube-apiserver"))(t)
+	dir := testutil.Must(filepath.EvalSymlinks(filepath.Join(s.workDir(), "clusters", "kwok")))(t)
+	daemon := testutil.Must(s.pid("kube-apiserver"))(t)
 	// The daemon's four are etcd's two, the API server's and its own.
-	for pid, wantListeners := range map[int]int{daemon: 4, must(s.pid("kube-scheduler"))(t): 1} {
-		if cwd := must(os.Readlink(fmt.Sprintf("/proc/%d/cwd", pid)))(t); cwd != dir {
+	for pid, wantListeners := range map[int]int{daemon: 4, testutil.Must(s.pid("kube-scheduler"))(t): 1} {
+		if cwd := testutil.Must(os.Readlink(fmt.Sprintf("/proc/%d/cwd", pid)))(t); cwd != dir {
 			t.Errorf("process %d works in %s, want %s", pid, cwd, dir)
 		}
-		if stdin := must(os.Readlink(fmt.Sprintf("/proc/%d/fd/0", pid)))(t); stdin != os.DevNull {
+		if stdin := testutil.Must(os.Readlink(fmt.Sprintf("/proc/%d/fd/0", pid)))(t); stdin != os.DevNull {
 			t.Errorf("process %d reads %s", pid, stdin)
 		}
-		if session := must(unix.Getsid(pid))(t); session != daemon {
+		if session := testutil.Must(unix.Getsid(pid))(t); session != daemon {
 			t.Errorf("process %d is in session %d, want the daemon's own, %d", pid, session, daemon)
 		}
 		const loopback = "0100007F:"
@@ -55,7 +57,7 @@ func TestDaemonStandsAlone(t *testing.T) {
 	if err := os.Rename(dir, filepath.Join(string(s), "moved")); err != nil {
 		t.Fatal(err)
 	}
-	if !poll(func() bool { return must(s.processes())(t) == "" }) {
+	if !poll(func() bool { return testutil.Must(s.processes())(t) == "" }) {
 		_ = unix.Kill(daemon, unix.SIGKILL)
 		t.Fatal("the daemon outlived its directory")
 	}
@@ -68,13 +70,13 @@ func TestDaemonStandsAlone(t *testing.T) {
 func listeners(t *testing.T, pid int) []string {
 	t.Helper()
 	open := map[string]bool{}
-	for _, descriptor := range must(filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid)))(t) {
+	for _, descriptor := range testutil.Must(filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid)))(t) {
 		target, _ := os.Readlink(descriptor) // It may have been closed since.
 		open[target] = true
 	}
 	var addresses []string
-	for _, table := range must(filepath.Glob(fmt.Sprintf("/proc/%d/net/tcp*", pid)))(t) {
-		for line := range strings.Lines(string(must(os.ReadFile(table))(t))) {
+	for _, table := range testutil.Must(filepath.Glob(fmt.Sprintf("/proc/%d/net/tcp*", pid)))(t) {
+		for line := range strings.Lines(string(testutil.Must(os.ReadFile(table))(t))) {
 			const address, state, inode, listening = 1, 3, 9, "0A"
 			if row := strings.Fields(line); row[state] == listening && open["socket:["+row[inode]+"]"] {
 				addresses = append(addresses, row[address])

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -48,14 +50,14 @@ func describeUser(user authenticationv1.UserInfo) string {
 }
 
 func (r *scenarioRun) objects() []string {
-	lists := discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch"}}, must(r.client.Discovery().ServerPreferredResources())(r.t))
+	lists := discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch"}}, testutil.Must(r.client.Discovery().ServerPreferredResources())(r.t))
 	var lines []string
-	for resource := range must(discovery.GroupVersionResources(lists))(r.t) {
+	for resource := range testutil.Must(discovery.GroupVersionResources(lists))(r.t) {
 		if resource.Resource == "events" {
 			continue
 		}
 		var list unstructured.UnstructuredList
-		must(0, list.UnmarshalJSON(must(r.client.Discovery().RESTClient().Get().AbsPath(pathOf(resource)).DoRaw(r.t.Context()))(r.t)))(r.t)
+		testutil.NoError(r.t, list.UnmarshalJSON(testutil.Must(r.client.Discovery().RESTClient().Get().AbsPath(pathOf(resource)).DoRaw(r.t.Context()))(r.t)))
 		for _, object := range list.Items {
 			name := object.GetName()
 			if object.GetGenerateName() != "" {
@@ -122,7 +124,7 @@ var (
 func (r *scenarioRun) eventReasons() []string {
 	races := []string{"FailedToCreateEndpoint", "FailedToUpdateEndpoint", "FailedToUpdateEndpointSlices", "NoPods", "CalculateExpectedPodCountFailed", "FailedDelete", "TaintManagerEviction"}
 	reasons := sets.New[string]()
-	for _, event := range must(r.client.CoreV1().Events("").List(r.t.Context(), metav1.ListOptions{}))(r.t).Items {
+	for _, event := range testutil.Must(r.client.CoreV1().Events("").List(r.t.Context(), metav1.ListOptions{}))(r.t).Items {
 		if !slices.Contains(races, event.Reason) {
 			reasons.Insert(fmt.Sprint(event.InvolvedObject.Kind, " ", event.Reason, " ", event.Type, " by ", cmp.Or(event.Source.Component, event.ReportingController)))
 		}
@@ -131,7 +133,7 @@ func (r *scenarioRun) eventReasons() []string {
 }
 
 func (r *scenarioRun) auditedWrites() []string {
-	log := must(os.ReadFile(filepath.Join(r.workDir(), "clusters", "kwok", "logs", "audit.log")))(r.t)
+	log := testutil.Must(os.ReadFile(filepath.Join(r.workDir(), "clusters", "kwok", "logs", "audit.log")))(r.t)
 	seen := sets.New[string]()
 	for line := range strings.Lines(string(log)) {
 		var event auditv1.Event

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"github.com/google/go-cmp/cmp"
 	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
@@ -67,7 +69,7 @@ type scenarioRun struct {
 }
 
 func scenarioFile(t *testing.T, name string) string {
-	return must(filepath.Abs(filepath.Join("testdata", "equivalence", name)))(t)
+	return testutil.Must(filepath.Abs(filepath.Join("testdata", "equivalence", name)))(t)
 }
 
 func startScenario(t *testing.T, flag string) *scenarioRun {
@@ -92,7 +94,7 @@ func (r *scenarioRun) recordAdmission() {
 		return nil
 	}))
 	r.t.Cleanup(server.Close)
-	must(r.client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Create(r.t.Context(), &registrationv1.ValidatingWebhookConfiguration{
+	testutil.Must(r.client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Create(r.t.Context(), &registrationv1.ValidatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: "recorder"},
 		Webhooks: []registrationv1.ValidatingWebhook{{
 			Name:                    "recorder.example.test",
@@ -111,7 +113,7 @@ func (r *scenarioRun) recordAdmission() {
 	}, metav1.CreateOptions{}))(r.t)
 	r.await("the webhook to be called", func() bool {
 		probe := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "probe"}}
-		must(r.client.CoreV1().ConfigMaps("shop").Create(r.t.Context(), probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}))(r.t)
+		testutil.Must(r.client.CoreV1().ConfigMaps("shop").Create(r.t.Context(), probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}))(r.t)
 		_, err := r.client.CoreV1().ServiceAccounts("shop").Get(r.t.Context(), "default", metav1.GetOptions{})
 		_, rootErr := r.client.CoreV1().ConfigMaps("shop").Get(r.t.Context(), "kube-root-ca.crt", metav1.GetOptions{})
 		r.mu.Lock()
@@ -148,7 +150,7 @@ func (r *scenarioRun) change() {
 	r.kubectl("delete", "--wait=false", "namespace/temporary")
 	r.kubectl("rollout", "status", "deployment/web", "statefulset/db", "daemonset/agent")
 	r.kubectl("scale", "deployment/web", "--replicas=10")
-	if pods := must(r.client.CoreV1().Pods("shop").List(r.t.Context(), metav1.ListOptions{LabelSelector: "app=forbidden"}))(r.t); len(pods.Items) > 0 {
+	if pods := testutil.Must(r.client.CoreV1().Pods("shop").List(r.t.Context(), metav1.ListOptions{LabelSelector: "app=forbidden"}))(r.t); len(pods.Items) > 0 {
 		r.t.Errorf("%s: a controller has made a pod that the policy forbids to all but system:masters", r.flag)
 	}
 }
@@ -157,11 +159,11 @@ func (r *scenarioRun) change() {
 func (r *scenarioRun) awaitOutage() {
 	var ready corev1.NodeCondition
 	r.await("the node to be Unknown", func() bool {
-		node := must(r.client.CoreV1().Nodes().Get(r.t.Context(), "node-000003", metav1.GetOptions{}))(r.t)
+		node := testutil.Must(r.client.CoreV1().Nodes().Get(r.t.Context(), "node-000003", metav1.GetOptions{}))(r.t)
 		ready = *nodeReady(node)
 		return ready.Status == corev1.ConditionUnknown
 	})
-	lease := must(r.client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(r.t.Context(), "node-000003", metav1.GetOptions{}))(r.t)
+	lease := testutil.Must(r.client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(r.t.Context(), "node-000003", metav1.GetOptions{}))(r.t)
 	if silence := ready.LastTransitionTime.Sub(lease.Spec.RenewTime.Time); silence < 49*time.Second || silence > 150*time.Second {
 		r.t.Errorf("%s: the node was Unknown after %s of silence", r.flag, silence)
 	}

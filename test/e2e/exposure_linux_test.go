@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
@@ -18,8 +20,8 @@ func TestNoListenerGivesDataWithoutCredentials(t *testing.T) {
 		t.Run(runtime, func(t *testing.T) {
 			c := newCluster(t, "--runtime", runtime, "--nodes", "1")
 			addresses := sets.New[string]()
-			for component := range strings.FieldsSeq(must(c.run("get", "components"))(t)) {
-				addresses.Insert(listeners(t, must(c.pid(component))(t))...)
+			for component := range strings.FieldsSeq(testutil.Must(c.run("get", "components"))(t)) {
+				addresses.Insert(listeners(t, testutil.Must(c.pid(component))(t))...)
 			}
 			if addresses.Len() != wantPorts {
 				t.Errorf("want %d listeners, got %v", wantPorts, addresses)
@@ -34,7 +36,7 @@ func TestNoListenerGivesDataWithoutCredentials(t *testing.T) {
 						"/", "/metrics", "/debug/pprof/", "/configz", "/members", "/v1/status", "/api/v1/secrets",
 						"/api/v1/nodes/node-000000/proxy/metrics/resource", "/metrics/nodes/node-000000/metrics/resource",
 					} {
-						response, err := stranger.Get(fmt.Sprintf("%s://127.0.0.1:%d%s", scheme, must(strconv.ParseUint(port, 16, 16))(t), path))
+						response, err := stranger.Get(fmt.Sprintf("%s://127.0.0.1:%d%s", scheme, testutil.Must(strconv.ParseUint(port, 16, 16))(t), path))
 						if err != nil {
 							continue
 						}

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -19,16 +21,6 @@ import (
 
 // patience bounds every wait. Only a test that fails waits this long.
 const patience = 90 * time.Second
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
 
 // sandbox is a directory that holds one test's home, kubeconfig and clusters.
 type sandbox string
@@ -170,7 +162,7 @@ func (c cluster) connect() kubernetes.Interface {
 		c.t.Fatal(err)
 	}
 	// By their paths, client-go would take these for an earlier cluster's.
-	must(0, rest.LoadTLSFiles(connection))(c.t)
+	testutil.NoError(c.t, rest.LoadTLSFiles(connection))
 	connection.QPS = -1
 	client, err := kubernetes.NewForConfig(connection)
 	if err != nil {

@@ -3,6 +3,8 @@ package e2e
 import (
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -23,7 +25,7 @@ func TestEmbeddedControlPlaneUnderLoad(t *testing.T) {
 	c.kwokctl("scale", "pod", "--replicas=0")
 	c.kwokctl("scale", "node", "--replicas=60")
 	c.kwokctl("wait")
-	if web := must(c.client.AppsV1().Deployments("default").Get(t.Context(), "web", metav1.GetOptions{}))(t); web.Status.UpdatedReplicas != 60 {
+	if web := testutil.Must(c.client.AppsV1().Deployments("default").Get(t.Context(), "web", metav1.GetOptions{}))(t); web.Status.UpdatedReplicas != 60 {
 		t.Errorf("the rollout has not ended: %+v", web.Status)
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
@@ -53,7 +55,7 @@ func TestStories(t *testing.T) {
 
 func storyParams(t *testing.T) testscript.Params {
 	ports := newPortSource()
-	definitions, stored := must(filepath.Abs("../../kustomize/crd/bases"))(t), must(filepath.Abs("testdata/stored"))(t)
+	definitions, stored := testutil.Must(filepath.Abs("../../kustomize/crd/bases"))(t), testutil.Must(filepath.Abs("testdata/stored"))(t)
 	return testscript.Params{
 		Dir:                "testdata",
 		RequireUniqueNames: true,

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func TestSoakChurn(t *testing.T) {
@@ -17,7 +19,7 @@ func TestSoakChurn(t *testing.T) {
 	c := newCluster(t, "--nodes", "10")
 	c.kwokctl("kubectl", "create", "deployment", "web", "--image", "example.test/web", "--replicas", "50")
 	database := filepath.Join(c.clusterDir("kwok"), "etcd", "member", "snap", "db")
-	size := func() int64 { return must(os.Stat(database))(t).Size() }
+	size := func() int64 { return testutil.Must(os.Stat(database))(t).Size() }
 
 	// A fixed pace makes the halves comparable.
 	pace := time.NewTicker(10 * time.Second)
@@ -42,9 +44,9 @@ func TestSoakChurn(t *testing.T) {
 
 func sizeOfTree(t *testing.T, root string) (total int64) {
 	t.Helper()
-	must(0, filepath.WalkDir(root, func(_ string, entry fs.DirEntry, err error) error {
+	testutil.Must(0, filepath.WalkDir(root, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			total += must(entry.Info())(t).Size()
+			total += testutil.Must(entry.Info())(t).Size()
 		}
 		return err
 	}))(t)

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 )
@@ -15,7 +17,7 @@ func TestSoakCreatesIntoOneKubeconfig(t *testing.T) {
 	t.Parallel()
 	const theirs = "apiVersion: v1\nkind: Config\ncurrent-context: theirs\ncontexts: [{name: theirs, context: {cluster: theirs}}]\n"
 	c, count := cluster{sandbox: newSandbox(t), t: t}, quickOrFull(3, 16)
-	must(0, os.WriteFile(c.kubeconfig(), []byte(theirs), 0o600))(t)
+	testutil.NoError(t, os.WriteFile(c.kubeconfig(), []byte(theirs), 0o600))
 	forAll := func(args ...string) {
 		var commands []*begun
 		// The last has the name of the first.
@@ -30,19 +32,19 @@ func TestSoakCreatesIntoOneKubeconfig(t *testing.T) {
 	}
 
 	forAll("create", "cluster", "--nodes", "1")
-	file := must(clientcmd.LoadFromFile(c.kubeconfig()))(t)
-	if daemons := must(c.processes())(t); strings.Count(daemons, "\n") != count || len(file.Contexts) != count+1 {
+	file := testutil.Must(clientcmd.LoadFromFile(c.kubeconfig()))(t)
+	if daemons := testutil.Must(c.processes())(t); strings.Count(daemons, "\n") != count || len(file.Contexts) != count+1 {
 		t.Fatalf("want %d clusters; there are %d contexts, and the processes:\n%s", count, len(file.Contexts), daemons)
 	}
 	for i := range count {
 		context := clientcmd.NewNonInteractiveClientConfig(*file, fmt.Sprint("kwok-", i), &clientcmd.ConfigOverrides{}, nil)
-		c.client = must(kubernetes.NewForConfig(must(context.ClientConfig())(t)))(t)
+		c.client = testutil.Must(kubernetes.NewForConfig(testutil.Must(context.ClientConfig())(t)))(t)
 		c.mustWork()
 	}
 
 	forAll("delete", "cluster")
 	c.mustLeaveNothing()
-	if file = must(clientcmd.LoadFromFile(c.kubeconfig()))(t); file.CurrentContext != "theirs" || file.Contexts["theirs"] == nil {
+	if file = testutil.Must(clientcmd.LoadFromFile(c.kubeconfig()))(t); file.CurrentContext != "theirs" || file.Contexts["theirs"] == nil {
 		t.Errorf("the user's context is not back: %+v", file)
 	}
 }
@@ -61,10 +63,10 @@ func TestSoakCreateAgainstDelete(t *testing.T) {
 		if succeeded := first.end(t); !second.end(t) || !succeeded {
 			t.Fatal(first, second)
 		}
-		if must(c.run("get", "clusters"))(t) != "" {
+		if testutil.Must(c.run("get", "clusters"))(t) != "" {
 			c.client = c.connect()
 			c.mustWork()
-		} else if left := must(c.processes())(t); left != "" {
+		} else if left := testutil.Must(c.processes())(t); left != "" {
 			t.Fatalf("no cluster is listed, but these run:\n%s", left)
 		}
 		c.mustLeaveNothing()

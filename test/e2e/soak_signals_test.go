@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -32,7 +34,7 @@ func changes(create []string) []*change {
 		{args: []string{"delete", "cluster"}, prepare: running},
 		{args: []string{"upgrade", "cluster", "--kube-version", "1.37"}, keeps: true, prepare: running},
 		{args: []string{"snapshot", "restore", "--path", "saved.db"}, keeps: true, prepare: func(c cluster) {
-			must(0, os.RemoveAll(filepath.Join(string(c.sandbox), "saved.db")))(c.t)
+			testutil.NoError(c.t, os.RemoveAll(filepath.Join(string(c.sandbox), "saved.db")))
 			c.kwokctl("snapshot", "save", "--path", "saved.db")
 		}},
 		{args: []string{"reset", "cluster"}, prepare: running},
@@ -75,7 +77,7 @@ func TestSoakSignals(t *testing.T) {
 			c.client = c.connect()
 			c.mustWork()
 			if change.keeps {
-				must(c.client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Get(t.Context(), "kept", metav1.GetOptions{}))(t)
+				testutil.Must(c.client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Get(t.Context(), "kept", metav1.GetOptions{}))(t)
 			}
 		}
 		c.mustLeaveNothing()

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -23,7 +25,7 @@ func TestSoakSuspendedDaemon(t *testing.T) {
 	c.kwokctl("wait")
 	readyPods := func() sets.Set[types.UID] {
 		ready := sets.New[types.UID]()
-		for _, pod := range must(c.client.CoreV1().Pods("").List(t.Context(), metav1.ListOptions{}))(t).Items {
+		for _, pod := range testutil.Must(c.client.CoreV1().Pods("").List(t.Context(), metav1.ListOptions{}))(t).Items {
 			if podReady(&pod) && pod.DeletionTimestamp == nil {
 				ready.Insert(pod.UID)
 			}
@@ -32,19 +34,19 @@ func TestSoakSuspendedDaemon(t *testing.T) {
 	}
 	before, daemon := readyPods(), c.daemonPID()
 
-	must(0, syscall.Kill(daemon, syscall.SIGSTOP))(t)
+	testutil.NoError(t, syscall.Kill(daemon, syscall.SIGSTOP))
 	time.Sleep(asleep)
-	must(0, syscall.Kill(daemon, syscall.SIGCONT))(t)
+	testutil.NoError(t, syscall.Kill(daemon, syscall.SIGCONT))
 
 	// The controller manager has had its say by then.
 	time.Sleep(3 * time.Second)
 	if !poll(func() bool {
-		nodes := must(c.client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{}))(t).Items
+		nodes := testutil.Must(c.client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{}))(t).Items
 		return readyPods().Equal(before) && !slices.ContainsFunc(nodes, func(node corev1.Node) bool {
 			return nodeReady(&node).Status != corev1.ConditionTrue || len(node.Spec.Taints) > 0
 		})
 	}) {
-		t.Fatalf("nodes and pods are not as before:\n%s", must(c.run("kubectl", "get", "nodes,pods"))(t))
+		t.Fatalf("nodes and pods are not as before:\n%s", testutil.Must(c.run("kubectl", "get", "nodes,pods"))(t))
 	}
 	c.mustWork()
 	if c.daemonPID() != daemon || before.Len() != 40 {

@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"golang.org/x/sys/unix"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,7 +41,7 @@ func seeded(t *testing.T) *rand.Rand {
 	t.Helper()
 	var seed uint64
 	if text := os.Getenv(seedVariable); text != "" {
-		seed = must(strconv.ParseUint(text, 10, 64))(t)
+		seed = testutil.Must(strconv.ParseUint(text, 10, 64))(t)
 	}
 	return rand.New(rand.NewPCG(seed, 0))
 }
@@ -71,7 +73,7 @@ func (c cluster) begin(args ...string) *begun {
 	c.t.Helper()
 	b := &begun{Cmd: c.command(c.t.Context(), args...), done: make(chan struct{})}
 	b.Stdout, b.Stderr = &b.output, &b.output
-	must(0, b.Start())(c.t)
+	testutil.NoError(c.t, b.Start())
 	go func() {
 		defer close(b.done)
 		_ = b.Wait() // ProcessState tells.
@@ -101,12 +103,12 @@ func (b *begun) end(t *testing.T) (succeeded bool) {
 func (c cluster) mustWork() {
 	c.t.Helper()
 	pods := c.client.CoreV1().Pods(metav1.NamespaceDefault)
-	pod := must(pods.Create(c.t.Context(), &corev1.Pod{
+	pod := testutil.Must(pods.Create(c.t.Context(), &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "proof-"},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "example.test/app"}}},
 	}, metav1.CreateOptions{}))(c.t)
 	if !poll(func() bool {
-		pod = must(pods.Get(c.t.Context(), pod.Name, metav1.GetOptions{}))(c.t)
+		pod = testutil.Must(pods.Get(c.t.Context(), pod.Name, metav1.GetOptions{}))(c.t)
 		return podReady(pod)
 	}) {
 		c.t.Fatalf("a new pod does not run: %v", pod.Status)
@@ -118,8 +120,8 @@ func (c cluster) mustLeaveNothing() {
 	c.t.Helper()
 	c.kwokctl("delete", "cluster")
 	// A daemon whose starter was killed just then finds its directory gone.
-	if !poll(func() bool { return must(c.processes())(c.t) == "" }) {
-		c.t.Fatalf("processes are left:\n%s", must(c.processes())(c.t))
+	if !poll(func() bool { return testutil.Must(c.processes())(c.t) == "" }) {
+		c.t.Fatalf("processes are left:\n%s", testutil.Must(c.processes())(c.t))
 	}
 	if left, _ := filepath.Glob(c.clusterDir("*")); len(left) > 0 {
 		c.t.Fatalf("files are left: %v", left)
@@ -135,5 +137,5 @@ func (c cluster) mustLeaveNothing() {
 
 func mustBeFree(t *testing.T, address string) {
 	t.Helper()
-	must(0, must(net.Listen("tcp", address))(t).Close())(t)
+	testutil.NoError(t, testutil.Must(net.Listen("tcp", address))(t).Close())
 }

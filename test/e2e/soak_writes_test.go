@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -27,7 +29,7 @@ func TestSoakAcknowledgedWrites(t *testing.T) {
 		slowest = max(slowest, time.Since(began))
 
 		lost := acknowledged.Clone()
-		for _, found := range must(c.client.CoreV1().ConfigMaps(metav1.NamespaceDefault).List(t.Context(), metav1.ListOptions{}))(t).Items {
+		for _, found := range testutil.Must(c.client.CoreV1().ConfigMaps(metav1.NamespaceDefault).List(t.Context(), metav1.ListOptions{}))(t).Items {
 			lost.Delete(found.Name)
 		}
 		if lost.Len() > 0 {
@@ -39,7 +41,7 @@ func TestSoakAcknowledgedWrites(t *testing.T) {
 
 // writeUntilKilled has several clients write, kills the daemon at a count of writes, and returns those that were acknowledged.
 func (c cluster) writeUntilKilled(prefix string, count int) (names []string) {
-	daemon := must(c.pid("etcd"))(c.t)
+	daemon := testutil.Must(c.pid("etcd"))(c.t)
 	var (
 		mu      sync.Mutex
 		writers sync.WaitGroup

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 // inNamespaces runs a shell script with mounts and a network of its own, where a cluster has no default route.
@@ -95,17 +97,17 @@ func TestOddSurroundings(t *testing.T) {
 func TestPIDFilesOfStrangersAreNotBelieved(t *testing.T) {
 	t.Parallel()
 	stranger := exec.CommandContext(t.Context(), "cat")
-	input := must(stranger.StdinPipe())(t)
-	must(0, stranger.Start())(t)
+	input := testutil.Must(stranger.StdinPipe())(t)
+	testutil.NoError(t, stranger.Start())
 	c := newCluster(t, "--extra-args", "kube-scheduler=v=1")
 	for _, command := range []string{"start", "delete"} {
 		c.kwokctl("stop", "cluster")
 		for _, file := range []string{"daemon.lock", "pids/kube-scheduler.pid", "pids/etcd.pid"} {
-			must(0, os.WriteFile(filepath.Join(c.clusterDir("kwok"), file), fmt.Append(nil, stranger.Process.Pid), 0o600))(t)
+			testutil.NoError(t, os.WriteFile(filepath.Join(c.clusterDir("kwok"), file), fmt.Append(nil, stranger.Process.Pid), 0o600))
 		}
 		c.kwokctl(command, "cluster")
 	}
-	must(0, input.Close())(t)
+	testutil.NoError(t, input.Close())
 	if err := stranger.Wait(); err != nil {
 		t.Errorf("the stranger ended with %v", err)
 	}

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/manifest"
 )
@@ -41,7 +42,7 @@ func (c *Cluster) firstLaunchSteps(ctx context.Context, bundles []*manifest.Bund
 		steps, err := c.beginSteps(ctx, nil)
 		return append(steps, beforeManifests...), err
 	}
-	held := []string{config.KubeScheduler}
+	held := []string{componentname.KubeScheduler}
 	for _, own := range c.Config.Components {
 		held = append(held, own.Name)
 	}

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
@@ -80,7 +82,7 @@ func (c *Cluster) apiWasStopped(ctx context.Context) bool {
 		return !crashed(c.Dir)
 	}
 	return slices.ContainsFunc(c.Status(ctx).Components, func(component daemonapi.Component) bool {
-		return component.Status == daemonapi.Stopped && (component.Name == config.Etcd || component.Name == config.KubeApiserver)
+		return component.Status == daemonapi.Stopped && (component.Name == componentname.Etcd || component.Name == componentname.KubeApiserver)
 	})
 }
 

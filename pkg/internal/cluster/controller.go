@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
@@ -16,7 +18,7 @@ import (
 
 // identifyController records the version and the kind of the program that the user named for kwok-controller, if any.
 func (c *Cluster) identifyController(ctx context.Context) error {
-	index := c.programIndex(config.KwokController)
+	index := c.programIndex(componentname.KwokController)
 	if index < 0 {
 		return nil
 	}
@@ -30,7 +32,7 @@ func (c *Cluster) identifyController(ctx context.Context) error {
 		found, err = download.IdentifyController(ctx, program.Path, loader...)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", config.KwokController, err)
+		return fmt.Errorf("%s: %w", componentname.KwokController, err)
 	}
 	program.Version, program.StagesOnly = found.Version, found.StagesOnly
 	return nil
@@ -38,8 +40,8 @@ func (c *Cluster) identifyController(ctx context.Context) error {
 
 // recheckController is identifyController for a stored cluster, whose program may have been replaced.
 func (c *Cluster) recheckController(ctx context.Context) error {
-	before := c.program(config.KwokController)
-	if err := c.identifyController(ctx); err != nil || c.program(config.KwokController) == before {
+	before := c.program(componentname.KwokController)
+	if err := c.identifyController(ctx); err != nil || c.program(componentname.KwokController) == before {
 		return err
 	}
 	if c.playsOnlyStages() && !before.StagesOnly {
@@ -48,15 +50,15 @@ func (c *Cluster) recheckController(ctx context.Context) error {
 	return c.manager.run(ctx, c.saveStep())
 }
 
-func (c *Cluster) playsOnlyStages() bool { return c.program(config.KwokController).StagesOnly }
+func (c *Cluster) playsOnlyStages() bool { return c.program(componentname.KwokController).StagesOnly }
 
 func (c *Cluster) stagesOnlyReason() string {
-	return fmt.Sprintf("%s is %s, which only plays Stages", config.KwokController, c.program(config.KwokController).Path)
+	return fmt.Sprintf("%s is %s, which only plays Stages", componentname.KwokController, c.program(componentname.KwokController).Path)
 }
 
 // requireOurSimulator fails if kwok's own program runs as kwok-controller.
 func (c *Cluster) requireOurSimulator() error {
-	if err := c.requireComponent(config.KwokController); err != nil || !c.playsOnlyStages() {
+	if err := c.requireComponent(componentname.KwokController); err != nil || !c.playsOnlyStages() {
 		return err
 	}
 	return fmt.Errorf("%s; create the cluster with the built-in simulator, or with kwokctl's own kwok", c.stagesOnlyReason())

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
@@ -64,7 +66,7 @@ func openingsOfArgument(component, key, value string) (warnings []string) {
 		return []string{noAuthorization}
 	case key == "authorization-always-allow-paths" && value != "":
 		return []string{fmt.Sprintf("%s serves %s without credentials", component, value)}
-	case component != config.Etcd || !strings.HasPrefix(key, "listen-"):
+	case component != componentname.Etcd || !strings.HasPrefix(key, "listen-"):
 		return nil
 	}
 	for text := range strings.SplitSeq(value, ",") {

@@ -8,10 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
@@ -40,14 +41,14 @@ func (c *Cluster) SetFault(ctx context.Context, selection inject.Selection, give
 	isUp := func(name string) bool {
 		return slices.ContainsFunc(running, func(s daemonapi.Component) bool { return s.Name == name && s.Running() })
 	}
-	if !isUp(config.KwokController) {
-		c.manager.Console.Warn(config.KwokController + " is stopped, and acts on the fault once it is started")
+	if !isUp(componentname.KwokController) {
+		c.manager.Console.Warn(componentname.KwokController + " is stopped, and acts on the fault once it is started")
 	}
 	if selection.Kind.Namespaced || (given.Type != fault.Outage && given.Type != fault.NotReady) {
 		return nil
 	}
-	if !isUp(config.KubeControllerManager) {
-		c.manager.Console.Warn(config.KubeControllerManager + " is not running, so nothing will notice that nodes are down or evict their pods")
+	if !isUp(componentname.KubeControllerManager) {
+		c.manager.Console.Warn(componentname.KubeControllerManager + " is not running, so nothing will notice that nodes are down or evict their pods")
 		return nil
 	}
 	return c.forecast(ctx, given.Type)

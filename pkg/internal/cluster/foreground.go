@@ -9,9 +9,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
@@ -43,7 +44,7 @@ func (m *Manager) Foreground(ctx context.Context, name string, options CreateOpt
 // their start with that command, so test libraries wait for the line on the container's stdout.
 func (m *Manager) announceInsecurePort(dir workdir.Dir) error {
 	stored, err := dir.Load()
-	if err != nil || !slices.Contains(stored.Options.Components, config.InsecureProxy) {
+	if err != nil || !slices.Contains(stored.Options.Components, componentname.InsecureProxy) {
 		return err
 	}
 	host := stored.Options.BindAddress

@@ -3,6 +3,8 @@ package cluster
 import (
 	"fmt"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
@@ -90,7 +92,7 @@ func readOne(path, kind string) (*unstructured.Unstructured, error) {
 // connectScheduler points a scheduler's configuration at this cluster. Its
 // client has no rate limit unless the file sets one.
 func (c *Cluster) connectScheduler(path string, file *unstructured.Unstructured) error {
-	mounts := config.MountsOf(c.Config, config.KubeScheduler)
+	mounts := config.MountsOf(c.Config, componentname.KubeScheduler)
 	changeTexts(file.Object, func(text string) string { return imagestore.Beside(path, mounts.OnHost(text)) })
 	connection, ok := file.Object["clientConnection"].(map[string]any)
 	if !ok && file.Object["clientConnection"] != nil {
@@ -99,7 +101,7 @@ func (c *Cluster) connectScheduler(path string, file *unstructured.Unstructured)
 	if connection == nil {
 		connection = map[string]any{}
 	}
-	connection["kubeconfig"] = c.Dir.ComponentKubeconfig(config.KubeScheduler)
+	connection["kubeconfig"] = c.Dir.ComponentKubeconfig(componentname.KubeScheduler)
 	if connection["qps"] == nil {
 		connection["qps"] = -1
 	}

@@ -13,10 +13,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/container"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
@@ -112,7 +113,7 @@ func (c *Cluster) launch(ctx context.Context, planned *plan.Plan, handover *daem
 		return err
 	}
 	env := daemonEnv(c.manager.Environ)
-	if simulator, _ := planned.Component(config.KwokController); !c.inContainer() {
+	if simulator, _ := planned.Component(componentname.KwokController); !c.inContainer() {
 		env = append(env, simulator.Env...)
 	}
 	daemon, err := process.Detach(self, []string{"kwokctl", daemonapi.DaemonCommand, string(c.Dir), string(argument)}, env, string(c.Dir), log)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -116,7 +118,7 @@ func (c *Cluster) awaitObject(ctx context.Context, object config.Object, done fu
 	if seen {
 		return err // The step says how far it came.
 	}
-	return timedOut(ctx, err, fmt.Sprintf("waiting for %s to accept %s %q", config.KwokController, object.Kind, object.Name))
+	return timedOut(ctx, err, fmt.Sprintf("waiting for %s to accept %s %q", componentname.KwokController, object.Kind, object.Name))
 }
 
 func (c *Cluster) progressOf(ctx context.Context, kind, name string) (progress, error) {

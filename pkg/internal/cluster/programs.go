@@ -9,6 +9,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/binaries"
@@ -147,7 +149,7 @@ func (c *Cluster) reread(ctx context.Context, action daemonapi.Action, component
 		return err
 	}
 	files := []string{c.program(component).Path}
-	if input := c.schedulerInput(); component == config.KubeScheduler && input.path != "" {
+	if input := c.schedulerInput(); component == componentname.KubeScheduler && input.path != "" {
 		switch file, err := input.read(); {
 		case errors.Is(err, fs.ErrNotExist):
 			c.manager.Console.Warn(fmt.Sprintf("%s is gone, so the scheduler keeps its copy, %s", input.path, input.copy))
@@ -186,7 +188,7 @@ func (c *Cluster) rereadProgram(ctx context.Context, component string) error {
 				return err
 			}
 			c.Config.Status.Programs[c.programIndex(component)].Path = path
-			if component == config.KwokController {
+			if component == componentname.KwokController {
 				if err := c.recheckController(ctx); err != nil {
 					return err
 				}
@@ -216,7 +218,7 @@ func (c *Cluster) describePrograms(components []daemonapi.Component) {
 		}
 		for _, violation := range violations {
 			// The simulator stands for the kubelets.
-			if violation.Component == component.Name || (violation.Component == skew.Kubelet && component.Name == config.KwokController) {
+			if violation.Component == component.Name || (violation.Component == skew.Kubelet && component.Name == componentname.KwokController) {
 				component.OutOfPolicy = violation.Message
 			}
 		}

@@ -4,12 +4,13 @@ import (
 	"net"
 	"slices"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
 
 func (c *Cluster) warnOfPrometheus() {
-	if !slices.Contains(c.Config.Options.Components, config.Prometheus) {
+	if !slices.Contains(c.Config.Options.Components, componentname.Prometheus) {
 		return
 	}
 	where, who := plan.PrometheusListener(c.Config), "every user of this machine"
@@ -20,5 +21,5 @@ func (c *Cluster) warnOfPrometheus() {
 	if !isLoopback(host) {
 		who = "other machines"
 	}
-	c.manager.Console.Warn(config.Prometheus + " listens on " + where + " without credentials of kwokctl's: " + who + " can read the cluster's metrics")
+	c.manager.Console.Warn(componentname.Prometheus + " listens on " + where + " without credentials of kwokctl's: " + who + " can read the cluster's metrics")
 }

@@ -8,7 +8,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/etcdfile"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
@@ -39,7 +40,7 @@ func (m *Manager) RestoreSnapshot(ctx context.Context, name string, file Snapsho
 		}
 		next.change = workdir.Restore
 		// Without the API server all are down, whether or not the user stopped them.
-		if status := c.Status(limited); !status.isStopped(config.KubeApiserver) {
+		if status := c.Status(limited); !status.isStopped(componentname.KubeApiserver) {
 			next.stopped = slices.DeleteFunc(c.actors(), func(name string) bool { return !status.isStopped(name) })
 		}
 		return c.replace(ctx, limited, next, deadlines)
@@ -129,7 +130,7 @@ func (c *Cluster) swap(ctx context.Context, next replacement, undoable bool) err
 	m := c.manager
 	if !m.DryRun && !c.daemonRuns() && crashed(c.Dir) {
 		// etcd must take in its log before the backup's revision can be moved. If it no longer starts, this restore is the cure.
-		_ = c.relaunch(ctx, &daemonapi.Handover{Stopped: append(c.actors(), config.KubeApiserver)})
+		_ = c.relaunch(ctx, &daemonapi.Handover{Stopped: append(c.actors(), componentname.KubeApiserver)})
 	}
 	release, err := c.haltKeepingPort(ctx)
 	if err != nil {
@@ -203,7 +204,7 @@ func (c *Cluster) loadingLaunchSteps(load *loading, empty bool, held []string) (
 // actors are the components that act on objects, and so must not see half of a snapshot.
 func (c *Cluster) actors() []string {
 	return slices.DeleteFunc(slices.Clone(c.Config.Options.Components), func(name string) bool {
-		return name == config.Etcd || name == config.KubeApiserver
+		return name == componentname.Etcd || name == componentname.KubeApiserver
 	})
 }
 

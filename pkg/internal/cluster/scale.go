@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
@@ -119,8 +121,8 @@ func (c *Cluster) nodeSteps(ctx context.Context) ([]step, error) {
 	if options.Nodes == 0 {
 		return nil, nil
 	}
-	if !slices.Contains(options.Components, config.KwokController) {
-		return nil, fmt.Errorf("--nodes needs %s, which makes them Ready: enable it, or add nodes later with `kwokctl scale node`", config.KwokController)
+	if !slices.Contains(options.Components, componentname.KwokController) {
+		return nil, fmt.Errorf("--nodes needs %s, which makes them Ready: enable it, or add nodes later with `kwokctl scale node`", componentname.KwokController)
 	}
 	request := scale.Request{Resource: nodeGroup, Replicas: uint64(options.Nodes), SerialLength: DefaultSerialLength}
 	if err := c.checkManaged(ctx, request); err != nil {
@@ -154,7 +156,7 @@ func (c *Cluster) checkManaged(ctx context.Context, request scale.Request) error
 	other := first.ObjectMeta
 	other.Name += "-other"
 	if !managed(first.ObjectMeta) || (request.Replicas > 1 && !managed(other)) {
-		return fmt.Errorf("the --nodes would be outside the selector of %s, and so never Ready: create nodes that it selects with kubectl or a NodeFleet", config.KwokController)
+		return fmt.Errorf("the --nodes would be outside the selector of %s, and so never Ready: create nodes that it selects with kubectl or a NodeFleet", componentname.KwokController)
 	}
 	return nil
 }

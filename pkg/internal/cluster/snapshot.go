@@ -8,8 +8,9 @@ import (
 	"os"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/etcdfile"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
@@ -45,7 +46,7 @@ func (m *Manager) SaveSnapshot(ctx context.Context, name string, file Snapshot) 
 	case plan.UsesOtherEtcd(c.Config):
 		return fmt.Errorf("the API server of cluster %q keeps its objects in another etcd: use --format k8s", name)
 	}
-	if !m.DryRun && c.daemonRuns() && c.Status(ctx).isStopped(config.Etcd) {
+	if !m.DryRun && c.daemonRuns() && c.Status(ctx).isStopped(componentname.Etcd) {
 		return fmt.Errorf("etcd is stopped: start it with %s", c.commandFor("start", "cluster"))
 	}
 	if file.Format == "" && yamldoc.HasExtension(strings.TrimSuffix(file.Path, ".gz")) {

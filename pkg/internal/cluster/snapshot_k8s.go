@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/snapshot"
@@ -81,16 +82,16 @@ func (c *Cluster) loadStep(load *loading, empty bool) step {
 
 func (c *Cluster) restoreLaunchSteps(empty bool) ([]step, error) {
 	// A snapshot may hold objects of the simulator's kinds without their definitions, which it installs at its start.
-	installs := empty && slices.Contains(c.actors(), config.KwokController)
-	stopped := slices.DeleteFunc(c.actors(), func(name string) bool { return installs && name == config.KwokController })
+	installs := empty && slices.Contains(c.actors(), componentname.KwokController)
+	stopped := slices.DeleteFunc(c.actors(), func(name string) bool { return installs && name == componentname.KwokController })
 	launch, err := c.launchStep(&daemonapi.Handover{Stopped: stopped, RestorePort: c.Config.Options.KubeApiserverPort})
 	if err != nil || !installs {
 		return []step{launch}, err
 	}
-	return []step{launch, {script: []string{remark("Ask the daemon to stop " + config.KwokController)}, do: func(ctx context.Context, _ func(int, int)) error {
+	return []step{launch, {script: []string{remark("Ask the daemon to stop " + componentname.KwokController)}, do: func(ctx context.Context, _ func(int, int)) error {
 		client, err := c.daemon(ctx)
 		if err == nil {
-			_, err = client.Do(ctx, daemonapi.Stop, config.KwokController)
+			_, err = client.Do(ctx, daemonapi.Stop, componentname.KwokController)
 		}
 		return err
 	}}}, nil

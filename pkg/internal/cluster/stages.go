@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,7 +46,7 @@ func (c *Cluster) awaitStage(ctx context.Context, object config.KwokObject) erro
 		}
 		return true, nil
 	})
-	return timedOut(ctx, err, fmt.Sprintf("waiting for %s to accept Stage %q", config.KwokController, object.Object.GetName()))
+	return timedOut(ctx, err, fmt.Sprintf("waiting for %s to accept Stage %q", componentname.KwokController, object.Object.GetName()))
 }
 
 // stagedNodeSteps end a create that would wait for nodes which its stages never make Ready.

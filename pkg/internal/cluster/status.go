@@ -11,9 +11,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
@@ -133,7 +134,7 @@ func (c *Cluster) explainRefusal(ctx context.Context, err error) error {
 		return down
 	}
 	for _, component := range c.Status(ctx).Components {
-		if component.Status == daemonapi.Stopped && (component.Name == config.Etcd || component.Name == config.KubeApiserver) {
+		if component.Status == daemonapi.Stopped && (component.Name == componentname.Etcd || component.Name == componentname.KubeApiserver) {
 			return fmt.Errorf("%s is stopped: start it with %s", component.Name, c.commandFor("start", "cluster"))
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
@@ -83,11 +85,11 @@ func (c *Cluster) reaches(component string, volume v1alpha1.Volume, inputs []pla
 			}
 		}
 	}
-	if component == config.KubeApiserver {
+	if component == componentname.KubeApiserver {
 		texts = append(texts, c.Config.Status.EgressConfig)
 	}
 	for _, file := range inputs {
-		if component == config.KubeScheduler && file.Path == c.Dir.SchedulerConfig() {
+		if component == componentname.KubeScheduler && file.Path == c.Dir.SchedulerConfig() {
 			texts = append(texts, plan.SchedulerConfig(c.Config), string(file.Content))
 		}
 	}

@@ -5,19 +5,21 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 // AdoptedArgs maps those of a component's flags that are also options to their
 // fields. Kubeconfigs, certificates and the simulator's settings are made from the options.
 func AdoptedArgs(component string) map[string]string {
 	return map[string]map[string]string{
-		KubeApiserver: {
+		componentname.KubeApiserver: {
 			"secure-port":              "kubeApiserverPort",
 			"bind-address":             "kubeApiserverBindAddress",
 			"service-cluster-ip-range": "serviceCIDR",
 			"etcd-prefix":              "etcdPrefix",
 		},
-		KwokController: {
+		componentname.KwokController: {
 			"enable-crds":                 "enableCRDs",
 			"node-lease-duration-seconds": "nodeLeaseDurationSeconds",
 		},
@@ -55,7 +57,7 @@ func (l *loader) checkEtcdListeners() {
 	var listeners, origin string
 	for _, p := range l.patches {
 		for _, arg := range p.ExtraArgs {
-			if p.Name == Etcd && arg.Key == "listen-client-urls" && arg.Value != nil {
+			if p.Name == componentname.Etcd && arg.Key == "listen-client-urls" && arg.Value != nil {
 				listeners, origin = *arg.Value, p.origin
 			}
 		}

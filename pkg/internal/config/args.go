@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 )
 
@@ -62,11 +64,11 @@ func (l *loader) arg(component, key string) (value, origin string) {
 
 // AllocatesNodeRanges reports whether the controller manager, and not the simulator, gives nodes their pod ranges.
 func AllocatesNodeRanges(cluster *v1alpha1.KwokctlConfiguration) bool {
-	text, _ := LastArg(cluster, KubeControllerManager, "allocate-node-cidrs")
+	text, _ := LastArg(cluster, componentname.KubeControllerManager, "allocate-node-cidrs")
 	if allocates, _ := strconv.ParseBool(text); !allocates {
 		return false
 	}
-	controllers := ListArg(cluster, KubeControllerManager, "controllers")
+	controllers := ListArg(cluster, componentname.KubeControllerManager, "controllers")
 	for _, item := range controllers {
 		// The first mention decides.
 		if name, disabled := strings.CutPrefix(item, "-"); name == "node-ipam-controller" || name == "nodeipam" {

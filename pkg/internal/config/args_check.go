@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"strconv"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"k8s.io/utils/ptr"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
@@ -21,30 +23,30 @@ func (l *loader) checkArgs() {
 		}
 	}
 	const plainEtcd = "for a listener without TLS, give etcd=listen-client-urls=http://127.0.0.1:PORT"
-	refuse(Etcd, "the API server and kwokctl reach etcd with the cluster's own certificates; remove it, and let your clients use pki/internal.crt in the cluster's directory; "+plainEtcd,
+	refuse(componentname.Etcd, "the API server and kwokctl reach etcd with the cluster's own certificates; remove it, and let your clients use pki/internal.crt in the cluster's directory; "+plainEtcd,
 		"cert-file", "key-file", "trusted-ca-file")
-	if text, _ := l.arg(Etcd, "client-cert-auth"); isFalse(text) {
-		refuse(Etcd, "etcd requires client certificates whenever it has a trusted CA; "+plainEtcd, "client-cert-auth")
+	if text, _ := l.arg(componentname.Etcd, "client-cert-auth"); isFalse(text) {
+		refuse(componentname.Etcd, "etcd requires client certificates whenever it has a trusted CA; "+plainEtcd, "client-cert-auth")
 	}
-	if _, origin := l.arg(KubeApiserver, "etcd-servers"); origin == "" {
-		refuse(KubeApiserver, "the cluster's etcd works only with the cluster's own certificates; remove it, or name your own etcd with kube-apiserver=etcd-servers=URL",
+	if _, origin := l.arg(componentname.KubeApiserver, "etcd-servers"); origin == "" {
+		refuse(componentname.KubeApiserver, "the cluster's etcd works only with the cluster's own certificates; remove it, or name your own etcd with kube-apiserver=etcd-servers=URL",
 			"etcd-cafile", "etcd-certfile", "etcd-keyfile")
 	}
-	for _, component := range []string{KubeApiserver, KubeControllerManager, KubeScheduler} {
+	for _, component := range []string{componentname.KubeApiserver, componentname.KubeControllerManager, componentname.KubeScheduler} {
 		refuse(component, fmt.Sprintf("kubeconfigs and health checks trust only the cluster's own CA; to serve your certificate for the host names in it, give %s=tls-sni-cert-key=CERT,KEY", component),
 			"tls-cert-file", "tls-private-key-file")
 	}
 	if !ptr.Deref(l.options.KubeAdmission, true) {
-		refuse(KubeApiserver, "admission is off; add --kube-admission, or list the only plugins to run with kube-apiserver=admission-control=NAMES",
+		refuse(componentname.KubeApiserver, "admission is off; add --kube-admission, or list the only plugins to run with kube-apiserver=admission-control=NAMES",
 			"enable-admission-plugins", "disable-admission-plugins")
 	}
-	l.checkKeyPair(KubeApiserver, "etcd-certfile", "etcd-keyfile")
-	l.checkKeyPair(KubeApiserver, "kubelet-client-certificate", "kubelet-client-key")
-	l.checkKeyPair(KubeApiserver, "proxy-client-cert-file", "proxy-client-key-file")
-	l.checkKeyPair(KubeControllerManager, "cluster-signing-cert-file", "cluster-signing-key-file")
-	l.checkKeyPair(Etcd, "peer-cert-file", "peer-key-file")
+	l.checkKeyPair(componentname.KubeApiserver, "etcd-certfile", "etcd-keyfile")
+	l.checkKeyPair(componentname.KubeApiserver, "kubelet-client-certificate", "kubelet-client-key")
+	l.checkKeyPair(componentname.KubeApiserver, "proxy-client-cert-file", "proxy-client-key-file")
+	l.checkKeyPair(componentname.KubeControllerManager, "cluster-signing-cert-file", "cluster-signing-key-file")
+	l.checkKeyPair(componentname.Etcd, "peer-cert-file", "peer-key-file")
 
-	if reconciler, origin := l.arg(KubeApiserver, "endpoint-reconciler-type"); origin != "" && reconciler != "none" && !AdvertisesEndpoint(&l.Cluster) {
+	if reconciler, origin := l.arg(componentname.KubeApiserver, "endpoint-reconciler-type"); origin != "" && reconciler != "none" && !AdvertisesEndpoint(&l.Cluster) {
 		l.fail(origin, errors.New("a loopback or link-local advertise-address cannot be an endpoint of the Service kubernetes; remove one of the two"))
 	}
 }
@@ -66,7 +68,7 @@ func isFalse(text string) bool {
 
 // AdvertisedAddress is the user's advertise-address of the API server, and invalid without one.
 func AdvertisedAddress(cluster *v1alpha1.KwokctlConfiguration) netip.Addr {
-	text, _ := LastArg(cluster, KubeApiserver, "advertise-address")
+	text, _ := LastArg(cluster, componentname.KubeApiserver, "advertise-address")
 	address, _ := netip.ParseAddr(text) // The API server refuses a bad one.
 	return address.Unmap()
 }

@@ -5,36 +5,26 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-)
 
-// The components' names.
-const (
-	Etcd                  = "etcd"
-	KubeApiserver         = "kube-apiserver"
-	KubeControllerManager = "kube-controller-manager"
-	KubeScheduler         = "kube-scheduler"
-	KwokController        = "kwok-controller"
-	Prometheus            = "prometheus"
-	// MetricsServer is no program of a cluster, but kwok's name for what our metrics API does.
-	MetricsServer = "metrics-server"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 // BuiltInComponents lists those that can run, in the order in which users see them.
 func BuiltInComponents() []string {
-	return []string{Etcd, KubeApiserver, InsecureProxy, KubeControllerManager, KubeScheduler, KwokController, Prometheus}
+	return []string{componentname.Etcd, componentname.KubeApiserver, componentname.InsecureProxy, componentname.KubeControllerManager, componentname.KubeScheduler, componentname.KwokController, componentname.Prometheus}
 }
 
 func requiredComponents() []string {
-	return []string{Etcd, KubeApiserver}
+	return []string{componentname.Etcd, componentname.KubeApiserver}
 }
 
 func checkAddable(name string) error {
-	return checkComponent(name, append(BuiltInComponents(), MetricsServer))
+	return checkComponent(name, append(BuiltInComponents(), componentname.MetricsServer))
 }
 
 func checkRunnable(name string) error {
-	if name == MetricsServer {
-		return fmt.Errorf("%s takes no settings, as %s serves the metrics API itself", name, KwokController)
+	if name == componentname.MetricsServer {
+		return fmt.Errorf("%s takes no settings, as %s serves the metrics API itself", name, componentname.KwokController)
 	}
 	return checkComponent(name, BuiltInComponents())
 }
@@ -68,14 +58,14 @@ func (l *loader) resolveComponents() {
 	o := l.options
 	l.switched = map[string][]string{"enable": o.Enable, "disable": o.Disable}
 	wanted, unwanted := slices.Concat(o.Components, o.Enable), slices.Clone(o.Disable)
-	for field, name := range map[string]string{"disableKubeScheduler": KubeScheduler, "disableKubeControllerManager": KubeControllerManager} {
+	for field, name := range map[string]string{"disableKubeScheduler": componentname.KubeScheduler, "disableKubeControllerManager": componentname.KubeControllerManager} {
 		l.switched[field] = []string{name}
 		if l.fields[field].Bool() {
 			unwanted = append(unwanted, name)
 		}
 	}
 	if o.PrometheusPort != 0 {
-		wanted = append(wanted, Prometheus)
+		wanted = append(wanted, componentname.Prometheus)
 	}
 	for _, name := range requiredComponents() {
 		if !slices.Contains(wanted, name) {
@@ -85,7 +75,7 @@ func (l *loader) resolveComponents() {
 	o.Components = slices.DeleteFunc(BuiltInComponents(), func(name string) bool {
 		return !slices.Contains(wanted, name) || slices.Contains(unwanted, name)
 	})
-	l.resolveMetricsServer(slices.Contains(wanted, MetricsServer), slices.Contains(unwanted, MetricsServer))
+	l.resolveMetricsServer(slices.Contains(wanted, componentname.MetricsServer), slices.Contains(unwanted, componentname.MetricsServer))
 	o.Enable, o.Disable, o.DisableKubeScheduler, o.DisableKubeControllerManager = nil, nil, false, false
 
 	for _, option := range options() {
@@ -110,10 +100,10 @@ func (l *loader) resolveMetricsServer(enabled, disabled bool) {
 	o.EnableMetricsServer = (o.EnableMetricsServer || enabled) && !disabled
 	switch simulates := *o.SimulateMetrics; {
 	case disabled && simulates && l.origins["simulateMetrics"] != "", o.EnableMetricsServer && !simulates:
-		l.fail(l.name("simulateMetrics"), errors.New("it contradicts what is asked of "+MetricsServer+", which means the same API; leave out one of the two"))
+		l.fail(l.name("simulateMetrics"), errors.New("it contradicts what is asked of "+componentname.MetricsServer+", which means the same API; leave out one of the two"))
 	case disabled:
 		o.SimulateMetrics = new(false)
-	case o.EnableMetricsServer && !slices.Contains(o.Components, KwokController):
-		l.fail(MetricsServer, errors.New("it is part of "+KwokController+", which is disabled; enable that"))
+	case o.EnableMetricsServer && !slices.Contains(o.Components, componentname.KwokController):
+		l.fail(componentname.MetricsServer, errors.New("it is part of "+componentname.KwokController+", which is disabled; enable that"))
 	}
 }

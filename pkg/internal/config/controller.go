@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
@@ -96,11 +98,11 @@ func podPool(cidr string) (string, bool) {
 
 func (l *loader) checkController() {
 	for _, origin := range l.controllerOrigins {
-		l.warnUnlessRunning(origin, KwokController)
+		l.warnUnlessRunning(origin, componentname.KwokController)
 	}
 	asked, _ := Constraints(*l.options) // The options' own checks report a bad one.
 	if _, given := asked[skew.Kubelet]; given && l.namesController() {
-		l.fail(l.name("componentVersions"), errors.New("only the built-in "+KwokController+" takes a kubelet version; leave that out, or the program that you named for it"))
+		l.fail(l.name("componentVersions"), errors.New("only the built-in "+componentname.KwokController+" takes a kubelet version; leave that out, or the program that you named for it"))
 	}
 }
 

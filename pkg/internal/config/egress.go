@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	apiserver "k8s.io/apiserver/pkg/apis/apiserver/v1beta1"
 	"sigs.k8s.io/yaml"
 
@@ -28,7 +30,7 @@ func IsClusterEgress(selection apiserver.EgressSelection) bool {
 // resolveEgress keeps the user's egress configuration, to which the plan adds
 // the daemon's socket unless it names a proxy for the cluster's traffic.
 func (l *loader) resolveEgress() {
-	path, origin := l.arg(KubeApiserver, EgressFlag)
+	path, origin := l.arg(componentname.KubeApiserver, EgressFlag)
 	if origin == "" {
 		return
 	}
@@ -90,7 +92,7 @@ func (l *loader) readEgress(path string) (*apiserver.EgressSelectorConfiguration
 	if err := yaml.UnmarshalStrict(documents[0].JSON, &egress); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	mounts := MountsOf(&l.Cluster, KubeApiserver)
+	mounts := MountsOf(&l.Cluster, componentname.KubeApiserver)
 	for _, selection := range egress.EgressSelections {
 		transport := selection.Connection.Transport
 		// Upstream's validation passes this, and the API server then panics.

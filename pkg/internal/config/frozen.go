@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
@@ -216,7 +218,7 @@ func (l *loader) withoutGenerated(source string, read v1alpha1.KwokctlConfigurat
 		return read.Components
 	}
 	return slices.DeleteFunc(read.Components, func(c v1alpha1.Component) bool {
-		generated := slices.Contains(slices.Concat(BuiltInComponents(), unsupportedComponents(), []string{MetricsServer}), c.Name)
+		generated := slices.Contains(slices.Concat(BuiltInComponents(), unsupportedComponents(), []string{componentname.MetricsServer}), c.Name)
 		if generated {
 			l.ignore(source, "components["+c.Name+"]")
 		}

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -49,9 +51,9 @@ func TestDumpGivesWhatTheUserChose(t *testing.T) {
 
 func TestDumpKeepsChosenImages(t *testing.T) {
 	for component, test := range map[string]struct{ old, new, want string }{
-		KubeScheduler: {"registry.k8s.io/kube-scheduler:", "example.test/kube-scheduler:", "example.test/kube-scheduler:v1.30.2"},
-		KubeApiserver: {"kube-apiserver:v1.30.2", "kube-apiserver:v1.30.20", "registry.k8s.io/kube-apiserver:v1.30.20"},
-		Etcd:          {"registry.k8s.io/etcd:", "registry.k8s.io/mine:", "registry.k8s.io/mine:3.5.11-0"},
+		componentname.KubeScheduler: {"registry.k8s.io/kube-scheduler:", "example.test/kube-scheduler:", "example.test/kube-scheduler:v1.30.2"},
+		componentname.KubeApiserver: {"kube-apiserver:v1.30.2", "kube-apiserver:v1.30.20", "registry.k8s.io/kube-apiserver:v1.30.20"},
+		componentname.Etcd:          {"registry.k8s.io/etcd:", "registry.k8s.io/mine:", "registry.k8s.io/mine:3.5.11-0"},
 	} {
 		t.Run(component, func(t *testing.T) {
 			if got := ImageOf(&dump(t, test.old, test.new).mustLoad(t).Cluster, component); got != "image://"+test.want {
@@ -63,7 +65,7 @@ func TestDumpKeepsChosenImages(t *testing.T) {
 
 func TestDumpKeepsAChosenSimulatorImage(t *testing.T) {
 	loaded := dump(t, "kwok/kwok:v0.6.0", "kwok/kwok:v0.6.1").mustLoad(t)
-	if got := ImageOf(&loaded.Cluster, KwokController); got != "image://registry.k8s.io/kwok/kwok:v0.6.1" {
+	if got := ImageOf(&loaded.Cluster, componentname.KwokController); got != "image://registry.k8s.io/kwok/kwok:v0.6.1" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -76,7 +78,7 @@ func TestWrittenFileIsNoDump(t *testing.T) {
 	}
 	wantLines(t, loaded.Warnings, []string{"ignored, as they are kwok's own defaults or have no meaning here: a.yaml: kwokVersion"})
 	loaded = input{files: withOptions("kubeVersion: v1.30.2, kubeApiserverImage: 'registry.k8s.io/kube-apiserver:v1.30.2'")}.mustLoad(t)
-	if ImageOf(&loaded.Cluster, KubeApiserver) == "" {
+	if ImageOf(&loaded.Cluster, componentname.KubeApiserver) == "" {
 		t.Error("an image that the user wrote is dropped")
 	}
 }
@@ -91,7 +93,7 @@ func TestImagesGiveWayToPrograms(t *testing.T) {
 	wantLines(t, loaded.Warnings, []string{summary + "kubeSchedulerImage"})
 	loaded = input{files: withOptions("runtime: binary, etcdImage: mine, kubeImagePrefix: example.test")}.mustLoad(t)
 	wantLines(t, loaded.Warnings, []string{summary + "kubeImagePrefix"})
-	if ImageOf(&loaded.Cluster, Etcd) == "" {
+	if ImageOf(&loaded.Cluster, componentname.Etcd) == "" {
 		t.Error("an image with no program in its place is dropped")
 	}
 }

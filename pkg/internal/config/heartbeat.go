@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 const graceField = "kubeControllerManagerNodeMonitorGracePeriodMilliseconds"
@@ -73,7 +75,7 @@ func (l *loader) resolveHeartbeat() {
 // checkHeartbeat refuses a grace period in which no two heartbeats fit. Within any other, the simulator makes them fit.
 func (l *loader) checkHeartbeat() {
 	o := l.options
-	if !slices.Contains(o.Components, KubeControllerManager) || !slices.Contains(o.Components, KwokController) {
+	if !slices.Contains(o.Components, componentname.KubeControllerManager) || !slices.Contains(o.Components, componentname.KwokController) {
 		return
 	}
 	// A status holds whole seconds, so more frequent writes do not show. A Lease lasts one at least, and is renewed four times in it.
@@ -83,7 +85,7 @@ func (l *loader) checkHeartbeat() {
 	}
 	if grace, origin := l.gracePeriod(); 2*shortest > grace {
 		l.fail(origin, fmt.Errorf("nodes would keep turning NotReady, as they report every %s at most and the controller manager waits only %s; "+
-			"raise --heartbeat-factor, or add --extra-args %s=%s=%s", shortest, grace, KubeControllerManager, graceFlag, 4*shortest))
+			"raise --heartbeat-factor, or add --extra-args %s=%s=%s", shortest, grace, componentname.KubeControllerManager, graceFlag, 4*shortest))
 	}
 }
 
@@ -95,7 +97,7 @@ func (l *loader) gracePeriod() (time.Duration, string) {
 	origin := l.name(graceField)
 	for _, p := range l.patches {
 		for _, arg := range p.ExtraArgs {
-			if p.Name != KubeControllerManager || arg.Key != graceFlag || arg.Value == nil {
+			if p.Name != componentname.KubeControllerManager || arg.Key != graceFlag || arg.Value == nil {
 				continue
 			}
 			// The controller manager reports a value that it cannot read.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
@@ -26,13 +28,13 @@ type imaged struct {
 
 func imagedComponents() []imaged {
 	return []imaged{
-		{Etcd, "etcd", "etcdImagePrefix"},
-		{KubeApiserver, "kubeApiserver", "kubeImagePrefix"},
-		{KubeControllerManager, "kubeControllerManager", "kubeImagePrefix"},
-		{KubeScheduler, "kubeScheduler", "kubeImagePrefix"},
-		{KwokController, "kwokController", ""},
+		{componentname.Etcd, "etcd", "etcdImagePrefix"},
+		{componentname.KubeApiserver, "kubeApiserver", "kubeImagePrefix"},
+		{componentname.KubeControllerManager, "kubeControllerManager", "kubeImagePrefix"},
+		{componentname.KubeScheduler, "kubeScheduler", "kubeImagePrefix"},
+		{componentname.KwokController, "kwokController", ""},
 		{skew.Kubectl, "kubectl", ""},
-		{Prometheus, "prometheus", "prometheusImagePrefix"},
+		{componentname.Prometheus, "prometheus", "prometheusImagePrefix"},
 	}
 }
 
@@ -116,17 +118,17 @@ var wholeVersion = regexp.MustCompile(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
 // imageTag spells the version asked of a component as its project tags images.
 func (l *loader) imageTag(component string) (string, error) {
 	o := l.options
-	asked := map[string]string{KubeApiserver: cmp.Or(o.KubeVersion, version.Kubernetes), Etcd: cmp.Or(o.EtcdVersion, version.Etcd), Prometheus: cmp.Or(o.PrometheusVersion, prometheusVersion)}
+	asked := map[string]string{componentname.KubeApiserver: cmp.Or(o.KubeVersion, version.Kubernetes), componentname.Etcd: cmp.Or(o.EtcdVersion, version.Etcd), componentname.Prometheus: cmp.Or(o.PrometheusVersion, prometheusVersion)}
 	for _, entry := range o.ComponentVersions {
 		name, text, _ := strings.Cut(entry, "=")
 		asked[name] = text
 	}
-	text := cmp.Or(asked[component], asked[KubeApiserver])
+	text := cmp.Or(asked[component], asked[componentname.KubeApiserver])
 	number := strings.TrimPrefix(strings.TrimSpace(text), "v")
 	switch {
 	case !wholeVersion.MatchString(number):
 		return "", fmt.Errorf("the tag of the image of %s needs a whole version, with its patch number, found %q; give one, or name the image", component, text)
-	case component != Etcd:
+	case component != componentname.Etcd:
 		return "v" + strings.ReplaceAll(number, "+", "_"), nil
 	case strings.Contains(number, "-"):
 		return number, nil

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
@@ -18,22 +20,22 @@ func TestImages(t *testing.T) {
 		want    values
 		refusal string
 	}{
-		"a flag":                  {in: input{flags: "--kube-scheduler-image mine#/bin/a"}, want: values{KubeScheduler: "mine#/bin/a", KubeApiserver: ""}},
-		"over a file's program":   {in: input{files: withOptions("etcdBinary: /a"), env: values{"KWOK_ETCD_IMAGE": "mine"}}, want: values{Etcd: "mine"}},
-		"over an earlier file's":  {in: input{files: withOptions("etcdBinary: /a", "etcdImage: mine")}, want: values{Etcd: "mine"}},
-		"under a later file's":    {in: input{files: withOptions("etcdImage: mine", "etcdBinary: /a")}, want: values{Etcd: ""}},
-		"under a flag's program":  {in: input{flags: "--etcd-binary /a", env: values{"KWOK_ETCD_IMAGE": "mine"}}, want: values{Etcd: ""}},
+		"a flag":                  {in: input{flags: "--kube-scheduler-image mine#/bin/a"}, want: values{componentname.KubeScheduler: "mine#/bin/a", componentname.KubeApiserver: ""}},
+		"over a file's program":   {in: input{files: withOptions("etcdBinary: /a"), env: values{"KWOK_ETCD_IMAGE": "mine"}}, want: values{componentname.Etcd: "mine"}},
+		"over an earlier file's":  {in: input{files: withOptions("etcdBinary: /a", "etcdImage: mine")}, want: values{componentname.Etcd: "mine"}},
+		"under a later file's":    {in: input{files: withOptions("etcdImage: mine", "etcdBinary: /a")}, want: values{componentname.Etcd: ""}},
+		"under a flag's program":  {in: input{flags: "--etcd-binary /a", env: values{"KWOK_ETCD_IMAGE": "mine"}}, want: values{componentname.Etcd: ""}},
 		"two flags":               {in: input{flags: "--etcd-binary /a --etcd-image mine"}, refusal: "flag --etcd-image: flag --etcd-binary also names the program of etcd"},
 		"a bad name":              {in: input{flags: "--etcd-image Mine"}, refusal: "flag --etcd-image: want an image"},
-		"a prefix":                {in: input{env: prefix}, want: values{KubeScheduler: "example.test/k8s/kube-scheduler:" + version.Kubernetes, Etcd: ""}},
+		"a prefix":                {in: input{env: prefix}, want: values{componentname.KubeScheduler: "example.test/k8s/kube-scheduler:" + version.Kubernetes, componentname.Etcd: ""}},
 		"a prefix and a minor":    {in: input{env: prefix, flags: "--kube-version 1.35"}, refusal: "needs a whole version"},
 		"a prefix with a scheme":  {in: input{files: withOptions("etcdImagePrefix: 'https://example.test'")}, refusal: "no scheme"},
-		"etcd's prefix":           {in: input{files: withOptions("etcdImagePrefix: example.test, etcdVersion: 3.6.4")}, want: values{Etcd: "example.test/etcd:3.6.4-0"}},
-		"the prefix of an add-on": {in: input{files: withOptions("prometheusImagePrefix: example.test, prometheusPort: 9090")}, want: values{Prometheus: "example.test/prometheus:v3.12.0"}},
+		"etcd's prefix":           {in: input{files: withOptions("etcdImagePrefix: example.test, etcdVersion: 3.6.4")}, want: values{componentname.Etcd: "example.test/etcd:3.6.4-0"}},
+		"the prefix of an add-on": {in: input{files: withOptions("prometheusImagePrefix: example.test, prometheusPort: 9090")}, want: values{componentname.Prometheus: "example.test/prometheus:v3.12.0"}},
 		"one's own component":     {in: withComponents("{name: a, image: mine, command: [/bin/a, serve]}"), want: values{"a": "mine#/bin/a"}},
 		"a prefix and exceptions": {
 			in:   input{env: prefix, flags: "--kube-version 1.35.1 --component-version kube-controller-manager=v1.34.2 --kube-scheduler-image mine"},
-			want: values{KubeApiserver: "example.test/k8s/kube-apiserver:v1.35.1", KubeControllerManager: "example.test/k8s/kube-controller-manager:v1.34.2", KubeScheduler: "mine"},
+			want: values{componentname.KubeApiserver: "example.test/k8s/kube-apiserver:v1.35.1", componentname.KubeControllerManager: "example.test/k8s/kube-controller-manager:v1.34.2", componentname.KubeScheduler: "mine"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

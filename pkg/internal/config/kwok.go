@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -48,8 +50,8 @@ func (l *loader) checkKwokObjects() {
 	l.compileStages()
 	l.checkStreams()
 	l.checkMetrics()
-	if len(l.KwokObjects) > 0 && !slices.Contains(l.options.Components, KwokController) {
-		l.fail(l.KwokObjects[0].Source, errors.New("kind "+l.KwokObjects[0].Kind+" needs "+KwokController+", which is disabled; enable it"))
+	if len(l.KwokObjects) > 0 && !slices.Contains(l.options.Components, componentname.KwokController) {
+		l.fail(l.KwokObjects[0].Source, errors.New("kind "+l.KwokObjects[0].Kind+" needs "+componentname.KwokController+", which is disabled; enable it"))
 	}
 }
 

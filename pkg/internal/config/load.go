@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
@@ -224,7 +226,7 @@ func (l *loader) readVariables() {
 	}
 	// Scripts export this one merely to install kwok.
 	if l.variable("VERSION") != "" {
-		l.warn(variablePrefix+"VERSION", "has no effect, as "+KwokController+" is part of this program")
+		l.warn(variablePrefix+"VERSION", "has no effect, as "+componentname.KwokController+" is part of this program")
 	}
 }
 

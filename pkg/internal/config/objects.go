@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -59,7 +61,7 @@ func (l *loader) readObject(d yamldoc.Document, object customResource) {
 }
 
 func (l *loader) checkObjects() {
-	if len(l.Objects) > 0 && !slices.Contains(l.options.Components, KwokController) {
-		l.fail(l.Objects[0].Source, errors.New("a "+l.Objects[0].Kind+" needs "+KwokController+", which is disabled; enable it"))
+	if len(l.Objects) > 0 && !slices.Contains(l.options.Components, componentname.KwokController) {
+		l.fail(l.Objects[0].Source, errors.New("a "+l.Objects[0].Kind+" needs "+componentname.KwokController+", which is disabled; enable it"))
 	}
 }

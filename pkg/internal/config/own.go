@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
@@ -135,11 +137,11 @@ func (l *loader) checkLinks(name string, path []string) error {
 func OutsidePrograms(cluster *v1alpha1.KwokctlConfiguration) []v1alpha1.Component {
 	programs := slices.Clone(cluster.Components)
 	o := cluster.Options
-	if slices.Contains(o.Components, KwokController) && o.KwokControllerBinary != "" {
-		programs = append(programs, v1alpha1.Component{Name: KwokController, Binary: o.KwokControllerBinary})
+	if slices.Contains(o.Components, componentname.KwokController) && o.KwokControllerBinary != "" {
+		programs = append(programs, v1alpha1.Component{Name: componentname.KwokController, Binary: o.KwokControllerBinary})
 	}
-	if slices.Contains(o.Components, Prometheus) {
-		programs = append(programs, v1alpha1.Component{Name: Prometheus, Binary: o.PrometheusBinary, Version: o.PrometheusVersion})
+	if slices.Contains(o.Components, componentname.Prometheus) {
+		programs = append(programs, v1alpha1.Component{Name: componentname.Prometheus, Binary: o.PrometheusBinary, Version: o.PrometheusVersion})
 	}
 	return programs
 }

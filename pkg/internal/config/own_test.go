@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
@@ -32,13 +34,13 @@ func TestOwnComponents(t *testing.T) {
 	cluster := in.mustLoad(t).Cluster
 	want := []v1alpha1.Component{
 		{Name: "a", Binary: dir + "/a.zip#a"},
-		{Name: "b", Binary: shell, Args: []string{"-c", "exit"}, Links: []string{"a", Etcd}, WorkDir: dir + "/sub"},
+		{Name: "b", Binary: shell, Args: []string{"-c", "exit"}, Links: []string{"a", componentname.Etcd}, WorkDir: dir + "/sub"},
 		{Name: "c", Binary: "https://example.test/c"},
 	}
 	if diff := cmp.Diff(want, cluster.Components); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
-	if diff := cmp.Diff([]string{"a", "b", "c", Etcd, KubeApiserver, KubeControllerManager, KubeScheduler, KwokController}, cluster.Options.Components); diff != "" {
+	if diff := cmp.Diff([]string{"a", "b", "c", componentname.Etcd, componentname.KubeApiserver, componentname.KubeControllerManager, componentname.KubeScheduler, componentname.KwokController}, cluster.Options.Components); diff != "" {
 		t.Errorf("names (-want +got):\n%s", diff)
 	}
 	wantPatches := []v1alpha1.ComponentPatch{{Name: "b", ExtraArgs: []v1alpha1.ExtraArg{{Key: "some_flag", Value: new("1")}}}}

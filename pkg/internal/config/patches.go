@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 )
 
@@ -92,7 +94,7 @@ func (l *loader) resolveArg(component string, arg *v1alpha1.ExtraArg) error {
 	if !isWord(key) {
 		return fmt.Errorf("want the name of a flag as the key, apart from its value, found %q", arg.Key)
 	}
-	if component == KubeApiserver || component == KubeControllerManager || component == KubeScheduler {
+	if component == componentname.KubeApiserver || component == componentname.KubeControllerManager || component == componentname.KubeScheduler {
 		// Upstream reads underscores in flag names as dashes.
 		key = strings.ReplaceAll(key, "_", "-")
 	}

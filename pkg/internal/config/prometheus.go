@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
@@ -24,17 +26,17 @@ const (
 // resolvePrometheus leaves the program's whole reference in PrometheusBinary.
 func (l *loader) resolvePrometheus() {
 	o := l.options
-	if !slices.Contains(o.Components, Prometheus) {
+	if !slices.Contains(o.Components, componentname.Prometheus) {
 		for _, own := range l.own {
 			if own.Metric != nil || own.MetricsDiscovery != nil {
-				l.warnUnlessRunning(own.origin+": metric or metricsDiscovery", Prometheus)
+				l.warnUnlessRunning(own.origin+": metric or metricsDiscovery", componentname.Prometheus)
 			}
 		}
 		return
 	}
 	for _, field := range []string{"bindAddress", "kubeApiserverBindAddress"} {
 		if ip, err := netip.ParseAddr(l.fields[field].String()); err == nil && !ip.IsLoopback() && !ip.IsUnspecified() {
-			l.fail(l.name(field), fmt.Errorf("%s scrapes only loopback, which %s leaves out; give 0.0.0.0 or a loopback address", Prometheus, ip))
+			l.fail(l.name(field), fmt.Errorf("%s scrapes only loopback, which %s leaves out; give 0.0.0.0 or a loopback address", componentname.Prometheus, ip))
 			return
 		}
 	}
@@ -82,7 +84,7 @@ func (l *loader) resolveScrape(m *v1alpha1.ComponentMetric, defaultPath string) 
 	number, _ := strconv.ParseUint(port, 10, 32)
 	switch {
 	case number == 0 || number > 65535 || (host != "localhost" && !net.ParseIP(host).IsLoopback()):
-		return fmt.Errorf("%s scrapes only loopback: want a host such as 127.0.0.1:8080, found %q", Prometheus, m.Host)
+		return fmt.Errorf("%s scrapes only loopback: want a host such as 127.0.0.1:8080, found %q", componentname.Prometheus, m.Host)
 	case m.Scheme != "http" && m.Scheme != "https":
 		return fmt.Errorf("want the scheme http or https, found %q", m.Scheme)
 	case !strings.HasPrefix(m.Path, "/"):

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 func TestPrometheusProgram(t *testing.T) {
@@ -75,7 +77,7 @@ func TestMetricsServerMeansOurAPI(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if o := loaded.Cluster.Options; o.EnableMetricsServer != want.enabled || *o.SimulateMetrics != want.simulated || slices.Contains(o.Components, MetricsServer) {
+		if o := loaded.Cluster.Options; o.EnableMetricsServer != want.enabled || *o.SimulateMetrics != want.simulated || slices.Contains(o.Components, componentname.MetricsServer) {
 			t.Errorf("%q: got %t, %t and %v", flags, o.EnableMetricsServer, *o.SimulateMetrics, o.Components)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 // ParseCIDRs parses one address range, or an IPv4 and an IPv6 range with a comma between, in either order.
@@ -64,7 +66,7 @@ func (l *loader) resolveRanges() {
 
 // adoptClusterCIDR makes the controller manager's range that of the pods. Upstream ignores it unless it allocates.
 func (l *loader) adoptClusterCIDR() {
-	if text, origin := l.arg(KubeControllerManager, "cluster-cidr"); origin != "" && AllocatesNodeRanges(&l.Cluster) {
+	if text, origin := l.arg(componentname.KubeControllerManager, "cluster-cidr"); origin != "" && AllocatesNodeRanges(&l.Cluster) {
 		l.options.PodCIDR, l.origins["podCIDR"] = text, origin
 		if err := checkCIDRs(text); err != nil {
 			l.fail(origin, err)
@@ -84,7 +86,7 @@ func (l *loader) checkNodeRanges() {
 			flag, size = "node-cidr-mask-size-ipv6", 64
 		}
 		for _, key := range []string{flag, "node-cidr-mask-size"} {
-			text, _ := l.arg(KubeControllerManager, key)
+			text, _ := l.arg(componentname.KubeControllerManager, key)
 			if given, _ := strconv.Atoi(text); given > 0 {
 				flag, size = key, given
 			}
@@ -92,7 +94,7 @@ func (l *loader) checkNodeRanges() {
 		// Upstream refuses a mask that is shorter than the range's.
 		if bits := size - prefix.Bits(); bits >= 0 && bits < 31 && int64(l.options.Nodes) > 1<<bits {
 			l.fail(l.name("nodes"), fmt.Errorf("%s (%s) holds the /%d ranges of %d nodes only; give a larger range, or a larger %s=%s",
-				prefix, l.name("podCIDR"), size, 1<<bits, KubeControllerManager, flag))
+				prefix, l.name("podCIDR"), size, 1<<bits, componentname.KubeControllerManager, flag))
 		}
 	}
 }
@@ -113,7 +115,7 @@ func (l *loader) checkRanges() {
 				}
 			}
 			if address := AdvertisedAddress(&l.Cluster); prefix.Contains(address) {
-				_, origin := l.arg(KubeApiserver, "advertise-address")
+				_, origin := l.arg(componentname.KubeApiserver, "advertise-address")
 				l.fail(origin, fmt.Errorf("%s lies in %s (%s); change one of them", address, prefix, l.name(field)))
 			}
 			earlier = append(earlier, owned{field, prefix})

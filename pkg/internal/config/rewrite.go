@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	kwokctlv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
@@ -50,7 +52,7 @@ func (l *loader) merged() v1alpha1.KwokctlConfiguration {
 		"podCIDR":         rangesMayMove,
 		"serviceCIDR":     rangesMayMove,
 		"nodeCIDR":        rangesMayMove,
-		"simulateMetrics": slices.Contains(l.options.Disable, MetricsServer),
+		"simulateMetrics": slices.Contains(l.options.Disable, componentname.MetricsServer),
 	} {
 		if givesWay && l.origins[field] == "" {
 			fieldsOf(&merged.Options)[field].SetZero()

@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 )
 
@@ -43,7 +45,7 @@ func (l *Loaded) holds(o option, stored *v1alpha1.KwokctlOptions) bool {
 	wanted, have := fieldsOf(&l.Cluster.Options), fieldsOf(stored)
 	same := func(field string) bool { return reflect.DeepEqual(wanted[field].Interface(), have[field].Interface()) }
 	differs := func(component string) bool {
-		if component == MetricsServer {
+		if component == componentname.MetricsServer {
 			return !same("enableMetricsServer") || !same("simulateMetrics")
 		}
 		return slices.Contains(l.Cluster.Options.Components, component) != slices.Contains(stored.Components, component)

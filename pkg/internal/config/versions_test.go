@@ -3,6 +3,8 @@ package config
 import (
 	"testing"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -13,12 +15,12 @@ func TestConstraints(t *testing.T) {
 		want texts
 	}{
 		"none":           {input{}, texts{}},
-		"unquoted minor": {input{files: withOptions("kubeVersion: 1.30, etcdVersion: 3.5")}, texts{KubeApiserver: "1.30", Etcd: "3.5"}},
-		"variable":       {input{env: texts{"KWOK_KUBE_VERSION": "v1.33.4+k3s1"}}, texts{KubeApiserver: "v1.33.4+k3s1"}},
+		"unquoted minor": {input{files: withOptions("kubeVersion: 1.30, etcdVersion: 3.5")}, texts{componentname.KubeApiserver: "1.30", componentname.Etcd: "3.5"}},
+		"variable":       {input{env: texts{"KWOK_KUBE_VERSION": "v1.33.4+k3s1"}}, texts{componentname.KubeApiserver: "v1.33.4+k3s1"}},
 		"commas stay":    {input{flags: "--component-version kubelet=>=1.31,<1.34"}, texts{"kubelet": ">=1.31,<1.34"}},
 		"the last wins": {
 			input{flags: "--component-version kube-apiserver=1.34 --component-version kube-apiserver=1.35 --kube-version 1.36"},
-			texts{KubeApiserver: "1.35"},
+			texts{componentname.KubeApiserver: "1.35"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

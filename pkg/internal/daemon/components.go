@@ -10,9 +10,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
@@ -137,7 +138,7 @@ func (c *components) converge(ctx context.Context) error {
 	registered := make(chan struct{})
 	group.Go(func() error {
 		defer close(registered)
-		if <-settled[config.KubeApiserver]; !c.isRunning(config.KubeApiserver) {
+		if <-settled[componentname.KubeApiserver]; !c.isRunning(componentname.KubeApiserver) {
 			return nil
 		}
 		if err := c.launcher.ensureSystemNamespaces(starting); err != nil {
@@ -151,7 +152,7 @@ func (c *components) converge(ctx context.Context) error {
 			for _, name := range slot.WaitsFor {
 				<-settled[name]
 			}
-			if slot.Name == config.KubeControllerManager {
+			if slot.Name == componentname.KubeControllerManager {
 				// It begins with discovery, which fails while an APIService is new.
 				<-registered
 			}
@@ -161,10 +162,10 @@ func (c *components) converge(ctx context.Context) error {
 			return c.start(starting, slot)
 		})
 	}
-	if err := group.Wait(); err != nil || !c.isRunning(config.KubeApiserver) {
+	if err := group.Wait(); err != nil || !c.isRunning(componentname.KubeApiserver) {
 		return err
 	}
-	return c.launcher.ensureDefaultAccount(ctx, c.isRunning(config.KubeControllerManager))
+	return c.launcher.ensureDefaultAccount(ctx, c.isRunning(componentname.KubeControllerManager))
 }
 
 func (c *components) start(ctx context.Context, slot *slot) error {
@@ -220,7 +221,7 @@ func (c *components) startOrder() []*slot {
 			order = append(order, slot)
 		}
 	}
-	add(c.find(config.KubeApiserver))
+	add(c.find(componentname.KubeApiserver))
 	for _, slot := range c.slots {
 		add(slot)
 	}

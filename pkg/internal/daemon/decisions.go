@@ -5,7 +5,8 @@ import (
 	"io"
 	"log/slog"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/explain"
 )
 
@@ -29,7 +30,7 @@ func (l *launcher) recordDecisions(logger *slog.Logger) error {
 
 // childLog is where a child writes. Any of the user's own components may be a scheduler.
 func (l *launcher) childLog(slot *slot) io.Writer {
-	if l.record == nil || slot.Name == config.Etcd || slot.Name == config.KubeApiserver || slot.Name == config.KubeControllerManager {
+	if l.record == nil || slot.Name == componentname.Etcd || slot.Name == componentname.KubeApiserver || slot.Name == componentname.KubeControllerManager {
 		return slot.log
 	}
 	return explain.NewLogReader(slot.log, l.record)

@@ -8,7 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
@@ -43,7 +44,7 @@ func (l *launcher) startEmbedded(ctx context.Context, name string, run func(ctx 
 		if errors.Is(err, errNotHealthy) {
 			evidence = l.seeLog(name) // Before the stop, whose lines would bury the cause.
 		}
-		if name == config.KubeApiserver && ctx.Err() != nil {
+		if name == componentname.KubeApiserver && ctx.Err() != nil {
 			// Stopped inside a start hook, it exits the process, and nothing is cleaned up.
 			_ = e.waitHealthy(life, startHookGrace)
 		}

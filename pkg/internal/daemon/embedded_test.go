@@ -6,7 +6,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
@@ -16,7 +17,7 @@ func TestAnUnwantedAPIServerFinishesStartingBeforeItIsStopped(t *testing.T) {
 	var checks atomic.Int32
 	const healthyAt = 20
 	l := &launcher{dir: workdir.Dir(t.TempDir())}
-	_, err := l.startEmbedded(ctx, config.KubeApiserver, func(life context.Context, started func(health)) error {
+	_, err := l.startEmbedded(ctx, componentname.KubeApiserver, func(life context.Context, started func(health)) error {
 		started(func(context.Context) error {
 			if checks.Add(1) < healthyAt {
 				return errors.New("a hook still runs")

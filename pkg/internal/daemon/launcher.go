@@ -6,6 +6,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"gopkg.in/natefinch/lumberjack.v2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,7 +20,6 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
@@ -55,9 +56,9 @@ type launcher struct {
 // launch returns once the component is healthy.
 func (l *launcher) launch(ctx context.Context, slot *slot) (instance, error) {
 	switch {
-	case slot.Name == config.KwokController:
+	case slot.Name == componentname.KwokController:
 		return l.startSimulator(ctx, slot)
-	case slot.Name == config.InsecureProxy:
+	case slot.Name == componentname.InsecureProxy:
 		return l.startInsecureProxy(ctx, slot)
 	case slot.ChildReason != "":
 		return l.startChild(ctx, slot, slot.ChildReason)
@@ -76,7 +77,7 @@ func (l *launcher) launch(ctx context.Context, slot *slot) (instance, error) {
 
 // setRights makes the certificate of the controller manager or the scheduler say what the plan does.
 func (l *launcher) setRights(component plan.Component) error {
-	if component.Name != config.KubeControllerManager && component.Name != config.KubeScheduler {
+	if component.Name != componentname.KubeControllerManager && component.Name != componentname.KubeScheduler {
 		return nil
 	}
 	return pki.Dir(l.dir.PKI()).SetAdmin(component.Name, component.IsAdmin)
@@ -84,7 +85,7 @@ func (l *launcher) setRights(component plan.Component) error {
 
 // patience is how long a component has to become healthy. fresh applies to a new cluster's controllers.
 func (l *launcher) patience(name string, fresh time.Duration) time.Duration {
-	if l.dir.IsUnfinished() && !l.plan.FromSnapshot && (name == config.KubeControllerManager || name == config.KubeScheduler) {
+	if l.dir.IsUnfinished() && !l.plan.FromSnapshot && (name == componentname.KubeControllerManager || name == componentname.KubeScheduler) {
 		return fresh
 	}
 	return startTimeout
@@ -134,12 +135,12 @@ func (l *launcher) seeLog(name string) string {
 
 // connect returns the simulator's connection, which the daemon also uses.
 func (l *launcher) connect() (*rest.Config, error) {
-	remote, err := clientcmd.BuildConfigFromFlags("", l.dir.ComponentKubeconfig(config.KwokController))
+	remote, err := clientcmd.BuildConfigFromFlags("", l.dir.ComponentKubeconfig(componentname.KwokController))
 	if err != nil {
 		return nil, err
 	}
 	remote.QPS = -1
-	remote.UserAgent = config.KwokController + "/" + version.Kwokctl()
+	remote.UserAgent = componentname.KwokController + "/" + version.Kwokctl()
 	return l.host.Connect(remote)
 }
 
@@ -164,7 +165,7 @@ func (l *launcher) ensureDefaultAccount(ctx context.Context, controllersRun bool
 		return last == nil, nil
 	})
 	if err != nil {
-		return fmt.Errorf("wait for the default ServiceAccount: %w (%w)%s", err, last, l.seeLog(config.KubeControllerManager))
+		return fmt.Errorf("wait for the default ServiceAccount: %w (%w)%s", err, last, l.seeLog(componentname.KubeControllerManager))
 	}
 	return nil
 }

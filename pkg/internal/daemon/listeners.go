@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
@@ -24,7 +25,7 @@ func (c *components) listeners(name string) (daemonapi.Listeners, error) {
 	}
 	slot := c.find(name)
 	_, running, _ := slot.snapshot()
-	if _, inside := running.(*embedded); inside && (name == config.KubeControllerManager || name == config.KubeScheduler) {
+	if _, inside := running.(*embedded); inside && (name == componentname.KubeControllerManager || name == componentname.KubeScheduler) {
 		return nil, fmt.Errorf("%s runs inside the daemon, where it has no port: `restart component %[1]s` gives it one, as does creating the cluster with --%[1]s-port", name)
 	}
 	return slot.Listeners, nil

@@ -7,8 +7,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
@@ -16,7 +17,9 @@ import (
 const restartDelay = 200 * time.Millisecond
 
 // needsNewDaemon is true of the embedded components into which others hold pointers.
-func needsNewDaemon(name string) bool { return name == config.Etcd || name == config.KubeApiserver }
+func needsNewDaemon(name string) bool {
+	return name == componentname.Etcd || name == componentname.KubeApiserver
+}
 
 // restartFailed replaces an embedded component that has failed, as a supervisor replaces a child.
 // After an error, only a new daemon can bring it back.
@@ -38,7 +41,7 @@ func (c *components) restartFailed(ctx context.Context, name string, cause error
 	}
 	err := c.stop(slot)
 	// Without etcd it would never be ready. It stays wanted, and starts when etcd does.
-	if err == nil && c.missingFor(c.find(config.KubeApiserver)) == "" {
+	if err == nil && c.missingFor(c.find(componentname.KubeApiserver)) == "" {
 		err = c.converge(ctx)
 	}
 	if err != nil {

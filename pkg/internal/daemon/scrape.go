@@ -3,12 +3,12 @@ package daemon
 import (
 	"net/http"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 // controllerRoutes are what the daemon's port serves beside the control API.
 func (l *launcher) controllerRoutes() http.Handler {
-	if _, simulates := l.plan.Component(config.KwokController); !simulates {
+	if _, simulates := l.plan.Component(componentname.KwokController); !simulates {
 		return http.NotFoundHandler()
 	}
 	return l.scrapes.Before(http.NotFoundHandler())

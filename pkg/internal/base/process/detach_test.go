@@ -7,39 +7,41 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"golang.org/x/sys/unix"
 )
 
 func detach(t *testing.T, dir, role string) *Detached {
 	t.Helper()
 	log, err := os.Create(dir + "/log")
-	must(t, err)
+	testutil.NoError(t, err)
 	d, err := Detach(Self(), []string{"its-name"}, []string{"ROLE=" + role}, dir, log)
-	must(t, err)
-	must(t, log.Close())
+	testutil.NoError(t, err)
+	testutil.NoError(t, log.Close())
 	return d
 }
 
 func TestDetach(t *testing.T) {
 	reader, writer, err := os.Pipe()
-	must(t, err)
+	testutil.NoError(t, err)
 	inherited, err := syscall.Dup(int(writer.Fd())) // Open across exec, like one from make.
-	must(t, err)
-	must(t, writer.Close())
+	testutil.NoError(t, err)
+	testutil.NoError(t, writer.Close())
 
 	dir := t.TempDir()
 	d := detach(t, dir, "polite")
 	defer func() {
-		must(t, syscall.Kill(d.PID, syscall.SIGTERM))
-		must(t, <-d.Exited)
+		testutil.NoError(t, syscall.Kill(d.PID, syscall.SIGTERM))
+		testutil.NoError(t, <-d.Exited)
 	}()
 	equal(t, "pid", readyPID(t, dir), d.PID)
 	session, err := unix.Getsid(d.PID)
-	must(t, err)
+	testutil.NoError(t, err)
 	equal(t, "session", session, d.PID)
 
-	must(t, syscall.Close(inherited))
-	must(t, reader.SetReadDeadline(time.Now().Add(10*time.Second)))
+	testutil.NoError(t, syscall.Close(inherited))
+	testutil.NoError(t, reader.SetReadDeadline(time.Now().Add(10*time.Second)))
 	_, err = reader.Read(make([]byte, 1))
 	equal(t, "end of the caller's pipe", err, io.EOF)
 }

@@ -8,12 +8,14 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func wantHolder(t *testing.T, lock string, wantPID int, wantHeld bool) {
 	t.Helper()
 	pid, held, err := Holder(lock)
-	must(t, err)
+	testutil.NoError(t, err)
 	equal(t, "holder", pid, wantPID)
 	equal(t, "held", held, wantHeld)
 }
@@ -37,16 +39,16 @@ func TestTerminate(t *testing.T) {
 			_, err := Hold(lock)
 			equal(t, "ErrHeld", errors.Is(err, ErrHeld), true)
 			if tc.suspend {
-				must(t, syscall.Kill(pid, syscall.SIGSTOP))
+				testutil.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
 			}
 
-			must(t, Terminate(t.Context(), lock, tc.grace))
+			testutil.NoError(t, Terminate(t.Context(), lock, tc.grace))
 			listener, err := net.Listen("tcp", read(t, dir+"/address"))
-			must(t, err)
-			must(t, listener.Close())
+			testutil.NoError(t, err)
+			testutil.NoError(t, listener.Close())
 			wantHolder(t, lock, 0, false)
 			equal(t, "said farewell", exists(dir+"/farewell"), tc.farewell)
-			must(t, Terminate(t.Context(), lock, tc.grace))
+			testutil.NoError(t, Terminate(t.Context(), lock, tc.grace))
 		})
 	}
 }
@@ -55,7 +57,7 @@ func TestHolderKeepsItsOwnLock(t *testing.T) {
 	dir := t.TempDir()
 	lock := dir + "/lock"
 	release, err := Hold(lock)
-	must(t, err)
+	testutil.NoError(t, err)
 	wantHolder(t, lock, os.Getpid(), true)
 	_, err = Hold(lock)
 	equal(t, "ErrHeld", errors.Is(err, ErrHeld), true)

@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 // TestMain doubles as the child. ROLE says what it does, in its working
@@ -86,7 +88,7 @@ func run(t *testing.T, dir, role string, files ...*os.File) int {
 	cmd := exec.Command(Self())
 	cmd.Dir, cmd.Env, cmd.ExtraFiles = dir, []string{"ROLE=" + role}, files
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	must(t, cmd.Start())
+	testutil.NoError(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
@@ -98,7 +100,7 @@ func readyPID(t *testing.T, dir string) int {
 	t.Helper()
 	eventually(t, "the child is ready", func() bool { return exists(dir + "/ready") })
 	pid, err := strconv.Atoi(read(t, dir+"/ready"))
-	must(t, err)
+	testutil.NoError(t, err)
 	return pid
 }
 
@@ -106,13 +108,6 @@ func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
 	if !await(t.Context(), time.Minute, done) {
 		t.Fatal("gave up waiting until", what)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -140,6 +135,6 @@ func exists(path string) bool {
 func read(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	testutil.NoError(t, err)
 	return string(data)
 }

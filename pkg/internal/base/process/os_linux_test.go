@@ -6,6 +6,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -13,9 +15,9 @@ func TestChildDiesWithItsSupervisor(t *testing.T) {
 	dir := t.TempDir()
 	supervisor := run(t, dir, "supervisor")
 	child := readyPID(t, dir+"/inner")
-	must(t, syscall.Kill(supervisor, syscall.SIGKILL))
+	testutil.NoError(t, syscall.Kill(supervisor, syscall.SIGKILL))
 	eventually(t, "the child has ended", func() bool { return hasEnded(child) })
-	must(t, Reap(dir+"/inner/pid"))
+	testutil.NoError(t, Reap(dir+"/inner/pid"))
 	equal(t, "pid file left", exists(dir+"/inner/pid"), false)
 }
 
@@ -23,8 +25,8 @@ func TestSupervisedChildHoldsItsPIDFile(t *testing.T) {
 	spec := specIn(t.TempDir(), "polite")
 	s := start(t, spec)
 	file, err := os.Open(spec.PIDFile)
-	must(t, err)
-	defer func() { must(t, file.Close()) }()
+	testutil.NoError(t, err)
+	defer func() { testutil.NoError(t, file.Close()) }()
 	equal[error](t, "lock", syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 	equal(t, "open in the child", groupHasOpen(s.State().PID, file), true)
 }
@@ -34,10 +36,10 @@ func TestReapSparesAPIDThatIsNotTheHolder(t *testing.T) {
 	dir := t.TempDir()
 	stranger := run(t, dir, "polite")
 	file, err := createPIDFile(dir + "/pid")
-	must(t, err)
-	defer func() { must(t, file.Close()) }()
+	testutil.NoError(t, err)
+	defer func() { testutil.NoError(t, file.Close()) }()
 	_, err = file.WriteString(strconv.Itoa(stranger))
-	must(t, err)
+	testutil.NoError(t, err)
 	wantError(t, Reap(dir+"/pid"), "does not name")
 	equal(t, "stranger ended", hasEnded(stranger), false)
 }
@@ -45,9 +47,9 @@ func TestReapSparesAPIDThatIsNotTheHolder(t *testing.T) {
 func TestTerminateRefusesAnUnseenHolder(t *testing.T) {
 	// The kernel gives no pid for this kind of lock, as for one in another container.
 	file, err := os.OpenFile(t.TempDir()+"/lock", os.O_WRONLY|os.O_CREATE, 0o600)
-	must(t, err)
-	defer func() { must(t, file.Close()) }()
-	must(t, unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}))
+	testutil.NoError(t, err)
+	defer func() { testutil.NoError(t, file.Close()) }()
+	testutil.NoError(t, unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}))
 	wantHolder(t, file.Name(), 0, true)
 	wantError(t, Terminate(t.Context(), file.Name(), 0), "cannot be seen")
 }

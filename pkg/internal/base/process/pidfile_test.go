@@ -4,22 +4,24 @@ import (
 	"os"
 	"strconv"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func TestReapEndsAnOrphan(t *testing.T) {
 	dir := t.TempDir()
 	file, err := createPIDFile(dir + "/pid")
-	must(t, err)
+	testutil.NoError(t, err)
 	pid := run(t, dir, "polite", file)
 	_, err = file.WriteString(strconv.Itoa(pid))
-	must(t, err)
-	must(t, file.Close())
+	testutil.NoError(t, err)
+	testutil.NoError(t, file.Close())
 
-	must(t, Reap(dir+"/pid"))
+	testutil.NoError(t, Reap(dir+"/pid"))
 	equal(t, "ended", hasEnded(pid), true)
 	equal(t, "said farewell", exists(dir+"/farewell"), true)
 	equal(t, "pid file left", exists(dir+"/pid"), false)
-	must(t, Reap(dir+"/pid"))
+	testutil.NoError(t, Reap(dir+"/pid"))
 }
 
 func TestReapSparesStrangers(t *testing.T) {
@@ -27,8 +29,8 @@ func TestReapSparesStrangers(t *testing.T) {
 	stranger := run(t, dir, "polite")
 	for name, content := range map[string]string{"foreign": strconv.Itoa(stranger), "garbled": "12x\x00", "empty": ""} {
 		t.Run(name, func(t *testing.T) {
-			must(t, os.WriteFile(dir+"/pid", []byte(content), 0o600))
-			must(t, Reap(dir+"/pid"))
+			testutil.NoError(t, os.WriteFile(dir+"/pid", []byte(content), 0o600))
+			testutil.NoError(t, Reap(dir+"/pid"))
 			equal(t, "pid file left", exists(dir+"/pid"), false)
 			equal(t, "stranger ended", hasEnded(stranger), false)
 		})
@@ -38,11 +40,11 @@ func TestReapSparesStrangers(t *testing.T) {
 func TestReadPID(t *testing.T) {
 	for content, want := range map[string]bool{"42": true, "42\n": true, "0": false, "1": false, "-42": false, "": false, "4294967295": false} {
 		path := t.TempDir() + "/pid"
-		must(t, os.WriteFile(path, []byte(content), 0o600))
+		testutil.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 		file, err := os.Open(path)
-		must(t, err)
+		testutil.NoError(t, err)
 		_, ok := readPID(file)
 		equal(t, "accepts "+strconv.Quote(content), ok, want)
-		must(t, file.Close())
+		testutil.NoError(t, file.Close())
 	}
 }

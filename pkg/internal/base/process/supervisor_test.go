@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func start(t *testing.T, spec Spec) *Supervisor {
@@ -17,8 +19,8 @@ func start(t *testing.T, spec Spec) *Supervisor {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel() // The child must outlive it.
 	s, err := Start(ctx, spec)
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Stop()) })
+	testutil.NoError(t, err)
+	t.Cleanup(func() { testutil.NoError(t, s.Stop()) })
 	return s
 }
 
@@ -41,9 +43,9 @@ func TestStartAndStop(t *testing.T) {
 			equal(t, "state", s.State(), State{Running: true, PID: pid, Since: s.State().Since})
 			equal(t, "pid file", read(t, spec.PIDFile), strconv.Itoa(pid))
 			if tc.suspend {
-				must(t, syscall.Kill(pid, syscall.SIGSTOP))
+				testutil.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
 			}
-			must(t, s.Stop())
+			testutil.NoError(t, s.Stop())
 			equal(t, "state", s.State(), State{Since: s.State().Since})
 			equal(t, "ended", hasEnded(pid), true)
 			equal(t, "said farewell", exists(spec.Dir+"/farewell"), tc.farewell)
@@ -55,12 +57,12 @@ func TestStartAndStop(t *testing.T) {
 
 func TestStopReachesBehindAWrapper(t *testing.T) {
 	self, err := os.Executable()
-	must(t, err)
+	testutil.NoError(t, err)
 	for role, timeout := range map[string]time.Duration{"polite": 0, "stubborn": 50 * time.Millisecond} {
 		t.Run(role, func(t *testing.T) {
 			spec := specIn(t.TempDir(), role)
 			spec.Path, spec.Args, spec.StopTimeout = "/bin/sh", []string{"sh", "-c", `"$0"; true`, self}, timeout
-			must(t, start(t, spec).Stop())
+			testutil.NoError(t, start(t, spec).Stop())
 			pid := readyPID(t, spec.Dir)
 			eventually(t, "the wrapped program has ended", func() bool { return hasEnded(pid) })
 			equal(t, "said farewell", exists(spec.Dir+"/farewell"), role == "polite")
@@ -120,14 +122,14 @@ func TestRestartAfterExit(t *testing.T) {
 		return prepare()
 	}
 	s := start(t, spec)
-	must(t, syscall.Kill(s.State().PID, syscall.SIGKILL))
+	testutil.NoError(t, syscall.Kill(s.State().PID, syscall.SIGKILL))
 	eventually(t, "it restarts", func() bool { return s.State().Restarts == 1 })
 	equal(t, "last exit", s.State().LastExit, "signal: killed")
 	equal(t, "pid", s.State().PID, readyPID(t, spec.Dir))
 	equal(t, "pid file", read(t, spec.PIDFile), strconv.Itoa(s.State().PID))
 
 	blocked.Store(true)
-	must(t, syscall.Kill(s.State().PID, syscall.SIGKILL))
+	testutil.NoError(t, syscall.Kill(s.State().PID, syscall.SIGKILL))
 	eventually(t, "a launch fails", func() bool { return s.State().LastExit == "port taken" })
 	equal(t, "running", s.State().Running, false)
 	blocked.Store(false)

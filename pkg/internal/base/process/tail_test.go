@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func TestTail(t *testing.T) {
@@ -21,7 +23,7 @@ func TestTail(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := t.TempDir() + "/log"
-			must(t, os.WriteFile(path, []byte(tc.content), 0o600))
+			testutil.NoError(t, os.WriteFile(path, []byte(tc.content), 0o600))
 			equal(t, "tail", Tail(path, tc.lines), tc.want)
 		})
 	}

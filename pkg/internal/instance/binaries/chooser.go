@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
@@ -191,7 +193,7 @@ func (c Chooser) Own(ctx context.Context, components []v1alpha1.Component) ([]v1
 	var programs []v1alpha1.Program
 	for _, own := range components {
 		path, err := c.Locate(ctx, own.Name, own.Binary, false)
-		if err != nil && own.Name == config.Prometheus && isURL(own.Binary) && !imagestore.Is(own.Binary) && ctx.Err() == nil {
+		if err != nil && own.Name == componentname.Prometheus && isURL(own.Binary) && !imagestore.Is(own.Binary) && ctx.Err() == nil {
 			err = fmt.Errorf("%w\nName a program with --prometheus-binary, or a mirror with KWOK_PROMETHEUS_BINARY_PREFIX", err)
 		}
 		if err != nil {

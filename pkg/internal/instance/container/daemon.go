@@ -9,9 +9,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
@@ -34,7 +35,7 @@ func DaemonSpec(dir workdir.Dir, stored *v1alpha1.KwokctlConfiguration, planned 
 	if err != nil {
 		return Spec{}, err
 	}
-	simulator, _ := planned.Component(config.KwokController)
+	simulator, _ := planned.Component(componentname.KwokController)
 	mounts := Mounts(dir, stored, planned)
 	volumes := slices.DeleteFunc(Volumes(planned, mounts), func(v Volume) bool {
 		_, err := os.Stat(v.Path)
@@ -74,7 +75,7 @@ func Tunnelled(options v1alpha1.KwokctlOptions, planned *plan.Plan, chosen Ports
 	addresses := []string{net.JoinHostPort(ports.DialHost(host), port)}
 	for _, component := range planned.Components {
 		for _, listener := range component.Listeners {
-			if component.Name != config.KubeApiserver {
+			if component.Name != componentname.KubeApiserver {
 				addresses = append(addresses, listener.Address)
 			}
 		}

@@ -11,9 +11,10 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
@@ -70,12 +71,12 @@ func (d Dir) Generate(hosts []string) error {
 		{name: FrontProxyCA, subject: pkix.Name{CommonName: "kwok-front-proxy-ca"}},
 		// As in kwok, scripts may also serve a webhook with the administrator's pair.
 		{Admin, CA, master(AdminUser), hosts},
-		{Serving, CA, pkix.Name{CommonName: config.KubeApiserver}, hosts},
+		{Serving, CA, pkix.Name{CommonName: componentname.KubeApiserver}, hosts},
 		{Internal, InternalCA, pkix.Name{CommonName: "kwok-internal"}, hosts},
 		{FrontProxy, FrontProxyCA, pkix.Name{CommonName: FrontProxy}, nil},
-		{config.KubeControllerManager, CA, controllerSubject(config.KubeControllerManager, false), nil},
-		{config.KubeScheduler, CA, controllerSubject(config.KubeScheduler, false), nil},
-		{config.KwokController, CA, master(config.KwokController), nil},
+		{componentname.KubeControllerManager, CA, controllerSubject(componentname.KubeControllerManager, false), nil},
+		{componentname.KubeScheduler, CA, controllerSubject(componentname.KubeScheduler, false), nil},
+		{componentname.KwokController, CA, master(componentname.KwokController), nil},
 	} {
 		pair, err := issue(pairs[wanted.issuer], wanted.subject, wanted.hosts)
 		if err != nil {

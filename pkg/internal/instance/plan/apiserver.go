@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
@@ -40,7 +42,7 @@ func (b builder) apiServer() (Component, error) {
 	if err != nil {
 		return Component{}, err
 	}
-	args := b.kubeDefaults(config.KubeApiserver)
+	args := b.kubeDefaults(componentname.KubeApiserver)
 	maps.Copy(args, defaults{
 		"bind-address":             b.options.KubeApiserverBindAddress,
 		"secure-port":              formatPort(b.options.KubeApiserverPort),
@@ -88,9 +90,9 @@ func (b builder) apiServer() (Component, error) {
 		// Any other reconciler refuses to start with such an address.
 		args["endpoint-reconciler-type"] = "none"
 	}
-	b.dropNewerArgs(config.KubeApiserver, args)
+	b.dropNewerArgs(componentname.KubeApiserver, args)
 	args.setIf("runtime-config", b.options.KubeRuntimeConfig)
-	extra := append(b.bundledArgs(config.KubeApiserver), b.tokenKeyArgs()...)
+	extra := append(b.bundledArgs(componentname.KubeApiserver), b.tokenKeyArgs()...)
 	if b.cluster.Status.EgressConfig != "" {
 		extra = extra.without(config.EgressFlag) // Our file holds the user's.
 	}
@@ -99,7 +101,7 @@ func (b builder) apiServer() (Component, error) {
 
 	return Component{
 		Args:     args.with(extra).render(),
-		WaitsFor: []string{config.Etcd},
+		WaitsFor: []string{componentname.Etcd},
 		Probe:    Probe{URL: ServerURL(b.options) + "/readyz", Pair: pki.Admin, Authority: pki.CA},
 	}, nil
 }
@@ -112,7 +114,7 @@ func (b builder) addPolicyArgs(args defaults, extra arguments) {
 	switch {
 	case !*b.options.KubeAdmission:
 		args["admission-control"] = ""
-	case !b.has(config.KubeControllerManager) && !extra.has("admission-control"):
+	case !b.has(componentname.KubeControllerManager) && !extra.has("admission-control"):
 		// Nothing would take the not-ready taint off a new node again.
 		args["disable-admission-plugins"] = "TaintNodesByCondition"
 	}
@@ -142,7 +144,7 @@ func (b builder) dropConflictingArgs(args defaults, extra arguments) {
 			delete(args, ours)
 		}
 	}
-	list := func(key string) []string { return config.ListArg(b.cluster, config.KubeApiserver, key) }
+	list := func(key string) []string { return config.ListArg(b.cluster, componentname.KubeApiserver, key) }
 	// An empty list allows any name.
 	if extra.has("requestheader-allowed-names") && len(list("requestheader-allowed-names")) == 0 {
 		delete(args, "requestheader-allowed-names")

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
@@ -37,8 +39,8 @@ const (
 // childController describes the program kwok, ours or kubernetes-sigs/kwok's, as a child. It keeps
 // the nodes and pods. The daemon still answers for their kubelets, and serves the metrics API.
 func (b builder) childController(options simulator.Options) (Component, error) {
-	extra := slices.DeleteFunc(b.extraArgs(config.KwokController), func(a argument) bool {
-		return config.AdoptedArgs(config.KwokController)[a.Key] != ""
+	extra := slices.DeleteFunc(b.extraArgs(componentname.KwokController), func(a argument) bool {
+		return config.AdoptedArgs(componentname.KwokController)[a.Key] != ""
 	})
 	// The program renews a Lease every quarter of its duration, and has no other way to report more often.
 	lease := options.LeaseDuration
@@ -46,7 +48,7 @@ func (b builder) childController(options simulator.Options) (Component, error) {
 		lease = min(lease, max(4*longest, time.Second))
 	}
 	args := defaults{
-		"kubeconfig":                  b.dir.ComponentKubeconfig(config.KwokController),
+		"kubeconfig":                  b.dir.ComponentKubeconfig(componentname.KwokController),
 		"config":                      b.dir.ControllerConfig(),
 		"server-address":              ports.Address(controllerHost, b.ports.Controller),
 		"node-port":                   strconv.Itoa(int(options.KubeletPort)),
@@ -55,7 +57,7 @@ func (b builder) childController(options simulator.Options) (Component, error) {
 	if level := slog.Level(b.cluster.Status.LogLevel); level != slog.LevelInfo {
 		args["v"] = strconv.Itoa(int(level))
 	}
-	if b.program(config.KwokController).StagesOnly {
+	if b.program(componentname.KwokController).StagesOnly {
 		// It takes one address family, and gives all nodes one address.
 		args["cidr"], args["node-ip"] = options.PodCIDRs[0].String(), options.NodeCIDRs[0].Addr().Next().String()
 		if kwokkind.InAPI[*kwok.Stage](options.Kwok) {
@@ -87,7 +89,7 @@ func (b builder) childController(options simulator.Options) (Component, error) {
 		Args: all.render(),
 		// Or it would also read the work directory's kwok.yaml, whose Stages the cluster has already.
 		ChildEnv: []string{"KWOK_WORKDIR=" + b.dir.Path("no-work-directory")},
-		WaitsFor: []string{config.KubeApiserver},
+		WaitsFor: []string{componentname.KubeApiserver},
 		Probe: Probe{
 			URL:  "http://" + net.JoinHostPort(ports.DialHost(cmp.Or(host, controllerHost)), port) + "/readyz",
 			Pair: pki.Internal, Authority: pki.InternalCA,
@@ -143,7 +145,7 @@ func ControllerConfig(cluster *v1alpha1.KwokctlConfiguration, dir workdir.Dir, o
 
 // StagesOnly reports whether a cluster's kwok-controller is kwok's own program, which has no built-in behaviour.
 func StagesOnly(cluster *v1alpha1.KwokctlConfiguration) bool {
-	return builder{cluster: cluster}.program(config.KwokController).StagesOnly
+	return builder{cluster: cluster}.program(componentname.KwokController).StagesOnly
 }
 
 // defaultStages stand in for the built-in behaviour of nodes and of pods, where the user has no Stage of that kind.

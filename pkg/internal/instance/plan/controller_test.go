@@ -6,9 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	kwok "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 )
@@ -17,7 +18,7 @@ import (
 func withKwoksController(t *testing.T, flags string, objects ...kwokkind.Object) (Component, string) {
 	t.Helper()
 	cluster := configured(t, "--kwok-controller-binary /kwok "+flags, "")
-	cluster.Status.Programs = []v1alpha1.Program{{Name: config.KwokController, Source: "named", Path: "/kwok", StagesOnly: true}}
+	cluster.Status.Programs = []v1alpha1.Program{{Name: componentname.KwokController, Source: "named", Path: "/kwok", StagesOnly: true}}
 	plan, err := New(cluster, "/clusters/kwok", Ports{Controller: 1234})
 	if err != nil {
 		t.Fatal(err)
@@ -27,14 +28,14 @@ func withKwoksController(t *testing.T, flags string, objects ...kwokkind.Object)
 	if err != nil {
 		t.Fatal(err)
 	}
-	component, _ := plan.Component(config.KwokController)
+	component, _ := plan.Component(componentname.KwokController)
 	return component, string(file.Content)
 }
 
 func TestKwoksControllerGetsOnlyItsOwnFlags(t *testing.T) {
 	component, file := withKwoksController(t, "--enable-crds Stage,ClusterExec --extra-args kwok-controller=node-name=localhost")
 	want := []string{
-		"--cidr=10.0.0.0/9", "--config=/clusters/kwok/kwok-controller.yaml", "--enable-crds=Stage", "--kubeconfig=" + workdir.Dir("/clusters/kwok").ComponentKubeconfig(config.KwokController),
+		"--cidr=10.0.0.0/9", "--config=/clusters/kwok/kwok-controller.yaml", "--enable-crds=Stage", "--kubeconfig=" + workdir.Dir("/clusters/kwok").ComponentKubeconfig(componentname.KwokController),
 		"--node-ip=100.64.0.1",
 		"--node-lease-duration-seconds=100", "--node-port=10250", "--server-address=127.0.0.1:1234", "--node-name=localhost",
 	}

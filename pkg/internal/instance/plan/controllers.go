@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
@@ -17,8 +19,8 @@ import (
 const unlimitedQPS = "-1"
 
 func (b builder) controllerManager() Component {
-	args := b.kubeDefaults(config.KubeControllerManager)
-	args["kubeconfig"] = b.dir.ComponentKubeconfig(config.KubeControllerManager)
+	args := b.kubeDefaults(componentname.KubeControllerManager)
+	args["kubeconfig"] = b.dir.ComponentKubeconfig(componentname.KubeControllerManager)
 	args["kube-api-qps"] = unlimitedQPS
 	args["use-service-account-credentials"] = "true"
 	args["service-account-private-key-file"] = b.pki.Key(pki.ServiceAccount)
@@ -34,12 +36,12 @@ func (b builder) controllerManager() Component {
 	if config.AllocatesNodeRanges(b.cluster) {
 		args["cluster-cidr"] = b.options.PodCIDR
 	}
-	return b.controller(config.KubeControllerManager, args, b.ports.ControllerManager, "/healthz")
+	return b.controller(componentname.KubeControllerManager, args, b.ports.ControllerManager, "/healthz")
 }
 
 func (b builder) scheduler() (Component, error) {
-	args := b.kubeDefaults(config.KubeScheduler)
-	args["kubeconfig"] = b.dir.ComponentKubeconfig(config.KubeScheduler)
+	args := b.kubeDefaults(componentname.KubeScheduler)
+	args["kubeconfig"] = b.dir.ComponentKubeconfig(componentname.KubeScheduler)
 	args["kube-api-qps"] = unlimitedQPS
 	configured := SchedulerConfig(b.cluster) != ""
 	if configured {
@@ -48,16 +50,16 @@ func (b builder) scheduler() (Component, error) {
 		delete(args, "kube-api-qps")
 	}
 	healthPath := "/readyz"
-	if !b.atLeast(config.KubeScheduler, schedulerReadyzSince) {
+	if !b.atLeast(componentname.KubeScheduler, schedulerReadyzSince) {
 		healthPath = "/healthz"
 	}
-	component := b.controller(config.KubeScheduler, args, b.ports.Scheduler, healthPath)
+	component := b.controller(componentname.KubeScheduler, args, b.ports.Scheduler, healthPath)
 	if configured {
 		component.Args = slices.DeleteFunc(component.Args, func(arg string) bool { return strings.HasPrefix(arg, configFlag+"=") })
 		component.Args = slices.Insert(component.Args, 0, configFlag+"="+b.dir.SchedulerConfig())
 	}
 	if b.options.ExplainScheduling {
-		if format, set := b.extraArgs(config.KubeScheduler).last("logging-format"); set && format != "text" {
+		if format, set := b.extraArgs(componentname.KubeScheduler).last("logging-format"); set && format != "text" {
 			return component, fmt.Errorf("--explain-scheduling reads the scheduler's log as text: leave out either that or logging-format=%s", format)
 		}
 		// Upstream adds the user's own --vmodule to this one.
@@ -88,7 +90,7 @@ func (b builder) controller(name string, args defaults, port uint32, healthPath 
 		Args:        args.with(extra).render(),
 		ServingArgs: serving.with(nil).render(),
 		IsAdmin:     b.needsAdmin(name),
-		WaitsFor:    []string{config.KubeApiserver},
+		WaitsFor:    []string{componentname.KubeApiserver},
 	}
 	final := serving.with(extra)
 	host, _ := final.last("bind-address")

@@ -10,12 +10,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/Masterminds/semver/v3"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/download"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
@@ -58,19 +59,19 @@ func (b builder) etcd() (Component, error) {
 		args[side+"trusted-ca-file"] = b.pki.Cert(pki.InternalCA)
 		args[side+"client-cert-auth"] = "true"
 	}
-	if b.program(config.Etcd).Source == string(skew.Linked) {
+	if b.program(componentname.Etcd).Source == string(skew.Linked) {
 		// Bursts that fill the CPUs are normal here, and would log each request. Before 3.6 these flags have other names.
 		args["warning-apply-duration"] = slowRequest
 		args["warning-unary-request-duration"] = slowRequest
 	}
-	release, _ := semver.NewVersion(b.program(config.Etcd).Version) // An unknown version is nil.
+	release, _ := semver.NewVersion(b.program(componentname.Etcd).Version) // An unknown version is nil.
 	switch canSkipFsync := release == nil || !release.LessThan(semver.MustParse(noFsyncSince)); {
 	case b.options.UnsafeNoFsync && !canSkipFsync:
 		return Component{}, fmt.Errorf("--unsafe-no-fsync needs etcd %s or later, found v%s; leave it out, or choose another etcd", noFsyncSince, release)
 	case canSkipFsync && (b.options.UnsafeNoFsync || b.cluster.Status.NoSync):
 		args["unsafe-no-fsync"] = "true"
 	}
-	extra := b.extraArgs(config.Etcd)
+	extra := b.extraArgs(componentname.Etcd)
 	// etcd checks these two against each other, so the user's must not meet ours.
 	if extra.lastIndex("heartbeat-interval") >= 0 || extra.lastIndex("election-timeout") >= 0 {
 		delete(args, "heartbeat-interval")
@@ -91,7 +92,7 @@ func (b builder) etcdPeerURL() string {
 // etcdMember returns the member's name and its advertised peer URLs. etcd checks
 // these against initial-cluster, so each of the three follows the user's others.
 func (b builder) etcdMember() (name, peerURLs string) {
-	extra := b.extraArgs(config.Etcd)
+	extra := b.extraArgs(componentname.Etcd)
 	name, _ = extra.last("name")
 	initial, _ := extra.last("initial-cluster")
 	var listed []string
@@ -108,7 +109,7 @@ func (b builder) etcdMember() (name, peerURLs string) {
 
 // etcdURL is where etcd's clients reach it, also when the user moved its listener.
 func (b builder) etcdURL() (string, error) {
-	listeners, moved := b.extraArgs(config.Etcd).last("listen-client-urls")
+	listeners, moved := b.extraArgs(componentname.Etcd).last("listen-client-urls")
 	if !moved {
 		return "https://" + ports.Address(ports.DialHost(b.options.BindAddress), b.ports.Etcd), nil
 	}
@@ -140,8 +141,8 @@ func (b builder) address(port uint32) string { return ports.Address(b.options.Bi
 func StoresElsewhere(cluster *v1alpha1.KwokctlConfiguration) string {
 	b := builder{cluster: cluster}
 	for component, keys := range map[string][]string{
-		config.Etcd:          {"data-dir", "wal-dir"},
-		config.KubeApiserver: {"etcd-servers", "etcd-servers-overrides"},
+		componentname.Etcd:          {"data-dir", "wal-dir"},
+		componentname.KubeApiserver: {"etcd-servers", "etcd-servers-overrides"},
 	} {
 		for _, key := range keys {
 			if b.extraArgs(component).lastIndex(key) >= 0 {

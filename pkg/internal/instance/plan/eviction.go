@@ -4,8 +4,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/inject"
 )
 
@@ -13,7 +14,7 @@ import (
 // down: the user's arguments, else ours, else upstream's defaults.
 func Eviction(cluster *v1alpha1.KwokctlConfiguration) inject.Eviction {
 	b := builder{cluster: cluster}
-	manager, server := b.extraArgs(config.KubeControllerManager), b.extraArgs(config.KubeApiserver)
+	manager, server := b.extraArgs(componentname.KubeControllerManager), b.extraArgs(componentname.KubeApiserver)
 	number := func(args arguments, key string, otherwise float64) float64 {
 		text, _ := args.last(key)
 		if given, err := strconv.ParseFloat(text, 64); err == nil {

@@ -3,8 +3,9 @@ package plan
 import (
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
@@ -33,7 +34,7 @@ func (b builder) files() ([]File, error) {
 			files = append(files, file)
 		}
 	}
-	for _, pair := range []string{pki.Admin, config.KubeControllerManager, config.KubeScheduler, config.KwokController} {
+	for _, pair := range []string{pki.Admin, componentname.KubeControllerManager, componentname.KubeScheduler, componentname.KwokController} {
 		path := b.dir.ComponentKubeconfig(pair)
 		if pair == pki.Admin {
 			path = b.dir.Kubeconfig()

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
@@ -14,22 +16,22 @@ import (
 
 // InsecureURL is where the API is served without TLS. It is empty unless the cluster has that port.
 func InsecureURL(options v1alpha1.KwokctlOptions) string {
-	if !slices.Contains(options.Components, config.InsecureProxy) {
+	if !slices.Contains(options.Components, componentname.InsecureProxy) {
 		return ""
 	}
 	return "http://" + ports.Address(ports.DialHost(options.BindAddress), options.KubeApiserverInsecurePort)
 }
 
 func (b builder) insecureProxy() (Component, error) {
-	if len(b.patches(config.InsecureProxy)) > 0 {
+	if len(b.patches(componentname.InsecureProxy)) > 0 {
 		return Component{}, errors.New("it is part of the daemon, and takes no arguments or variables; remove them")
 	}
-	return Component{WaitsFor: []string{config.KubeApiserver}}, nil
+	return Component{WaitsFor: []string{componentname.KubeApiserver}}, nil
 }
 
 // AllowedOrigins are the patterns of the web origins whose pages the user lets call the API server.
 func AllowedOrigins(cluster *v1alpha1.KwokctlConfiguration) []string {
-	return config.ListArg(cluster, config.KubeApiserver, "cors-allowed-origins")
+	return config.ListArg(cluster, componentname.KubeApiserver, "cors-allowed-origins")
 }
 
 func (b builder) insecureOptions() (insecureproxy.Options, error) {
@@ -37,7 +39,7 @@ func (b builder) insecureOptions() (insecureproxy.Options, error) {
 	for _, text := range AllowedOrigins(b.cluster) {
 		pattern, err := regexp.Compile(text)
 		if err != nil {
-			return options, fmt.Errorf("%s: cors-allowed-origins: %w", config.KubeApiserver, err)
+			return options, fmt.Errorf("%s: cors-allowed-origins: %w", componentname.KubeApiserver, err)
 		}
 		options.Origins = append(options.Origins, pattern)
 	}

@@ -5,8 +5,9 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
@@ -21,21 +22,21 @@ func (b builder) listeners(name string, probe Probe) daemonapi.Listeners {
 		return daemonapi.Listeners{{Name: portName, Usual: usual, Address: parsed.Host}}
 	}
 	switch name {
-	case config.Etcd:
+	case componentname.Etcd:
 		peers, _ := b.extraArgs(name).last("listen-peer-urls")
 		peer, _, _ := strings.Cut(cmp.Or(peers, b.etcdPeerURL()), ",")
 		return append(at("http", 2379, probe.URL), at("peer-http", 2380, peer)...)
-	case config.KubeApiserver:
+	case componentname.KubeApiserver:
 		return at("https", 6443, probe.URL)
-	case config.InsecureProxy:
+	case componentname.InsecureProxy:
 		return at("http", 8001, InsecureURL(b.options))
-	case config.KubeControllerManager:
+	case componentname.KubeControllerManager:
 		return at("https", 10257, probe.URL)
-	case config.KubeScheduler:
+	case componentname.KubeScheduler:
 		return at("https", 10259, probe.URL)
-	case config.KwokController:
+	case componentname.KwokController:
 		return at("http", 10247, "//"+b.scrapes().Target)
-	case config.Prometheus:
+	case componentname.Prometheus:
 		return at("http", 9090, probe.URL)
 	}
 	var listeners daemonapi.Listeners

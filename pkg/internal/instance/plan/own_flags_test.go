@@ -7,8 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
@@ -29,7 +30,7 @@ func TestEachOwnFlagIsTried(t *testing.T) {
 	} {
 		cluster := configured(t, flags, "")
 		cluster.Status.LogLevel, cluster.Status.NoSync = -4, true
-		upstream := []string{config.Etcd, config.KubeApiserver, config.KubeControllerManager, config.KubeScheduler}
+		upstream := []string{componentname.Etcd, componentname.KubeApiserver, componentname.KubeControllerManager, componentname.KubeScheduler}
 		for _, name := range upstream[1:] {
 			cluster.Status.Programs = append(cluster.Status.Programs, v1alpha1.Program{Name: name, Version: "v1.36.0", Source: string(skew.Emulated)})
 		}
@@ -50,12 +51,12 @@ func TestEachOwnFlagIsTried(t *testing.T) {
 }
 
 func TestOurFlagsFollowTheUsers(t *testing.T) {
-	const server, manager = config.KubeApiserver, config.KubeControllerManager
+	const server, manager = componentname.KubeApiserver, componentname.KubeControllerManager
 	for _, test := range []struct{ given, component, key, want string }{
-		{"etcd=name=a", config.Etcd, "initial-cluster", "a=https://127.0.0.1:2380"},
-		{"etcd=initial-advertise-peer-urls=http://b:1,http://c:1", config.Etcd, "initial-cluster", "kwok=http://b:1,kwok=http://c:1"},
-		{"etcd=initial-cluster=a=http://b:1", config.Etcd, "name", "a"},
-		{"etcd=initial-cluster=a=http://b:1,c=http://d:1 etcd=name=c", config.Etcd, "initial-advertise-peer-urls", "http://d:1"},
+		{"etcd=name=a", componentname.Etcd, "initial-cluster", "a=https://127.0.0.1:2380"},
+		{"etcd=initial-advertise-peer-urls=http://b:1,http://c:1", componentname.Etcd, "initial-cluster", "kwok=http://b:1,kwok=http://c:1"},
+		{"etcd=initial-cluster=a=http://b:1", componentname.Etcd, "name", "a"},
+		{"etcd=initial-cluster=a=http://b:1,c=http://d:1 etcd=name=c", componentname.Etcd, "initial-advertise-peer-urls", "http://d:1"},
 		{"kube-apiserver=advertise-address=::1", server, "endpoint-reconciler-type", "none"},
 		{"kube-apiserver=advertise-address=192.0.2.1", server, "endpoint-reconciler-type", ""},
 		{"kube-apiserver=service-account-signing-endpoint=@signer", server, "service-account-key-file", ""},

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
 )
@@ -64,7 +66,7 @@ func (b builder) place(components []Component) {
 	var apiServerReason string
 	for index := range components {
 		component := &components[index]
-		if (component.Name == config.KwokController && component.Path == "") || component.Name == config.InsecureProxy {
+		if (component.Name == componentname.KwokController && component.Path == "") || component.Name == componentname.InsecureProxy {
 			continue // These are ours, and the simulator's variables go to the daemon.
 		}
 		switch {
@@ -80,7 +82,7 @@ func (b builder) place(components []Component) {
 		default:
 			component.ChildReason = b.childReason(component.Name, apiServerReason)
 		}
-		if component.Name == config.KubeApiserver {
+		if component.Name == componentname.KubeApiserver {
 			apiServerReason = component.ChildReason
 		}
 	}
@@ -89,11 +91,11 @@ func (b builder) place(components []Component) {
 func (b builder) childReason(name, apiServerReason string) string {
 	extra := b.extraArgs(name)
 	switch name {
-	case config.Etcd:
+	case componentname.Etcd:
 		if len(extra) > 0 {
 			return "has arguments of its own"
 		}
-	case config.KubeControllerManager, config.KubeScheduler:
+	case componentname.KubeControllerManager, componentname.KubeScheduler:
 		// Leader election is off anyway, and saying so changes nothing.
 		extra = slices.DeleteFunc(extra, func(argument argument) bool {
 			return argument.Key == "leader-elect" && argument.Value != nil && *argument.Value == "false"
@@ -101,21 +103,21 @@ func (b builder) childReason(name, apiServerReason string) string {
 		if gives := firstMatch(append(processWide(), standalone()...), extra); gives != "" {
 			return "has " + gives + " of its own"
 		}
-		if (name == config.KubeControllerManager && b.options.KubeControllerManagerPort != 0) ||
-			(name == config.KubeScheduler && b.options.KubeSchedulerPort != 0) {
+		if (name == componentname.KubeControllerManager && b.options.KubeControllerManagerPort != 0) ||
+			(name == componentname.KubeScheduler && b.options.KubeSchedulerPort != 0) {
 			return "has a listener of its own"
 		}
-		if b.has(config.Prometheus) {
-			return "is scraped by " + config.Prometheus
+		if b.has(componentname.Prometheus) {
+			return "is scraped by " + componentname.Prometheus
 		}
 		if apiServerReason != "" {
-			return "follows " + config.KubeApiserver
+			return "follows " + componentname.KubeApiserver
 		}
-		if b.emulatedMinor(name) != b.emulatedMinor(config.KubeApiserver) {
+		if b.emulatedMinor(name) != b.emulatedMinor(componentname.KubeApiserver) {
 			return "has a version of its own"
 		}
-		if gives := firstMatch(processWide(), b.extraArgs(config.KubeApiserver)); gives != "" {
-			return config.KubeApiserver + " has " + gives + " of its own"
+		if gives := firstMatch(processWide(), b.extraArgs(componentname.KubeApiserver)); gives != "" {
+			return componentname.KubeApiserver + " has " + gives + " of its own"
 		}
 	}
 	return ""

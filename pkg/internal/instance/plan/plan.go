@@ -10,6 +10,8 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"k8s.io/utils/ptr"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
@@ -157,23 +159,23 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir workdir.Dir, ports Ports) (
 	}
 	b.place(plan.Components)
 
-	_, controllersChosen := b.extraArgs(config.KubeControllerManager).last("controllers")
-	plan.AccountsAreManaged = b.has(config.KubeControllerManager) && !controllersChosen
+	_, controllersChosen := b.extraArgs(componentname.KubeControllerManager).last("controllers")
+	plan.AccountsAreManaged = b.has(componentname.KubeControllerManager) && !controllersChosen
 
 	plan.AdmissionIsCustom = b.admissionIsCustom()
-	plan.Metrics = b.has(config.KwokController) && ptr.Deref(b.options.SimulateMetrics, false)
-	plan.Logs = b.has(config.KwokController) && ptr.Deref(b.options.SimulateLogs, false)
+	plan.Metrics = b.has(componentname.KwokController) && ptr.Deref(b.options.SimulateMetrics, false)
+	plan.Logs = b.has(componentname.KwokController) && ptr.Deref(b.options.SimulateLogs, false)
 	plan.RefusesStreams = !ptr.Deref(cluster.Status.Controller.EnableDebuggingHandlers, true)
 	plan.Scrapes = b.scrapes()
 	own, err := b.ownAddresses()
 	if err != nil {
 		return nil, err
 	}
-	if b.extraArgs(config.KubeApiserver).isTrue("enable-aggregator-routing", false) {
+	if b.extraArgs(componentname.KubeApiserver).isTrue("enable-aggregator-routing", false) {
 		plan.MetricsEndpoint = own.metrics
 	}
-	plan.KubeletClient, _ = config.LastArg(cluster, config.KubeApiserver, "kubelet-client-certificate")
-	plan.ProxyClient, _ = config.LastArg(cluster, config.KubeApiserver, "proxy-client-cert-file")
+	plan.KubeletClient, _ = config.LastArg(cluster, componentname.KubeApiserver, "kubelet-client-certificate")
+	plan.ProxyClient, _ = config.LastArg(cluster, componentname.KubeApiserver, "proxy-client-cert-file")
 
 	if plan.Insecure, err = b.insecureOptions(); err != nil {
 		return nil, err
@@ -192,7 +194,7 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir workdir.Dir, ports Ports) (
 		return nil, err
 	}
 	plan.SkipsWebhooks = b.options.UnservedWebhooks == config.SkipWebhooks
-	if plan.Files, err = b.files(); err == nil && b.has(config.Prometheus) {
+	if plan.Files, err = b.files(); err == nil && b.has(componentname.Prometheus) {
 		var file File
 		file, err = b.prometheusConfig(plan.Components)
 		plan.Files = append(plan.Files, file)
@@ -206,19 +208,19 @@ func (b builder) component(name string) (Component, error) {
 		err       error
 	)
 	switch name {
-	case config.Etcd:
+	case componentname.Etcd:
 		component, err = b.etcd()
-	case config.KubeApiserver:
+	case componentname.KubeApiserver:
 		component, err = b.apiServer()
-	case config.InsecureProxy:
+	case componentname.InsecureProxy:
 		component, err = b.insecureProxy()
-	case config.KubeControllerManager:
+	case componentname.KubeControllerManager:
 		component = b.controllerManager()
-	case config.KubeScheduler:
+	case componentname.KubeScheduler:
 		component, err = b.scheduler()
-	case config.KwokController:
+	case componentname.KwokController:
 		component, err = b.kwokController()
-	case config.Prometheus:
+	case componentname.Prometheus:
 		component, err = b.prometheus()
 	default:
 		component, err = b.own(name)

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
 
@@ -71,7 +73,7 @@ func TestDefaultPlan(t *testing.T) {
 }
 
 func TestPlacement(t *testing.T) {
-	const manager, scheduler = config.KubeControllerManager, config.KubeScheduler
+	const manager, scheduler = componentname.KubeControllerManager, componentname.KubeScheduler
 	type reasons = map[string]string
 	environment := func(name string) string {
 		return "componentsPatches: [{name: " + name + ", extraEnvs: [{name: A, value: b}]}]"
@@ -84,18 +86,18 @@ func TestPlacement(t *testing.T) {
 		"gates for all":        {flags: "--kube-feature-gates A=true", want: reasons{}},
 		"ordinary flags":       {flags: "--extra-args kube-apiserver=event-ttl=1m --extra-args kube-controller-manager=controllers=*", want: reasons{}},
 		"no leader election":   {flags: "--extra-args kube-scheduler=leader-elect=false", want: reasons{}},
-		"simulator's variable": {file: environment(config.KwokController), want: reasons{}},
+		"simulator's variable": {file: environment(componentname.KwokController), want: reasons{}},
 		"leader election":      {flags: "--extra-args kube-scheduler=leader-elect", want: reasons{scheduler: "has leader election of its own"}},
 		"logging":              {flags: "--extra-args kube-scheduler=v=4", want: reasons{scheduler: "has logging of its own"}},
 		"underscores":          {flags: "--extra-args kube-scheduler=feature_gates=A=true", want: reasons{scheduler: "has feature gates of its own"}},
 		"version":              {flags: "--extra-args kube-controller-manager=emulated-version=1.36", want: reasons{manager: "has a version of its own"}},
 		"port":                 {flags: "--kube-controller-manager-port 10257", want: reasons{manager: "has a listener of its own"}},
-		"etcd's flag":          {flags: "--extra-args etcd=log-level=warn", want: reasons{config.Etcd: "has arguments of its own"}},
+		"etcd's flag":          {flags: "--extra-args etcd=log-level=warn", want: reasons{componentname.Etcd: "has arguments of its own"}},
 		"API server's logging": {flags: "--extra-args kube-apiserver=v=4", want: reasons{
 			manager: "kube-apiserver has logging of its own", scheduler: "kube-apiserver has logging of its own",
 		}},
-		"API server's variable": {file: environment(config.KubeApiserver), want: reasons{
-			config.KubeApiserver: "has an environment of its own", manager: "follows kube-apiserver", scheduler: "follows kube-apiserver",
+		"API server's variable": {file: environment(componentname.KubeApiserver), want: reasons{
+			componentname.KubeApiserver: "has an environment of its own", manager: "follows kube-apiserver", scheduler: "follows kube-apiserver",
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -113,7 +115,7 @@ func TestPlacement(t *testing.T) {
 }
 
 func TestArguments(t *testing.T) {
-	const server = config.KubeApiserver
+	const server = componentname.KubeApiserver
 	patch := func(args string) string {
 		return "componentsPatches: [{name: kube-apiserver, extraArgs: [" + args + "]}]"
 	}
@@ -134,9 +136,9 @@ func TestArguments(t *testing.T) {
 		"no admission":            {"--kube-admission=false", "", server, "admission-control", []string{"="}},
 		"nobody to lift a taint":  {"--disable kube-controller-manager", "", server, "disable-admission-plugins", []string{"=TaintNodesByCondition"}},
 		"etcd's listener moved":   {"--extra-args etcd=listen-client-urls=https://0.0.0.0:9", "", server, "etcd-servers", []string{"=https://127.0.0.1:9"}},
-		"etcd's times go as one":  {"--extra-args etcd=heartbeat-interval=100", "", config.Etcd, "election-timeout", nil},
-		"etcd stays on loopback":  {"--kube-apiserver-bind-address 0.0.0.0", "", config.Etcd, "listen-client-urls", []string{"=https://127.0.0.1:2379"}},
-		"gates reach a scheduler": {"--kube-feature-gates A=true", "", config.KubeScheduler, "feature-gates", []string{"=A=true"}},
+		"etcd's times go as one":  {"--extra-args etcd=heartbeat-interval=100", "", componentname.Etcd, "election-timeout", nil},
+		"etcd stays on loopback":  {"--kube-apiserver-bind-address 0.0.0.0", "", componentname.Etcd, "listen-client-urls", []string{"=https://127.0.0.1:2379"}},
+		"gates reach a scheduler": {"--kube-feature-gates A=true", "", componentname.KubeScheduler, "feature-gates", []string{"=A=true"}},
 		"IPv6 Services": {
 			"--service-cidr fd00::/112 --pod-cidr fd01::/48 --node-cidr fd02::/64", "", server, "advertise-address", []string{"=2001:db8:6443::1"},
 		},

@@ -3,9 +3,10 @@ package plan
 import (
 	"slices"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
 // ChoosePorts returns the user's ports, after check has passed each, and
@@ -40,7 +41,7 @@ func ChoosePorts(options v1alpha1.KwokctlOptions, check func(host string, port u
 			return Ports{}, err
 		}
 	}
-	if !slices.Contains(options.Components, config.Prometheus) {
+	if !slices.Contains(options.Components, componentname.Prometheus) {
 		return chosen, nil
 	}
 	if chosen.Prometheus = options.PrometheusPort; chosen.Prometheus == 0 {

@@ -5,11 +5,12 @@ import (
 	"net"
 	"net/url"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"sigs.k8s.io/yaml"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 )
 
@@ -27,7 +28,7 @@ func PrometheusListener(cluster *v1alpha1.KwokctlConfiguration) string {
 }
 
 func (b builder) prometheusListener() string {
-	if address, moved := b.extraArgs(config.Prometheus).last("web.listen-address"); moved {
+	if address, moved := b.extraArgs(componentname.Prometheus).last("web.listen-address"); moved {
 		return address
 	}
 	return ports.Address(prometheusHost, b.ports.Prometheus)
@@ -53,14 +54,14 @@ func (b builder) prometheus() (Component, error) {
 		// By default, any page in a browser on this machine may read the answers.
 		"web.cors.origin": "^$",
 	}
-	extra := b.extraArgs(config.Prometheus)
+	extra := b.extraArgs(componentname.Prometheus)
 	for _, argument := range extra {
 		delete(args, argument.Key) // Prometheus refuses a repeated flag.
 	}
 	address, err := b.prometheusAddress()
 	component := Component{
 		Args:        args.with(extra).render(),
-		WaitsFor:    []string{config.KubeApiserver},
+		WaitsFor:    []string{componentname.KubeApiserver},
 		Probe:       Probe{URL: "http://" + address + "/-/ready", Pair: pki.Admin, Authority: pki.CA},
 		ChildReason: "serves http://" + address,
 	}
@@ -72,7 +73,7 @@ func (b builder) prometheus() (Component, error) {
 
 // prometheusIsRearranged reports whether the user's arguments may hide its pages behind a prefix, TLS or a password.
 func (b builder) prometheusIsRearranged() bool {
-	return firstMatch([]flagGroup{{"pages", "web.config.file web.external-url web.route-prefix"}}, b.extraArgs(config.Prometheus)) != ""
+	return firstMatch([]flagGroup{{"pages", "web.config.file web.external-url web.route-prefix"}}, b.extraArgs(componentname.Prometheus)) != ""
 }
 
 // These are the parts of Prometheus' configuration file that we write.
@@ -136,7 +137,7 @@ func (b builder) prometheusConfig(components []Component) (File, error) {
 	var jobs []scrapeJob
 	for _, component := range components {
 		probe := component.Probe
-		if component.Name == config.KwokController {
+		if component.Name == componentname.KwokController {
 			probe = Probe{URL: "https://" + b.scrapes().Target, Pair: pki.Internal, Authority: pki.InternalCA}
 		}
 		// Each built-in component serves metrics beside its health check.
@@ -152,7 +153,7 @@ func (b builder) prometheusConfig(components []Component) (File, error) {
 			tls = scrapeTLS{CA: b.pki.Cert(probe.Authority), Cert: b.pki.Cert(probe.Pair), Key: b.pki.Key(probe.Pair)}
 		}
 		jobs = append(jobs, staticJob(component.Name, url.URL{Scheme: at.Scheme, Host: at.Host, Path: "/metrics"}, tls))
-		if component.Name == config.KwokController {
+		if component.Name == componentname.KwokController {
 			jobs = append(jobs, discoveryJob(component.Name, url.URL{Scheme: at.Scheme, Host: at.Host, Path: "/discovery/prometheus"}, tls))
 		}
 	}

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
-
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
 func TestPrometheusScrapesLoopback(t *testing.T) {
@@ -50,13 +50,13 @@ components:
 	}, got); diff != "" {
 		t.Error(diff)
 	}
-	if scheduler, _ := plan.Component(config.KubeScheduler); scheduler.ChildReason == "" {
+	if scheduler, _ := plan.Component(componentname.KubeScheduler); scheduler.ChildReason == "" {
 		t.Error("an embedded scheduler has no listener to scrape")
 	}
 }
 
 func TestPrometheusTakesEachFlagOnce(t *testing.T) {
-	prometheus, _ := planned(t, "--enable prometheus --extra-args prometheus=web.listen-address=:9", "").Component(config.Prometheus)
+	prometheus, _ := planned(t, "--enable prometheus --extra-args prometheus=web.listen-address=:9", "").Component(componentname.Prometheus)
 	listens := slices.DeleteFunc(prometheus.Args, func(arg string) bool { return !strings.HasPrefix(arg, "--web.listen-address") })
 	if !slices.Equal(listens, []string{"--web.listen-address=:9"}) || prometheus.Probe.URL != "http://127.0.0.1:9/-/ready" {
 		t.Errorf("got %v and %s", listens, prometheus.Probe.URL)

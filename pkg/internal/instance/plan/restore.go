@@ -3,8 +3,9 @@ package plan
 import (
 	"slices"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
 // ForRestore returns the configuration under which a snapshot's objects go in. They have passed
@@ -16,7 +17,7 @@ func ForRestore(stored *v1alpha1.KwokctlConfiguration, port uint32) *v1alpha1.Kw
 	cluster.Options.KubeApiserverPort, cluster.Options.KubeAdmission = port, new(true)
 	cluster.ComponentsPatches = nil
 	for _, patch := range stored.ComponentsPatches {
-		if patch.Name == config.KubeApiserver {
+		if patch.Name == componentname.KubeApiserver {
 			patch.ExtraArgs = slices.DeleteFunc(slices.Clone(patch.ExtraArgs), func(arg argument) bool {
 				return slices.Contains([]string{"secure-port", "admission-control", "enable-admission-plugins", "disable-admission-plugins"}, arg.Key)
 			})
@@ -24,7 +25,7 @@ func ForRestore(stored *v1alpha1.KwokctlConfiguration, port uint32) *v1alpha1.Kw
 		cluster.ComponentsPatches = append(cluster.ComponentsPatches, patch)
 	}
 	cluster.ComponentsPatches = append(cluster.ComponentsPatches, v1alpha1.ComponentPatch{
-		Name: config.KubeApiserver, ExtraArgs: []argument{{Key: "admission-control", Value: new("NamespaceLifecycle")}},
+		Name: componentname.KubeApiserver, ExtraArgs: []argument{{Key: "admission-control", Value: new("NamespaceLifecycle")}},
 	})
 	return &cluster
 }

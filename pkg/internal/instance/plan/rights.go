@@ -3,8 +3,9 @@ package plan
 import (
 	"strconv"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
@@ -16,7 +17,7 @@ func (b builder) needsAdmin(name string) bool {
 	if firstMatch([]flagGroup{{"a lock", "leader-elect-resource-* enable-leader-migration"}}, extra) != "" {
 		return true
 	}
-	if name == config.KubeControllerManager {
+	if name == componentname.KubeControllerManager {
 		return !extra.isTrue("use-service-account-credentials", true)
 	}
 	// A scheduler of the user's own may have plugins that use any API, and a configuration file may name the lock.
@@ -26,7 +27,7 @@ func (b builder) needsAdmin(name string) bool {
 // RunsAdmission reports whether the API server has any admission plugin.
 func RunsAdmission(cluster *v1alpha1.KwokctlConfiguration) bool {
 	b := builder{cluster: cluster, options: cluster.Options}
-	if plugins, listed := b.extraArgs(config.KubeApiserver).last("admission-control"); listed {
+	if plugins, listed := b.extraArgs(componentname.KubeApiserver).last("admission-control"); listed {
 		return plugins != ""
 	}
 	return *b.options.KubeAdmission
@@ -35,7 +36,7 @@ func RunsAdmission(cluster *v1alpha1.KwokctlConfiguration) bool {
 // admissionIsCustom reports whether some of the API server's default admission plugins may be off.
 func (b builder) admissionIsCustom() bool {
 	return !*b.options.KubeAdmission ||
-		firstMatch([]flagGroup{{"plugins", "admission-control disable-admission-plugins"}}, b.extraArgs(config.KubeApiserver)) != ""
+		firstMatch([]flagGroup{{"plugins", "admission-control disable-admission-plugins"}}, b.extraArgs(componentname.KubeApiserver)) != ""
 }
 
 // isTrue reads a boolean flag. The component itself refuses a bad value.

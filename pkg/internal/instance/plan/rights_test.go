@@ -3,11 +3,11 @@ package plan
 import (
 	"testing"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 func TestOnlyAComponentThatMayNeedItIsAnAdministrator(t *testing.T) {
-	const manager, scheduler = config.KubeControllerManager, config.KubeScheduler
+	const manager, scheduler = componentname.KubeControllerManager, componentname.KubeScheduler
 	for flags, want := range map[string]string{
 		"":                 "",
 		"--runtime binary": "",

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
@@ -16,16 +18,16 @@ const configFlag = "--config"
 // file itself may lead it to a real one.
 func SchedulerConfig(cluster *v1alpha1.KwokctlConfiguration) string {
 	b := builder{cluster: cluster, options: cluster.Options}
-	if !b.has(config.KubeScheduler) {
+	if !b.has(componentname.KubeScheduler) {
 		return ""
 	}
 	// Any other argument would hide those of an image's CMD.
-	extra, _ := b.extraArgs(config.KubeScheduler).last("config")
+	extra, _ := b.extraArgs(componentname.KubeScheduler).last("config")
 	args := defaults{}
 	args.setIf("config", cmp.Or(extra, b.options.KubeSchedulerConfig))
 	scheduler := Component{
-		Name: config.KubeScheduler, Path: b.program(config.KubeScheduler).Path, Args: args.with(nil).render(),
-		Image: config.ImageOf(cluster, config.KubeScheduler), Mounts: config.MountsOf(cluster, config.KubeScheduler),
+		Name: componentname.KubeScheduler, Path: b.program(componentname.KubeScheduler).Path, Args: args.with(nil).render(),
+		Image: config.ImageOf(cluster, componentname.KubeScheduler), Mounts: config.MountsOf(cluster, componentname.KubeScheduler),
 	}
 	words := scheduler.Args
 	// A dry run may not have the image, and a launch reports any other fault.

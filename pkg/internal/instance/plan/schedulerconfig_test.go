@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 func TestSchedulerGetsOnlyTheCopyOfItsConfig(t *testing.T) {
@@ -19,7 +19,7 @@ func TestSchedulerGetsOnlyTheCopyOfItsConfig(t *testing.T) {
 	if got := SchedulerConfig(configured(t, "", "")); got != "" {
 		t.Errorf("with no file, the source is %q", got)
 	}
-	scheduler, _ := planned(t, "", patch).Component(config.KubeScheduler)
+	scheduler, _ := planned(t, "", patch).Component(componentname.KubeScheduler)
 	got := slices.DeleteFunc(scheduler.Args, func(arg string) bool { return !strings.Contains(arg, "config=") })
 	if want := []string{"--config=/clusters/kwok/scheduler.yaml"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)

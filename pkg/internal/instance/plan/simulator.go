@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -29,7 +31,7 @@ func (b builder) kwokController() (Component, error) {
 	if err == nil && b.options.KwokControllerBinary != "" {
 		return b.childController(options)
 	}
-	return Component{Args: b.extraArgs(config.KwokController).render(), WaitsFor: []string{config.KubeApiserver}}, err
+	return Component{Args: b.extraArgs(componentname.KwokController).render(), WaitsFor: []string{componentname.KubeApiserver}}, err
 }
 
 // ManagedNodes returns the test by which the cluster's simulator takes a node up.
@@ -44,7 +46,7 @@ func ManagedNodes(cluster *v1alpha1.KwokctlConfiguration) (func(metav1.ObjectMet
 // readSimulatorArgs takes those of kwok's flags that choose what is managed. They win over a KwokConfiguration.
 // A child judges the other flags itself.
 func readSimulatorArgs(file v1alpha1.KwokOptions, extra arguments, isChild bool, options *simulator.Options) error {
-	flags := pflag.NewFlagSet(config.KwokController, pflag.ContinueOnError)
+	flags := pflag.NewFlagSet(componentname.KwokController, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.ParseErrorsAllowlist.UnknownFlags = isChild
 	all := flags.Bool("manage-all-nodes", ptr.Deref(file.ManageAllNodes, false), "")
@@ -54,7 +56,7 @@ func readSimulatorArgs(file v1alpha1.KwokOptions, extra arguments, isChild bool,
 	labels := flags.String("disregard-status-with-label-selector", file.DisregardStatusWithLabelSelector, "")
 	annotations := flags.String("disregard-status-with-annotation-selector", file.DisregardStatusWithAnnotationSelector, "")
 	flags.String("v", "", "") // simulatorLevel reads it.
-	for name := range config.AdoptedArgs(config.KwokController) {
+	for name := range config.AdoptedArgs(componentname.KwokController) {
 		flags.String(name, "", "") // It has set its option.
 	}
 	if err := flags.Parse(extra.render()); err != nil {
@@ -75,13 +77,13 @@ func readSimulatorArgs(file v1alpha1.KwokOptions, extra arguments, isChild bool,
 
 // simulatorLevel is the cluster's log level, unless the simulator has a --v of its own.
 func (b builder) simulatorLevel() (slog.Level, error) {
-	text, given := b.extraArgs(config.KwokController).last("v")
+	text, given := b.extraArgs(componentname.KwokController).last("v")
 	if !given {
 		return slog.Level(b.cluster.Status.LogLevel), nil
 	}
 	level, err := config.ParseLevel(text)
 	if err != nil {
-		return 0, fmt.Errorf("%s: --v=%s: %w", config.KwokController, text, err)
+		return 0, fmt.Errorf("%s: --v=%s: %w", componentname.KwokController, text, err)
 	}
 	return level, nil
 }
@@ -106,10 +108,10 @@ func (b builder) simulatorOptions() (simulator.Options, error) {
 		Kwok:             kwokkind.Set{FromAPI: b.options.EnableCRDs},
 		OverlayStages:    b.options.Stages == config.OverlayStages,
 	}
-	if err := readSimulatorArgs(b.cluster.Status.Controller, b.extraArgs(config.KwokController), b.options.KwokControllerBinary != "", &options); err != nil {
+	if err := readSimulatorArgs(b.cluster.Status.Controller, b.extraArgs(componentname.KwokController), b.options.KwokControllerBinary != "", &options); err != nil {
 		return options, err
 	}
-	if b.has(config.KubeControllerManager) {
+	if b.has(componentname.KubeControllerManager) {
 		// Twice in the grace period leaves room for one that is late or lost.
 		options.MaxHeartbeatInterval = max(Eviction(b.cluster).Grace/2, 0)
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -19,10 +21,10 @@ func SnapshotTarget(cluster *v1alpha1.KwokctlConfiguration, authority []byte) (e
 	if err != nil {
 		return etcdfile.Target{}, err
 	}
-	server := b.program(config.KubeApiserver)
+	server := b.program(componentname.KubeApiserver)
 	target := etcdfile.Target{
 		Prefix: b.options.EtcdPrefix, Authority: authority, Quota: quota, Linked: server.Path == "",
-		Decrypts: b.extraArgs(config.KubeApiserver).lastIndex("encryption-provider-config") >= 0,
+		Decrypts: b.extraArgs(componentname.KubeApiserver).lastIndex("encryption-provider-config") >= 0,
 	}
 	target.Version, _ = version.ParseMajorMinor(server.Version) // A named program need not tell it.
 	target.ServiceRanges, err = config.ParseCIDRs(b.options.ServiceCIDR)
@@ -31,7 +33,7 @@ func SnapshotTarget(cluster *v1alpha1.KwokctlConfiguration, authority []byte) (e
 
 // EtcdQuota is the largest size of the cluster's database, in bytes.
 func EtcdQuota(cluster *v1alpha1.KwokctlConfiguration) (int64, error) {
-	given, _ := builder{cluster: cluster}.extraArgs(config.Etcd).last("quota-backend-bytes")
+	given, _ := builder{cluster: cluster}.extraArgs(componentname.Etcd).last("quota-backend-bytes")
 	if bytes, err := strconv.ParseInt(given, 0, 64); err == nil && bytes > 0 {
 		return bytes, nil
 	}
@@ -44,6 +46,6 @@ func EtcdQuota(cluster *v1alpha1.KwokctlConfiguration) (int64, error) {
 
 // UsesOtherEtcd reports whether the API server keeps objects in an etcd that is not the cluster's.
 func UsesOtherEtcd(cluster *v1alpha1.KwokctlConfiguration) bool {
-	extra := builder{cluster: cluster}.extraArgs(config.KubeApiserver)
+	extra := builder{cluster: cluster}.extraArgs(componentname.KubeApiserver)
 	return extra.lastIndex("etcd-servers") >= 0 || extra.lastIndex("etcd-servers-overrides") >= 0
 }

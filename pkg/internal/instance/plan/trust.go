@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 )
@@ -13,10 +15,10 @@ type bundle struct{ component, flag, authority string }
 
 func bundles() []bundle {
 	return []bundle{
-		{config.KubeApiserver, "client-ca-file", pki.CA},
-		{config.KubeApiserver, "requestheader-client-ca-file", pki.FrontProxyCA},
-		{config.KubeControllerManager, "client-ca-file", pki.CA},
-		{config.KubeScheduler, "client-ca-file", pki.CA},
+		{componentname.KubeApiserver, "client-ca-file", pki.CA},
+		{componentname.KubeApiserver, "requestheader-client-ca-file", pki.FrontProxyCA},
+		{componentname.KubeControllerManager, "client-ca-file", pki.CA},
+		{componentname.KubeScheduler, "client-ca-file", pki.CA},
 	}
 }
 
@@ -44,9 +46,9 @@ func (b builder) bundledArgs(component string) arguments {
 // tokenKeyArgs let the API server verify the tokens that are signed with keys of the user's.
 func (b builder) tokenKeyArgs() arguments {
 	const flag = "service-account-key-file"
-	listed := config.ArgValues(b.cluster, config.KubeApiserver, flag)
-	server, _ := config.LastArg(b.cluster, config.KubeApiserver, "service-account-signing-key-file")
-	manager, _ := config.LastArg(b.cluster, config.KubeControllerManager, "service-account-private-key-file")
+	listed := config.ArgValues(b.cluster, componentname.KubeApiserver, flag)
+	server, _ := config.LastArg(b.cluster, componentname.KubeApiserver, "service-account-signing-key-file")
+	manager, _ := config.LastArg(b.cluster, componentname.KubeControllerManager, "service-account-private-key-file")
 	var args arguments
 	for _, key := range slices.Compact([]string{server, manager}) {
 		if key != "" && !slices.Contains(listed, key) {
@@ -59,7 +61,7 @@ func (b builder) tokenKeyArgs() arguments {
 // splitSigners replaces our one signing pair, which upstream does not take beside
 // that of a single signer, by one for each signer that the user leaves to us.
 func (b builder) splitSigners(args defaults) {
-	extra, split := b.extraArgs(config.KubeControllerManager), defaults{}
+	extra, split := b.extraArgs(componentname.KubeControllerManager), defaults{}
 	signers := []string{"kubelet-serving", "kubelet-client", "kube-apiserver-client", "legacy-unknown"}
 	for _, signer := range signers {
 		if prefix := "cluster-signing-" + signer; !extra.has(prefix+"-cert-file", prefix+"-key-file") {

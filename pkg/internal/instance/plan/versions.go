@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
@@ -46,9 +47,9 @@ func (b builder) program(component string) v1alpha1.Program {
 	}
 	linked := v1alpha1.Program{Name: component, Version: version.Kubernetes, Source: string(skew.Linked)}
 	switch component {
-	case config.Etcd:
+	case componentname.Etcd:
 		linked.Version = version.Etcd
-	case config.KwokController, config.InsecureProxy:
+	case componentname.KwokController, componentname.InsecureProxy:
 		linked.Version = version.Kwokctl()
 	}
 	return linked

@@ -5,10 +5,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
@@ -59,16 +60,16 @@ func TestWhatDiffersByVersion(t *testing.T) {
 }
 
 func TestPlacementBySource(t *testing.T) {
-	const server, manager, scheduler = config.KubeApiserver, config.KubeControllerManager, config.KubeScheduler
+	const server, manager, scheduler = componentname.KubeApiserver, componentname.KubeControllerManager, componentname.KubeScheduler
 	const inBinary = "is in the binary runtime"
 	type reasons = map[string]string
 	for name, test := range map[string]struct {
 		flags, programs string
 		want            reasons
 	}{
-		"binary runtime":  {"--runtime binary", "", reasons{config.Etcd: inBinary, server: inBinary, manager: inBinary, scheduler: inBinary}},
+		"binary runtime":  {"--runtime binary", "", reasons{componentname.Etcd: inBinary, server: inBinary, manager: inBinary, scheduler: inBinary}},
 		"named scheduler": {"", "kube-scheduler//named", reasons{scheduler: "runs /bin/kube-scheduler"}},
-		"etcd from disk":  {"", "etcd/v3.6.5/disk", reasons{config.Etcd: "runs /bin/etcd"}},
+		"etcd from disk":  {"", "etcd/v3.6.5/disk", reasons{componentname.Etcd: "runs /bin/etcd"}},
 		"server from disk": {"", "kube-apiserver/v1.37.0/disk", reasons{
 			server: "runs /bin/kube-apiserver", manager: "follows kube-apiserver", scheduler: "follows kube-apiserver",
 		}},
@@ -101,7 +102,7 @@ componentsPatches:
 		Name: "mine", Version: "v7", Source: "named", Path: "/bin/mine", CalledAs: "/bin/mine", ChildReason: "runs /bin/mine",
 		Args:    []string{"run", "--a=2", "--b=1", "--b=2", "--last"},
 		Env:     []string{"KUBECONFIG=/clusters/kwok/kubeconfig.yaml", "A=own", "A=patched"},
-		WorkDir: "/w", WaitsFor: []string{config.Etcd}, Probe: Probe{URL: "tcp://127.0.0.1:8080"},
+		WorkDir: "/w", WaitsFor: []string{componentname.Etcd}, Probe: Probe{URL: "tcp://127.0.0.1:8080"},
 		Listeners: daemonapi.Listeners{{Usual: 80, Address: "127.0.0.1:8080"}},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

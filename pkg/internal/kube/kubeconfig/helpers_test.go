@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -43,16 +45,9 @@ func entryIn(workdir, name string) Entry {
 	return Entry{Name: name, Server: "https://127.0.0.1:6443", CAFile: pki + "/ca.crt", CertFile: pki + "/admin.crt", KeyFile: pki + "/admin.key"}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func put(t *testing.T, path, content string) string {
 	t.Helper()
-	must(t, os.WriteFile(path, []byte(content), 0o600))
+	testutil.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
 
@@ -64,14 +59,14 @@ func usersFile(t *testing.T) string {
 func read(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	testutil.NoError(t, err)
 	return string(data)
 }
 
 func stat(t *testing.T, path string) os.FileInfo {
 	t.Helper()
 	info, err := os.Lstat(path)
-	must(t, err)
+	testutil.NoError(t, err)
 	return info
 }
 
@@ -79,7 +74,7 @@ func stat(t *testing.T, path string) os.FileInfo {
 func seen(t *testing.T, files ...string) *clientcmdapi.Config {
 	t.Helper()
 	config, err := (&clientcmd.ClientConfigLoadingRules{Precedence: files}).Load()
-	must(t, err)
+	testutil.NoError(t, err)
 	return config
 }
 
@@ -102,7 +97,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 func wantNames(t *testing.T, dir string, want ...string) {
 	t.Helper()
 	entries, err := os.ReadDir(dir)
-	must(t, err)
+	testutil.NoError(t, err)
 	var names []string
 	for _, e := range entries {
 		names = append(names, e.Name())

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -15,7 +17,7 @@ import (
 
 func TestFiles(t *testing.T) {
 	cwd, err := os.Getwd()
-	must(t, err)
+	testutil.NoError(t, err)
 	for name, tc := range map[string]struct {
 		flag, env, home string
 		set             bool
@@ -32,7 +34,7 @@ func TestFiles(t *testing.T) {
 			got, err := Files(tc.flag, tc.set, func(key string) string {
 				return map[string]string{"HOME": tc.home, "KUBECONFIG": tc.env}[key]
 			})
-			must(t, err)
+			testutil.NoError(t, err)
 			equal(t, "files", got, tc.want)
 		})
 	}
@@ -42,7 +44,7 @@ func TestFiles(t *testing.T) {
 
 func TestConfig(t *testing.T) {
 	data, err := clientcmd.Write(*entry("a").Config())
-	must(t, err)
+	testutil.NoError(t, err)
 	got := seen(t, put(t, filepath.Join(t.TempDir(), "config"), string(data)))
 	context := got.Contexts[got.CurrentContext]
 	cluster, user := got.Clusters[context.Cluster], got.AuthInfos[context.AuthInfo]
@@ -67,9 +69,9 @@ func TestCurrentContext(t *testing.T) {
 				subject, want, _ := strings.Cut(step[1:], ":")
 				switch step[0] {
 				case '+':
-					must(t, Add(t.Context(), files, entry(subject)))
+					testutil.NoError(t, Add(t.Context(), files, entry(subject)))
 				case '-':
-					must(t, Remove(t.Context(), files, entry(subject)))
+					testutil.NoError(t, Remove(t.Context(), files, entry(subject)))
 				case '=':
 					rewrite(t, files[0], func(c *clientcmdapi.Config) { c.CurrentContext = subject })
 				}
@@ -83,9 +85,9 @@ func TestCurrentContext(t *testing.T) {
 func rewrite(t *testing.T, path string, change func(*clientcmdapi.Config)) {
 	t.Helper()
 	config, err := clientcmd.LoadFromFile(path)
-	must(t, err)
+	testutil.NoError(t, err)
 	change(config)
-	must(t, clientcmd.WriteToFile(*config, path))
+	testutil.NoError(t, clientcmd.WriteToFile(*config, path))
 }
 
 func TestRemoveAfterUserEdits(t *testing.T) {
@@ -105,9 +107,9 @@ func TestRemoveAfterUserEdits(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			path := usersFile(t)
 			e := entryIn(filepath.Dir(path), "a")
-			must(t, Add(t.Context(), []string{path}, e))
+			testutil.NoError(t, Add(t.Context(), []string{path}, e))
 			rewrite(t, path, tc.edit)
-			must(t, Remove(t.Context(), []string{path}, e))
+			testutil.NoError(t, Remove(t.Context(), []string{path}, e))
 			got := seen(t, path)
 			equal(t, "current context", got.CurrentContext, tc.current)
 			equal(t, "entries left", (&file{config: got}).defines("a"), false)
@@ -119,45 +121,45 @@ func TestList(t *testing.T) {
 	t.Run("first existing file, and a current context from a later one", func(t *testing.T) {
 		dir := t.TempDir()
 		files := []string{os.DevNull, dir + "/missing", put(t, dir+"/empty", ""), put(t, dir+"/work", usersConfig)}
-		must(t, Add(t.Context(), files, entry("a")))
+		testutil.NoError(t, Add(t.Context(), files, entry("a")))
 		got := seen(t, files...)
 		equal(t, "current context", got.CurrentContext, "a")
 		equal(t, "place", got.Clusters["a"].LocationOfOrigin, files[2])
 		equal(t, "later file", read(t, files[3]), usersConfig)
-		must(t, Remove(t.Context(), files, entry("a")))
+		testutil.NoError(t, Remove(t.Context(), files, entry("a")))
 		equal(t, "current context", seen(t, files...).CurrentContext, "work")
 		equal(t, "first file's own", seen(t, files[2]).CurrentContext, "")
 		wantNames(t, dir, "empty", "work")
 	})
 	t.Run("last file if none exists", func(t *testing.T) {
 		dir := t.TempDir()
-		must(t, Add(t.Context(), []string{dir + "/x/one", dir + "/two"}, entry("a")))
+		testutil.NoError(t, Add(t.Context(), []string{dir + "/x/one", dir + "/two"}, entry("a")))
 		wantNames(t, dir, "two")
 	})
 	t.Run("replaced where it is", func(t *testing.T) {
 		files := []string{usersFile(t), filepath.Join(t.TempDir(), "ours")}
-		must(t, Add(t.Context(), files[1:], entryIn("/old", "a")))
-		must(t, Add(t.Context(), files, entry("a")))
+		testutil.NoError(t, Add(t.Context(), files[1:], entryIn("/old", "a")))
+		testutil.NoError(t, Add(t.Context(), files, entry("a")))
 		got := seen(t, files...)
 		equal(t, "current context", got.CurrentContext, "a")
 		equal(t, "place", got.Clusters["a"].LocationOfOrigin, files[1])
 		equal(t, "CA", got.Clusters["a"].CertificateAuthority, entry("a").CAFile)
-		must(t, Remove(t.Context(), files, entry("a")))
+		testutil.NoError(t, Remove(t.Context(), files, entry("a")))
 		equal(t, "first file", read(t, files[0]), usersConfig)
 	})
 	t.Run("one file under two names", func(t *testing.T) {
 		path := usersFile(t)
-		must(t, os.Symlink(path, path+"2"))
+		testutil.NoError(t, os.Symlink(path, path+"2"))
 		files := []string{path + "2", path}
-		must(t, Add(t.Context(), files, entry("a")))
-		must(t, Remove(t.Context(), files, entry("a")))
+		testutil.NoError(t, Add(t.Context(), files, entry("a")))
+		testutil.NoError(t, Remove(t.Context(), files, entry("a")))
 		equal(t, "file", read(t, path), usersConfig)
 	})
 	t.Run("no files", func(t *testing.T) {
 		for _, files := range [][]string{nil, {os.DevNull}} {
-			must(t, Check(files, entry("a")))
-			must(t, Add(t.Context(), files, entry("a")))
-			must(t, Remove(t.Context(), files, entry("a")))
+			testutil.NoError(t, Check(files, entry("a")))
+			testutil.NoError(t, Add(t.Context(), files, entry("a")))
+			testutil.NoError(t, Remove(t.Context(), files, entry("a")))
 		}
 		equal(t, "type of /dev/null", stat(t, os.DevNull).Mode().Type(), os.ModeDevice|os.ModeCharDevice)
 	})
@@ -165,16 +167,16 @@ func TestList(t *testing.T) {
 
 func TestNamesakeIsLeftAlone(t *testing.T) {
 	files := []string{usersFile(t)}
-	must(t, Add(t.Context(), files, entry("a")))
-	must(t, Add(t.Context(), files, entryIn("/other", "a")))
+	testutil.NoError(t, Add(t.Context(), files, entry("a")))
+	testutil.NoError(t, Add(t.Context(), files, entryIn("/other", "a")))
 	before := stat(t, files[0])
 	moved := entry("a")
 	moved.Server = "https://127.0.0.1:7000"
-	must(t, Update(t.Context(), files, moved))
-	must(t, Remove(t.Context(), files, moved))
+	testutil.NoError(t, Update(t.Context(), files, moved))
+	testutil.NoError(t, Remove(t.Context(), files, moved))
 	equal(t, "same file", os.SameFile(before, stat(t, files[0])), true)
 	equal(t, "server", seen(t, files...).Clusters["a"].Server, entry("a").Server)
-	must(t, Remove(t.Context(), files, entryIn("/other", "a")))
+	testutil.NoError(t, Remove(t.Context(), files, entryIn("/other", "a")))
 	equal(t, "file", read(t, files[0]), usersConfig)
 }
 
@@ -182,12 +184,12 @@ func TestUpdate(t *testing.T) {
 	files := []string{usersFile(t)}
 	moved := entry("a")
 	moved.Server = "https://127.0.0.1:7000"
-	must(t, Update(t.Context(), files, moved))
+	testutil.NoError(t, Update(t.Context(), files, moved))
 	equal(t, "file without the entry", read(t, files[0]), usersConfig)
 
-	must(t, Add(t.Context(), files, entry("a")))
-	must(t, Add(t.Context(), files, entry("b")))
-	must(t, Update(t.Context(), files, moved))
+	testutil.NoError(t, Add(t.Context(), files, entry("a")))
+	testutil.NoError(t, Add(t.Context(), files, entry("b")))
+	testutil.NoError(t, Update(t.Context(), files, moved))
 	got := seen(t, files...)
 	equal(t, "server", got.Clusters["a"].Server, moved.Server)
 	equal(t, "current context", got.CurrentContext, "b")
@@ -195,7 +197,7 @@ func TestUpdate(t *testing.T) {
 
 func TestEntriesOfTheSameName(t *testing.T) {
 	keys := pki.Dir(t.TempDir())
-	must(t, keys.Generate(nil))
+	testutil.NoError(t, keys.Generate(nil))
 	authority := base64.StdEncoding.EncodeToString([]byte(read(t, keys.Cert(pki.CA))))
 	const token = "users: [{name: a, user: {token: sesame}}]\n"
 	for name, tc := range map[string]struct {
@@ -216,14 +218,14 @@ func TestEntriesOfTheSameName(t *testing.T) {
 			files := []string{usersFile(t), put(t, filepath.Join(t.TempDir(), "second"), tc.content)}
 			e := Entry{Name: "a", Server: "https://127.0.0.1:6443", CAFile: "/work/clusters/a/pki/ca.crt", CertFile: "/work/clusters/a/pki/admin.crt"}
 			if tc.replaced {
-				must(t, Check(files, e))
-				must(t, Add(t.Context(), files, e))
+				testutil.NoError(t, Check(files, e))
+				testutil.NoError(t, Add(t.Context(), files, e))
 				equal(t, "server", seen(t, files...).Clusters["a"].Server, e.Server)
 				return
 			}
 			wantError(t, Check(files, e), files[1], "did not write", "--name")
 			wantError(t, Add(t.Context(), files, e), "did not write")
-			must(t, Remove(t.Context(), files, e))
+			testutil.NoError(t, Remove(t.Context(), files, e))
 			equal(t, "file", read(t, files[1]), tc.content)
 		})
 	}

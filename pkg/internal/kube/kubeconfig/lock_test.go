@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 // TestMain doubles as the other process: with CHILD set, it acts on a kubeconfig.
@@ -52,12 +54,12 @@ func startChild(t *testing.T, action, path, name string) (cmd *exec.Cmd, proceed
 	cmd = exec.CommandContext(t.Context(), os.Args[0], path, name)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CHILD="+action), os.Stderr
 	stdin, err := cmd.StdinPipe()
-	must(t, err)
+	testutil.NoError(t, err)
 	stdout, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	testutil.NoError(t, err)
+	testutil.NoError(t, cmd.Start())
 	_, err = bufio.NewReader(stdout).ReadString('\n')
-	must(t, err)
+	testutil.NoError(t, err)
 	return cmd, stdin
 }
 
@@ -70,10 +72,10 @@ func TestSixteenProcesses(t *testing.T) {
 			children[cmd] = proceed
 		}
 		for _, proceed := range children {
-			must(t, proceed.Close())
+			testutil.NoError(t, proceed.Close())
 		}
 		for cmd := range children {
-			must(t, cmd.Wait())
+			testutil.NoError(t, cmd.Wait())
 		}
 	}
 	path := usersFile(t)
@@ -104,9 +106,9 @@ func TestKilledHolderLeavesNothing(t *testing.T) {
 	path := usersFile(t)
 	holder, _ := startChild(t, "stall", path, "a")
 	wantBlocked(t, path)
-	must(t, holder.Process.Kill())
+	testutil.NoError(t, holder.Process.Kill())
 	wantError(t, holder.Wait(), "killed")
-	must(t, Add(t.Context(), []string{path}, entry("a")))
+	testutil.NoError(t, Add(t.Context(), []string{path}, entry("a")))
 	wantNames(t, filepath.Dir(path), "config")
 }
 
@@ -115,13 +117,13 @@ func TestWaitsForKubectl(t *testing.T) {
 	lock := put(t, path+".lock", "")
 	wantBlocked(t, path)
 	time.AfterFunc(3*retryInterval, func() { _ = os.Remove(lock) })
-	must(t, Add(t.Context(), []string{path}, entry("a")))
+	testutil.NoError(t, Add(t.Context(), []string{path}, entry("a")))
 }
 
 func TestWriteInBetweenIsKept(t *testing.T) {
 	path := usersFile(t)
 	theirs := strings.Replace(usersConfig, "team", "changed", 1)
-	must(t, edit(t.Context(), []string{path}, func(list fileList) ([]*file, error) {
+	testutil.NoError(t, edit(t.Context(), []string{path}, func(list fileList) ([]*file, error) {
 		put(t, path, theirs)
 		list[0].config.CurrentContext = "ours"
 		return list, nil

@@ -8,21 +8,23 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func TestCreatedFileGoesWithTheLastEntry(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "no such", "dir")
 	files := []string{dir + "/config"}
-	must(t, Check(files, entry("a")))
-	must(t, Remove(t.Context(), files, entry("a")))
+	testutil.NoError(t, Check(files, entry("a")))
+	testutil.NoError(t, Remove(t.Context(), files, entry("a")))
 	wantNames(t, filepath.Dir(filepath.Dir(dir)))
 
-	must(t, Add(t.Context(), files, entry("a")))
+	testutil.NoError(t, Add(t.Context(), files, entry("a")))
 	equal(t, "mode", stat(t, files[0]).Mode(), 0o600)
-	must(t, Add(t.Context(), files, entry("b")))
-	must(t, Remove(t.Context(), files, entry("a")))
+	testutil.NoError(t, Add(t.Context(), files, entry("b")))
+	testutil.NoError(t, Remove(t.Context(), files, entry("a")))
 	wantNames(t, dir, "config")
-	must(t, Remove(t.Context(), files, entry("b")))
+	testutil.NoError(t, Remove(t.Context(), files, entry("b")))
 	wantNames(t, dir)
 }
 
@@ -31,14 +33,14 @@ func TestLinksStay(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
 			link, target := dir+"/config", dir+"/dotfiles/kube"
-			must(t, os.Symlink("dotfiles/kube", link))
+			testutil.NoError(t, os.Symlink("dotfiles/kube", link))
 			if existing {
-				must(t, os.Mkdir(dir+"/dotfiles", 0o700))
+				testutil.NoError(t, os.Mkdir(dir+"/dotfiles", 0o700))
 				put(t, target, usersConfig)
 			}
-			must(t, Add(t.Context(), []string{link}, entry("a")))
+			testutil.NoError(t, Add(t.Context(), []string{link}, entry("a")))
 			equal(t, "current context", seen(t, target).CurrentContext, "a")
-			must(t, Remove(t.Context(), []string{link}, entry("a")))
+			testutil.NoError(t, Remove(t.Context(), []string{link}, entry("a")))
 			equal(t, "type", stat(t, link).Mode().Type(), os.ModeSymlink)
 			_, err := os.Stat(target)
 			equal(t, "target exists", err == nil, existing)
@@ -48,12 +50,12 @@ func TestLinksStay(t *testing.T) {
 
 func TestModeAndOwnerStay(t *testing.T) {
 	path, owner := usersFile(t), os.Getuid()
-	must(t, os.Chmod(path, 0o664))
+	testutil.NoError(t, os.Chmod(path, 0o664))
 	if owner == 0 {
 		owner = 12345
-		must(t, os.Chown(path, owner, owner))
+		testutil.NoError(t, os.Chown(path, owner, owner))
 	}
-	must(t, Add(t.Context(), []string{path}, entry("a")))
+	testutil.NoError(t, Add(t.Context(), []string{path}, entry("a")))
 	equal(t, "mode", stat(t, path).Mode(), 0o664)
 	equal(t, "owner", int(stat(t, path).Sys().(*syscall.Stat_t).Uid), owner)
 }
@@ -69,9 +71,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			files := []string{put(t, filepath.Join(t.TempDir(), "config"), tc.content)}
-			must(t, Add(t.Context(), files, entry("a")))
+			testutil.NoError(t, Add(t.Context(), files, entry("a")))
 			equal(t, "current context", seen(t, files...).CurrentContext, "a")
-			must(t, Remove(t.Context(), files, entry("a")))
+			testutil.NoError(t, Remove(t.Context(), files, entry("a")))
 			equal(t, "current context", seen(t, files...).CurrentContext, tc.earlier)
 			wantNames(t, filepath.Dir(files[0]), "config")
 		})
@@ -96,10 +98,10 @@ func TestRefusedFilesAreUntouched(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			path := put(t, filepath.Join(t.TempDir(), "config"), tc.content)
 			if tc.mode != 0 {
-				must(t, os.Chmod(path, tc.mode))
+				testutil.NoError(t, os.Chmod(path, tc.mode))
 			}
 			if tc.locked {
-				must(t, os.Chtimes(put(t, path+".lock", ""), time.Time{}, time.Now().Add(-time.Hour)))
+				testutil.NoError(t, os.Chtimes(put(t, path+".lock", ""), time.Time{}, time.Now().Add(-time.Hour)))
 			}
 			wantError(t, Check([]string{path}, entry("a")), path, tc.want, "--kubeconfig")
 			err := Add(t.Context(), []string{path}, entry("ours"))
@@ -107,7 +109,7 @@ func TestRefusedFilesAreUntouched(t *testing.T) {
 			for _, secret := range []string{"sesame", fmt.Sprintf("%d", []byte("sesame"))} {
 				equal(t, "token in error", strings.Contains(err.Error(), secret), false)
 			}
-			must(t, Remove(t.Context(), []string{path}, entry("ours")))
+			testutil.NoError(t, Remove(t.Context(), []string{path}, entry("ours")))
 			equal(t, "file", read(t, path), tc.content)
 		})
 	}
@@ -115,9 +117,9 @@ func TestRefusedFilesAreUntouched(t *testing.T) {
 
 func TestRefusedPaths(t *testing.T) {
 	dir := t.TempDir()
-	must(t, os.Symlink("loop", dir+"/loop"))
-	must(t, syscall.Mkfifo(dir+"/fifo", 0o600))
-	must(t, os.Truncate(put(t, dir+"/huge", ""), maxFileSize+1))
+	testutil.NoError(t, os.Symlink("loop", dir+"/loop"))
+	testutil.NoError(t, syscall.Mkfifo(dir+"/fifo", 0o600))
+	testutil.NoError(t, os.Truncate(put(t, dir+"/huge", ""), maxFileSize+1))
 	for path, want := range map[string]string{
 		dir:                  "not a regular file",
 		dir + "/fifo":        "not a regular file",
@@ -134,13 +136,13 @@ func TestReadOnlyDirectory(t *testing.T) {
 		t.Skip("root writes to any directory")
 	}
 	dir := t.TempDir()
-	must(t, os.Chmod(dir, 0o500))
+	testutil.NoError(t, os.Chmod(dir, 0o500))
 	wantError(t, Check([]string{dir + "/new/config"}, entry("a")), "directory", "make it writable")
 }
 
 func TestRemoveReportsABrokenFileThatHasTheEntry(t *testing.T) {
 	files := []string{usersFile(t), usersFile(t)}
-	must(t, Add(t.Context(), files[:1], entry("ours")))
+	testutil.NoError(t, Add(t.Context(), files[:1], entry("ours")))
 	put(t, files[1], read(t, files[0])+"{")
 	wantError(t, Remove(t.Context(), files, entry("ours")), files[1], "is broken")
 	equal(t, "sound file", read(t, files[0]), usersConfig)

@@ -8,6 +8,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/google/uuid"
 	"k8s.io/apiserver/pkg/authentication/user"
 	genericapiserver "k8s.io/apiserver/pkg/server"
@@ -23,7 +25,6 @@ import (
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/routecache"
 )
 
@@ -36,7 +37,7 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	klog.InfoS("Starting embedded in the cluster's daemon", "version", version.Kubernetes)
 
 	// The API server's clients of itself take their user agent, and so their name in managed fields, from the program's name.
-	os.Args[0] = config.KubeApiserver
+	os.Args[0] = componentname.KubeApiserver
 	serverConfig, err := app.NewConfig(completed)
 	if err != nil {
 		return err
@@ -79,7 +80,7 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 
 	local := &localAPIServer{handler: server.GenericAPIServer.Handler}
 	loopback := local.connect(
-		&rest.Config{Host: server.GenericAPIServer.LoopbackClientConfig.Host, QPS: -1, UserAgent: userAgent(config.KubeApiserver)},
+		&rest.Config{Host: server.GenericAPIServer.LoopbackClientConfig.Host, QPS: -1, UserAgent: userAgent(componentname.KubeApiserver)},
 		&user.DefaultInfo{Name: user.APIServerUser, UID: uuid.NewString(), Groups: []string{user.AllAuthenticated, user.SystemPrivilegedGroup}})
 	if err := h.shareObjects(serverConfig.KubeAPIs.ControlPlane.VersionedInformers, loopback); err != nil {
 		return err
@@ -112,7 +113,7 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 // whole process: feature gates, the emulated version and logging.
 func (h *Host) apiServerOptions(ctx context.Context, args []string, log io.Writer) (options.CompletedOptions, error) {
 	server := options.NewServerRunOptions()
-	err := h.parseFlags(config.KubeApiserver, func() cliflag.NamedFlagSets {
+	err := h.parseFlags(componentname.KubeApiserver, func() cliflag.NamedFlagSets {
 		sets := server.Flags()
 		server.Flagz = flagz.NamedFlagSetsReader{FlagSets: sets}
 		return sets
@@ -129,7 +130,7 @@ func (h *Host) apiServerOptions(ctx context.Context, args []string, log io.Write
 		return options.CompletedOptions{}, err
 	}
 	rest.SetDefaultWarningHandler(rest.NoWarnings{})
-	if server.InformerName, err = cache.NewInformerName(config.KubeApiserver); err != nil {
+	if server.InformerName, err = cache.NewInformerName(componentname.KubeApiserver); err != nil {
 		return options.CompletedOptions{}, err
 	}
 

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/informers"
@@ -50,12 +52,12 @@ func TestBatchedControllersListenThroughTheBatch(t *testing.T) {
 	shared := app.ControllerContext{
 		ClientBuilder:   clients,
 		InformerFactory: spyFactory{informers.NewSharedInformerFactory(clients.ClientOrDie("informers"), 0), &handlers},
-		ComponentConfig: must(options.NewDefaultComponentConfig())(t),
+		ComponentConfig: testutil.Must(options.NewDefaultComponentConfig())(t),
 		ResyncPeriod:    func() time.Duration { return 0 },
 	}
 	for name, policy := range batchedControllers() {
 		handlers = nil
-		built := must((&Host{}).buildWithBatch(t.Context(), shared, app.NewControllerDescriptors()[name], policy, &controllerChecks{}))(t)
+		built := testutil.Must((&Host{}).buildWithBatch(t.Context(), shared, app.NewControllerDescriptors()[name], policy, &controllerChecks{}))(t)
 		ours := strings.Count(fmt.Sprint(handlers), "eventbatch.")
 		if len(built) != 1 || ours == 0 || ours != len(handlers) {
 			t.Errorf("%s: %d controllers have the handlers %v", name, len(built), handlers)

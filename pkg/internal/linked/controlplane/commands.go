@@ -3,6 +3,8 @@ package controlplane
 import (
 	"os"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/spf13/cobra"
 	"go.etcd.io/etcd/server/v3/etcdmain"
 	"k8s.io/component-base/cli"
@@ -12,8 +14,6 @@ import (
 	apiserver "k8s.io/kubernetes/cmd/kube-apiserver/app"
 	controllermanager "k8s.io/kubernetes/cmd/kube-controller-manager/app"
 	scheduler "k8s.io/kubernetes/cmd/kube-scheduler/app"
-
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
 // Command returns upstream's unmodified main function for the named program,
@@ -21,16 +21,16 @@ import (
 // may exit.
 func Command(name string) func() int {
 	switch name {
-	case config.Etcd:
+	case componentname.Etcd:
 		return func() int {
 			etcdmain.Main(os.Args)
 			return 0
 		}
-	case config.KubeApiserver:
+	case componentname.KubeApiserver:
 		return mainOf(apiserver.NewAPIServerCommand)
-	case config.KubeControllerManager:
+	case componentname.KubeControllerManager:
 		return mainOf(controllermanager.NewControllerManagerCommand)
-	case config.KubeScheduler:
+	case componentname.KubeScheduler:
 		return mainOf(func() *cobra.Command { return scheduler.NewSchedulerCommand() })
 	}
 	return nil

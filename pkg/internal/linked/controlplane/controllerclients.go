@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/controller-manager/pkg/clientbuilder"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 // controllerClients is upstream's ControllerClientBuilder, with the user agents of upstream's program.
@@ -57,7 +57,7 @@ func (c *controllerClients) Config(name string) (*rest.Config, error) {
 	default:
 		connection = c.server.connect(c.remote, c.identity)
 	}
-	connection.UserAgent = userAgent(config.KubeControllerManager) + "/" + agent
+	connection.UserAgent = userAgent(componentname.KubeControllerManager) + "/" + agent
 	return connection, nil
 }
 

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"os"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"k8s.io/apiserver/pkg/server/healthz"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/keyutil"
@@ -20,7 +22,6 @@ import (
 	"k8s.io/kubernetes/pkg/serviceaccount"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
 func controllerManagerFlags(manager *options.KubeControllerManagerOptions) cliflag.NamedFlagSets {
@@ -35,7 +36,7 @@ func (h *Host) runControllerManager(ctx context.Context, args []string, log io.W
 		return err
 	}
 	manager.SecureServing.BindPort = 0
-	if err := h.parseFlags(config.KubeControllerManager, func() cliflag.NamedFlagSets { return controllerManagerFlags(manager) }, args); err != nil {
+	if err := h.parseFlags(componentname.KubeControllerManager, func() cliflag.NamedFlagSets { return controllerManagerFlags(manager) }, args); err != nil {
 		return err
 	}
 	ctx = withLog(ctx, log, int(manager.Logs.Verbosity))

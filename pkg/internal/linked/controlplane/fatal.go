@@ -7,10 +7,10 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/klog/v2"
-
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
 // CatchFatalErrors makes a fatal error or a panic in the scheduler or the controller manager end that
@@ -84,13 +84,13 @@ func callers() []string {
 // The outermost function decides: the API server calls some of the controllers' packages too.
 func componentOf(stack []string) string {
 	owners := []struct{ prefix, component string }{
-		{"k8s.io/kubernetes/pkg/scheduler", config.KubeScheduler},
-		{"k8s.io/kubernetes/pkg/controller/", config.KubeControllerManager},
-		{"k8s.io/kubernetes/pkg/controller.", config.KubeControllerManager},
-		{"k8s.io/kubernetes/cmd/kube-controller-manager/", config.KubeControllerManager},
-		{"k8s.io/controller-manager/", config.KubeControllerManager},
-		{"k8s.io/kubernetes/pkg/controlplane", config.KubeApiserver},
-		{"k8s.io/apiserver/", config.KubeApiserver},
+		{"k8s.io/kubernetes/pkg/scheduler", componentname.KubeScheduler},
+		{"k8s.io/kubernetes/pkg/controller/", componentname.KubeControllerManager},
+		{"k8s.io/kubernetes/pkg/controller.", componentname.KubeControllerManager},
+		{"k8s.io/kubernetes/cmd/kube-controller-manager/", componentname.KubeControllerManager},
+		{"k8s.io/controller-manager/", componentname.KubeControllerManager},
+		{"k8s.io/kubernetes/pkg/controlplane", componentname.KubeApiserver},
+		{"k8s.io/apiserver/", componentname.KubeApiserver},
 	}
 	var component string
 	for _, function := range stack {

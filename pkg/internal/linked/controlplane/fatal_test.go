@@ -5,7 +5,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 func TestComponentOfAStack(t *testing.T) {
@@ -14,9 +14,9 @@ func TestComponentOfAStack(t *testing.T) {
 		stack []string
 		want  string
 	}{
-		"scheduler":  {[]string{kubernetes + "pkg/scheduler/backend/cache.(*cacheImpl).UpdatePod", "k8s.io/client-go/tools/cache.(*processorListener).run"}, config.KubeScheduler},
-		"controller": {[]string{"k8s.io/apiserver/pkg/quota/v1.Add", kubernetes + "pkg/controller/resourcequota.(*Controller).worker"}, config.KubeControllerManager},
-		"a request":  {[]string{kubernetes + "pkg/controller/serviceaccount.clientGetter.GetPod", "k8s.io/apiserver/pkg/server/filters.WithWaitGroup"}, config.KubeApiserver},
+		"scheduler":  {[]string{kubernetes + "pkg/scheduler/backend/cache.(*cacheImpl).UpdatePod", "k8s.io/client-go/tools/cache.(*processorListener).run"}, componentname.KubeScheduler},
+		"controller": {[]string{"k8s.io/apiserver/pkg/quota/v1.Add", kubernetes + "pkg/controller/resourcequota.(*Controller).worker"}, componentname.KubeControllerManager},
+		"a request":  {[]string{kubernetes + "pkg/controller/serviceaccount.clientGetter.GetPod", "k8s.io/apiserver/pkg/server/filters.WithWaitGroup"}, componentname.KubeApiserver},
 		"nobody's":   {[]string{"k8s.io/client-go/tools/cache.(*Reflector).Run"}, ""},
 	} {
 		if got := componentOf(test.stack); got != test.want {

@@ -11,13 +11,14 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 	cliflag "k8s.io/component-base/cli/flag"
 	"k8s.io/klog/v2"
 	"k8s.io/klog/v2/textlogger"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	_ "github.com/kwokctl/kwokctl/pkg/internal/linked/stamp" // sets the version
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/explain"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/heartbeat"
@@ -56,13 +57,13 @@ func (h *Host) UseFastPaths() { h.fastPaths = true }
 // It calls started once the component's health can be checked.
 func (h *Host) Run(ctx context.Context, name string, args []string, log io.Writer, started func(Health)) error {
 	switch name {
-	case config.Etcd:
+	case componentname.Etcd:
 		return h.runEtcd(ctx, args, log, started)
-	case config.KubeApiserver:
+	case componentname.KubeApiserver:
 		return h.runAPIServer(ctx, args, log, started)
-	case config.KubeControllerManager:
+	case componentname.KubeControllerManager:
 		return h.runContained(ctx, name, func(ctx context.Context) error { return h.runControllerManager(ctx, args, log, started) })
-	case config.KubeScheduler:
+	case componentname.KubeScheduler:
 		return h.runContained(ctx, name, func(ctx context.Context) error { return h.runScheduler(ctx, args, log, started) })
 	}
 	return fmt.Errorf("%s is not linked into this program", name)

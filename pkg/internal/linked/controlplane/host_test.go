@@ -11,6 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	"github.com/spf13/pflag"
 	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,33 +37,23 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
 // startHost runs a default plan's upstream components. A process can do so only once.
 func startHost(t *testing.T) (*Host, workdir.Dir) {
 	dir := workdir.Dir(t.TempDir())
-	cluster := must(config.Load(config.Sources{}, nil))(t).Cluster
+	cluster := testutil.Must(config.Load(config.Sources{}, nil))(t).Cluster
 	var reserved ports.Reservations
 	t.Cleanup(reserved.Release)
-	cluster.Options.KubeApiserverPort = must(reserved.Private("127.0.0.1"))(t)
-	planned := must(plan.New(&cluster, dir, must(plan.ChoosePorts(cluster.Options, reserved.Reserve, reserved.Private))(t)))(t)
-	must(0, pki.Dir(dir.PKI()).Generate(must(plan.Hosts(cluster.Options))(t)))(t)
+	cluster.Options.KubeApiserverPort = testutil.Must(reserved.Private("127.0.0.1"))(t)
+	planned := testutil.Must(plan.New(&cluster, dir, testutil.Must(plan.ChoosePorts(cluster.Options, reserved.Reserve, reserved.Private))(t)))(t)
+	testutil.NoError(t, pki.Dir(dir.PKI()).Generate(testutil.Must(plan.Hosts(cluster.Options))(t)))
 	for _, file := range planned.Files {
-		must(0, workdir.WriteFile(file.Path, file.Content))(t)
+		testutil.NoError(t, workdir.WriteFile(file.Path, file.Content))
 	}
 
 	host := &Host{}
 	host.UseFastPaths()
 	for _, component := range planned.Components {
-		if component.Name == config.KwokController {
+		if component.Name == componentname.KwokController {
 			continue
 		}
 		ctx, cancel := context.WithCancel(context.Background())
@@ -71,7 +64,7 @@ func startHost(t *testing.T) (*Host, workdir.Dir) {
 		select {
 		case check := <-started:
 			t.Cleanup(func() { cancel(); <-ended })
-			must(0, wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+			testutil.Must(0, wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 				return check(ctx) == nil, nil
 			}))(t)
 		case err := <-ended:
@@ -84,14 +77,14 @@ func startHost(t *testing.T) (*Host, workdir.Dir) {
 
 func TestEmbeddedControlPlane(t *testing.T) {
 	host, dir := startHost(t)
-	remote := must(clientcmd.BuildConfigFromFlags("", dir.Kubeconfig()))(t)
-	client := must(kubernetes.NewForConfig(must(host.Connect(remote))(t)))(t)
+	remote := testutil.Must(clientcmd.BuildConfigFromFlags("", dir.Kubeconfig()))(t)
+	client := testutil.Must(kubernetes.NewForConfig(testutil.Must(host.Connect(remote))(t)))(t)
 	get := func(t *testing.T, path string) []byte {
-		return must(client.RESTClient().Get().AbsPath(path).SetHeader("Accept", "*/*").DoRaw(t.Context()))(t)
+		return testutil.Must(client.RESTClient().Get().AbsPath(path).SetHeader("Accept", "*/*").DoRaw(t.Context()))(t)
 	}
 
 	t.Run("the version is true without linker flags", func(t *testing.T) {
-		if got := must(client.ServerVersion())(t).GitVersion; got != version.Kubernetes {
+		if got := testutil.Must(client.ServerVersion())(t).GitVersion; got != version.Kubernetes {
 			t.Errorf("/version says %s", got)
 		}
 		if want := `git_version="` + version.Kubernetes + `"`; !strings.Contains(string(get(t, "/metrics")), want) {
@@ -99,12 +92,12 @@ func TestEmbeddedControlPlane(t *testing.T) {
 		}
 	})
 	t.Run("the replaced hooks seed all that upstream's do, under their names", func(t *testing.T) {
-		roles := must(client.RbacV1().ClusterRoles().List(t.Context(), metav1.ListOptions{}))(t)
+		roles := testutil.Must(client.RbacV1().ClusterRoles().List(t.Context(), metav1.ListOptions{}))(t)
 		if want := len(bootstrappolicy.ClusterRoles()) + len(bootstrappolicy.ControllerRoles()); len(roles.Items) != want {
 			t.Errorf("%d cluster roles, want %d", len(roles.Items), want)
 		}
-		must(client.RbacV1().RoleBindings(metav1.NamespacePublic).Get(t.Context(), "system:controller:bootstrap-signer", metav1.GetOptions{}))(t)
-		must(client.SchedulingV1().PriorityClasses().Get(t.Context(), "system-node-critical", metav1.GetOptions{}))(t)
+		testutil.Must(client.RbacV1().RoleBindings(metav1.NamespacePublic).Get(t.Context(), "system:controller:bootstrap-signer", metav1.GetOptions{}))(t)
+		testutil.Must(client.SchedulingV1().PriorityClasses().Get(t.Context(), "system-node-critical", metav1.GetOptions{}))(t)
 		get(t, "/readyz/poststarthook/rbac/bootstrap-roles")
 		get(t, "/readyz/poststarthook/scheduling/bootstrap-system-priority-classes")
 	})
@@ -116,24 +109,24 @@ func TestEmbeddedControlPlane(t *testing.T) {
 	t.Run("only in-process clients skip flow control", func(t *testing.T) {
 		local := host.apiServer.Load().connect(remote, &user.DefaultInfo{Name: "someone"})
 		for connection, classified := range map[*rest.Config]bool{local: false, remote: true} {
-			request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, remote.Host+"/api", nil))(t)
-			response, err := must(rest.HTTPClientFor(connection))(t).Do(request)
+			request := testutil.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, remote.Host+"/api", nil))(t)
+			response, err := testutil.Must(rest.HTTPClientFor(connection))(t).Do(request)
 			if err != nil {
 				t.Fatal(err)
 			}
-			must(0, response.Body.Close())(t)
+			testutil.NoError(t, response.Body.Close())
 			if got := response.Header.Get(flowcontrolv1.ResponseHeaderMatchedFlowSchemaUID) != ""; got != classified {
 				t.Errorf("a request was classified: %t, want %t", got, classified)
 			}
 		}
 	})
 
-	t.Run("shared objects", func(t *testing.T) { testSharedObjects(t, host, must(host.Connect(remote))(t)) })
+	t.Run("shared objects", func(t *testing.T) { testSharedObjects(t, host, testutil.Must(host.Connect(remote))(t)) })
 	t.Run("every OpenAPI document in the index can be built", func(t *testing.T) {
 		var index, document struct {
 			Paths map[string]json.RawMessage `json:"paths"`
 		}
-		must(0, json.Unmarshal(get(t, "/openapi/v3"), &index))(t)
+		testutil.NoError(t, json.Unmarshal(get(t, "/openapi/v3"), &index))
 		for _, wanted := range []string{"api/v1", "apis/apps/v1", "apis/apiextensions.k8s.io/v1", "apis/apiregistration.k8s.io/v1", "version"} {
 			if index.Paths[wanted] == nil {
 				t.Errorf("the index lacks %s: %v", wanted, slices.Sorted(maps.Keys(index.Paths)))
@@ -141,12 +134,12 @@ func TestEmbeddedControlPlane(t *testing.T) {
 		}
 		for path := range index.Paths {
 			document.Paths = nil
-			must(0, json.Unmarshal(get(t, "/openapi/v3/"+path), &document))(t)
+			testutil.NoError(t, json.Unmarshal(get(t, "/openapi/v3/"+path), &document))
 			if len(document.Paths) == 0 {
 				t.Errorf("the document for %s is empty", path)
 			}
 		}
-		must(0, json.Unmarshal(get(t, "/openapi/v2"), &document))(t)
+		testutil.NoError(t, json.Unmarshal(get(t, "/openapi/v2"), &document))
 		if document.Paths["/apis/apps/v1/deployments"] == nil || document.Paths["/apis/apiextensions.k8s.io/v1/customresourcedefinitions"] == nil {
 			t.Error("the version 2 document lacks built-in resources")
 		}
@@ -170,6 +163,6 @@ func TestFlagsThatEmbeddingIgnoresMakeAChild(t *testing.T) {
 		}
 	}
 	common := []string{"secure serving", "authentication", "authorization", "metrics", "logs"}
-	check(controllerManagerFlags(must(manageroptions.NewKubeControllerManagerOptions())(t)), append(common, "debugging", "leader-migration", "misc")...)
+	check(controllerManagerFlags(testutil.Must(manageroptions.NewKubeControllerManagerOptions())(t)), append(common, "debugging", "leader-migration", "misc")...)
 	check(*scheduleroptions.NewOptions().Flags, append(common, "leader election", "feature gate")...)
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -30,24 +32,24 @@ func testSharedObjects(t *testing.T, host *Host, connection *rest.Config) {
 	ctx, create := t.Context(), metav1.CreateOptions{}
 	connection = rest.CopyConfig(connection)
 	connection.QPS = -1
-	var ordinary kubernetes.Interface = must(kubernetes.NewForConfig(connection))(t)
-	shared := must(host.InformerClient(connection))(t)
+	var ordinary kubernetes.Interface = testutil.Must(kubernetes.NewForConfig(connection))(t)
+	shared := testutil.Must(host.InformerClient(connection))(t)
 	named := func(name string) metav1.ObjectMeta {
 		return metav1.ObjectMeta{Name: name, Labels: map[string]string{"test": namespace}}
 	}
-	made := must(ordinary.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: named(namespace)}, create))(t)
+	made := testutil.Must(ordinary.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: named(namespace)}, create))(t)
 	spec := corev1.PodSpec{ServiceAccountName: "own", SchedulerName: "none", Containers: []corev1.Container{{Name: "app", Image: "example.test/app"}}}
-	must(ordinary.CoreV1().ServiceAccounts(namespace).Create(ctx, &corev1.ServiceAccount{ObjectMeta: named("own")}, create))(t)
+	testutil.Must(ordinary.CoreV1().ServiceAccounts(namespace).Create(ctx, &corev1.ServiceAccount{ObjectMeta: named("own")}, create))(t)
 	pods := ordinary.CoreV1().Pods(namespace)
-	must(pods.Create(ctx, &corev1.Pod{ObjectMeta: named("a"), Spec: spec}, create))(t)
+	testutil.Must(pods.Create(ctx, &corev1.Pod{ObjectMeta: named("a"), Spec: spec}, create))(t)
 
 	t.Run("events are the same but for managed fields", func(t *testing.T) {
-		finished := must(pods.Patch(ctx, "a", types.MergePatchType, []byte(`{"status":{"phase":"Succeeded"}}`), metav1.PatchOptions{}, "status"))(t)
-		must(0, pods.Delete(ctx, finished.Name, metav1.DeleteOptions{}))(t)
-		must(ordinary.CoreV1().Nodes().Create(ctx, &corev1.Node{ObjectMeta: named("a")}, create))(t)
-		must(0, ordinary.CoreV1().Nodes().Delete(ctx, "a", metav1.DeleteOptions{}))(t)
-		must(ordinary.CoordinationV1().Leases(namespace).Create(ctx, &coordinationv1.Lease{ObjectMeta: named("a")}, create))(t)
-		must(ordinary.AppsV1().Deployments(namespace).Create(ctx, &appsv1.Deployment{ObjectMeta: named("a"), Spec: appsv1.DeploymentSpec{
+		finished := testutil.Must(pods.Patch(ctx, "a", types.MergePatchType, []byte(`{"status":{"phase":"Succeeded"}}`), metav1.PatchOptions{}, "status"))(t)
+		testutil.NoError(t, pods.Delete(ctx, finished.Name, metav1.DeleteOptions{}))
+		testutil.Must(ordinary.CoreV1().Nodes().Create(ctx, &corev1.Node{ObjectMeta: named("a")}, create))(t)
+		testutil.NoError(t, ordinary.CoreV1().Nodes().Delete(ctx, "a", metav1.DeleteOptions{}))
+		testutil.Must(ordinary.CoordinationV1().Leases(namespace).Create(ctx, &coordinationv1.Lease{ObjectMeta: named("a")}, create))(t)
+		testutil.Must(ordinary.AppsV1().Deployments(namespace).Create(ctx, &appsv1.Deployment{ObjectMeta: named("a"), Spec: appsv1.DeploymentSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: named("").Labels}, Template: corev1.PodTemplateSpec{ObjectMeta: named(""), Spec: spec},
 		}}, create))(t)
 
@@ -77,21 +79,21 @@ func testSharedObjects(t *testing.T, host *Host, connection *rest.Config) {
 		}
 	})
 	t.Run("informers hold one copy", func(t *testing.T) {
-		must(pods.Create(ctx, &corev1.Pod{ObjectMeta: named("b"), Spec: spec}, create))(t)
+		testutil.Must(pods.Create(ctx, &corev1.Pod{ObjectMeta: named("b"), Spec: spec}, create))(t)
 		held := func() *corev1.Pod {
-			factory := informers.NewSharedInformerFactory(must(kubernetes.NewForConfig(connection))(t), 0)
+			factory := informers.NewSharedInformerFactory(testutil.Must(kubernetes.NewForConfig(connection))(t), 0)
 			lister := factory.Core().V1().Pods().Lister()
-			must(0, host.shareObjects(factory, connection))(t)
+			testutil.NoError(t, host.shareObjects(factory, connection))
 			factory.StartWithContext(t.Context())
 			factory.WaitForCacheSync(t.Context().Done())
-			return must(lister.Pods(namespace).Get("b"))(t)
+			return testutil.Must(lister.Pods(namespace).Get("b"))(t)
 		}
 		if first, second := held(), held(); first != second || first.ManagedFields != nil {
 			t.Errorf("two informers hold %p and %p, with the managed fields %v", first, second, first.ManagedFields)
 		}
 	})
 	t.Run("the server still refuses and ends watches", func(t *testing.T) {
-		stranger := must(host.InformerClient(host.apiServer.Load().connect(connection, &user.DefaultInfo{Name: "stranger"})))(t)
+		stranger := testutil.Must(host.InformerClient(host.apiServer.Load().connect(connection, &user.DefaultInfo{Name: "stranger"})))(t)
 		if _, err := stranger.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{}); !apierrors.IsForbidden(err) {
 			t.Errorf("a user with no rights got %v", err)
 		}
@@ -101,7 +103,7 @@ func testSharedObjects(t *testing.T, host *Host, connection *rest.Config) {
 		if err := apierrors.FromObject(early[0].Object); !apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {
 			t.Errorf("a watch from the future got %v", err)
 		}
-		brief := must(shared.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{TimeoutSeconds: new(int64(1))}))(t)
+		brief := testutil.Must(shared.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{TimeoutSeconds: new(int64(1))}))(t)
 		for event := range brief.ResultChan() {
 			t.Errorf("with no nodes, got %v", event)
 		}
@@ -109,20 +111,20 @@ func testSharedObjects(t *testing.T, host *Host, connection *rest.Config) {
 	t.Run("a reader that stalls holds nobody up, and misses nothing", func(t *testing.T) {
 		const count = 300
 		leases, options := ordinary.CoordinationV1().Leases(namespace), metav1.ListOptions{LabelSelector: "stalled"}
-		options.ResourceVersion = must(leases.List(ctx, options))(t).ResourceVersion
-		stalled := must(shared.CoordinationV1().Leases(namespace).Watch(ctx, options))(t)
+		options.ResourceVersion = testutil.Must(leases.List(ctx, options))(t).ResourceVersion
+		stalled := testutil.Must(shared.CoordinationV1().Leases(namespace).Watch(ctx, options))(t)
 		for i := range count {
 			meta := metav1.ObjectMeta{Name: fmt.Sprint(i), Labels: map[string]string{"stalled": ""}}
-			must(leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: meta}, create))(t)
+			testutil.Must(leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: meta}, create))(t)
 		}
-		must(leases.List(ctx, metav1.ListOptions{}))(t) // It waits for the watch cache.
+		testutil.Must(leases.List(ctx, metav1.ListOptions{}))(t) // It waits for the watch cache.
 		for next := 0; next < count; {
 			event, open := <-stalled.ResultChan()
 			if !open {
-				stalled = must(shared.CoordinationV1().Leases(namespace).Watch(ctx, options))(t)
+				stalled = testutil.Must(shared.CoordinationV1().Leases(namespace).Watch(ctx, options))(t)
 				continue
 			}
-			if name := must(cache.ObjectToName(event.Object))(t).Name; name != fmt.Sprint(next) {
+			if name := testutil.Must(cache.ObjectToName(event.Object))(t).Name; name != fmt.Sprint(next) {
 				t.Fatalf("event %d is of %s", next, name)
 			}
 			options.ResourceVersion, next = event.Object.(metav1.Object).GetResourceVersion(), next+1
@@ -134,7 +136,7 @@ func testSharedObjects(t *testing.T, host *Host, connection *rest.Config) {
 // readUntil returns a watch's events up to the first of a type.
 func readUntil(t *testing.T, start watchFunc, options metav1.ListOptions, last watch.EventType) (events []watch.Event) {
 	options.TimeoutSeconds = new(int64(60))
-	watcher := must(start(t.Context(), options))(t)
+	watcher := testutil.Must(start(t.Context(), options))(t)
 	defer watcher.Stop()
 	for event := range watcher.ResultChan() {
 		if events = append(events, event); event.Type == last {

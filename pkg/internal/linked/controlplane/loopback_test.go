@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
@@ -22,7 +24,7 @@ func TestLoopbackCarriesClientsWithTheirToken(t *testing.T) {
 	connection := &rest.Config{Host: "https://127.0.0.1:1", BearerToken: "own", QPS: -1, TLSClientConfig: rest.TLSClientConfig{CAData: authority}}
 	itself := newLoopback()
 	itself.carry(connection)
-	client := must(kubernetes.NewForConfig(connection))(t).RESTClient()
+	client := testutil.Must(kubernetes.NewForConfig(connection))(t).RESTClient()
 
 	brief, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()
@@ -33,7 +35,7 @@ func TestLoopbackCarriesClientsWithTheirToken(t *testing.T) {
 	itself.open(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		_, _ = io.WriteString(w, request.Header.Get("Authorization"))
 	}))
-	if got := string(must(client.Get().DoRaw(t.Context()))(t)); got != "Bearer own" {
+	if got := string(testutil.Must(client.Get().DoRaw(t.Context()))(t)); got != "Bearer own" {
 		t.Errorf("the handler got the credentials %q", got)
 	}
 }

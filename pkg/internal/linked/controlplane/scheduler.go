@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
@@ -18,7 +20,6 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/latest"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/schedcache"
 )
 
@@ -26,7 +27,7 @@ import (
 // leader election or a listener.
 func (h *Host) runScheduler(ctx context.Context, args []string, log io.Writer, started func(Health)) error {
 	var flags *options.Options
-	err := h.parseFlags(config.KubeScheduler, func() cliflag.NamedFlagSets {
+	err := h.parseFlags(componentname.KubeScheduler, func() cliflag.NamedFlagSets {
 		flags = options.NewOptions()
 		flags.SecureServing.BindPort = 0
 		return *flags.Flags
@@ -52,7 +53,7 @@ func (h *Host) runScheduler(ctx context.Context, args []string, log io.Writer, s
 	if err != nil {
 		return err
 	}
-	connection.UserAgent = userAgent(config.KubeScheduler) + "/scheduler"
+	connection.UserAgent = userAgent(componentname.KubeScheduler) + "/scheduler"
 	client, err := kubernetes.NewForConfig(connection)
 	if err != nil {
 		return err

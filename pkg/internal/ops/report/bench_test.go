@@ -5,6 +5,8 @@ import (
 	"context"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
@@ -16,7 +18,7 @@ func BenchmarkLargeCluster(b *testing.B) {
 	b.Run("Gather", func(b *testing.B) {
 		for b.Loop() {
 			_, err := Gather(b.Context(), source)
-			must(b, err)
+			testutil.NoError(b, err)
 		}
 	})
 	r := describe(objects, seen)
@@ -28,7 +30,7 @@ func BenchmarkLargeCluster(b *testing.B) {
 			var out bytes.Buffer
 			for b.Loop() {
 				out.Reset()
-				must(b, write(&out))
+				testutil.NoError(b, write(&out))
 			}
 			b.ReportMetric(float64(out.Len())/1e6, "MB-written")
 		})

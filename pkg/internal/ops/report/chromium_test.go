@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 // browser is one tab of a headless Chromium, driven by the DevTools protocol over a pipe, so that no port is opened.
@@ -49,12 +51,12 @@ func startBrowser(t *testing.T) *browser {
 	}
 	// Not t.TempDir, as Chromium's children may still write while it is removed.
 	home, err := os.MkdirTemp("", "chromium")
-	must(t, err)
+	testutil.NoError(t, err)
 	theirCommands, commands, err := os.Pipe()
-	must(t, err)
+	testutil.NoError(t, err)
 	answers, theirAnswers, err := os.Pipe()
-	must(t, err)
-	must(t, answers.SetReadDeadline(time.Now().Add(5*time.Minute)))
+	testutil.NoError(t, err)
+	testutil.NoError(t, answers.SetReadDeadline(time.Now().Add(5*time.Minute)))
 
 	chromium := exec.Command(program, "--headless", "--disable-gpu", "--hide-scrollbars", "--no-first-run", "--remote-debugging-pipe", "--user-data-dir="+home,
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic",
@@ -66,7 +68,7 @@ func startBrowser(t *testing.T) *browser {
 	chromium.Env = []string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + os.Getenv("PATH")}
 	chromium.Stderr, chromium.ExtraFiles = &log, []*os.File{theirCommands, theirAnswers}
 	chromium.SysProcAttr, chromium.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, 5*time.Second
-	must(t, chromium.Start())
+	testutil.NoError(t, chromium.Start())
 	_, _ = theirCommands.Close(), theirAnswers.Close()
 	t.Cleanup(func() {
 		_ = syscall.Kill(-chromium.Process.Pid, syscall.SIGKILL)
@@ -83,13 +85,6 @@ func startBrowser(t *testing.T) *browser {
 	return b
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (b *browser) call(t *testing.T, method string, arguments params) message {
 	t.Helper()
 	b.lastID++
@@ -98,14 +93,14 @@ func (b *browser) call(t *testing.T, method string, arguments params) message {
 		command["sessionId"] = b.session
 	}
 	data, err := json.Marshal(command)
-	must(t, err)
+	testutil.NoError(t, err)
 	_, err = b.commands.Write(append(data, 0))
-	must(t, err)
+	testutil.NoError(t, err)
 	for {
 		data, err := b.answers.ReadBytes(0)
-		must(t, err)
+		testutil.NoError(t, err)
 		var m message
-		must(t, json.Unmarshal(data[:len(data)-1], &m))
+		testutil.NoError(t, json.Unmarshal(data[:len(data)-1], &m))
 		switch {
 		case m.Method == "Network.requestWillBeSent":
 			b.requests = append(b.requests, m.Params.Request.URL)
@@ -122,9 +117,9 @@ func (b *browser) call(t *testing.T, method string, arguments params) message {
 func (b *browser) open(t *testing.T, r *Report, scheme string, width int) {
 	t.Helper()
 	var html bytes.Buffer
-	must(t, r.WriteHTML(&html))
+	testutil.NoError(t, r.WriteHTML(&html))
 	file := filepath.Join(t.TempDir(), "report.html")
-	must(t, os.WriteFile(file, html.Bytes(), 0o600))
+	testutil.NoError(t, os.WriteFile(file, html.Bytes(), 0o600))
 	b.call(t, "Emulation.setEmulatedMedia", params{"features": []params{{"name": "prefers-color-scheme", "value": scheme}}})
 	b.call(t, "Emulation.setDeviceMetricsOverride", params{"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false})
 	b.requests = nil
@@ -136,7 +131,7 @@ func evaluate[T any](t *testing.T, b *browser, expression string) T {
 	t.Helper()
 	var value T
 	answer := b.call(t, "Runtime.evaluate", params{"expression": expression, "returnByValue": true, "awaitPromise": true})
-	must(t, json.Unmarshal(answer.Result.Result.Value, &value))
+	testutil.NoError(t, json.Unmarshal(answer.Result.Result.Value, &value))
 	return value
 }
 
@@ -144,5 +139,5 @@ func evaluate[T any](t *testing.T, b *browser, expression string) T {
 func (b *browser) screenshot(t *testing.T) {
 	t.Helper()
 	png := b.call(t, "Page.captureScreenshot", params{"captureBeyondViewport": true}).Result.Data
-	must(t, os.WriteFile(filepath.Join(t.ArtifactDir(), "page.png"), png, 0o600))
+	testutil.NoError(t, os.WriteFile(filepath.Join(t.ArtifactDir(), "page.png"), png, 0o600))
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -165,6 +167,6 @@ func serve(t testing.TB, objects *readiness.Objects) readiness.Client {
 	}))
 	t.Cleanup(server.Close)
 	client, err := kubernetes.NewForConfig(&rest.Config{Host: server.URL, QPS: -1})
-	must(t, err)
+	testutil.NoError(t, err)
 	return readiness.Client{Typed: client}
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,7 +39,7 @@ func TestGatherReadsEveryPageAndDoesWithoutTheClock(t *testing.T) {
 		Client:   serve(t, objects),
 		PodTimes: func(context.Context) (daemonapi.PodTimes, error) { return nil, errors.New("gone") },
 	})
-	must(t, err)
+	testutil.NoError(t, err)
 	same(t, "totals", r.Totals, Totals{Nodes: 10, ReadyNodes: 9, Pods: 3000, ReadyPods: 2595, UnscheduledPods: 100, WarningEvents: 100})
 	same(t, "notes", r.Notes, []string{"The simulator's clock could not be read: gone"})
 	same(t, "clock", r.Latency.Clock, APIClock)
@@ -153,9 +155,9 @@ func TestExtremeClustersCanBeWritten(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := describe(objects, nil)
-			must(t, r.WriteHTML(io.Discard))
+			testutil.NoError(t, r.WriteHTML(io.Discard))
 			data, err := json.Marshal(r)
-			must(t, err)
+			testutil.NoError(t, err)
 			// jq cannot iterate over null.
 			for _, list := range []string{"notes", "timeline", "warnings", "nodes", "pods", "resources"} {
 				if strings.Contains(string(data), `"`+list+`":null`) {

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
@@ -35,11 +37,11 @@ data:
   ranges: {{ AddCIDR .range Index }} {{ AddCIDR "fd00::/64" (add Index 1) }}
   addresses: {{ AddIP "192.0.2.255" .step }} {{ AddIP "2001:db8::3" -1 }}
 `, `.added=.size*3`))
-	must(t, err)
+	testutil.NoError(t, err)
 	obj, err := j.object(257)
-	must(t, err)
+	testutil.NoError(t, err)
 	data, err := json.Marshal(obj)
-	must(t, err)
+	testutil.NoError(t, err)
 	equal(t, "object", parse[any](t, string(data)), parse[any](t, configMap+`
 metadata:
   name: thing-000257
@@ -83,7 +85,7 @@ func TestCustomRefuses(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := Prepare(t.Context(), custom("", tc.template))
-			wantError(t, err, tc.want)
+			testutil.WantError(t, err, tc.want)
 		})
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync/atomic"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func TestWriteAllCountsAndGroupsFailures(t *testing.T) {
@@ -19,7 +21,7 @@ func TestWriteAllCountsAndGroupsFailures(t *testing.T) {
 		}
 		return result
 	})
-	wantError(t, err, "11 of 100 failed, 89 succeeded:\n  10 x NAME is over quota\n  1 x timeout")
+	testutil.WantError(t, err, "11 of 100 failed, 89 succeeded:\n  10 x NAME is over quota\n  1 x timeout")
 	equal(t, "progress", done, 89)
 }
 
@@ -29,7 +31,7 @@ func TestWriteAllGivesUp(t *testing.T) {
 		calls.Add(1)
 		return outcome{name: "pod", err: errors.New("forbidden")}
 	})
-	wantError(t, err, "were left out")
+	testutil.WantError(t, err, "were left out")
 	if got := calls.Load(); got > giveUpAfter+workers {
 		t.Errorf("went on for %d writes", got)
 	}

@@ -3,6 +3,8 @@ package scale
 import (
 	"testing"
 	"time"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func TestPlan(t *testing.T) {
@@ -30,7 +32,7 @@ func TestPlan(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g := group{name: "n", replicas: tc.replicas, serialLength: tc.digits}
 			p, err := g.plan(tc.objects)
-			must(t, err)
+			testutil.NoError(t, err)
 			var create, remove []string
 			for _, index := range p.create {
 				create = append(create, g.nameAt(index))
@@ -43,8 +45,8 @@ func TestPlan(t *testing.T) {
 		})
 	}
 	_, err := group{name: "n", replicas: 1}.plan([]existing{{name: "n"}})
-	wantError(t, err, "taken by an object outside the group")
+	testutil.WantError(t, err, "taken by an object outside the group")
 	p, err := group{name: "n", replicas: 1}.plan([]existing{terminating("n")})
-	must(t, err)
+	testutil.NoError(t, err)
 	equal(t, "waits for the name", p.nameTerminating, true)
 }

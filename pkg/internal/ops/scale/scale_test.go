@@ -5,29 +5,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func wantError(t *testing.T, err error, part string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), part) {
-		t.Fatalf("got error %v, want one with %q", err, part)
 	}
 }
 
@@ -37,16 +25,16 @@ func request(resource string, params ...string) Request {
 
 func parse[T any](t *testing.T, text string) (value T) {
 	t.Helper()
-	must(t, yaml.UnmarshalStrict([]byte(text), &value))
+	testutil.NoError(t, yaml.UnmarshalStrict([]byte(text), &value))
 	return value
 }
 
 func example(t *testing.T, r Request) string {
 	t.Helper()
 	j, err := Prepare(t.Context(), r)
-	must(t, err)
+	testutil.NoError(t, err)
 	data, err := j.Example()
-	must(t, err)
+	testutil.NoError(t, err)
 	return string(data)
 }
 
@@ -82,9 +70,9 @@ func TestNodeParams(t *testing.T) {
 		`.allocatable.cpu="4000m"`, `.capacity={cpu: 5, "nvidia.com/gpu": 8}`, `.allocatable.pods*=2`,
 		`.nodeInfo+={architecture: "arm64", kubeletVersion: "v1.2.3"}`,
 		`.podCIDRs=["10.0.0.1/24", "fd00::/64"] | .nodeIPs=["192.0.2.1", "2001:db8::1"]`))
-	must(t, err)
+	testutil.NoError(t, err)
 	obj, err := j.object(257)
-	must(t, err)
+	testutil.NoError(t, err)
 	node := obj.(*corev1.Node)
 	equal(t, "label", node.Labels[corev1.LabelArchStable], "arm64")
 	equal(t, "spec", node.Spec, corev1.NodeSpec{PodCIDR: "10.1.1.0/24", PodCIDRs: []string{"10.1.1.0/24", "fd00:0:0:101::/64"}})
@@ -162,14 +150,14 @@ func TestPrepareRefuses(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := Prepare(t.Context(), tc.request)
-			wantError(t, err, tc.want)
+			testutil.WantError(t, err, tc.want)
 		})
 	}
 }
 
 func TestRunawayParams(t *testing.T) {
 	_, err := applyParams(t.Context(), "{}", []string{`last(repeat(1))`}, 20*time.Millisecond)
-	wantError(t, err, "ran past the limit of 20ms")
+	testutil.WantError(t, err, "ran past the limit of 20ms")
 	_, err = applyParams(t.Context(), "{}", []string{`[range(1000) | "x"*1000000+"y"] | last(repeat(.))`}, time.Minute)
-	wantError(t, err, "256 MiB of memory")
+	testutil.WantError(t, err, "256 MiB of memory")
 }

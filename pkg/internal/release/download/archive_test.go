@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func TestExtract(t *testing.T) {
@@ -35,10 +37,10 @@ func TestExtract(t *testing.T) {
 			to := filepath.Join(dir, "out")
 			digest, err := extract(t.Context(), archive, cmp.Or(tc.member, "p"), to)
 			if tc.err != "" {
-				wantError(t, err, tc.err)
+				testutil.WantError(t, err, tc.err)
 				return
 			}
-			must(t, err)
+			testutil.NoError(t, err)
 			wantProgram(t, to, "new")
 			wantEntries(t, filepath.Dir(dir), 1)
 			if digest != "sha256:"+sum("new") {
@@ -50,8 +52,8 @@ func TestExtract(t *testing.T) {
 
 func TestExtractRefusesAHugeMemberUnread(t *testing.T) {
 	var header strings.Builder
-	must(t, tar.NewWriter(&header).WriteHeader(&tar.Header{Name: "p", Size: MaxFileSize + 1}))
+	testutil.NoError(t, tar.NewWriter(&header).WriteHeader(&tar.Header{Name: "p", Size: MaxFileSize + 1}))
 	dir := t.TempDir()
 	_, err := extract(t.Context(), write(t, filepath.Join(dir, "a.tar"), header.String()), "p", filepath.Join(dir, "out"))
-	wantError(t, err, "limit of 1024 MiB")
+	testutil.WantError(t, err, "limit of 1024 MiB")
 }

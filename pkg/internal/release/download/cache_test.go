@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"golang.org/x/sync/errgroup"
 )
 
@@ -47,15 +49,15 @@ func TestFetchChecksDigests(t *testing.T) {
 			}
 			got, err := cache.Fetch(t.Context(), reference, tc.require)
 			if tc.err != "" {
-				wantError(t, err, tc.err)
+				testutil.WantError(t, err, tc.err)
 				wantEntries(t, cache.Dir, 0)
 				return
 			}
-			must(t, err)
+			testutil.NoError(t, err)
 			wantProgram(t, got.Path, "new")
 			site.Close()
 			again, err := cache.Fetch(t.Context(), reference, tc.require)
-			must(t, err)
+			testutil.NoError(t, err)
 			if path, _ := cache.Lookup(reference); got.Verified != tc.verified || again != got || path != got.Path {
 				t.Fatalf("got %v, offline %v, looked up %q; want verified = %t", got, again, path, tc.verified)
 			}
@@ -72,7 +74,7 @@ func TestFetchDownloadsOnce(t *testing.T) {
 			return err
 		})
 	}
-	must(t, group.Wait())
+	testutil.NoError(t, group.Wait())
 	wantProgram(t, filepath.Join(cache.Dir, "http", site.Listener.Addr().String(), "v1", "p"), "new")
 	wantEntries(t, cache.Dir, 1)
 	if n := site.count("/v1/p"); n != 1 {
@@ -104,10 +106,10 @@ func TestFetchNoticesAChangedCache(t *testing.T) {
 		t.Run(content, func(t *testing.T) {
 			site, cache := newSite(t, map[string]string{"/p": "new", "/p.sha256": sum("new")}), Cache{Dir: t.TempDir()}
 			got, err := cache.Fetch(t.Context(), site.URL+"/p", true)
-			must(t, err)
-			must(t, os.Chtimes(write(t, got.Path, content), time.Time{}, time.Unix(1, 0)))
+			testutil.NoError(t, err)
+			testutil.NoError(t, os.Chtimes(write(t, got.Path, content), time.Time{}, time.Unix(1, 0)))
 			got, err = cache.Fetch(t.Context(), site.URL+"/p", true)
-			must(t, err)
+			testutil.NoError(t, err)
 			wantProgram(t, got.Path, "new")
 			if n := site.count("/p"); n != downloads || !got.Verified {
 				t.Fatalf("got %v after %d downloads, want %d", got, n, downloads)
@@ -124,19 +126,19 @@ func TestRefresh(t *testing.T) {
 	fetch := func(member, want string) {
 		t.Helper()
 		got, err := cache.Fetch(t.Context(), site.URL+"/a.zip#"+member, false)
-		must(t, err)
+		testutil.NoError(t, err)
 		wantProgram(t, got.Path, want)
 	}
 	fetch("p", "old")
 	site.set("/a.zip", "half built")
 	fetch("q", "old")
 	_, err := cache.Refresh(t.Context(), site.URL+"/a.zip#p")
-	wantError(t, err, "damaged")
+	testutil.WantError(t, err, "damaged")
 	fetch("p", "old")
 
 	site.set("/a.zip", archive("new"))
 	_, err = cache.Refresh(t.Context(), site.URL+"/a.zip#p")
-	must(t, err)
+	testutil.NoError(t, err)
 	site.Close()
 	fetch("p", "new")
 	fetch("q", "new")
@@ -176,7 +178,7 @@ func TestFailedTransfersLeaveNothing(t *testing.T) {
 				}
 			}}
 			_, err := cache.Fetch(ctx, server.URL+"/p", false)
-			wantError(t, err, tc.err)
+			testutil.WantError(t, err, tc.err)
 			wantEntries(t, cache.Dir, 0)
 		})
 	}
@@ -193,7 +195,7 @@ func TestSecretsAreSentButNotShown(t *testing.T) {
 	cache, base := Cache{Dir: t.TempDir()}, "http://secret:secret@"+server.Listener.Addr().String()
 	for _, query := range []string{"secret=1", "secret=2"} {
 		got, err := cache.Fetch(t.Context(), base+"/p?"+query, false)
-		must(t, err)
+		testutil.NoError(t, err)
 		wantProgram(t, got.Path, query)
 		if strings.Contains(got.Path, "secret") || filepath.Base(got.Path) != "p" {
 			t.Errorf("path %s", got.Path)
@@ -217,21 +219,21 @@ func TestSecretsAreSentButNotShown(t *testing.T) {
 func TestFetchLocal(t *testing.T) {
 	dir, cache := t.TempDir(), Cache{Dir: t.TempDir()}
 	program, plain := write(t, filepath.Join(dir, "build#1"), "new"), write(t, filepath.Join(dir, "plain"), "text")
-	must(t, os.Chmod(plain, 0o644))
+	testutil.NoError(t, os.Chmod(plain, 0o644))
 	if got, err := cache.Fetch(t.Context(), program, true); err != nil || got != (Fetched{Path: program}) {
 		t.Fatalf("got %v, %v", got, err)
 	}
 	for reference, want := range map[string]string{plain: "chmod +x", dir: "is a directory", dir + "/none": "does not exist", dir + "/a.tgz#p": "does not exist"} {
 		_, err := cache.Fetch(t.Context(), reference, false)
-		wantError(t, err, want)
+		testutil.WantError(t, err, want)
 	}
 	wantEntries(t, cache.Dir, 0)
 
 	for _, content := range []string{"old", "new"} {
 		archive := write(t, filepath.Join(dir, "a.tar"), pack(t, ".tar", packed{name: "p", content: content}))
-		must(t, os.Chtimes(archive, time.Time{}, time.Unix(1, 0)))
+		testutil.NoError(t, os.Chtimes(archive, time.Time{}, time.Unix(1, 0)))
 		got, err := cache.Fetch(t.Context(), archive+"#p", false)
-		must(t, err)
+		testutil.NoError(t, err)
 		wantProgram(t, got.Path, content)
 	}
 }

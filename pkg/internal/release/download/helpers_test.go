@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 // site is a download site on loopback.
@@ -58,32 +60,18 @@ func sum(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(
 // prints returns a program that prints the text.
 func prints(text string) string { return "#!/bin/sh\necho '" + text + "'\n" }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, part string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), part) {
-		t.Fatalf("error = %v, want one with %q", err, part)
-	}
-}
-
 func write(t *testing.T, path, content string) string {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(content), 0o755))
+	testutil.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	testutil.NoError(t, os.WriteFile(path, []byte(content), 0o755))
 	return path
 }
 
 func wantProgram(t *testing.T, path, want string) {
 	t.Helper()
-	must(t, checkExecutable(path))
+	testutil.NoError(t, checkExecutable(path))
 	got, err := os.ReadFile(path)
-	must(t, err)
+	testutil.NoError(t, err)
 	if string(got) != want {
 		t.Fatalf("%s holds %q, want %q", path, got, want)
 	}
@@ -92,7 +80,7 @@ func wantProgram(t *testing.T, path, want string) {
 func wantEntries(t *testing.T, dir string, want int) {
 	t.Helper()
 	entries, err := os.ReadDir(dir)
-	must(t, err)
+	testutil.NoError(t, err)
 	if len(entries) != want {
 		t.Fatalf("%s has %v, want %d entries", dir, entries, want)
 	}
@@ -111,27 +99,27 @@ func pack(t *testing.T, name string, files ...packed) string {
 		archive := zip.NewWriter(&buffer)
 		for _, f := range files {
 			w, err := archive.Create(f.name)
-			must(t, err)
+			testutil.NoError(t, err)
 			_, err = io.WriteString(w, f.content)
-			must(t, err)
+			testutil.NoError(t, err)
 		}
-		must(t, archive.Close())
+		testutil.NoError(t, archive.Close())
 		return buffer.String()
 	}
 	archive := tar.NewWriter(&buffer)
 	for _, f := range files {
-		must(t, archive.WriteHeader(&tar.Header{Name: f.name, Size: int64(len(f.content)), Typeflag: f.kind, Linkname: f.link}))
+		testutil.NoError(t, archive.WriteHeader(&tar.Header{Name: f.name, Size: int64(len(f.content)), Typeflag: f.kind, Linkname: f.link}))
 		_, err := io.WriteString(archive, f.content)
-		must(t, err)
+		testutil.NoError(t, err)
 	}
-	must(t, archive.Close())
+	testutil.NoError(t, archive.Close())
 	if strings.HasSuffix(name, ".tar") {
 		return buffer.String()
 	}
 	var compressed bytes.Buffer
 	compressor := gzip.NewWriter(&compressed)
 	_, err := buffer.WriteTo(compressor)
-	must(t, err)
-	must(t, compressor.Close())
+	testutil.NoError(t, err)
+	testutil.NoError(t, compressor.Close())
 	return compressed.String()
 }

@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"github.com/Masterminds/semver/v3"
 )
 
@@ -29,7 +31,7 @@ func TestBuiltFrom(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			info, err := debug.ParseBuildInfo(tc.info)
-			must(t, err)
+			testutil.NoError(t, err)
 			wantVersion(t, builtFrom(info, tc.component), tc.want)
 		})
 	}
@@ -55,10 +57,10 @@ func TestIdentifyByAsking(t *testing.T) {
 			t.Chdir(filepath.Dir(write(t, filepath.Join(t.TempDir(), "p"), tc.program)))
 			got, err := Identify(t.Context(), "p", tc.component)
 			if tc.err != "" {
-				wantError(t, err, tc.err)
+				testutil.WantError(t, err, tc.err)
 				return
 			}
-			must(t, err)
+			testutil.NoError(t, err)
 			wantVersion(t, got, tc.want)
 		})
 	}

@@ -3,6 +3,8 @@ package download
 import (
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"github.com/Masterminds/semver/v3"
 )
 
@@ -21,10 +23,10 @@ func TestProgramPath(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s, err := parse(tc.reference)
 			if tc.err != "" {
-				wantError(t, err, tc.err)
+				testutil.WantError(t, err, tc.err)
 				return
 			}
-			must(t, err)
+			testutil.NoError(t, err)
 			if got, err := s.programPath("/c"); err != nil || got != tc.want {
 				t.Fatalf("got %s, %v; want %s", got, err, tc.want)
 			}

@@ -4,6 +4,8 @@ import (
 	"os"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"github.com/Masterminds/semver/v3"
 )
 
@@ -28,21 +30,21 @@ func TestFetchRelease(t *testing.T) {
 	}
 
 	_, err := fetch("/{version}", "1.34.3")
-	wantError(t, err, "is kube-scheduler v1.33.4, not v1.34.3")
+	testutil.WantError(t, err, "is kube-scheduler v1.33.4, not v1.34.3")
 	_, err = fetch("/{version}", "1.31.0")
-	wantError(t, err, "does not tell its version")
+	testutil.WantError(t, err, "does not tell its version")
 	wantEntries(t, cache.Dir, 0)
 	_, err = cache.Fetch(t.Context(), site.URL+"/plugin/kube-scheduler", true)
-	must(t, err)
+	testutil.NoError(t, err)
 	releases(0)
 
 	got, err := fetch("/{version}", "1.33.4")
-	must(t, err)
+	testutil.NoError(t, err)
 	_, err = cache.Refresh(t.Context(), site.URL+"/v1.33.4/kube-scheduler")
-	must(t, err)
+	testutil.NoError(t, err)
 	site.Close()
 	_, err = fetch("/v1.33.4", "1.34.3")
-	wantError(t, err, "not v1.34.3")
+	testutil.WantError(t, err, "not v1.34.3")
 	if again, err := fetch("/{version}", "1.33.4"); err != nil || again != got || !got.Verified {
 		t.Fatalf("got %v, then %v, %v", got, again, err)
 	}
@@ -54,7 +56,7 @@ func TestFetchRelease(t *testing.T) {
 
 	write(t, got.Path, "changed")
 	releases(0)
-	must(t, os.RemoveAll(cache.Dir))
+	testutil.NoError(t, os.RemoveAll(cache.Dir))
 	releases(0)
 }
 
@@ -72,11 +74,11 @@ func TestUnpublishedReleasesAreNamed(t *testing.T) {
 	} {
 		version := semver.MustParse(test.version)
 		if err := (Mirrors{}).CheckPublished(test.component, version, test.goos, test.goarch); test.want == "" {
-			must(t, err)
+			testutil.NoError(t, err)
 		} else {
-			wantError(t, err, test.want)
+			testutil.WantError(t, err, test.want)
 		}
-		must(t, Mirrors{KubePrefix: "/mirror", EtcdPrefix: "/mirror"}.CheckPublished(test.component, version, test.goos, test.goarch))
+		testutil.NoError(t, Mirrors{KubePrefix: "/mirror", EtcdPrefix: "/mirror"}.CheckPublished(test.component, version, test.goos, test.goarch))
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 const retriedProgram = "#!/bin/sh\necho whole\n"
@@ -59,12 +61,12 @@ func TestTransientFailuresAreRetried(t *testing.T) {
 				cache := Cache{Dir: t.TempDir(), RetryDelay: time.Millisecond}
 				url, requests := flakySite(t, path, maxAttempts, fail)
 				_, err := cache.Fetch(t.Context(), url, true)
-				wantError(t, err, "after 4 attempts, ")
+				testutil.WantError(t, err, "after 4 attempts, ")
 				wantEntries(t, cache.Dir, 0)
 
 				requests.Store(1)
 				got, err := cache.Fetch(t.Context(), url, true)
-				must(t, err)
+				testutil.NoError(t, err)
 				wantProgram(t, got.Path, retriedProgram)
 			})
 		}
@@ -74,7 +76,7 @@ func TestTransientFailuresAreRetried(t *testing.T) {
 func TestMissingFileIsNotRetried(t *testing.T) {
 	url, requests := flakySite(t, "/p", 1, answers(http.StatusNotFound))
 	_, err := Cache{Dir: t.TempDir()}.Fetch(t.Context(), url, true)
-	if wantError(t, err, "404"); requests.Load() != 1 {
+	if testutil.WantError(t, err, "404"); requests.Load() != 1 {
 		t.Errorf("got %d requests", requests.Load())
 	}
 }
@@ -92,7 +94,7 @@ func TestRetryAfterIsObeyedUpToALimit(t *testing.T) {
 			cancel(errors.New("interrupted"))
 		}}.Fetch(ctx, url, true)
 		cancel(nil)
-		if wantError(t, err, "interrupted"); got != want {
+		if testutil.WantError(t, err, "interrupted"); got != want {
 			t.Errorf("%s: got a wait of %s, want %s", header, got, want)
 		}
 	}

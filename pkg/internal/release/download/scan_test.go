@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -21,11 +23,11 @@ func TestScan(t *testing.T) {
 		write(t, filepath.Join(dir, path), prints(answer))
 	}
 	write(t, filepath.Join(elsewhere, "bin/kube-scheduler"), prints("Kubernetes v1.31.0"))
-	must(t, os.Symlink(elsewhere, filepath.Join(dir, "1.31")))
-	must(t, os.Symlink(".", filepath.Join(dir, "loop")))
+	testutil.NoError(t, os.Symlink(elsewhere, filepath.Join(dir, "1.31")))
+	testutil.NoError(t, os.Symlink(".", filepath.Join(dir, "loop")))
 
 	found, err := Scan(t.Context(), []string{dir, dir + "/bin"})
-	must(t, err)
+	testutil.NoError(t, err)
 	var got []string
 	for _, f := range found {
 		got = append(got, f.Component+" "+f.Version.String()+" "+strings.TrimPrefix(f.Path, dir))
@@ -46,13 +48,13 @@ func TestScanErrors(t *testing.T) {
 	write(t, dir+"/other/kubelet", prints("Kubernetes v1.30.0"))
 	write(t, dir+"/broken/etcd", "<html>")
 	write(t, dir+"/unknown/etcd", prints("hello"))
-	must(t, os.Chmod(write(t, dir+"/unzipped/etcd", prints("etcd Version: 3.5.21")), 0o644))
+	testutil.NoError(t, os.Chmod(write(t, dir+"/unzipped/etcd", prints("etcd Version: 3.5.21")), 0o644))
 	for name, want := range map[string]string{
 		"missing": "no such file", "other": "has none of", "broken": "not a program", "unknown": "does not tell its version", "unzipped": "chmod +x",
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := Scan(t.Context(), []string{filepath.Join(dir, name)})
-			wantError(t, err, want)
+			testutil.WantError(t, err, want)
 		})
 	}
 }
@@ -65,9 +67,9 @@ func TestScanRealReleases(t *testing.T) {
 		t.Skip("needs real releases: export KWOKCTL_TEST_RELEASES=$(.ci/kubernetes-releases)")
 	}
 	found, err := Scan(t.Context(), []string{dir})
-	must(t, err)
+	testutil.NoError(t, err)
 	programs, err := filepath.Glob(filepath.Join(dir, "*", "bin", "kube-apiserver"))
-	must(t, err)
+	testutil.NoError(t, err)
 	if len(found) < 4*len(programs) {
 		t.Errorf("found only %v in %d releases", found, len(programs))
 	}

@@ -12,9 +12,10 @@ import (
 	"net/http/httptest"
 	"os"
 	"runtime"
-	"strings"
 	"testing"
 	"time"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 
 	"github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -31,13 +32,6 @@ func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Fatalf("want an error with %q, got %v", want, err)
 	}
 }
 
@@ -133,7 +127,7 @@ func (f *fixture) get() Image {
 func (f *fixture) refuses(want string) {
 	f.t.Helper()
 	_, err := f.try()
-	wantError(f.t, err, want)
+	testutil.WantError(f.t, err, want)
 	if left, _ := os.ReadDir(f.Cache.Dir); len(left) > 0 {
 		f.t.Errorf("the cache holds %v", left)
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
 
@@ -42,7 +44,7 @@ func TestProgram(t *testing.T) {
 			image.config = test.config
 			got, err := image.Program(Reference{Image: "mine", Program: test.program}, "kube-scheduler")
 			if test.refusal != "" {
-				wantError(t, err, test.refusal)
+				testutil.WantError(t, err, test.refusal)
 			} else if err != nil || image.Inside(got) != test.want {
 				t.Errorf("got %s, %v", got, err)
 			}
@@ -109,6 +111,6 @@ func TestDynamicallyLinkedProgram(t *testing.T) {
 	for _, missing := range []struct{ path, want string }{{libc, "needs the library libc.so.6"}, {loader, "needs the loader " + loader}} {
 		check(t, os.Remove(image.onHost(missing.path)))
 		_, err := image.Program(Reference{}, "cat")
-		wantError(t, err, missing.want)
+		testutil.WantError(t, err, missing.want)
 	}
 }

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
@@ -70,14 +72,14 @@ func TestMovedTag(t *testing.T) {
 
 	f.intercept = http.NotFoundHandler()
 	_, err := f.try()
-	wantError(t, err, "does not have it")
+	testutil.WantError(t, err, "does not have it")
 
 	f.server.Close()
 	if got := read(f.get(), "/mark"); got != "two" || len(f.warnings) != 1 || !strings.Contains(f.warnings[0], "its tag may have moved") {
 		t.Errorf("with no registry, got %q and the warnings %q", got, f.warnings)
 	}
 	_, err = f.Fetch(t.Context(), f.reference, true)
-	wantError(t, err, "cannot be reached")
+	testutil.WantError(t, err, "cannot be reached")
 }
 
 func TestCachedDigestNeedsNoRegistry(t *testing.T) {
@@ -264,7 +266,7 @@ func TestBadReferences(t *testing.T) {
 		"https://example.test/mine": "no scheme", "me:secret@example.test/mine": "no scheme or credentials",
 	} {
 		_, err := Parse(text)
-		if wantError(t, err, want); strings.Contains(err.Error(), "secret") {
+		if testutil.WantError(t, err, want); strings.Contains(err.Error(), "secret") {
 			t.Errorf("the error repeats the password: %v", err)
 		}
 	}

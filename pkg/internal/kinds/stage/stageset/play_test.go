@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"sigs.k8s.io/yaml"
@@ -43,7 +45,7 @@ func newPlayer(t *testing.T, sets ...string) *player {
 	for _, source := range shown(t, sets...) {
 		// Without Host, as a stage from the API is compiled.
 		compiled, err := stage.Compile(&source, stage.Options{})
-		must(t, err)
+		testutil.NoError(t, err)
 		p.stages = append(p.stages, compiled)
 	}
 	return p
@@ -53,10 +55,10 @@ func newPlayer(t *testing.T, sets ...string) *player {
 func (p *player) choose(subject runtime.Object, now time.Time, point float64) (stage.Choice, *stage.Object) {
 	p.Helper()
 	object, err := stage.NewObject(subject)
-	must(p.T, err)
+	testutil.NoError(p.T, err)
 	ofOtherKind := func(s *stage.Stage) bool { return s.Kind.Kind != reflect.TypeOf(subject).Elem().Name() }
 	choice, err := stage.Choose(slices.DeleteFunc(slices.Clone(p.stages), ofOtherKind), object, now, func() float64 { return point })
-	must(p.T, err)
+	testutil.NoError(p.T, err)
 	return choice, object
 }
 
@@ -71,11 +73,11 @@ func (p *player) try(subject runtime.Object, want string) ([]stage.Action, error
 	for _, action := range actions {
 		if action.Verb == stage.Patch {
 			data, err := json.Marshal(subject)
-			must(p.T, err)
+			testutil.NoError(p.T, err)
 			data, err = strategicpatch.StrategicMergePatch(data, action.Data, subject)
-			must(p.T, err)
+			testutil.NoError(p.T, err)
 			reflect.ValueOf(subject).Elem().SetZero()
-			must(p.T, yaml.UnmarshalStrict(data, subject))
+			testutil.NoError(p.T, yaml.UnmarshalStrict(data, subject))
 		}
 	}
 	return actions, err
@@ -84,7 +86,7 @@ func (p *player) try(subject runtime.Object, want string) ([]stage.Action, error
 func (p *player) play(subject runtime.Object, want string) []stage.Action {
 	p.Helper()
 	actions, err := p.try(subject, want)
-	must(p.T, err)
+	testutil.NoError(p.T, err)
 	return actions
 }
 
@@ -98,6 +100,6 @@ func (p *player) rests(subject runtime.Object) {
 func parse[T any](t *testing.T, text string) *T {
 	t.Helper()
 	value := new(T)
-	must(t, yaml.UnmarshalStrict([]byte(text), value))
+	testutil.NoError(t, yaml.UnmarshalStrict([]byte(text), value))
 	return value
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -162,10 +164,10 @@ func TestPodChaos(t *testing.T) {
 			}
 			_, err := p.try(tc.pod, tc.stage)
 			if tc.wantError != "" {
-				wantError(t, err, tc.wantError)
+				testutil.WantError(t, err, tc.wantError)
 				return
 			}
-			must(t, err)
+			testutil.NoError(t, err)
 			equal(t, "status", summary(tc.pod), tc.want)
 			equal(t, "address", tc.pod.Status.PodIP, "10.0.0.1")
 			p.rests(tc.pod)
@@ -186,12 +188,12 @@ func TestSteering(t *testing.T) {
 			pod.DeletionTimestamp = new(metav1.NewTime(now.Add(time.Hour)))
 			check := func(wantWeight int64, wantDelay ...time.Duration) {
 				object, err := stage.NewObject(pod)
-				must(t, err)
+				testutil.NoError(t, err)
 				got, err := s.Weight(object)
-				must(t, err)
+				testutil.NoError(t, err)
 				equal(t, s.Name+"'s weight", got, wantWeight)
 				shortest, longest, err := s.Delay(object, now)
-				must(t, err)
+				testutil.NoError(t, err)
 				equal(t, s.Name+"'s delay", []time.Duration{shortest, longest}, wantDelay)
 			}
 			check(weight, time.Second, bound)

@@ -9,19 +9,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kwokctl/kwokctl/kustomize"
 	"github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
@@ -30,19 +25,12 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func wantError(t *testing.T, err error, part string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), part) {
-		t.Errorf("got error %v, want one with %q", err, part)
-	}
-}
-
 func decode(t *testing.T, documents []yamldoc.Document) []v1alpha1.Stage {
 	t.Helper()
 	stages := make([]v1alpha1.Stage, len(documents))
 	for i, d := range documents {
 		unknown, err := d.Decode(&stages[i])
-		must(t, err)
+		testutil.NoError(t, err)
 		equal(t, "unknown fields", unknown, nil)
 	}
 	return stages
@@ -51,16 +39,16 @@ func decode(t *testing.T, documents []yamldoc.Document) []v1alpha1.Stage {
 func shown(t *testing.T, names ...string) []v1alpha1.Stage {
 	t.Helper()
 	text, err := YAML(names...)
-	must(t, err)
+	testutil.NoError(t, err)
 	documents, err := yamldoc.Read("shown", bytes.NewReader(text))
-	must(t, err)
+	testutil.NoError(t, err)
 	return decode(t, documents)
 }
 
 func TestShownSetsAreWhatKustomizeBuilds(t *testing.T) {
 	for _, name := range Names() {
 		documents, err := yamldoc.ReadPath(filepath.Join("../../../../../kustomize/stage", name))
-		must(t, err)
+		testutil.NoError(t, err)
 		equal(t, name, shown(t, name), decode(t, documents))
 	}
 }
@@ -94,7 +82,7 @@ func TestNodeAndPodStagesUseNext(t *testing.T) {
 
 func TestEveryFileIsInItsDirectorysSet(t *testing.T) {
 	files, err := fs.Glob(kustomize.Files, root+"/*/*/*.yaml")
-	must(t, err)
+	testutil.NoError(t, err)
 	for _, file := range files {
 		dir, name := path.Dir(file), strings.TrimSuffix(path.Base(file), ".yaml")
 		isNamed := func(s v1alpha1.Stage) bool { return s.Name == name }
@@ -106,7 +94,7 @@ func TestEveryFileIsInItsDirectorysSet(t *testing.T) {
 
 func TestYAMLRefuses(t *testing.T) {
 	_, err := YAML("pod")
-	wantError(t, err, `no stage set "pod": use one of chaos, fast, general, node/chaos, `)
+	testutil.WantError(t, err, `no stage set "pod": use one of chaos, fast, general, node/chaos, `)
 	_, err = YAML("fast", "general")
-	wantError(t, err, "the sets fast and general each have a stage pod-ready")
+	testutil.WantError(t, err, "the sets fast and general each have a stage pod-ready")
 }

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
@@ -29,9 +31,9 @@ func verdicts(t *testing.T, profile framework.Framework, pod *corev1.Pod, nodes 
 			lines = append(lines, fmt.Sprint(node.Node().Name, " ", status.Plugin(), " ", status.Message()))
 		}
 	}
-	must(t, profile.RunPreScorePlugins(ctx, state, pod, feasible).AsError())
+	testutil.NoError(t, profile.RunPreScorePlugins(ctx, state, pod, feasible).AsError())
 	scores, status := profile.RunScorePlugins(ctx, state, pod, feasible)
-	must(t, status.AsError())
+	testutil.NoError(t, status.AsError())
 	for _, node := range scores {
 		byName := slices.SortedFunc(slices.Values(node.Scores), func(a, b fwk.PluginScore) int { return strings.Compare(a.Name, b.Name) })
 		lines = append(lines, fmt.Sprint(node.Name, " ", node.TotalScore, byName))
@@ -48,14 +50,14 @@ func TestAnswersAreUpstreams(t *testing.T) {
 			placed := 0
 			for step := range 600 {
 				w.churn()
-				must(t, w.engine.Cache.UpdateSnapshot(w.logger, w.snapshot))
+				testutil.NoError(t, w.engine.Cache.UpdateSnapshot(w.logger, w.snapshot))
 				kinds := len(templates()) - rareTemplates
 				if step > 400 {
 					kinds += rareTemplates
 				}
 				pod := w.podOf(pick(w, 0, 2, w.random.IntN(kinds), w.random.IntN(kinds)))
 				nodes, err := w.snapshot.List()
-				must(t, err)
+				testutil.NoError(t, err)
 				// A large cluster's cycles look at a part of it.
 				nodes = slices.DeleteFunc(slices.Clone(nodes), func(fwk.NodeInfo) bool { return w.random.IntN(5) == 0 })
 
@@ -96,15 +98,15 @@ func TestTheSchedulerAsksOnlyAboutChangedNodes(t *testing.T) {
 	const nodes = 20
 	w := newWorld(t, 1, nodes)
 	_, err := Accelerate(w.engine, w.profiles, w.listers, utilfeature.DefaultMutableFeatureGate)
-	must(t, err)
+	testutil.NoError(t, err)
 	for _, want := range []int64{nodes, 1, 1} {
-		must(t, w.engine.Cache.UpdateSnapshot(w.logger, w.snapshot))
+		testutil.NoError(t, w.engine.Cache.UpdateSnapshot(w.logger, w.snapshot))
 		pod := w.podOf(0)
 		info, err := framework.NewPodInfo(pod)
-		must(t, err)
+		testutil.NoError(t, err)
 		profile, state := &counted{Framework: w.engine.Profiles[corev1.DefaultSchedulerName]}, framework.NewCycleState()
 		result, err := w.engine.SchedulePod(t.Context(), profile, state, &framework.QueuedPodInfo{PodInfo: info})
-		must(t, err)
+		testutil.NoError(t, err)
 		if result.FeasibleNodes != nodes || profile.filters.Load() != want || profile.scores.Load() != want {
 			t.Errorf("%d feasible nodes from %d filter and %d score calls; want %d from %d each",
 				result.FeasibleNodes, profile.filters.Load(), profile.scores.Load(), nodes, want)
@@ -136,7 +138,7 @@ func TestStepsAside(t *testing.T) {
 	} {
 		profile, gates := w.profiles[0].DeepCopy(), utilfeature.DefaultMutableFeatureGate.DeepCopy()
 		test.change(profile)
-		must(t, gates.Set(test.gates))
+		testutil.NoError(t, gates.Set(test.gates))
 		served, err := Accelerate(w.engine, []config.KubeSchedulerProfile{*profile}, w.listers, gates)
 		if err != nil || len(served) != test.want {
 			t.Errorf("%s: served %v, error %v; want %d profiles", name, served, err, test.want)

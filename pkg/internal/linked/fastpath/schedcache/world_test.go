@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -38,16 +40,9 @@ type world struct {
 	bound, assumed, nominees []*corev1.Pod
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newWorld(t *testing.T, seed uint64, nodes int) *world {
 	defaults, err := latest.Default()
-	must(t, err)
+	testutil.NoError(t, err)
 	client := fake.NewClientset()
 	w := &world{
 		T: t, random: rand.New(rand.NewPCG(seed, 0)), profiles: defaults.Profiles,
@@ -55,11 +50,11 @@ func newWorld(t *testing.T, seed uint64, nodes int) *world {
 	}
 	w.engine, err = scheduler.New(t.Context(), client, w.listers, nil, func(string) events.EventRecorderLogger { return &events.FakeRecorder{} },
 		scheduler.WithProfiles(w.profiles...), scheduler.WithNodeInfoSnapshot(w.snapshot))
-	must(t, err)
+	testutil.NoError(t, err)
 	for _, namespace := range []string{"a", "b"} {
 		for app := range len(templates()) {
 			name := fmt.Sprint("app", app)
-			must(t, w.listers.Apps().V1().ReplicaSets().Informer().GetStore().Add(&appsv1.ReplicaSet{
+			testutil.NoError(t, w.listers.Apps().V1().ReplicaSets().Informer().GetStore().Add(&appsv1.ReplicaSet{
 				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
 				Spec:       appsv1.ReplicaSetSpec{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": name}}},
 			}))
@@ -126,13 +121,13 @@ func (w *world) changePod(change func(*corev1.Pod)) {
 	}
 	old := take(w, &w.bound)
 	if change == nil {
-		must(w.T, w.engine.Cache.RemovePod(w.logger, old))
+		testutil.NoError(w.T, w.engine.Cache.RemovePod(w.logger, old))
 		return
 	}
 	pod := old.DeepCopy()
 	change(pod)
 	w.bound = append(w.bound, pod)
-	must(w.T, w.engine.Cache.UpdatePod(w.logger, old, pod))
+	testutil.NoError(w.T, w.engine.Cache.UpdatePod(w.logger, old, pod))
 }
 
 // churn makes one change of the kinds that a cache could miss.
@@ -163,12 +158,12 @@ func (w *world) addOrRemoveNode() {
 	if w.random.IntN(8) == 0 {
 		w.addNode()
 	} else if len(w.nodes) > 10 && w.random.IntN(8) == 0 {
-		must(w.T, w.engine.Cache.RemoveNode(w.logger, take(w, &w.nodes)))
+		testutil.NoError(w.T, w.engine.Cache.RemoveNode(w.logger, take(w, &w.nodes)))
 	}
 }
 
 func (w *world) changeService() {
-	must(w.T, w.listers.Core().V1().Services().Informer().GetStore().Update(&corev1.Service{
+	testutil.NoError(w.T, w.listers.Core().V1().Services().Informer().GetStore().Update(&corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "front"},
 		Spec:       corev1.ServiceSpec{Selector: pick(w, nil, map[string]string{"tier": "front"})},
 	}))
@@ -185,9 +180,9 @@ func (w *world) preempt() {
 	pod := w.podOf(0)
 	pod.Spec.Priority = new(int32(10))
 	pod.Spec.Containers[0].Resources.Requests = corev1.ResourceList{"cpu": resource.MustParse("16")}
-	must(w.T, pods.Add(pod))
+	testutil.NoError(w.T, pods.Add(pod))
 	info, err := framework.NewPodInfo(pod)
-	must(w.T, err)
+	testutil.NoError(w.T, err)
 	w.engine.SchedulingQueue.AddNominatedPod(w.logger, info, &fwk.NominatingInfo{NominatingMode: fwk.ModeOverride, NominatedNodeName: pick(w, w.nodes...).Name})
 	w.nominees = append(w.nominees, pod)
 }
@@ -195,15 +190,15 @@ func (w *world) preempt() {
 // place assumes a pod on a node. The bind of an earlier one then succeeds or fails.
 func (w *world) place(pod *corev1.Pod, node string) {
 	pod.Spec.NodeName = node
-	must(w.T, w.engine.Cache.AssumePod(w.logger, pod))
+	testutil.NoError(w.T, w.engine.Cache.AssumePod(w.logger, pod))
 	if w.assumed = append(w.assumed, pod); len(w.assumed) < 3 {
 		return
 	}
 	if pod = take(w, &w.assumed); w.random.IntN(4) == 0 {
-		must(w.T, w.engine.Cache.ForgetPod(w.logger, pod))
+		testutil.NoError(w.T, w.engine.Cache.ForgetPod(w.logger, pod))
 		return
 	}
-	must(w.T, w.engine.Cache.AddPod(w.logger, pod))
+	testutil.NoError(w.T, w.engine.Cache.AddPod(w.logger, pod))
 	w.bound = append(w.bound, pod)
 }
 
