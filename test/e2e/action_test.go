@@ -221,7 +221,7 @@ func TestActionBuildsFromSource(t *testing.T) {
 func TestActionIsDocumented(t *testing.T) {
 	t.Parallel()
 	action := readAction(t)
-	_, section, _ := strings.Cut(readText(t, "../../docs/ci.md"), "\n## The action\n")
+	_, section, _ := strings.Cut(readText(t, "../../docs/guides/ci.md"), "\n## The action\n")
 	section, _, _ = strings.Cut(section, "\n## ")
 	var documented []string
 	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\|").FindAllStringSubmatch(section, -1) {
@@ -231,6 +231,6 @@ func TestActionIsDocumented(t *testing.T) {
 	slices.Sort(want)
 	slices.Sort(documented)
 	if !slices.Equal(documented, want) {
-		t.Errorf("docs/ci.md has the inputs and outputs %q, want %q", documented, want)
+		t.Errorf("docs/guides/ci.md has the inputs and outputs %q, want %q", documented, want)
 	}
 }

@@ -45,7 +45,7 @@ func TestHelpShowsWhatWorks(t *testing.T) {
 }
 
 func TestManual(t *testing.T) {
-	data, err := os.ReadFile("../../../docs/configuration.md")
+	data, err := os.ReadFile("../../../docs/reference/configuration.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -19,12 +19,12 @@ import (
 // guideEntry is a command, one of its flags, or a Variable, Component or Kind of a name.
 type guideEntry struct{ where, name string }
 
-// guide gives the verdict on each entry of the table in docs/kwok.md.
+// guide gives the verdict on each entry of the table in docs/reference/kwok.md.
 type guide map[guideEntry]string
 
 func readGuide(t *testing.T) guide {
 	t.Helper()
-	data, err := os.ReadFile("../../../../docs/kwok.md")
+	data, err := os.ReadFile("../../../../docs/reference/kwok.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,7 +58,7 @@ func readGuide(t *testing.T) guide {
 func (g guide) mustList(t *testing.T, where, name string) {
 	t.Helper()
 	if g[guideEntry{where, name}] == "" {
-		t.Errorf("docs/kwok.md lacks a row for %s %s", where, name)
+		t.Errorf("docs/reference/kwok.md lacks a row for %s %s", where, name)
 	}
 }
 
@@ -154,7 +154,7 @@ func TestGuideIsTrue(t *testing.T) {
 			}
 			refused := regexp.MustCompile(name + `"?: this release does not support it|this release does not support (.kwokctl )?` + name).MatchString(answer)
 			if refused != (verdict == "absent") || strings.Contains(answer, "unknown kind \""+entry.name) || strings.Contains(answer, "unknown component \""+entry.name) {
-				t.Errorf("docs/kwok.md says %s, but the answer is:\n%s", verdict, answer)
+				t.Errorf("docs/reference/kwok.md says %s, but the answer is:\n%s", verdict, answer)
 			}
 		})
 	}

@@ -80,7 +80,7 @@ func (w Workload) String() string { return w.Kind + " " + path.Join(w.Namespace,
 // Reason is a class of causes, for programs to test.
 type Reason string
 
-// The reasons. docs/diagnosis.md describes them.
+// The reasons. docs/reference/diagnosis.md describes them.
 const (
 	JobFailed       Reason = "JobFailed"
 	PodFailed       Reason = "PodFailed"
