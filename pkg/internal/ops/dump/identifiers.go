@@ -33,7 +33,7 @@ func (m Mask) SparingNames(ctx context.Context, connection *rest.Config, client 
 		return m
 	}
 	connection = quiet(connection)
-	resources, _ := storedResources(connection)
+	resources, _ := storedResources(ctx, connection)
 	anyKind, err := metadata.NewForConfig(connection)
 	if err != nil {
 		return m

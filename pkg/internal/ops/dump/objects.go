@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"time"
 
@@ -20,6 +19,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 )
 
 // requestTimeout bounds the wait for a webhook or an aggregated API that hangs.
@@ -34,13 +35,13 @@ func Objects(ctx context.Context, connection *rest.Config, mask Mask, out io.Wri
 	if err != nil {
 		return nil, err
 	}
-	resources, err := storedResources(connection)
+	stored, err := storedResources(ctx, connection)
 	if discovery.IsGroupDiscoveryFailedError(err) {
 		unlisted = append(unlisted, mask.Text(err.Error()))
 	} else if err != nil {
 		return nil, err
 	}
-	for _, resource := range resources {
+	for _, resource := range stored {
 		if resource.GroupResource() == corev1.Resource("events") {
 			continue
 		}
@@ -72,19 +73,27 @@ func quiet(connection *rest.Config) *rest.Config {
 	return connection
 }
 
-// storedResources lists each resource once. If only some groups do not answer, it returns the others with the error.
-func storedResources(connection *rest.Config) ([]schema.GroupVersionResource, error) {
-	finder, err := discovery.NewDiscoveryClientForConfig(connection)
+// storedResources lists the preferred version of each resource. If only some groups fail, it returns the others with the error.
+func storedResources(ctx context.Context, connection *rest.Config) ([]schema.GroupVersionResource, error) {
+	client, err := discovery.NewDiscoveryClientForConfig(connection)
 	if err != nil {
 		return nil, err
 	}
-	lists, unanswered := finder.ServerPreferredResources()
-	// What cannot be watched is computed, as metrics are.
-	found, err := discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch"}}, lists))
-	maps.DeleteFunc(found, func(resource schema.GroupVersionResource, _ struct{}) bool { return resource.Group == "events.k8s.io" })
-	return slices.SortedFunc(maps.Keys(found), func(a, b schema.GroupVersionResource) int {
+	served, err := resources.Discover(ctx, client)
+	if len(served.Failed) > 0 {
+		err = &discovery.ErrGroupDiscoveryFailed{Groups: served.Failed}
+	}
+	var stored []schema.GroupVersionResource
+	for _, r := range served.Resources {
+		// A resource that cannot be watched is computed, as metrics are.
+		if r.Supports("list", "watch") && r.Group != "events.k8s.io" {
+			stored = append(stored, r.GVR())
+		}
+	}
+	slices.SortStableFunc(stored, func(a, b schema.GroupVersionResource) int {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Resource, b.Resource))
-	}), cmp.Or(err, unanswered)
+	})
+	return slices.CompactFunc(stored, func(a, b schema.GroupVersionResource) bool { return a.GroupResource() == b.GroupResource() }), err
 }
 
 func writeObject(out io.Writer, object *unstructured.Unstructured, mask Mask) error {

@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	quota "k8s.io/apiserver/pkg/quota/v1"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 )
 
@@ -131,18 +133,14 @@ func (a *applier) hasPlugin(ctx context.Context, plugin string) (bool, error) {
 	return strings.Contains(string(metrics), `apiserver_admission_controller_admission_duration_seconds_count{name="`+plugin+`"`), nil
 }
 
-// poll calls done until it is true or fails, for up to admissionTimeout.
-func poll(ctx context.Context, remedy string, done func() (bool, error)) error {
-	deadline := time.Now().Add(admissionTimeout)
-	for {
-		switch finished, err := done(); {
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case finished || err != nil:
-			return err
-		case time.Now().After(deadline):
-			return fmt.Errorf("not done after %s; %s", admissionTimeout, remedy)
-		}
-		interrupt.Sleep(ctx, pollInterval)
+// poll calls done until it is true or fails, for up to admissionTimeout. The timeout does not cancel a request in flight.
+func poll(ctx context.Context, hint string, done func() (bool, error)) error {
+	err := wait.PollUntilContextTimeout(ctx, pollInterval, admissionTimeout, true, func(context.Context) (bool, error) { return done() })
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case wait.Interrupted(err):
+		return fmt.Errorf("not done after %s; %s", admissionTimeout, hint)
 	}
+	return err
 }

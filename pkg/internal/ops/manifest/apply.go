@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 )
 
 const (
@@ -45,14 +45,14 @@ func (b *Bundle) Apply(ctx context.Context, config *rest.Config, progress func(d
 	if progress != nil {
 		a.progress = func(done int) { progress(done, b.Len()) }
 	}
-	if err := a.discover(ctx); err != nil {
+	if a.served, err = resources.Discover(ctx, a.discovery); err != nil {
 		return err
 	}
 	var problems []error
 	for _, tier := range tiers(b.objects) {
 		failures := a.applyAll(ctx, tier)
 		if rankOf(tier[0]) == definitions {
-			a.awaitDefinitions(ctx, tier, failures)
+			a.waitForCRDs(ctx, tier, failures)
 		}
 		if ctx.Err() != nil {
 			return errors.Join(append(problems, cutShort(tier, failures, context.Cause(ctx)))...)
@@ -90,7 +90,7 @@ type applier struct {
 	client      dynamic.Interface
 	discovery   *discovery.DiscoveryClient
 	// served changes only between tiers.
-	served catalog
+	served resources.Catalog
 
 	mutex       sync.Mutex
 	progress    func(done int)
@@ -129,11 +129,8 @@ func (a *applier) applyAll(ctx context.Context, objects []object) []error {
 }
 
 func (a *applier) applyWithRetries(ctx context.Context, o object) error {
-	err := a.apply(ctx, o)
-	for mayPass(err) && a.sinceSuccess() < retryTimeout && interrupt.Sleep(ctx, 2*pollInterval) {
-		err = a.apply(ctx, o)
-	}
-	if err != nil {
+	transient := func(err error) bool { return mayPass(err) && a.sinceSuccess() < retryTimeout }
+	if err := resources.RetryAdmission(ctx, transient, func() error { return a.apply(ctx, o) }); err != nil {
 		return err
 	}
 	a.mutex.Lock()
@@ -163,16 +160,15 @@ func mayPass(err error) bool {
 
 // resourceOf returns the client for an object's kind and namespace.
 func (a *applier) resourceOf(o *unstructured.Unstructured) (dynamic.ResourceInterface, error) {
-	kind := o.GroupVersionKind()
-	resource, err := a.served.find(kind)
-	if err != nil {
-		return nil, err
+	resource, served := a.served.ForKind(o.GroupVersionKind())
+	if !served {
+		return nil, a.unknownKindError(o.GroupVersionKind())
 	}
-	return a.client.Resource(kind.GroupVersion().WithResource(resource.Name)).Namespace(a.namespaceOf(o)), nil
+	return a.client.Resource(resource.GVR()).Namespace(a.namespaceOf(o)), nil
 }
 
 func (a *applier) namespaceOf(o *unstructured.Unstructured) string {
-	if !a.served[o.GroupVersionKind()].Namespaced {
+	if resource, _ := a.served.ForKind(o.GroupVersionKind()); !resource.Namespaced {
 		return ""
 	}
 	return cmp.Or(o.GetNamespace(), metav1.NamespaceDefault)

@@ -56,7 +56,7 @@ func (a *applier) probesFor(objects []object) []probe {
 			add(kind, o, webhookProbe)
 		case o.GroupVersionKind().Group == admissionGroup && strings.Contains(kind, "AdmissionPolicy"):
 			params := paramKind(o)
-			if _, served := a.served[params]; !served {
+			if _, served := a.served.ForKind(params); !served {
 				params = schema.GroupVersionKind{}
 			}
 			add(strings.TrimSuffix(kind, "Binding")+params.String(), o, func(o object) probe { return policyProbe(o, params) })

@@ -13,8 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 )
 
 // customSources finds the custom workloads: namespaced kinds whose CRD has a scale subresource. It notes
@@ -25,14 +26,13 @@ func (o *Objects) customSources(ctx context.Context, client Client) ([]source, e
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	_, lists, err := discovery.ToDiscoveryInterfaceWithContext(client.Typed.Discovery()).ServerGroupsAndResourcesWithContext(ctx)
-	// An aggregated API that is down has no CRDs.
-	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) && !apierrors.IsForbidden(err) {
-		return nil, fmt.Errorf("ask the cluster for its kinds: %w", err)
+	served, err := resources.Discover(ctx, client.Typed.Discovery())
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, err
 	}
 	o.ScalePaths = map[schema.GroupKind]apiextensionsv1.CustomResourceSubresourceScale{}
 	var sources []source
-	for _, name := range scalableResources(lists) {
+	for _, name := range scalableResources(served.Resources) {
 		stored, err := client.Dynamic.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).Get(ctx, name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 			continue
@@ -57,18 +57,12 @@ func (o *Objects) customSources(ctx context.Context, client Client) ([]source, e
 	return sources, nil
 }
 
-// scalableResources gives PLURAL.GROUP of the namespaced ones that are not built in.
-func scalableResources(lists []*metav1.APIResourceList) []string {
+// scalableResources returns PLURAL.GROUP of each namespaced custom resource that has a scale subresource.
+func scalableResources(served []resources.Resource) []string {
 	names := sets.New[string]()
-	for _, list := range lists {
-		group, _, _ := strings.Cut(list.GroupVersion, "/")
-		if group == list.GroupVersion || scheme.Scheme.IsGroupRegistered(group) {
-			continue
-		}
-		for _, resource := range list.APIResources {
-			if plural, scales := strings.CutSuffix(resource.Name, "/scale"); scales && resource.Namespaced {
-				names.Insert(plural + "." + group)
-			}
+	for _, r := range served {
+		if r.HasScale && r.Namespaced && !scheme.Scheme.IsGroupRegistered(r.Group) {
+			names.Insert(r.String())
 		}
 	}
 	return sets.List(names)

@@ -14,7 +14,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 )
 
 const (
@@ -65,22 +67,23 @@ func (j *Job) Apply(ctx context.Context, connection *rest.Config, progress func(
 }
 
 // nextPlan plans from the cluster's objects. A group with no serial numbers has to wait for its one name to be free.
-func (j *Job) nextPlan(ctx context.Context, objects collection, selector string) (plan, error) {
-	deadline := time.Now().Add(terminationTimeout)
-	for {
+func (j *Job) nextPlan(ctx context.Context, objects collection, selector string) (p plan, err error) {
+	err = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, terminationTimeout, true, func(context.Context) (bool, error) {
+		// The timeout must not cancel the list, which can be long.
 		found, err := j.list(ctx, objects, selector)
 		if err != nil {
-			return plan{}, fmt.Errorf("list %ss: %w", j.Noun(), err)
+			return false, fmt.Errorf("list %ss: %w", j.Noun(), err)
 		}
-		switch p, err := j.plan(found); {
-		case !p.nameTerminating:
-			return p, err
-		case time.Now().After(deadline):
-			return plan{}, fmt.Errorf("%s %s is still terminating after %s, so its name is taken: check its finalizers, or give a --serial-length above 0", j.Noun(), j.name, terminationTimeout)
-		case !interrupt.Sleep(ctx, 200*time.Millisecond):
-			return plan{}, fmt.Errorf("wait for the terminating %s %s to go: %w", j.Noun(), j.name, context.Cause(ctx))
-		}
+		p, err = j.plan(found)
+		return !p.nameTerminating, err
+	})
+	switch {
+	case !p.nameTerminating || !wait.Interrupted(err):
+		return p, err
+	case ctx.Err() != nil:
+		return plan{}, fmt.Errorf("wait for the terminating %s %s to go: %w", j.Noun(), j.name, context.Cause(ctx))
 	}
+	return plan{}, fmt.Errorf("%s %s is still terminating after %s, so its name is taken: check its finalizers, or give a --serial-length above 0", j.Noun(), j.name, terminationTimeout)
 }
 
 func (j *Job) connect(ctx context.Context, connection *rest.Config) (collection, error) {
@@ -93,9 +96,12 @@ func (j *Job) connect(ctx context.Context, connection *rest.Config) (collection,
 	if j.resource.collection != nil {
 		return j.resource.collection(client, j.namespace), j.checkNamespace(ctx, client)
 	}
-	served, err := discover(ctx, client, j.kind)
+	served, found, err := resources.DiscoverKind(ctx, client.Discovery(), j.kind)
 	if err != nil {
 		return collection{}, err
+	}
+	if !found {
+		return collection{}, fmt.Errorf("the cluster has no kind %s in %s: install its CustomResourceDefinition, or correct the template", j.kind.Kind, j.kind.GroupVersion())
 	}
 	if err := j.setScope(served.Namespaced); err != nil {
 		return collection{}, err
@@ -103,7 +109,7 @@ func (j *Job) connect(ctx context.Context, connection *rest.Config) (collection,
 	if err := j.checkNamespace(ctx, client); err != nil {
 		return collection{}, err
 	}
-	return dynamicCollection(connection, j.kind.GroupVersion().WithResource(served.Name), j.namespace)
+	return dynamicCollection(connection, served.GVR(), j.namespace)
 }
 
 // NoNamespaceError says that the group's namespace is not there.

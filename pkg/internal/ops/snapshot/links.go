@@ -85,7 +85,7 @@ func (r *restorer) linkOwners(ctx context.Context, index int, saved *unstructure
 
 // findOwner returns "" if there is none.
 func (r *restorer) findOwner(ctx context.Context, owner metav1.OwnerReference, namespace string) (types.UID, error) {
-	found, served := r.served.anyVersion(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind())
+	found, served := r.served.Preferred(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind())
 	if !served || owner.Name == "" || found.Namespaced && namespace == "" {
 		return "", nil
 	}
@@ -119,9 +119,9 @@ func (r *restorer) provide(ctx context.Context, object *unstructured.Unstructure
 
 func (r *restorer) ensure(ctx context.Context, kind, namespace, name string) error {
 	_, err := r.onlyOnce(path.Join("make", kind, namespace, name), func() (types.UID, error) {
-		found := r.served.byKind[schema.GroupVersionKind{Version: "v1", Kind: kind}]
+		found, _ := r.served.ForKind(schema.GroupVersionKind{Version: "v1", Kind: kind})
 		object := &unstructured.Unstructured{}
-		object.SetGroupVersionKind(found.kind())
+		object.SetGroupVersionKind(found.GVK())
 		object.SetName(name)
 		if _, err := r.clientFor(found, namespace).Create(ctx, object, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
 			return "", err

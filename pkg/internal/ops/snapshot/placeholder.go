@@ -16,10 +16,10 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
 )
 
@@ -27,22 +27,18 @@ import (
 type schemaCheck func(*unstructured.Unstructured) field.ErrorList
 
 // schemaOf returns a check that finds nothing if the resource has no CRD, or the user may not read it.
-func (s *saver) schemaOf(ctx context.Context, r resource) (schemaCheck, error) {
+func (s *saver) schemaOf(ctx context.Context, r resources.Resource) (schemaCheck, error) {
 	none := func(*unstructured.Unstructured) field.ErrorList { return nil }
 	if !strings.Contains(r.Group, ".") {
 		return none, nil
 	}
-	body, err := s.client.RESTClient().Get().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", r.String()).DoRaw(ctx)
+	definition, err := resources.GetCRD(ctx, s.client, r.String())
 	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 		return none, nil
 	} else if err != nil {
 		return nil, err
 	}
-	var definition apiextensionsv1.CustomResourceDefinition
-	if err := json.Unmarshal(body, &definition); err != nil {
-		return nil, err
-	}
-	versioned, err := apihelpers.GetSchemaForVersion(&definition, r.Version)
+	versioned, err := apihelpers.GetSchemaForVersion(definition, r.Version)
 	if err != nil || versioned == nil || versioned.OpenAPIV3Schema == nil {
 		return none, err
 	}

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 )
 
 const (
@@ -30,25 +32,25 @@ var errBeingDeleted = errors.New("the cluster's object of that name is being del
 type writer struct {
 	*restorer
 	index    int
-	resource resource
+	resource resources.Resource
 	objects  dynamic.ResourceInterface
 	saved    *unstructured.Unstructured
 	// awaits is true if saved refers to an object that is still to come.
 	awaits bool
 }
 
-func (r *restorer) clientFor(found resource, namespace string) dynamic.ResourceInterface {
+func (r *restorer) clientFor(found resources.Resource, namespace string) dynamic.ResourceInterface {
 	if !found.Namespaced {
 		namespace = ""
 	}
-	return r.client.Resource(found.id()).Namespace(namespace)
+	return r.client.Resource(found.GVR()).Namespace(namespace)
 }
 
 func (r *restorer) writerFor(index int) (*writer, error) {
 	kind := *r.entries[index].kind
-	found, served := r.served.byKind[kind]
+	found, served := r.served.ForKind(kind)
 	if !served {
-		if other, exists := r.served.anyVersion(kind.GroupKind()); exists {
+		if other, exists := r.served.Preferred(kind.GroupKind()); exists {
 			return nil, fmt.Errorf("this cluster serves the kind in %s, not %s; create it with the source's --kube-version", other.Version, kind.Version)
 		}
 		return nil, fmt.Errorf("this cluster has no such kind in %s; install its CustomResourceDefinition, or leave it out with --filter", kind.GroupVersion())
@@ -118,8 +120,13 @@ func (w *writer) create(ctx context.Context) error {
 	}
 	forCreate(body)
 	var concessions []string
+	cachesLag := func(err error) bool { return apierrors.IsNotFound(err) && time.Now().Before(w.cachesReady) }
 	for {
-		live, err := w.objects.Create(ctx, body, metav1.CreateOptions{FieldManager: fieldManager})
+		var live *unstructured.Unstructured
+		err := resources.RetryAdmission(ctx, cachesLag, func() (err error) {
+			live, err = w.objects.Create(ctx, body, metav1.CreateOptions{FieldManager: fieldManager})
+			return err
+		})
 		if err == nil {
 			w.change(w.index, func(s *state) {
 				s.uid, s.created, s.unfinished, s.leaving = live.GetUID(), true, unfinished, w.saved.GetDeletionTimestamp() != nil
@@ -129,13 +136,11 @@ func (w *writer) create(ctx context.Context) error {
 			}
 			return w.writeSubresources(ctx, live)
 		}
-		if concession := concede(body, err); concession != "" {
-			concessions = append(concessions, concession)
-		} else if !apierrors.IsNotFound(err) || time.Now().After(w.cachesReady) {
+		concession := concede(body, err)
+		if concession == "" {
 			return err
-		} else {
-			time.Sleep(2 * pollInterval)
 		}
+		concessions = append(concessions, concession)
 	}
 }
 
@@ -223,7 +228,7 @@ func (w *writer) writeSubresources(ctx context.Context, live *unstructured.Unstr
 
 func (w *writer) writeStatus(ctx context.Context, live *unstructured.Unstructured) error {
 	status := statusFor(live, w.saved.DeepCopy())
-	if !w.resource.hasStatus || len(status) == 0 || reflect.DeepEqual(status, child(live.Object, "status")) {
+	if !w.resource.HasStatus || len(status) == 0 || reflect.DeepEqual(status, child(live.Object, "status")) {
 		return nil
 	}
 	live.Object["status"] = status

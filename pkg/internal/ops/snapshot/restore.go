@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 )
 
 const (
@@ -38,7 +40,7 @@ type restorer struct {
 	client     dynamic.Interface
 	discovery  *discovery.DiscoveryClient
 	// served and cachesReady change only between phases.
-	served catalog
+	served resources.Catalog
 	// cachesReady is when the API server is sure to know the kinds and namespaces of earlier phases.
 	cachesReady time.Time
 	report      *report
@@ -78,7 +80,7 @@ func (f *File) Restore(ctx context.Context, connection *rest.Config, options Res
 	if r.discovery, err = discovery.NewDiscoveryClientForConfig(r.connection); err != nil {
 		return err
 	}
-	if r.served, err = discover(ctx, r.discovery); err != nil {
+	if r.served, err = resources.Discover(ctx, r.discovery); err != nil {
 		return err
 	}
 	selected, err := r.selection(options.Filters)
@@ -102,12 +104,12 @@ func (r *restorer) selection(filters []string) (map[schema.GroupKind]bool, error
 		if err != nil {
 			return nil, err
 		}
-		named, err := catalog{resources: slices.Concat(r.served.resources, defined)}.named(filters)
+		named, err := resources.Named(slices.Concat(r.served.Resources, defined), filters)
 		if err != nil {
 			return nil, err
 		}
 		for _, one := range named {
-			selected[one.kind().GroupKind()] = true
+			selected[one.GVK().GroupKind()] = true
 		}
 	}
 	for index, entry := range r.entries {

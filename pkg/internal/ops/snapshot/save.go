@@ -26,6 +26,7 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/atomicfile"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
 )
 
@@ -70,7 +71,7 @@ func Save(ctx context.Context, connection *rest.Config, path string, options Sav
 type saver struct {
 	SaveOptions
 	client *discovery.DiscoveryClient
-	served catalog
+	served resources.Catalog
 	out    io.Writer
 	count  int
 	mask   dump.Mask
@@ -91,10 +92,10 @@ func write(ctx context.Context, connection *rest.Config, out io.Writer, options 
 	if s.client, err = discovery.NewDiscoveryClientForConfig(connection); err != nil {
 		return 0, err
 	}
-	if s.served, err = discover(ctx, s.client); err != nil {
+	if s.served, err = resources.Discover(ctx, s.client); err != nil {
 		return 0, err
 	}
-	resources, err := s.choose(ctx)
+	chosen, err := s.choose(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -106,8 +107,8 @@ func write(ctx context.Context, connection *rest.Config, out io.Writer, options 
 		return 0, err
 	}
 	var forbidden []string
-	for _, r := range resources {
-		r.Version = cmp.Or(s.storedAs[r.id().GroupResource()], r.Version)
+	for _, r := range chosen {
+		r.Version = cmp.Or(s.storedAs[r.GVR().GroupResource()], r.Version)
 		if len(forbidden) > 0 {
 			// No file will come of it, so only the list of what to exclude is still wanted.
 			if _, err := s.page(ctx, r, metav1.ListOptions{Limit: 1}); apierrors.IsForbidden(err) {
@@ -141,12 +142,12 @@ func write(ctx context.Context, connection *rest.Config, out io.Writer, options 
 }
 
 // choose returns one version of each resource to save, in the order of a restore.
-func (s *saver) choose(ctx context.Context) ([]resource, error) {
-	candidates, err := s.served.named(s.Filters)
+func (s *saver) choose(ctx context.Context) ([]resources.Resource, error) {
+	candidates, err := resources.Named(s.served.Resources, s.Filters)
 	if len(s.Filters) == 0 {
 		candidates, err = s.usual(ctx)
 	}
-	excluded, unknown := s.served.named(s.Excluded)
+	excluded, unknown := resources.Named(s.served.Resources, s.Excluded)
 	if err = errors.Join(err, unknown); err != nil {
 		return nil, err
 	}
@@ -154,22 +155,22 @@ func (s *saver) choose(ctx context.Context) ([]resource, error) {
 	for _, r := range excluded {
 		seen[r.String()] = true
 	}
-	var chosen []resource
+	var chosen []resources.Resource
 	for _, r := range candidates {
 		if !seen[r.String()] {
 			seen[r.String()], chosen = true, append(chosen, r)
 		}
 	}
-	slices.SortStableFunc(chosen, func(a, b resource) int {
-		return cmp.Or(cmp.Compare(phaseOf(a.kind().GroupKind()), phaseOf(b.kind().GroupKind())), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Name, b.Name))
+	slices.SortStableFunc(chosen, func(a, b resources.Resource) int {
+		return cmp.Or(cmp.Compare(phaseOf(a.GVK().GroupKind()), phaseOf(b.GVK().GroupKind())), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Name, b.Name))
 	})
 	return chosen, nil
 }
 
 // usual is what is saved with no filter: all that the API server itself stores, but for passing records.
-func (s *saver) usual(ctx context.Context) ([]resource, error) {
+func (s *saver) usual(ctx context.Context) ([]resources.Resource, error) {
 	aggregated := map[string]bool{}
-	if r, found := s.served.anyVersion(schema.ParseGroupKind(kindAPIService)); found {
+	if r, found := s.served.Preferred(schema.ParseGroupKind(kindAPIService)); found {
 		err := s.list(ctx, r, func(object *unstructured.Unstructured) error {
 			if text(object, "spec", "service", "name") != "" {
 				aggregated[text(object, "spec", "group")] = true
@@ -180,24 +181,24 @@ func (s *saver) usual(ctx context.Context) ([]resource, error) {
 			return nil, fmt.Errorf("list %s: %w", r, err)
 		}
 	}
-	for version, err := range s.served.silent {
+	for version, err := range s.served.Failed {
 		if !aggregated[version.Group] {
 			return nil, fmt.Errorf("the cluster does not say what %s holds: %w; try again, or name the resources with --filter", version, err)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(s.served.resources), func(r resource) bool {
+	return slices.DeleteFunc(slices.Clone(s.served.Resources), func(r resources.Resource) bool {
 		switch r.String() {
 		case "events", "events.events.k8s.io", "certificatesigningrequests.certificates.k8s.io", "podcertificaterequests.certificates.k8s.io", "ipaddresses.networking.k8s.io":
 			return true
 		case "mutatingwebhookconfigurations.admissionregistration.k8s.io", "validatingwebhookconfigurations.admissionregistration.k8s.io", "apiservices.apiregistration.k8s.io":
 			return s.ForTwin
 		}
-		return aggregated[r.Group] || !slices.Contains(r.Verbs, "list") || !slices.Contains(r.Verbs, "create")
+		return aggregated[r.Group] || !r.Supports("list", "create")
 	}), nil
 }
 
 // page leaves its objects as text, which is a tenth of their decoded size.
-func (s *saver) page(ctx context.Context, r resource, options metav1.ListOptions) (runtime.Object, error) {
+func (s *saver) page(ctx context.Context, r resources.Resource, options metav1.ListOptions) (runtime.Object, error) {
 	root := "/apis"
 	if r.Group == "" {
 		root = "/api"
@@ -220,7 +221,7 @@ func (s *saver) page(ctx context.Context, r resource, options metav1.ListOptions
 	return page, err
 }
 
-func (s *saver) list(ctx context.Context, r resource, each func(*unstructured.Unstructured) error) error {
+func (s *saver) list(ctx context.Context, r resources.Resource, each func(*unstructured.Unstructured) error) error {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return s.page(ctx, r, options)
 	})
@@ -230,7 +231,7 @@ func (s *saver) list(ctx context.Context, r resource, each func(*unstructured.Un
 		if err != nil {
 			return err
 		}
-		object.SetGroupVersionKind(r.kind())
+		object.SetGroupVersionKind(r.GVK())
 		return each(object)
 	})
 }

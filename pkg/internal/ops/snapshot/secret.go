@@ -20,7 +20,7 @@ const valuesLeftOut = "kwokctl.dev/values-left-out"
 
 // readSecrets makes the mask for an export, also one that leaves Secrets out. It reports whether they may not be read.
 func (s *saver) readSecrets(ctx context.Context) (forbidden bool, err error) {
-	secrets, served := s.served.anyVersion(schema.GroupKind{Kind: kindSecret})
+	secrets, served := s.served.Preferred(schema.GroupKind{Kind: kindSecret})
 	var values []string
 	if s.WithoutSecrets && served {
 		err = s.list(ctx, secrets, func(object *unstructured.Unstructured) error {

@@ -17,7 +17,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/yaml"
@@ -26,6 +25,7 @@ import (
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 )
 
 const (
@@ -107,7 +107,17 @@ func install(ctx context.Context, config *rest.Config, definitions []*apiextensi
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return await(ctx, func(ctx context.Context) error { return discovered(ctx, client.DiscoveryClient, definitions) })
+	// One discovery usually finds them all. After an error the catalog is empty, and WaitForCRD tries again.
+	catalog, _ := resources.Discover(ctx, client.DiscoveryClient)
+	for _, definition := range definitions {
+		if catalog.HasCRD(definition) {
+			continue
+		}
+		if err := catalog.WaitForCRD(ctx, client.DiscoveryClient, definition.Name, time.Now(), servingTimeout); err != nil {
+			return fmt.Errorf("install the custom resource definition %s: %w", definition.Name, err)
+		}
+	}
+	return nil
 }
 
 func put(ctx context.Context, client definitionclient.CustomResourceDefinitionInterface, wanted *apiextensionsv1.CustomResourceDefinition) error {
@@ -161,28 +171,6 @@ func await(ctx context.Context, check func(context.Context) error) error {
 
 func served(ctx context.Context, client rest.Interface, definition *apiextensionsv1.CustomResourceDefinition) error {
 	// A server whose cache of the kind is still filling would have the client sleep for a second.
-	return client.Get().AbsPath("/apis", groupVersion(definition), definition.Spec.Names.Plural).
+	return client.Get().AbsPath("/apis", definition.Spec.Group, definition.Spec.Versions[0].Name, definition.Spec.Names.Plural).
 		Param("limit", "1").MaxRetries(0).Do(ctx).Error()
-}
-
-// discovered looks for the kinds as kubectl does.
-func discovered(ctx context.Context, client *discovery.DiscoveryClient, definitions []*apiextensionsv1.CustomResourceDefinition) error {
-	// Other groups may fail without harm.
-	_, lists, err := client.ServerGroupsAndResourcesWithContext(ctx)
-	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
-		return err
-	}
-	for _, definition := range definitions {
-		ours := slices.IndexFunc(lists, func(list *metav1.APIResourceList) bool { return list.GroupVersion == groupVersion(definition) })
-		if ours < 0 || !slices.ContainsFunc(lists[ours].APIResources, func(resource metav1.APIResource) bool {
-			return resource.Name == definition.Spec.Names.Plural
-		}) {
-			return fmt.Errorf("discovery does not list %s", definition.Name)
-		}
-	}
-	return nil
-}
-
-func groupVersion(definition *apiextensionsv1.CustomResourceDefinition) string {
-	return definition.Spec.Group + "/" + definition.Spec.Versions[0].Name
 }
