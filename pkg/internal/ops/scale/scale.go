@@ -117,7 +117,7 @@ func Prepare(ctx context.Context, request Request) (*Job, error) {
 	if err := request.validate(); err != nil {
 		return nil, err
 	}
-	params, err := applyParams(ctx, resource.defaults, request.Params, paramTimeLimit)
+	params, err := applyParams(ctx, resource.defaults, request.Params, paramTimeout)
 	if err != nil {
 		return nil, err
 	}

@@ -27,6 +27,9 @@ const (
 
 // Budget is what one run has used. The zero value is unused.
 type Budget struct {
+	// MemoryOnly turns off the limits on steps and time, for a caller that has its own timeout.
+	MemoryOnly bool
+
 	steps                 int
 	lastCheck             time.Time
 	spent, nextMemoryLook time.Duration
@@ -59,9 +62,9 @@ func (b *Budget) check(now time.Time) error {
 	}
 	b.lastCheck = now
 	switch {
-	case b.steps > Steps:
+	case b.steps > Steps && !b.MemoryOnly:
 		return fmt.Errorf("it ran past the limit of %d steps", Steps)
-	case b.spent > Time:
+	case b.spent > Time && !b.MemoryOnly:
 		return fmt.Errorf("it ran past the limit of %s", Time)
 	case b.spent < b.nextMemoryLook+memoryGrace:
 		return nil

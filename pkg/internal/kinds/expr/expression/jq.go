@@ -10,6 +10,9 @@ import (
 
 	"github.com/itchyny/gojq"
 
+	"cmp"
+	"time"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/expr/budget"
 )
 
@@ -29,11 +32,7 @@ func CompileJQ(source string) (*JQ, error) {
 	if err := checkSource(source); err != nil {
 		return nil, err
 	}
-	query, err := gojq.Parse(source)
-	if err != nil {
-		return nil, fmt.Errorf("jq: %w", err)
-	}
-	code, err := CompileBounded(query)
+	code, err := compileBounded(source)
 	if err != nil {
 		return nil, fmt.Errorf("jq: %w", err)
 	}
@@ -75,6 +74,43 @@ func (q *JQ) Run(input any) ([]any, error) {
 	}
 }
 
+// CompileError is the error of EvalJQ for a program that does not compile.
+type CompileError struct{ error }
+
+// EvalJQ compiles and runs a program from the command line, and returns up to maxResults results, nulls included.
+// It has the same memory limits as Run, but the caller's timeout replaces the limits on steps and time.
+func EvalJQ(ctx context.Context, source string, input any, maxResults int, timeout time.Duration) ([]any, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it ran past the limit of %s", timeout))
+	defer cancel()
+	var results []any
+	run := func() error {
+		code, err := compileBounded(source)
+		if err != nil {
+			return CompileError{err}
+		}
+		steps := &stepCounter{Context: ctx, budget: budget.Budget{MemoryOnly: true}}
+		for iter := code.RunWithContext(steps, input); len(results) < maxResults; {
+			result, more := iter.Next()
+			if err, _ := result.(error); err != nil || !more {
+				return cmp.Or(steps.Err(), err)
+			}
+			results = append(results, result)
+		}
+		return nil
+	}
+	// gojq checks its context only between steps, and one step can be long.
+	finished := make(chan error, 1)
+	go func() { finished <- run() }()
+	select {
+	case err := <-finished:
+		if ctx.Err() == nil {
+			return results, err
+		}
+	case <-ctx.Done():
+	}
+	return nil, context.Cause(ctx)
+}
+
 // stepCounter bounds a run with no timer or goroutine: gojq calls Done before each instruction.
 type stepCounter struct {
 	context.Context
@@ -83,11 +119,11 @@ type stepCounter struct {
 
 func (s *stepCounter) Done() <-chan struct{} {
 	if s.budget.Step() == nil {
-		return nil
+		return s.Context.Done()
 	}
 	done := make(chan struct{})
 	close(done)
 	return done
 }
 
-func (s *stepCounter) Err() error { return s.budget.Err() }
+func (s *stepCounter) Err() error { return cmp.Or(s.budget.Err(), s.Context.Err()) }

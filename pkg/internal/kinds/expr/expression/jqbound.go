@@ -7,9 +7,13 @@ import (
 	"github.com/itchyny/gojq"
 )
 
-// CompileBounded compiles a program so that none of its steps builds a value past the limits of package budget.
-// gojq has no such limits, and cannot be interrupted within a step. It changes the query.
-func CompileBounded(query *gojq.Query) (*gojq.Code, error) {
+// compileBounded compiles a program so that none of its steps builds a value past the limits of package budget.
+// gojq has no such limits, and cannot be interrupted within a step.
+func compileBounded(source string) (*gojq.Code, error) {
+	query, err := gojq.Parse(source)
+	if err != nil {
+		return nil, err
+	}
 	rewriter := rewriter{called: map[string]bool{}}
 	rewriter.walk(reflect.ValueOf(query))
 	guards, err := gojq.Parse(guardsFor(rewriter.called) + ".")
