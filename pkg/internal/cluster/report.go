@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"os"
 
+	"strings"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/daemon/webhook"
-	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/report"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podtimes"
 )
 
 // Report describes the whole of the running cluster.
@@ -30,7 +32,13 @@ func (t *Target) Report(ctx context.Context, namespace string) (*report.Report, 
 	}
 	source := report.Source{Name: t.Client.Discovery().RESTClient().Get().URL().Host, Client: client, Namespace: namespace}
 	if c := t.Cluster; c != nil {
-		source.Name, source.Components, source.PodTimes = c.Dir.Name(), c.Status(ctx).Components, c.podTimes
+		source.Name, source.PodTimes = c.Dir.Name(), c.podTimes
+		for _, own := range c.Status(ctx).Components {
+			source.Components = append(source.Components, report.Component{
+				Name: own.Name, Version: own.Version, Count: 1, Status: own.Status, Source: own.Source, Restarts: own.Restarts,
+				Message: strings.Trim(own.Message+"; "+own.OutOfPolicy, "; "),
+			})
+		}
 		source.SkippedWebhooks = (&webhook.Record{Path: c.Dir.SkippedWebhooks()}).Read
 	}
 	described, err := report.Gather(ctx, source)
@@ -48,7 +56,7 @@ func (t *Target) Report(ctx context.Context, namespace string) (*report.Report, 
 	return described, nil
 }
 
-func (c *Cluster) podTimes(ctx context.Context) (daemonapi.PodTimes, error) {
+func (c *Cluster) podTimes(ctx context.Context) ([]podtimes.Times, error) {
 	client, err := c.daemon(ctx)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/report"
 )
 
 // serveEmptyAPI answers as an aggregated API with no resources would. It reports whether the request was for one.
@@ -18,7 +20,7 @@ func (s *StandIn) serveEmptyAPI(w http.ResponseWriter, request *http.Request, se
 		root := "/apis/" + c.api.String()
 		if called == root && request.Method == http.MethodGet {
 			// Discovery must not fail for the sake of the report.
-			if err := s.Record.add(Skipped{Service: service.String(), Path: root, APIService: c.api.Version + "." + c.api.Group}); err != nil {
+			if err := s.Record.add(report.SkippedWebhook{Service: service.String(), Path: root, APIService: c.api.Version + "." + c.api.Group}); err != nil {
 				s.Logger.Warn("record a skipped APIService", "err", err)
 			}
 			writeJSON(w, http.StatusOK, &metav1.APIResourceList{

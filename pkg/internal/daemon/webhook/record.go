@@ -9,19 +9,9 @@ import (
 	"os"
 	"slices"
 	"sync"
-)
 
-// Skipped counts the calls to one path of a Service that the stand-in has answered.
-type Skipped struct {
-	// Service is NAMESPACE/NAME.
-	Service string `json:"service"`
-	Path    string `json:"path"`
-	// Webhooks are the names of those with that path.
-	Webhooks []string `json:"webhooks"`
-	// APIService is the name of the aggregated API at that path, which is answered as empty.
-	APIService string `json:"apiService,omitempty"`
-	Calls      int    `json:"calls"`
-}
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/report"
+)
 
 // Record is the file that lists skipped calls. One process adds to it, and any may read it.
 type Record struct {
@@ -30,13 +20,13 @@ type Record struct {
 }
 
 // Read returns the list, ordered by Service and path.
-func (r *Record) Read() ([]Skipped, error) {
+func (r *Record) Read() ([]report.SkippedWebhook, error) {
 	data, err := os.ReadFile(r.Path)
 	// A power cut can leave the file empty.
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
 		return nil, nil
 	}
-	var list []Skipped
+	var list []report.SkippedWebhook
 	if err == nil {
 		err = json.Unmarshal(data, &list)
 	}
@@ -47,14 +37,14 @@ func (r *Record) Read() ([]Skipped, error) {
 }
 
 // add counts one call. It does not sync the file, as a write to the API waits for it.
-func (r *Record) add(call Skipped) error {
+func (r *Record) add(call report.SkippedWebhook) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	list, err := r.Read()
 	if err != nil {
 		return err
 	}
-	index, found := slices.BinarySearchFunc(list, call, func(a, b Skipped) int {
+	index, found := slices.BinarySearchFunc(list, call, func(a, b report.SkippedWebhook) int {
 		return cmp.Or(cmp.Compare(a.Service, b.Service), cmp.Compare(a.Path, b.Path))
 	})
 	if !found {

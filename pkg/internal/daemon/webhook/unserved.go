@@ -20,6 +20,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/daemon/egress"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/report"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/forward"
 )
 
@@ -96,7 +97,7 @@ func (s *StandIn) handler(service types.NamespacedName, callers []caller) http.H
 			http.Error(w, "only admission can be skipped: "+refusal(service), http.StatusBadGateway)
 			return
 		}
-		if err := s.Record.add(Skipped{Service: service.String(), Path: request.URL.Path, Webhooks: namesAt(callers, request.URL.Path)}); err != nil {
+		if err := s.Record.add(report.SkippedWebhook{Service: service.String(), Path: request.URL.Path, Webhooks: namesAt(callers, request.URL.Path)}); err != nil {
 			http.Error(w, "record a skipped webhook: "+err.Error(), http.StatusInternalServerError)
 			return
 		}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/report"
 )
 
 func TestStandIn(t *testing.T) {
@@ -38,7 +40,10 @@ func TestStandIn(t *testing.T) {
 	calls.Wait()
 
 	got, err := (&Record{Path: record.Path}).Read()
-	want := []Skipped{{"ns/svc", "/", []string{"root"}, "", 1}, {"ns/svc", "/shared", []string{"a", "b"}, "", 2}}
+	want := []report.SkippedWebhook{
+		{Service: "ns/svc", Path: "/", Webhooks: []string{"root"}, Calls: 1},
+		{Service: "ns/svc", Path: "/shared", Webhooks: []string{"a", "b"}, Calls: 2},
+	}
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Errorf("the record: %v\n%s", err, diff)
 	}

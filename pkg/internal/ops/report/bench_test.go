@@ -8,13 +8,13 @@ import (
 	"github.com/kwokctl/kwokctl/internal/testutil"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
-	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podtimes"
 )
 
 // BenchmarkLargeCluster has 5,000 nodes and 100,000 pods. Gather includes the work of the server that it reads.
 func BenchmarkLargeCluster(b *testing.B) {
 	objects, seen := generate(5000, 100_000)
-	source := Source{Client: serve(b, objects), PodTimes: func(context.Context) (daemonapi.PodTimes, error) { return seen, nil }}
+	source := Source{Client: serve(b, objects), PodTimes: func(context.Context) ([]podtimes.Times, error) { return seen, nil }}
 	b.Run("Gather", func(b *testing.B) {
 		for b.Loop() {
 			_, err := Gather(b.Context(), source)

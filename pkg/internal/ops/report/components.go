@@ -3,23 +3,15 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strings"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/skewcheck"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
 // describeComponents gives those that the daemon runs, or with none the API server, and then those that the objects show.
-func describeComponents(own []daemonapi.Component, serverVersion string, objects *readiness.Objects) []Component {
-	var described []Component
-	for _, c := range own {
-		described = append(described, Component{
-			Name: c.Name, Version: c.Version, Count: 1, Status: c.Status, Source: c.Source, Restarts: c.Restarts,
-			Message: strings.Trim(c.Message+"; "+c.OutOfPolicy, "; "),
-		})
-	}
+func describeComponents(own []Component, serverVersion string, objects *readiness.Objects) []Component {
+	described := slices.Clone(own)
 	if len(own) == 0 {
 		described = append(described, Component{Name: skew.KubeApiserver, Version: serverVersion, Count: 1})
 	}

@@ -9,8 +9,6 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
-	"github.com/kwokctl/kwokctl/pkg/internal/daemon/webhook"
-	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podtimes"
 )
@@ -22,9 +20,9 @@ type Source struct {
 	// Namespace, unless empty, is the only one to read.
 	Namespace string
 	// The rest is nil unless the cluster is ours.
-	Components      []daemonapi.Component
-	PodTimes        func(context.Context) (daemonapi.PodTimes, error)
-	SkippedWebhooks func() ([]webhook.Skipped, error)
+	Components      []Component
+	PodTimes        func(context.Context) ([]podtimes.Times, error)
+	SkippedWebhooks func() ([]SkippedWebhook, error)
 }
 
 // Gather reads a cluster, in pages.
@@ -40,7 +38,7 @@ func Gather(ctx context.Context, source Source) (*Report, error) {
 		return nil, fmt.Errorf("ask the API server for its version: %w", err)
 	}
 	// The clock is read after the pods, so that it has them all.
-	var seen daemonapi.PodTimes
+	var seen []podtimes.Times
 	var clockErr error
 	if source.PodTimes != nil {
 		seen, clockErr = source.PodTimes(ctx)
@@ -64,7 +62,7 @@ func Gather(ctx context.Context, source Source) (*Report, error) {
 
 // describe fills in all that follows from the objects and the simulator's clock.
 func describe(objects *readiness.Objects, seen []podtimes.Times) *Report {
-	r := &Report{Verdict: readiness.Judge(objects), Notes: []string{}, SkippedWebhooks: []webhook.Skipped{}, Warnings: describeWarnings(objects.Events)}
+	r := &Report{Verdict: readiness.Judge(objects), Notes: []string{}, SkippedWebhooks: []SkippedWebhook{}, Warnings: describeWarnings(objects.Events)}
 	if namespace := objects.Scope.Namespace; namespace != "" {
 		r.Notes = append(r.Notes, fmt.Sprintf("Only namespace %q was read, so nodes may be fuller than shown.", namespace))
 		seen = inNamespace(seen, namespace)

@@ -7,8 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/daemon/webhook"
-	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
 )
 
@@ -29,11 +27,11 @@ func sample(nodes, pods int) *Report {
 	objects, seen := generate(nodes, pods)
 	r := describe(objects, seen)
 	r.Cluster, r.GeneratedAt, r.KubernetesVersion, r.KwokctlVersion = "generated", epoch, "v1.37.2", "v1.0.0"
-	r.Components = describeComponents([]daemonapi.Component{
-		{Name: "kube-apiserver", Version: "v1.37.2", Status: daemonapi.Ready, Source: "linked"},
-		{Name: "kube-scheduler", Version: "v1.37.2", Status: daemonapi.NotReady, Source: "linked", Restarts: 2, Message: "exit status 1"},
+	r.Components = describeComponents([]Component{
+		{Name: "kube-apiserver", Version: "v1.37.2", Count: 1, Status: "Ready", Source: "linked"},
+		{Name: "kube-scheduler", Version: "v1.37.2", Count: 1, Status: "NotReady", Source: "linked", Restarts: 2, Message: "exit status 1"},
 	}, r.KubernetesVersion, objects)
-	r.SkippedWebhooks = []webhook.Skipped{{Service: "ingress/admission", Path: "/networking/v1/ingresses", Webhooks: []string{"validate.ingress.test"}, Calls: 1200}}
+	r.SkippedWebhooks = []SkippedWebhook{{Service: "ingress/admission", Path: "/networking/v1/ingresses", Webhooks: []string{"validate.ingress.test"}, Calls: 1200}}
 	return r
 }
 
@@ -87,7 +85,7 @@ func TestPage(t *testing.T) {
 		}, nil)
 		r.Cluster, r.KubernetesVersion, r.Notes = text, text, []string{text}
 		r.Components = []Component{{Name: text, Version: text, Message: text}}
-		r.SkippedWebhooks = []webhook.Skipped{{Service: text, Path: text, Webhooks: []string{text}}}
+		r.SkippedWebhooks = []SkippedWebhook{{Service: text, Path: text, Webhooks: []string{text}}}
 		b.open(t, r, "light", 1200)
 		same(t, "made elements", evaluate[int](t, b, `document.querySelectorAll("script, img").length`), 0)
 		same(t, "requests", len(b.requests), 1)

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/daemon/webhook"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
 )
 
@@ -24,7 +23,7 @@ type Report struct {
 	Notes      []string    `json:"notes"`
 	Components []Component `json:"components"`
 	// SkippedWebhooks are the calls that --unserved-webhooks skip has answered.
-	SkippedWebhooks []webhook.Skipped `json:"skippedWebhooks"`
+	SkippedWebhooks []SkippedWebhook `json:"skippedWebhooks"`
 	// Resources are summed over the nodes that are Ready.
 	Resources map[corev1.ResourceName]Usage `json:"resources"`
 	Latency   Latency                       `json:"latency"`
@@ -59,6 +58,18 @@ type Component struct {
 	Source   string `json:"source,omitempty"`
 	Restarts int    `json:"restarts,omitempty"`
 	Message  string `json:"message,omitempty"`
+}
+
+// SkippedWebhook counts the calls to one path of a Service that the webhook stub has answered.
+type SkippedWebhook struct {
+	// Service is NAMESPACE/NAME.
+	Service string `json:"service"`
+	Path    string `json:"path"`
+	// Webhooks are the names of the webhooks that call that path.
+	Webhooks []string `json:"webhooks"`
+	// APIService is the name of the aggregated API at that path, which is answered as empty.
+	APIService string `json:"apiService,omitempty"`
+	Calls      int    `json:"calls"`
 }
 
 // Usage is in a resource's base unit: cores, bytes or pieces.

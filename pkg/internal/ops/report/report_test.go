@@ -17,7 +17,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podtimes"
 )
@@ -37,7 +36,7 @@ func TestGatherReadsEveryPageAndDoesWithoutTheClock(t *testing.T) {
 	objects.Nodes[3].Status.NodeInfo.KubeletVersion = "v1.35.0"
 	r, err := Gather(t.Context(), Source{
 		Client:   serve(t, objects),
-		PodTimes: func(context.Context) (daemonapi.PodTimes, error) { return nil, errors.New("gone") },
+		PodTimes: func(context.Context) ([]podtimes.Times, error) { return nil, errors.New("gone") },
 	})
 	testutil.NoError(t, err)
 	same(t, "totals", r.Totals, Totals{Nodes: 10, ReadyNodes: 9, Pods: 3000, ReadyPods: 2595, UnscheduledPods: 100, WarningEvents: 100})

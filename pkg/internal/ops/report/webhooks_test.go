@@ -3,13 +3,11 @@ package report
 import (
 	"strings"
 	"testing"
-
-	"github.com/kwokctl/kwokctl/pkg/internal/daemon/webhook"
 )
 
 func TestPageListsSkippedWebhooks(t *testing.T) {
 	r := sample(1, 1)
-	r.SkippedWebhooks = []webhook.Skipped{{Service: "gates/certs", Path: "/<b>", Webhooks: []string{"webhook.certs.test"}, Calls: 1234}}
+	r.SkippedWebhooks = []SkippedWebhook{{Service: "gates/certs", Path: "/<b>", Webhooks: []string{"webhook.certs.test"}, Calls: 1234}}
 	var page strings.Builder
 	if err := r.WriteHTML(&page); err != nil {
 		t.Fatal(err)
