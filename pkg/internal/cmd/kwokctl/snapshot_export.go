@@ -23,7 +23,7 @@ func (a *app) exportSnapshot() *cobra.Command {
 		path            string
 		secrets, record bool
 		as              rest.ImpersonationConfig
-		options         = snapshot.SaveOptions{ForTwin: true}
+		options         = snapshot.SaveOptions{ForClone: true}
 	)
 	open, flags := a.addTargetFlags(command), command.Flags()
 	flags.StringVar(&path, "path", "", "The `file` to write; compressed if it ends in .gz or .tgz")

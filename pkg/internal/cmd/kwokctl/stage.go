@@ -47,7 +47,7 @@ func (a *app) stage() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, warning := range slices.Concat(report.Warnings, report.Misfits()) {
+		for _, warning := range slices.Concat(report.Warnings, report.SchemaWarnings()) {
 			a.console.Warn(warning)
 		}
 		if output.value != "text" {

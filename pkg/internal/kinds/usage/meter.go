@@ -42,8 +42,8 @@ func NewMeter(kinds kwokkind.Set, clock clock.PassiveClock, logger *slog.Logger)
 	}
 }
 
-// Complain logs the failure of a field, at most once in a minute.
-func (m *Meter) Complain(field string, err error) {
+// Warn logs the failure of a field, at most once in a minute.
+func (m *Meter) Warn(field string, err error) {
 	now := m.clock.Now()
 	if last, known := m.complaints.Get(field); !known || now.Sub(last.(time.Time)) > complaintPeriod {
 		m.complaints.Add(field, now)

@@ -174,7 +174,7 @@ func (r *Reading) measure(container Subject, resource string) float64 {
 		return amount
 	}
 	if r.Err() == nil {
-		r.meter.Complain(chosen.owner+": "+resource, fmt.Errorf("pod %s/%s: %w", container.Pod.Namespace, container.Pod.Name, err))
+		r.meter.Warn(chosen.owner+": "+resource, fmt.Errorf("pod %s/%s: %w", container.Pod.Namespace, container.Pod.Name, err))
 	}
 	return 0
 }

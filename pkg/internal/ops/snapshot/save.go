@@ -42,8 +42,8 @@ type SaveOptions struct {
 	Filters, Excluded []string
 	// WithoutSecrets keeps only the keys of Secrets, and masks copies of their values in other objects.
 	WithoutSecrets bool
-	// ForTwin leaves out what needs the cluster's own programs or load, as a twin has neither.
-	ForTwin bool
+	// ForClone leaves out what needs the cluster's own programs or load, as a twin has neither.
+	ForClone bool
 	// PageSize is in objects, and PageBuffer in pages that are read ahead.
 	PageSize   int64
 	PageBuffer int32
@@ -191,7 +191,7 @@ func (s *saver) usual(ctx context.Context) ([]resources.Resource, error) {
 		case "events", "events.events.k8s.io", "certificatesigningrequests.certificates.k8s.io", "podcertificaterequests.certificates.k8s.io", "ipaddresses.networking.k8s.io":
 			return true
 		case "mutatingwebhookconfigurations.admissionregistration.k8s.io", "validatingwebhookconfigurations.admissionregistration.k8s.io", "apiservices.apiregistration.k8s.io":
-			return s.ForTwin
+			return s.ForClone
 		}
 		return aggregated[r.Group] || !r.Supports("list", "create")
 	}), nil
@@ -250,7 +250,7 @@ func (s *saver) writeObject(object *unstructured.Unstructured, check func() (sch
 		s.noteConversion(object)
 	case kindAutoscaler:
 		// Simulated pods are idle, so a twin would shrink to its minimum. The first version has no such field.
-		if s.ForTwin && object.GroupVersionKind().Version != "v1" {
+		if s.ForClone && object.GroupVersionKind().Version != "v1" {
 			if err := unstructured.SetNestedField(object.Object, "Disabled", "spec", "behavior", "scaleDown", "selectPolicy"); err != nil {
 				return err
 			}
@@ -273,7 +273,7 @@ func (s *saver) noteConversion(definition *unstructured.Unstructured) {
 			s.storedAs[schema.ParseGroupResource(definition.GetName())] = name
 		}
 	}
-	if s.ForTwin {
+	if s.ForClone {
 		child(definition.Object, "spec")["conversion"] = fields{"strategy": "None"}
 	}
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
 )
 
-// Misfits has a line for each request that does not fit its built-in kind. They are no
+// SchemaWarnings has a line for each request that does not fit its built-in kind. They are no
 // failures, as a patch may only repeat what is wrong with a sample, such as a placeholder for a time.
-func (r Report) Misfits() []string {
+func (r Report) SchemaWarnings() []string {
 	var lines []string
 	for _, object := range r.Objects {
 		for _, outcome := range object.Stages {

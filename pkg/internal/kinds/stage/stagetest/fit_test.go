@@ -7,7 +7,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
 )
 
-func TestMisfits(t *testing.T) {
+func TestSchemaWarnings(t *testing.T) {
 	patch := func(patchType, data string) Action {
 		return Action{Verb: stage.Patch, Type: patchType, Data: []byte(data)}
 	}
@@ -31,7 +31,7 @@ func TestMisfits(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			outcomes := []Outcome{{Name: "missed"}, {Name: "s", Matches: true, Match: &Match{Actions: []Action{test.action}}}}
 			report := Report{Objects: []Object{{APIVersion: "v1", Kind: "Pod", Name: "web", Stages: outcomes}}}
-			got := strings.Join(report.Misfits(), "\n")
+			got := strings.Join(report.SchemaWarnings(), "\n")
 			if test.want == "" && got != "" || test.want != "" && !strings.HasPrefix(got, "stage s on Pod web: the API server would "+test.want) {
 				t.Errorf("got %q; want %q", got, test.want)
 			}

@@ -152,17 +152,17 @@ func (e *Endpoint) NodeAt(path string) (string, bool) {
 	return node, begins && ends && node != "" && !strings.Contains(node, "/")
 }
 
-// Place is where an endpoint answers for one node.
-type Place struct{ Node, Path string }
+// Target is where an endpoint answers for one node.
+type Target struct{ Node, Path string }
 
-// Places returns where the endpoint answers in a cluster with these nodes.
-func (e *Endpoint) Places(nodes []string) []Place {
+// Targets returns where the endpoint answers in a cluster with these nodes.
+func (e *Endpoint) Targets(nodes []string) []Target {
 	if !strings.Contains(e.path, nodePlaceholder) {
-		return []Place{{e.Name, e.path}}
+		return []Target{{e.Name, e.path}}
 	}
-	places := make([]Place, len(nodes))
+	targets := make([]Target, len(nodes))
 	for index, node := range nodes {
-		places[index] = Place{node, strings.Replace(e.path, nodePlaceholder, node, 1)}
+		targets[index] = Target{node, strings.Replace(e.path, nodePlaceholder, node, 1)}
 	}
-	return places
+	return targets
 }

@@ -124,7 +124,7 @@ func (s Server) look(ctx context.Context) (seen view, err error) {
 	}
 	for _, metric := range metrics {
 		if endpoint, err := series.Compile(s.Meter.Language, metric); err != nil {
-			s.Meter.Complain("Metric "+metric.Name, err)
+			s.Meter.Warn("Metric "+metric.Name, err)
 		} else {
 			seen.endpoints = append(seen.endpoints, endpoint)
 		}
@@ -133,7 +133,7 @@ func (s Server) look(ctx context.Context) (seen view, err error) {
 }
 
 func (s Server) scrape(w http.ResponseWriter, r *http.Request, seen view) (int, error) {
-	page, served := series.NewPage(seen.reading, s.Meter.Complain), false
+	page, served := series.NewPage(seen.reading, s.Meter.Warn), false
 	for _, endpoint := range seen.endpoints {
 		name, isAsked := endpoint.NodeAt(r.URL.Path)
 		if !isAsked {
@@ -143,7 +143,7 @@ func (s Server) scrape(w http.ResponseWriter, r *http.Request, seen view) (int, 
 		node := seen.reading.Node(name)
 		if node == nil || !seen.cluster.Manages(node.ObjectMeta) {
 			if name == endpoint.Name && seen.reading.Err() == nil {
-				s.Meter.Complain("Metric "+name, errors.New("no simulated node has its name, so its page is empty; put {nodeName} in spec.path, or name it after a node"))
+				s.Meter.Warn("Metric "+name, errors.New("no simulated node has its name, so its page is empty; put {nodeName} in spec.path, or name it after a node"))
 			}
 			continue
 		}
@@ -190,7 +190,7 @@ func (s Server) discover(w http.ResponseWriter, r *http.Request, seen view) (int
 	}
 	groups, listed := []targetGroup{}, sets.New[string]()
 	for _, endpoint := range seen.endpoints {
-		for _, place := range endpoint.Places(names) {
+		for _, place := range endpoint.Targets(names) {
 			// Metrics with one path share a page, whose series a second target would count twice.
 			if listed.Has(place.Path) {
 				continue
