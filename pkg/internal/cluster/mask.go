@@ -27,7 +27,7 @@ func (c *Cluster) mask(ctx context.Context) (dump.Mask, error) {
 	if err != nil {
 		return dump.NewMask(values), timedOut(ctx, c.explainRefusal(ctx, err), "waiting for the list of Secrets")
 	}
-	return dump.NewMask(append(values, secrets...)).SparingNames(ctx, target.Connection, target.Client), nil
+	return dump.NewMask(append(values, secrets...)).ExceptNames(ctx, target.Connection, target.Client), nil
 }
 
 func saveMasked(from, to string, mask dump.Mask, hide func(dump.Mask, string) string) error {

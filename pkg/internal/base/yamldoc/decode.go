@@ -25,7 +25,7 @@ type UnknownField struct {
 	Where string
 	// Known are the fields that the object can have.
 	Known []string
-	// Zero tells that the value is null, false, 0 or empty.
+	// Zero is true if the value is null, false, 0 or empty.
 	Zero bool
 
 	holder, value *yamlv3.Node

@@ -34,7 +34,7 @@ type Document struct {
 
 	// root keeps what JSON loses: lines, and scalars as they were written.
 	root *yamlv3.Node
-	// rewritten is set when a tool stood between the user's text and root, so that root keeps neither.
+	// rewritten is set if kustomize produced the document, so that root has neither the user's lines nor their scalars.
 	rewritten bool
 	stream    *stream
 }
@@ -53,8 +53,8 @@ func ReadPath(path string) ([]Document, error) {
 	return Read(path, file)
 }
 
-// Read reads a stream of YAML documents or one JSON object, in UTF-8 or in UTF-16 with a byte-order mark.
-// It skips empty documents and unpacks lists. The name stands for the stream in Source and in errors.
+// Read reads a stream of YAML documents or one JSON object, in UTF-8 or in UTF-16 with a byte-order mark. It skips
+// empty documents and unpacks lists. name identifies the stream in Source and in errors.
 func Read(name string, r io.Reader) ([]Document, error) {
 	text, err := readText(r)
 	if err != nil {
@@ -87,7 +87,7 @@ func HasExtension(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
-// CheckAliases is for text that another parser will read. It refuses aliases that expand past the limits, and no other mistake.
+// CheckAliases rejects aliases that expand past the limits, in text that another parser will read. It ignores other errors.
 func CheckAliases(text []byte) error {
 	if !bytes.Contains(text, []byte("&")) || !bytes.Contains(text, []byte("*")) {
 		return nil
@@ -146,7 +146,7 @@ func parse(text []byte) ([]*yamlv3.Node, *stream, error) {
 	}
 }
 
-// withYAMLEscapes respells the strings of a JSON text, as the YAML parser lacks some of its escapes (surrogate pairs).
+// withYAMLEscapes requotes the strings of a JSON text, as the YAML parser lacks some JSON escapes (surrogate pairs).
 func withYAMLEscapes(text []byte) []byte {
 	if !json.Valid(text) {
 		return text

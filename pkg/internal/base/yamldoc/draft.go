@@ -32,7 +32,7 @@ type Draft struct {
 func (d Document) Draft() *Draft {
 	root := d.stream.restore(d.root)
 	if len(root.Content) > 0 {
-		// What stands above the first key is about the document, and stays on top.
+		// A comment above the first key is about the document, and stays on top.
 		root.HeadComment = strings.TrimSpace(root.HeadComment + "\n" + root.Content[0].HeadComment)
 		root.Content[0].HeadComment = ""
 	}
@@ -66,7 +66,7 @@ func (s *stream) restore(node *yamlv3.Node) *yamlv3.Node {
 		restored.Content = append(restored.Content, s.restore(content))
 	}
 	if node.Kind != yamlv3.ScalarNode {
-		restored.LineComment = "" // The encoder would misplace it, so Render keeps it as a stray one.
+		restored.LineComment = "" // The encoder would misplace it, so Render moves it to the top.
 	}
 	if node.Style == yamlv3.DoubleQuotedStyle {
 		restored.Style = plainestStyle(node.Value)
@@ -74,7 +74,7 @@ func (s *stream) restore(node *yamlv3.Node) *yamlv3.Node {
 	return &restored
 }
 
-// plainestStyle is the most readable style in which text stays that text.
+// plainestStyle returns the most readable YAML style that reads back as the same string.
 func plainestStyle(text string) yamlv3.Style {
 	style := yamlv3.Style(0)
 	if strings.HasSuffix(text, "\n\n") || text == "\n" {
@@ -95,7 +95,7 @@ func scalar(text string) *yamlv3.Node {
 	return &yamlv3.Node{Kind: yamlv3.ScalarNode, Tag: "!!str", Value: text}
 }
 
-// SetDefault gives a top-level key a text, unless the draft has that key.
+// SetDefault sets a top-level key, unless the draft has it.
 func (d *Draft) SetDefault(key, text string) {
 	if keyIndex(d.root, key) < 0 {
 		d.root.Content = append(d.root.Content, scalar(key), scalar(text))
@@ -111,8 +111,8 @@ func keyIndex(mapping *yamlv3.Node, key string) int {
 	return -1
 }
 
-// Merge lays a later draft over this one. Objects merge by key, and the items of the
-// top-level lists in byName by their name. All else is replaced.
+// Merge merges a later draft into this one. Objects merge by key, and the items of the
+// top-level lists in byName by their name. Everything else is replaced.
 func (d *Draft) Merge(later *Draft, byName ...string) {
 	mergeInto(d.root, later.root, byName)
 	d.texts = append(d.texts, later.texts...)
@@ -161,11 +161,11 @@ func sortKeys(node *yamlv3.Node) {
 	}
 }
 
-// Separator stands between two documents.
+// Separator separates two documents.
 const Separator = "\n---\n"
 
-// Render writes drafts as YAML, in the order of their kinds and with sorted keys. Comments that have lost
-// their place go on top, as do those of the further texts. It fails rather than change a value.
+// Render writes drafts as YAML, sorted by kind and with sorted keys. Comments whose node is gone move
+// to the top, as do those in texts. It fails rather than change a value.
 func Render(drafts []*Draft, texts ...[]byte) ([]byte, error) {
 	drafts = slices.Clone(drafts)
 	slices.SortStableFunc(drafts, func(a, b *Draft) int { return strings.Compare(a.Kind, b.Kind) })
@@ -187,7 +187,7 @@ func Render(drafts []*Draft, texts ...[]byte) ([]byte, error) {
 			}
 		}
 	}
-	rendered := append(strayComments(texts, out.Bytes()), out.Bytes()...)
+	rendered := append(lostComments(texts, out.Bytes()), out.Bytes()...)
 	roots, _, err := parse(rendered)
 	if err != nil || !slices.EqualFunc(roots, drafts, func(root *yamlv3.Node, draft *Draft) bool { return sameValue(root, draft.root) }) {
 		return nil, errors.New("it cannot be rewritten without changing a value, so it is left as it is")
@@ -199,8 +199,8 @@ func sameValue(a, b *yamlv3.Node) bool {
 	return a.Kind == b.Kind && a.Value == b.Value && a.ShortTag() == b.ShortTag() && slices.EqualFunc(a.Content, b.Content, sameValue)
 }
 
-// strayComments returns the comments of texts that rendered lacks. It goes by the text, as the parser drops some.
-func strayComments(texts [][]byte, rendered []byte) []byte {
+// lostComments returns the comments of texts that rendered lacks. It searches the text, as the parser drops some comments.
+func lostComments(texts [][]byte, rendered []byte) []byte {
 	const closers = " \t\"',]}"
 	comment := regexp.MustCompile(`(?m)(?:^|[ \t])(#[^\r\n]*)`)
 	kept := map[string]bool{}
@@ -208,7 +208,7 @@ func strayComments(texts [][]byte, rendered []byte) []byte {
 		// A # may also stand inside a value, whose quotes may have changed.
 		kept[strings.TrimRight(string(match[1]), closers)] = true
 	}
-	var stray []byte
+	var lost []byte
 	for _, text := range texts {
 		if json.Valid(text) {
 			continue
@@ -217,11 +217,11 @@ func strayComments(texts [][]byte, rendered []byte) []byte {
 			line := string(bytes.TrimSpace(match[1]))
 			if bare := strings.TrimRight(line, closers); !kept[bare] {
 				kept[bare] = true
-				stray = append(stray, line+"\n"...)
+				lost = append(lost, line+"\n"...)
 			}
 		}
 	}
-	return stray
+	return lost
 }
 
 // Value is the same text for two drafts that differ only in comments, style or the order of keys.

@@ -50,7 +50,7 @@ func (e *expander) expand(node *yamlv3.Node, depth int) (*yamlv3.Node, error) {
 	return node, nil
 }
 
-// measure is expand for the limits alone.
+// measure checks the limits as expand does, but changes nothing.
 func (e *expander) measure(node *yamlv3.Node, depth int) error {
 	node = cmp.Or(node.Alias, node)
 	err := e.count(node, depth)
@@ -141,7 +141,7 @@ func keyName(key *yamlv3.Node) string {
 	return key.Value
 }
 
-// toJSON leaves the meaning of scalars to sigs.k8s.io/yaml, so that it is the one kubectl gives them.
+// toJSON converts through sigs.k8s.io/yaml, so that scalars mean what they do to kubectl.
 func toJSON(node *yamlv3.Node) ([]byte, error) {
 	text, err := yamlv3.Marshal(node)
 	if err != nil {

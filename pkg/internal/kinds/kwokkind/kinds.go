@@ -1,4 +1,4 @@
-// Package kwokkind knows kwok's kinds, and where a cluster takes each from: its creator's files, or the API.
+// Package kwokkind lists kwok's kinds, and says where a cluster reads each from: configuration files or the API.
 package kwokkind
 
 import (

@@ -15,7 +15,7 @@ import (
 // Reader reads each kind from where its Set says. It holds no cache.
 type Reader struct {
 	Set Set
-	// Client is any client of the cluster; its own group plays no part.
+	// Client is a client of the cluster, for any API group.
 	Client rest.Interface
 }
 

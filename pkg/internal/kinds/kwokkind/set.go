@@ -14,13 +14,13 @@ import (
 
 // Set says where each kind comes from. None comes from both.
 type Set struct {
-	// Files are the objects of the creator's files, in their order.
+	// Files are the objects from the configuration files, in their order.
 	Files []Object
 	// FromAPI are the names of the kinds that are read from the API.
 	FromAPI []string
 }
 
-// InFiles returns the objects of one kind that the creator's files hold.
+// InFiles returns the objects of one kind from the configuration files.
 func InFiles[T Object](set Set) []T {
 	var objects []T
 	for _, object := range set.Files {

@@ -35,7 +35,7 @@ func find(group string, wanted func(kwokkind.Kind) bool) (kwokkind.Kind, bool) {
 	return kwokkind.Kind{}, false
 }
 
-// CheckManifest checks an object that is on its way to the API. It passes those of other projects' kinds.
+// CheckManifest checks an object before it is sent to the API. It ignores the kinds of other projects.
 func CheckManifest(d yamldoc.Document) error {
 	kind, ours := find(schema.FromAPIVersionAndKind(d.APIVersion, d.Kind).Group, func(kind kwokkind.Kind) bool { return kind.Name == d.Kind })
 	if !ours {
@@ -111,7 +111,7 @@ func check(d yamldoc.Document, empty kwokkind.Object, whole bool) error {
 	fields := Of(empty)
 	for _, field := range unknown {
 		// In a patch, null removes a field. That is how `kubectl apply` corrects the mistake.
-		if err := refusal(fields.meant(field, whole)); err != nil && (whole || !field.IsNull()) {
+		if err := unknownFieldError(fields.suggest(field, whole)); err != nil && (whole || !field.IsNull()) {
 			problems = append(problems, fmt.Errorf("%s: %w", field.Path, err))
 		}
 	}

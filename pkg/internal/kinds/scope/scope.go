@@ -27,7 +27,7 @@ var (
 	// specWords say the same only directly in a spec.
 	specWords = regexp.MustCompile(`(?i)label|image|^(pod|node)|^names?$`)
 	listIndex = regexp.MustCompile(`\[\d+\]`)
-	// synonyms are other words for a narrowing field. They count only where that field could stand.
+	// synonyms are other words for a narrowing field. They count only where that field is allowed.
 	synonyms = map[string]*regexp.Regexp{
 		"failurePercent": regexp.MustCompile(`(?i:percent|probabilit|chance|fraction)|(^r|R)at(e|io)$`),
 		"namespaces":     regexp.MustCompile(`^ns$`),
@@ -75,21 +75,21 @@ func (f *Fields) add(t reflect.Type, prefix string, inside bool) {
 // Has reports whether the kind has a narrowing field of that name.
 func (f Fields) Has(name string) bool { return f.narrowing[name] != "" }
 
-// Check returns an error for an unknown field that is inside a narrowing field, or stands in place of one.
+// Check returns an error for an unknown field that is inside a narrowing field, or seems to be meant as one.
 func (f Fields) Check(field yamldoc.UnknownField) error {
-	return refusal(f.meant(field, true))
+	return unknownFieldError(f.suggest(field, true))
 }
 
-func refusal(meant string) error {
-	if meant == "" {
+func unknownFieldError(suggest string) error {
+	if suggest == "" {
 		return nil
 	}
-	return fmt.Errorf("unknown field, which would change what this applies to if it were ignored; the nearest known one is %q", meant)
+	return fmt.Errorf("unknown field, which would change what this applies to if it were ignored; the nearest known one is %q", suggest)
 }
 
-// meant returns the known field to suggest, or nothing if ignoring the field is harmless.
-// Unless the object is whole, the absence of a field says nothing.
-func (f Fields) meant(field yamldoc.UnknownField, whole bool) string {
+// suggest returns the known field to suggest, or "" if ignoring the field is harmless.
+// whole is false for a patch, where an absent field means nothing.
+func (f Fields) suggest(field yamldoc.UnknownField, whole bool) string {
 	parent := listIndex.ReplaceAllString(field.Parent, "")
 	if len(f.narrowing) == 0 || parent == "status" || strings.HasPrefix(parent, "status.") {
 		return ""
@@ -101,13 +101,13 @@ func (f Fields) meant(field yamldoc.UnknownField, whole bool) string {
 	if slices.ContainsFunc(strings.Split(parent, "."), f.Has) {
 		return sibling
 	}
-	name := f.resembled(field, parent, sibling)
+	name := f.similarNarrowingField(field, parent, sibling)
 	if name == "" && whole && parent == "spec" {
-		name = f.missing(field)
+		name = f.replacedSelector(field)
 	}
 	switch {
 	case parent == "metadata" && sibling == "namespace" && isNear(field.Name, sibling):
-		// The namespace and the name of an Exec, for one, choose its pod.
+		// For kinds such as Exec, the namespace and name select the pod.
 		return sibling
 	case slices.Contains(field.Known, name):
 		return name
@@ -115,8 +115,8 @@ func (f Fields) meant(field yamldoc.UnknownField, whole bool) string {
 	return f.narrowing[name]
 }
 
-// resembled returns the narrowing field that an unknown one resembles, by its name or by what it holds.
-func (f Fields) resembled(field yamldoc.UnknownField, parent, sibling string) string {
+// similarNarrowingField returns the narrowing field that an unknown one resembles, by its name or by what it holds.
+func (f Fields) similarNarrowingField(field yamldoc.UnknownField, parent, sibling string) string {
 	nearest := yamldoc.Nearest(field.Name, slices.Sorted(maps.Keys(f.narrowing)))
 	meansOther := isNear(field.Name, sibling) && yamldoc.Distance(field.Name, sibling) < yamldoc.Distance(field.Name, nearest)
 	couldNarrow := parent == "" || parent == "spec" || slices.ContainsFunc(field.Known, f.Has)
@@ -138,9 +138,9 @@ func (f Fields) resembled(field yamldoc.UnknownField, parent, sibling string) st
 	return ""
 }
 
-// missing returns the selector that an unknown field of a spec seems to replace. Either the selector is
+// replacedSelector returns the selector that an unknown field of a spec seems to replace. Either the selector is
 // null, as when its lines are not indented, or nothing narrows the spec and the field could hold a selector.
-func (f Fields) missing(field yamldoc.UnknownField) string {
+func (f Fields) replacedSelector(field yamldoc.UnknownField) string {
 	if !slices.Contains(field.Known, "selector") || isNear(field.Name, yamldoc.Nearest(field.Name, f.others)) {
 		return ""
 	}

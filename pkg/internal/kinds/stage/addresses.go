@@ -6,7 +6,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/expr/templates"
 )
 
-// Addresses answers the address functions in the templates for one pod or node.
+// Addresses implements the address functions of templates for one pod or node.
 type Addresses interface {
 	// NodeIP, NodeName and NodePort say where the kubelet endpoint is.
 	NodeIP() string
@@ -19,7 +19,7 @@ type Addresses interface {
 	PodIPs(node string) ([]string, error)
 }
 
-// addressFunctions gives the functions that a kind has. Compile, which calls none, passes nil for the rest.
+// addressFunctions returns the template functions of a kind. Compile calls none of them, so it passes nil addresses and object.
 func addressFunctions(kind schema.GroupVersionKind, addresses Addresses, object *Object) templates.Functions {
 	nodeIP := func() string { return addresses.NodeIP() }
 	switch kind {
@@ -65,7 +65,7 @@ func first(addresses []string) string {
 	return addresses[0]
 }
 
-// SampleAddresses are for where there is no cluster.
+// SampleAddresses returns fixed addresses, for use without a cluster.
 func SampleAddresses() Addresses { return sampleAddresses{} }
 
 // sampleAddresses are from the ranges that are set aside for documentation.

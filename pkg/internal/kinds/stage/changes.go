@@ -18,7 +18,7 @@ func (a Action) Changes(object *Object) bool {
 	if a.Verb != Patch || a.Subresource != "" && a.Subresource != "status" {
 		return true
 	}
-	if a.PatchType != types.JSONPatchType && setsNewText(a.Data, object.json) {
+	if a.PatchType != types.JSONPatchType && changesString(a.Data, object.json) {
 		return true
 	}
 	before, err := json.Marshal(object.json)
@@ -55,13 +55,13 @@ func (a Action) patched(document []byte, object *Object) ([]byte, error) {
 	return nil, nil
 }
 
-// setsNewText finds the usual change, such as a new phase, at a small part of the cost of a merge.
-func setsNewText(data []byte, object map[string]any) bool {
+// changesString detects the usual change, such as a new phase, much more cheaply than a merge.
+func changesString(data []byte, object map[string]any) bool {
 	var patch map[string]any
-	return json.Unmarshal(data, &patch) == nil && hasNewText(patch, object)
+	return json.Unmarshal(data, &patch) == nil && hasChangedString(patch, object)
 }
 
-func hasNewText(patch, object map[string]any) bool {
+func hasChangedString(patch, object map[string]any) bool {
 	for key, value := range patch {
 		switch value := value.(type) {
 		case string:
@@ -69,7 +69,7 @@ func hasNewText(patch, object map[string]any) bool {
 				return true
 			}
 		case map[string]any:
-			if inner, _ := object[key].(map[string]any); hasNewText(value, inner) {
+			if inner, _ := object[key].(map[string]any); hasChangedString(value, inner) {
 				return true
 			}
 		}

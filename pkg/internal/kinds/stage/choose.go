@@ -14,11 +14,9 @@ type Choice struct {
 	Delay time.Duration
 }
 
-// Choose draws one of the stages that match by weight, and then its delay. The stages must be of
-// the object's kind, and random gives numbers in [0, 1), as rand.Float64 does.
-//
-// The choice holds even with an error, which reports the expressions that failed: a stage
-// whose selector or weight fails is left out, and one whose delay fails has none.
+// Choose picks one of the matching stages at random by weight, and then its delay. The stages must be of the object's kind, and
+// random returns numbers in [0, 1). The choice is valid even with an error, which reports the expressions that failed: a stage
+// whose selector or weight fails is skipped, and one whose delay fails has no delay.
 func Choose(stages []*Stage, object *Object, now time.Time, random func() float64) (Choice, error) {
 	var (
 		matching []*Stage
@@ -41,11 +39,11 @@ func Choose(stages []*Stage, object *Object, now time.Time, random func() float6
 		return Choice{}, errors.Join(problems...)
 	}
 	chosen := matching[draw(Chances(weights), random())]
-	shortest, longest, err := chosen.Delay(object, now)
+	minDelay, maxDelay, err := chosen.Delay(object, now)
 	if err != nil {
 		problems = append(problems, fmt.Errorf("stage %s: %w", chosen.Name, err))
 	}
-	return Choice{chosen, shortest + time.Duration(random()*float64(longest-shortest))}, errors.Join(problems...)
+	return Choice{chosen, minDelay + time.Duration(random()*float64(maxDelay-minDelay))}, errors.Join(problems...)
 }
 
 // Chances turns the weights of the matching stages into the probability that each is chosen.

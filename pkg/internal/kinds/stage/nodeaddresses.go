@@ -7,9 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// keepRepeatedAddresses mends a strategic patch that gives a node several addresses of one
-// type, as a dual-stack node has. The type is the merge key, so the server would fold them
-// into one. As a kubelet does, it replaces the list, here with the types that it does not name.
+// keepRepeatedAddresses fixes a strategic merge patch that gives a node several addresses of one type, as on a
+// dual-stack node. The type is the merge key, so the server would keep only one. Like a kubelet, it replaces the
+// whole list, and keeps the addresses of the types that the patch does not name.
 func keepRepeatedAddresses(patch []byte, node *corev1.Node) []byte {
 	var (
 		whole, status map[string]json.RawMessage

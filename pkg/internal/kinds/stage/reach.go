@@ -17,8 +17,8 @@ import (
 // maxStates bounds a search, as stages that write the time never repeat a state.
 const maxStates = 64
 
-// Gaps says what stages could not do for a plain pod or node, were they to replace
-// the built-in behaviour, as phrases such as "start a pod". A kind with no stages has none.
+// Gaps lists what the stages could not do for a plain pod or node if they replaced the built-in
+// behaviour, as phrases such as "start a pod". A kind with no stages has no gaps.
 func Gaps(stages []*Stage) []string {
 	now := metav1.NewTime(time.Now())
 	meta := metav1.ObjectMeta{Name: "sample", UID: "00000000-0000-0000-0000-000000000000", ResourceVersion: "1", CreationTimestamp: now}
@@ -53,7 +53,7 @@ func MakesReady(stages []*Stage, node *corev1.Node) bool {
 	})
 }
 
-// reaches searches the states of a pod or a node, breadth first, for one that a stage leaves at the goal.
+// reaches searches the states of a pod or a node breadth first, and reports whether some stage leads to the goal.
 func reaches(stages []*Stage, kind schema.GroupVersionKind, start runtime.Object, goal func(runtime.Object, *Stage) bool) bool {
 	stages = slices.DeleteFunc(slices.Clone(stages), func(s *Stage) bool { return s.Kind != kind })
 	first, err := NewObject(start)
@@ -70,7 +70,7 @@ func reaches(stages []*Stage, kind schema.GroupVersionKind, start runtime.Object
 			if after == nil {
 				continue
 			}
-			// What comes of another object cannot be foreseen.
+			// The effect of applying another object cannot be predicted.
 			if s.Can(Apply) || goal(after.typed, s) {
 				return true
 			}

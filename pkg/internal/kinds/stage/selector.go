@@ -24,7 +24,7 @@ type requirement struct {
 
 type test interface {
 	holds(*Object) (bool, error)
-	// explain says why it does not hold. It is apart from holds, because most tests of most objects fail.
+	// explain says why it does not hold. It is separate from holds, because most tests fail and need no message.
 	explain(*Object) string
 }
 
@@ -141,7 +141,7 @@ func (c *compiler) jqTest(field string, source v1alpha1.JQRequirement) *jqTest {
 	return &jqTest{source, program, source.Operator == "NotIn" || source.Operator == "DoesNotExist"}
 }
 
-// runJQ takes a failure as no result: stages count on that to iterate over lists that may be missing.
+// runJQ treats a jq error as no result: stages rely on that to iterate over lists that may be missing.
 func runJQ(program *expression.JQ, object *Object) ([]any, error) {
 	results, err := program.Run(object.json)
 	if errors.Is(err, expression.ErrLimit) {

@@ -1,5 +1,5 @@
-// Package stage is the language of kwok's Stages: which stage an object is in,
-// when it runs, and which requests it makes. It sends none of them.
+// Package stage compiles and evaluates kwok's Stages: which stage matches an object, when it
+// runs, and which requests it makes. It does not send the requests.
 package stage
 
 import (
@@ -25,7 +25,7 @@ var (
 
 // Options say what a stage may do.
 type Options struct {
-	// Host lets templates read the environment and look up names. It is for stages from the creator's files.
+	// Host lets templates read the environment and resolve host names. It is only for stages from configuration files.
 	Host bool
 }
 
@@ -47,7 +47,7 @@ func KindOf(source *v1alpha1.Stage) schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(cmp.Or(source.Spec.ResourceRef.APIGroup, "v1"), source.Spec.ResourceRef.Kind)
 }
 
-// Compile returns the stage, or its faults joined by errors.Join. Each begins with the path of its field.
+// Compile returns the stage, or all its problems joined by errors.Join. Each begins with the path of its field.
 func Compile(source *v1alpha1.Stage, options Options) (*Stage, error) {
 	c := &compiler{options: options, kind: KindOf(source)}
 	c.env = sync.OnceValues(c.newEnv)
@@ -61,23 +61,23 @@ func Compile(source *v1alpha1.Stage, options Options) (*Stage, error) {
 		delay:     c.delay(source.Spec.Delay),
 		steps:     c.steps(source.Spec),
 	}
-	if len(c.faults) > 0 {
-		return nil, errors.Join(c.faults...)
+	if len(c.problems) > 0 {
+		return nil, errors.Join(c.problems...)
 	}
 	return compiled, nil
 }
 
 type compiler struct {
-	options Options
-	kind    schema.GroupVersionKind
-	env     func() (*expression.Env, error)
-	faults  []error
+	options  Options
+	kind     schema.GroupVersionKind
+	env      func() (*expression.Env, error)
+	problems []error
 }
 
-// check notes err, if there is one, as a fault of the field.
+// check records err, if it is not nil, as a problem of the field.
 func (c *compiler) check(field string, err error) {
 	if err != nil {
-		c.faults = append(c.faults, fmt.Errorf("%s: %w", field, err))
+		c.problems = append(c.problems, fmt.Errorf("%s: %w", field, err))
 	}
 }
 

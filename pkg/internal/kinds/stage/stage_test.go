@@ -68,7 +68,7 @@ func objectFor(t testing.TB, s *Stage) *Object {
 
 func expressions(entries string) string { return "selector: {matchExpressions: [" + entries + "]}" }
 
-func TestFaultsNameTheirField(t *testing.T) {
+func TestErrorsNameTheirField(t *testing.T) {
 	for _, test := range []struct{ spec, want string }{
 		{"resourceRef: {}", "spec.resourceRef.kind: it is missing"},
 		{"resourceRef: {kind: Deployment}", `spec.resourceRef.kind: v1 has no kind "Deployment"`},
@@ -172,8 +172,8 @@ func TestDelay(t *testing.T) {
 		"durationFrom: {cel: {expression: 'timestamp(self.metadata.annotations.at) + duration(\"1s\")'}}": "11s 11s",
 	} {
 		s := mustCompile(t, "delay: {"+delay+"}")
-		shortest, longest, err := s.Delay(objectFor(t, s), time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))
-		if got := fmt.Sprint(shortest, longest); got != want || err != nil {
+		minDelay, maxDelay, err := s.Delay(objectFor(t, s), time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))
+		if got := fmt.Sprint(minDelay, maxDelay); got != want || err != nil {
 			t.Errorf("%s: got %s, %v; want %s", delay, got, err, want)
 		}
 	}
@@ -193,7 +193,7 @@ func TestChances(t *testing.T) {
 	}
 }
 
-func TestChooseDrawsByWeightAndPassesOverAFailure(t *testing.T) {
+func TestChooseDrawsByWeightAndSkipsAFailure(t *testing.T) {
 	idle := mustCompile(t, "selector: {}\nweight: 3\nnext: {}\ndelay: {durationMilliseconds: 1000, jitterDurationMilliseconds: 3000}")
 	stages := []*Stage{
 		mustCompile(t, "weight: 99\n"+expressions("{cel: {expression: 'self.metadata.labels.nope == \"\"'}}")),

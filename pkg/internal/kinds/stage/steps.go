@@ -13,7 +13,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/expr/templates"
 )
 
-// step is an action, less what depends on the object.
+// step is an action before it is rendered for an object.
 type step struct {
 	Action
 	finalizers *v1alpha1.Finalizers

@@ -16,7 +16,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/expr/expression"
 )
 
-// InvalidWeight is the weight of a stage whose weightFrom gives what is no weight. It loses even to 0.
+// InvalidWeight is the weight of a stage whose weightFrom gives an invalid value. It loses even to 0.
 const InvalidWeight = -1
 
 // valueSource has at most one program.
@@ -98,7 +98,7 @@ func (w weight) of(object *Object) (int64, error) {
 	return w.static, err
 }
 
-// truncate gives the same on every processor, which a conversion of a number out of range does not.
+// truncate clamps the number first, as converting an out-of-range float differs between processors.
 func truncate(number float64) int64 {
 	if math.IsNaN(number) {
 		return -1
@@ -127,7 +127,7 @@ func (c *compiler) delay(source *v1alpha1.Delay) delay {
 var errBlank = errors.New("blank duration")
 
 // Delay returns the range that the stage's delay for an object is drawn from. With an error both ends are 0.
-func (s *Stage) Delay(object *Object, now time.Time) (shortest, longest time.Duration, err error) {
+func (s *Stage) Delay(object *Object, now time.Time) (minDelay, maxDelay time.Duration, err error) {
 	base, _, err := s.delay.base.of(object, now)
 	if errors.Is(err, errBlank) {
 		return 0, 0, nil

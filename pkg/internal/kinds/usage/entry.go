@@ -12,7 +12,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/expr/expression"
 )
 
-// Check compiles each expression of a spec. Its error names the first faulty field.
+// Check compiles each expression of a spec. Its error names the first invalid field.
 func (l *Language) Check(spec v1alpha1.ResourceUsageSpec) error {
 	for index, entry := range spec.Usages {
 		for _, name := range slices.Sorted(maps.Keys(entry.Usage)) {
@@ -33,14 +33,14 @@ func (l *Language) Check(spec v1alpha1.ResourceUsageSpec) error {
 	return nil
 }
 
-// entry is what one object says of a container.
+// entry is the usage that one object gives a container.
 type entry struct {
 	// owner names the object in messages.
 	owner   string
 	amounts map[string]v1alpha1.Usage
 }
 
-// choose returns nil if no object speaks of the container. own is the ResourceUsage of the pod's name, or nil.
+// choose returns nil if no object applies to the container. own is the ResourceUsage with the pod's name, or nil.
 func choose(own *v1alpha1.ResourceUsage, shared []*v1alpha1.ClusterResourceUsage, pod *corev1.Pod, container string) *entry {
 	if own != nil {
 		amounts, _ := amountsOf(own.Spec, container)

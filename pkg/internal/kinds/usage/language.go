@@ -1,5 +1,5 @@
-// Package usage says what containers use, by kwok's ResourceUsage and
-// ClusterResourceUsage, and holds the CEL that those share with Metric.
+// Package usage computes containers' resource usage from kwok's ResourceUsage and
+// ClusterResourceUsage, and has the CEL environment that those share with Metric.
 package usage
 
 import (
@@ -30,12 +30,12 @@ const (
 )
 
 const (
-	// readingVariable carries the Reading to the functions below. No source can spell it.
-	readingVariable = "@reading"
-	keptPrograms    = 4096
+	// readingVariable passes the Reading to the functions below. It is not a valid identifier, so no expression can use it.
+	readingVariable   = "@reading"
+	maxCachedPrograms = 4096
 )
 
-// Language compiles expressions, and remembers the latest ones.
+// Language compiles expressions, and caches the latest ones.
 type Language struct {
 	envs     [OfContainer + 1]func() (*expression.Env, error)
 	programs *lru.Cache
@@ -43,7 +43,7 @@ type Language struct {
 
 // NewLanguage costs nothing until there is something to compile.
 func NewLanguage() *Language {
-	l := &Language{programs: lru.New(keptPrograms)}
+	l := &Language{programs: lru.New(maxCachedPrograms)}
 	for dimension := range l.envs {
 		l.envs[dimension] = sync.OnceValues(func() (*expression.Env, error) {
 			variables := []cel.EnvOption{

@@ -12,28 +12,28 @@ import (
 )
 
 const (
-	// maxTotals holds back an expression that makes up ever new names of resources.
+	// maxTotals bounds memory if an expression keeps generating new resource names.
 	maxTotals   = 1024
 	sweepPeriod = 10 * time.Minute
 )
 
-// ledger holds what adds up from one reading to the next.
-type ledger struct {
+// counters holds the cumulative totals, which last from one reading to the next.
+type counters struct {
 	mu    sync.Mutex
-	nodes map[string]*nodeAccount
+	nodes map[string]*nodeCounters
 	swept time.Time
 }
 
-type nodeAccount struct {
+type nodeCounters struct {
 	uid     types.UID
 	started int
 	totals  totals
-	pods    map[types.UID]*podAccount
+	pods    map[types.UID]*podCounters
 }
 
-type podAccount struct {
-	opened time.Time
-	totals totals
+type podCounters struct {
+	firstSeen time.Time
+	totals    totals
 }
 
 type totals map[totalKey]total
@@ -46,38 +46,38 @@ type total struct {
 	until  time.Time
 }
 
-// observe records the pods that a list, which was asked for at the given time, found on a node.
-func (l *ledger) observe(node *corev1.Node, pods []corev1.Pod, asked, answered time.Time) {
+// observe records the pods that a list found on a node, with the times of its request and response.
+func (l *counters) observe(node *corev1.Node, pods []corev1.Pod, asked, answered time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	account := l.nodes[node.Name]
-	if account == nil || account.uid != node.UID {
-		account = &nodeAccount{uid: node.UID, totals: totals{}, pods: map[types.UID]*podAccount{}}
-		l.nodes[node.Name] = account
+	state := l.nodes[node.Name]
+	if state == nil || state.uid != node.UID {
+		state = &nodeCounters{uid: node.UID, totals: totals{}, pods: map[types.UID]*podCounters{}}
+		l.nodes[node.Name] = state
 	}
 	present := sets.New[types.UID]()
 	for index := range pods {
 		pod := &pods[index]
-		if present.Insert(pod.UID); account.pods[pod.UID] == nil {
-			account.pods[pod.UID] = &podAccount{opened: answered, totals: totals{}}
-			account.started += len(pod.Spec.Containers)
+		if present.Insert(pod.UID); state.pods[pod.UID] == nil {
+			state.pods[pod.UID] = &podCounters{firstSeen: answered, totals: totals{}}
+			state.started += len(pod.Spec.Containers)
 		}
 	}
 	// Another reading may have a newer list than this one.
-	maps.DeleteFunc(account.pods, func(uid types.UID, pod *podAccount) bool { return !present.Has(uid) && pod.opened.Before(asked) })
+	maps.DeleteFunc(state.pods, func(uid types.UID, pod *podCounters) bool { return !present.Has(uid) && pod.firstSeen.Before(asked) })
 }
 
 // add adds the current amount for the time since the last call, and returns the total. pod is nil for a node's own.
-func (l *ledger) add(node string, pod *corev1.Pod, key totalKey, current float64, now time.Time) (float64, error) {
+func (l *counters) add(node string, pod *corev1.Pod, key totalKey, current float64, now time.Time) (float64, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	account := l.nodes[node]
-	if account == nil || (pod != nil && account.pods[pod.UID] == nil) {
+	state := l.nodes[node]
+	if state == nil || (pod != nil && state.pods[pod.UID] == nil) {
 		return 0, nil // It has just gone.
 	}
-	all := account.totals
+	all := state.totals
 	if pod != nil {
-		all = account.pods[pod.UID].totals
+		all = state.pods[pod.UID].totals
 	}
 	switch sum, known := all[key]; {
 	case !known && len(all) >= maxTotals:
@@ -90,17 +90,17 @@ func (l *ledger) add(node string, pod *corev1.Pod, key totalKey, current float64
 	return all[key].amount, nil
 }
 
-func (l *ledger) started(node string) int {
+func (l *counters) started(node string) int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if account := l.nodes[node]; account != nil {
-		return account.started
+	if state := l.nodes[node]; state != nil {
+		return state.started
 	}
 	return 0
 }
 
 // sweepIsDue is true for one caller in each period.
-func (l *ledger) sweepIsDue(now time.Time) bool {
+func (l *counters) sweepIsDue(now time.Time) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	due := len(l.nodes) > 0 && now.Sub(l.swept) > sweepPeriod
@@ -111,12 +111,12 @@ func (l *ledger) sweepIsDue(now time.Time) bool {
 }
 
 // keepOnly forgets all other nodes.
-func (l *ledger) keepOnly(nodes []corev1.Node) {
+func (l *counters) keepOnly(nodes []corev1.Node) {
 	present := sets.New[string]()
 	for index := range nodes {
 		present.Insert(nodes[index].Name)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	maps.DeleteFunc(l.nodes, func(name string, _ *nodeAccount) bool { return !present.Has(name) })
+	maps.DeleteFunc(l.nodes, func(name string, _ *nodeCounters) bool { return !present.Has(name) })
 }

@@ -19,52 +19,52 @@ import (
 
 const (
 	// An expression that fails does so for every container at every scrape.
-	complaintPeriod = time.Minute
-	keptComplaints  = 1024
+	warnInterval    = time.Minute
+	maxWarnedFields = 1024
 )
 
-// Meter lasts as long as the totals of CumulativeUsage should.
+// Meter starts readings, and keeps the totals of CumulativeUsage between them.
 type Meter struct {
 	Language *Language
 
 	kinds      kwokkind.Set
 	clock      clock.PassiveClock
 	logger     *slog.Logger
-	ledger     ledger
-	complaints *lru.Cache
+	counters   counters
+	lastWarned *lru.Cache
 }
 
 // NewMeter returns a Meter that takes kwok's kinds from where the set says.
 func NewMeter(kinds kwokkind.Set, clock clock.PassiveClock, logger *slog.Logger) *Meter {
 	return &Meter{
 		Language: NewLanguage(), kinds: kinds, clock: clock, logger: logger,
-		ledger: ledger{nodes: map[string]*nodeAccount{}, swept: clock.Now()}, complaints: lru.New(keptComplaints),
+		counters: counters{nodes: map[string]*nodeCounters{}, swept: clock.Now()}, lastWarned: lru.New(maxWarnedFields),
 	}
 }
 
 // Warn logs the failure of a field, at most once in a minute.
 func (m *Meter) Warn(field string, err error) {
 	now := m.clock.Now()
-	if last, known := m.complaints.Get(field); !known || now.Sub(last.(time.Time)) > complaintPeriod {
-		m.complaints.Add(field, now)
+	if last, known := m.lastWarned.Get(field); !known || now.Sub(last.(time.Time)) > warnInterval {
+		m.lastWarned.Add(field, now)
 		m.logger.Warn("cannot evaluate "+field, "err", err)
 	}
 }
 
-// Fallback gives the usage of a container of which no object speaks.
+// Fallback gives the usage of a container that no object applies to.
 type Fallback func(pod *corev1.Pod, container string) corev1.ResourceList
 
 // Read begins a reading, which fetches what it needs until ctx ends.
 func (m *Meter) Read(ctx context.Context, core corev1client.CoreV1Interface, fallback Fallback) *Reading {
 	r := &Reading{
 		ctx: ctx, meter: m, core: core, fallback: fallback, now: m.clock.Now(),
-		own: map[string]map[string]*v1alpha1.ResourceUsage{}, nodes: map[string]*corev1.Node{}, hosted: map[string][]corev1.Pod{},
+		own: map[string]map[string]*v1alpha1.ResourceUsage{}, nodes: map[string]*corev1.Node{}, podsByNode: map[string][]corev1.Pod{},
 		measured: map[measurement]*float64{},
 	}
 	r.shared = List[*v1alpha1.ClusterResourceUsage](r, metav1.NamespaceAll)
-	if m.ledger.sweepIsDue(r.now) {
+	if m.counters.sweepIsDue(r.now) {
 		if nodes, err := core.Nodes().List(ctx, metav1.ListOptions{}); r.succeeded(err) {
-			m.ledger.keepOnly(nodes.Items)
+			m.counters.keepOnly(nodes.Items)
 		}
 	}
 	return r
@@ -90,16 +90,16 @@ func (r *Reading) Node(name string) *corev1.Node {
 
 // Pods returns those that are bound to a node, in any phase.
 func (r *Reading) Pods(nodeName string) []corev1.Pod {
-	if _, known := r.hosted[nodeName]; !known && r.Node(nodeName) != nil {
-		r.hosted[nodeName] = nil
+	if _, known := r.podsByNode[nodeName]; !known && r.Node(nodeName) != nil {
+		r.podsByNode[nodeName] = nil
 		asked := r.meter.clock.Now()
 		bound := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", nodeName).String()}
 		if pods, err := r.core.Pods(metav1.NamespaceAll).List(r.ctx, bound); r.succeeded(err) {
-			r.hosted[nodeName] = pods.Items
-			r.meter.ledger.observe(r.Node(nodeName), pods.Items, asked, r.meter.clock.Now())
+			r.podsByNode[nodeName] = pods.Items
+			r.meter.counters.observe(r.Node(nodeName), pods.Items, asked, r.meter.clock.Now())
 		}
 	}
-	return r.hosted[nodeName]
+	return r.podsByNode[nodeName]
 }
 
 func (r *Reading) entry(pod *corev1.Pod, container string) *entry {
@@ -115,7 +115,7 @@ func (r *Reading) entry(pod *corev1.Pod, container string) *entry {
 	return choose(r.own[pod.Namespace][pod.Name], r.shared, pod, container)
 }
 
-// succeeded keeps the first failure for Err. That something is absent is none.
+// succeeded keeps the first error for Err. NotFound is not kept.
 func (r *Reading) succeeded(err error) bool {
 	if r.err == nil && !apierrors.IsNotFound(err) {
 		r.err = err

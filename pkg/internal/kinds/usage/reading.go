@@ -24,8 +24,8 @@ const (
 	maxDepth = 100
 )
 
-// Reading is the usage at one moment, for one goroutine. Each amount is worked
-// out once, so that sums agree with their parts even where chance has a hand.
+// Reading is the usage at one moment, for one goroutine. Each amount is computed once, so
+// that sums match their parts even if an expression is random.
 type Reading struct {
 	ctx      context.Context
 	meter    *Meter
@@ -38,10 +38,10 @@ type Reading struct {
 
 	shared []*v1alpha1.ClusterResourceUsage
 	// own is keyed by namespace and name.
-	own    map[string]map[string]*v1alpha1.ResourceUsage
-	nodes  map[string]*corev1.Node
-	hosted map[string][]corev1.Pod
-	// measured holds nil while an amount is being worked out.
+	own        map[string]map[string]*v1alpha1.ResourceUsage
+	nodes      map[string]*corev1.Node
+	podsByNode map[string][]corev1.Pod
+	// measured holds nil while an amount is being computed.
 	measured map[measurement]*float64
 }
 
@@ -199,11 +199,11 @@ func (r *Reading) evaluate(stated v1alpha1.Usage, container Subject) (float64, e
 func (r *Reading) cumulative(subject Subject, resource string) (float64, error) {
 	current, err := r.current(subject, resource)
 	key := subject.measurement(resource)
-	r.Pods(key.node) // It opens their accounts.
+	r.Pods(key.node) // This starts the pods' counters.
 	if err = cmp.Or(err, r.Err()); err != nil {
 		return 0, err
 	}
-	return r.meter.ledger.add(key.node, subject.Pod, totalKey{key.container, resource}, current, r.now)
+	return r.meter.counters.add(key.node, subject.Pod, totalKey{key.container, resource}, current, r.now)
 }
 
 func (r *Reading) started(nodeName string) int {
@@ -211,5 +211,5 @@ func (r *Reading) started(nodeName string) int {
 		return 0
 	}
 	r.Pods(nodeName) // It counts the new ones.
-	return r.meter.ledger.started(nodeName)
+	return r.meter.counters.started(nodeName)
 }

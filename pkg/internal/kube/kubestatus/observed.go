@@ -1,4 +1,4 @@
-// Package kubestatus reads what the status of a node, a pod or an event says.
+// Package kubestatus has helpers that read the status of nodes, pods and events.
 package kubestatus
 
 import (
@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// NodeReady is false too for a node whose state is unknown.
+// NodeReady is also false for a node whose state is unknown.
 func NodeReady(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
@@ -20,12 +20,12 @@ func Finished(phase corev1.PodPhase) bool {
 	return phase == corev1.PodSucceeded || phase == corev1.PodFailed
 }
 
-// PodReady goes by the pod's condition alone, and not by its node's.
+// PodReady reads only the pod's condition, and not its node's.
 func PodReady(pod *corev1.Pod) bool {
 	return PodCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
 }
 
-// PodCondition is the zero value if the pod has none of the type.
+// PodCondition returns the zero value if the pod has no condition of that type.
 func PodCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == kind {
@@ -35,7 +35,7 @@ func PodCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondi
 	return corev1.PodCondition{}
 }
 
-// LastSeen reads the fields of either events API.
+// LastSeen returns when an event last occurred, from the fields of either events API.
 func LastSeen(event *corev1.Event) time.Time {
 	switch {
 	case event.Series != nil:
@@ -46,4 +46,12 @@ func LastSeen(event *corev1.Event) time.Time {
 		return event.EventTime.Time
 	}
 	return event.CreationTimestamp.Time
+}
+
+// EventCount returns how often an event has occurred, from the fields of either events API.
+func EventCount(event *corev1.Event) int {
+	if event.Series != nil {
+		return max(int(event.Series.Count), 1)
+	}
+	return max(int(event.Count), 1)
 }

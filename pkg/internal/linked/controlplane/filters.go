@@ -24,7 +24,7 @@ import (
 
 // Filter runs those of upstream's default filters that need only nodes, pods
 // and namespaces, which every supported release serves alike.
-func Filter(ctx context.Context, pod *corev1.Pod, world explain.World) ([]explain.Refusal, error) {
+func Filter(ctx context.Context, pod *corev1.Pod, world explain.ClusterState) ([]explain.Refusal, error) {
 	profile, err := filterProfile(ctx, world)
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func Filter(ctx context.Context, pod *corev1.Pod, world explain.World) ([]explai
 	return cycle.refusals(), nil
 }
 
-func filterProfile(ctx context.Context, world explain.World) (framework.Framework, error) {
+func filterProfile(ctx context.Context, world explain.ClusterState) (framework.Framework, error) {
 	metrics.Register() // Plugins count their work in these.
 	defaults, err := latest.Default()
 	if err != nil {

@@ -7,8 +7,8 @@ import (
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// Audit is Text for an audit log. That may hold whole Secrets, also ones that
-// are gone by now, so their events lose their objects.
+// Audit is Text for an audit log. The log may hold whole Secrets, including deleted ones, so
+// events about Secrets lose their request and response objects.
 func (m Mask) Audit(log string) string { return m.audit(log, `"resource":"secrets"`) }
 
 // AuditMetadata is Audit for a mask that lacks the values of Secrets: every event loses its objects.
@@ -20,7 +20,7 @@ func (m Mask) audit(log, marker string) string {
 		if strings.Contains(line, marker) {
 			line = withoutObjects(line)
 		} else if strings.Contains(line, `Object":`) && m.data(line) != m.Text(line) {
-			// Text would spare a copy that is also a name.
+			// Text would keep a secret value that is also an object's name.
 			line = m.inObjects(line)
 		}
 		masked.WriteString(m.Text(line))
@@ -28,7 +28,7 @@ func (m Mask) audit(log, marker string) string {
 	return masked.String()
 }
 
-// withoutObjects drops a line that is cut short.
+// withoutObjects removes an event's request and response objects. It drops a truncated line.
 func withoutObjects(line string) string {
 	var event map[string]json.RawMessage
 	if json.Unmarshal([]byte(line), &event) != nil {
@@ -40,7 +40,7 @@ func withoutObjects(line string) string {
 	return string(rest) + "\n"
 }
 
-// inObjects drops a line that is cut short.
+// inObjects masks an event's request and response objects. It drops a truncated line.
 func (m Mask) inObjects(line string) string {
 	var event map[string]any
 	if kubejson.Unmarshal([]byte(line), &event) != nil {

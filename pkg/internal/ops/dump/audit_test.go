@@ -19,7 +19,7 @@ func TestAuditMasksACopyThatIsAlsoAName(t *testing.T) {
 		line = `{"requestObject":{"apiVersion":"v1","data":{"user":"postgres"},"kind":"ConfigMap","metadata":{"name":"postgres"}}}` + "\n"
 		want = `{"requestObject":{"apiVersion":"v1","data":{"user":"REDACTED"},"kind":"ConfigMap","metadata":{"name":"postgres"}}}` + "\n"
 	)
-	if got := NewMask([]string{"postgres"}).Sparing([]string{"postgres"}).Audit(line); got != want {
+	if got := NewMask([]string{"postgres"}).Except([]string{"postgres"}).Audit(line); got != want {
 		t.Errorf("got %s", got)
 	}
 }

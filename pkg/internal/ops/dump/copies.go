@@ -24,7 +24,7 @@ type Copy struct {
 // images and the settings of Kubernetes' own kinds are never among them.
 func (m Mask) Copies(object map[string]any) []Copy { return m.copies(object, false) }
 
-// redact masks an object that need not stay valid, so also its settings.
+// redact masks an object in place, settings included, so the result may be invalid.
 func (m Mask) redact(object map[string]any) {
 	for _, found := range m.copies(object, true) {
 		found.Set(found.Masked)
@@ -32,7 +32,7 @@ func (m Mask) redact(object map[string]any) {
 }
 
 func (m Mask) copies(object map[string]any, inSettings bool) []Copy {
-	if !m.mayTouch(object) {
+	if !m.mayContainSecret(object) {
 		return nil
 	}
 	fields := textFields(object)
@@ -60,16 +60,16 @@ func (m Mask) copies(object map[string]any, inSettings bool) []Copy {
 	return found
 }
 
-// mayTouch is a quick look that most objects fail.
-func (m Mask) mayTouch(value any) bool {
+// mayContainSecret is a fast check that rules out most objects.
+func (m Mask) mayContainSecret(value any) bool {
 	switch value := value.(type) {
 	case string:
 		return m.data(value) != value
 	case []any:
-		return slices.ContainsFunc(value, m.mayTouch)
+		return slices.ContainsFunc(value, m.mayContainSecret)
 	case map[string]any:
 		for key, item := range value {
-			if key == "binaryData" || key == "kind" && item == "Secret" || m.mayTouch(item) {
+			if key == "binaryData" || key == "kind" && item == "Secret" || m.mayContainSecret(item) {
 				return true
 			}
 		}
@@ -77,9 +77,9 @@ func (m Mask) mayTouch(value any) bool {
 	return false
 }
 
-// message spares the object's own identifiers, unless the mask already knows those of the cluster.
+// message masks a message except for the object's own identifiers, unless the mask already has the cluster's.
 func (m Mask) message(text string, fields []field) string {
-	if masked := m.Text(text); masked == text || m.spares {
+	if masked := m.Text(text); masked == text || m.hasExceptions {
 		return masked
 	}
 	var own []string
@@ -88,7 +88,7 @@ func (m Mask) message(text string, fields []field) string {
 			own = append(own, f.text)
 		}
 	}
-	return m.within(text).Sparing(own).Text(text)
+	return m.within(text).Except(own).Text(text)
 }
 
 // appliedObject masks the JSON of an object as that object would be.

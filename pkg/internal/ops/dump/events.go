@@ -25,13 +25,9 @@ func Events(ctx context.Context, client kubernetes.Interface, mask Mask, out io.
 		return client.CoreV1().Events("").List(ctx, options)
 	}).EachListItem(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
 		event := object.(*corev1.Event)
-		count := max(event.Count, 1)
-		if event.Series != nil {
-			count = event.Series.Count
-		}
 		row := []string{
 			kubestatus.LastSeen(event).UTC().Format(time.RFC3339), event.Type, event.Reason, cmp.Or(event.InvolvedObject.Namespace, "-"),
-			event.InvolvedObject.Kind + "/" + event.InvolvedObject.Name, strconv.Itoa(int(count)), mask.Text(event.Message),
+			event.InvolvedObject.Kind + "/" + event.InvolvedObject.Name, strconv.Itoa(kubestatus.EventCount(event)), mask.Text(event.Message),
 		}
 		rows = append(rows, row)
 		return nil

@@ -26,10 +26,10 @@ const customListTimeout = 3 * time.Second
 
 var identifierSyntax = regexp.MustCompile(`^[\w./:@-]{1,253}$`)
 
-// SparingNames is Sparing with the names, labels and images in a cluster. What
-// cannot be listed is not spared, so a failure masks more and never less.
-func (m Mask) SparingNames(ctx context.Context, connection *rest.Config, client kubernetes.Interface) Mask {
-	if !slices.ContainsFunc(m.forms, identifierSyntax.MatchString) {
+// ExceptNames is Except with the names, labels and images in a cluster. Names that
+// cannot be listed stay masked, so a failure never masks less.
+func (m Mask) ExceptNames(ctx context.Context, connection *rest.Config, client kubernetes.Interface) Mask {
+	if !slices.ContainsFunc(m.encodings, identifierSyntax.MatchString) {
 		return m
 	}
 	connection = quiet(connection)
@@ -69,7 +69,7 @@ func (m Mask) SparingNames(ctx context.Context, connection *rest.Config, client 
 		})
 	}
 	_ = lists.Wait()
-	return m.Sparing(found.UnsortedList())
+	return m.Except(found.UnsortedList())
 }
 
 func namesIn(object runtime.Object) []string {
@@ -87,14 +87,14 @@ func namesIn(object runtime.Object) []string {
 			names = append(names, container.Name, container.Image)
 		}
 	case *corev1.Event:
-		// Logs go on naming an object that has been deleted.
+		// Logs still name objects that have been deleted.
 		names = append(names, object.InvolvedObject.Name, object.InvolvedObject.Kind)
 	}
 	return names
 }
 
-// standingAlone returns the index of the first occurrence of word, from start on, that is not part of a longer name, or -1.
-func standingAlone(text, word string, start int) int {
+// indexWholeName returns the index of the first occurrence of word, from start on, that is not part of a longer name, or -1.
+func indexWholeName(text, word string, start int) int {
 	for {
 		at := strings.Index(text[start:], word)
 		if at < 0 {

@@ -1,5 +1,5 @@
-// Package dump writes a cluster's objects and events to files that may be
-// published, and takes the cluster's secrets out of any other text.
+// Package dump writes a cluster's objects and events to files that are safe to
+// publish, and redacts the cluster's secrets in any other text.
 package dump
 
 import (
@@ -25,10 +25,10 @@ import (
 )
 
 const (
-	// Redacted stands in place of a secret.
+	// Redacted replaces a secret.
 	Redacted = "REDACTED"
-	// shortestSecret keeps values such as "true" and "5432" from wiping out unrelated text.
-	shortestSecret = 6
+	// minSecretLength keeps values such as "true" and "5432" from wiping out unrelated text.
+	minSecretLength = 6
 )
 
 var (
@@ -39,69 +39,69 @@ var (
 	loggedBody = regexp.MustCompile(`("Re(?:quest|sponse) Body"|Re(?:quest|sponse) Body:).*(?:\n(?:\t| >|[0-9a-f]{8}  ).*)*`)
 )
 
-// Mask takes secrets out of text.
+// Mask redacts secrets in text.
 type Mask struct {
-	// forms are the secrets in every encoding, the longest first.
-	forms []string
-	all   *strings.Replacer
-	// private replaces the forms that are in no identifier. partial are those that are only part of one.
-	private *strings.Replacer
-	partial []string
-	spares  bool
+	// encodings are the secrets in every encoding, the longest first.
+	encodings []string
+	all       *strings.Replacer
+	// private replaces the encodings that occur in no identifier. partial are those that occur only inside a longer one.
+	private       *strings.Replacer
+	partial       []string
+	hasExceptions bool
 }
 
 // NewMask hides the given values, as they are and as they are commonly encoded, and all private keys and tokens.
 func NewMask(values []string) Mask {
-	var forms []string
+	var encodings []string
 	for _, value := range values {
 		trimmed := strings.TrimSpace(value)
-		if len(trimmed) < shortestSecret {
+		if len(trimmed) < minSecretLength {
 			continue
 		}
 		asJSON, _ := json.Marshal(trimmed) // Any string can be marshalled.
 		asGo := strconv.Quote(trimmed)
-		forms = append(forms, trimmed, base64.StdEncoding.EncodeToString([]byte(value)),
+		encodings = append(encodings, trimmed, base64.StdEncoding.EncodeToString([]byte(value)),
 			base64.StdEncoding.EncodeToString([]byte(trimmed)), url.QueryEscape(trimmed), string(asJSON[1:len(asJSON)-1]), asGo[1:len(asGo)-1])
-		// A verdict has the cluster's messages in this form.
-		if oneLine := ui.Printable(trimmed); len(oneLine) >= shortestSecret {
-			forms = append(forms, oneLine)
+		// Package readiness prints the cluster's messages in this form.
+		if oneLine := ui.Printable(trimmed); len(oneLine) >= minSecretLength {
+			encodings = append(encodings, oneLine)
 		}
 	}
 	// The first match wins, and one value may begin with another.
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return maskOf(slices.Compact(forms))
+	slices.SortFunc(encodings, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return maskOf(slices.Compact(encodings))
 }
 
-func maskOf(forms []string) Mask {
-	all := replacerOf(forms)
-	return Mask{forms: forms, all: all, private: all}
+func maskOf(encodings []string) Mask {
+	all := replacerOf(encodings)
+	return Mask{encodings: encodings, all: all, private: all}
 }
 
-func replacerOf(forms []string) *strings.Replacer {
+func replacerOf(encodings []string) *strings.Replacer {
 	var pairs []string
-	for _, form := range forms {
-		pairs = append(pairs, form, Redacted)
+	for _, encoded := range encodings {
+		pairs = append(pairs, encoded, Redacted)
 	}
 	return strings.NewReplacer(pairs...)
 }
 
-// within returns a mask for one text, which is quick to derive others from.
+// within returns a smaller mask with only the secrets that occur in text.
 func (m Mask) within(text string) Mask {
-	return maskOf(slices.DeleteFunc(slices.Clone(m.forms), func(form string) bool { return !strings.Contains(text, form) }))
+	return maskOf(slices.DeleteFunc(slices.Clone(m.encodings), func(encoded string) bool { return !strings.Contains(text, encoded) }))
 }
 
-// Sparing returns a mask whose Text leaves the given names, labels and images whole.
-// They are published anyway, and a Secret often repeats one, as in username=postgres.
-func (m Mask) Sparing(identifiers []string) Mask {
+// Except returns a mask whose Text keeps the given names, labels and images. They are
+// published anyway, and a Secret often repeats one, as in username=postgres.
+func (m Mask) Except(identifiers []string) Mask {
 	all := strings.Join(identifiers, "\n")
 	var private []string
-	m.partial, m.spares = nil, true
-	for _, form := range m.forms {
+	m.partial, m.hasExceptions = nil, true
+	for _, encoded := range m.encodings {
 		switch {
-		case !identifierSyntax.MatchString(form) || !strings.Contains(all, form):
-			private = append(private, form)
-		case standingAlone(all, form, 0) < 0:
-			m.partial = append(m.partial, form)
+		case !identifierSyntax.MatchString(encoded) || !strings.Contains(all, encoded):
+			private = append(private, encoded)
+		case indexWholeName(all, encoded, 0) < 0:
+			m.partial = append(m.partial, encoded)
 		}
 	}
 	m.private = replacerOf(private)
@@ -110,25 +110,25 @@ func (m Mask) Sparing(identifiers []string) Mask {
 
 // Text returns a message or a log without secrets.
 func (m Mask) Text(text string) string {
-	if len(text) < shortestSecret {
+	if len(text) < minSecretLength {
 		return text
 	}
 	text = m.private.Replace(withoutCredentials(text))
-	for _, form := range m.partial {
+	for _, encoded := range m.partial {
 		var masked strings.Builder
 		copied := 0
-		for at := standingAlone(text, form, 0); at >= 0; at = standingAlone(text, form, copied) {
+		for at := indexWholeName(text, encoded, 0); at >= 0; at = indexWholeName(text, encoded, copied) {
 			masked.WriteString(text[copied:at] + Redacted)
-			copied = at + len(form)
+			copied = at + len(encoded)
 		}
 		text = masked.String() + text[copied:]
 	}
 	return text
 }
 
-// data is Text for what is passed to a program, such as a variable's value. It spares nothing.
+// data is Text for what is passed to a program, such as an environment variable's value. It makes no exceptions for names.
 func (m Mask) data(text string) string {
-	if len(text) < shortestSecret {
+	if len(text) < minSecretLength {
 		return text
 	}
 	return m.all.Replace(withoutCredentials(text))
@@ -153,23 +153,23 @@ func withoutCredentials(text string) string {
 	return text
 }
 
-// Fields masks, in place, the prose in a structure: the fields that proseFields names. The others are names and
-// numbers. Unlike masking what is rendered from it, that finds what a page would cut short, and breaks no syntax.
+// Fields masks, in place, the fields of a struct that proseFields names. The others are names and numbers. Masking
+// before rendering also finds secrets that the page would truncate, and cannot break its syntax.
 func Fields[T any](mask Mask, structure *T) { mask.fields(reflect.ValueOf(structure), false) }
 
 var proseFields = []string{"Message", "Summary", "Notes", "Causes"}
 
-func (m Mask) fields(value reflect.Value, prose bool) {
+func (m Mask) fields(value reflect.Value, isProse bool) {
 	switch value.Kind() {
 	case reflect.String:
-		if prose && value.CanSet() {
+		if isProse && value.CanSet() {
 			value.SetString(m.Text(value.String()))
 		}
 	case reflect.Pointer:
-		m.fields(value.Elem(), prose)
+		m.fields(value.Elem(), isProse)
 	case reflect.Slice:
 		for index := range value.Len() {
-			m.fields(value.Index(index), prose)
+			m.fields(value.Index(index), isProse)
 		}
 	case reflect.Struct:
 		for index := range value.NumField() {

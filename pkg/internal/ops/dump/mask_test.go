@@ -45,8 +45,8 @@ func TestFields(t *testing.T) {
 	}
 }
 
-func TestSparing(t *testing.T) {
-	mask := NewMask([]string{"postgres", "123456", "hunter2"}).Sparing([]string{"docker.io/postgres:16", "job-29123456"})
+func TestExcept(t *testing.T) {
+	mask := NewMask([]string{"postgres", "123456", "hunter2"}).Except([]string{"docker.io/postgres:16", "job-29123456"})
 	for text, want := range map[string]string{
 		`pod="default/postgres-5d4f" of postgres`: `pod="default/postgres-5d4f" of postgres`,
 		"job-29123456 sent 123456, and 123456.":   "job-29123456 sent REDACTED, and REDACTED.",

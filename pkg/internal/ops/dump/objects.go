@@ -97,7 +97,7 @@ func storedResources(ctx context.Context, connection *rest.Config) ([]schema.Gro
 }
 
 func writeObject(out io.Writer, object *unstructured.Unstructured, mask Mask) error {
-	// Managed fields name a Secret's keys, and are half of any object.
+	// Managed fields list a Secret's keys, and are half of an object's size.
 	object.SetManagedFields(nil)
 	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	emptySecrets(object.Object)

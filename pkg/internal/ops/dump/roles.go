@@ -64,7 +64,7 @@ func textFields(object map[string]any) []field {
 	return w.fields
 }
 
-// object walks a map. A role that is not nil holds for all that is in it.
+// object walks a map. If fixed is not nil, every field in the map has that role.
 func (w *walker) object(object map[string]any, path string, fixed *role) {
 	for key, value := range object {
 		inherited := fixed

@@ -1,5 +1,4 @@
-// Package explain records what a scheduler decided for each pod, and says why
-// a pod landed where it did, or nowhere.
+// Package explain records a scheduler's decisions, and explains why a pod was scheduled to its node or is still pending.
 package explain
 
 import (
@@ -21,7 +20,7 @@ type Decision struct {
 	Node     string `json:"node,omitempty"`
 	Examined int    `json:"examined,omitempty"`
 	Feasible int    `json:"feasible,omitempty"`
-	// HasRefusals says that Refusals is complete. No log names refused nodes.
+	// HasRefusals is true if Refusals is complete. A scheduler's log does not name the nodes that were filtered out.
 	HasRefusals bool        `json:"hasRefusals,omitempty"`
 	Refusals    []Refusal   `json:"refusals,omitempty"`
 	Scores      []NodeScore `json:"scores,omitempty"`

@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 )
 
 // The sources of an Explanation's refusals.
@@ -21,7 +23,7 @@ const (
 	Recomputed = "recomputed"
 )
 
-// logDelay is how long after a binding its line in a scheduler's log is waited for.
+// logDelay is how long to wait for a scheduler to log a binding.
 const logDelay = 3 * time.Second
 
 // Explanation says why a pod is where it is. Its JSON is public.
@@ -29,14 +31,14 @@ type Explanation struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	Scheduler string `json:"scheduler"`
-	// Node is empty for a pod that has not landed.
+	// Node is empty for a pod that is not scheduled.
 	Node string `json:"node,omitempty"`
-	// Message says why not, most often in the scheduler's words.
+	// Message says why it is not scheduled, usually as the scheduler reports it.
 	Message       string    `json:"message,omitempty"`
 	DecidedAt     time.Time `json:"decidedAt,omitzero"`
 	ExaminedNodes int       `json:"examinedNodes,omitempty"`
 	FeasibleNodes int       `json:"feasibleNodes,omitempty"`
-	// RefusalsSource is Recorded or Recomputed, or empty if no filter had a say.
+	// RefusalsSource is Recorded or Recomputed, or empty if no filter ran.
 	RefusalsSource string    `json:"refusalsSource,omitempty"`
 	Refusals       []Refusal `json:"refusals"`
 	// Scores has the pod's node first, then the best.
@@ -44,15 +46,15 @@ type Explanation struct {
 	Notes  []string    `json:"notes,omitempty"`
 }
 
-// World is what filters look at.
-type World struct {
+// ClusterState is the input of the scheduler's filter plugins.
+type ClusterState struct {
 	Nodes      []*corev1.Node
 	Pods       []*corev1.Pod
 	Namespaces []corev1.Namespace
 }
 
 // Filter runs upstream's filters for a pod on every node.
-type Filter func(ctx context.Context, pod *corev1.Pod, world World) ([]Refusal, error)
+type Filter func(ctx context.Context, pod *corev1.Pod, state ClusterState) ([]Refusal, error)
 
 // Explainer explains the pods of one cluster.
 type Explainer struct {
@@ -69,7 +71,7 @@ func (e Explainer) Pod(ctx context.Context, pod *corev1.Pod) (*Explanation, erro
 		Refusals: []Refusal{}, Scores: []NodeScore{},
 	}
 	if pod.Spec.NodeName == "" {
-		result.Message = whyPending(pod)
+		result.Message = pendingReason(pod)
 	}
 	if len(pod.Spec.SchedulingGates) > 0 {
 		return result, nil
@@ -80,8 +82,8 @@ func (e Explainer) Pod(ctx context.Context, pod *corev1.Pod) (*Explanation, erro
 	}
 	switch {
 	case decision != nil:
-		result.adopt(decision)
-	case bornBound(pod):
+		result.setDecision(decision)
+	case createdWithNodeName(pod):
 		result.note("The pod was created with its nodeName, so no scheduler placed it.")
 		return result, nil
 	case e.Dir == "":
@@ -100,7 +102,7 @@ func (e Explainer) Pod(ctx context.Context, pod *corev1.Pod) (*Explanation, erro
 
 func (x *Explanation) note(text string) { x.Notes = append(x.Notes, text) }
 
-func (x *Explanation) adopt(decision *Decision) {
+func (x *Explanation) setDecision(decision *Decision) {
 	x.DecidedAt, x.ExaminedNodes, x.FeasibleNodes = decision.Time.UTC(), decision.Examined, decision.Feasible
 	x.Refusals, x.Scores = append(x.Refusals, decision.Refusals...), append(x.Scores, decision.Scores...)
 	if decision.HasRefusals {
@@ -116,7 +118,7 @@ func (x *Explanation) adopt(decision *Decision) {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Total, a.Total), cmp.Compare(a.Node, b.Node))
 	})
 	if x.Node == "" && decision.Node != "" {
-		if x.Message == untried(x.Scheduler) {
+		if x.Message == notAttemptedMessage(x.Scheduler) {
 			x.Message = "Binding is under way, or a Permit plugin holds the pod."
 		}
 		x.note("The scheduler chose " + decision.Node + ", but has not bound the pod to it.")
@@ -126,7 +128,7 @@ func (x *Explanation) adopt(decision *Decision) {
 	}
 }
 
-// decision returns nil unless the latest record is about this very pod and agrees with where it is.
+// decision returns nil unless the latest record is about this pod, not an earlier one of its name, and matches its node.
 func (e Explainer) decision(ctx context.Context, pod *corev1.Pod) (*Decision, error) {
 	if e.Dir == "" {
 		return nil, nil
@@ -134,46 +136,41 @@ func (e Explainer) decision(ctx context.Context, pod *corev1.Pod) (*Decision, er
 	var found *Decision
 	err := wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(context.Context) (bool, error) {
 		latest, err := Latest(e.Dir, pod.Namespace+"/"+pod.Name)
-		if latest != nil && latest.concerns(pod) {
+		if latest != nil && latest.matches(pod) {
 			found = latest
 		}
 		// A scheduler logs a binding only after it has made it.
-		justBound := pod.Spec.NodeName != "" && !bornBound(pod) && time.Since(scheduled(pod).LastTransitionTime.Time).Abs() < logDelay
+		justBound := pod.Spec.NodeName != "" && !createdWithNodeName(pod) && time.Since(scheduled(pod).LastTransitionTime.Time).Abs() < logDelay
 		return found != nil || !justBound, err
 	})
 	return found, err
 }
 
-func (d *Decision) concerns(pod *corev1.Pod) bool {
+func (d *Decision) matches(pod *corev1.Pod) bool {
 	if pod.Spec.NodeName != "" && pod.Spec.NodeName != d.Node {
 		return false
 	}
 	if d.UID != "" {
 		return d.UID == pod.UID
 	}
-	// A log names no UID, and holds a node only once a pod is bound to it.
-	return d.Node == pod.Spec.NodeName && !bornBound(pod) && !d.Time.Before(pod.CreationTimestamp.Time)
+	// A decision from a log has no UID, and has a node only once the pod is bound.
+	return d.Node == pod.Spec.NodeName && !createdWithNodeName(pod) && !d.Time.Before(pod.CreationTimestamp.Time)
 }
 
-// scheduled is the pod's PodScheduled condition, or an empty one.
+// scheduled returns the pod's PodScheduled condition, or an empty one.
 func scheduled(pod *corev1.Pod) corev1.PodCondition {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodScheduled {
-			return condition
-		}
-	}
-	return corev1.PodCondition{}
+	return kubestatus.PodCondition(pod, corev1.PodScheduled)
 }
 
-// bornBound relies on a binding leaving no managed field.
-func bornBound(pod *corev1.Pod) bool {
+// createdWithNodeName looks for a field manager of spec.nodeName, which a binding does not record.
+func createdWithNodeName(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		var fields map[string]map[string]json.RawMessage
 		return entry.FieldsV1 != nil && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil && fields["f:spec"]["f:nodeName"] != nil
 	})
 }
 
-func whyPending(pod *corev1.Pod) string {
+func pendingReason(pod *corev1.Pod) string {
 	var gates []string
 	for _, gate := range pod.Spec.SchedulingGates {
 		gates = append(gates, gate.Name)
@@ -183,13 +180,13 @@ func whyPending(pod *corev1.Pod) string {
 	case len(gates) > 0:
 		return "No scheduler tries the pod until its scheduling gates are removed: " + strings.Join(gates, ", ")
 	case condition.Message == "" || condition.Reason == corev1.PodReasonSchedulingGated:
-		return untried(pod.Spec.SchedulerName)
+		return notAttemptedMessage(pod.Spec.SchedulerName)
 	case pod.Status.NominatedNodeName != "":
 		return condition.Message + " It is nominated for " + pod.Status.NominatedNodeName + "."
 	}
 	return condition.Message
 }
 
-func untried(scheduler string) string {
+func notAttemptedMessage(scheduler string) string {
 	return fmt.Sprintf("No scheduler has reported on the pod. Check that one named %q runs.", scheduler)
 }

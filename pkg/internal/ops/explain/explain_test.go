@@ -17,15 +17,15 @@ import (
 func at(second int64) metav1.Time { return metav1.NewTime(time.Unix(second, 0)) }
 
 // podOn was created at second 10. Its UID is its name.
-func podOn(name, node string, landed int64) *corev1.Pod {
+func podOn(name, node string, boundAt int64) *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name, UID: types.UID(name), CreationTimestamp: at(10)},
 		Spec:       corev1.PodSpec{NodeName: node},
-		Status:     corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: at(landed)}}},
+		Status:     corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: at(boundAt)}}},
 	}
 }
 
-func TestWhichDecisionsConcernAPod(t *testing.T) {
+func TestDecisionMatchesPod(t *testing.T) {
 	for name, test := range map[string]struct {
 		decision Decision
 		node     string
@@ -39,7 +39,7 @@ func TestWhichDecisionsConcernAPod(t *testing.T) {
 		"logged before it was made": {Decision{Time: at(9).Time, Node: "n1"}, "n1", false},
 		"a namesake's binding":      {Decision{Time: at(10).Time, Node: "n1"}, "", false},
 	} {
-		if got := test.decision.concerns(podOn("a", test.node, 20)); got != test.want {
+		if got := test.decision.matches(podOn("a", test.node, 20)); got != test.want {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}
@@ -54,12 +54,12 @@ func TestRecomputingLeavesOutWhatCameLaterOrIsKnownToHavePassed(t *testing.T) {
 	explainer := Explainer{
 		Dir:    dir,
 		Client: fake.NewClientset(pod, podOn("before", "n2", 19), podOn("after", "n2", 21), node("n0", 1), node("n1", 1), node("n2", 1), node("late", 21)),
-		Filter: func(_ context.Context, pod *corev1.Pod, world World) ([]Refusal, error) {
-			if pod.Spec.NodeName != "" || len(world.Pods) != 1 || world.Pods[0].Name != "before" {
-				t.Errorf("got a pod on %q among %v", pod.Spec.NodeName, world.Pods)
+		Filter: func(_ context.Context, pod *corev1.Pod, state ClusterState) ([]Refusal, error) {
+			if pod.Spec.NodeName != "" || len(state.Pods) != 1 || state.Pods[0].Name != "before" {
+				t.Errorf("got a pod on %q among %v", pod.Spec.NodeName, state.Pods)
 			}
 			causes := map[string]Cause{}
-			for _, node := range world.Nodes {
+			for _, node := range state.Nodes {
 				causes[node.Name] = Cause{Plugin: "All"}
 			}
 			return Group(causes), nil
@@ -74,8 +74,8 @@ func TestRecomputingLeavesOutWhatCameLaterOrIsKnownToHavePassed(t *testing.T) {
 	}
 }
 
-func TestAMissingRecordIsAnnounced(t *testing.T) {
-	none := func(context.Context, *corev1.Pod, World) ([]Refusal, error) { return nil, nil }
+func TestMissingRecordAddsANote(t *testing.T) {
+	none := func(context.Context, *corev1.Pod, ClusterState) ([]Refusal, error) { return nil, nil }
 	got, err := Explainer{Dir: t.TempDir(), Client: fake.NewClientset(), Filter: none}.Pod(t.Context(), podOn("a", "n1", 20))
 	if err != nil || !strings.Contains(got.Notes[0], "at most 128 MiB") {
 		t.Errorf("got %+v, %v", got, err)
@@ -103,7 +103,7 @@ func TestTextFitsAScreenWithThousandsOfNodes(t *testing.T) {
 	}
 }
 
-func TestTextSpellsOutControlCharacters(t *testing.T) {
+func TestTextEscapesControlCharacters(t *testing.T) {
 	explanation := Explanation{Message: "a\x1b[2J\nb", Refusals: []Refusal{{Plugin: "Extender", Reason: "c\x1b[2J"}}}
 	var text strings.Builder
 	if err := explanation.WriteText(&text); err != nil {

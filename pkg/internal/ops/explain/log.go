@@ -13,11 +13,11 @@ import (
 // it leaves the rest quiet, which would include the body of every request.
 const VModule = "schedule_one=10"
 
-// longestLine bounds what is held back while a line lacks its end.
-const longestLine = 64 << 10
+// maxLineLength bounds the buffer for an incomplete line.
+const maxLineLength = 64 << 10
 
-// LogReader takes the log of a scheduler that is built on upstream's framework
-// and records the decisions in it. All lines but the scores go on to the log.
+// LogReader parses the log of a scheduler that is built on upstream's framework, and records the
+// decisions in it. All lines except scores are passed on to the log.
 type LogReader struct {
 	log    io.Writer
 	record func(Decision)
@@ -45,10 +45,10 @@ func (r *LogReader) Write(data []byte) (int, error) {
 	for piece := range bytes.Lines(data) {
 		r.partial = append(r.partial, piece...)
 		ended := piece[len(piece)-1] == '\n'
-		if !ended && len(r.partial) < longestLine {
+		if !ended && len(r.partial) < maxLineLength {
 			break
 		}
-		if !ended || !r.take(string(r.partial)) {
+		if !ended || !r.handleLine(string(r.partial)) {
 			kept = append(kept, r.partial...)
 		}
 		r.partial = r.partial[:0]
@@ -60,8 +60,8 @@ func (r *LogReader) Write(data []byte) (int, error) {
 	return len(data), err
 }
 
-// take reads one line, and reports whether it was a score.
-func (r *LogReader) take(line string) bool {
+// handleLine reads one line, and reports whether it was a score.
+func (r *LogReader) handleLine(line string) bool {
 	message, values := parseLine(line)
 	pod := values["pod"]
 	if pod == "" {

@@ -24,7 +24,7 @@ func TestLogReader(t *testing.T) {
 		{`"Unable to schedule pod; no fit; waiting" pod="ns/b" err=<` + "\n\tfirst\n >", true},
 		{`"Error scheduling pod; retrying" err="pod=\"ns/a\"" pod="ns/c"`, true},
 		{`"Cut short pod="ns/a`, true},
-		{strings.Repeat("x", 2*longestLine), true},
+		{strings.Repeat("x", 2*maxLineLength), true},
 		{`"Successfully bound pod to node" pod="ns/a" node="n1" evaluatedNodes=7 feasibleNodes=2`, true},
 	}
 	want := []Decision{{Pod: "ns/b"}, {Pod: "ns/c"}, {Pod: "ns/a", Node: "n1", Examined: 7, Feasible: 2, Scores: []NodeScore{

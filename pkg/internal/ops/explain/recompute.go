@@ -10,19 +10,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// recompute finds refusals in the cluster as it is, less what came after the pod had landed.
+// recompute runs the filters on the current cluster, without the nodes and pods that were added after the pod was bound.
 func (e Explainer) recompute(ctx context.Context, pod *corev1.Pod, result *Explanation) error {
-	world, err := e.worldOf(ctx, pod)
+	state, err := e.clusterState(ctx, pod)
 	if err != nil {
 		return err
 	}
 	unbound := pod.DeepCopy()
 	unbound.Spec.NodeName = ""
-	refusals, err := e.Filter(ctx, unbound, world)
+	refusals, err := e.Filter(ctx, unbound, state)
 	if err != nil {
 		return err
 	}
-	// What the scheduler is known to have accepted outweighs the filters' present view.
+	// A node that the scheduler is known to have accepted is not reported as refused.
 	passed := map[string]bool{pod.Spec.NodeName: true}
 	for _, score := range result.Scores {
 		passed[score.Node] = true
@@ -34,7 +34,7 @@ func (e Explainer) recompute(ctx context.Context, pod *corev1.Pod, result *Expla
 			result.Refusals = append(result.Refusals, refusal)
 		}
 	}
-	result.addUnattributed(world.Nodes, passed)
+	result.addUnattributed(state.Nodes, passed)
 	result.RefusalsSource = Recomputed
 	result.note("The refusals were worked out just now, by upstream's default filters, less those for volumes and devices.")
 	return nil
@@ -56,7 +56,7 @@ func (x *Explanation) addUnattributed(nodes []*corev1.Node, passed map[string]bo
 	}
 	for _, refusal := range x.Refusals {
 		if len(refusal.Nodes) == 0 {
-			return // It stands for nodes that it does not name.
+			return // This refusal covers nodes that it does not name.
 		}
 		for _, node := range refusal.Nodes {
 			delete(causes, node)
@@ -65,33 +65,35 @@ func (x *Explanation) addUnattributed(nodes []*corev1.Node, passed map[string]bo
 	x.Refusals = append(x.Refusals, Group(causes)...)
 }
 
-func (e Explainer) worldOf(ctx context.Context, pod *corev1.Pod) (World, error) {
+func (e Explainer) clusterState(ctx context.Context, pod *corev1.Pod) (ClusterState, error) {
 	core := e.Client.CoreV1()
 	nodes, err := core.Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
-		return World{}, err
+		return ClusterState{}, err
 	}
 	pods, err := core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"})
 	if err != nil {
-		return World{}, err
+		return ClusterState{}, err
 	}
 	namespaces, err := core.Namespaces().List(ctx, metav1.ListOptions{})
 	if err != nil {
-		return World{}, err
+		return ClusterState{}, err
 	}
-	landed := scheduled(pod).LastTransitionTime
-	later := func(at metav1.Time) bool { return pod.Spec.NodeName != "" && !landed.IsZero() && at.After(landed.Time) }
-	world := World{Namespaces: namespaces.Items}
+	boundAt := scheduled(pod).LastTransitionTime
+	later := func(at metav1.Time) bool {
+		return pod.Spec.NodeName != "" && !boundAt.IsZero() && at.After(boundAt.Time)
+	}
+	state := ClusterState{Namespaces: namespaces.Items}
 	present := map[string]bool{}
 	for index := range nodes.Items {
 		if node := &nodes.Items[index]; !later(node.CreationTimestamp) {
-			world.Nodes, present[node.Name] = append(world.Nodes, node), true
+			state.Nodes, present[node.Name] = append(state.Nodes, node), true
 		}
 	}
 	for index := range pods.Items {
 		if other := &pods.Items[index]; other.UID != pod.UID && present[other.Spec.NodeName] && !later(scheduled(other).LastTransitionTime) {
-			world.Pods = append(world.Pods, other)
+			state.Pods = append(state.Pods, other)
 		}
 	}
-	return world, nil
+	return state, nil
 }

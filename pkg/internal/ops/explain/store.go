@@ -22,39 +22,38 @@ const (
 	currentFile = "decisions.log"
 )
 
-// Store keeps the latest decisions in a directory. A record is a newline, the
-// pod's name, a space and base64 of gzipped JSON. With the newline first, a
-// record that a crash cut short does not spoil the next.
+// Store keeps the latest decisions in a directory. A record is a newline, the pod's name, a space and base64 of gzipped
+// JSON. The newline comes first so that a record truncated by a crash does not corrupt the next.
 type Store struct {
-	mu     sync.Mutex
-	file   *lumberjack.Logger
-	packer *gzip.Writer
+	mu         sync.Mutex
+	file       *lumberjack.Logger
+	compressor *gzip.Writer
 }
 
 // Open adds to what the directory holds.
 func Open(dir string) (*Store, error) {
-	packer, err := gzip.NewWriterLevel(nil, gzip.BestSpeed)
+	compressor, err := gzip.NewWriterLevel(nil, gzip.BestSpeed)
 	if err != nil {
 		return nil, err
 	}
 	file := &lumberjack.Logger{Filename: filepath.Join(dir, currentFile), MaxSize: FileMiB, MaxBackups: 1}
-	// Opened any later, it could bring back a directory that had been removed.
+	// Open the file now: a lazy open could recreate a directory that has been removed.
 	if _, err := file.Write(nil); err != nil {
 		return nil, err
 	}
-	return &Store{file: file, packer: packer}, nil
+	return &Store{file: file, compressor: compressor}, nil
 }
 
 // Add records a decision.
 func (s *Store) Add(decision Decision) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var packed bytes.Buffer
-	s.packer.Reset(&packed)
-	if err := errors.Join(json.NewEncoder(s.packer).Encode(decision), s.packer.Close()); err != nil {
+	var compressed bytes.Buffer
+	s.compressor.Reset(&compressed)
+	if err := errors.Join(json.NewEncoder(s.compressor).Encode(decision), s.compressor.Close()); err != nil {
 		return err
 	}
-	_, err := s.file.Write(base64.StdEncoding.AppendEncode(recordStart(decision.Pod), packed.Bytes()))
+	_, err := s.file.Write(base64.StdEncoding.AppendEncode(recordStart(decision.Pod), compressed.Bytes()))
 	return err
 }
 
@@ -93,19 +92,19 @@ func latestIn(path, pod string) (*Decision, error) {
 			return nil, nil
 		}
 		record, _, _ := bytes.Cut(content[index+len(start):], []byte("\n"))
-		if decision, err := unpack(record); err == nil {
+		if decision, err := decodeRecord(record); err == nil {
 			return decision, nil
 		}
-		content = content[:index] // It is being written, or was cut short.
+		content = content[:index] // The record is still being written, or is truncated.
 	}
 }
 
-func unpack(record []byte) (*Decision, error) {
-	unpacker, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(record)))
+func decodeRecord(record []byte) (*Decision, error) {
+	decompressor, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(record)))
 	if err != nil {
 		return nil, err
 	}
-	text, err := io.ReadAll(unpacker)
+	text, err := io.ReadAll(decompressor)
 	if err != nil {
 		return nil, err
 	}

@@ -14,9 +14,9 @@ import (
 
 // What the text shows at most, so that it fits a screen whatever the cluster's size.
 const (
-	shownRefusals = 10
-	shownNames    = 3
-	shownScores   = 5
+	maxShownRefusals = 10
+	maxShownNames    = 3
+	maxShownScores   = 5
 )
 
 // WriteText prints the explanation for a person.
@@ -47,11 +47,11 @@ func (x *Explanation) WriteText(out io.Writer) error {
 
 func (x *Explanation) refusalRows() [][]string {
 	rows := [][]string{{"FILTER", "REFUSED", "REASON", "NODES"}}
-	for _, refusal := range first(x.Refusals, shownRefusals) {
-		names := strings.Join(first(refusal.Nodes, shownNames), ", ")
+	for _, refusal := range first(x.Refusals, maxShownRefusals) {
+		names := strings.Join(first(refusal.Nodes, maxShownNames), ", ")
 		if len(refusal.Nodes) == 0 {
 			names = "(not examined)"
-		} else if more := len(refusal.Nodes) - shownNames; more > 0 {
+		} else if more := len(refusal.Nodes) - maxShownNames; more > 0 {
 			names += fmt.Sprintf(" and %d more", more)
 		}
 		rows = append(rows, []string{refusal.Plugin, strconv.Itoa(refusal.Count), refusal.Reason, names})
@@ -61,7 +61,7 @@ func (x *Explanation) refusalRows() [][]string {
 
 // scoreRows has a column for each node, as plugins' names are too long to stand side by side.
 func (x *Explanation) scoreRows() [][]string {
-	best := first(x.Scores, shownScores)
+	best := first(x.Scores, maxShownScores)
 	if len(best) == 0 {
 		return nil
 	}
@@ -92,11 +92,11 @@ func (x *Explanation) summaryNotes() []string {
 			notes = append(notes, "No refusal was found.")
 		}
 	}
-	if len(x.Refusals) > shownRefusals {
-		notes = append(notes, fmt.Sprintf("These are the commonest %d of %d reasons; -o json has all.", shownRefusals, len(x.Refusals)))
+	if len(x.Refusals) > maxShownRefusals {
+		notes = append(notes, fmt.Sprintf("These are the commonest %d of %d reasons; -o json has all.", maxShownRefusals, len(x.Refusals)))
 	}
-	if len(x.Scores) > shownScores {
-		notes = append(notes, fmt.Sprintf("These are the best %d of %d scored nodes; -o json has all.", shownScores, len(x.Scores)))
+	if len(x.Scores) > maxShownScores {
+		notes = append(notes, fmt.Sprintf("These are the best %d of %d scored nodes; -o json has all.", maxShownScores, len(x.Scores)))
 	}
 	var tied int
 	for _, score := range x.Scores {

@@ -35,7 +35,7 @@ func Set(objects []metav1.ObjectMeta, given fault.Fault) []Change {
 	return changes
 }
 
-// Clear takes the fault of one type, or with an empty type all faults, from the objects that have any.
+// Clear removes the fault of one type, or with an empty type all faults, from the objects that have any.
 func Clear(objects []metav1.ObjectMeta, only fault.Type) []Change {
 	var changes []Change
 	for _, object := range objects {
@@ -52,8 +52,7 @@ func Clear(objects []metav1.ObjectMeta, only fault.Type) []Change {
 	return changes
 }
 
-// Apply makes the changes in parallel, and returns those that were made. An
-// object that has gone meanwhile is no failure.
+// Apply makes the changes in parallel, and returns those that were made. It ignores objects that have been deleted meanwhile.
 func Apply(ctx context.Context, client metadata.Interface, kind Kind, changes []Change) ([]Change, error) {
 	var (
 		writes errgroup.Group
@@ -115,7 +114,7 @@ func List(ctx context.Context, client metadata.Interface, now time.Time) (active
 			}
 			for _, f := range slices.DeleteFunc(faults, func(f fault.Fault) bool { return f.Over(now) }) {
 				if f.For > 0 {
-					f.Until = now.Add(f.For) // The simulator has yet to start its clock.
+					f.Until = now.Add(f.For) // The simulator has not set the end time yet.
 				}
 				active = append(active, Active{Kind: kind.Name, Namespace: object.Namespace, Name: object.Name, Type: f.Type, Until: f.Until})
 			}

@@ -67,7 +67,7 @@ type Selection struct {
 	Kind Kind
 	// Namespace is empty for nodes, and for pods in all namespaces.
 	Namespace string
-	// At most one of these three is given. Percent alone stands for All.
+	// At most one of these three is given. Percent alone implies All.
 	Names    []string
 	Selector string
 	All      bool
@@ -115,7 +115,7 @@ func (s Selection) choose(objects []metav1.ObjectMeta, managed func(metav1.Objec
 	}
 	objects = slices.DeleteFunc(objects, func(o metav1.ObjectMeta) bool { return !managed(o) })
 	if s.Percent > 0 && len(objects) > 0 {
-		// Ranking by a hash keeps the choice steady when other objects come and go.
+		// Ranking by a hash keeps the choice stable when other objects are added or deleted.
 		rank := func(o metav1.ObjectMeta) []byte {
 			sum := sha256.Sum256(fmt.Appendf(nil, "%d/%s", s.Seed, nameOf(o)))
 			return sum[:]

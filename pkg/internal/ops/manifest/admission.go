@@ -22,18 +22,18 @@ import (
 const (
 	// admissionTimeout allows for a policy's paramKind, which the API server may look up only every 30 seconds.
 	admissionTimeout = time.Minute
-	// unobservableDelay is the wait where no probe can succeed. The API server reloads its policies every second.
+	// unobservableDelay is how long to wait when no probe can succeed. The API server reloads its policies every second.
 	unobservableDelay = 2 * time.Second
 )
 
-// awaitAdmission returns once admission acts on the objects, which have been applied. Admission
-// reads them from caches, so a request that follows at once could be admitted without them.
-func (a *applier) awaitAdmission(ctx context.Context, objects []object) error {
+// waitForAdmission waits until admission enforces the applied objects. Admission reads them
+// from caches, so a request that follows at once could bypass them.
+func (a *applier) waitForAdmission(ctx context.Context, objects []object) error {
 	var quotas errgroup.Group
 	quotas.SetLimit(parallelism)
 	for _, o := range objects {
 		if o.is("ResourceQuota") && a.awaitQuotas {
-			quotas.Go(func() error { return a.awaitQuotaStatus(ctx, o) })
+			quotas.Go(func() error { return a.waitForQuotaStatus(ctx, o) })
 		}
 	}
 	if err := quotas.Wait(); err != nil {
@@ -52,8 +52,8 @@ func (a *applier) awaitAdmission(ctx context.Context, objects []object) error {
 	return probes.Wait()
 }
 
-// awaitQuotaStatus waits for the quota controller, as admission goes by a quota's status and not by its spec.
-func (a *applier) awaitQuotaStatus(ctx context.Context, o object) error {
+// waitForQuotaStatus waits for the quota controller, as admission reads a quota's status and not its spec.
+func (a *applier) waitForQuotaStatus(ctx context.Context, o object) error {
 	client, err := a.resourceOf(o.Unstructured)
 	if err != nil || o.GetName() == "" {
 		return err
@@ -78,16 +78,16 @@ func (a *applier) runProbe(ctx context.Context, p probe) (err error) {
 		_, _ = a.create(ctx, p.request, metav1.DryRunAll)
 	}
 	for _, marker := range p.markers {
-		if _, refusal := a.create(ctx, marker); refusal != nil {
+		if _, rejection := a.create(ctx, marker); rejection != nil {
 			if ctx.Err() == nil && marker.GroupVersionKind().Group == admissionGroup {
-				return fmt.Errorf("create the temporary %s %s: %w", marker.GetKind(), marker.GetName(), refusal)
+				return fmt.Errorf("create the temporary %s %s: %w", marker.GetKind(), marker.GetName(), rejection)
 			}
 			// Other kinds are themselves subject to the user's policies and webhooks.
 			interrupt.Sleep(ctx, unobservableDelay)
 			return context.Cause(ctx)
 		}
 		defer func() {
-			// A create that is cut short removes the whole cluster.
+			// An interrupted `create cluster` deletes the whole cluster anyway.
 			if ctx.Err() == nil {
 				err = errors.Join(err, a.deleteMarker(ctx, marker))
 			}
@@ -95,14 +95,14 @@ func (a *applier) runProbe(ctx context.Context, p probe) (err error) {
 	}
 	began, pluginSeen := time.Now(), false
 	return poll(ctx, "see the log of kube-apiserver", func() (bool, error) {
-		admitted, refusal := a.create(ctx, p.request, metav1.DryRunAll)
+		admitted, rejection := a.create(ctx, p.request, metav1.DryRunAll)
 		switch {
-		case p.succeeded(admitted, refusal):
+		case p.succeeded(admitted, rejection):
 			return true, nil
 		case ctx.Err() != nil, time.Since(began) < unobservableDelay:
 			return false, nil
-		case len(p.markers) == 0, refusal != nil && !strings.Contains(refusal.Error(), markerPrefix):
-			// Something else of the user's decides on the request first.
+		case len(p.markers) == 0, rejection != nil && !strings.Contains(rejection.Error(), markerPrefix):
+			// One of the user's own policies or webhooks handles the request first.
 			return true, nil
 		}
 		var err error
@@ -124,7 +124,7 @@ func (a *applier) deleteMarker(ctx context.Context, marker *unstructured.Unstruc
 	return nil
 }
 
-// hasPlugin goes by the API server's metrics, which name each admission plugin that has seen a request.
+// hasPlugin reads the API server's metrics, which name each admission plugin that has seen a request.
 func (a *applier) hasPlugin(ctx context.Context, plugin string) (bool, error) {
 	metrics, err := a.discovery.RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
 	if err != nil {

@@ -25,14 +25,13 @@ const (
 	fieldManager = "kwokctl"
 	parallelism  = 16
 	pollInterval = 25 * time.Millisecond
-	// retryTimeout is how long after the last success a refusal may still be the cluster catching up.
+	// retryTimeout is how long after the last successful write a transient error is still retried.
 	retryTimeout = 10 * time.Second
 )
 
-// Apply applies the objects by forced server-side apply, in an order that lets each find what it needs.
-// It goes on after a failure, and the error names every object that failed, with its file. When it
-// returns nil, the bundle is in force: its CRDs are served, and with AwaitAdmission, admission acts on
-// its policies, webhooks and quotas. progress may be nil; its calls do not overlap.
+// Apply applies the objects by forced server-side apply, in dependency order. It continues after a failure, and the error names
+// every object that failed, with its file. When it returns nil, the bundle's CRDs are served and, with AwaitAdmission, its
+// policies, webhooks and quotas are enforced. progress may be nil, and is never called concurrently.
 func (b *Bundle) Apply(ctx context.Context, config *rest.Config, progress func(done, total int)) error {
 	if b.Len() == 0 {
 		return nil
@@ -55,7 +54,7 @@ func (b *Bundle) Apply(ctx context.Context, config *rest.Config, progress func(d
 			a.waitForCRDs(ctx, tier, failures)
 		}
 		if ctx.Err() != nil {
-			return errors.Join(append(problems, cutShort(tier, failures, context.Cause(ctx)))...)
+			return errors.Join(append(problems, interruptedError(tier, failures, context.Cause(ctx)))...)
 		}
 		for i, err := range failures {
 			if err != nil {
@@ -63,7 +62,7 @@ func (b *Bundle) Apply(ctx context.Context, config *rest.Config, progress func(d
 			}
 		}
 		if len(problems) == 0 && b.AwaitAdmission {
-			if err := a.awaitAdmission(ctx, tier); err != nil {
+			if err := a.waitForAdmission(ctx, tier); err != nil {
 				return err
 			}
 		}
@@ -71,8 +70,8 @@ func (b *Bundle) Apply(ctx context.Context, config *rest.Config, progress func(d
 	return errors.Join(problems...)
 }
 
-// cutShort names the first object that was not done when the time ran out, and what held it up.
-func cutShort(tier []object, failures []error, cause error) error {
+// interruptedError names the first object that was not applied when ctx ended, with its last error.
+func interruptedError(tier []object, failures []error, cause error) error {
 	for i, err := range failures {
 		switch {
 		case err == nil:
@@ -100,7 +99,7 @@ type applier struct {
 
 func newApplier(config *rest.Config) (*applier, error) {
 	config = rest.CopyConfig(config)
-	// The number of workers is the limit.
+	// No rate limit: the number of workers bounds the load.
 	config.QPS, config.RateLimiter = -1, nil
 	client, err := dynamic.NewForConfig(config)
 	if err != nil {
@@ -129,7 +128,7 @@ func (a *applier) applyAll(ctx context.Context, objects []object) []error {
 }
 
 func (a *applier) applyWithRetries(ctx context.Context, o object) error {
-	transient := func(err error) bool { return mayPass(err) && a.sinceSuccess() < retryTimeout }
+	transient := func(err error) bool { return isTransient(err) && a.sinceSuccess() < retryTimeout }
 	if err := resources.RetryAdmission(ctx, transient, func() error { return a.apply(ctx, o) }); err != nil {
 		return err
 	}
@@ -147,10 +146,10 @@ func (a *applier) sinceSuccess() time.Duration {
 	return time.Since(a.lastSuccess)
 }
 
-// mayPass recognises the refusals that end by themselves: a controller has yet to make a new namespace's
-// ServiceAccount or count a new quota, admission has yet to see a new PriorityClass or a webhook's
-// Service, or the daemon has yet to add its authority to the CA bundle of a skipped webhook.
-func mayPass(err error) bool {
+// isTransient recognises the errors that go away by themselves: a controller has yet to create a new namespace's
+// ServiceAccount or count a new quota, admission has yet to see a new PriorityClass or a webhook's Service, or
+// the daemon has yet to add its CA to the bundle of a skipped webhook.
+func isTransient(err error) bool {
 	if apierrors.IsInternalError(err) {
 		return regexp.MustCompile(`failed calling webhook .*(service "[^"]+" not found|certificate signed by unknown authority)`).MatchString(err.Error())
 	}

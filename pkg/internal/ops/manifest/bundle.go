@@ -17,11 +17,11 @@ import (
 
 // Bundle is a set of objects to apply. A nil Bundle is empty.
 type Bundle struct {
-	// Unread are the subdirectories that hold manifests and were left out, as kubectl leaves them out.
+	// Unread are the subdirectories with manifests that were skipped, as kubectl skips them.
 	Unread []string
 	// AwaitAdmission is for a cluster that runs admission plugins. Without those, no probe can succeed.
 	AwaitAdmission bool
-	// AwaitQuotas is for a cluster that runs the quota controller. Without that, no ResourceQuota comes into force.
+	// AwaitQuotas is for a cluster that runs the quota controller. Without it, no ResourceQuota is enforced.
 	AwaitQuotas bool
 	objects     []object
 }
@@ -35,8 +35,8 @@ func (b *Bundle) Len() int {
 }
 
 // Read reads files, kustomization directories, and the .yaml, .yml and .json files directly in other
-// directories. It gives a bundle for each path, to be applied in that order. It checks what needs no
-// cluster, and reports all problems together. A path that gives no object is one of them.
+// directories. It returns a bundle for each path, to be applied in that order. It runs the checks that need no
+// cluster, and reports all problems together. A path without objects is an error.
 func Read(paths []string) ([]*Bundle, error) {
 	var (
 		bundles  []*Bundle
@@ -127,7 +127,7 @@ func listPath(path string) (files, unread []string, err error) {
 		child := filepath.Join(path, entry.Name())
 		if !entry.IsDir() && yamldoc.HasExtension(entry.Name()) {
 			files = append(files, child)
-		} else if !strings.HasPrefix(entry.Name(), ".") && holdsManifests(child) {
+		} else if !strings.HasPrefix(entry.Name(), ".") && containsManifests(child) {
 			unread = append(unread, child)
 		}
 	}
@@ -141,8 +141,8 @@ func isKustomization(entry fs.DirEntry) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), entry.Name())
 }
 
-// holdsManifests looks at any depth of a directory, or of a link to one. It passes over what it cannot read.
-func holdsManifests(dir string) (found bool) {
+// containsManifests searches a directory, or a link to one, recursively. It skips what it cannot read.
+func containsManifests(dir string) (found bool) {
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(_ string, entry fs.DirEntry, err error) error {
 		if found = err == nil && !entry.IsDir() && (yamldoc.HasExtension(entry.Name()) || isKustomization(entry)); found {
 			return fs.SkipAll

@@ -48,14 +48,14 @@ func newObject(d yamldoc.Document) (object, error) {
 	if err := cmp.Or(o.checkSecret(), scope.CheckManifest(d)); err != nil {
 		return object{}, err
 	}
-	// The output of `kubectl get` has these. They belong to the cluster it came from, and fail in any other.
+	// The output of `kubectl get` has these. They belong to the source cluster, and any other rejects them.
 	for _, field := range []string{"uid", "resourceVersion", "managedFields", "creationTimestamp", "selfLink", "generation"} {
 		unstructured.RemoveNestedField(o.Object, "metadata", field)
 	}
 	return o, nil
 }
 
-// checkSecret comes before the API server, whose refusal would quote the value.
+// checkSecret validates a Secret locally, because the API server's error would quote the value.
 func (o object) checkSecret() error {
 	if o.GroupVersionKind() != corev1.SchemeGroupVersion.WithKind("Secret") {
 		return nil
@@ -77,7 +77,7 @@ func (o object) checkSecret() error {
 // is takes a kind with its group, as in "Deployment.apps".
 func (o object) is(kind string) bool { return o.GroupVersionKind().GroupKind().String() == kind }
 
-// failed says which object, of which file, an error is about.
+// failed adds the file and the object's name to an error.
 func (o object) failed(err error) error {
 	name := cmp.Or(o.GetName(), o.GetGenerateName()+"*")
 	if namespace := o.GetNamespace(); namespace != "" {

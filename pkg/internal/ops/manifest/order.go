@@ -24,7 +24,7 @@ const (
 	workloads
 	// autoscalers look for their target at once, and after a failure not again for a while.
 	autoscalers
-	// interceptors would send the requests for all else to servers that are not running yet.
+	// interceptors are webhooks and APIServices. They come last, as they send requests to servers that are not running yet.
 	interceptors
 )
 
@@ -55,28 +55,28 @@ func rankOf(o object) rank {
 }
 
 // tiers splits objects into groups to apply one after another; within a group, the order does not
-// matter. An object that is given again comes in a later group, so that its last form stays.
+// matter. A repeated object goes into a later group, so that the last one wins.
 func tiers(objects []object) [][]object {
 	type identity struct {
 		kind            schema.GroupKind
 		namespace, name string
 	}
-	type place struct {
+	type position struct {
 		rank   rank
 		repeat int
 	}
 	seen := map[identity]int{}
-	groups := map[place][]object{}
+	groups := map[position][]object{}
 	for _, o := range objects {
 		id := identity{o.GroupVersionKind().GroupKind(), cmp.Or(o.GetNamespace(), metav1.NamespaceDefault), o.GetName()}
-		at := place{rankOf(o), seen[id]}
+		at := position{rankOf(o), seen[id]}
 		groups[at] = append(groups[at], o)
 		if id.name != "" {
 			seen[id]++
 		}
 	}
 	var ordered [][]object
-	for _, at := range slices.SortedFunc(maps.Keys(groups), func(a, b place) int {
+	for _, at := range slices.SortedFunc(maps.Keys(groups), func(a, b position) int {
 		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.repeat, b.repeat))
 	}) {
 		ordered = append(ordered, groups[at])
@@ -113,7 +113,7 @@ type definition struct {
 	namespace string
 }
 
-// defines is the zero value for all but a CRD, and a Namespace that a cluster does not have from the start.
+// defines returns what a CRD or a Namespace defines. It is the zero value for other objects and for built-in namespaces.
 func (o object) defines() definition {
 	switch name := o.GetName(); {
 	case rankOf(o) == definitions:

@@ -21,10 +21,9 @@ const (
 	podSpec      = "containers: [{name: probe, image: probe}]"
 )
 
-// probe is a dry-run request whose answer shows that admission has seen an object.
-//
-// No request can be derived from an arbitrary policy or webhook. So a marker of the same kind is created after it,
-// which refuses only the probe's request. A cache gets objects in order, so with the marker it has the user's too.
+// probe is a dry-run request whose response shows that admission has seen an object. No such request can be derived from
+// an arbitrary policy or webhook, so a marker of the same kind is created after it, which rejects only the probe. A cache
+// gets objects in order, so once it has the marker it has the user's object too.
 type probe struct {
 	// subject is the object to name in an error.
 	subject object
@@ -34,7 +33,7 @@ type probe struct {
 	request *unstructured.Unstructured
 	// dryRunFirst asks for one request before the markers exist.
 	dryRunFirst bool
-	succeeded   func(admitted *unstructured.Unstructured, refusal error) bool
+	succeeded   func(admitted *unstructured.Unstructured, rejection error) bool
 }
 
 // probesFor returns one probe for each cache that the objects enter.
@@ -73,7 +72,7 @@ func (a *applier) probesFor(objects []object) []probe {
 	return probes
 }
 
-// fromYAML is for our own texts, whose arguments are valid names.
+// fromYAML panics on a parse error: the formats are constants, and the arguments are valid names.
 func fromYAML(format string, args ...any) *unstructured.Unstructured {
 	parsed := &unstructured.Unstructured{}
 	if err := yaml.Unmarshal(fmt.Appendf(nil, format, args...), parsed); err != nil {
@@ -90,13 +89,13 @@ func markerProbe(plugin string) (p probe, name string) {
 		plugin: plugin,
 		request: fromYAML(`{apiVersion: v1, kind: PodTemplate, metadata: {name: probe, namespace: kube-system, labels: {kwokctl.dev/probe: %s}}, template: {spec: {%s}}}`,
 			name, podSpec),
-		succeeded: refusedWith(name),
+		succeeded: rejectedWith(name),
 	}, name
 }
 
-func refusedWith(texts ...string) func(*unstructured.Unstructured, error) bool {
-	return func(_ *unstructured.Unstructured, refusal error) bool {
-		return refusal != nil && !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(refusal.Error(), text) })
+func rejectedWith(texts ...string) func(*unstructured.Unstructured, error) bool {
+	return func(_ *unstructured.Unstructured, rejection error) bool {
+		return rejection != nil && !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(rejection.Error(), text) })
 	}
 }
 
@@ -132,7 +131,7 @@ func policyProbe(o object, params schema.GroupVersionKind) probe {
 	if !params.Empty() {
 		policy += fmt.Sprintf(", paramKind: {apiVersion: %q, kind: %q}", params.GroupVersion(), params.Kind)
 		binding += fmt.Sprintf(" paramRef: {name: %s, parameterNotFoundAction: Deny},", name)
-		p.succeeded = refusedWith(name, "no params found")
+		p.succeeded = rejectedWith(name, "no params found")
 	}
 	p.markers = append(p.markers,
 		fromYAML(`{apiVersion: %s, kind: %s, metadata: {name: %s}, spec: {
@@ -158,7 +157,7 @@ func limitRangeProbe(object) probe {
 	p, name := markerProbe("LimitRanger")
 	p.markers = append(p.markers, fromYAML(`{apiVersion: v1, kind: LimitRange, metadata: {name: %s, namespace: kube-system},
 		spec: {limits: [{type: PersistentVolumeClaim, max: {storage: 1Ei}}]}}`, name))
-	p.request, p.succeeded = claimRequest("2Ei"), refusedWith("PersistentVolumeClaim is 1Ei")
+	p.request, p.succeeded = claimRequest("2Ei"), rejectedWith("PersistentVolumeClaim is 1Ei")
 	// The plugin reads past its cache the first time that it finds a namespace empty.
 	p.dryRunFirst = true
 	return p
@@ -169,7 +168,7 @@ func podSecurityLevel(o object) string { return o.GetLabels()["pod-security.kube
 func podSecurityProbe(o object) probe {
 	return probe{
 		request:   fromYAML(`{apiVersion: v1, kind: Pod, metadata: {name: kwokctl-probe, namespace: %q}, spec: {hostPID: true, %s}}`, o.GetName(), podSpec),
-		succeeded: refusedWith(`violates PodSecurity "` + podSecurityLevel(o)),
+		succeeded: rejectedWith(`violates PodSecurity "` + podSecurityLevel(o)),
 	}
 }
 
@@ -195,8 +194,8 @@ func defaultClassProbe(class object, objects []object) probe {
 		request, field = fromYAML(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: kwokctl-probe}, spec: {rules: [{host: probe.invalid}]}}`), "ingressClassName"
 	}
 	request.SetNamespace(metav1.NamespaceSystem)
-	return probe{request: request, succeeded: func(admitted *unstructured.Unstructured, refusal error) bool {
-		if refusal != nil {
+	return probe{request: request, succeeded: func(admitted *unstructured.Unstructured, rejection error) bool {
+		if rejection != nil {
 			return false
 		}
 		given, _, _ := unstructured.NestedString(admitted.Object, "spec", field)

@@ -18,8 +18,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 )
 
-// customSources finds the custom workloads: namespaced kinds whose CRD has a scale subresource. It notes
-// in o where each keeps its replicas. A kind whose CRD the user may not read is left out.
+// customSources finds the custom workloads: namespaced kinds whose CRD has a scale subresource. It records the
+// paths of their replica counts in o. It skips a kind whose CRD the user may not read.
 func (o *Objects) customSources(ctx context.Context, client Client) ([]source, error) {
 	if client.Dynamic == nil {
 		return nil, nil
@@ -45,7 +45,7 @@ func (o *Objects) customSources(ctx context.Context, client Client) ([]source, e
 			return nil, fmt.Errorf("read CustomResourceDefinition %s: %w", name, err)
 		}
 		for _, version := range crd.Spec.Versions {
-			// The storage version needs no conversion webhook, which nobody may be serving.
+			// The storage version needs no conversion webhook, which may not be running.
 			if !version.Storage || !version.Served || version.Subresources == nil || version.Subresources.Scale == nil {
 				continue
 			}
@@ -68,8 +68,8 @@ func scalableResources(served []resources.Resource) []string {
 	return sets.List(names)
 }
 
-// addCustom judges only whether the replicas have been made: its pods and workloads are judged in their own right.
-// It leaves out an object with no status, as a chart's operator does not run in a simulated pod.
+// addCustom checks only that the replicas have been created; its pods and workloads are checked separately. It
+// skips an object with no status, as a chart's operator does not run in a simulated pod.
 func (s *survey) addCustom(object *unstructured.Unstructured) {
 	paths := s.objects.ScalePaths[object.GroupVersionKind().GroupKind()]
 	number := func(path string) (int, bool) {
@@ -82,15 +82,15 @@ func (s *survey) addCustom(object *unstructured.Unstructured) {
 	}
 	s.add(object.GetKind(), object, nil, func(w *workload) {
 		s.selectedOwners.Insert(w.uid)
-		seen, tells := number(".status.observedGeneration")
+		seen, hasGeneration := number(".status.observedGeneration")
 		made, _ := number(paths.StatusReplicasPath)
 		w.custom, w.Ready, w.Wanted = true, made, wanted
-		w.observed = !tells || int64(seen) >= object.GetGeneration()
+		w.observed = !hasGeneration || int64(seen) >= object.GetGeneration()
 		w.done = w.observed && made >= wanted
 		if !w.observed {
-			w.hold = notObserved
+			w.blocker = notObserved
 		} else if !w.done {
-			w.hold = finding{InProgress, "its controller has not made all replicas", fmt.Sprintf("%d of %d replicas", made, wanted)}
+			w.blocker = finding{InProgress, "its controller has not made all replicas", fmt.Sprintf("%d of %d replicas", made, wanted)}
 		}
 	})
 }

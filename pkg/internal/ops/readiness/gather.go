@@ -86,7 +86,7 @@ func (o *Objects) add(object runtime.Object) {
 	}
 }
 
-// Gather reads the objects, whole but for their managed fields. It sees every write made before the call.
+// Gather reads the objects, without their managed fields. It sees every write made before the call.
 func Gather(ctx context.Context, client Client, scope Scope) (*Objects, error) {
 	if err := scope.check(ctx, client.Typed); err != nil {
 		return nil, err
@@ -96,14 +96,14 @@ func Gather(ctx context.Context, client Client, scope Scope) (*Objects, error) {
 	if err != nil {
 		return nil, err
 	}
-	sources := slices.Concat(stateSources(client.Typed, scope.Namespace), custom, evidenceSources(client.Typed, scope.Namespace))
+	sources := slices.Concat(stateSources(client.Typed, scope.Namespace), custom, diagnosisSources(client.Typed, scope.Namespace))
 	if _, err := objects.read(ctx, sources, dropManagedFields); err != nil {
 		return nil, err
 	}
 	return objects, nil
 }
 
-// check keeps a mistyped namespace from passing as one with nothing to wait for.
+// check rejects a namespace that does not exist, which would otherwise count as ready.
 func (s Scope) check(ctx context.Context, client kubernetes.Interface) error {
 	if s.Namespace == "" {
 		return nil
@@ -120,10 +120,10 @@ func (s Scope) check(ctx context.Context, client kubernetes.Interface) error {
 	return nil
 }
 
-// read adds the sources' objects, and returns the list of each, which is nil if it is hidden.
+// read adds the sources' objects, and returns the list of each, which is nil if listing it is forbidden.
 func (o *Objects) read(ctx context.Context, sources []source, trim func(runtime.Object)) ([]*metainternalversion.List, error) {
 	lists := make([]*metainternalversion.List, len(sources))
-	// client-go would log each answer that the first failure cuts short.
+	// client-go would log each request that the first failure cancels.
 	group, ctx := errgroup.WithContext(logr.NewContext(ctx, logr.Discard()))
 	for index, source := range sources {
 		group.Go(func() (err error) {
@@ -164,7 +164,7 @@ const (
 // source is one resource of the API.
 type source struct {
 	resource string
-	// optional says that a verdict can do without it.
+	// optional is true if a verdict does not need this resource.
 	optional bool
 	fields   string
 	page     pager.ListPageFunc
@@ -198,16 +198,16 @@ func stateSources(client kubernetes.Interface, namespace string) []source {
 	}
 }
 
-// evidenceSources only say why they are not.
-func evidenceSources(client kubernetes.Interface, namespace string) []source {
+// diagnosisSources are needed only to explain why workloads are not done.
+func diagnosisSources(client kubernetes.Interface, namespace string) []source {
 	return []source{
 		newSource(source{resource: "persistentvolumeclaims", optional: true}, client.CoreV1().PersistentVolumeClaims(namespace)),
 		newSource(source{resource: "events", optional: true, fields: "type=" + corev1.EventTypeWarning}, client.CoreV1().Events(namespace)),
 	}
 }
 
-// list trims page by page, so that the whole objects are never all in memory.
-// It names no resource version, as any would allow the server a stale answer.
+// list trims page by page, so that the full objects are never all in memory. It sets no
+// resourceVersion, as any value would allow a stale response.
 func (s source) list(ctx context.Context, trim func(runtime.Object)) (*metainternalversion.List, error) {
 	list := &metainternalversion.List{}
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {

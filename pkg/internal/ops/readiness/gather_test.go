@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// refusing refuses pods while the answer about Jobs is under way, which no real server does on cue.
+// refusing forbids listing pods while the response for Jobs is in flight, which a real server cannot be made to do.
 type refusing struct{ underWay chan struct{} }
 
 func (r refusing) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -34,7 +34,7 @@ func (r refusing) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-func TestARefusalIsOneErrorWithARemedy(t *testing.T) {
+func TestForbiddenIsOneErrorWithAHint(t *testing.T) {
 	client, err := kubernetes.NewForConfig(&rest.Config{Host: "http://127.0.0.1", QPS: -1, Transport: refusing{make(chan struct{})}})
 	if err != nil {
 		t.Fatal(err)

@@ -27,16 +27,16 @@ type groupKey struct {
 	kind, summary string
 }
 
-// judge is the costly half of a verdict: why workloads are not done.
+// judge finds out why workloads are not done. It is the expensive part of a verdict.
 type judge struct {
 	*survey
 	readyNodes int
 	claims     map[types.NamespacedName]*corev1.PersistentVolumeClaim
-	// warnings holds each object's, newest first.
+	// warnings holds each object's warning events, newest first.
 	warnings map[types.UID][]*corev1.Event
-	// shortfalls remembers the scheduler's messages, which thousands of pods share.
-	shortfalls map[string]string
-	groups     map[groupKey]*Cause
+	// schedulerSummaries caches the summary of each scheduler message, which thousands of pods share.
+	schedulerSummaries map[string]string
+	groups             map[groupKey]*Cause
 }
 
 // Judge changes nothing, and its result does not depend on the order of the objects.
@@ -68,11 +68,11 @@ func Judge(objects *Objects) Verdict {
 
 func newJudge(objects *Objects) *judge {
 	j := &judge{
-		survey:     newSurvey(objects),
-		claims:     map[types.NamespacedName]*corev1.PersistentVolumeClaim{},
-		warnings:   map[types.UID][]*corev1.Event{},
-		shortfalls: map[string]string{},
-		groups:     map[groupKey]*Cause{},
+		survey:             newSurvey(objects),
+		claims:             map[types.NamespacedName]*corev1.PersistentVolumeClaim{},
+		warnings:           map[types.UID][]*corev1.Event{},
+		schedulerSummaries: map[string]string{},
+		groups:             map[groupKey]*Cause{},
 	}
 	for _, ready := range j.nodeReady {
 		if ready {
@@ -115,23 +115,23 @@ func (j *judge) explain(w *workload) {
 		return
 	case w.Failed && lastFailed != nil:
 		summary, message := failure(lastFailed)
-		j.count(w, w.Kind, 1, lastFailed, finding{JobFailed, w.hold.summary, withDetail(summary, message)})
+		j.count(w, w.Kind, 1, lastFailed, finding{JobFailed, w.blocker.summary, withDetail(summary, message)})
 		return
-	case w.hold.reason != "":
-		j.count(w, w.Kind, 1, nil, w.hold)
+	case w.blocker.reason != "":
+		j.count(w, w.Kind, 1, nil, w.blocker)
 		return
 	}
 
 	for _, pod := range live {
-		if !j.serves(pod) {
+		if !j.isAvailable(pod) {
 			j.count(w, kindPod, 1, pod, j.diagnose(pod))
 		} else if w.Kind == kindJob {
 			j.count(w, kindPod, 1, pod, finding{reason: InProgress, summary: "still running"})
 		}
 	}
 	missing := w.needed - len(live)
-	if refusal := j.refusal(w); missing > 0 && refusal != "" {
-		j.count(w, kindPod, missing, nil, finding{NotCreated, "not created: " + summarizeRefusal(refusal), refusal})
+	if createError := j.createError(w); missing > 0 && createError != "" {
+		j.count(w, kindPod, missing, nil, finding{NotCreated, "not created: " + summarizeCreateError(createError), createError})
 	}
 	switch {
 	case len(w.Causes) > 0:
@@ -153,12 +153,12 @@ func (j *judge) explain(w *workload) {
 
 const failedCreate = "FailedCreate"
 
-// refusal is the last word on why a workload cannot make pods, unless it has made one since.
-func (j *judge) refusal(w *workload) string {
+// createError returns the latest error from creating a workload's pods, unless a pod has been created since.
+func (j *judge) createError(w *workload) string {
 	event := j.warning(w.uid, failedCreate)
-	// These three have a condition, which is removed when the refusals end.
+	// These three kinds have a condition, which is removed when creates succeed again.
 	if event == nil || w.Kind == kindDeployment || w.Kind == kindReplicaSet || w.Kind == kindReplicationController {
-		return w.refusal
+		return w.createError
 	}
 	if w.inOrder && len(w.Causes) > 0 || slices.ContainsFunc(w.pods, func(pod *corev1.Pod) bool { return pod.CreationTimestamp.After(kubestatus.LastSeen(event)) }) {
 		return ""
@@ -166,7 +166,7 @@ func (j *judge) refusal(w *workload) string {
 	return event.Message
 }
 
-// count adds objects of a workload to their group. The first supplies the evidence.
+// count adds objects of a workload to their group. The first one supplies the example and the message.
 func (j *judge) count(w *workload, kind string, count int, example *corev1.Pod, found finding) {
 	key := groupKey{found.reason, kind, found.summary}
 	cause := j.groups[key]
@@ -197,7 +197,7 @@ func (j *judge) notes() (notes []string) {
 	return notes
 }
 
-// warning is an object's newest with one of the reasons, or nil.
+// warning returns an object's newest warning event with one of the reasons, or nil.
 func (j *judge) warning(uid types.UID, reasons ...string) *corev1.Event {
 	for _, event := range j.warnings[uid] {
 		if slices.Contains(reasons, event.Reason) {
@@ -225,9 +225,9 @@ func withDetail(text, detail string) string {
 }
 
 // shorten also makes the text printable.
-func shorten(text string, most int) string {
-	if chars := []rune(text); len(chars) > most {
-		text = string(chars[:most]) + "..."
+func shorten(text string, limit int) string {
+	if chars := []rune(text); len(chars) > limit {
+		text = string(chars[:limit]) + "..."
 	}
 	return ui.Printable(text)
 }

@@ -11,33 +11,33 @@ import (
 var (
 	fitError  = regexp.MustCompile(`^0/\d+ nodes are available: (.+?)(?:\. |\.?$)`)
 	nodeCount = regexp.MustCompile(`(?:^|, )\d+ (?:node\(s\) )?`)
-	// elsewhere matches the filters that run first, and only say which nodes were never meant for the pod.
-	elsewhere = regexp.MustCompile(`^(?:had untolerated taint|had taint|were unschedulable|didn't match Pod's node affinity|didn't match the requested node name|didn't satisfy plugin)`)
+	// ineligibleNode matches the filters that run first, and only say that a node was never a candidate for the pod.
+	ineligibleNode = regexp.MustCompile(`^(?:had untolerated taint|had taint|were unschedulable|didn't match Pod's node affinity|didn't match the requested node name|didn't satisfy plugin)`)
 )
 
-// summarizeShortfall reduces a scheduler's message to its reasons, without the
+// summarizeFitError reduces a scheduler's message to its reasons, without the
 // counts of nodes, which differ from one attempt to the next.
-func summarizeShortfall(message string) string {
+func summarizeFitError(message string) string {
 	match := fitError.FindStringSubmatch(message)
 	if match == nil {
 		return message
 	}
-	var near, far []string
+	var specific, ineligible []string
 	for _, reason := range nodeCount.Split(match[1], -1) {
 		if reason == "" {
 			continue
 		}
-		if elsewhere.MatchString(reason) {
-			far = append(far, reword(reason))
+		if ineligibleNode.MatchString(reason) {
+			ineligible = append(ineligible, reword(reason))
 		} else {
-			near = append(near, reword(reason))
+			specific = append(specific, reword(reason))
 		}
 	}
-	if len(near) == 0 {
-		near = far
+	if len(specific) == 0 {
+		specific = ineligible
 	}
-	slices.Sort(near)
-	return strings.Join(slices.Compact(near), "; ")
+	slices.Sort(specific)
+	return strings.Join(slices.Compact(specific), "; ")
 }
 
 func reword(reason string) string {
@@ -72,7 +72,7 @@ func rephrase(phrases []phrase, message string) string {
 	return ""
 }
 
-var refusals = []phrase{
+var createErrorPhrases = []phrase{
 	{regexp.MustCompile(`admission webhook "([^"]+)" denied`), "denied by webhook $1"},
 	{regexp.MustCompile(`failed calling webhook "([^"]+)"`), "cannot call webhook $1"},
 	{regexp.MustCompile(`ValidatingAdmissionPolicy '([^']+)'`), "denied by policy $1"},
@@ -80,16 +80,16 @@ var refusals = []phrase{
 	{regexp.MustCompile(`failed quota: ([^:]+): must specify`), "quota $1 needs requests or limits"},
 	{regexp.MustCompile(`violates PodSecurity "([^"]+)"`), "violates PodSecurity $1"},
 	{regexp.MustCompile(`serviceaccount "([^"]+)" not found`), "missing ServiceAccount $1"},
-	// What comes before names one pod.
+	// The text before this names one pod.
 	{regexp.MustCompile(`(?s) is (?:forbidden|invalid): (.+)`), "$1"},
 	{regexp.MustCompile(`(?s)(?:Error creating|failed error): (.+)`), "$1"},
 	{regexp.MustCompile(`(?s).+`), "$0"},
 }
 
-// summarizeRefusal names what keeps a controller from making pods.
-func summarizeRefusal(message string) string { return rephrase(refusals, message) }
+// summarizeCreateError names what keeps a controller from creating pods.
+func summarizeCreateError(message string) string { return rephrase(createErrorPhrases, message) }
 
-var lacks = []phrase{
+var missingConfigPhrases = []phrase{
 	{regexp.MustCompile(`configmap "([^"]+)" not found`), "missing ConfigMap $1"},
 	{regexp.MustCompile(`secret "([^"]+)" not found`), "missing Secret $1"},
 	{regexp.MustCompile(`couldn't find key (\S+) in (ConfigMap|Secret) [^/]+/(\S+)`), "missing key $1 in $2 $3"},
@@ -98,4 +98,4 @@ var lacks = []phrase{
 }
 
 // missingConfig is empty unless a kubelet's message is about a ConfigMap, a Secret or a key of one.
-func missingConfig(message string) string { return rephrase(lacks, message) }
+func missingConfig(message string) string { return rephrase(missingConfigPhrases, message) }

@@ -2,7 +2,7 @@ package readiness
 
 import "testing"
 
-func TestSummarizeShortfall(t *testing.T) {
+func TestSummarizeFitError(t *testing.T) {
 	const preemption = " no new claims to deallocate, preemption: 0/5 nodes are available: 5 No preemption victims found for incoming pod."
 	for message, want := range map[string]string{
 		"0/5 nodes are available: 5 Insufficient nvidia.com/gpu." + preemption:                                                               "insufficient nvidia.com/gpu",
@@ -13,13 +13,13 @@ func TestSummarizeShortfall(t *testing.T) {
 		`0/3 nodes are available: persistentvolumeclaim "data" not found. not found`:                                                         `persistentvolumeclaim "data" not found`,
 		"the gang needs 4 more pods": "the gang needs 4 more pods",
 	} {
-		if got := summarizeShortfall(message); got != want {
+		if got := summarizeFitError(message); got != want {
 			t.Errorf("%s\n got %q\nwant %q", message, got, want)
 		}
 	}
 }
 
-func TestSummarizeRefusal(t *testing.T) {
+func TestSummarizeCreateError(t *testing.T) {
 	for message, want := range map[string]string{
 		`pods "a-x1" is forbidden: exceeded quota: small, requested: pods=1, used: pods=2, limited: pods=2`:     "exceeded quota small",
 		`pods "a-x1" is forbidden: failed quota: cpu: must specify limits.cpu for: app`:                         "quota cpu needs requests or limits",
@@ -31,7 +31,7 @@ func TestSummarizeRefusal(t *testing.T) {
 		`Create Pod a-0 in StatefulSet a failed error: pods "a-0" is forbidden: no PriorityClass with name x`:   "no PriorityClass with name x",
 		"something new": "something new",
 	} {
-		if got := summarizeRefusal(message); got != want {
+		if got := summarizeCreateError(message); got != want {
 			t.Errorf("%s\n got %q\nwant %q", message, got, want)
 		}
 	}

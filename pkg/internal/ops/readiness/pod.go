@@ -14,7 +14,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 )
 
-// diagnose finds the first thing in the way of an unfinished pod that does not serve.
+// diagnose returns the first reason why an unfinished pod is not available.
 func (j *judge) diagnose(pod *corev1.Pod) finding {
 	node := pod.Spec.NodeName
 	if node == "" {
@@ -30,7 +30,7 @@ func (j *judge) diagnose(pod *corev1.Pod) finding {
 	}
 	containers := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 	for index := range containers {
-		if found := containerTrouble(&containers[index]); found.reason != "" {
+		if found := containerProblem(&containers[index]); found.reason != "" {
 			return found
 		}
 	}
@@ -77,10 +77,10 @@ func (j *judge) unscheduled(pod *corev1.Pod) finding {
 	case message == "":
 		return finding{reason: NotScheduled, summary: "waiting for scheduler " + pod.Spec.SchedulerName}
 	}
-	summary, known := j.shortfalls[message]
+	summary, known := j.schedulerSummaries[message]
 	if !known {
-		summary = summarizeShortfall(message)
-		j.shortfalls[message] = summary
+		summary = summarizeFitError(message)
+		j.schedulerSummaries[message] = summary
 	}
 	if strings.Contains(strings.ToLower(summary), "persistentvolumeclaim") {
 		return finding{UnboundClaim, summary, message}
@@ -88,8 +88,8 @@ func (j *judge) unscheduled(pod *corev1.Pod) finding {
 	return finding{Unschedulable, summary, message}
 }
 
-// unboundClaim passes over a claim that only waits for its pod to get a node, unless the scheduler blames claims.
-func (j *judge) unboundClaim(pod *corev1.Pod, blamed bool) finding {
+// unboundClaim skips a claim that waits for its first consumer, unless the scheduler's message is about claims.
+func (j *judge) unboundClaim(pod *corev1.Pod, schedulerNamesClaims bool) finding {
 	for _, volume := range pod.Spec.Volumes {
 		name := types.NamespacedName{Namespace: pod.Namespace}
 		if volume.PersistentVolumeClaim != nil {
@@ -109,15 +109,15 @@ func (j *judge) unboundClaim(pod *corev1.Pod, blamed bool) finding {
 			found.message = withDetail(found.message, event.Message)
 			return found
 		}
-		if blamed || claim.Annotations["volume.kubernetes.io/selected-node"] != "" {
+		if schedulerNamesClaims || claim.Annotations["volume.kubernetes.io/selected-node"] != "" {
 			return found
 		}
 	}
 	return finding{}
 }
 
-// containerTrouble is the zero value for a container that runs, or waits its turn.
-func containerTrouble(status *corev1.ContainerStatus) finding {
+// containerProblem returns the zero value for a container that is running or about to start.
+func containerProblem(status *corev1.ContainerStatus) finding {
 	waiting := ptr.Deref(status.State.Waiting, corev1.ContainerStateWaiting{})
 	switch waiting.Reason {
 	case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull":
@@ -129,7 +129,7 @@ func containerTrouble(status *corev1.ContainerStatus) finding {
 	case "CrashLoopBackOff":
 		return crashLoop(status, status.LastTerminationState.Terminated)
 	case "", "ContainerCreating", "PodInitializing":
-		// A crash loop shows so between an exit and the back-off, and during a short run.
+		// A crash-looping container has no waiting reason between an exit and the back-off, or while it runs briefly.
 		if end := status.State.Terminated; end != nil && end.ExitCode != 0 {
 			return crashLoop(status, end)
 		}

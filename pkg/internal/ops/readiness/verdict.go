@@ -1,5 +1,5 @@
-// Package readiness says whether a cluster's workloads are done, and if not, why.
-// It speaks only client-go, so it serves any cluster.
+// Package readiness reports whether a cluster's workloads are ready or complete, and if not,
+// why. It uses only the Kubernetes API, so it works on any cluster.
 package readiness
 
 import (
@@ -10,19 +10,19 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 )
 
-// State sums a verdict up.
+// State is the overall result.
 type State string
 
 const (
 	// Ready means that every workload is rolled out and every Job is complete.
 	Ready State = "Ready"
-	// Stuck means that some are not, though they still may be.
+	// Stuck means that some are not done yet.
 	Stuck State = "Stuck"
-	// Failed means that a Job or a bare pod has failed for good.
+	// Failed means that a Job or a bare pod has failed permanently.
 	Failed State = "Failed"
 )
 
-// Verdict is the judgement of one moment. All its text is printable, and on one line.
+// Verdict is the state of the workloads at one time. Each string in it is printable, and on one line.
 type Verdict struct {
 	State State `json:"state"`
 	// Workloads counts what was judged, bare pods included; Done those that are rolled out or complete.
@@ -32,7 +32,7 @@ type Verdict struct {
 	Causes []Cause `json:"causes"`
 	// Stuck has every workload that is not done, failed ones first.
 	Stuck []Workload `json:"stuck"`
-	// Notes bear on the causes, as in "2 of 5 nodes are not Ready".
+	// Notes add context to the causes, as in "2 of 5 nodes are not Ready".
 	Notes []string `json:"notes,omitempty"`
 }
 
@@ -118,7 +118,7 @@ const (
 	workloadsShown = 3
 )
 
-// Lines is the verdict as text: the headline, and each cause with its evidence indented.
+// Lines returns the verdict as text: the headline, and each cause with its details indented.
 func (v Verdict) Lines() []string {
 	lines := []string{v.Headline()}
 	for _, cause := range v.Causes[:min(len(v.Causes), causesShown)] {

@@ -21,9 +21,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 )
 
-// Wait returns the verdict once it is Ready or Failed, or else at the timeout.
-// However short that is, it looks once. An error means that there is no verdict.
-// progress counts pods, which move also while one large workload is not done.
+// Wait returns the verdict once it is Ready or Failed, or else at the timeout. It checks at least once. An error means that
+// there is no verdict. progress counts pods, so that it also advances within one large workload.
 func Wait(ctx context.Context, client Client, scope Scope, timeout time.Duration, progress func(done, total int)) (Verdict, error) {
 	deadline := time.Now().Add(timeout)
 	if err := scope.check(ctx, client.Typed); err != nil {
@@ -40,34 +39,34 @@ func Wait(ctx context.Context, client Client, scope Scope, timeout time.Duration
 		return Verdict{}, err
 	}
 	if newSurvey(objects).state() == Stuck && time.Now().Before(deadline) {
-		var mirrors []*mirror
+		var caches []*watchCache
 		for index, list := range lists {
 			if list != nil {
-				mirrors = append(mirrors, newMirror(sources[index], list))
+				caches = append(caches, newWatchCache(sources[index], list))
 			}
 		}
-		if objects, err = follow(ctx, mirrors, Objects{Scope: scope, Hidden: objects.Hidden, ScalePaths: objects.ScalePaths}, deadline, progress); err != nil {
+		if objects, err = follow(ctx, caches, Objects{Scope: scope, Hidden: objects.Hidden, ScalePaths: objects.ScalePaths}, deadline, progress); err != nil {
 			return Verdict{}, err
 		}
 	}
 	if newSurvey(objects).state() != Ready {
-		if _, err := objects.read(ctx, evidenceSources(client.Typed, scope.Namespace), trim); err != nil {
+		if _, err := objects.read(ctx, diagnosisSources(client.Typed, scope.Namespace), trim); err != nil {
 			return Verdict{}, err
 		}
 	}
 	return Judge(objects), nil
 }
 
-// follow adds the mirrors' objects to empty, as they are when the state is final or the time is up.
-func follow(ctx context.Context, mirrors []*mirror, empty Objects, deadline time.Time, progress func(done, total int)) (*Objects, error) {
-	// Reflectors would log what trouble() reports.
+// follow watches until the state is final or the deadline passes, and returns empty with the caches' objects added.
+func follow(ctx context.Context, caches []*watchCache, empty Objects, deadline time.Time, progress func(done, total int)) (*Objects, error) {
+	// Reflectors would log the errors that lastError reports.
 	ctx, cancel := context.WithCancel(logr.NewContext(ctx, logr.Discard()))
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer cancel()
 	changed := make(chan struct{}, 1)
 	changed <- struct{}{}
-	for _, m := range mirrors {
+	for _, m := range caches {
 		running.Go(func() { m.run(ctx, changed) })
 	}
 	timeUp := time.After(time.Until(deadline))
@@ -80,12 +79,12 @@ func follow(ctx context.Context, mirrors []*mirror, empty Objects, deadline time
 		case <-changed:
 		}
 		began, objects := time.Now(), empty
-		var trouble error
-		for _, m := range mirrors {
-			if err := m.trouble(); apierrors.IsForbidden(err) || err != nil && last {
+		var lastError error
+		for _, m := range caches {
+			if err := m.lastError(); apierrors.IsForbidden(err) || err != nil && last {
 				return nil, err
 			} else if err != nil {
-				trouble = err
+				lastError = err
 			}
 			for _, object := range m.List() {
 				objects.add(object.(runtime.Object))
@@ -93,44 +92,44 @@ func follow(ctx context.Context, mirrors []*mirror, empty Objects, deadline time
 		}
 		s := newSurvey(&objects)
 		progress(s.pods())
-		if last || trouble == nil && s.state() != Stuck {
+		if last || lastError == nil && s.state() != Stuck {
 			return &objects, nil
 		}
-		// Changes gather meanwhile, so that surveys take at most a fifth of a core.
+		// Batch changes, so that checking takes at most a fifth of a core.
 		time.Sleep(min(max(4*time.Since(began), 10*time.Millisecond), time.Second, time.Until(deadline)))
 	}
 }
 
-// mirror is a copy of one resource that a watch keeps up to date.
-type mirror struct {
+// watchCache is a copy of one resource that a watch keeps up to date.
+type watchCache struct {
 	cache.Store
 	source  source
 	changed chan<- struct{}
 	// first is the list that the store began with, until the reflector has taken it.
 	first *metainternalversion.List
-	// broken holds the error of the latest request, if it had one.
-	broken atomic.Pointer[error]
+	// lastErr holds the error of the latest request, if it had one.
+	lastErr atomic.Pointer[error]
 }
 
-func newMirror(source source, first *metainternalversion.List) *mirror {
-	m := &mirror{Store: cache.NewStore(cache.MetaNamespaceKeyFunc), source: source, first: first}
+func newWatchCache(source source, first *metainternalversion.List) *watchCache {
+	m := &watchCache{Store: cache.NewStore(cache.MetaNamespaceKeyFunc), source: source, first: first}
 	for _, object := range first.Items {
 		_ = m.Store.Add(object) // Only an object with no metadata is refused.
 	}
 	return m
 }
 
-func (m *mirror) run(ctx context.Context, changed chan<- struct{}) {
+func (m *watchCache) run(ctx context.Context, changed chan<- struct{}) {
 	m.changed = changed
 	requests := &cache.ListWatch{ListWithContextFunc: m.list, WatchFuncWithContext: m.watch}
 	quiet := logr.Discard()
 	cache.NewReflectorWithOptions(cache.ToListWatcherWithWatchListSemantics(requests, m), nil, m, cache.ReflectorOptions{Logger: &quiet}).RunWithContext(ctx)
 }
 
-// IsWatchListSemanticsUnSupported has the reflector go on from the first list, and not stream a second.
-func (*mirror) IsWatchListSemanticsUnSupported() bool { return true }
+// IsWatchListSemanticsUnSupported makes the reflector continue from the first list, and not stream a second.
+func (*watchCache) IsWatchListSemanticsUnSupported() bool { return true }
 
-func (m *mirror) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+func (m *watchCache) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	if first := m.first; first != nil {
 		m.first = nil
 		return first, nil
@@ -143,11 +142,11 @@ func (m *mirror) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object
 	return list, nil
 }
 
-func (m *mirror) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+func (m *watchCache) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	events, err := m.source.watch(ctx, options)
 	switch {
 	case err == nil, m.source.optional && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)):
-		// After a refusal the reflector lists again now and then, which is enough for optional resources.
+		// After an error the reflector relists periodically, which is enough for optional resources.
 		m.report(nil)
 	default:
 		m.report(fmt.Errorf("watch %s: %w", m.source.resource, err))
@@ -155,45 +154,45 @@ func (m *mirror) watch(ctx context.Context, options metav1.ListOptions) (watch.I
 	return events, err
 }
 
-func (m *mirror) report(err error) {
-	m.broken.Store(&err)
+func (m *watchCache) report(err error) {
+	m.lastErr.Store(&err)
 	m.notify()
 }
 
-// trouble is not nil while the copy cannot be kept up to date.
-func (m *mirror) trouble() error {
-	if err := m.broken.Load(); err != nil {
+// lastError is not nil while the copy cannot be kept up to date.
+func (m *watchCache) lastError() error {
+	if err := m.lastErr.Load(); err != nil {
 		return *err
 	}
 	return nil
 }
 
-func (m *mirror) notify() {
+func (m *watchCache) notify() {
 	select {
 	case m.changed <- struct{}{}:
 	default:
 	}
 }
 
-func (m *mirror) Add(object any) error { return m.Update(object) }
+func (m *watchCache) Add(object any) error { return m.Update(object) }
 
-func (m *mirror) Update(object any) error {
+func (m *watchCache) Update(object any) error {
 	defer m.notify()
 	trim(object.(runtime.Object))
 	return m.Store.Update(object)
 }
 
-func (m *mirror) Delete(object any) error {
+func (m *watchCache) Delete(object any) error {
 	defer m.notify()
 	return m.Store.Delete(object)
 }
 
-func (m *mirror) Replace(objects []any, version string) error {
+func (m *watchCache) Replace(objects []any, version string) error {
 	defer m.notify()
 	return m.Store.Replace(objects, version)
 }
 
-// trim keeps of the numerous kinds only what Judge reads.
+// trim drops the fields of pods and nodes that Judge does not read, to save memory.
 func trim(object runtime.Object) {
 	dropManagedFields(object)
 	switch object := object.(type) {

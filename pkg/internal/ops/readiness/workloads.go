@@ -37,28 +37,28 @@ type workload struct {
 	uid  types.UID
 	pods []*corev1.Pod
 	done bool
-	// observed says that the controller's status answers the present spec.
+	// observed is true if the status is for the current generation.
 	observed bool
 	// needed is how many unfinished pods it should have now.
 	needed int
-	// inOrder says that it makes no pod while another is not ready.
+	// inOrder is true if it creates no pod while another is not ready.
 	inOrder bool
-	// custom says that Ready and Wanted count replicas whose pods are judged apart from it.
+	// custom is true for a custom workload. Ready and Wanted then count replicas, and its pods are checked separately.
 	custom bool
-	// hold is a cause that lies in the workload itself.
-	hold finding
-	// refusal is why its pods cannot be made, if its status tells.
-	refusal string
+	// blocker is a cause in the workload itself, such as being paused.
+	blocker finding
+	// createError is why its pods cannot be created, if its status says.
+	createError string
 }
 
-// survey is the cheap half of a verdict: which workloads are done.
+// survey finds out which workloads are done. It is the cheap part of a verdict.
 type survey struct {
 	objects *Objects
 	// nodeReady is nil if nodes are hidden.
 	nodeReady map[string]bool
-	// outages has the names of the nodes that are in one.
+	// outages has the names of the nodes with an outage fault.
 	outages sets.Set[string]
-	// selectedOwners are the custom workloads in the scope, which bring what they own into it.
+	// selectedOwners are the custom workloads in the scope. What they own is in the scope too.
 	selectedOwners sets.Set[types.UID]
 	workloads      []*workload
 	done           int
@@ -88,7 +88,7 @@ func newSurvey(objects *Objects) *survey {
 		case isWorkload(owner), controllersListed && isReplicationController(owner):
 			owned[owner.UID] = append(owned[owner.UID], pod)
 		case owner != nil && pod.Status.Phase == corev1.PodFailed:
-			// Its controller, which we do not know, may well try again.
+			// Its controller is not a built-in one, and may retry.
 		default:
 			s.add(kindPod, pod, []*corev1.Pod{pod}, func(w *workload) { s.barePod(w, pod) })
 		}
@@ -118,7 +118,7 @@ func newSurvey(objects *Objects) *survey {
 	return s
 }
 
-// isWorkload tells our kinds from a custom one of the same name.
+// isWorkload reports whether the owner is a built-in workload, and not a custom kind of the same name.
 func isWorkload(owner *metav1.OwnerReference) bool {
 	if owner == nil {
 		return false
@@ -163,7 +163,7 @@ func (s *survey) selects(object metav1.Object) bool {
 	if selector := s.objects.Scope.Selector; selector == nil || selector.Matches(labels.Set(object.GetLabels())) {
 		return true
 	}
-	// Custom workloads are surveyed in no order, so one does not bring in another.
+	// Custom workloads are visited in no order, so one does not select another.
 	_, custom := object.(*unstructured.Unstructured)
 	owner := metav1.GetControllerOfNoCopy(object)
 	return !custom && owner != nil && s.selectedOwners.Has(owner.UID)
@@ -196,16 +196,16 @@ func (s *survey) pods() (ready, wanted int) {
 	return ready, wanted
 }
 
-// serves says that a pod is Ready, on a node that is. The pod's own status lags behind its node's.
-func (s *survey) serves(pod *corev1.Pod) bool {
+// isAvailable reports whether a pod and its node are both Ready. The pod's own status lags behind its node's.
+func (s *survey) isAvailable(pod *corev1.Pod) bool {
 	return !kubestatus.Finished(pod.Status.Phase) && kubestatus.PodReady(pod) && (s.nodeReady == nil || s.nodeReady[pod.Spec.NodeName])
 }
 
-// rollout counts the pods too, because a status outlives a deleted pod for a moment.
+// rollout counts the pods too, because a workload's status lags behind the deletion of a pod.
 func (s *survey) rollout(w *workload, wanted int32, statusAgrees bool) {
 	w.Wanted, w.needed = int(wanted), int(wanted)
 	for _, pod := range w.pods {
-		if s.serves(pod) {
+		if s.isAvailable(pod) {
 			w.Ready++
 		}
 	}
@@ -216,7 +216,7 @@ func (s *survey) barePod(w *workload, pod *corev1.Pod) {
 	// Older kubelets do not say which generation they have seen.
 	seen := kubestatus.PodCondition(pod, corev1.PodReady).ObservedGeneration
 	w.observed, w.Wanted, w.Failed = seen == 0 || seen >= pod.Generation, 1, pod.Status.Phase == corev1.PodFailed
-	w.done = pod.Status.Phase == corev1.PodSucceeded || w.observed && s.serves(pod)
+	w.done = pod.Status.Phase == corev1.PodSucceeded || w.observed && s.isAvailable(pod)
 }
 
 func (s *survey) deployment(w *workload, deployment *appsv1.Deployment) {
@@ -224,12 +224,12 @@ func (s *survey) deployment(w *workload, deployment *appsv1.Deployment) {
 	w.observed = status.ObservedGeneration >= deployment.Generation
 	s.rollout(w, wanted, status.UpdatedReplicas == wanted && status.Replicas == wanted && status.AvailableReplicas >= wanted)
 	if deployment.Spec.Paused && status.UpdatedReplicas < wanted {
-		w.hold = finding{reason: Paused, summary: "paused", message: "continue with `kubectl rollout resume`"}
+		w.blocker = finding{reason: Paused, summary: "paused", message: "continue with `kubectl rollout resume`"}
 	}
 	for _, condition := range status.Conditions {
 		if condition.Type == appsv1.DeploymentReplicaFailure && condition.Reason == failedCreate || condition.Reason == "ReplicaSetCreateError" {
 			// In a rolling update, old pods make up the number.
-			w.refusal, w.needed = condition.Message, w.Wanted+int(status.Replicas-status.UpdatedReplicas)
+			w.createError, w.needed = condition.Message, w.Wanted+int(status.Replicas-status.UpdatedReplicas)
 		}
 	}
 }
@@ -240,7 +240,7 @@ func (s *survey) replicaSet(w *workload, set *appsv1.ReplicaSet) {
 	s.rollout(w, wanted, status.Replicas == wanted && status.AvailableReplicas >= wanted)
 	for _, condition := range status.Conditions {
 		if condition.Type == appsv1.ReplicaSetReplicaFailure && condition.Reason == failedCreate {
-			w.refusal = condition.Message
+			w.createError = condition.Message
 		}
 	}
 }
@@ -251,7 +251,7 @@ func (s *survey) replicationController(w *workload, controller *corev1.Replicati
 	s.rollout(w, wanted, status.Replicas == wanted && status.AvailableReplicas >= wanted)
 	for _, condition := range status.Conditions {
 		if condition.Type == corev1.ReplicationControllerReplicaFailure && condition.Reason == failedCreate {
-			w.refusal = condition.Message
+			w.createError = condition.Message
 		}
 	}
 }
@@ -278,14 +278,14 @@ func (s *survey) daemonSet(w *workload, set *appsv1.DaemonSet) {
 	s.rollout(w, wanted, updated && status.NumberAvailable >= wanted)
 }
 
-// nodesFor is the least that a DaemonSet's controller will count: it adds tolerations of its own.
+// nodesFor is a lower bound on a DaemonSet's desired pods, as its controller adds tolerations.
 func (s *survey) nodesFor(spec *corev1.PodSpec) (count int32) {
 	affinity := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: *spec})
-	repels := func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
+	blocks := func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
 	for _, node := range s.objects.Nodes {
 		matches, _ := affinity.Match(node) // The controller ignores the error too.
-		_, repelled := scheduling.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, spec.Tolerations, repels, false)
-		if matches && !repelled && cmp.Or(spec.NodeName, node.Name) == node.Name {
+		_, untolerated := scheduling.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, spec.Tolerations, blocks, false)
+		if matches && !untolerated && cmp.Or(spec.NodeName, node.Name) == node.Name {
 			count++
 		}
 	}
@@ -298,19 +298,19 @@ func surveyJob(w *workload, job *batchv1.Job) {
 	w.needed = min(int(parallelism), w.Wanted-w.Ready)
 	w.observed = job.Status.StartTime != nil
 	if ptr.Deref(job.Spec.Suspend, false) {
-		w.hold = finding{reason: Suspended, summary: "suspended"}
+		w.blocker = finding{reason: Suspended, summary: "suspended"}
 	} else if parallelism == 0 {
-		w.hold = finding{reason: Suspended, summary: "parallelism is 0"}
+		w.blocker = finding{reason: Suspended, summary: "parallelism is 0"}
 	}
 	for _, condition := range job.Status.Conditions {
 		switch {
 		case condition.Status != corev1.ConditionTrue:
 		case condition.Type == batchv1.JobComplete:
 			w.done = true
-		// FailureTarget is as final, and does not wait for the pods to stop.
+		// FailureTarget is final too, and is set before the pods stop.
 		case condition.Type == batchv1.JobFailed, condition.Type == batchv1.JobFailureTarget:
 			w.Failed = true
-			w.hold = finding{reason: JobFailed, summary: withDetail("failed", condition.Reason), message: condition.Message}
+			w.blocker = finding{reason: JobFailed, summary: withDetail("failed", condition.Reason), message: condition.Message}
 		}
 	}
 }

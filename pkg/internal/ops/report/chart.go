@@ -32,12 +32,12 @@ type tick struct {
 }
 
 // newChart is nil for an empty timeline.
-func newChart(moments []Moment) *chart {
-	if len(moments) == 0 {
+func newChart(samples []Sample) *chart {
+	if len(samples) == 0 {
 		return nil
 	}
-	began, last := moments[0].Time, moments[len(moments)-1]
-	elapsed := func(m Moment) float64 { return float64(m.Time.UnixMicro()-began.UnixMicro()) / 1e6 }
+	began, last := samples[0].Time, samples[len(samples)-1]
+	elapsed := func(m Sample) float64 { return float64(m.Time.UnixMicro()-began.UnixMicro()) / 1e6 }
 	// The margin shows the last step of each line.
 	span := 1.04 * elapsed(last)
 	if span == 0 {
@@ -56,19 +56,19 @@ func newChart(moments []Moment) *chart {
 		c.YTicks = append(c.YTicks, tick{plotHeight - pods*plotHeight/top, comma(pods)})
 	}
 
-	trace := func(name string, pods func(Moment) int) line {
+	trace := func(name string, pods func(Sample) int) line {
 		var path strings.Builder
 		fmt.Fprintf(&path, "M0 %d", plotHeight)
-		for _, m := range moments {
+		for _, m := range samples {
 			fmt.Fprintf(&path, "H%.1fV%.1f", elapsed(m)/span*plotWidth, plotHeight*(1-float64(pods(m))/float64(top)))
 		}
 		fmt.Fprintf(&path, "H%d", plotWidth)
 		return line{Name: name, Path: path.String(), Last: pods(last)}
 	}
 	c.Lines = []line{
-		trace("created", func(m Moment) int { return m.Created }),
-		trace("scheduled", func(m Moment) int { return m.Scheduled }),
-		trace("ready", func(m Moment) int { return m.Ready }),
+		trace("created", func(m Sample) int { return m.Created }),
+		trace("scheduled", func(m Sample) int { return m.Scheduled }),
+		trace("ready", func(m Sample) int { return m.Ready }),
 	}
 	return c
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
-// describeComponents gives those that the daemon runs, or with none the API server, and then those that the objects show.
+// describeComponents lists the daemon's components, or else the API server, and then those that nodes and pods reveal.
 func describeComponents(own []Component, serverVersion string, objects *readiness.Objects) []Component {
 	described := slices.Clone(own)
 	if len(own) == 0 {
@@ -24,6 +24,8 @@ func describeComponents(own []Component, serverVersion string, objects *readines
 		component.Count = instances
 		observed = append(observed, component)
 	}
-	slices.SortFunc(observed, func(a, b Component) int { return cmp.Or(cmp.Compare(a.Name, b.Name), naturally(a.Version, b.Version)) })
+	slices.SortFunc(observed, func(a, b Component) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), compareNatural(a.Version, b.Version))
+	})
 	return append(described, observed...)
 }

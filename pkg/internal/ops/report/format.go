@@ -25,7 +25,7 @@ func decimal(value float64, places int) string {
 	return strconv.FormatFloat(math.Round(value*scale)/scale, 'f', -1, 64)
 }
 
-// percent keeps 0% for nothing and 100% for all.
+// percent shows 0% and 100% only when they are exact.
 func percent(share float64) string {
 	switch {
 	case share > 0 && share < 0.01:
@@ -73,20 +73,20 @@ func duration(seconds *float64) string {
 	return decimal(value, 0) + " " + unit.name
 }
 
-// few names the first of a list, and counts the rest.
-func few(names []string) []string {
-	const most = 3
-	if len(names) <= most {
+// abbreviate names the first of a list, and counts the rest.
+func abbreviate(names []string) []string {
+	const limit = 3
+	if len(names) <= limit {
 		return names
 	}
-	return append(slices.Clone(names[:most-1]), "and "+comma(len(names)-most+1)+" more")
+	return append(slices.Clone(names[:limit-1]), "and "+comma(len(names)-limit+1)+" more")
 }
 
-// clip keeps one message from filling the page.
-func clip(text string) string {
-	const most = 600
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most]) + "…"
+// truncate keeps one message from filling the page.
+func truncate(text string) string {
+	const limit = 600
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit]) + "…"
 	}
 	return text
 }

@@ -37,7 +37,7 @@ func Gather(ctx context.Context, source Source) (*Report, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ask the API server for its version: %w", err)
 	}
-	// The clock is read after the pods, so that it has them all.
+	// Read the simulator's times after the pods, so that they cover every pod.
 	var seen []podtimes.Times
 	var clockErr error
 	if source.PodTimes != nil {

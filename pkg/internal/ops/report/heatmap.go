@@ -51,7 +51,7 @@ func newHeatMap(nodes []Node, total map[corev1.ResourceName]Usage) heatMap {
 		}
 		zones[node.Zone] = z
 	}
-	m.Zones = slices.SortedFunc(maps.Values(zones), func(a, b zone) int { return naturally(a.Name, b.Name) })
+	m.Zones = slices.SortedFunc(maps.Values(zones), func(a, b zone) int { return compareNatural(a.Name, b.Name) })
 	return m
 }
 
@@ -79,7 +79,7 @@ func cellSize(nodes int) string {
 	}
 }
 
-// newCell gives no class for a resource that the node lacks, which leaves it hollow in that view.
+// newCell gives no class for a resource that the node lacks, so the cell is empty in that view.
 func newCell(node Node, views []view) cell {
 	classes := []string{fmt.Sprint(views[0].Letter, level(node.Share))}
 	title := []string{node.Name}

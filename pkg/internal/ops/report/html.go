@@ -10,8 +10,8 @@ import (
 //go:embed page.html page.css
 var files embed.FS
 
-// mostRows bounds each list on the page. The JSON has them all.
-const mostRows = 25
+// maxRows bounds each list on the page. The JSON has them all.
+const maxRows = 25
 
 // page is a Report, laid out.
 type page struct {
@@ -23,11 +23,11 @@ type page struct {
 // WriteHTML writes the report as a page that has no script and loads nothing.
 func (r *Report) WriteHTML(out io.Writer) error {
 	layout, err := template.New("page.html").Funcs(template.FuncMap{
-		"comma": comma, "count": count, "duration": duration, "clip": clip,
+		"comma": comma, "count": count, "duration": duration, "clip": truncate,
 		"stamp":  func(at time.Time) string { return at.UTC().Format("2006-01-02 15:04:05 UTC") },
-		"few":    few,
-		"shown":  func(rows int) int { return min(rows, mostRows) },
-		"hidden": func(rows int) int { return max(rows-mostRows, 0) },
+		"few":    abbreviate,
+		"shown":  func(rows int) int { return min(rows, maxRows) },
+		"hidden": func(rows int) int { return max(rows-maxRows, 0) },
 	}).ParseFS(files, "page.html", "page.css")
 	if err != nil {
 		return err

@@ -41,13 +41,13 @@ func describeNodes(nodes []*corev1.Node, pods []*corev1.Pod) ([]Node, map[corev1
 		}
 		described = append(described, n)
 	}
-	slices.SortFunc(described, func(a, b Node) int { return naturally(a.Name, b.Name) })
+	slices.SortFunc(described, func(a, b Node) int { return compareNatural(a.Name, b.Name) })
 	maps.Copy(total, usages(allRequested, allAllocatable))
 	return described, total
 }
 
-// naturally puts node-2 before node-10.
-func naturally(a, b string) int {
+// compareNatural puts node-2 before node-10.
+func compareNatural(a, b string) int {
 	const digits = "0123456789"
 	return cmp.Or(cmp.Compare(strings.TrimRight(a, digits), strings.TrimRight(b, digits)), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 }
@@ -55,7 +55,7 @@ func naturally(a, b string) int {
 // requestsByNode counts as the scheduler does, which leaves finished pods out.
 func requestsByNode(pods []*corev1.Pod) map[string]corev1.ResourceList {
 	options := resourcehelper.PodResourcesOptions{UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true}
-	place := corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(1, resource.DecimalSI)}
+	onePod := corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(1, resource.DecimalSI)}
 	byNode := map[string]corev1.ResourceList{}
 	for _, pod := range pods {
 		node := pod.Spec.NodeName
@@ -66,7 +66,7 @@ func requestsByNode(pods []*corev1.Pod) map[string]corev1.ResourceList {
 			byNode[node] = corev1.ResourceList{}
 		}
 		add(byNode[node], resourcehelper.PodRequests(pod, options))
-		add(byNode[node], place)
+		add(byNode[node], onePod)
 	}
 	return byNode
 }

@@ -98,8 +98,8 @@ func TestPage(t *testing.T) {
 	})
 
 	t.Run("long lists are cut", func(t *testing.T) {
-		b.open(t, &Report{Warnings: make([]Warning, mostRows+7)}, "light", 1200)
-		same(t, "rows", evaluate[int](t, b, `document.querySelectorAll("#warnings td:first-child").length`), mostRows)
+		b.open(t, &Report{Warnings: make([]Warning, maxRows+7)}, "light", 1200)
+		same(t, "rows", evaluate[int](t, b, `document.querySelectorAll("#warnings td:first-child").length`), maxRows)
 		same(t, "rest", evaluate[string](t, b, `document.querySelector("#warnings p").innerText`), "And 7 more, which kwokctl report -o json lists.")
 	})
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podtimes"
 )
 
-// describePods gives the pods in order, each timed by the simulator if that saw it created.
+// describePods returns the pods sorted, with the simulator's times for those that it saw being created.
 func describePods(pods []*corev1.Pod, nodes []Node, seen []podtimes.Times) []Pod {
 	zones := make(map[string]string, len(nodes))
 	down := make(map[string]bool, len(nodes))
@@ -59,26 +59,24 @@ func simulatorTimes(seen podtimes.Times) Times {
 	return Times{Clock: SimulatorClock, CreatedAt: at(seen.Created), ScheduledAt: at(seen.Scheduled), ReadyAt: at(seen.Ready), prebound: seen.Prebound}
 }
 
-// apiTimes keeps the moments in order, which the clocks of several machines may not.
+// apiTimes forces the times into order, as they may come from the skewed clocks of several machines.
 func apiTimes(pod *corev1.Pod) Times {
 	times := Times{Clock: APIClock, CreatedAt: pod.CreationTimestamp.UTC()}
 	if pod.Spec.NodeName == "" {
 		return times
 	}
-	scheduled, placed := since(pod, corev1.PodScheduled)
-	times.ScheduledAt, times.prebound = later(scheduled, times.CreatedAt), !placed
+	scheduled, wasScheduled := since(pod, corev1.PodScheduled)
+	times.ScheduledAt, times.prebound = later(scheduled, times.CreatedAt), !wasScheduled
 	if ready, _ := since(pod, corev1.PodReady); !ready.IsZero() {
 		times.ReadyAt = later(ready, times.ScheduledAt)
 	}
 	return times
 }
 
-// since tells whether a condition holds, and from when if the pod says so.
+// since reports whether a condition is true, and its transition time, which may be zero.
 func since(pod *corev1.Pod, kind corev1.PodConditionType) (time.Time, bool) {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == kind && condition.Status == corev1.ConditionTrue {
-			return condition.LastTransitionTime.UTC(), true
-		}
+	if condition := kubestatus.PodCondition(pod, kind); condition.Status == corev1.ConditionTrue {
+		return condition.LastTransitionTime.UTC(), true
 	}
 	return time.Time{}, false
 }

@@ -27,7 +27,7 @@ type Report struct {
 	// Resources are summed over the nodes that are Ready.
 	Resources map[corev1.ResourceName]Usage `json:"resources"`
 	Latency   Latency                       `json:"latency"`
-	Timeline  []Moment                      `json:"timeline"`
+	Timeline  []Sample                      `json:"timeline"`
 	// Warnings are the warning events, the most frequent first.
 	Warnings []Warning `json:"warnings"`
 	Nodes    []Node    `json:"nodes"`
@@ -72,7 +72,7 @@ type SkippedWebhook struct {
 	Calls      int    `json:"calls"`
 }
 
-// Usage is in a resource's base unit: cores, bytes or pieces.
+// Usage is in a resource's base unit: cores, bytes or a count.
 type Usage struct {
 	Requested   float64 `json:"requested"`
 	Allocatable float64 `json:"allocatable"`
@@ -90,7 +90,7 @@ type Node struct {
 	Resources map[corev1.ResourceName]Usage `json:"resources"`
 }
 
-// Pod is where a pod landed, and when.
+// Pod is a pod's node, state and times.
 type Pod struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
@@ -114,14 +114,14 @@ const (
 	APIClock Clock = "api"
 )
 
-// Times are the moments of one pod. One that has not come is zero.
+// Times are when a pod reached each state. They are zero for a state that it has not reached.
 type Times struct {
 	Clock       Clock     `json:"clock"`
 	CreatedAt   time.Time `json:"createdAt"`
 	ScheduledAt time.Time `json:"scheduledAt,omitzero"`
 	ReadyAt     time.Time `json:"readyAt,omitzero"`
 
-	// prebound pods were created with a node, so they say nothing of the scheduler.
+	// prebound pods were created with a nodeName, so they do not count towards scheduling latency.
 	prebound bool
 }
 
@@ -134,7 +134,8 @@ type Latency struct {
 	Total      Percentiles `json:"total"`
 }
 
-// Percentiles are in seconds, by nearest rank. With no Pods they are null, so that no assertion passes on nothing.
+// Percentiles are in seconds, by nearest rank. With no Pods they are null, so
+// that a check of a threshold cannot pass without data.
 type Percentiles struct {
 	Pods int      `json:"pods"`
 	P50  *float64 `json:"p50"`
@@ -143,15 +144,15 @@ type Percentiles struct {
 	Max  *float64 `json:"max"`
 }
 
-// Moment counts the pods that had been created, scheduled and ready by a time.
-type Moment struct {
+// Sample counts the pods that had been created, scheduled and ready by a time.
+type Sample struct {
 	Time      time.Time `json:"time"`
 	Created   int       `json:"created"`
 	Scheduled int       `json:"scheduled"`
 	Ready     int       `json:"ready"`
 }
 
-// Warning is the warning events that tell the same of one kind of object.
+// Warning groups the warning events with the same reason, kind and message pattern.
 type Warning struct {
 	Reason  string `json:"reason"`
 	Kind    string `json:"kind"`

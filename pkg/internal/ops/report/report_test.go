@@ -91,38 +91,38 @@ func TestLatency(t *testing.T) {
 		objects readiness.Objects
 		seen    []podtimes.Times
 		want    Latency
-		last    Moment
+		last    Sample
 	}{
 		"deleted pods, by nearest rank": {
 			seen: hundred,
 			want: Latency{Clock: SimulatorClock, Scheduling: Percentiles{100, new(0.05), new(0.09), new(0.099), new(0.1)}},
-			last: Moment{epoch.Add(100 * time.Millisecond), 100, 100, 0},
+			last: Sample{epoch.Add(100 * time.Millisecond), 100, 100, 0},
 		},
 		"no clock": {
 			objects: readiness.Objects{Pods: []*corev1.Pod{a, newPod("waits", "", nil)}},
 			want:    Latency{APIClock, flat(1, 1), flat(1, 2), flat(1, 3)},
-			last:    Moment{epoch.Add(3 * time.Second), 2, 1, 1},
+			last:    Sample{epoch.Add(3 * time.Second), 2, 1, 1},
 		},
 		"a clock that missed most": {
 			objects: readiness.Objects{Pods: []*corev1.Pod{a, b}}, seen: hundred[:1],
 			want: Latency{APIClock, flat(2, 1), flat(2, 2), flat(2, 3)},
-			last: Moment{epoch.Add(3 * time.Second), 3, 3, 2},
+			last: Sample{epoch.Add(3 * time.Second), 3, 3, 2},
 		},
 		"a pod that no scheduler placed": {
 			objects: readiness.Objects{Pods: []*corev1.Pod{a}}, seen: []podtimes.Times{{UID: "a", Created: at(0), Scheduled: at(0), Ready: at(7), Prebound: true}},
 			want: Latency{SimulatorClock, Percentiles{}, flat(1, 0.007), flat(1, 0.007)},
-			last: Moment{epoch.Add(7 * time.Millisecond), 1, 1, 1},
+			last: Sample{epoch.Add(7 * time.Millisecond), 1, 1, 1},
 		},
 		"a node whose clock is behind": {
 			objects: readiness.Objects{Pods: []*corev1.Pod{early}},
 			want:    Latency{APIClock, flat(1, 1), flat(1, 0), flat(1, 1)},
-			last:    Moment{epoch.Add(time.Second), 1, 1, 1},
+			last:    Sample{epoch.Add(time.Second), 1, 1, 1},
 		},
 		"another namespace's pods": {
 			objects: readiness.Objects{Scope: readiness.Scope{Namespace: "default"}},
 			seen:    []podtimes.Times{{Namespace: "other", Created: at(0), Scheduled: at(9)}, {Namespace: "default", Created: at(0), Scheduled: at(2)}},
 			want:    Latency{Clock: SimulatorClock, Scheduling: flat(1, 0.002)},
-			last:    Moment{epoch.Add(2 * time.Millisecond), 1, 1, 0},
+			last:    Sample{epoch.Add(2 * time.Millisecond), 1, 1, 0},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -133,7 +133,7 @@ func TestLatency(t *testing.T) {
 	}
 }
 
-func TestLikeWarningsAreGrouped(t *testing.T) {
+func TestSimilarWarningsAreGrouped(t *testing.T) {
 	repeated := newWarning("web", "BackOff", "Back-off restarting container in pod web_default(12ab)", epoch)
 	repeated.Count = 4
 	series := newWarning("db", "BackOff", "Back-off restarting container in pod db_default(34cd)", time.Time{})
@@ -168,7 +168,7 @@ func TestExtremeClustersCanBeWritten(t *testing.T) {
 }
 
 func TestChart(t *testing.T) {
-	c := newChart([]Moment{{epoch, 10, 0, 0}, {epoch.Add(2500 * time.Millisecond), 18, 15, 5}})
+	c := newChart([]Sample{{epoch, 10, 0, 0}, {epoch.Add(2500 * time.Millisecond), 18, 15, 5}})
 	same(t, "y", c.YTicks, []tick{{200, "0"}, {150, "5"}, {100, "10"}, {50, "15"}, {0, "20"}})
 	same(t, "x", c.XTicks, []tick{{0, "0 s"}, {107, "0.5 s"}, {215, "1 s"}, {323, "1.5 s"}, {430, "2 s"}, {538, "2.5 s"}})
 	same(t, "ready", c.Lines[2], line{"ready", "M0 200H0.0V200.0H538.5V150.0H560", 5})

@@ -12,9 +12,9 @@ import (
 // timelineSteps is about one for every three pixels of the chart.
 const timelineSteps = 240
 
-// measure takes the simulator's clock unless that has missed more pods than it
-// has seen, as after a restart. The timeline has the pods of both clocks.
-func measure(pods []*corev1.Pod, described []Pod, seen []podtimes.Times) (Latency, []Moment) {
+// measure uses the simulator's times unless it has missed more pods than it has seen, as
+// after a restart. The timeline has the pods of both clocks.
+func measure(pods []*corev1.Pod, described []Pod, seen []podtimes.Times) (Latency, []Sample) {
 	all := make([]Times, 0, max(len(seen), len(pods)))
 	for _, times := range seen {
 		all = append(all, simulatorTimes(times))
@@ -61,9 +61,9 @@ func percentiles(samples []time.Duration) Percentiles {
 }
 
 // timeline counts at even steps from the first creation to the last change.
-func timeline(pods []Times) []Moment {
+func timeline(pods []Times) []Sample {
 	if len(pods) == 0 {
-		return []Moment{}
+		return []Sample{}
 	}
 	first, last := pods[0].CreatedAt, pods[0].CreatedAt
 	for _, pod := range pods {
@@ -76,21 +76,21 @@ func timeline(pods []Times) []Moment {
 	began := first.UnixMicro()
 	step := (last.UnixMicro()-began)/timelineSteps + 1
 	index := func(at time.Time) int64 { return (at.UnixMicro() - began + step - 1) / step }
-	moments := make([]Moment, index(last)+1)
+	samples := make([]Sample, index(last)+1)
 	for _, pod := range pods {
-		moments[index(pod.CreatedAt)].Created++
+		samples[index(pod.CreatedAt)].Created++
 		if !pod.ScheduledAt.IsZero() {
-			moments[index(pod.ScheduledAt)].Scheduled++
+			samples[index(pod.ScheduledAt)].Scheduled++
 		}
 		if !pod.ReadyAt.IsZero() {
-			moments[index(pod.ReadyAt)].Ready++
+			samples[index(pod.ReadyAt)].Ready++
 		}
 	}
-	var sum Moment
-	for i, more := range moments {
+	var sum Sample
+	for i, more := range samples {
 		at := time.UnixMicro(min(began+int64(i)*step, last.UnixMicro())).UTC()
-		sum = Moment{at, sum.Created + more.Created, sum.Scheduled + more.Scheduled, sum.Ready + more.Ready}
-		moments[i] = sum
+		sum = Sample{at, sum.Created + more.Created, sum.Scheduled + more.Scheduled, sum.Ready + more.Ready}
+		samples[i] = sum
 	}
-	return moments
+	return samples
 }

@@ -5,13 +5,14 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 )
 
-// describeWarnings groups like events, the most frequent first.
+// describeWarnings groups similar events, the most frequent first.
 func describeWarnings(events []*corev1.Event) []Warning {
 	groups := warnings{}
 	for _, event := range events {
@@ -20,10 +21,10 @@ func describeWarnings(events []*corev1.Event) []Warning {
 	return groups.sorted()
 }
 
-type warnings map[topic]*group
+type warnings map[groupKey]*group
 
-// topic is what the events of one group share.
-type topic struct{ kind, reason, gist string }
+// groupKey is what the events of one group share.
+type groupKey struct{ kind, reason, normalizeMessage string }
 
 type group struct {
 	Warning
@@ -32,7 +33,7 @@ type group struct {
 
 func (w warnings) add(event *corev1.Event) {
 	about := event.InvolvedObject
-	key := topic{about.Kind, event.Reason, gist(event.Message, about.Name)}
+	key := groupKey{about.Kind, event.Reason, normalizeMessage(event.Message, about.Name)}
 	g := w[key]
 	if g == nil {
 		g = &group{Warning: Warning{Kind: about.Kind, Reason: event.Reason}, objects: map[string]struct{}{}}
@@ -40,27 +41,19 @@ func (w warnings) add(event *corev1.Event) {
 	}
 	object := path.Join(about.Namespace, about.Name)
 	g.objects[object] = struct{}{}
-	count, last := occurrences(event)
+	count, last := kubestatus.EventCount(event), kubestatus.LastSeen(event)
 	g.Count, g.Objects = g.Count+count, len(g.objects)
 	if !last.Before(g.LastSeen) {
 		g.LastSeen, g.Object, g.Message = last.UTC(), object, event.Message
 	}
 }
 
-// gist drops the words that differ between like events: the object's name, and counts, addresses and generated names.
-func gist(message, name string) string {
+// normalizeMessage drops the words that differ between similar events: the object's name, counts, addresses and generated names.
+func normalizeMessage(message, name string) string {
 	words := strings.FieldsFunc(message, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"'(),:_`, r) })
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool {
 		return word == name || strings.HasPrefix(word, name+"-") || strings.ContainsFunc(word, unicode.IsDigit)
 	}), " ")
-}
-
-// occurrences reads the fields of both the old events API and the new one.
-func occurrences(event *corev1.Event) (int, time.Time) {
-	if series := event.Series; series != nil {
-		return max(int(series.Count), 1), series.LastObservedTime.Time
-	}
-	return max(int(event.Count), 1), cmp.Or(event.LastTimestamp.UTC(), event.EventTime.UTC(), event.CreationTimestamp.UTC())
 }
 
 func (w warnings) sorted() []Warning {

@@ -20,16 +20,15 @@ import (
 )
 
 const (
-	// maxRounds bounds how often Apply plans anew because names were taken.
+	// maxRounds bounds how often Apply plans again after name collisions.
 	maxRounds = 10
 	// terminationTimeout is twice a pod's default grace period.
 	terminationTimeout = time.Minute
 )
 
-// Apply brings the group to its wanted size; any write that fails makes it an
-// error. It does not wait for objects to become ready or to go. connection should have
-// no rate limit. progress, if not nil, is called by one goroutine at a time, at
-// first with done 0, and not at all if there is nothing to do.
+// Apply scales the group to the requested size, and fails if any write fails. It does not wait for objects to become
+// ready or to be deleted. connection should have no rate limit. progress may be nil. It is never called concurrently,
+// is first called with done 0, and is not called if there is nothing to do.
 func (j *Job) Apply(ctx context.Context, connection *rest.Config, progress func(done, total int)) error {
 	objects, err := j.connect(ctx, connection)
 	if err != nil {
@@ -59,8 +58,8 @@ func (j *Job) Apply(ctx context.Context, connection *rest.Config, progress func(
 		if err != nil || complete {
 			return err
 		}
-		// A name belongs to an object outside the group, or to a member that another scale has just
-		// made. Only now is it worth listing the objects outside the group too.
+		// A name is taken by an object outside the group, or by a member that a concurrent scale has just
+		// created. Only now is it worth listing the objects outside the group too.
 		selector = ""
 	}
 	return fmt.Errorf("another program keeps taking the names of group %s: try again when it has finished", j.name)
@@ -156,7 +155,7 @@ func (j *Job) list(ctx context.Context, objects collection, selector string) ([]
 	return found, err
 }
 
-// create is not complete if some names turned out to be taken.
+// create returns false if some names were already taken.
 func (j *Job) create(ctx context.Context, objects collection, indexes []int, advance func(int)) (complete bool, err error) {
 	var taken atomic.Bool
 	err = writeAll(ctx, len(indexes), advance, func(i int) outcome {
@@ -178,7 +177,7 @@ func (j *Job) create(ctx context.Context, objects collection, indexes []int, adv
 
 func (j *Job) remove(ctx context.Context, objects collection, members []existing, advance func(int)) error {
 	err := writeAll(ctx, len(members), advance, func(i int) outcome {
-		// The uid spares an object of the same name made since the list.
+		// The UID precondition protects an object of the same name that was created since the list.
 		options := metav1.NewPreconditionDeleteOptions(string(members[i].uid))
 		err := objects.remove(ctx, members[i].name, *options)
 		if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {

@@ -53,9 +53,9 @@ func (id identity) functions() templates.Functions {
 	}
 }
 
-// decodeObject's errors are predicates, to follow a name for the text.
+// decodeObject returns errors that continue a sentence, as in "its output " + err.
 func decodeObject(data []byte) (object, error) {
-	// An Unstructured would read labels with one number among them as no labels.
+	// Unstructured would silently drop all labels if one of them is a number.
 	var header metav1.PartialObjectMetadata
 	err := json.Unmarshal(data, &header)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {

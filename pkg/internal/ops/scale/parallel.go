@@ -15,9 +15,9 @@ import (
 
 const (
 	workers = 32
-	// giveUpAfter is how many failures in a row show that the rest would fail too.
-	giveUpAfter    = 2 * workers
-	maxCausesShown = 5
+	// maxConsecutiveFailures is how many failures in a row stop the scale, as the rest would fail too.
+	maxConsecutiveFailures = 2 * workers
+	maxCausesShown         = 5
 )
 
 // outcome is the result of one write.
@@ -34,9 +34,9 @@ func writeAll(ctx context.Context, count int, advance func(int), write func(i in
 	starting, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	var (
-		mu                            sync.Mutex
-		done, skipped, failed, streak int
-		causes                        = map[string]int{}
+		mu                                 sync.Mutex
+		done, skipped, failed, consecutive int
+		causes                             = map[string]int{}
 	)
 	workqueue.ParallelizeUntil(starting, workers, count, func(i int) {
 		result := write(i)
@@ -46,12 +46,12 @@ func writeAll(ctx context.Context, count int, advance func(int), write func(i in
 		case result.skipped:
 			skipped++
 		case result.err == nil:
-			done, streak = done+1, 0
+			done, consecutive = done+1, 0
 			advance(1)
 		default:
 			failed++
 			causes[strings.ReplaceAll(result.err.Error(), result.name, "NAME")]++
-			if streak++; streak >= giveUpAfter {
+			if consecutive++; consecutive >= maxConsecutiveFailures {
 				giveUp()
 			}
 		}

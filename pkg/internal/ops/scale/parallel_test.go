@@ -32,7 +32,7 @@ func TestWriteAllGivesUp(t *testing.T) {
 		return outcome{name: "pod", err: errors.New("forbidden")}
 	})
 	testutil.WantError(t, err, "were left out")
-	if got := calls.Load(); got > giveUpAfter+workers {
+	if got := calls.Load(); got > maxConsecutiveFailures+workers {
 		t.Errorf("went on for %d writes", got)
 	}
 }

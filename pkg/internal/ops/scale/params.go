@@ -17,8 +17,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 )
 
-// decodeParams fills the struct that params points to, and refuses what has no
-// place in it. known describes the parameters for the reader of that error.
+// decodeParams decodes into params and rejects unknown fields. known lists the parameters for that error.
 func decodeParams[Params any](data []byte, params *Params, known string) error {
 	unknown, err := strictjson.UnmarshalStrict(data, params)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -44,8 +43,8 @@ func jsonKind(t reflect.Type) string {
 // quantities is a resource list not yet parsed, so that an error can name its key.
 type quantities map[corev1.ResourceName]json.RawMessage
 
-// hugeNumber matches what would keep the quantity parser busy for minutes.
-var hugeNumber = regexp.MustCompile(`[eE][-+]?\d{3}|\d{64}`)
+// hugeQuantity matches what would keep the quantity parser busy for minutes.
+var hugeQuantity = regexp.MustCompile(`[eE][-+]?\d{3}|\d{64}`)
 
 // parse returns nil for an empty list. path names it in errors. plainNames are
 // patterns for the names without a domain that it may have.
@@ -61,7 +60,7 @@ func (q quantities) parse(path string, plainNames ...string) (corev1.ResourceLis
 		}
 		var quantity resource.Quantity
 		raw := q[name]
-		if string(raw) == "null" || hugeNumber.Match(raw) || quantity.UnmarshalJSON(raw) != nil || quantity.Sign() < 0 {
+		if string(raw) == "null" || hugeQuantity.Match(raw) || quantity.UnmarshalJSON(raw) != nil || quantity.Sign() < 0 {
 			return nil, fmt.Errorf(`%s.%s: got %.100s, want a quantity of 0 or more, such as 4, "500m" or "8Gi"`, path, name, raw)
 		}
 		list[name] = quantity

@@ -21,12 +21,12 @@ type existing struct {
 	name    string
 	uid     types.UID
 	created time.Time
-	member  bool // Of the group. Other objects only take up their names.
+	member  bool // Other objects matter only because their names are taken.
 	// terminating objects do not count towards the group's size, but hold their names until they are gone.
 	terminating bool
 }
 
-// plan is what closes the gap. At most one of its fields is set.
+// plan is the writes that bring a group to its size. At most one of its fields is set.
 type plan struct {
 	create []int // Indexes.
 	remove []existing
@@ -43,7 +43,7 @@ func (g group) nameAt(index int) string {
 	return fmt.Sprintf("%s-%0*d", g.name, g.serialLength, index)
 }
 
-// plan grows into the lowest free indexes, and shrinks to the oldest members.
+// plan creates the lowest free indexes, or deletes the newest members.
 func (g group) plan(objects []existing) (plan, error) {
 	var members []existing
 	byName := make(map[string]existing, len(objects))
@@ -61,11 +61,11 @@ func (g group) plan(objects []existing) (plan, error) {
 	}
 	var p plan
 	for index := 0; len(members)+len(p.create) < g.replicas; index++ {
-		switch holder, taken := byName[g.nameAt(index)]; {
+		switch other, taken := byName[g.nameAt(index)]; {
 		case !taken:
 			p.create = append(p.create, index)
 		case g.serialLength > 0:
-		case holder.terminating:
+		case other.terminating:
 			return plan{nameTerminating: true}, nil
 		default:
 			return plan{}, fmt.Errorf("the name %s is taken by an object outside the group: choose another, or a --serial-length above 0", g.name)

@@ -21,7 +21,7 @@ func TestPlan(t *testing.T) {
 		"already there":            {1, 1, []existing{member("n-7", 0)}, nil, nil},
 		"gaps first":               {4, 1, []existing{member("n-1", 0), member("n-3", 0)}, []string{"n-0", "n-2"}, nil},
 		"other names count":        {2, 2, []existing{member("n-0", 0)}, []string{"n-00"}, nil},
-		"strangers skipped":        {2, 1, []existing{{name: "n-0"}, {name: "n-2"}}, []string{"n-1", "n-3"}, nil},
+		"taken names skipped":      {2, 1, []existing{{name: "n-0"}, {name: "n-2"}}, []string{"n-1", "n-3"}, nil},
 		"terminating are replaced": {2, 1, []existing{terminating("n-0"), terminating("n-1")}, []string{"n-2", "n-3"}, nil},
 		"terminating are not kept": {1, 1, []existing{terminating("n-0"), member("n-1", 1), member("n-2", 2)}, nil, []string{"n-2"}},
 		"no suffix":                {1, 0, nil, []string{"n"}, nil},

@@ -85,7 +85,7 @@ func containers(path string, list []containerParams, names map[string]bool) ([]c
 	return converted, nil
 }
 
-// container's errors begin with the path of the faulty field.
+// container returns errors that begin with the path of the invalid field.
 func (p containerParams) container() (corev1.Container, error) {
 	if len(validation.IsDNS1123Label(p.Name)) > 0 {
 		return corev1.Container{}, fmt.Errorf("name: got %q, want 1 to 63 lower-case letters, digits and inner '-'", p.Name)

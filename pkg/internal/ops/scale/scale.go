@@ -35,7 +35,7 @@ const (
 type Request struct {
 	// Resource is the name of one of Definitions, or else "node" or "pod".
 	Resource string
-	// Definitions are the user's KwokctlResources. The last of a name counts.
+	// Definitions are the user's KwokctlResources. If a name is repeated, the last one wins.
 	Definitions []config.Resource
 	// Name is the group's name; empty means Resource.
 	Name string
@@ -45,7 +45,7 @@ type Request struct {
 	Replicas uint64
 	// GrowOnly refuses a group that is larger than Replicas.
 	GrowOnly bool
-	// SerialLength is the least number of digits after the name; 0 means no suffix.
+	// SerialLength is the minimum number of digits after the name; 0 means no suffix.
 	SerialLength int
 	// Params are jq programs, applied in order to the resource's parameters.
 	Params []string
@@ -65,7 +65,7 @@ type Resource struct {
 // renderFunc makes an object. Its name, namespace and group label are set afterwards.
 type renderFunc func(identity) (object, error)
 
-// identity is what tells an object from the others of its group.
+// identity is what differs between the objects of a group.
 type identity struct {
 	name, namespace string
 	index           int
@@ -100,7 +100,7 @@ type Job struct {
 	group
 	kind      schema.GroupVersionKind
 	namespace string
-	// namespaceGiven says that the namespace is the request's own.
+	// namespaceGiven is true if the namespace comes from the request, and not from the template.
 	namespaceGiven bool
 	growOnly       bool
 	resource       Resource
@@ -155,7 +155,7 @@ func Prepare(ctx context.Context, request Request) (*Job, error) {
 	return j, nil
 }
 
-// setScope settles the namespace, once it is known whether the kind has one.
+// setScope sets the namespace, once it is known whether the kind is namespaced.
 func (j *Job) setScope(namespaced bool) error {
 	switch {
 	case namespaced:

@@ -1,5 +1,4 @@
-// Package skewcheck judges the versions in a running cluster, ours or a real
-// one, by the skew policy. It only reads.
+// Package skewcheck checks the versions in any running cluster against the version skew policy. It only reads.
 package skewcheck
 
 import (
@@ -24,7 +23,7 @@ type Observation struct {
 	Component, Instance, Version string
 }
 
-// Inventory is what a cluster shows of its versions.
+// Inventory is the component versions that a cluster reports.
 type Inventory struct {
 	Server skew.Server
 	// ServerVersion is the API server's version as it reports it.
@@ -128,7 +127,7 @@ func imageTag(image string) string {
 	return tag
 }
 
-// AddKnown adds the components of one of our clusters, which run as no pod.
+// AddKnown adds the components of one of our clusters, which do not run as pods.
 func (i *Inventory) AddKnown(set skew.Set) {
 	for _, choice := range set {
 		if choice.Name != skew.Etcd && choice.Name != skew.KubeControllerManager && choice.Name != skew.KubeScheduler {

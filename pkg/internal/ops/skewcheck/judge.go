@@ -70,7 +70,7 @@ func Judge(catalog skew.Catalog, inventory *Inventory, target *semver.Version) (
 	return findings, nil
 }
 
-// judgeUpgrade judges the API server's own move, which needs no other component to be visible.
+// judgeUpgrade checks the API server's own upgrade, which needs no other component's version.
 func judgeUpgrade(server skew.Server, target uint64) (Verdict, error) {
 	if server.Version == nil {
 		return Verdict{Status: Unknown}, nil

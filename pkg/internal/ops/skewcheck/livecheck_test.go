@@ -19,7 +19,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
-// clusterOf stands in for servers that cannot be run here, such as a vendor's.
+// clusterOf fakes servers that cannot be run here, such as a vendor's.
 func clusterOf(server version.Info, kubelets string) *fake.Clientset {
 	var nodes []runtime.Object
 	for index, kubelet := range strings.Fields(kubelets) {

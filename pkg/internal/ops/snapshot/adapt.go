@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// This file holds what single kinds need so that the API server takes back what it once gave out.
+// This file has the changes that some kinds need before the API server accepts a saved object.
 
 // forCreate edits an object into one that can be created.
 func forCreate(object *unstructured.Unstructured) {
@@ -21,13 +21,13 @@ func forCreate(object *unstructured.Unstructured) {
 		remove(spec, "ephemeralContainers")
 		unmergeLabelKeys(spec)
 	case kindJob:
-		// The server makes these from the new UID, and refuses any others.
+		// The server generates these from the new UID, and rejects other values.
 		if spec["manualSelector"] != true {
 			remove(spec, "selector")
 			remove(child(spec, "template", "metadata", "labels"), "controller-uid", batchv1.ControllerUidLabel)
 		}
 	case kindSecret:
-		// A token is good for one UID of its account. The controller makes another.
+		// A token is valid only for the old UID of its ServiceAccount. The token controller issues a new one.
 		if isToken(object) {
 			remove(child(object.Object, "data"), corev1.ServiceAccountTokenKey, corev1.ServiceAccountRootCAKey, corev1.ServiceAccountNamespaceKey)
 		}
@@ -38,8 +38,8 @@ func isToken(secret *unstructured.Unstructured) bool {
 	return text(secret, "type") == string(corev1.SecretTypeServiceAccountToken)
 }
 
-// unmergeLabelKeys takes out of a pod's selectors what the server added for
-// matchLabelKeys. It adds that again, and would refuse to find it twice.
+// unmergeLabelKeys removes the selector terms that the server added for
+// matchLabelKeys. The server adds them again, and rejects duplicates.
 func unmergeLabelKeys(spec fields) {
 	terms := children(spec, "topologySpreadConstraints")
 	for _, kind := range []string{"podAffinity", "podAntiAffinity"} {
@@ -63,12 +63,12 @@ func unmergeLabelKeys(spec fields) {
 	}
 }
 
-// concede gives up the part of an object that this cluster has refused and can
-// choose itself. It returns what to tell the user, or "" if there is no such part.
-func concede(object *unstructured.Unstructured, refusal error) string {
-	spec, message := child(object.Object, "spec"), refusal.Error()
+// dropRejectedAllocation removes a Service's cluster IP or node ports if the cluster rejected them, so that it
+// allocates new ones. It returns what to tell the user, or "" if it removed nothing.
+func dropRejectedAllocation(object *unstructured.Unstructured, rejection error) string {
+	spec, message := child(object.Object, "spec"), rejection.Error()
 	switch {
-	case kindOf(object) != kindService || !apierrors.IsInvalid(refusal):
+	case kindOf(object) != kindService || !apierrors.IsInvalid(rejection):
 	case (strings.Contains(message, "spec.clusterIP") || strings.Contains(message, "spec.ipFamil")) && (spec["clusterIP"] != nil || spec["ipFamilies"] != nil):
 		headless := spec["clusterIP"] == corev1.ClusterIPNone
 		if headless && spec["ipFamilies"] == nil {
@@ -92,21 +92,21 @@ func concede(object *unstructured.Unstructured, refusal error) string {
 	return ""
 }
 
-// forUpdate edits an object so that it keeps what the cluster gave to the live one for good.
+// forUpdate copies into object the fields that the cluster allocated to the live one, as they cannot change.
 func forUpdate(object, live *unstructured.Unstructured) {
 	spec, liveSpec := child(object.Object, "spec"), child(live.Object, "spec")
 	switch kindOf(object) {
 	case kindNode:
 		if liveSpec["podCIDR"] != nil {
-			adopt(spec, liveSpec, "podCIDR", "podCIDRs")
+			copyKeys(spec, liveSpec, "podCIDR", "podCIDRs")
 		}
 	case kindService:
 		if liveSpec["clusterIP"] != nil && spec["clusterIP"] != nil && liveSpec["clusterIP"] != corev1.ClusterIPNone && spec["clusterIP"] != corev1.ClusterIPNone {
-			adopt(spec, liveSpec, "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy")
+			copyKeys(spec, liveSpec, "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy")
 		}
 	case kindSecret:
 		if isToken(object) {
-			adopt(object.Object, live.Object, "data")
+			copyKeys(object.Object, live.Object, "data")
 		}
 	}
 }
@@ -115,14 +115,14 @@ func forUpdate(object, live *unstructured.Unstructured) {
 func statusFor(live, saved *unstructured.Unstructured) fields {
 	status := child(saved.Object, "status")
 	switch kindOf(saved) {
-	case kindDefinition, kindAPIService, kindNamespace:
+	case kindCRD, kindAPIService, kindNamespace:
 		return nil
 	case kindPod:
-		adopt(status, child(live.Object, "status"), "qosClass")
+		copyKeys(status, child(live.Object, "status"), "qosClass")
 	case kindJob:
 		addInterimConditions(status)
 	}
-	// Generations start anew. What was up to date stays so, and what was behind stays behind.
+	// Generations restart at 1. Keep an up-to-date status up to date, and a stale one stale.
 	for _, part := range append(children(status, "conditions"), status) {
 		if observed, set := part["observedGeneration"].(int64); set && observed >= saved.GetGeneration() {
 			part["observedGeneration"] = live.GetGeneration()
@@ -133,7 +133,8 @@ func statusFor(live, saved *unstructured.Unstructured) fields {
 	return status
 }
 
-// addInterimConditions serves Jobs that finished before Kubernetes 1.31. Without these the status is refused, and they would run again.
+// addInterimConditions is for Jobs that finished before Kubernetes 1.31. Without these
+// conditions the status is rejected, and the Job would run again.
 func addInterimConditions(status fields) {
 	byType := map[batchv1.JobConditionType]fields{}
 	for _, condition := range children(status, "conditions") {

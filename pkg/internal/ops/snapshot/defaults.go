@@ -15,12 +15,12 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/volume"
 )
 
-// wasStored tells an object that a server gave out from one that a user wrote into the file.
-func wasStored(saved *unstructured.Unstructured) bool {
+// isFromServer reports whether an object was saved from an API server, and not written by hand.
+func isFromServer(saved *unstructured.Unstructured) bool {
 	return text(saved, "metadata", "creationTimestamp") != ""
 }
 
-// resolvePriority does admission's work for a pod that a user wrote, as the scheduler reads only the number.
+// resolvePriority sets spec.priority of a hand-written pod, as admission would. The scheduler ignores priorityClassName.
 func (r *restorer) resolvePriority(ctx context.Context, pod *unstructured.Unstructured) error {
 	spec, name := child(pod.Object, "spec"), text(pod, "spec", "priorityClassName")
 	if name == "" || spec["priority"] != nil {
@@ -31,17 +31,17 @@ func (r *restorer) resolvePriority(ctx context.Context, pod *unstructured.Unstru
 		return fmt.Errorf("read its PriorityClass: %w", err)
 	}
 	spec["priority"] = class.Object["value"]
-	adopt(spec, class.Object, "preemptionPolicy")
+	copyKeys(spec, class.Object, "preemptionPolicy")
 	return nil
 }
 
-// keepClaimsWithoutClass withdraws the simulator's default StorageClass if the snapshot's
-// cluster had none. The volume controller would give it to every unbound claim that has no class.
+// keepClaimsWithoutClass stops the simulator's StorageClass being the default if the source cluster had no default.
+// Otherwise the volume controller would assign it to every unbound claim without a class.
 func (r *restorer) keepClaimsWithoutClass(ctx context.Context) error {
 	var found atomic.Bool
 	err := r.each(ctx, r.restored(kindClaim), func(_ context.Context, index int) error {
 		saved, _, err := r.load(index)
-		if err != nil || !wasStored(saved) {
+		if err != nil || !isFromServer(saved) {
 			return err
 		}
 		var claim corev1.PersistentVolumeClaim

@@ -15,18 +15,18 @@ import (
 // crdTimeout is how long the API server may take to serve a CRD.
 const crdTimeout = time.Minute
 
-// definedResources are those of the file's CRDs, which a filter may name before the cluster serves them.
-func (f *File) definedResources() ([]resources.Resource, error) {
+// crdResources returns the resources of the file's CRDs, which a filter may name before the cluster serves them.
+func (f *File) crdResources() ([]resources.Resource, error) {
 	var defined []resources.Resource
 	for index, entry := range f.entries {
-		if entry.kind.GroupKind().String() != kindDefinition {
+		if entry.kind.GroupKind().String() != kindCRD {
 			continue
 		}
 		data, err := f.json(index)
 		if err != nil {
 			return nil, err
 		}
-		// A faulty one is reported when the server refuses it.
+		// An invalid CRD is reported later, when the server rejects it.
 		if definition := new(apiextensionsv1.CustomResourceDefinition); json.Unmarshal(data, definition) == nil {
 			defined = append(defined, resources.OfCRD(definition)...)
 		}
@@ -34,13 +34,13 @@ func (f *File) definedResources() ([]resources.Resource, error) {
 	return defined, nil
 }
 
-// awaitDefinitions returns once the catalog has the kinds of the restored CRDs.
-func (r *restorer) awaitDefinitions(ctx context.Context, indexes []int) error {
+// waitForCRDs returns once the catalog has the kinds of the restored CRDs.
+func (r *restorer) waitForCRDs(ctx context.Context, indexes []int) error {
 	client, err := definitionclient.NewForConfig(r.connection)
 	if err != nil {
 		return err
 	}
-	// In turn, as each may renew the catalog.
+	// One at a time, as each may refresh the catalog.
 	for _, index := range indexes {
 		err := r.each(ctx, []int{index}, func(ctx context.Context, index int) error {
 			saved, _, err := r.load(index)

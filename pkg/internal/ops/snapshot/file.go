@@ -1,6 +1,5 @@
-// Package snapshot copies a cluster's objects to a YAML file and back, through
-// the API alone. Both directions stream: memory holds a few pages of objects,
-// and in a restore some hundred bytes for each of the others.
+// Package snapshot saves a cluster's objects to a YAML file and restores them, using only the API. Both directions stream:
+// memory holds a few pages of objects, and a restore adds an index of a few hundred bytes per object.
 package snapshot
 
 import (
@@ -21,13 +20,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
-// File is a snapshot that has been read to its end and found whole.
+// File is a snapshot that has been read and checked for truncation.
 type File struct {
-	// spool holds the objects as JSON, so that what is restored is what was checked. It has no name.
+	// spool is an unlinked temporary file with the objects as JSON, so that what is restored is what was checked.
 	spool   *os.File
 	entries []entry
 	byUID   map[types.UID]int
-	// warnings wait for the restore.
+	// warnings are printed when the restore starts.
 	warnings []string
 }
 
@@ -39,8 +38,8 @@ type entry struct {
 	references []types.UID
 }
 
-// outline is the part of an object that a check looks at.
-type outline struct {
+// objectHeader is the part of an object that Check reads.
+type objectHeader struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 	Status            present `json:"status"`
@@ -75,7 +74,7 @@ func Check(ctx context.Context, path string) (*File, error) {
 	return file, nil
 }
 
-// Len is the number of objects, less those that every cluster makes for itself.
+// Len returns the number of objects, not counting those that every cluster creates itself.
 func (f *File) Len() int { return len(f.entries) }
 
 // Close frees the temporary space that the file takes.
@@ -94,19 +93,19 @@ type indexer struct {
 	size   int64
 	kinds  map[schema.GroupVersionKind]*schema.GroupVersionKind
 	byName map[string]int
-	clock  placeholders
-	// last and previous are the latest objects that no trailer vouches for.
-	last, previous outline
+	clock  relativeTimes
+	// last and previous are the last two objects that are not between a header and a trailer.
+	last, previous objectHeader
 	recording      bool
 }
 
 func (f *File) read(ctx context.Context, source io.Reader) error {
-	text, err := decoded(source)
+	text, err := decompress(source)
 	if err != nil {
 		return err
 	}
 	x := indexer{
-		File: f, out: bufio.NewWriter(f.spool), clock: newPlaceholders(time.Now()),
+		File: f, out: bufio.NewWriter(f.spool), clock: newRelativeTimes(time.Now()),
 		kinds: map[schema.GroupVersionKind]*schema.GroupVersionKind{}, byName: map[string]int{},
 	}
 	for chunk, err := range chunks(text) {
@@ -122,16 +121,16 @@ func (f *File) read(ctx context.Context, source io.Reader) error {
 		return errors.New("it holds no object to restore; make a snapshot with `kwokctl snapshot save --format k8s`")
 	case x.recording:
 		f.warnings = append(f.warnings, "the file is a recording: its first state is restored, and its changes are not replayed")
-	case lacksItsEnd(x.last, x.previous):
-		return fmt.Errorf("%w: its last object, %s %q, lacks the uid or status that a server gives; copy it again", errCutShort, x.last.Kind, x.last.Name)
+	case looksTruncated(x.last, x.previous):
+		return fmt.Errorf("%w: its last object, %s %q, lacks the uid or status that a server gives; copy it again", errTruncated, x.last.Kind, x.last.Name)
 	case x.last.Kind != "":
 		f.warnings = append(f.warnings, "the file has no end mark, so a cut at the end of a line may go unnoticed: compare the number of objects with its source")
 	}
 	return x.out.Flush()
 }
 
-// lacksItsEnd knows that keys are sorted in an object that came from a server.
-func lacksItsEnd(last, previous outline) bool {
+// looksTruncated reports whether the last object lacks uid or status. A saved object has sorted keys, so those come last.
+func looksTruncated(last, previous objectHeader) bool {
 	if last.CreationTimestamp.IsZero() {
 		return false
 	}
@@ -152,7 +151,7 @@ func (x *indexer) addChunk(c chunk) error {
 		if !c.marked {
 			data = x.clock.fill(data)
 		}
-		var object outline
+		var object objectHeader
 		if err := json.Unmarshal(data, &object); err != nil {
 			return fmt.Errorf("the document that starts on line %d is not a Kubernetes object: %w", c.line, err)
 		}
@@ -173,9 +172,9 @@ func (x *indexer) addChunk(c chunk) error {
 	return nil
 }
 
-func (x *indexer) add(object outline, data []byte) error {
+func (x *indexer) add(object objectHeader, data []byte) error {
 	kind := object.GroupVersionKind()
-	if isClustersOwn(kind.GroupKind(), &object.ObjectMeta) {
+	if isClusterManaged(kind.GroupKind(), &object.ObjectMeta) {
 		return nil
 	}
 	if x.kinds[kind] == nil {
@@ -187,7 +186,7 @@ func (x *indexer) add(object outline, data []byte) error {
 			added.references = append(added.references, uid)
 		}
 	}
-	// Of an object that is given twice, the last form counts.
+	// If an object appears twice, the last one wins.
 	name := kind.GroupKind().String() + "/" + object.Namespace + "/" + object.Name
 	index, repeated := x.byName[name]
 	if !repeated {
@@ -195,7 +194,7 @@ func (x *indexer) add(object outline, data []byte) error {
 		x.byName[name], x.entries = index, append(x.entries, entry{})
 	}
 	x.entries[index] = added
-	// A copy that someone made in an editor has the uid of its original.
+	// An object that was duplicated in an editor has the UID of its original.
 	if _, taken := x.byUID[object.UID]; !taken && object.UID != "" {
 		x.byUID[object.UID] = index
 	}
@@ -212,21 +211,21 @@ const (
 	maxSize    = 4 << 30
 )
 
-// placeholders turns the relative times of kwok's exports into timestamps.
-type placeholders struct {
+// relativeTimes turns the relative times of kwok's exports into timestamps.
+type relativeTimes struct {
 	start   time.Time
 	pattern *regexp.Regexp
 }
 
-func newPlaceholders(start time.Time) placeholders {
-	return placeholders{start, regexp.MustCompile(`\$\(time-offset-nanosecond [-+]?\d+\)`)}
+func newRelativeTimes(start time.Time) relativeTimes {
+	return relativeTimes{start, regexp.MustCompile(`\$\(time-offset-nanosecond [-+]?\d+\)`)}
 }
 
-func (p placeholders) fill(data []byte) []byte {
+func (p relativeTimes) fill(data []byte) []byte {
 	return p.pattern.ReplaceAllFunc(data, func(match []byte) []byte {
-		// Out of range, this is the nearest duration.
+		// On overflow, ParseInt returns the nearest value that fits.
 		offset, _ := strconv.ParseInt(string(match[bytes.IndexByte(match, ' ')+1:len(match)-1]), 10, 64)
-		// Every field reads this form. Most drop a fraction, and would then take it for a change.
+		// Every time field accepts this format. Most drop fractions of a second, which would then look like a change.
 		return p.start.Add(time.Duration(offset)).Truncate(time.Second).UTC().AppendFormat(nil, metav1.RFC3339Micro)
 	})
 }

@@ -93,7 +93,7 @@ func TestFormsOfAFileGiveTheSameObjects(t *testing.T) {
 	}
 }
 
-func TestEveryCutIsNoticed(t *testing.T) {
+func TestEveryTruncationIsDetected(t *testing.T) {
 	plain := pod("a") + pod("b")
 	for name, whole := range map[string]string{"ours": strings.TrimSpace(marked(plain)), "gzip with no end mark": compressed(plain)} {
 		for length := range len(whole) {
@@ -104,7 +104,7 @@ func TestEveryCutIsNoticed(t *testing.T) {
 	}
 }
 
-func TestFaultyFiles(t *testing.T) {
+func TestInvalidFiles(t *testing.T) {
 	upTo := func(text, cut string) string { return text[:strings.LastIndex(text, cut)] }
 	plain := pod("a") + pod("b")
 	for name, test := range map[string]struct{ content, want string }{
@@ -140,10 +140,10 @@ func TestOnlyAFileWithNoEndMarkIsWarnedOf(t *testing.T) {
 	}
 }
 
-func TestPlaceholders(t *testing.T) {
+func TestRelativeTimes(t *testing.T) {
 	const placeholder = "$(time-offset-nanosecond -3600000000000)"
 	start := time.Date(2026, 1, 1, 12, 0, 0, 5e8, time.FixedZone("", 3600))
-	if got := string(newPlaceholders(start).fill([]byte("at " + placeholder))); got != "at 2026-01-01T10:00:00.000000Z" {
+	if got := string(newRelativeTimes(start).fill([]byte("at " + placeholder))); got != "at 2026-01-01T10:00:00.000000Z" {
 		t.Errorf("got %q", got)
 	}
 	content := "---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\ndata:\n  at: " + placeholder + "\n"

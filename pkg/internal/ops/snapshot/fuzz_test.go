@@ -10,7 +10,7 @@ func FuzzChunks(f *testing.F) {
 	f.Add([]byte(header + "\n---\nkind: Pod\nmetadata: {uid: a}\n--- \nkind: List\nitems: [&x {kind: A}, *x]\n" + trailer + "\n"))
 	f.Add([]byte(`--- {"kind":"Pod","metadata":{"annotations":{"last":"{\"ownerUID\":\"b\"}"}}}`))
 	f.Fuzz(func(t *testing.T, file []byte) {
-		text, err := decoded(bytes.NewReader(file))
+		text, err := decompress(bytes.NewReader(file))
 		if err != nil {
 			return
 		}

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// translate puts this cluster's UIDs in place of the file's, and counts those that are still to come.
-func (r *restorer) translate(data []byte) (object *unstructured.Unstructured, awaited int, err error) {
+// mapUIDs replaces the file's UIDs with this cluster's, and counts those whose objects are not restored yet.
+func (r *restorer) mapUIDs(data []byte) (object *unstructured.Unstructured, pending int, err error) {
 	object, err = decode(replaceUIDs(data, func(uid []byte) []byte {
 		index, inFile := r.byUID[types.UID(uid)]
 		if !inFile {
@@ -24,34 +24,33 @@ func (r *restorer) translate(data []byte) (object *unstructured.Unstructured, aw
 		if s.uid != "" {
 			return []byte(s.uid)
 		}
-		if s.awaited {
-			awaited++
+		if s.pending {
+			pending++
 		}
 		return uid
 	}))
-	return object, awaited, err
+	return object, pending, err
 }
 
-// load returns an entry's object with the UIDs that are known so far, and
-// reports whether it refers to an object that is still to come, be that itself.
-func (r *restorer) load(index int) (saved *unstructured.Unstructured, awaits bool, err error) {
+// load returns an entry's object with the UIDs that are known so far. It reports whether the
+// object refers to one that is not restored yet, which may be itself.
+func (r *restorer) load(index int) (saved *unstructured.Unstructured, hasPendingRef bool, err error) {
 	data, err := r.json(index)
 	if err != nil {
 		return nil, false, err
 	}
-	saved, awaited, err := r.translate(data)
+	saved, pending, err := r.mapUIDs(data)
 	if err != nil {
 		return nil, false, err
 	}
-	if own, known := r.byUID[saved.GetUID()]; known && r.state(own).awaited && r.state(own).uid == "" {
-		awaited-- // metadata.uid is no reference.
+	if own, known := r.byUID[saved.GetUID()]; known && r.state(own).pending && r.state(own).uid == "" {
+		pending-- // metadata.uid is not a reference.
 	}
-	return saved, awaited > 0, nil
+	return saved, pending > 0, nil
 }
 
-// linkOwners leaves saved only the owners that this cluster has, as the garbage
-// collector would delete it for any other. An owner that the restore has not
-// brought is looked for by name if search is set. It reports whether all are linked.
+// linkOwners removes references to owners that this cluster lacks, as the garbage collector would delete the object. If search
+// is set, an owner that was not restored is looked up by name. It reports whether all owners were found.
 func (r *restorer) linkOwners(ctx context.Context, index int, saved *unstructured.Unstructured, search bool) (bool, error) {
 	owners := saved.GetOwnerReferences()
 	if len(owners) == 0 {
@@ -100,9 +99,9 @@ func (r *restorer) findOwner(ctx context.Context, owner metav1.OwnerReference, n
 	})
 }
 
-// provide makes the namespace and the account that an object cannot be created
-// without. A filter may have left them out, and the controller that makes accounts is stopped.
-func (r *restorer) provide(ctx context.Context, object *unstructured.Unstructured) error {
+// ensureDependencies creates the Namespace and ServiceAccount that an object needs. A filter may have
+// left them out, and the ServiceAccount controller is stopped.
+func (r *restorer) ensureDependencies(ctx context.Context, object *unstructured.Unstructured) error {
 	namespace := object.GetNamespace()
 	if namespace == "" {
 		return nil

@@ -21,9 +21,9 @@ func decode(data []byte) (*unstructured.Unstructured, error) {
 
 // encode returns the text of one document: YAML, or JSON where that would not be read back.
 func encode(object *unstructured.Unstructured) ([]byte, error) {
-	// sigs.k8s.io/yaml writes the same, after a round through JSON that refuses some characters.
+	// sigs.k8s.io/yaml gives the same output, but goes through JSON, which rejects some characters.
 	data, err := yamlv2.Marshal(object.Object)
-	// If the last text ends in a Unicode line separator, so does the document.
+	// If the last string ends in a Unicode line separator, the document ends without a newline.
 	if err != nil || bytes.HasSuffix(data, []byte("\n")) && !hasMergeKey(object.Object) {
 		return data, err
 	}
@@ -31,7 +31,7 @@ func encode(object *unstructured.Unstructured) ([]byte, error) {
 	return append(data, '\n'), err
 }
 
-// hasMergeKey looks for the key that the YAML library writes without the quotes that it needs.
+// hasMergeKey looks for the key "<<", which the YAML library fails to quote.
 func hasMergeKey(value any) bool {
 	switch value := value.(type) {
 	case fields:
@@ -79,8 +79,8 @@ func children(parent fields, path ...string) []fields {
 	return found
 }
 
-// adopt makes the given keys of to what they are in from, be that absent.
-func adopt(to, from fields, keys ...string) {
+// copyKeys copies the given keys, and deletes those that from lacks.
+func copyKeys(to, from fields, keys ...string) {
 	for _, key := range keys {
 		if value, set := from[key]; set && to != nil {
 			to[key] = value
@@ -90,4 +90,4 @@ func adopt(to, from fields, keys ...string) {
 	}
 }
 
-func remove(from fields, keys ...string) { adopt(from, nil, keys...) }
+func remove(from fields, keys ...string) { copyKeys(from, nil, keys...) }

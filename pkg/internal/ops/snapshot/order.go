@@ -19,33 +19,34 @@ const (
 	// prerequisites are what pods and Services refer to.
 	prerequisites
 	others
-	// gates call servers that are not running, or would judge older objects if the file is given to kubectl.
-	gates
+	// lastPhase has webhooks and APIServices, whose servers are not running, and the quotas and
+	// policies that could reject other objects if the file is given to kubectl.
+	lastPhase
 )
 
 func phaseOf(kind schema.GroupKind) phase {
 	switch kind.String() {
-	case kindDefinition:
+	case kindCRD:
 		return definitions
 	case kindNamespace:
 		return namespaces
 	case "ServiceAccount", kindPriorityClass, "RuntimeClass.node.k8s.io", "ServiceCIDR.networking.k8s.io":
 		return prerequisites
 	case "LimitRange", "ResourceQuota", kindAPIService:
-		return gates
+		return lastPhase
 	}
 	if kind.Group == "admissionregistration.k8s.io" {
-		return gates
+		return lastPhase
 	}
 	return others
 }
 
-// The kinds that need care, as schema.GroupKind prints them.
+// The kinds that get special handling, as schema.GroupKind prints them.
 const (
 	kindAPIService    = "APIService.apiregistration.k8s.io"
 	kindAutoscaler    = "HorizontalPodAutoscaler.autoscaling"
 	kindClaim         = "PersistentVolumeClaim"
-	kindDefinition    = "CustomResourceDefinition.apiextensions.k8s.io"
+	kindCRD           = "CustomResourceDefinition.apiextensions.k8s.io"
 	kindJob           = "Job.batch"
 	kindNamespace     = "Namespace"
 	kindNode          = "Node"
@@ -90,9 +91,9 @@ func (f *File) waves(selected func(entry) bool) [][]int {
 	return waves
 }
 
-// isClustersOwn recognises what each cluster makes for itself. Another's
-// addresses, authority or default roles would break it.
-func isClustersOwn(kind schema.GroupKind, object *metav1.ObjectMeta) bool {
+// isClusterManaged recognises the objects that each cluster creates itself. Another
+// cluster's addresses, CA or default roles would break it.
+func isClusterManaged(kind schema.GroupKind, object *metav1.ObjectMeta) bool {
 	name := object.Namespace + "/" + object.Name
 	switch kind.String() {
 	case kindService, "Endpoints", "EndpointSlice.discovery.k8s.io":

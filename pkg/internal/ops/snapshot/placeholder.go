@@ -23,7 +23,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
 )
 
-// schemaCheck lists what a restore would refuse in a custom resource.
+// schemaCheck returns the validation errors that a restore would get for a custom resource.
 type schemaCheck func(*unstructured.Unstructured) field.ErrorList
 
 // schemaOf returns a check that finds nothing if the resource has no CRD, or the user may not read it.
@@ -65,11 +65,11 @@ func newSchemaCheck(ctx context.Context, versioned *apiextensionsv1.JSONSchemaPr
 	}, nil
 }
 
-// putPlaceholder masks a copy with the first text that the object's schema accepts.
+// putPlaceholder replaces a copy of a secret with the first placeholder that the object's schema accepts.
 func putPlaceholder(object *unstructured.Unstructured, found dump.Copy, check schemaCheck) (changed bool, err error) {
 	before := check(object)
 	var after field.ErrorList
-	for _, placeholder := range []string{found.Masked, sameShape(found)} {
+	for _, placeholder := range []string{found.Masked, sameFormat(found)} {
 		found.Set(placeholder)
 		if after = check(object); len(after) <= len(before) {
 			return true, nil
@@ -77,17 +77,17 @@ func putPlaceholder(object *unstructured.Unstructured, found dump.Copy, check sc
 	}
 	found.Set(found.Original)
 	if slices.ContainsFunc(after, func(problem *field.Error) bool {
-		return problem.Type == field.ErrorTypeNotSupported && problem.BadValue == sameShape(found)
+		return problem.Type == field.ErrorTypeNotSupported && problem.BadValue == sameFormat(found)
 	}) {
-		return false, nil // It is one of an enum, which the CRD lists anyway.
+		return false, nil // It is an enum value, which the CRD shows anyway.
 	}
 	return false, fmt.Errorf("%s has a copy of a Secret's value in %s, where its schema accepts no placeholder: leave the resource out with --exclude, or add --include-secret-values", describe(object), found.Path)
 }
 
 var urlScheme = regexp.MustCompile(`^[a-z][a-z0-9+]*://`)
 
-// sameShape keeps the secret's length, punctuation and URL scheme, which is what most patterns and formats ask for.
-func sameShape(found dump.Copy) string {
+// sameFormat keeps the secret's length, punctuation and URL scheme, which is what most patterns and formats ask for.
+func sameFormat(found dump.Copy) string {
 	first, last := strings.Index(found.Masked, dump.Redacted), strings.LastIndex(found.Masked, dump.Redacted)
 	end := len(found.Original) - (len(found.Masked) - last - len(dump.Redacted))
 	if first < 0 || end < first {

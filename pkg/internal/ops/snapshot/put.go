@@ -22,7 +22,7 @@ import (
 
 const (
 	fieldManager = "kwokctl-restore"
-	// cacheDelay is how long a NotFound may only mean that the API server's caches lag behind the phase before.
+	// cacheDelay is how long a NotFound is retried, as the API server's caches may lag behind the previous phase.
 	cacheDelay = 2 * time.Second
 )
 
@@ -35,8 +35,8 @@ type writer struct {
 	resource resources.Resource
 	objects  dynamic.ResourceInterface
 	saved    *unstructured.Unstructured
-	// awaits is true if saved refers to an object that is still to come.
-	awaits bool
+	// hasPendingRef is true if saved refers to an object that is not restored yet.
+	hasPendingRef bool
 }
 
 func (r *restorer) clientFor(found resources.Resource, namespace string) dynamic.ResourceInterface {
@@ -64,7 +64,7 @@ func (r *restorer) writerFor(index int) (*writer, error) {
 }
 
 func (w *writer) reload() (err error) {
-	if w.saved, w.awaits, err = w.load(w.index); err == nil && w.resource.Namespaced {
+	if w.saved, w.hasPendingRef, err = w.load(w.index); err == nil && w.resource.Namespaced {
 		w.saved.SetNamespace(cmp.Or(w.saved.GetNamespace(), metav1.NamespaceDefault))
 	}
 	return err
@@ -73,16 +73,16 @@ func (w *writer) reload() (err error) {
 // put creates an entry's object, or updates the one of its name, and writes its status.
 func (r *restorer) put(ctx context.Context, index int) error {
 	defer r.report.advance()
-	defer r.change(index, func(s *state) { s.awaited = false })
+	defer r.change(index, func(s *state) { s.pending = false })
 	w, err := r.writerFor(index)
 	if err != nil {
 		return err
 	}
-	if err := r.provide(ctx, w.saved); err != nil {
+	if err := r.ensureDependencies(ctx, w.saved); err != nil {
 		return err
 	}
 	err = w.create(ctx)
-	// A Service that exists is refused for its own address, and any object in a namespace that is being deleted.
+	// An existing Service gives Invalid, as its IP is taken. Any object in a terminating namespace gives Forbidden.
 	if apierrors.IsAlreadyExists(err) || apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
 		if updateErr := retry.RetryOnConflict(retry.DefaultRetry, func() error { return w.update(ctx) }); !apierrors.IsNotFound(updateErr) {
 			return updateErr
@@ -96,17 +96,17 @@ func (w *writer) body(ctx context.Context) (body *unstructured.Unstructured, unf
 	body = w.saved.DeepCopy()
 	remove(child(body.Object, "metadata"), "uid", "resourceVersion", "generation", "selfLink", "managedFields",
 		"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds")
-	if kindOf(body) == kindPod && !wasStored(w.saved) {
+	if kindOf(body) == kindPod && !isFromServer(w.saved) {
 		if err := w.resolvePriority(ctx, body); err != nil {
 			return nil, false, err
 		}
 	}
 	linked, err := w.linkOwners(ctx, w.index, body, false)
-	return body, !linked || w.awaits || wasApplied(w.saved), err
+	return body, !linked || w.hasPendingRef || wasApplied(w.saved), err
 }
 
-// wasApplied tells whether an object's managed fields are worth a write of their own.
-// A create gives all fields to its author, with whom the next server-side apply would conflict.
+// wasApplied reports whether an object was written by server-side apply, so that its managed fields must be
+// restored. A create makes us the manager of all fields, and the next apply would conflict.
 func wasApplied(saved *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(children(saved.Object, "metadata", "managedFields"), func(manager fields) bool {
 		return manager["operation"] == string(metav1.ManagedFieldsOperationApply)
@@ -119,7 +119,7 @@ func (w *writer) create(ctx context.Context) error {
 		return err
 	}
 	forCreate(body)
-	var concessions []string
+	var changes []string
 	cachesLag := func(err error) bool { return apierrors.IsNotFound(err) && time.Now().Before(w.cachesReady) }
 	for {
 		var live *unstructured.Unstructured
@@ -129,18 +129,18 @@ func (w *writer) create(ctx context.Context) error {
 		})
 		if err == nil {
 			w.change(w.index, func(s *state) {
-				s.uid, s.created, s.unfinished, s.leaving = live.GetUID(), true, unfinished, w.saved.GetDeletionTimestamp() != nil
+				s.uid, s.created, s.unfinished, s.terminating = live.GetUID(), true, unfinished, w.saved.GetDeletionTimestamp() != nil
 			})
-			for _, concession := range concessions {
-				w.report.note(describe(w.saved), concession)
+			for _, change := range changes {
+				w.report.note(describe(w.saved), change)
 			}
 			return w.writeSubresources(ctx, live)
 		}
-		concession := concede(body, err)
-		if concession == "" {
+		change := dropRejectedAllocation(body, err)
+		if change == "" {
 			return err
 		}
-		concessions = append(concessions, concession)
+		changes = append(changes, change)
 	}
 }
 
@@ -151,7 +151,7 @@ func (w *writer) update(ctx context.Context) error {
 	}
 	w.change(w.index, func(s *state) { s.uid = live.GetUID() })
 	if w.saved.GetDeletionTimestamp() != nil {
-		return nil // The cluster's object is the better one.
+		return nil // Keep the cluster's object, as the saved one was being deleted.
 	}
 	if wouldLoseValues(w.saved, live) {
 		if kindOf(live) != kindSecret {
@@ -160,8 +160,9 @@ func (w *writer) update(ctx context.Context) error {
 		return nil
 	}
 	err = w.overwrite(ctx, live)
-	// An immutable field differs, such as a pod's node or a claim's volume. A namespace or CRD would take other objects with it.
-	if kind := kindOf(live); (apierrors.IsInvalid(err) || errors.Is(err, errBeingDeleted)) && kind != kindNamespace && kind != kindDefinition {
+	// An immutable field differs, such as a pod's node or a claim's volume. Deleting
+	// a namespace or CRD would delete other objects too.
+	if kind := kindOf(live); (apierrors.IsInvalid(err) || errors.Is(err, errBeingDeleted)) && kind != kindNamespace && kind != kindCRD {
 		return w.replace(ctx, live)
 	}
 	return err
@@ -187,7 +188,7 @@ func (w *writer) overwrite(ctx context.Context, live *unstructured.Unstructured)
 	return w.writeSubresources(ctx, live)
 }
 
-// replace deletes live only after a dry run has shown that nothing but its name is in the way.
+// replace deletes live and creates the saved object, but only after a dry run has shown that the name is the only conflict.
 func (w *writer) replace(ctx context.Context, live *unstructured.Unstructured) error {
 	body, _, err := w.body(ctx)
 	if err != nil {
@@ -199,7 +200,7 @@ func (w *writer) replace(ctx context.Context, live *unstructured.Unstructured) e
 		if err == nil || apierrors.IsAlreadyExists(err) {
 			break
 		}
-		if concede(body, err) == "" {
+		if dropRejectedAllocation(body, err) == "" {
 			return err
 		}
 	}
@@ -218,7 +219,7 @@ func (w *writer) replace(ctx context.Context, live *unstructured.Unstructured) e
 
 func (w *writer) writeSubresources(ctx context.Context, live *unstructured.Unstructured) (err error) {
 	if spec := child(w.saved.Object, "spec"); kindOf(live) == kindPod && spec["ephemeralContainers"] != nil {
-		adopt(child(live.Object, "spec"), spec, "ephemeralContainers")
+		copyKeys(child(live.Object, "spec"), spec, "ephemeralContainers")
 		if live, err = w.objects.Update(ctx, live, metav1.UpdateOptions{FieldManager: fieldManager}, "ephemeralcontainers"); err != nil {
 			return fmt.Errorf("add its ephemeral containers: %w", err)
 		}
@@ -239,20 +240,20 @@ func (w *writer) writeStatus(ctx context.Context, live *unstructured.Unstructure
 	return nil
 }
 
-// finish gives an object what had to wait for others.
+// finish updates an object's owners, UID references and managed fields, once the objects that it refers to exist.
 func (r *restorer) finish(ctx context.Context, index int) error {
 	w, err := r.writerFor(index)
 	if err != nil {
 		return err
 	}
-	linked, err := r.linkOwners(ctx, index, w.saved, !w.awaits)
+	linked, err := r.linkOwners(ctx, index, w.saved, !w.hasPendingRef)
 	if err != nil {
 		return err
 	}
-	if !linked && !w.awaits {
+	if !linked && !w.hasPendingRef {
 		r.report.note(describe(w.saved), "lost the link to an owner that neither the restore nor the cluster has")
 	}
-	r.change(index, func(s *state) { s.unfinished = w.awaits })
+	r.change(index, func(s *state) { s.unfinished = w.hasPendingRef })
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		live, err := w.objects.Get(ctx, w.saved.GetName(), metav1.GetOptions{})
 		if err != nil {
@@ -262,7 +263,7 @@ func (r *restorer) finish(ctx context.Context, index int) error {
 		if err != nil {
 			return err
 		}
-		if live, _, err = r.translate(data); err != nil {
+		if live, _, err = r.mapUIDs(data); err != nil {
 			return err
 		}
 		live.SetOwnerReferences(w.saved.GetOwnerReferences())
@@ -284,7 +285,7 @@ func (w *writer) writeManagers(ctx context.Context) error {
 	return err
 }
 
-// deleteAgain resumes a deletion that was under way, so that the object is not counted beside its successor.
+// deleteAgain resumes a deletion that was in progress, so that the object is not counted together with its replacement.
 func (r *restorer) deleteAgain(ctx context.Context, index int) error {
 	w, err := r.writerFor(index)
 	if err != nil {

@@ -17,13 +17,13 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 )
 
-// The first and last lines of our files. They are comments, so that other tools read past them.
+// The first and last lines of our files. They are comments, so other tools ignore them.
 const (
 	header  = "# kwokctl snapshot: whole only if it ends with the end mark"
 	trailer = "# end of kwokctl snapshot"
 )
 
-var errCutShort = errors.New("the file is cut short")
+var errTruncated = errors.New("the file is cut short")
 
 // chunk is the text of one YAML document.
 type chunk struct {
@@ -33,8 +33,8 @@ type chunk struct {
 	marked bool
 }
 
-// decoded undoes gzip and UTF-16, which it tells by the first bytes.
-func decoded(file io.Reader) (io.Reader, error) {
+// decompress detects gzip and UTF-16 by the first bytes, and returns UTF-8 text.
+func decompress(file io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReader(file)
 	var text io.Reader = buffered
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
@@ -46,7 +46,7 @@ func decoded(file io.Reader) (io.Reader, error) {
 	return transform.NewReader(text, unicode.BOMOverride(encoding.UTF8Validator)), nil
 }
 
-// chunks splits text at its document separators. An error is the last thing that it yields.
+// chunks splits text at its document separators, holding one document at a time. It stops after an error.
 func chunks(text io.Reader) iter.Seq2[chunk, error] {
 	return func(yield func(chunk, error) bool) {
 		lines := bufio.NewScanner(text)
@@ -58,7 +58,7 @@ func chunks(text io.Reader) iter.Seq2[chunk, error] {
 			line := lines.Bytes()
 			switch bare := bytes.TrimRight(line, " \t\r\n"); {
 			case string(bare) == header && open:
-				yield(chunk{}, fmt.Errorf("%w: line %d starts another snapshot before the first has ended", errCutShort, number))
+				yield(chunk{}, fmt.Errorf("%w: line %d starts another snapshot before the first has ended", errTruncated, number))
 				return
 			case string(bare) == header, string(bare) == trailer:
 				open = string(bare) == header
@@ -78,9 +78,9 @@ func chunks(text io.Reader) iter.Seq2[chunk, error] {
 		case lines.Err() != nil && !errors.Is(lines.Err(), io.EOF):
 			yield(chunk{}, readError(lines.Err(), max(number, 1)))
 		case open:
-			yield(chunk{}, fmt.Errorf("%w: its last line should be %q; copy or save it again", errCutShort, trailer))
+			yield(chunk{}, fmt.Errorf("%w: its last line should be %q; copy or save it again", errTruncated, trailer))
 		case !current.marked && endsMidLine(current.text):
-			yield(chunk{}, fmt.Errorf("%w: it ends in the middle of line %d; copy it again, or if it is whole, end it with a newline", errCutShort, number))
+			yield(chunk{}, fmt.Errorf("%w: it ends in the middle of line %d; copy it again, or if it is whole, end it with a newline", errTruncated, number))
 		default:
 			yield(current, nil)
 		}
@@ -97,7 +97,7 @@ func linesWithEnds(data []byte, atEOF bool) (int, []byte, error) {
 	return 0, nil, nil
 }
 
-// endsMidLine spares JSON, which does not parse if it is cut.
+// endsMidLine is false for JSON, where truncation is a parse error anyway.
 func endsMidLine(text []byte) bool {
 	return len(text) > 0 && text[len(text)-1] != '\n' && !isJSON(text)
 }
@@ -107,7 +107,7 @@ func isJSON(text []byte) bool { return bytes.HasPrefix(bytes.TrimLeft(text, "- \
 func readError(err error, line int) error {
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return fmt.Errorf("%w: its gzip stream has no end; copy or save it again", errCutShort)
+		return fmt.Errorf("%w: its gzip stream has no end; copy or save it again", errTruncated)
 	case errors.Is(err, encoding.ErrInvalidUTF8):
 		return fmt.Errorf("near line %d: not UTF-8 text; if this is a piped or compressed etcd snapshot, name the plain file", line)
 	case errors.Is(err, bufio.ErrTooLong):
@@ -118,7 +118,7 @@ func readError(err error, line int) error {
 
 // objects returns the JSON of each object in the chunk: none, one, or those of a List.
 func (c chunk) objects() ([][]byte, error) {
-	// Package document parses three times over, so it gets only what needs it: aliases, lists, JSON and mistakes.
+	// yamldoc parses three times, so use it only for aliases, lists, JSON and errors.
 	if !mayHaveAlias(c.text) && !isJSON(c.text) && !bytes.Contains(c.text, []byte("\n...")) {
 		data, err := yaml.YAMLToJSONStrict(c.text)
 		if err == nil && data[0] == '{' && !bytes.Contains(data, []byte(`List"`)) {

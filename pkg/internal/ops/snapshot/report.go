@@ -11,10 +11,10 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 )
 
-// mostListed bounds the objects that are named for one cause.
-const mostListed = 100
+// maxListed bounds the objects that are named for one cause.
+const maxListed = 100
 
-// report collects what a restore has to tell. Its methods are safe for concurrent use.
+// report collects a restore's warnings and failures. Its methods are safe for concurrent use.
 type report struct {
 	options     RestoreOptions
 	mutex       sync.Mutex
@@ -48,13 +48,13 @@ func (r *report) advance() {
 	}
 }
 
-// fail keeps a sample for each kind, so that many pods do not hide the one object that they lack.
+// fail keeps a sample for each kind, so that many failed pods do not hide the one object that they all need.
 func (r *report) fail(index int, object string, err error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.failed[index] = true
 	kind, _, _ := strings.Cut(object, " ")
-	record(r.failures, kind, fmt.Sprintf("%s: %v", object, err), mostListed)
+	record(r.failures, kind, fmt.Sprintf("%s: %v", object, err), maxListed)
 }
 
 // note records that an object was restored, but with a change.
@@ -64,19 +64,19 @@ func (r *report) note(object, change string) {
 	record(r.changes, change, object, 1)
 }
 
-// HandleWarningHeader hears from the server which fields it has dropped.
+// HandleWarningHeader records the unknown fields that the server has dropped.
 func (r *report) HandleWarningHeader(_ int, _, text string) {
 	if field, dropped := strings.CutPrefix(text, "unknown field "); dropped {
 		r.note("field "+field, "was dropped, as this cluster does not know it")
 	}
 }
 
-func record(samples map[string]*sample, key, line string, most int) {
+func record(samples map[string]*sample, key, line string, limit int) {
 	if samples[key] == nil {
 		samples[key] = &sample{}
 	}
 	s := samples[key]
-	if s.count++; s.count <= most {
+	if s.count++; s.count <= limit {
 		s.lines = append(s.lines, ui.Printable(line))
 	}
 }

@@ -25,11 +25,11 @@ const (
 	requestTimeout = 2 * time.Minute
 )
 
-// RestoreOptions adjust a restore. Each may be left out.
+// RestoreOptions adjust a restore. All are optional.
 type RestoreOptions struct {
 	// Filters are resources, as kubectl names them.
 	Filters []string
-	// Progress is not called twice at once.
+	// Progress is never called concurrently.
 	Progress func(done, total int)
 	Warn     func(string)
 }
@@ -41,27 +41,27 @@ type restorer struct {
 	discovery  *discovery.DiscoveryClient
 	// served and cachesReady change only between phases.
 	served resources.Catalog
-	// cachesReady is when the API server is sure to know the kinds and namespaces of earlier phases.
+	// cachesReady is when the API server's caches are sure to have the kinds and namespaces of earlier phases.
 	cachesReady time.Time
 	report      *report
-	// once holds a func() (types.UID, error) for each object that is looked up or made on behalf of others.
+	// once holds a func() (types.UID, error) for each owner that is looked up and each dependency that is created.
 	once sync.Map
 
 	mutex  sync.Mutex
 	states []state
 }
 
-// state is how far the entry of the same index has come.
+// state is the progress of the entry with the same index.
 type state struct {
-	// uid is the object's in this cluster, once it is there.
+	// uid is the object's UID in this cluster, once it exists.
 	uid types.UID
-	// awaited is true for a selected entry until it has been tried.
-	awaited bool
+	// pending is true for a selected entry until it has been tried.
+	pending bool
 	created bool
 	// unfinished is true while the object needs another write.
 	unfinished bool
-	// leaving is true if the object was being deleted when it was saved.
-	leaving bool
+	// terminating is true if the object was being deleted when it was saved.
+	terminating bool
 }
 
 func isUnfinished(s state) bool { return s.unfinished }
@@ -70,7 +70,7 @@ func isUnfinished(s state) bool { return s.unfinished }
 // simulator are stopped, and whose admission plugins are off. It goes on after a failure, and the error lists what failed.
 func (f *File) Restore(ctx context.Context, connection *rest.Config, options RestoreOptions) error {
 	r := &restorer{File: f, connection: rest.CopyConfig(connection), states: make([]state, len(f.entries)), report: newReport(options)}
-	// The number of workers is the limit.
+	// No rate limit: the number of workers bounds the load.
 	r.connection.QPS, r.connection.RateLimiter, r.connection.Timeout = -1, nil, requestTimeout
 	r.connection.WarningHandler = r.report
 	var err error
@@ -96,11 +96,11 @@ func (f *File) Restore(ctx context.Context, connection *rest.Config, options Res
 	return r.report.end()
 }
 
-// selection marks the entries that filters name as awaited, and returns their kinds.
+// selection marks the entries that filters name as pending, and returns their kinds.
 func (r *restorer) selection(filters []string) (map[schema.GroupKind]bool, error) {
 	selected := map[schema.GroupKind]bool{}
 	if len(filters) > 0 {
-		defined, err := r.definedResources()
+		defined, err := r.crdResources()
 		if err != nil {
 			return nil, err
 		}
@@ -114,7 +114,7 @@ func (r *restorer) selection(filters []string) (map[schema.GroupKind]bool, error
 	}
 	for index, entry := range r.entries {
 		if kind := entry.kind.GroupKind(); len(filters) == 0 || selected[kind] {
-			selected[kind], r.states[index].awaited = true, true
+			selected[kind], r.states[index].pending = true, true
 			r.report.total++
 		}
 	}
@@ -125,14 +125,14 @@ func (r *restorer) selection(filters []string) (map[schema.GroupKind]bool, error
 }
 
 func (r *restorer) run(ctx context.Context, selected map[schema.GroupKind]bool) error {
-	var holders addressHolders
+	var usedIPs podsByIP
 	if selected[schema.GroupKind{Kind: kindPod}] {
 		var err error
-		if holders, err = r.listAddressHolders(ctx); err != nil {
+		if usedIPs, err = r.listPodIPs(ctx); err != nil {
 			return err
 		}
 	}
-	for current := definitions; current <= gates; current++ {
+	for current := definitions; current <= lastPhase; current++ {
 		inPhase := map[schema.GroupKind]bool{}
 		for kind := range selected {
 			inPhase[kind] = phaseOf(kind) == current
@@ -147,31 +147,31 @@ func (r *restorer) run(ctx context.Context, selected map[schema.GroupKind]bool) 
 		var err error
 		switch current {
 		case definitions:
-			err = r.awaitDefinitions(ctx, slices.Concat(waves...))
+			err = r.waitForCRDs(ctx, slices.Concat(waves...))
 		case others:
-			err = r.settle(ctx, holders)
-		case gates:
+			err = r.finishWorkloads(ctx, usedIPs)
+		case lastPhase:
 			err = r.each(ctx, r.where(isUnfinished), r.finish)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return r.each(ctx, r.where(func(s state) bool { return s.leaving && s.created }), r.deleteAgain)
+	return r.each(ctx, r.where(func(s state) bool { return s.terminating && s.created }), r.deleteAgain)
 }
 
-// settle does what needs all workloads in place.
-func (r *restorer) settle(ctx context.Context, before addressHolders) error {
+// finishWorkloads runs the steps that need all workloads to exist.
+func (r *restorer) finishWorkloads(ctx context.Context, before podsByIP) error {
 	if err := r.each(ctx, r.where(isUnfinished), r.finish); err != nil {
 		return err
 	}
-	if err := r.each(ctx, r.restored(kindStatefulSet), r.supplyRevision); err != nil {
+	if err := r.each(ctx, r.restored(kindStatefulSet), r.ensureRevision); err != nil {
 		return err
 	}
 	if err := r.keepClaimsWithoutClass(ctx); err != nil {
 		return err
 	}
-	return r.yieldAddresses(ctx, before)
+	return r.resolveIPConflicts(ctx, before)
 }
 
 // restored returns the entries of a kind that are in the cluster.
@@ -185,7 +185,8 @@ func (r *restorer) restored(kind string) []int {
 	return indexes
 }
 
-// each reports the failures of single objects, and returns an error only if no other could succeed.
+// each calls do in parallel. It records the failures of single objects, and returns
+// an error only if the server is unreachable or ctx ends.
 func (r *restorer) each(ctx context.Context, indexes []int, do func(context.Context, int) error) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	queue := make(chan int)

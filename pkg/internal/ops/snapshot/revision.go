@@ -14,10 +14,9 @@ import (
 
 const revisionHashLabel = "controller.kubernetes.io/hash"
 
-// supplyRevision makes the ControllerRevision that a StatefulSet's pods name, as
-// kwok's files and filtered ones lack it. The controller would name its own after
-// a hash that differs between releases, and then replace every pod.
-func (r *restorer) supplyRevision(ctx context.Context, index int) error {
+// ensureRevision creates the ControllerRevision that a StatefulSet's pods name, as kwok's files and filtered ones lack it. The
+// controller would create one with a hash that differs between releases, and then replace every pod.
+func (r *restorer) ensureRevision(ctx context.Context, index int) error {
 	w, err := r.writerFor(index)
 	if err != nil {
 		return err

@@ -42,7 +42,7 @@ type SaveOptions struct {
 	Filters, Excluded []string
 	// WithoutSecrets keeps only the keys of Secrets, and masks copies of their values in other objects.
 	WithoutSecrets bool
-	// ForClone leaves out what needs the cluster's own programs or load, as a twin has neither.
+	// ForClone leaves out webhooks and APIServices and disables HPA scale-down, as a clone runs no containers and has no load.
 	ForClone bool
 	// PageSize is in objects, and PageBuffer in pages that are read ahead.
 	PageSize   int64
@@ -51,8 +51,8 @@ type SaveOptions struct {
 	Warn func(string)
 }
 
-// Save writes the file at path, which must not exist, and returns the number
-// of objects. It sends only GET requests. The file appears whole or not at all.
+// Save writes the file at path, which must not exist, and returns the number of objects.
+// It sends only GET requests. The file is written atomically.
 func Save(ctx context.Context, connection *rest.Config, path string, options SaveOptions) (count int, err error) {
 	err = atomicfile.Write(path, func(file *os.File) error {
 		out, finish := bufio.NewWriter(file), func() error { return nil }
@@ -82,7 +82,7 @@ type saver struct {
 func write(ctx context.Context, connection *rest.Config, out io.Writer, options SaveOptions) (int, error) {
 	connection = rest.CopyConfig(connection)
 	connection.QPS, connection.RateLimiter, connection.WarningHandler = -1, nil, rest.NoWarnings{}
-	// A discovery client would give a page 32 seconds.
+	// A discovery client's default timeout is only 32 seconds.
 	connection.Timeout = cmp.Or(connection.Timeout, requestTimeout)
 	s := saver{SaveOptions: options, out: out, storedAs: map[schema.GroupResource]string{}}
 	if s.Warn == nil {
@@ -110,7 +110,7 @@ func write(ctx context.Context, connection *rest.Config, out io.Writer, options 
 	for _, r := range chosen {
 		r.Version = cmp.Or(s.storedAs[r.GVR().GroupResource()], r.Version)
 		if len(forbidden) > 0 {
-			// No file will come of it, so only the list of what to exclude is still wanted.
+			// The save has failed. Only find the other forbidden resources, for the error.
 			if _, err := s.page(ctx, r, metav1.ListOptions{Limit: 1}); apierrors.IsForbidden(err) {
 				forbidden = append(forbidden, r.String())
 			}
@@ -145,7 +145,7 @@ func write(ctx context.Context, connection *rest.Config, out io.Writer, options 
 func (s *saver) choose(ctx context.Context) ([]resources.Resource, error) {
 	candidates, err := resources.Named(s.served.Resources, s.Filters)
 	if len(s.Filters) == 0 {
-		candidates, err = s.usual(ctx)
+		candidates, err = s.defaultResources(ctx)
 	}
 	excluded, unknown := resources.Named(s.served.Resources, s.Excluded)
 	if err = errors.Join(err, unknown); err != nil {
@@ -167,8 +167,8 @@ func (s *saver) choose(ctx context.Context) ([]resources.Resource, error) {
 	return chosen, nil
 }
 
-// usual is what is saved with no filter: all that the API server itself stores, but for passing records.
-func (s *saver) usual(ctx context.Context) ([]resources.Resource, error) {
+// defaultResources returns what is saved with no filter: all that the API server itself stores, except short-lived objects such as events.
+func (s *saver) defaultResources(ctx context.Context) ([]resources.Resource, error) {
 	aggregated := map[string]bool{}
 	if r, found := s.served.Preferred(schema.ParseGroupKind(kindAPIService)); found {
 		err := s.list(ctx, r, func(object *unstructured.Unstructured) error {
@@ -216,7 +216,7 @@ func (s *saver) page(ctx context.Context, r resources.Resource, options metav1.L
 	page := &metav1.List{}
 	err = json.Unmarshal(body, page)
 	for index, item := range page.Items {
-		page.Items[index].Object = &runtime.Unknown{Raw: item.Raw} // The pager hands on only this field.
+		page.Items[index].Object = &runtime.Unknown{Raw: item.Raw} // The pager passes on only this field.
 	}
 	return page, err
 }
@@ -239,17 +239,17 @@ func (s *saver) list(ctx context.Context, r resources.Resource, each func(*unstr
 func (s *saver) writeObject(object *unstructured.Unstructured, check func() (schemaCheck, error)) error {
 	object.SetResourceVersion("")
 	if s.WithoutSecrets && kindOf(object) == kindSecret {
-		leaveValuesOut(object)
+		clearSecretValues(object)
 	} else if s.WithoutSecrets {
 		if err := s.maskCopies(object, check); err != nil {
 			return err
 		}
 	}
 	switch kindOf(object) {
-	case kindDefinition:
+	case kindCRD:
 		s.noteConversion(object)
 	case kindAutoscaler:
-		// Simulated pods are idle, so a twin would shrink to its minimum. The first version has no such field.
+		// Simulated pods are idle, so a clone would scale down to its minimum. autoscaling/v1 has no such field.
 		if s.ForClone && object.GroupVersionKind().Version != "v1" {
 			if err := unstructured.SetNestedField(object.Object, "Disabled", "spec", "behavior", "scaleDown", "selectPolicy"); err != nil {
 				return err

@@ -16,8 +16,8 @@ import (
 
 const servedSecrets = 5
 
-// serveSecrets is a cluster that fails the test unless it is only read, two objects at a
-// time. beforePage sees the index of each page's first object, and may answer in its place.
+// serveSecrets is a fake API server that fails the test unless it is only read, two objects at a time.
+// beforePage gets the index of each page's first object, and may write the response itself.
 func serveSecrets(t *testing.T, beforePage func(http.ResponseWriter, int) (answered bool)) *rest.Config {
 	t.Helper()
 	discovered := map[string]string{
@@ -61,8 +61,8 @@ func TestSaveReadsEveryPage(t *testing.T) {
 		options       SaveOptions
 		start, secret string
 	}{
-		"all.yaml":     {SaveOptions{PageSize: 2}, header, "aHVudGVyMg=="},
-		"twin.yaml.gz": {SaveOptions{PageSize: 2, WithoutSecrets: true}, "\x1f\x8b", ""},
+		"all.yaml":      {SaveOptions{PageSize: 2}, header, "aHVudGVyMg=="},
+		"clone.yaml.gz": {SaveOptions{PageSize: 2, WithoutSecrets: true}, "\x1f\x8b", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), name)

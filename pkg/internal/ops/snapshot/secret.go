@@ -18,7 +18,8 @@ import (
 // valuesLeftOut marks an object that must not be written over one that has the real values.
 const valuesLeftOut = "kwokctl.dev/values-left-out"
 
-// readSecrets makes the mask for an export, also one that leaves Secrets out. It reports whether they may not be read.
+// readSecrets builds the mask from the cluster's Secrets, even if they are not
+// exported. It reports whether listing them is forbidden.
 func (s *saver) readSecrets(ctx context.Context) (forbidden bool, err error) {
 	secrets, served := s.served.Preferred(schema.GroupKind{Kind: kindSecret})
 	var values []string
@@ -37,7 +38,7 @@ func (s *saver) readSecrets(ctx context.Context) (forbidden bool, err error) {
 	return err != nil, nil
 }
 
-// maskCopies puts placeholders in place of the secrets in an object that is no Secret.
+// maskCopies replaces copies of secret values in an object that is not a Secret.
 func (s *saver) maskCopies(object *unstructured.Unstructured, schemaOf func() (schemaCheck, error)) error {
 	lostValues := false
 	for _, found := range s.mask.Copies(object.Object) {
@@ -63,15 +64,15 @@ func wouldLoseValues(saved, live *unstructured.Unstructured) bool {
 		return false
 	}
 	if kindOf(live) == kindSecret {
-		return true // The user may have filled in a twin's.
+		return true // The user may have filled in the clone's Secret.
 	}
-	// A twin's objects have the placeholders already. Those that its controllers made lack the mark.
+	// A clone's objects already have the placeholders. Those that its controllers created lack the annotation.
 	data, err := live.MarshalJSON()
 	return err != nil || live.GetAnnotations()[valuesLeftOut] == "" && !bytes.Contains(data, []byte(dump.Redacted))
 }
 
-// leaveValuesOut keeps a Secret's keys, which pods name, with the least that the API accepts as values.
-func leaveValuesOut(secret *unstructured.Unstructured) {
+// clearSecretValues keeps a Secret's keys, which pods refer to, with the smallest values that the API accepts.
+func clearSecretValues(secret *unstructured.Unstructured) {
 	data := child(secret.Object, "data")
 	for key := range data {
 		data[key] = ""

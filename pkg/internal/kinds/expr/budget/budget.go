@@ -12,15 +12,15 @@ const (
 	Steps  = 1_000_000
 	Time   = 2 * time.Second
 	Memory = 256 << 20
-	// Growth is where a run is stopped. It leaves room within Memory for the steps that are under way.
+	// Growth is the heap growth at which a run is stopped. It is below Memory, to allow for the step in progress.
 	Growth = Memory - 4*ValueBytes
 )
 
 const (
-	// A run that is shorter than this never pays for a look at the heap.
+	// The interval between checks of the heap. A shorter run never pays for one.
 	memoryGrace = 2 * time.Millisecond
 	// One pause of the whole process, such as a laptop's sleep, must not fail a good program.
-	longestStep = Time / 4
+	maxStepTime = Time / 4
 	// Reading the clock costs more than most steps do.
 	stepsPerCheck = 8
 )
@@ -30,11 +30,11 @@ type Budget struct {
 	// MemoryOnly turns off the limits on steps and time, for a caller that has its own timeout.
 	MemoryOnly bool
 
-	steps                 int
-	lastCheck             time.Time
-	spent, nextMemoryLook time.Duration
-	ceiling               uint64
-	err                   error
+	steps                  int
+	lastCheck              time.Time
+	spent, lastMemoryCheck time.Duration
+	ceiling                uint64
+	err                    error
 }
 
 // Step counts a step of the program, and returns Err.
@@ -58,7 +58,7 @@ func (b *Budget) Err() error { return b.err }
 
 func (b *Budget) check(now time.Time) error {
 	if !b.lastCheck.IsZero() {
-		b.spent += min(now.Sub(b.lastCheck), longestStep)
+		b.spent += min(now.Sub(b.lastCheck), maxStepTime)
 	}
 	b.lastCheck = now
 	switch {
@@ -66,11 +66,11 @@ func (b *Budget) check(now time.Time) error {
 		return fmt.Errorf("it ran past the limit of %d steps", Steps)
 	case b.spent > Time && !b.MemoryOnly:
 		return fmt.Errorf("it ran past the limit of %s", Time)
-	case b.spent < b.nextMemoryLook+memoryGrace:
+	case b.spent < b.lastMemoryCheck+memoryGrace:
 		return nil
 	}
-	b.nextMemoryLook = b.spent
-	// Go counts no memory by goroutine, so the growth of the whole heap stands in.
+	b.lastMemoryCheck = b.spent
+	// Go does not count memory per goroutine, so measure the growth of the whole heap.
 	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	metrics.Read(sample)
 	used := sample[0].Value.Uint64()

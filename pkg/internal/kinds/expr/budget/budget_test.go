@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-func TestAPauseIsForgivenButSlownessIsNot(t *testing.T) {
+func TestAPauseDoesNotCountButSlowStepsDo(t *testing.T) {
 	var b Budget
 	now := time.Now()
 	for _, pause := range []time.Duration{0, time.Hour, time.Millisecond} {
@@ -19,8 +19,8 @@ func TestAPauseIsForgivenButSlownessIsNot(t *testing.T) {
 		}
 	}
 	var err error
-	for range Time / longestStep {
-		now = now.Add(longestStep)
+	for range Time / maxStepTime {
+		now = now.Add(maxStepTime)
 		err = b.check(now)
 	}
 	if err == nil || !strings.Contains(err.Error(), "limit of 2s") {

@@ -19,11 +19,11 @@ const (
 // ErrSize is the error for a value past those limits.
 var ErrSize = fmt.Errorf("it builds a value past the limit of %d MiB or %d levels", ValueBytes>>20, ValueDepth)
 
-// CheckSize refuses a value that would be too large or deep if none of its parts were shared. Parts that
-// are shared, or hold themselves, make such a value from little memory, and printing it is one endless step.
+// CheckSize rejects a value that would be too large or deep if none of its parts were shared. Shared or
+// cyclic parts take little memory, but printing them is a single step that never ends.
 func CheckSize(value any) error { return CheckBytes(Size(value)) }
 
-// CheckBytes refuses the size of a value before it is built. A float does not overflow in the estimate.
+// CheckBytes checks the estimated size of a value before it is built. It takes a float, so that estimates cannot overflow.
 func CheckBytes(size float64) error {
 	if size > ValueBytes {
 		return ErrSize
@@ -46,12 +46,12 @@ func CheckEncoded(value any, spaces int) error {
 	return ErrSize
 }
 
-// HasItems reports whether value has more than so many items, at all levels.
-func HasItems(value any, most int) bool {
-	return meter{item: 1, noText: true}.spend(value, most, ValueDepth, 0) < 0
+// HasItems reports whether value has more than limit items, counting all levels.
+func HasItems(value any, limit int) bool {
+	return meter{item: 1, noText: true}.spend(value, limit, ValueDepth, 0) < 0
 }
 
-// Fits reports whether value, as JSON, has about so many bytes and levels at most.
+// Fits reports whether value, as JSON, is roughly within the given size and depth.
 func Fits(value any, bytes, depth int) bool { return meter{item: 2}.spend(value, bytes, depth, 0) >= 0 }
 
 // meter says what the parts of a value count for.
@@ -78,7 +78,7 @@ func (m meter) text(text string) int {
 	return size
 }
 
-// spend takes about the size of value from left, and stops below zero.
+// spend subtracts the estimated size of value from left, and stops once that is negative.
 func (m meter) spend(value any, left, depth, level int) int {
 	if left < 0 || level > depth {
 		return -1

@@ -65,11 +65,11 @@ func CheckMatches(pattern, text string, added int) error {
 	if err := CheckPattern(pattern); err != nil {
 		return err
 	}
-	most := ValueBytes / (added + (strings.Count(pattern, "(")+1)*matchItems*ItemBytes)
-	if len(text) < most {
+	limit := ValueBytes / (added + (strings.Count(pattern, "(")+1)*matchItems*ItemBytes)
+	if len(text) < limit {
 		return nil
 	}
-	if compiled, err := regexp.Compile(pattern); err == nil && len(compiled.FindAllStringIndex(text, most+1)) > most {
+	if compiled, err := regexp.Compile(pattern); err == nil && len(compiled.FindAllStringIndex(text, limit+1)) > limit {
 		return ErrSize
 	}
 	return nil

@@ -10,15 +10,16 @@ import (
 )
 
 const (
-	// No program can spell these two names, and so redefine them. The guards come before the program, and are safe from that.
+	// These names contain a space, so no program can redefine them. The guards are
+	// safe too, as they are defined before the program.
 	sizeCheck     = "_size check"
 	encodingCheck = "_encoding check"
-	// widestTimeField is the most that strftime pads one field to.
-	widestTimeField = 1024
+	// maxTimeFieldWidth is the most that strftime pads one field to.
+	maxTimeFieldWidth = 1024
 )
 
-// checkFunctions pass their input on, unless the step that they are given the arguments of would build too much.
-// They pass values of the wrong type, for that step's own error.
+// checkFunctions return their input, or fail if the builtin that gets their arguments next would build too large a
+// value. They accept values of the wrong type, so that the builtin reports its own error.
 func checkFunctions() []gojq.CompilerOption {
 	function := func(name string, arity int, check func(input any, arguments []any) error) gojq.CompilerOption {
 		return gojq.WithFunction(name, arity, arity, func(input any, arguments []any) any {
@@ -45,7 +46,7 @@ func checkFunctions() []gojq.CompilerOption {
 		function("_check_pieces", 2, func(_ any, sides []any) error { return budget.CheckPieces(textOf(sides[0]), textOf(sides[1])) }),
 		function("_check_json", 0, func(input any, _ []any) error { return budget.CheckJSON(textOf(input)) }),
 		function("_check_layout", 1, func(_ any, layout []any) error {
-			return budget.CheckBytes(float64(strings.Count(textOf(layout[0]), "%")) * widestTimeField)
+			return budget.CheckBytes(float64(strings.Count(textOf(layout[0]), "%")) * maxTimeFieldWidth)
 		}),
 	}
 }

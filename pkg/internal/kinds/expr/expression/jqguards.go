@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// guard takes the place of one of jq's builtins. In its body, the builtin's name is still the builtin.
+// guard replaces one of jq's builtins. In its body, the builtin's name still refers to the builtin.
 type guard struct{ name, parameters, body string }
 
 // guards cover the builtins that can build, in one step, far more than they are given.
@@ -72,8 +72,8 @@ func guards() []guard {
 const replacementsCheck = `def _check_replacements($re; s; $flags):
 	_check_matches($re; $flags) | ([capture($re; $flags) | s] | _check_size) as $checked | .;`
 
-// guardsFor returns, as jq, the definitions that replace the called builtins. Each takes two: as a
-// definition sees itself, the one with the builtin's name can reach the builtin only through another.
+// guardsFor returns the jq definitions that replace the called builtins. Each needs two: jq definitions are
+// recursive, so the one with the builtin's name can reach the builtin only through a helper.
 func guardsFor(called map[string]bool) string {
 	var source strings.Builder
 	if called["sub"] || called["gsub"] {

@@ -216,7 +216,8 @@ func (o object) withField(name ref.Val, read func(reflect.Value) ref.Val) ref.Va
 	return read(o.value.FieldByIndex(field.Index))
 }
 
-// resourceList gives zero for a missing name. It is no traits.Mapper, since CEL would then call that an error.
+// resourceList gives zero for a missing name. It is not a traits.Mapper, since
+// CEL would then report a missing name as an error.
 type resourceList struct {
 	traits.Iterable
 	traits.Container

@@ -22,7 +22,7 @@ var QuantityType = types.NewObjectType("Quantity",
 const maxQuantityLength = 100
 
 // Arithmetic on 1e999999999 would write out all of its digits.
-var vastExponent = regexp.MustCompile(`[eE][-+]?0*[1-9][0-9]{2}`)
+var hugeExponent = regexp.MustCompile(`[eE][-+]?0*[1-9][0-9]{2}`)
 
 func quantityFunctions() []cel.EnvOption {
 	// The standard operators call the methods below, so these overloads need no bindings.
@@ -51,7 +51,7 @@ type quantity struct{ amount resource.Quantity }
 
 // ParseQuantity refuses text on which resource.ParseQuantity, or arithmetic, would take long.
 func ParseQuantity(text string) (resource.Quantity, error) {
-	if len(text) <= maxQuantityLength && !vastExponent.MatchString(text) {
+	if len(text) <= maxQuantityLength && !hugeExponent.MatchString(text) {
 		if amount, err := resource.ParseQuantity(text); err == nil {
 			return amount, nil
 		}

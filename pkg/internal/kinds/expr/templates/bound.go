@@ -12,8 +12,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/expr/budget"
 )
 
-// bounded wraps a function so that it refuses to build a vast value.
-// The wrapper keeps the signature, and so has to panic, which text/template turns into an error.
+// bounded wraps a function so that it cannot build too large a value. The wrapper keeps the signature,
+// so it reports that by a panic, which text/template turns into an error.
 func bounded(name string, function any) any {
 	original := reflect.ValueOf(function)
 	call := original.Call
@@ -90,7 +90,7 @@ var verb = regexp.MustCompile(`%[-+# .*\[\]0-9]+`)
 // formattedSize estimates what widths and indexes add to the result of printf.
 func formattedSize(format string, values []any) float64 {
 	// fmt takes no larger number from an argument.
-	const widest = 1e6
+	const maxWidth = 1e6
 	var size, all float64
 	for size <= budget.ValueBytes {
 		place := verb.FindStringIndex(format)
@@ -107,25 +107,25 @@ func formattedSize(format string, values []any) float64 {
 			width += number
 		}
 		if strings.Contains(options, "*") {
-			width += widest
+			width += maxWidth
 		}
 		if strings.Contains(options, "[") {
 			size += all
 		}
-		size += width * mostItems(values)
+		size += width * largestItemCount(values)
 	}
 	return size
 }
 
-// mostItems estimates the items of the largest list or map among the values, as a width applies to each.
-func mostItems(values []any) float64 {
-	most := 1.0
+// largestItemCount estimates the items of the largest list or map among the values, as a width applies to each.
+func largestItemCount(values []any) float64 {
+	largest := 1.0
 	for _, value := range values {
 		if _, isText := value.(string); !isText {
-			most = max(most, budget.Size(value)/budget.ItemBytes)
+			largest = max(largest, budget.Size(value)/budget.ItemBytes)
 		}
 	}
-	return most
+	return largest
 }
 
 // requestedItems estimates the size for the functions whose result can be far larger than their arguments.

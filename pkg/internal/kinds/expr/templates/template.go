@@ -25,8 +25,8 @@ import (
 const maxBytes = 3 << 20
 
 const (
-	mostUncheckedPipes = 4
-	valueCheck         = "checkSize"
+	maxUncheckedPipes = 4
+	valueCheck        = "checkSize"
 )
 
 // maxYAMLItems keeps the YAML library, which takes about a kilobyte for each item, within the limit on memory.
@@ -54,7 +54,7 @@ type Template struct {
 	calls  map[string]bool
 	// pipes are those of all actions, and of the parentheses in them.
 	pipes []*parse.PipeNode
-	// hasLongAction is set if an action has more than mostUncheckedPipes parentheses.
+	// hasLongAction is set if an action has more than maxUncheckedPipes parentheses.
 	hasLongAction bool
 }
 
@@ -67,14 +67,14 @@ func Compile(name, text string, options Options) (*Template, error) {
 	maps.Copy(available, options.Functions)
 	whole, err := template.New(name).Funcs(available).Parse(strings.TrimSpace(text))
 	if err != nil {
-		return nil, plain(err)
+		return nil, withoutPrefix(err)
 	}
 	t := &Template{parsed: template.New(name), calls: map[string]bool{}}
 	for _, part := range whole.Templates() {
 		countSteps(part.Root)
 		t.prepare(part.Root)
 		if _, err := t.parsed.AddParseTree(part.Name(), part.Tree); err != nil {
-			return nil, plain(err)
+			return nil, withoutPrefix(err)
 		}
 	}
 	for _, function := range []string{"env", "expandenv", "getHostByName"} {
@@ -117,7 +117,7 @@ func (t *Template) prepare(node parse.Node) {
 				t.prepare(argument)
 			}
 		}
-		t.hasLongAction = t.hasLongAction || len(t.pipes)-before > mostUncheckedPipes
+		t.hasLongAction = t.hasLongAction || len(t.pipes)-before > maxUncheckedPipes
 		t.pipes = append(t.pipes, node)
 	case *parse.IfNode:
 		branch = &node.BranchNode
@@ -136,9 +136,9 @@ func (t *Template) prepare(node parse.Node) {
 	}
 }
 
-// checkLongActions passes the value of each pipe through valueCheck, where the checks between actions are not enough:
+// checkLongActions passes the value of each pipe through valueCheck where the checks between actions are not enough:
 // an action holds the values of all its parentheses at once, and a mutator enlarges every value that holds its map.
-// Other templates are spared that, as it costs a copy of the template for each run.
+// Other templates skip this, as it costs a copy of the template for each run.
 func (t *Template) checkLongActions() {
 	if t.hasLongAction || slices.ContainsFunc(mutators, t.Calls) {
 		t.calls[valueCheck] = true
@@ -179,7 +179,7 @@ func (t *Template) Render(data any, functions Functions) ([]byte, error) {
 		data = copyOf(data)
 	}
 	if err := parsed.Execute(&out, data); err != nil {
-		return nil, plain(err)
+		return nil, withoutPrefix(err)
 	}
 	return out.text.Bytes(), nil
 }
@@ -190,7 +190,7 @@ func (t *Template) RenderJSON(data any, functions Functions) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if mostYAMLItems(text) > maxYAMLItems {
+	if estimateYAMLItems(text) > maxYAMLItems {
 		return nil, errYAMLItems
 	}
 	if err := yamldoc.CheckAliases(text); err != nil {
@@ -207,8 +207,8 @@ func (t *Template) RenderJSON(data any, functions Functions) ([]byte, error) {
 	return []byte("null"), nil
 }
 
-// mostYAMLItems counts the marks of which each item needs one.
-func mostYAMLItems(text []byte) int {
+// estimateYAMLItems returns an upper bound, by counting the punctuation that each item needs.
+func estimateYAMLItems(text []byte) int {
 	count := 0
 	for _, mark := range []string{",", "[", "{", ": ", ":\n", "- ", "-\n", "? "} {
 		count += bytes.Count(text, []byte(mark))
@@ -257,7 +257,7 @@ func copyOf(value any) any {
 	return value
 }
 
-func plain(err error) error { return errors.New(strings.TrimPrefix(err.Error(), "template: ")) }
+func withoutPrefix(err error) error { return errors.New(strings.TrimPrefix(err.Error(), "template: ")) }
 
 type output struct {
 	text   bytes.Buffer

@@ -16,7 +16,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
 )
 
-// addresses stands for the simulator's pools. The zero value has no addresses, as a controller without --node-ip.
+// addresses fakes the simulator's IP pools. The zero value has no addresses, like a controller without --node-ip.
 type addresses struct {
 	nodeIPs, podIPs []string
 	name            string

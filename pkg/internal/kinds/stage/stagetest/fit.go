@@ -15,8 +15,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
 )
 
-// SchemaWarnings has a line for each request that does not fit its built-in kind. They are no
-// failures, as a patch may only repeat what is wrong with a sample, such as a placeholder for a time.
+// SchemaWarnings has a line for each request that does not match the schema of its built-in kind. They are not errors,
+// as a patch may only repeat an invalid value of the sample, such as a placeholder for a time.
 func (r Report) SchemaWarnings() []string {
 	var lines []string
 	for _, object := range r.Objects {
@@ -25,8 +25,8 @@ func (r Report) SchemaWarnings() []string {
 				continue
 			}
 			for _, action := range outcome.Actions {
-				for _, misfit := range action.misfits(metav1.TypeMeta{APIVersion: object.APIVersion, Kind: object.Kind}) {
-					lines = append(lines, fmt.Sprintf("stage %s on %s: the API server would %s", outcome.Name, object.title(), misfit))
+				for _, warning := range action.schemaWarnings(metav1.TypeMeta{APIVersion: object.APIVersion, Kind: object.Kind}) {
+					lines = append(lines, fmt.Sprintf("stage %s on %s: the API server would %s", outcome.Name, object.title(), warning))
 				}
 			}
 		}
@@ -34,8 +34,8 @@ func (r Report) SchemaWarnings() []string {
 	return lines
 }
 
-// misfits reads a merge as a part of an object, which it is but for its nulls and directives.
-func (a Action) misfits(kind metav1.TypeMeta) []string {
+// schemaWarnings decodes a merge patch as a partial object, which it is except for nulls and directives.
+func (a Action) schemaWarnings(kind metav1.TypeMeta) []string {
 	// A JSON patch, and other subresources such as scale, are not shaped like the object.
 	if a.Data == nil || a.Type == "json" || a.Subresource != "" && a.Subresource != "status" {
 		return nil
@@ -51,14 +51,14 @@ func (a Action) misfits(kind metav1.TypeMeta) []string {
 	if err != nil {
 		return []string{fmt.Sprintf("refuse its %s: %s", a.Verb, describeMismatch(err))}
 	}
-	var misfits []string
+	var schemaWarnings []string
 	for _, field := range unknown {
 		isDirective := a.Type == "strategic" && strings.Contains(field.Error(), "$")
 		if !isDirective {
-			misfits = append(misfits, fmt.Sprintf("drop a part of its %s: %v", a.Verb, field))
+			schemaWarnings = append(schemaWarnings, fmt.Sprintf("drop a part of its %s: %v", a.Verb, field))
 		}
 	}
-	return misfits
+	return schemaWarnings
 }
 
 func describeMismatch(err error) string {
@@ -67,12 +67,12 @@ func describeMismatch(err error) string {
 		return err.Error()
 	}
 	found := map[string]string{"array": "a list", "object": "an object", "string": "text"}[mismatch.Value]
-	remedy := ""
+	hint := ""
 	if found == "" {
 		found = "a " + mismatch.Value
 		if mismatch.Type.Kind() == reflect.String {
-			remedy = "; pass it through Quote"
+			hint = "; pass it through Quote"
 		}
 	}
-	return fmt.Sprintf("%s takes %s, not %s%s", mismatch.Field, yamldoc.DescribeType(mismatch.Type), found, remedy)
+	return fmt.Sprintf("%s takes %s, not %s%s", mismatch.Field, yamldoc.DescribeType(mismatch.Type), found, hint)
 }

@@ -86,8 +86,8 @@ func (m *Match) summary() string {
 }
 
 func seconds(count float64) string {
-	const longest = 9e9 // About all that a Duration holds.
-	return time.Duration(min(count, longest) * float64(time.Second)).Round(time.Millisecond).String()
+	const maxSeconds = 9e9 // About all that a Duration holds.
+	return time.Duration(min(count, maxSeconds) * float64(time.Second)).Round(time.Millisecond).String()
 }
 
 func (a Action) summary() string {

@@ -23,7 +23,7 @@ type Report struct {
 	Warnings []string `json:"-"`
 }
 
-// Object is what each stage makes of one object.
+// Object is the result of every stage for one object.
 type Object struct {
 	APIVersion string    `json:"apiVersion"`
 	Kind       string    `json:"kind"`
@@ -32,7 +32,7 @@ type Object struct {
 	Stages     []Outcome `json:"stages"`
 }
 
-// Outcome is what one stage makes of an object.
+// Outcome is the result of one stage for an object.
 type Outcome struct {
 	Name    string `json:"name"`
 	Matches bool   `json:"matches"`
@@ -65,7 +65,7 @@ type Action struct {
 	Unchanged bool `json:"unchanged,omitempty"`
 }
 
-// Run tries every stage on every object. It returns an error only for a document that is no object.
+// Run tries every stage on every object. It returns an error only for a document that is not a Kubernetes object.
 func Run(stages []*stage.Stage, objects []yamldoc.Document, now time.Time) (Report, error) {
 	var report Report
 	for _, d := range objects {
@@ -111,9 +111,9 @@ func try(s *stage.Stage, object *stage.Object, now time.Time) Outcome {
 	if !matches {
 		return Outcome{Name: s.Name, Reason: s.WhyNot(object)}
 	}
-	shortest, longest, delayErr := s.Delay(object, now)
+	minDelay, maxDelay, delayErr := s.Delay(object, now)
 	outcome := Outcome{Name: s.Name, Matches: true, Match: &Match{
-		Weight: weight, MinDelaySeconds: shortest.Seconds(), MaxDelaySeconds: longest.Seconds(), Actions: []Action{},
+		Weight: weight, MinDelaySeconds: minDelay.Seconds(), MaxDelaySeconds: maxDelay.Seconds(), Actions: []Action{},
 	}}
 	actions, err := s.Actions(object, stage.SampleAddresses())
 	if err := errors.Join(delayErr, err); err != nil {

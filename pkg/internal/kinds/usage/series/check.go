@@ -6,7 +6,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/usage"
 )
 
-// Check returns the first fault of a Metric, ResourceUsage or ClusterResourceUsage, and nil for any other kind.
+// Check returns the first problem of a Metric, ResourceUsage or ClusterResourceUsage, and nil for any other kind.
 func Check(language *usage.Language, object kwokkind.Object) (err error) {
 	switch object := object.(type) {
 	case *v1alpha1.Metric:

@@ -1,4 +1,4 @@
-// Package series compiles kwok's Metric, and works out its series for a node.
+// Package series compiles kwok's Metric, and computes its Prometheus series for a node.
 package series
 
 import (
@@ -46,7 +46,7 @@ type bucket struct {
 	count  *expression.CEL
 }
 
-// Compile checks a Metric. Its error names the first faulty field.
+// Compile checks a Metric. Its error names the first invalid field.
 func Compile(language *usage.Language, metric *v1alpha1.Metric) (*Endpoint, error) {
 	path := strings.TrimRight(metric.Spec.Path, "/")
 	switch {
@@ -152,10 +152,10 @@ func (e *Endpoint) NodeAt(path string) (string, bool) {
 	return node, begins && ends && node != "" && !strings.Contains(node, "/")
 }
 
-// Target is where an endpoint answers for one node.
+// Target is the path that Prometheus scrapes for one node.
 type Target struct{ Node, Path string }
 
-// Targets returns where the endpoint answers in a cluster with these nodes.
+// Targets returns the endpoint's scrape targets in a cluster with these nodes.
 func (e *Endpoint) Targets(nodes []string) []Target {
 	if !strings.Contains(e.path, nodePlaceholder) {
 		return []Target{{e.Name, e.path}}

@@ -19,14 +19,14 @@ const (
 	maxPageSize = 32 << 20
 	// lineOverhead is about what a line has beside its name and labels.
 	lineOverhead = 32
-	// maxCount is the last whole number that Prometheus' floats can tell from the next.
+	// maxCount is the largest count that a float64 holds exactly.
 	maxCount = 1 << 53
 )
 
 // Page is the answer to one scrape.
 type Page struct {
 	reading  *usage.Reading
-	complain func(field string, err error)
+	warn     func(field string, err error)
 	sections map[string]*section
 	size     int
 }
@@ -37,12 +37,12 @@ type section struct {
 	series map[string]*dto.Metric
 }
 
-// NewPage returns an empty page. A series that fails is left out, and given to complain.
-func NewPage(reading *usage.Reading, complain func(field string, err error)) *Page {
-	return &Page{reading: reading, complain: complain, sections: map[string]*section{}}
+// NewPage returns an empty page. A series that fails is left out, and passed to warn.
+func NewPage(reading *usage.Reading, warn func(field string, err error)) *Page {
+	return &Page{reading: reading, warn: warn, sections: map[string]*section{}}
 }
 
-// Add works out an endpoint's series for a node. Each replaces an earlier one with its name and labels.
+// Add computes an endpoint's series for a node. Each replaces an earlier one with the same name and labels.
 func (p *Page) Add(endpoint *Endpoint, node *corev1.Node) error {
 	for _, f := range endpoint.families {
 		for _, subject := range p.reading.Subjects(node, f.dimension) {
@@ -53,7 +53,7 @@ func (p *Page) Add(endpoint *Endpoint, node *corev1.Node) error {
 			case p.size > maxPageSize:
 				return fmt.Errorf("the series are past the limit of %d MiB for one scrape", maxPageSize>>20)
 			case err != nil:
-				p.complain("Metric "+endpoint.Name+": "+f.name, err)
+				p.warn("Metric "+endpoint.Name+": "+f.name, err)
 			}
 		}
 	}
