@@ -44,7 +44,7 @@ func (c *Cluster) SetFault(ctx context.Context, selection inject.Selection, give
 	if !isUp(componentname.KwokController) {
 		c.manager.Console.Warn(componentname.KwokController + " is stopped, and acts on the fault once it is started")
 	}
-	if selection.Kind.Namespaced || (given.Type != fault.Outage && given.Type != fault.NotReady) {
+	if selection.Kind.Namespaced || !slices.Contains(fault.EvictingTypes, given.Type) {
 		return nil
 	}
 	if !isUp(componentname.KubeControllerManager) {
@@ -57,7 +57,7 @@ func (c *Cluster) SetFault(ctx context.Context, selection inject.Selection, give
 // forecast says what the control plane will make of nodes that are down.
 func (c *Cluster) forecast(ctx context.Context, kind fault.Type) error {
 	eviction := plan.Eviction(c.Config)
-	if kind == fault.Outage {
+	if kind.OnNode().Silent {
 		for _, line := range eviction.Timeline() {
 			c.manager.Console.Info(line)
 		}

@@ -166,10 +166,7 @@ func (c *Cluster) eachNode(ctx context.Context, selector string, visit func(*cor
 
 // staysDown reports whether the user has asked for a node that is not Ready, so that a create must not wait for it.
 func (c *Cluster) staysDown(node *corev1.Node) bool {
-	faults, _ := fault.Read(node.Annotations, fault.NodeTypes()) // The simulator ignores a bad one too.
-	return c.restoredDown.Has(node.Name) || slices.ContainsFunc(faults, func(f fault.Fault) bool {
-		return (f.Type == fault.Outage || f.Type == fault.NotReady || f.Type == fault.Reboot) && !f.Over(time.Now())
-	})
+	return c.restoredDown.Has(node.Name) || fault.Active(node.Annotations, fault.DownTypes, time.Now())
 }
 
 func takesPods(node *corev1.Node) bool {

@@ -19,21 +19,13 @@ import (
 func (a *app) fault() *cobra.Command {
 	nodes := a.setFault(inject.Nodes())
 	nodes.Long = `Give nodes a fault, which is stored on them as an annotation and lasts until it is cleared or --for has passed.
-
-  outage               Lease, status and pod updates stop; the node controller takes it from there
-  not-ready            Ready is False at once
-  memory-pressure, disk-pressure, pid-pressure, network-unavailable
-                       That condition is True
-  reboot               Briefly not ready, with a new boot id; every container restarts`
+` + fault.NodeHelp()
 	nodes.Example = `  kwokctl fault node node-000001 --type not-ready --for 1m
   kwokctl fault node -l topology.kubernetes.io/zone=a --type outage
   kwokctl fault node --all --percent 10 --seed 1 --type reboot`
 	pods := a.setFault(inject.Pods())
 	pods.Long = `Give pods a fault, which is stored on them as an annotation and lasts until it is cleared or --for has passed.
-
-  crash       The containers exit with code 1, and again after each restart
-  oom         The same, as OOMKilled with code 137
-  not-ready   The containers run but are not ready`
+` + fault.PodHelp()
 	pods.Example = `  kwokctl fault pod -l app=web --percent 50 --type crash --for 1m
   kwokctl fault pod db-0 -n demo --type not-ready`
 	return group("fault", "Break nodes and pods, and mend them", nodes, pods,

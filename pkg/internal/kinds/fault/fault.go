@@ -1,55 +1,34 @@
-// Package fault reads and writes the faults that are stored on a node or a pod.
+// Package fault declares the faults that can be injected into nodes and pods,
+// and reads and writes the annotations that store them.
 //
-// Each is one annotation, kwokctl.dev/fault.TYPE, so kubectl can set one and
+// Each fault is one annotation, kwokctl.dev/fault.TYPE, so kubectl can set one and
 // it survives a restart. Its value is "true" for a fault that lasts until it
 // is cleared, an RFC 3339 time at which it ends, or a duration, which the
 // simulator replaces by such a time when it first sees it.
+//
+// # Adding a fault
+//
+// Add a row to nodeFaults or podFaults in types.go. The simulator, its kubelet API,
+// the readiness checks, the eviction warnings and `kwokctl fault` with its help all
+// read those tables. If no field of [NodeFault] or [PodFault] describes the effect, add
+// a field, and act on it in simulator/node/faults.go or simulator/pod/faults.go.
 package fault
 
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 )
 
-// Type is what goes wrong.
-type Type string
-
-// The faults of a node.
-const (
-	Outage             Type = "outage"
-	NotReady           Type = "not-ready"
-	MemoryPressure     Type = "memory-pressure"
-	DiskPressure       Type = "disk-pressure"
-	PIDPressure        Type = "pid-pressure"
-	NetworkUnavailable Type = "network-unavailable"
-	Reboot             Type = "reboot"
-)
-
-// NodeTypes lists the faults that a node can have.
-func NodeTypes() []Type {
-	return []Type{Outage, NotReady, MemoryPressure, DiskPressure, PIDPressure, NetworkUnavailable, Reboot}
-}
-
-// The faults of a pod, beside NotReady.
-const (
-	Crash Type = "crash"
-	OOM   Type = "oom"
-)
-
-// PodTypes lists the faults that a pod can have.
-func PodTypes() []Type { return []Type{Crash, OOM, NotReady} }
-
 const prefix = "kwokctl.dev/fault."
 
-// HeldAnnotation keeps a pod from stages, from its first fault until it runs
-// again. Stages know nothing of restarts, and would leave it broken.
+// HeldAnnotation suspends Stages for a pod, from its first fault until it runs
+// again. Stages do not restart containers, so they would leave the pod broken.
 const HeldAnnotation = "kwokctl.dev/held-by-fault"
 
-// OwnsAnnotation reports whether an annotation stores a fault, or what one has left behind.
+// OwnsAnnotation reports whether an annotation stores a fault or is HeldAnnotation.
 func OwnsAnnotation(key string) bool { return strings.HasPrefix(key, prefix) || key == HeldAnnotation }
 
 // Annotation is the key under which the fault is stored.
@@ -78,9 +57,9 @@ func (f Fault) Value() string {
 // Over reports whether the fault has ended by now.
 func (f Fault) Over(now time.Time) bool { return !f.Until.IsZero() && !now.Before(f.Until) }
 
-// Read returns the faults in an object's annotations, sorted by type, with
-// those that are over. The error names each annotation that it could not read;
-// the others are returned all the same.
+// Read returns the faults in an object's annotations, sorted by type and including
+// those that are over. The error names each annotation that is invalid; the valid
+// ones are still returned.
 func Read(annotations map[string]string, known []Type) ([]Fault, error) {
 	var (
 		faults   []Fault
@@ -97,10 +76,27 @@ func Read(annotations map[string]string, known []Type) ([]Fault, error) {
 	return faults, errors.Join(problems...)
 }
 
+// Active reports whether annotations hold a valid fault of one of the types that has not ended by now.
+func Active(annotations map[string]string, types []Type, now time.Time) bool {
+	return slices.ContainsFunc(types, func(t Type) bool {
+		value, set := annotations[t.Annotation()]
+		if !set {
+			return false
+		}
+		fault, err := parse(t, value, types)
+		return err == nil && !fault.Over(now)
+	})
+}
+
+// Stored is like Active, but a fault that has ended counts until the simulator removes its annotation.
+func Stored(annotations map[string]string, types []Type) bool {
+	return Active(annotations, types, time.Time{})
+}
+
 // Keys returns the sorted keys of all fault annotations, valid or not.
 func Keys(annotations map[string]string) []string {
 	var keys []string
-	for key := range maps.Keys(annotations) {
+	for key := range annotations {
 		if strings.HasPrefix(key, prefix) {
 			keys = append(keys, key)
 		}

@@ -24,7 +24,7 @@ func TestValuesReadBack(t *testing.T) {
 	}
 }
 
-func TestBadAnnotationsSpareTheOthers(t *testing.T) {
+func TestInvalidAnnotationsDoNotHideValidOnes(t *testing.T) {
 	got, err := Read(map[string]string{prefix + "outage": "true", prefix + "reboot": "-5s", prefix + "fire": "true"}, NodeTypes())
 	if len(got) != 1 || got[0].Type != Outage {
 		t.Errorf("read %v", got)
@@ -32,6 +32,30 @@ func TestBadAnnotationsSpareTheOthers(t *testing.T) {
 	for _, want := range []string{`unknown fault "fire"`, `found "-5s"`} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("the error %v lacks %s", err, want)
+		}
+	}
+}
+
+func TestTypesByEffect(t *testing.T) {
+	got := [][]Type{SilentTypes, NotReadyTypes, DownTypes, EvictingTypes}
+	want := [][]Type{{Outage}, {NotReady, Reboot}, {Outage, NotReady, Reboot}, {Outage, NotReady}}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestActiveAndStored(t *testing.T) {
+	now := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
+	for value, want := range map[string][2]bool{
+		"true":                 {true, true},
+		"30s":                  {true, true},
+		"2030-01-02T03:04:06Z": {true, true},
+		"2030-01-02T03:04:05Z": {false, true},
+		"soon":                 {false, false},
+	} {
+		annotations := map[string]string{Outage.Annotation(): value, DiskPressure.Annotation(): "true"}
+		if got := [2]bool{Active(annotations, DownTypes, now), Stored(annotations, DownTypes)}; got != want {
+			t.Errorf("%s: active and stored are %v, want %v", value, got, want)
 		}
 	}
 }

@@ -86,8 +86,5 @@ func (e Eviction) Warnings(nodes []corev1.Node, now time.Time) []string {
 }
 
 func goesDown(node *corev1.Node, now time.Time) bool {
-	faults, _ := fault.Read(node.Annotations, fault.NodeTypes()) // The simulator ignores a bad one too.
-	return slices.ContainsFunc(faults, func(f fault.Fault) bool {
-		return (f.Type == fault.Outage || f.Type == fault.NotReady) && !f.Over(now)
-	}) || !kubestatus.NodeReady(node)
+	return fault.Active(node.Annotations, fault.EvictingTypes, now) || !kubestatus.NodeReady(node)
 }

@@ -71,7 +71,7 @@ func newSurvey(objects *Objects) *survey {
 		s.nodeReady = make(map[string]bool, len(objects.Nodes))
 		for _, node := range objects.Nodes {
 			s.nodeReady[node.Name] = NodeUp(node)
-			if hasFault(node, fault.Outage) {
+			if fault.Stored(node.Annotations, fault.SilentTypes) {
 				s.outages.Insert(node.Name)
 			}
 		}
@@ -137,13 +137,7 @@ func isReplicationController(owner *metav1.OwnerReference) bool {
 // NodeUp reports whether a node is Ready, and has no fault that takes it down. The
 // condition alone lags: in an outage it stays True until the node controller notices.
 func NodeUp(node *corev1.Node) bool {
-	return kubestatus.NodeReady(node) && !hasFault(node, fault.Outage, fault.NotReady, fault.Reboot)
-}
-
-// hasFault counts a fault until the simulator removes its annotation, as the simulator itself does.
-func hasFault(node *corev1.Node, kinds ...fault.Type) bool {
-	stored, _ := fault.Read(node.Annotations, kinds) // The error is about other faults, or values that have no effect.
-	return len(stored) > 0
+	return kubestatus.NodeReady(node) && !fault.Stored(node.Annotations, fault.DownTypes)
 }
 
 func (s *survey) add(kind string, object metav1.Object, pods []*corev1.Pod, fill func(*workload)) {

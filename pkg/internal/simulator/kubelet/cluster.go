@@ -5,7 +5,6 @@ package kubelet
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -79,8 +78,7 @@ func (c *Cluster) Silence(node *corev1.Node, now time.Time) error {
 	if !c.Manages(node.ObjectMeta) {
 		return fmt.Errorf("node %q is not one that kwokctl simulates", node.Name)
 	}
-	faults, _ := fault.Read(node.Annotations, fault.NodeTypes()) // The simulator reports bad values.
-	if slices.ContainsFunc(faults, func(f fault.Fault) bool { return f.Type == fault.Outage && !f.Over(now) }) {
+	if fault.Active(node.Annotations, fault.SilentTypes, now) {
 		return fmt.Errorf("node %q has a simulated outage, so its kubelet does not answer", node.Name)
 	}
 	return nil

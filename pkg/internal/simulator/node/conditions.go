@@ -33,10 +33,8 @@ func NextHeartbeat(node *corev1.Node, period time.Duration, now time.Time) time.
 
 // kubeletCondition is a condition that a kubelet owns, in its words.
 type kubeletCondition struct {
-	kind                  corev1.NodeConditionType
-	healthy               rule.Condition
-	fault                 fault.Type
-	faultReason, faultMsg string
+	kind    corev1.NodeConditionType
+	healthy rule.Condition
 }
 
 // kubeletConditions are in a kubelet's order.
@@ -45,19 +43,10 @@ func kubeletConditions() []kubeletCondition {
 		return rule.Condition{Status: corev1.ConditionFalse, Reason: reason, Message: message}
 	}
 	return []kubeletCondition{
-		{
-			corev1.NodeMemoryPressure, absent("KubeletHasSufficientMemory", "kubelet has sufficient memory available"),
-			fault.MemoryPressure, "KubeletHasInsufficientMemory", "kubelet has insufficient memory available",
-		},
-		{
-			corev1.NodeDiskPressure, absent("KubeletHasNoDiskPressure", "kubelet has no disk pressure"),
-			fault.DiskPressure, "KubeletHasDiskPressure", "kubelet has disk pressure",
-		},
-		{
-			corev1.NodePIDPressure, absent("KubeletHasSufficientPID", "kubelet has sufficient PID available"),
-			fault.PIDPressure, "KubeletHasInsufficientPID", "kubelet has insufficient PID available",
-		},
-		{kind: corev1.NodeReady, healthy: rule.Condition{Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "kubelet is posting ready status"}},
+		{corev1.NodeMemoryPressure, absent("KubeletHasSufficientMemory", "kubelet has sufficient memory available")},
+		{corev1.NodeDiskPressure, absent("KubeletHasNoDiskPressure", "kubelet has no disk pressure")},
+		{corev1.NodePIDPressure, absent("KubeletHasSufficientPID", "kubelet has sufficient PID available")},
+		{corev1.NodeReady, rule.Condition{Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "kubelet is posting ready status"}},
 	}
 }
 
@@ -69,8 +58,8 @@ func (d *draft) settleConditions(wanted conditions, active faults, notReady stri
 	after, gifts := maps.Clone(before), maps.Clone(wanted)
 	for _, own := range kubeletConditions() {
 		value, given := gifts[own.kind]
-		if _, faulty := active[own.fault]; faulty {
-			value = rule.Condition{Status: corev1.ConditionTrue, Reason: own.faultReason, Message: own.faultMsg}
+		if pressure, faulted := active.pressure(own.kind); faulted {
+			value = pressure
 		} else if own.kind == corev1.NodeReady && notReady != "" {
 			value = rule.Condition{Status: corev1.ConditionFalse, Reason: "KubeletNotReady", Message: notReady}
 		} else if !given {
@@ -119,7 +108,7 @@ func (d *draft) underNetworkFault(values conditions, down bool, edit func()) {
 	d.record.Displaced = rule.Condition{}
 	if down {
 		d.record.Displaced = hidden
-		values[kind] = rule.Condition{Status: corev1.ConditionTrue, Reason: reasonNetworkDown, Message: faultMessage(fault.NetworkUnavailable)}
+		values[kind] = rule.Condition{Status: corev1.ConditionTrue, Reason: reasonNetworkDown, Message: fault.NetworkUnavailable.Message()}
 	} else if ours && !set {
 		values[kind] = rule.Condition{Status: corev1.ConditionFalse, Reason: reasonNetworkUp, Message: "the network is available again"}
 	}

@@ -5,14 +5,12 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 )
-
-// rebootTime is how long a reboot takes unless it is given an end.
-const rebootTime = 5 * time.Second
 
 type faults map[fault.Type]fault.Fault
 
@@ -23,8 +21,8 @@ func (d *draft) advanceFaults(now time.Time) (faults, error) {
 	stored, err := fault.Read(d.Annotations, fault.NodeTypes())
 	active := faults{}
 	for _, f := range stored {
-		if f.Type == fault.Reboot && f.Until.IsZero() && f.For == 0 {
-			f.For = rebootTime
+		if f.Until.IsZero() && f.For == 0 {
+			f.For = f.Type.OnNode().Duration
 		}
 		if f.For > 0 {
 			f = fault.Fault{Type: f.Type, Until: now.Add(f.For)}
@@ -39,8 +37,8 @@ func (d *draft) advanceFaults(now time.Time) (faults, error) {
 	return active, err
 }
 
-// reboot gives a new boot id once for each reboot, and reports whether one is under way.
-func (d *draft) reboot(active faults, now time.Time) bool {
+// reboot gives a new boot id once for each reboot, and removes the fault once it is over.
+func (d *draft) reboot(active faults, now time.Time) {
 	reboot, asked := active[fault.Reboot]
 	if asked && d.record.Reboot != reboot.Value() {
 		info := &d.Status.NodeInfo
@@ -53,10 +51,9 @@ func (d *draft) reboot(active faults, now time.Time) bool {
 			delete(d.Annotations, fault.Reboot.Annotation())
 		}
 		d.record.Reboot = ""
-		return false
+		return
 	}
 	d.record.Reboot = reboot.Value()
-	return true
 }
 
 // bootEnd returns when the node's boot delay ends, or zero if none is under way.
@@ -76,26 +73,34 @@ func (d *draft) bootEnd(now time.Time) (time.Time, error) {
 }
 
 // notReadyCause is empty for a node that may be Ready.
-func notReadyCause(active faults, rebooting bool, bootEnd time.Time, network Network) string {
-	_, notReady := active[fault.NotReady]
-	switch {
-	case notReady:
-		return faultMessage(fault.NotReady)
-	case rebooting:
-		return faultMessage(fault.Reboot)
-	case network.Problem == "" && !bootEnd.IsZero():
+func notReadyCause(active faults, bootEnd time.Time, network Network, now time.Time) string {
+	for _, kind := range fault.NotReadyTypes {
+		if f, set := active[kind]; set && !f.Over(now) {
+			return kind.Message()
+		}
+	}
+	if network.Problem == "" && !bootEnd.IsZero() {
 		return "the node is booting until " + bootEnd.UTC().Format(time.RFC3339)
 	}
 	return network.Problem
 }
 
-func faultMessage(kind fault.Type) string { return "simulated fault: " + string(kind) }
-
-// inOutage is true until the annotation goes, which the Controller sees to on time.
-func inOutage(annotations map[string]string) bool {
-	if _, set := annotations[fault.Outage.Annotation()]; !set {
-		return false
+// silent reports whether a fault stops all writes of the node's status.
+func (f faults) silent() bool {
+	for kind := range f {
+		if kind.OnNode().Silent {
+			return true
+		}
 	}
-	stored, _ := fault.Read(annotations, []fault.Type{fault.Outage}) // The others do not matter here.
-	return len(stored) > 0
+	return false
+}
+
+// pressure returns the value that a fault gives to one of the kubelet's conditions.
+func (f faults) pressure(condition corev1.NodeConditionType) (rule.Condition, bool) {
+	for kind := range f {
+		if effect := kind.OnNode(); effect.Pressure == condition {
+			return rule.Condition{Status: corev1.ConditionTrue, Reason: effect.Reason, Message: effect.Message}, true
+		}
+	}
+	return rule.Condition{}, false
 }

@@ -75,7 +75,7 @@ func TestWhatAStepTells(t *testing.T) {
 		unreadable string
 	}{
 		{faulted("outage", "2s"), 2 * time.Second, ""},
-		{faulted("reboot", `"true"`), rebootTime, ""},
+		{faulted("reboot", `"true"`), 5 * time.Second, ""},
 		{`metadata: {annotations: {kwokctl.dev/boot-delay: 3s, kwokctl.dev/fault.fire: "true"}}`, 3 * time.Second, `unknown fault "fire"`},
 		{`metadata: {annotations: {kwokctl.dev/boot-delay: "30", kwokctl.dev/fault.outage: 1s}}`, time.Second, `boot-delay: want a duration such as 30s, found "30"`},
 	} {

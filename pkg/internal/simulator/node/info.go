@@ -47,7 +47,7 @@ func (i Info) equal(other Info) bool {
 func infoOf(node *corev1.Node) Info {
 	info := Info{
 		Name: node.Name, UID: node.UID, PodRanges: podRanges(node),
-		Silent: inOutage(node.Annotations), Boot: node.Annotations[rule.RebootedAnnotation],
+		Silent: fault.Stored(node.Annotations, fault.SilentTypes), Boot: node.Annotations[rule.RebootedAnnotation],
 	}
 	pods := podCapacity(node)
 	tooSmall := func(prefix netip.Prefix) bool { return prefix.Addr().BitLen()-prefix.Bits() < hostBits(pods) }
@@ -59,7 +59,7 @@ func infoOf(node *corev1.Node) Info {
 	}
 	ready := findCondition(&node.Status, corev1.NodeReady)
 	info.Ready = ready != nil && ready.Status == corev1.ConditionTrue && networked(node)
-	info.Halted = !info.Ready && (!networked(node) || node.Annotations[fault.NotReady.Annotation()] != "" || node.Annotations[fault.Reboot.Annotation()] != "")
+	info.Halted = !info.Ready && (!networked(node) || slices.ContainsFunc(fault.NotReadyTypes, func(t fault.Type) bool { return node.Annotations[t.Annotation()] != "" }))
 	if info.Boot != "" {
 		info.BootedAt = readRecord(node).RebootedAt
 	}

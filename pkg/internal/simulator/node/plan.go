@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 )
@@ -170,7 +169,7 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 	next.staged = p.author == byStages && !held && (!object.record.Held || !object.record.Booted)
 	object.hold(held, !bootEnd.IsZero())
 	report.hold(held, !bootEnd.IsZero())
-	if _, silent := faults[fault.Outage]; silent {
+	if faults.silent() {
 		next.node = object.finish()
 	} else if next.staged {
 		if report.assistStages(p.settings, network, gifts, now); !equality.Semantic.DeepEqual(&report.Status, &node.Status) {
@@ -183,8 +182,8 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 			report.Status.Phase = corev1.NodeRunning
 		}
 		report.fillStatus(p.settings, network.Addresses)
-		rebooting := report.reboot(faults, now)
-		owned := report.settleConditions(gifts.Conditions, faults, notReadyCause(faults, rebooting, bootEnd, network), now)
+		report.reboot(faults, now)
+		owned := report.settleConditions(gifts.Conditions, faults, notReadyCause(faults, bootEnd, network, now), now)
 		if !now.Before(NextHeartbeat(node, p.settings.StatusPeriod, now)) || !equality.Semantic.DeepEqual(&report.Status, &node.Status) {
 			setHeartbeats(&report.Status, owned, now)
 			next.part = partStatus

@@ -2,6 +2,7 @@ package pod
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,4 +41,19 @@ func readFaults(pod *corev1.Pod, now time.Time) (f faults) {
 		f.active, f.wake = append(f.active, one.Type), earlier(f.wake, one.Until)
 	}
 	return f
+}
+
+// crash returns the exit that a fault forces on a container.
+func (m *machine) crash(c container) (end ending, crashes bool) {
+	for _, kind := range m.world.faults {
+		if effect := kind.OnPod(); c.role == regular && effect.ExitCode > end.code {
+			end, crashes = ending{effect.ExitCode, effect.ExitReason, kind.Message()}, true
+		}
+	}
+	return end, crashes
+}
+
+// failsReadiness reports whether a fault fails a container's readiness probe.
+func (m *machine) failsReadiness(c container) bool {
+	return c.role == regular && slices.ContainsFunc(m.world.faults, func(kind fault.Type) bool { return kind.OnPod().NotReady })
 }

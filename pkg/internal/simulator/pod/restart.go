@@ -7,6 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 )
 
 // A kubelet restarts a container at once, then after pauses that double. A long run resets them.
@@ -73,6 +75,6 @@ func (m *machine) backedOff(c container) bool {
 		return false // Someone else wrote this state.
 	}
 	_, crashes := m.crash(c)
-	mended := strings.HasPrefix(ended.Message, faultMessage) && !crashes
+	mended := strings.HasPrefix(ended.Message, fault.MessagePrefix) && !crashes
 	return mended || c.imageChanged() || m.elapsed(anchor{c.Name + "/end", ended.FinishedAt.Time}, pause)
 }

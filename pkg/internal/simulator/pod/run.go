@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
 )
 
@@ -20,9 +19,6 @@ const (
 	exitTerminated = 143 // SIGTERM
 	// exitUnknown is what a runtime reports of a container that a reboot ended.
 	exitUnknown = 255
-
-	// faultMessage starts the message of an exit that a fault caused.
-	faultMessage = "simulated fault: "
 )
 
 // ending is how a container exits. An empty reason is the usual one for the code.
@@ -158,25 +154,13 @@ func (m *machine) replace(c container, end ending) {
 	m.launch(c, anchor{})
 }
 
-// crash returns the exit that a fault forces on a container.
-func (m *machine) crash(c container) (ending, bool) {
-	switch {
-	case c.role != regular:
-	case m.has(fault.OOM):
-		return ending{exitKilled, "OOMKilled", faultMessage + string(fault.OOM)}, true
-	case m.has(fault.Crash):
-		return ending{code: 1, message: faultMessage + string(fault.Crash)}, true
-	}
-	return ending{}, false
-}
-
 // probe sets whether a running container is ready.
 func (m *machine) probe(c container, run behavior.Run, justStarted bool) {
 	if c.role != regular && c.role != sidecar {
 		return
 	}
 	_, crashes := m.crash(c)
-	failing := run.NeverReady || c.role == regular && m.has(fault.NotReady)
+	failing := run.NeverReady || m.failsReadiness(c)
 	if failing && (c.Ready || justStarted) {
 		m.warn(c.fieldPath(), "Unhealthy", "Readiness probe failed: simulated failure")
 	}

@@ -4,7 +4,6 @@ package pod
 import (
 	"maps"
 	"net/netip"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -177,8 +176,6 @@ func (m *machine) exact(from anchor) time.Time {
 	m.moments[from.name] = m.now
 	return m.now
 }
-
-func (m *machine) has(kind fault.Type) bool { return slices.Contains(m.world.faults, kind) }
 
 // earlier takes zero for never.
 func earlier(a, b time.Time) time.Time {
