@@ -19,6 +19,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/acceptance"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/loadbalancer"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
@@ -82,7 +83,7 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 	}
 
 	watching := cmp.Or(options.InformerClient, client)
-	nodeInformer := coreinformers.NewTypedFilteredNodeInformer(watching, 0, nil, listLatest)
+	nodeInformer := coreinformers.NewTypedFilteredNodeInformer(watching, 0, nil, workloop.ListLatest)
 	nodes, err := node.NewController(client.CoreV1(), nodeInformer, rules, staged.Player(stage.NodeKind), node.Settings{
 		Scope:          scope,
 		KubeletVersion: options.KubeletVersion,
@@ -215,14 +216,6 @@ func (c *controllers) status() Status {
 	}
 	status.Synced = status.Synced && (!leads || c.volumes == nil || c.volumes.ClassMade())
 	return status
-}
-
-// listLatest keeps an informer from starting with a stale list, which could
-// lack addresses that the simulator before this one gave.
-func listLatest(list *metav1.ListOptions) {
-	if list.ResourceVersion == "0" {
-		list.ResourceVersion = ""
-	}
 }
 
 // trim makes cached objects and the writes made from them much smaller. The server

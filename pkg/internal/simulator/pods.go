@@ -6,6 +6,7 @@ import (
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
@@ -29,7 +30,7 @@ func (t Tuning) podInformer(client kubernetes.Interface) coreinformers.PodIndexI
 		client = listing.Interface
 	}
 	return coreinformers.NewTypedFilteredPodInformer(client, metav1.NamespaceAll, 0, nil, func(list *metav1.ListOptions) {
-		listLatest(list)
+		workloop.ListLatest(list)
 		if t.UnpagedPods {
 			list.Limit = 0
 		}

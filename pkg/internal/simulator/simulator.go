@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podtimes"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
@@ -74,7 +75,7 @@ func New(config *rest.Config, options Options) (*Simulator, error) {
 		if err != nil {
 			return nil, fmt.Errorf("make the replica's client: %w", err)
 		}
-		group = shard.NewGroup(listingClient{unfenced}, options.Shards, options.Logger.With("controller", "shard"))
+		group = shard.NewGroup(listingClient{Interface: unfenced}, options.Shards, options.Logger.With("controller", "shard"))
 		work.Wrap(group.Fence)
 	}
 	client, err := kubernetes.NewForConfig(work)
@@ -94,7 +95,7 @@ func New(config *rest.Config, options Options) (*Simulator, error) {
 		return nil, err
 	}
 	return &Simulator{
-		config: config, client: listingClient{client}, metadata: metadataClient, dynamic: listingDynamicClient{dynamicClient}, custom: custom, options: options,
+		config: config, client: listingClient{Interface: client}, metadata: metadataClient, dynamic: listingDynamicClient{Interface: dynamicClient}, custom: custom, options: options,
 		group: group,
 	}, nil
 }
@@ -153,6 +154,19 @@ func (s *Simulator) Status() Status {
 	return Status{}
 }
 
+// Queues tells how the work queues stand, by name. It is empty until Run has made them.
+func (s *Simulator) Queues() map[string]workloop.Progress {
+	c := s.controllers.Load()
+	if c == nil {
+		return nil
+	}
+	queues := map[string]workloop.Progress{"node": c.nodes.Progress(), "pod": c.pods.Progress(), "fleet": c.fleets.Progress()}
+	if c.leases != nil {
+		queues["lease"] = c.leases.Progress()
+	}
+	return queues
+}
+
 // PodTimes tells when the pods made since Run began were seen created, scheduled and ready.
 func (s *Simulator) PodTimes() []podtimes.Times {
 	if controllers := s.controllers.Load(); controllers != nil {
@@ -161,14 +175,12 @@ func (s *Simulator) PodTimes() []podtimes.Times {
 	return nil
 }
 
-// listingClient makes informers start with a list, not a streaming watch. While
-// the server is down, the latter sleeps for up to a minute and ignores its context.
-type listingClient struct{ kubernetes.Interface }
+type listingClient struct {
+	kubernetes.Interface
+	workloop.NoWatchList
+}
 
-// IsWatchListSemanticsUnSupported is what client-go asks a client.
-func (listingClient) IsWatchListSemanticsUnSupported() bool { return true }
-
-type listingDynamicClient struct{ dynamic.Interface }
-
-// IsWatchListSemanticsUnSupported is what client-go asks a client.
-func (listingDynamicClient) IsWatchListSemanticsUnSupported() bool { return true }
+type listingDynamicClient struct {
+	dynamic.Interface
+	workloop.NoWatchList
+}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/loadbalancer"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/volume"
@@ -25,7 +26,7 @@ func (c *controllers) addWorkloadControllers(client kubernetes.Interface, nodes 
 		c.leaders = append(c.leaders, c.volumes.Informers()...)
 	}
 	if options.LoadBalancers {
-		services := coreinformers.NewFilteredServiceInformer(client, metav1.NamespaceAll, 0, nil, listLatest)
+		services := coreinformers.NewTypedFilteredServiceInformer(client, metav1.NamespaceAll, 0, nil, workloop.ListLatest)
 		c.leaders = append(c.leaders, services)
 		c.loadBalancers, err = loadbalancer.NewController(client.CoreV1(), services, player("Service"),
 			slices.Concat(options.NodeCIDRs, options.PodCIDRs, options.ServiceCIDRs, options.RealAddresses), options.Logger.With("controller", "loadbalancer"))

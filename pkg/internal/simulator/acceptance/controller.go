@@ -26,6 +26,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/usage"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/usage/series"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 )
 
 const workers = 2
@@ -58,9 +59,7 @@ func NewController(client dynamic.Interface, kinds kwokkind.Set, logger *slog.Lo
 			cache: workloop.NewCache[*unstructured.Unstructured](informer.GetStore()),
 		}
 		j.loop = workloop.New(logger.With("kind", name), workers, j.sync)
-		if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-			AddFunc: j.changed, UpdateFunc: func(_, object any) { j.changed(object) }, DeleteFunc: j.changed,
-		}); err != nil {
+		if err := workloop.OnEvent(informer, j.loop.Add); err != nil {
 			return nil, fmt.Errorf("watch %s: %w", kind.Plural, err)
 		}
 		c.judges = append(c.judges, j)
@@ -78,12 +77,6 @@ func (c *Controller) Run(ctx context.Context) {
 	running.Wait()
 }
 
-func (j *judge) changed(object any) {
-	if key, err := cache.DeletionHandlingObjectToName(object); err == nil {
-		j.loop.Add(key)
-	}
-}
-
 func (j *judge) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
 	object, err := j.cache.Get(key)
 	if object == nil {
@@ -95,7 +88,7 @@ func (j *judge) sync(ctx context.Context, key workloop.Key) (time.Duration, erro
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &stated); err != nil {
 		return 0, fmt.Errorf("read status: %w", err)
 	}
-	if !meta.SetStatusCondition(&stated.Status.Conditions, j.verdict(object)) {
+	if !meta.SetStatusCondition(&stated.Status.Conditions, crd.Accepted(object.GetGeneration(), j.check(object))) {
 		return 0, nil
 	}
 	wanted := object.DeepCopy()
@@ -108,19 +101,15 @@ func (j *judge) sync(ctx context.Context, key workloop.Key) (time.Duration, erro
 	return 0, nil
 }
 
-func (j *judge) verdict(object *unstructured.Unstructured) metav1.Condition {
-	accepted := metav1.Condition{Type: v1alpha1.ConditionAccepted, Status: metav1.ConditionTrue, Reason: "Valid", ObservedGeneration: object.GetGeneration()}
+func (j *judge) check(object *unstructured.Unstructured) error {
 	typed := j.kind.Empty.DeepCopyObject().(kwokkind.Object)
-	// The converter would not let a Text read a whole number.
-	data, problem := object.MarshalJSON()
-	if problem == nil {
-		problem = json.Unmarshal(data, typed)
+	// Decode through JSON, as the unstructured converter cannot read an integer into a Text.
+	data, err := object.MarshalJSON()
+	if err != nil {
+		return err
 	}
-	if problem == nil {
-		problem = series.Check(j.language, typed)
+	if err := json.Unmarshal(data, typed); err != nil {
+		return err
 	}
-	if problem != nil {
-		accepted.Status, accepted.Reason, accepted.Message = metav1.ConditionFalse, "Invalid", fmt.Sprintf("%.4000s", problem)
-	}
-	return accepted
+	return series.Check(j.language, typed)
 }

@@ -16,6 +16,7 @@ import (
 
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 )
 
 // Client has a typed client for each kind.
@@ -94,19 +95,19 @@ func newResource[T Object, L runtime.Object](plural string, client rest.Interfac
 func (r *Resource[T, L]) NewInformer() cache.TypedSharedIndexInformer[T] {
 	source := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			if options.ResourceVersion == "0" {
-				options.ResourceVersion = ""
-			}
+			workloop.ListLatest(&options)
 			return r.ListServed(ctx, options)
 		},
 		WatchFuncWithContext: r.watchServed,
-	}, listFirst{})
+	}, workloop.NoWatchList{})
 	return cache.NewTypedSharedIndexInformer[T](cache.NewSharedIndexInformer(source, r.empty, 0, cache.Indexers{}))
 }
 
-// listFirst makes an informer start with a list. While the server is down, a
-// streaming watch sleeps for up to a minute and ignores its context.
-type listFirst struct{}
-
-// IsWatchListSemanticsUnSupported is what client-go asks a client.
-func (listFirst) IsWatchListSemanticsUnSupported() bool { return true }
+// Accepted returns the Accepted condition of an object, which is False if problem is set.
+func Accepted(generation int64, problem error) metav1.Condition {
+	accepted := metav1.Condition{Type: v1alpha1.ConditionAccepted, Status: metav1.ConditionTrue, Reason: "Valid", ObservedGeneration: generation}
+	if problem != nil {
+		accepted.Status, accepted.Reason, accepted.Message = metav1.ConditionFalse, "Invalid", fmt.Sprintf("%.4000s", problem)
+	}
+	return accepted
+}

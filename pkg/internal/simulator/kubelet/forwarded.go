@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -56,12 +56,11 @@ func (f *forwarded) awaitReply() {
 	// Writes to a SPDY stream that the client has reset succeed, and no event tells of the reset.
 	spdy, isSPDY := f.data.(interface{ IsFinished() bool })
 	var seen int64
-	for active := time.Now(); time.Since(active) < replyPatience && (!isSPDY || !spdy.IsFinished()); {
-		if !interrupt.Sleep(f.ctx, resetPeriod) {
-			return
-		}
+	active := time.Now()
+	_ = wait.PollUntilContextCancel(f.ctx, resetPeriod, true, func(context.Context) (bool, error) {
 		if writes := f.writes.Load(); writes != seen || writes%2 == 1 {
 			seen, active = writes, time.Now()
 		}
-	}
+		return time.Since(active) >= replyPatience || isSPDY && spdy.IsFinished(), nil
+	}) // It fails only when ctx ends.
 }

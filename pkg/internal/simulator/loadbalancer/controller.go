@@ -1,7 +1,6 @@
 package loadbalancer
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -29,18 +28,9 @@ type Controller struct {
 
 // NewController returns a Controller fed by an informer of Services, which the
 // caller starts afterwards. It chooses no address in the cluster's ranges.
-func NewController(client coreclient.ServicesGetter, informer cache.SharedIndexInformer, player *stages.Player, cluster []netip.Prefix, logger *slog.Logger) (*Controller, error) {
+func NewController(client coreclient.ServicesGetter, informer cache.TypedSharedIndexInformer[*corev1.Service], player *stages.Player, cluster []netip.Prefix, logger *slog.Logger) (*Controller, error) {
 	c := &Controller{client: client, addresses: newAddresses(cluster), stages: player, services: workloop.NewCache[*corev1.Service](informer.GetStore())}
-	registration, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(item any) { c.changed(nil, item) },
-		UpdateFunc: c.changed,
-		DeleteFunc: func(item any) {
-			if last, ok := item.(cache.DeletedFinalStateUnknown); ok {
-				item = last.Obj
-			}
-			c.changed(item, nil)
-		},
-	})
+	registration, err := informer.AddTypedEventHandler(workloop.Handler(c.changed))
 	if err != nil {
 		return nil, fmt.Errorf("watch services: %w", err)
 	}
@@ -50,13 +40,9 @@ func NewController(client coreclient.ServicesGetter, informer cache.SharedIndexI
 	return c, nil
 }
 
-func (c *Controller) changed(oldItem, newItem any) {
-	before, _ := oldItem.(*corev1.Service)
-	after, _ := newItem.(*corev1.Service)
+func (c *Controller) changed(key workloop.Key, before, after *corev1.Service) {
 	c.addresses.track(before, after)
-	if service := cmp.Or(after, before); service != nil {
-		c.loop.Add(cache.MetaObjectToName(service))
-	}
+	c.loop.Add(key)
 }
 
 // Run works until ctx ends.

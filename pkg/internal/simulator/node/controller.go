@@ -72,11 +72,7 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Nod
 		allocator: newAllocator(settings),
 	}
 	c.planner = planner{settings: settings, allocate: c.allocator.allocate}
-	registration, err := informer.AddTypedEventHandler(coreinformers.NodeHandlerFuncs{
-		AddFunc:    func(node *corev1.Node) { c.changed(node.Name, nil, node) },
-		UpdateFunc: func(before, after *corev1.Node) { c.changed(after.Name, before, after) },
-		DeleteFunc: func(node coreinformers.DeletedNode) { c.changed(node.GetName(), node.OptionalObj, nil) },
-	})
+	registration, err := informer.AddTypedEventHandler(workloop.Handler(c.changed))
 	if err != nil {
 		return nil, fmt.Errorf("watch nodes: %w", err)
 	}
@@ -125,7 +121,7 @@ func (c *Controller) Listed() cache.DoneChecker { return c.listed }
 // cluster's pool that belong to no node.
 func (c *Controller) PodAddressWants(node Info) []ipam.Want { return c.allocator.podAddressWants(node) }
 
-func (c *Controller) changed(name string, before, after *corev1.Node) {
+func (c *Controller) changed(key workloop.Key, before, after *corev1.Node) {
 	if after != nil {
 		c.allocator.observe(after)
 	}
@@ -135,11 +131,11 @@ func (c *Controller) changed(name string, before, after *corev1.Node) {
 	}
 	if c.share == nil && c.planner.settings.displaced(before, after) {
 		c.warnOfRival.Do(func() {
-			c.logger.Warn("Another kwok keeps the same nodes, so a pod address may be given twice; stop one, or give both --shard-group", "node", name)
+			c.logger.Warn("Another kwok keeps the same nodes, so a pod address may be given twice; stop one, or give both --shard-group", "node", key.Name)
 		})
-		c.loop.AddAfter(workloop.Key{Name: name}, rivalPause)
+		c.loop.AddAfter(key, rivalPause)
 	} else {
-		c.loop.Add(workloop.Key{Name: name})
+		c.loop.Add(key)
 	}
 	was, is := c.scope.infoOf(before), c.scope.infoOf(after)
 	if is.Managed() && !was.Managed() {

@@ -105,11 +105,7 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Pod
 	if err != nil {
 		return nil, fmt.Errorf("index pods: %w", err)
 	}
-	registration, err := informer.AddTypedEventHandler(coreinformers.PodHandlerFuncs{
-		AddFunc:    func(pod *corev1.Pod) { c.changed(cache.MetaObjectToName(pod), nil, pod) },
-		UpdateFunc: func(before, after *corev1.Pod) { c.changed(cache.MetaObjectToName(after), before, after) },
-		DeleteFunc: func(pod coreinformers.DeletedPod) { c.changed(pod.GetObjectName(), pod.OptionalObj, nil) },
-	})
+	registration, err := informer.AddTypedEventHandler(workloop.Handler(c.changed))
 	if err != nil {
 		return nil, fmt.Errorf("watch pods: %w", err)
 	}

@@ -17,8 +17,6 @@ import (
 	coordinationinformers "k8s.io/client-go/informers/coordination/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/utils/ptr"
-
-	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 )
 
 // term is the life of one Lease. All but its channels belong to the goroutine of Serve.
@@ -109,22 +107,24 @@ func (t *term) selectGroup(options *metav1.ListOptions) {
 
 // join tries until it succeeds or ctx ends. Only a replica that has never been in the group takes a refusal as final.
 func (t *term) join(ctx context.Context) error {
-	for tries := 1; ; tries++ {
+	tries := 0
+	err := wait.PollUntilContextCancel(ctx, renewPeriod/2, true, func(ctx context.Context) (bool, error) {
 		err := t.create(ctx)
-		if err == nil || ctx.Err() != nil {
-			return nil
-		}
-		if !t.joined && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)) {
-			return fmt.Errorf("join shard group %s: %w; namespace %s must exist, and the controller may need the right to create, list, watch, update and delete Leases there",
+		switch tries++; {
+		case err == nil || ctx.Err() != nil:
+			return true, nil
+		case !t.joined && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)):
+			return false, fmt.Errorf("join shard group %s: %w; namespace %s must exist, and the controller may need the right to create, list, watch, update and delete Leases there",
 				t.settings.Group, err, t.settings.Namespace)
-		}
-		if tries&(tries-1) == 0 {
+		case tries&(tries-1) == 0:
 			t.logger.Warn("Cannot join the group yet", "tries", tries, "err", err)
 		}
-		if !interrupt.Sleep(ctx, renewPeriod/2) {
-			return nil
-		}
+		return false, nil
+	})
+	if ctx.Err() != nil {
+		return nil
 	}
+	return err
 }
 
 func (t *term) create(ctx context.Context) error {

@@ -104,11 +104,7 @@ func NewController(client coreclient.CoreV1Interface, objects dynamic.Interface,
 	}
 	if settings.API != nil {
 		informer := settings.API.NewInformer()
-		registration, err := informer.AddTypedEventHandler(cache.TypedResourceEventHandlerFuncs[*v1alpha1.Stage]{
-			AddFunc:    func(object *v1alpha1.Stage) { c.changed(object.Name, object) },
-			UpdateFunc: func(_, object *v1alpha1.Stage) { c.changed(object.Name, object) },
-			DeleteFunc: func(object cache.DeletedObject[*v1alpha1.Stage]) { c.changed(object.GetName(), nil) },
-		})
+		registration, err := informer.AddTypedEventHandler(workloop.Handler(func(key workloop.Key, _, object *v1alpha1.Stage) { c.changed(key.Name, object) }))
 		if err != nil {
 			return nil, fmt.Errorf("watch stages: %w", err)
 		}
@@ -231,10 +227,8 @@ func (c *Controller) syncStatus(ctx context.Context, key workloop.Key) (time.Dur
 	if !known.isSpecOf(object) {
 		return 0, err
 	}
-	accepted := metav1.Condition{Type: v1alpha1.ConditionAccepted, Status: metav1.ConditionTrue, Reason: "Valid", ObservedGeneration: object.Generation}
-	if known.faults != nil {
-		accepted.Status, accepted.Reason, accepted.Message = metav1.ConditionFalse, "Invalid", fmt.Sprintf("%.4000s", known.faults)
-	} else if absence != nil {
+	accepted := crd.Accepted(object.Generation, known.faults)
+	if known.faults == nil && absence != nil {
 		accepted.Reason, accepted.Message = "WaitingForKind", fmt.Sprintf("%.4000s", absence)
 	}
 	wanted := object.DeepCopy()

@@ -92,15 +92,10 @@ func (c *Controller) watch(ctx context.Context, player *Player, target resource)
 		turn, err := player.Play(ctx, object, Network{})
 		return turn.Again, err
 	})
-	add := func(item any) {
-		if key, err := cache.DeletionHandlingObjectToName(item); err == nil {
-			loop.Add(key)
-		}
-	}
 	ctx, stop := context.WithCancel(ctx)
 	w := &watcher{stop: stop, stopped: ctx.Done(), syncAll: func() { loop.AddAll(informer.GetStore()) }}
-	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: add, UpdateFunc: func(_, item any) { add(item) }, DeleteFunc: add})
-	err = errors.Join(err,
+	err := errors.Join(
+		workloop.OnEvent(informer, loop.Add),
 		informer.SetTransform(func(item any) (any, error) {
 			if object, ok := item.(metav1.Object); ok {
 				object.SetManagedFields(nil)

@@ -59,9 +59,9 @@ func NewController(client kubernetes.Interface, nodes cache.SharedIndexInformer,
 		volumes: workloop.NewCache[*corev1.PersistentVolume](volumes.GetStore()),
 	}
 	err := errors.Join(
-		onEvent(classes, c.classChanged),
-		onEvent(claims, func(key workloop.Key) { c.claimLoop.Add(key) }),
-		onEvent(volumes, c.volumeChanged),
+		workloop.OnEvent(classes, c.classChanged),
+		workloop.OnEvent(claims, func(key workloop.Key) { c.claimLoop.Add(key) }),
+		workloop.OnEvent(volumes, c.volumeChanged),
 	)
 	if err != nil {
 		return nil, fmt.Errorf("watch storage: %w", err)
@@ -73,16 +73,6 @@ func NewController(client kubernetes.Interface, nodes cache.SharedIndexInformer,
 	volumeStages.Subscribe(func() { c.volumeLoop.AddAll(volumes.GetStore()) })
 	c.classLoop.Add(workloop.Key{Name: ClassName})
 	return c, nil
-}
-
-func onEvent(informer cache.SharedIndexInformer, notify func(workloop.Key)) error {
-	handle := func(item any) {
-		if key, err := cache.DeletionHandlingObjectToName(item); err == nil {
-			notify(key)
-		}
-	}
-	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: handle, UpdateFunc: func(_, item any) { handle(item) }, DeleteFunc: handle})
-	return err
 }
 
 func listed[T workloop.Object](store cache.Store) []T {

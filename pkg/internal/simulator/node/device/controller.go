@@ -82,11 +82,7 @@ func NewController(client kubernetes.Interface, nodes coreinformers.NodeIndexInf
 		needed:  make(chan struct{}),
 	}
 	c.need = sync.OnceFunc(func() { close(c.needed) })
-	nodeEvents, err := nodes.AddTypedEventHandler(coreinformers.NodeHandlerFuncs{
-		AddFunc:    func(node *corev1.Node) { c.nodeChanged(node.Name, nil, node) },
-		UpdateFunc: func(before, after *corev1.Node) { c.nodeChanged(after.Name, before, after) },
-		DeleteFunc: func(node coreinformers.DeletedNode) { c.nodeChanged(node.GetName(), node.OptionalObj, nil) },
-	})
+	nodeEvents, err := nodes.AddTypedEventHandler(workloop.Handler(c.nodeChanged))
 	if err != nil {
 		return nil, fmt.Errorf("watch nodes: %w", err)
 	}
@@ -118,8 +114,8 @@ func (c *Controller) takeOver(gained func(node string) bool) {
 		}
 	}
 	for _, name := range c.nodeNames() {
-		if gained(name) {
-			c.nodeChanged(name, nil, c.nodes.Peek(workloop.Key{Name: name}))
+		if key := (workloop.Key{Name: name}); gained(name) {
+			c.nodeChanged(key, nil, c.nodes.Peek(key))
 		}
 	}
 }
@@ -168,11 +164,11 @@ func (c *Controller) awaitWork(ctx context.Context) bool {
 
 func (c *Controller) manages(node *corev1.Node) bool { return c.scope(&node.ObjectMeta) }
 
-func (c *Controller) nodeChanged(name string, before, after *corev1.Node) {
+func (c *Controller) nodeChanged(key workloop.Key, before, after *corev1.Node) {
 	was, is := annotationsOf(before), annotationsOf(after)
 	// A node that comes into the simulator's care may bring slices that it should no longer have.
 	if len(was)+len(is) == 0 {
-		if left, _ := c.slices.GetIndexer().IndexKeys(byNode, name); len(left) == 0 {
+		if left, _ := c.slices.GetIndexer().IndexKeys(byNode, key.Name); len(left) == 0 {
 			return
 		}
 	}
@@ -182,7 +178,7 @@ func (c *Controller) nodeChanged(name string, before, after *corev1.Node) {
 	if len(is) > 0 && c.manages(after) {
 		c.need()
 	}
-	c.nodeLoop.Add(workloop.Key{Name: name})
+	c.nodeLoop.Add(key)
 }
 
 func (c *Controller) sliceChanged(slice *resourcev1.ResourceSlice) {

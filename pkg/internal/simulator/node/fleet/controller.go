@@ -84,19 +84,11 @@ func NewController(client kubernetes.Interface, fleets *crd.NodeFleets, nodes co
 	if err != nil {
 		return nil, fmt.Errorf("index nodes by fleet: %w", err)
 	}
-	nodeEvents, err := nodes.AddTypedEventHandler(coreinformers.NodeHandlerFuncs{
-		AddFunc:    func(node *corev1.Node) { c.nodeChanged(node.Name, nil, node) },
-		UpdateFunc: func(before, after *corev1.Node) { c.nodeChanged(after.Name, before, after) },
-		DeleteFunc: func(node coreinformers.DeletedNode) { c.nodeChanged(node.GetName(), node.OptionalObj, nil) },
-	})
+	nodeEvents, err := nodes.AddTypedEventHandler(workloop.Handler(c.nodeChanged))
 	if err != nil {
 		return nil, fmt.Errorf("watch nodes: %w", err)
 	}
-	fleetEvents, err := informer.AddTypedEventHandler(cache.TypedResourceEventHandlerFuncs[*v1alpha1.NodeFleet]{
-		AddFunc:    func(fleet *v1alpha1.NodeFleet) { c.queueFleet(fleet.Name) },
-		UpdateFunc: func(_, fleet *v1alpha1.NodeFleet) { c.queueFleet(fleet.Name) },
-		DeleteFunc: func(fleet cache.DeletedObject[*v1alpha1.NodeFleet]) { c.queueFleet(fleet.GetName()) },
-	})
+	fleetEvents, err := informer.AddTypedEventHandler(workloop.Handler(func(key workloop.Key, _, _ *v1alpha1.NodeFleet) { c.fleetLoop.Add(key) }))
 	if err != nil {
 		return nil, fmt.Errorf("watch fleets: %w", err)
 	}
@@ -120,12 +112,12 @@ func (c *Controller) Progress() workloop.Progress { return c.nodeLoop.Progress()
 
 func (c *Controller) queueFleet(name string) { c.fleetLoop.Add(workloop.Key{Name: name}) }
 
-func (c *Controller) nodeChanged(name string, before, after *corev1.Node) {
-	fleet, _ := splitName(name)
+func (c *Controller) nodeChanged(key workloop.Key, before, after *corev1.Node) {
+	fleet, _ := splitName(key.Name)
 	if ownerOf(before) == nil && ownerOf(after) == nil && c.planOf(fleet) == nil {
 		return
 	}
-	c.nodeLoop.Add(workloop.Key{Name: name})
+	c.nodeLoop.Add(key)
 	if before == nil || after == nil || isReady(before) != isReady(after) ||
 		before.Annotations[recordAnnotation] != after.Annotations[recordAnnotation] ||
 		!equality.Semantic.DeepEqual(before.OwnerReferences, after.OwnerReferences) {

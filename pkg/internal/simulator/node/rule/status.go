@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 )
 
 const (
@@ -59,11 +60,7 @@ func (t tally) status(rule *compiled, current v1alpha1.NodeRuleStatus) v1alpha1.
 			Type: kind, Status: value, Reason: reason, Message: fmt.Sprintf("%.4000s", message), ObservedGeneration: rule.generation,
 		})
 	}
-	if rule.problem != nil {
-		set(v1alpha1.ConditionAccepted, metav1.ConditionFalse, "Invalid", rule.problem.Error())
-	} else {
-		set(v1alpha1.ConditionAccepted, metav1.ConditionTrue, "Valid", "")
-	}
+	meta.SetStatusCondition(&status.Conditions, crd.Accepted(rule.generation, rule.problem))
 	if lost := t.lost(rule.name); lost != "" {
 		set(conditionConflicted, metav1.ConditionTrue, "Overruled", lost)
 	} else {

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
@@ -39,11 +38,7 @@ type Controller struct {
 // NewController returns a Controller fed by informer, which the caller starts afterwards.
 func NewController(client *crd.PodRules, informer cache.TypedSharedIndexInformer[*v1alpha1.PodRule], logger *slog.Logger) (*Controller, error) {
 	c := &Controller{client: client, cache: workloop.NewCache[*v1alpha1.PodRule](informer.GetStore()), sources: map[string]*v1alpha1.PodRule{}}
-	registration, err := informer.AddTypedEventHandler(cache.TypedResourceEventHandlerFuncs[*v1alpha1.PodRule]{
-		AddFunc:    func(rule *v1alpha1.PodRule) { c.changed(rule.Name, rule) },
-		UpdateFunc: func(_, rule *v1alpha1.PodRule) { c.changed(rule.Name, rule) },
-		DeleteFunc: func(rule cache.DeletedObject[*v1alpha1.PodRule]) { c.changed(rule.GetName(), nil) },
-	})
+	registration, err := informer.AddTypedEventHandler(workloop.Handler(c.changed))
 	if err != nil {
 		return nil, fmt.Errorf("watch pod rules: %w", err)
 	}
@@ -72,16 +67,16 @@ func (c *Controller) Current() behavior.Rules {
 	return *c.compiled
 }
 
-func (c *Controller) changed(name string, rule *v1alpha1.PodRule) {
-	defer c.loop.Add(workloop.Key{Name: name})
+func (c *Controller) changed(key workloop.Key, _, rule *v1alpha1.PodRule) {
+	defer c.loop.Add(key)
 	if c.inForce(rule) {
 		return
 	}
 	c.mu.Lock()
 	if c.compiled = nil; rule == nil {
-		delete(c.sources, name)
+		delete(c.sources, key.Name)
 	} else {
-		c.sources[name] = rule
+		c.sources[key.Name] = rule
 	}
 	c.mu.Unlock()
 	if cache.IsDone(c.listed) {
@@ -107,10 +102,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	if !c.inForce(rule) {
 		return 0, err
 	}
-	accepted := metav1.Condition{Type: v1alpha1.ConditionAccepted, Status: metav1.ConditionTrue, Reason: "Valid", ObservedGeneration: rule.Generation}
-	if problem := behavior.Check(rule); problem != nil {
-		accepted.Status, accepted.Reason, accepted.Message = metav1.ConditionFalse, "Invalid", fmt.Sprintf("%.4000s", problem)
-	}
+	accepted := crd.Accepted(rule.Generation, behavior.Check(rule))
 	wanted := rule.DeepCopy()
 	wanted.Status.ObservedGeneration = rule.Generation
 	if !meta.SetStatusCondition(&wanted.Status.Conditions, accepted) && rule.Status.ObservedGeneration == rule.Generation {

@@ -13,6 +13,8 @@ import (
 	"k8s.io/client-go/metadata/metadatainformer"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/lru"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 )
 
 // knownObjects bounds the number of objects whose keys are remembered.
@@ -39,7 +41,7 @@ func newCatalog(kind string, client metadata.Interface, read func(ctx context.Co
 	c := &catalog{kind: kind, singular: strings.ToLower(kind), read: read, known: lru.New(knownObjects), needed: make(chan struct{})}
 	c.need = sync.OnceFunc(func() { close(c.needed) })
 	resource := corev1.SchemeGroupVersion.WithResource(c.singular + "s")
-	c.informer = metadatainformer.NewFilteredMetadataInformer(listingClient{client}, resource, metav1.NamespaceAll, 0, nil, nil).Informer()
+	c.informer = metadatainformer.NewFilteredMetadataInformer(listingClient{Interface: client}, resource, metav1.NamespaceAll, 0, nil, nil).Informer()
 	// Annotations may hold a copy of the data.
 	_ = c.informer.SetTransform(func(item any) (any, error) {
 		if object, ok := item.(*metav1.PartialObjectMetadata); ok {
@@ -96,9 +98,7 @@ func (c contents) lacks(keys []string) string {
 	return ""
 }
 
-// listingClient makes an informer start with a list. While the server is down,
-// a streaming watch sleeps for up to a minute and ignores its context.
-type listingClient struct{ metadata.Interface }
-
-// IsWatchListSemanticsUnSupported is what client-go asks a client.
-func (listingClient) IsWatchListSemanticsUnSupported() bool { return true }
+type listingClient struct {
+	metadata.Interface
+	workloop.NoWatchList
+}
