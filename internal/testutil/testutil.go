@@ -2,8 +2,10 @@
 package testutil
 
 import (
+	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // Must fails the test if a call returned an error, and else gives its value: Must(os.ReadFile(path))(t).
@@ -23,10 +25,20 @@ func NoError(t testing.TB, err error) {
 	}
 }
 
-// WantError fails the test unless err has the given text in it.
-func WantError(t testing.TB, err error, text string) {
+// WantError fails the test unless there is an error, and it contains each of the parts.
+func WantError(t testing.TB, err error, parts ...string) {
 	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got the error %v, want one with %q", err, text)
+	if err == nil || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(err.Error(), part) }) {
+		t.Fatalf("got the error %v, want one with %q", err, parts)
+	}
+}
+
+// Eventually fails the test unless done becomes true within a minute. what completes "waiting until".
+func Eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting until", what)
+		}
 	}
 }

@@ -45,7 +45,7 @@ type Cluster struct {
 	manager *Manager
 	// keptObjects are those of kwok's kinds that a create stores, for a dry run to tell a container's mounts by.
 	keptObjects []kwokkind.Object
-	keptPort    *ports.Keeper
+	keptPort    *ports.PendingReservation
 	// restoredDown are the nodes that were not Ready in the snapshot that a create began with.
 	restoredDown sets.Set[string]
 }

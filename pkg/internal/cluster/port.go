@@ -64,7 +64,7 @@ func (c *Cluster) keepPort(ctx context.Context) (release func()) {
 		return func() {}
 	}
 	// A change that is interrupted still needs it, to roll back.
-	c.keptPort = ports.Keep(context.WithoutCancel(ctx), c.Config.Options.KubeApiserverPort)
+	c.keptPort = ports.ReserveWhenFree(context.WithoutCancel(ctx), c.Config.Options.KubeApiserverPort)
 	return c.keptPort.Release
 }
 

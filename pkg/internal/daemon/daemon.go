@@ -115,7 +115,7 @@ func watchOver(stopped context.Context, options Options, stored *v1alpha1.Kwokct
 	go watchDirectory(ctx, options.Dir, options.Handover.RestorePort != 0, fail)
 
 	// The command that starts us has reserved it, and lets go when it is done.
-	ports.Keep(ctx, stored.Options.KubeApiserverPort)
+	ports.ReserveWhenFree(ctx, stored.Options.KubeApiserverPort)
 	var reserved ports.Reservations
 	defer reserved.Release()
 	chosen, err := plan.ChoosePorts(stored.Options, reserved.Reserve, reserved.Private)

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,7 @@ import (
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
+	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
@@ -24,20 +25,19 @@ type embedded struct {
 	since  time.Time
 	health atomic.Pointer[health]
 	cancel context.CancelFunc
-	done   chan struct{}
-	err    error // set before done is closed
+	// running ends when the component has returned, with its error as the cause.
+	running context.Context
 }
 
 // startEmbedded waits for health, an early end or the deadline. Should the
 // component fail later, it tells l.failed.
 func (l *launcher) startEmbedded(ctx context.Context, name string, run func(ctx context.Context, started func(health)) error) (*embedded, error) {
 	life, cancel := context.WithCancel(context.Background())
-	e := &embedded{since: time.Now(), cancel: cancel, done: make(chan struct{})}
+	running, exited := context.WithCancelCause(context.Background())
+	e := &embedded{since: time.Now(), cancel: cancel, running: running}
 	go func() {
-		defer close(e.done)
-		if e.err = run(life, func(check health) { e.health.Store(&check) }); e.err == nil {
-			e.err = errors.New("it ended by itself")
-		}
+		err := run(life, func(check health) { e.health.Store(&check) })
+		exited(cmp.Or(err, errors.New("it ended by itself")))
 	}()
 	if err := e.waitHealthy(ctx, l.patience(name, freshEmbeddedTimeout)); err != nil {
 		var evidence string
@@ -52,8 +52,8 @@ func (l *launcher) startEmbedded(ctx context.Context, name string, run func(ctx 
 		return nil, fmt.Errorf("start %s: %w%s", name, err, evidence)
 	}
 	go func() {
-		if <-e.done; life.Err() == nil {
-			l.failed(name, fmt.Errorf("%s failed: %w%s", name, e.err, l.seeLog(name)))
+		if <-running.Done(); life.Err() == nil {
+			l.failed(name, fmt.Errorf("%s failed: %w%s", name, context.Cause(running), l.seeLog(name)))
 		}
 	}()
 	return e, nil
@@ -64,30 +64,25 @@ const startHookGrace = 5 * time.Second
 
 var errNotHealthy = errors.New("not healthy")
 
-func (e *embedded) waitHealthy(ctx context.Context, patience time.Duration) error {
-	deadline := time.After(patience)
-	ticker := time.NewTicker(5 * time.Millisecond)
-	defer ticker.Stop()
-	for {
-		unhealthy := e.checkHealth(ctx)
-		if unhealthy == nil {
-			return nil
-		}
-		select {
-		case <-e.done:
-			return e.err
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-deadline:
-			return fmt.Errorf("%w after %s: %w", errNotHealthy, patience, unhealthy)
-		case <-ticker.C:
-		}
+func (e *embedded) waitHealthy(ctx context.Context, timeout time.Duration) error {
+	waiting, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	defer context.AfterFunc(e.running, cancel)()
+	switch unhealthy := process.WaitHealthy(waiting, 5*time.Millisecond, e.checkHealth); {
+	case unhealthy == nil:
+		return nil
+	case e.hasFailed():
+		return context.Cause(e.running)
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	default:
+		return fmt.Errorf("%w after %s: %w", errNotHealthy, timeout, unhealthy)
 	}
 }
 
 func (e *embedded) checkHealth(ctx context.Context) error {
 	if e.hasFailed() {
-		return e.err
+		return context.Cause(e.running)
 	}
 	if check := e.health.Load(); check != nil {
 		return (*check)(ctx)
@@ -102,19 +97,12 @@ func (e *embedded) check(ctx context.Context, status *daemonapi.Component) error
 
 func (*embedded) restarts() int { return 0 }
 
-func (e *embedded) hasFailed() bool {
-	select {
-	case <-e.done:
-		return true
-	default:
-		return false
-	}
-}
+func (e *embedded) hasFailed() bool { return e.running.Err() != nil }
 
 func (e *embedded) stop() error {
 	e.cancel()
 	select {
-	case <-e.done:
+	case <-e.running.Done():
 	case <-time.After(embeddedStopTimeout):
 	}
 	return nil

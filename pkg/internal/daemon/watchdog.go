@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
@@ -41,14 +42,7 @@ func watchDirectory(ctx context.Context, dir workdir.Dir, restoring bool, fail f
 		fail(errVanished)
 		return
 	}
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for interrupt.Sleep(ctx, time.Second) {
 		current, err := os.Stat(dir.DaemonLock())
 		if errors.Is(err, fs.ErrNotExist) || (err == nil && !os.SameFile(ours, current)) {
 			fail(errVanished)

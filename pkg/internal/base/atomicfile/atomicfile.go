@@ -1,5 +1,4 @@
-// Package atomicfile writes snapshots: files that only their owner can read, that
-// appear whole or not at all, and that replace none.
+// Package atomicfile writes files that appear complete or not at all, even after a crash.
 package atomicfile
 
 import (
@@ -12,8 +11,15 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// Write finds out that the path is of no use before it calls fill, which takes long.
-func Write(path string, fill func(*os.File) error) error {
+// WriteFile is os.WriteFile, made atomic and durable.
+func WriteFile(path string, data []byte, perm os.FileMode) error {
+	// The temporary file is in the same directory, so that it is removed with it.
+	return renameio.WriteFile(path, data, perm, renameio.WithTempDir(filepath.Dir(path)))
+}
+
+// Create writes a new file that only its owner can read, such as a snapshot, and refuses
+// to replace one. It checks the path before it calls fill, which may be slow.
+func Create(path string, fill func(*os.File) error) error {
 	if err := requireAbsent(path); err != nil {
 		return err
 	}

@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 )
 
 const (
@@ -21,14 +23,7 @@ func Tend(ctx context.Context) {
 	debug.FreeOSMemory()
 	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	metrics.Read(allocated)
-	ticker := time.NewTicker(lookEvery)
-	defer ticker.Stop()
-	for calm := restLooks; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for calm := restLooks; interrupt.Sleep(ctx, lookEvery); {
 		before := allocated[0].Value.Uint64()
 		if metrics.Read(allocated); allocated[0].Value.Uint64()-before > busyBytes {
 			calm = 0

@@ -5,11 +5,13 @@ import (
 	"io"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// A Keeper reserves a port as soon as its present holder lets go. The port
-// then stays ours while its listener is stopped or restarted.
-type Keeper struct {
+// PendingReservation reserves a port as soon as its current holder releases it.
+// The port then stays reserved while its listener is stopped or restarted.
+type PendingReservation struct {
 	port uint32
 
 	mu       sync.Mutex
@@ -17,44 +19,45 @@ type Keeper struct {
 	released bool
 }
 
-// Keep keeps a port until Release, or until ctx ends.
-func Keep(ctx context.Context, port uint32) *Keeper {
-	k := &Keeper{port: port}
-	context.AfterFunc(ctx, k.Release)
+// ReserveWhenFree reserves a port in the background, until Release or the end of ctx.
+func ReserveWhenFree(ctx context.Context, port uint32) *PendingReservation {
+	r := &PendingReservation{port: port}
+	context.AfterFunc(ctx, r.Release)
 	go func() {
-		for held, released := k.take(); !held && !released; held, released = k.take() {
-			time.Sleep(5 * time.Millisecond)
-		}
+		_ = wait.PollUntilContextCancel(ctx, 5*time.Millisecond, true, func(context.Context) (bool, error) {
+			held, released := r.try()
+			return held || released, nil
+		})
 	}()
-	return k
+	return r
 }
 
-// Holds reports whether k has that port by now. A nil Keeper has none.
-func (k *Keeper) Holds(port uint32) bool {
-	if k == nil || k.port != port {
+// Holds reports whether r has reserved that port yet. r may be nil.
+func (r *PendingReservation) Holds(port uint32) bool {
+	if r == nil || r.port != port {
 		return false
 	}
-	held, _ := k.take()
+	held, _ := r.try()
 	return held
 }
 
-func (k *Keeper) take() (held, released bool) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.token == nil && !k.released {
-		if token, err := takeToken(k.port); err == nil {
-			k.token = token
+func (r *PendingReservation) try() (held, released bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.token == nil && !r.released {
+		if token, err := takeToken(r.port); err == nil {
+			r.token = token
 		}
 	}
-	return k.token != nil, k.released
+	return r.token != nil, r.released
 }
 
-// Release gives the port up.
-func (k *Keeper) Release() {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.token != nil {
-		_ = k.token.Close()
+// Release ends the reservation.
+func (r *PendingReservation) Release() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.token != nil {
+		_ = r.token.Close()
 	}
-	k.token, k.released = nil, true
+	r.token, r.released = nil, true
 }

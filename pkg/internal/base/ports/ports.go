@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // Both ranges lie below the ports that systems give to outgoing connections.
@@ -76,15 +76,11 @@ func (r *Reservations) Reserve(host string, port uint32) error {
 
 // AwaitFree returns once the port could be reserved, or else at the timeout.
 func AwaitFree(ctx context.Context, host string, port uint32, timeout time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	var trial Reservations
-	defer trial.Release()
-	for errors.Is(trial.Reserve(host, port), ErrTaken) {
-		if !interrupt.Sleep(ctx, 10*time.Millisecond) {
-			return
-		}
-	}
+	var probe Reservations
+	defer probe.Release()
+	_ = wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, timeout, true, func(context.Context) (bool, error) {
+		return !errors.Is(probe.Reserve(host, port), ErrTaken), nil
+	})
 }
 
 func takeToken(port uint32) (io.Closer, error) {

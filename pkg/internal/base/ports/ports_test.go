@@ -55,10 +55,10 @@ func TestPublicCountsDownPastUsedPorts(t *testing.T) {
 	}
 }
 
-func TestKeepTakesOverAndLetsGo(t *testing.T) {
+func TestReserveWhenFreeTakesOverUntilRelease(t *testing.T) {
 	holder, port := reserved(t)
-	keeper := Keep(t.Context(), port)
-	if keeper.Holds(port) {
+	pending := ReserveWhenFree(t.Context(), port)
+	if pending.Holds(port) {
 		t.Error("the port has two holders")
 	}
 	holder.Release()
@@ -67,12 +67,12 @@ func TestKeepTakesOverAndLetsGo(t *testing.T) {
 			t.Fatal("the port was not taken over")
 		}
 	}
-	if !keeper.Holds(port) || keeper.Holds(port+1) {
-		t.Error("the keeper does not know which port it has")
+	if !pending.Holds(port) || pending.Holds(port+1) {
+		t.Error("the reservation does not know which port it has")
 	}
-	keeper.Release()
-	if keeper.Holds(port) {
-		t.Error("the keeper took the port again")
+	pending.Release()
+	if pending.Holds(port) {
+		t.Error("the reservation took the port again")
 	}
 	if err := holder.Reserve(loopback, port); err != nil {
 		t.Errorf("afterwards: %v", err)

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kwokctl/kwokctl/internal/testutil"
-
 	"golang.org/x/sys/unix"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func detach(t *testing.T, dir, role string) *Detached {
@@ -48,6 +48,6 @@ func TestDetach(t *testing.T) {
 
 func TestDetachReportsAnExit(t *testing.T) {
 	dir := t.TempDir()
-	wantError(t, <-detach(t, dir, "crash").Exited, "exit status 3")
+	testutil.WantError(t, <-detach(t, dir, "crash").Exited, "exit status 3")
 	equal(t, "log", read(t, dir+"/log"), "playing crash as its-name\nbad flag\n")
 }

@@ -5,12 +5,30 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 )
 
 // evidenceLines is how much of a child's output an error quotes.
 const evidenceLines = 10
+
+// WaitHealthy runs check at each interval until it passes or ctx ends, and then returns its last
+// error. It runs at least once. Each run is limited to checkTimeout, so one that hangs is retried.
+func WaitHealthy(ctx context.Context, interval time.Duration, check func(context.Context) error) (unhealthy error) {
+	_ = wait.PollUntilContextCancel(ctx, interval, true, func(ctx context.Context) (bool, error) {
+		bounded, cancel := context.WithTimeout(ctx, checkTimeout)
+		defer cancel()
+		// The error of a check that ctx cancelled says less than the one before it.
+		if err := check(bounded); err == nil || unhealthy == nil || ctx.Err() == nil {
+			unhealthy = err
+		}
+		return unhealthy == nil, nil
+	})
+	return unhealthy
+}
 
 // startReady makes the first launch and waits until the child is healthy.
 func startReady(ctx context.Context, spec Spec) (*child, error) {
@@ -45,13 +63,7 @@ func (c *child) awaitReady(ctx context.Context) error {
 	defer cancel()
 	defer context.AfterFunc(c.life, cancel)()
 
-	unhealthy := c.check(waiting)
-	for unhealthy != nil && interrupt.Sleep(waiting, readyInterval) {
-		// A check that was cut short says less than the one before it.
-		if err := c.check(waiting); err == nil || waiting.Err() == nil {
-			unhealthy = err
-		}
-	}
+	unhealthy := WaitHealthy(waiting, readyInterval, c.check)
 	switch {
 	case c.hasExited():
 		return fmt.Errorf("exited before ready (%s)", c.status)
@@ -79,7 +91,9 @@ func (c *child) watch(ctx context.Context) error {
 		limit = max(limit, int(c.spec.RestartTimeout/c.spec.checkInterval))
 	}
 	for failed := 0; interrupt.Sleep(watching, c.spec.checkInterval); {
-		err := c.check(watching)
+		bounded, cancel := context.WithTimeout(watching, checkTimeout)
+		err := c.check(bounded)
+		cancel()
 		if err == nil {
 			failed, limit = 0, c.spec.UnhealthyLimit
 		} else if failed++; failed >= limit && watching.Err() == nil {
@@ -96,8 +110,6 @@ func (c *child) check(ctx context.Context) error {
 	if c.spec.Health == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-	defer cancel()
 	err := c.spec.Health(ctx)
 	c.wasHealthy = c.wasHealthy || err == nil
 	return err

@@ -61,12 +61,12 @@ func TestHolderKeepsItsOwnLock(t *testing.T) {
 	wantHolder(t, lock, os.Getpid(), true)
 	_, err = Hold(lock)
 	equal(t, "ErrHeld", errors.Is(err, ErrHeld), true)
-	wantError(t, Terminate(t.Context(), lock, 0), "this very process")
+	testutil.WantError(t, Terminate(t.Context(), lock, 0), "this very process")
 
 	rival := exec.CommandContext(t.Context(), Self())
 	rival.Dir, rival.Env = dir, []string{"ROLE=holder"}
 	output, _ := rival.CombinedOutput()
-	wantError(t, errors.New(string(output)), ErrHeld.Error())
+	testutil.WantError(t, errors.New(string(output)), ErrHeld.Error())
 
 	release()
 	release()

@@ -98,32 +98,16 @@ func run(t *testing.T, dir, role string, files ...*os.File) int {
 
 func readyPID(t *testing.T, dir string) int {
 	t.Helper()
-	eventually(t, "the child is ready", func() bool { return exists(dir + "/ready") })
+	testutil.Eventually(t, "the child is ready", func() bool { return exists(dir + "/ready") })
 	pid, err := strconv.Atoi(read(t, dir+"/ready"))
 	testutil.NoError(t, err)
 	return pid
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	if !await(t.Context(), time.Minute, done) {
-		t.Fatal("gave up waiting until", what)
-	}
 }
 
 func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Fatalf("got error %v, want one with %q", err, part)
-		}
 	}
 }
 

@@ -6,9 +6,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/kwokctl/kwokctl/internal/testutil"
-
 	"golang.org/x/sys/unix"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func TestChildDiesWithItsSupervisor(t *testing.T) {
@@ -16,7 +16,7 @@ func TestChildDiesWithItsSupervisor(t *testing.T) {
 	supervisor := run(t, dir, "supervisor")
 	child := readyPID(t, dir+"/inner")
 	testutil.NoError(t, syscall.Kill(supervisor, syscall.SIGKILL))
-	eventually(t, "the child has ended", func() bool { return hasEnded(child) })
+	testutil.Eventually(t, "the child has ended", func() bool { return hasEnded(child) })
 	testutil.NoError(t, Reap(dir+"/inner/pid"))
 	equal(t, "pid file left", exists(dir+"/inner/pid"), false)
 }
@@ -40,7 +40,7 @@ func TestReapSparesAPIDThatIsNotTheHolder(t *testing.T) {
 	defer func() { testutil.NoError(t, file.Close()) }()
 	_, err = file.WriteString(strconv.Itoa(stranger))
 	testutil.NoError(t, err)
-	wantError(t, Reap(dir+"/pid"), "does not name")
+	testutil.WantError(t, Reap(dir+"/pid"), "does not name")
 	equal(t, "stranger ended", hasEnded(stranger), false)
 }
 
@@ -51,5 +51,5 @@ func TestTerminateRefusesAnUnseenHolder(t *testing.T) {
 	defer func() { testutil.NoError(t, file.Close()) }()
 	testutil.NoError(t, unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}))
 	wantHolder(t, file.Name(), 0, true)
-	wantError(t, Terminate(t.Context(), file.Name(), 0), "cannot be seen")
+	testutil.WantError(t, Terminate(t.Context(), file.Name(), 0), "cannot be seen")
 }

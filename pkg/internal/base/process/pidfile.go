@@ -12,7 +12,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/filelock"
 )
 
 const (
@@ -33,8 +35,8 @@ func createPIDFile(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		return nil, errors.Join(fmt.Errorf("lock %s: %w", path, err), file.Close())
+	if err := filelock.TryLockFile(file); err != nil {
+		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
 }
@@ -58,9 +60,7 @@ func Reap(pidFile string) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	released := func() bool {
-		return !errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
-	}
+	released := func() bool { return !errors.Is(filelock.TryRLockFile(file), filelock.ErrLocked) }
 	if released() {
 		return removePIDFile(pidFile)
 	}
@@ -93,16 +93,10 @@ func readPID(file *os.File) (int, bool) {
 	return int(pid), err == nil && pid > 1
 }
 
-// await reports whether done came true before the limit or the end of ctx.
-func await(ctx context.Context, limit time.Duration, done func() bool) bool {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	for !done() {
-		if !interrupt.Sleep(ctx, pollInterval) {
-			return done()
-		}
-	}
-	return true
+// await reports whether done became true before the timeout or the end of ctx.
+func await(ctx context.Context, timeout time.Duration, done func() bool) bool {
+	err := wait.PollUntilContextTimeout(ctx, pollInterval, timeout, true, func(context.Context) (bool, error) { return done(), nil })
+	return err == nil || done()
 }
 
 // hasEnded reports whether the process is gone or only waits to be collected.

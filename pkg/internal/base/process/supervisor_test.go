@@ -64,7 +64,7 @@ func TestStopReachesBehindAWrapper(t *testing.T) {
 			spec.Path, spec.Args, spec.StopTimeout = "/bin/sh", []string{"sh", "-c", `"$0"; true`, self}, timeout
 			testutil.NoError(t, start(t, spec).Stop())
 			pid := readyPID(t, spec.Dir)
-			eventually(t, "the wrapped program has ended", func() bool { return hasEnded(pid) })
+			testutil.Eventually(t, "the wrapped program has ended", func() bool { return hasEnded(pid) })
 			equal(t, "said farewell", exists(spec.Dir+"/farewell"), role == "polite")
 		})
 	}
@@ -90,7 +90,7 @@ func TestStartFails(t *testing.T) {
 			spec := specIn(t.TempDir(), tc.role)
 			tc.change(&spec)
 			_, err := Start(t.Context(), spec)
-			wantError(t, err, tc.want...)
+			testutil.WantError(t, err, tc.want...)
 			equal(t, "pid file left", exists(spec.PIDFile), false)
 		})
 	}
@@ -123,17 +123,17 @@ func TestRestartAfterExit(t *testing.T) {
 	}
 	s := start(t, spec)
 	testutil.NoError(t, syscall.Kill(s.State().PID, syscall.SIGKILL))
-	eventually(t, "it restarts", func() bool { return s.State().Restarts == 1 })
+	testutil.Eventually(t, "it restarts", func() bool { return s.State().Restarts == 1 })
 	equal(t, "last exit", s.State().LastExit, "signal: killed")
 	equal(t, "pid", s.State().PID, readyPID(t, spec.Dir))
 	equal(t, "pid file", read(t, spec.PIDFile), strconv.Itoa(s.State().PID))
 
 	blocked.Store(true)
 	testutil.NoError(t, syscall.Kill(s.State().PID, syscall.SIGKILL))
-	eventually(t, "a launch fails", func() bool { return s.State().LastExit == "port taken" })
+	testutil.Eventually(t, "a launch fails", func() bool { return s.State().LastExit == "port taken" })
 	equal(t, "running", s.State().Running, false)
 	blocked.Store(false)
-	eventually(t, "it restarts again", func() bool { return s.State().Restarts == 2 })
+	testutil.Eventually(t, "it restarts again", func() bool { return s.State().Restarts == 2 })
 }
 
 func TestRestartWhenUnhealthy(t *testing.T) {
@@ -156,7 +156,7 @@ func TestRestartWhenUnhealthy(t *testing.T) {
 				return nil
 			}
 			s := start(t, spec)
-			eventually(t, "all checks are made", func() bool { return int(calls.Load()) > len(tc.checks) })
+			testutil.Eventually(t, "all checks are made", func() bool { return int(calls.Load()) > len(tc.checks) })
 			equal(t, "restarts", s.State().Restarts, tc.restarts)
 			if tc.restarts > 0 {
 				equal(t, "last exit", s.State().LastExit, "failed 3 health checks in a row: no answer")

@@ -11,22 +11,25 @@ import (
 	"net"
 	"slices"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/splice"
 )
 
 // greetingTimeout bounds the handshake, and the line that names the target.
 const greetingTimeout = 30 * time.Second
 
-// stream is a connection whose directions end apart, as those of TCP and TLS do.
-type stream interface {
-	net.Conn
-	CloseWrite() error
+// bufferedConn reads through the buffer that the target's line was read into.
+type bufferedConn struct {
+	*tls.Conn
+	reader *bufio.Reader
 }
+
+func (c bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
 // Serve is the far end. It dials the targets and nothing else, until the listener is closed.
 func Serve(listener net.Listener, credentials *tls.Config, targets []string) {
-	acceptAll(listener, func(plain stream) {
+	acceptAll(listener, func(plain net.Conn) {
 		caller := tls.Server(plain, credentials)
 		_ = caller.SetDeadline(time.Now().Add(greetingTimeout))
 		buffered := bufio.NewReader(caller)
@@ -36,31 +39,28 @@ func Serve(listener net.Listener, credentials *tls.Config, targets []string) {
 			return
 		}
 		_ = caller.SetDeadline(time.Time{})
-		target, err := net.Dial("tcp", address)
-		if err != nil {
-			return
+		if target, err := net.Dial("tcp", address); err == nil {
+			splice.Join(bufferedConn{caller, buffered}, target)
 		}
-		defer func() { _ = target.Close() }()
-		join(caller, buffered, target.(stream))
 	})
 }
 
 // Forward is the near end. It takes the listener's connections through the server to a target, until the listener is closed.
 func Forward(ctx context.Context, listener net.Listener, server string, credentials *tls.Config, target string) {
 	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: greetingTimeout}, Config: credentials}
-	acceptAll(listener, func(caller stream) {
+	acceptAll(listener, func(caller net.Conn) {
 		far, err := dialer.DialContext(ctx, "tcp", server)
 		if err != nil {
 			return
 		}
 		defer func() { _ = far.Close() }()
 		if _, err := io.WriteString(far, target+"\n"); err == nil {
-			join(caller, caller, far.(stream))
+			splice.Join(caller, far)
 		}
 	})
 }
 
-func acceptAll(listener net.Listener, handle func(stream)) {
+func acceptAll(listener net.Listener, handle func(net.Conn)) {
 	for {
 		connection, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -72,22 +72,7 @@ func acceptAll(listener net.Listener, handle func(stream)) {
 		}
 		go func() {
 			defer func() { _ = connection.Close() }()
-			handle(connection.(stream))
+			handle(connection)
 		}()
 	}
-}
-
-// join copies both ways. fromCaller reads the caller, after what has been buffered of it.
-func join(caller stream, fromCaller io.Reader, target stream) {
-	var both sync.WaitGroup
-	for to, from := range map[stream]io.Reader{caller: target, target: fromCaller} {
-		both.Go(func() {
-			if _, err := io.Copy(to, from); err != nil {
-				_, _ = caller.Close(), target.Close()
-			}
-			// The other direction may still have an answer to carry.
-			_ = to.CloseWrite()
-		})
-	}
-	both.Wait()
 }

@@ -23,7 +23,7 @@ func listen(t *testing.T) net.Listener {
 // shouter answers in upper case, and only once its caller has finished.
 func shouter(t *testing.T) string {
 	listener := listen(t)
-	go acceptAll(listener, func(caller stream) {
+	go acceptAll(listener, func(caller net.Conn) {
 		text, _ := io.ReadAll(caller)
 		_, _ = io.WriteString(caller, strings.ToUpper(string(text)))
 	})
@@ -60,7 +60,7 @@ func TestTunnel(t *testing.T) {
 			defer func() { _ = caller.Close() }()
 			// A refusal may show in any of these, and always as no answer.
 			_, _ = io.WriteString(caller, "hello")
-			_ = caller.(stream).CloseWrite()
+			_ = caller.(*net.TCPConn).CloseWrite()
 			if got, _ := io.ReadAll(caller); string(got) != test.want {
 				t.Errorf("got %q, want %q", got, test.want)
 			}

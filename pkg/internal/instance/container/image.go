@@ -13,10 +13,10 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
-	"syscall"
-	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/filelock"
 )
 
 const (
@@ -64,14 +64,11 @@ func isStatic(path string) (bool, error) {
 // lock keeps one command from removing an image's last tag while another adds
 // its own. The lock is on the binary, as that is what their work directories share.
 func (b Binary) lock(ctx context.Context) (unlock func()) {
-	file, err := os.Open(b.Path)
+	unlock, err := filelock.Lock(ctx, b.Path)
 	if err != nil {
 		return func() {}
 	}
-	for errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) && ctx.Err() == nil {
-		time.Sleep(20 * time.Millisecond)
-	}
-	return func() { _ = file.Close() }
+	return unlock
 }
 
 // image holds one program and nothing else. It has no dates, so that one

@@ -21,7 +21,7 @@ import (
 // Save writes a snapshot of a running etcd to a file that only its owner can
 // read. The file appears whole or not at all, and replaces none.
 func Save(ctx context.Context, endpoint string, credentials *tls.Config, path string) error {
-	return atomicfile.Write(path, func(file *os.File) error {
+	return atomicfile.Create(path, func(file *os.File) error {
 		err := fetch(ctx, endpoint, credentials, file)
 		if err == nil {
 			err = Verify(file.Name())

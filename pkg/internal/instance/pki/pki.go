@@ -11,11 +11,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
 )
 
 // The names of the pairs. Each client component also has one under its own name.
@@ -37,9 +37,6 @@ const (
 	// ServiceAccount signs tokens. It has a key and no certificate.
 	ServiceAccount = "sa"
 )
-
-// CAName is the subject of every cluster's CA.
-const CAName = "kwok-ca"
 
 // The administrator's identity.
 const (
@@ -66,7 +63,7 @@ func (d Dir) Generate(hosts []string) error {
 		subject      pkix.Name
 		hosts        []string
 	}{
-		{name: CA, subject: pkix.Name{CommonName: CAName}},
+		{name: CA, subject: pkix.Name{CommonName: kubeconfig.CAName}},
 		{name: InternalCA, subject: pkix.Name{CommonName: "kwok-internal-ca"}},
 		{name: FrontProxyCA, subject: pkix.Name{CommonName: "kwok-front-proxy-ca"}},
 		// As in kwok, scripts may also serve a webhook with the administrator's pair.

@@ -1,11 +1,12 @@
 package workdir
 
 import (
-	"errors"
+	"context"
 	"os"
 	"strings"
-	"syscall"
 	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/filelock"
 )
 
 // OwnerLock exists in a cluster that must not outlive the process that locks it.
@@ -17,15 +18,11 @@ func (d Dir) Expiry() string { return d.Path("expires") }
 // Own ties the cluster's life to this process, until Disown or release. The
 // caller holds the directory's lock.
 func (d Dir) Own() (release func(), err error) {
-	file, err := os.OpenFile(d.OwnerLock(), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
+	if err := os.WriteFile(d.OwnerLock(), nil, 0o600); err != nil {
 		return nil, err
 	}
-	// Others hold it only for the moment of a look.
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return func() { _ = file.Close() }, nil
+	// Other processes hold it only briefly, in isOrphaned.
+	return filelock.Lock(context.Background(), d.OwnerLock())
 }
 
 // Disown lets the cluster outlive its owner.
@@ -37,7 +34,7 @@ func (d Dir) isOrphaned() bool {
 		return false
 	}
 	defer func() { _ = file.Close() }()
-	return syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) == nil
+	return filelock.TryRLockFile(file) == nil
 }
 
 // ExpireAt sets the end of the cluster's life.

@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/Masterminds/semver/v3"
-	"github.com/google/renameio/v2"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/atomicfile"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
@@ -84,10 +83,7 @@ func (d Dir) Save(stored *v1alpha1.KwokctlConfiguration) error {
 }
 
 // WriteFile replaces a file atomically and durably. Only its owner can read it.
-func WriteFile(path string, data []byte) error {
-	// The temporary file stays inside the cluster, where a delete finds it.
-	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
-}
+func WriteFile(path string, data []byte) error { return atomicfile.WriteFile(path, data, 0o600) }
 
 // MarkUnfinished hides the cluster until MarkFinished.
 func (d Dir) MarkUnfinished() error { return os.WriteFile(d.Unfinished(), nil, 0o600) }

@@ -3,14 +3,13 @@ package kubeconfig
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
-
-	"github.com/kwokctl/kwokctl/internal/testutil"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 // usersConfig is in the form that clientcmd writes, so it can be compared as text.
@@ -82,15 +81,6 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Fatalf("got error %v, want one with %q", err, part)
-		}
 	}
 }
 

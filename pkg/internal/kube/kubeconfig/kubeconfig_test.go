@@ -7,11 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kwokctl/kwokctl/internal/testutil"
-
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 )
 
@@ -39,7 +38,7 @@ func TestFiles(t *testing.T) {
 		})
 	}
 	_, err = Files("~/x", true, func(string) string { return "" })
-	wantError(t, err, "HOME is not set")
+	testutil.WantError(t, err, "HOME is not set")
 }
 
 func TestConfig(t *testing.T) {
@@ -223,8 +222,8 @@ func TestEntriesOfTheSameName(t *testing.T) {
 				equal(t, "server", seen(t, files...).Clusters["a"].Server, e.Server)
 				return
 			}
-			wantError(t, Check(files, e), files[1], "did not write", "--name")
-			wantError(t, Add(t.Context(), files, e), "did not write")
+			testutil.WantError(t, Check(files, e), files[1], "did not write", "--name")
+			testutil.WantError(t, Add(t.Context(), files, e), "did not write")
 			testutil.NoError(t, Remove(t.Context(), files, e))
 			equal(t, "file", read(t, files[1]), tc.content)
 		})

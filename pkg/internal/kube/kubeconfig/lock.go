@@ -5,14 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/filelock"
 )
 
 // Two locks guard a kubeconfig. Among ourselves it is a flock on its directory,
@@ -33,19 +34,18 @@ var errBusy = errors.New("another program is using it")
 // inspect locks and reads the files, and calls use unless there are none. It
 // starts over for as long as the result is errBusy, up to busyLimit.
 func inspect(ctx context.Context, paths []string, use func(fileList) error) error {
-	deadline := time.Now().Add(busyLimit)
-	for {
-		err := inspectOnce(paths, use)
-		if !errors.Is(err, errBusy) {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("%w; try again when it has finished", err)
-		}
-		if !interrupt.Sleep(ctx, retryInterval) {
-			return fmt.Errorf("%w: %w", err, ctx.Err())
-		}
+	var err error
+	_ = wait.PollUntilContextTimeout(ctx, retryInterval, busyLimit, true, func(context.Context) (bool, error) {
+		err = inspectOnce(paths, use)
+		return !errors.Is(err, errBusy), nil
+	})
+	switch {
+	case !errors.Is(err, errBusy):
+		return err
+	case ctx.Err() != nil:
+		return fmt.Errorf("%w: %w", err, ctx.Err())
 	}
+	return fmt.Errorf("%w; try again when it has finished", err)
 }
 
 func inspectOnce(paths []string, use func(fileList) error) error {
@@ -76,12 +76,10 @@ func inspectOnce(paths []string, use func(fileList) error) error {
 // lockDirectories locks those of the files' directories that can be opened, in
 // an order that all processes share. unlock is to be called even after an error.
 func (l fileList) lockDirectories() (unlock func(), err error) {
-	var held []*os.File
+	held := map[string]func(){}
 	unlock = func() {
-		for _, dir := range held {
-			// Closing is not enough while a child that is being started shares the descriptor.
-			_ = unix.Flock(int(dir.Fd()), unix.LOCK_UN)
-			_ = dir.Close()
+		for _, unlockDir := range held {
+			unlockDir()
 		}
 	}
 	var paths []string
@@ -90,20 +88,20 @@ func (l fileList) lockDirectories() (unlock func(), err error) {
 	}
 	slices.Sort(paths)
 	for _, path := range paths {
-		if slices.ContainsFunc(held, func(dir *os.File) bool { return sameFile(dir.Name(), path) }) {
+		if slices.ContainsFunc(slices.Collect(maps.Keys(held)), func(dir string) bool { return sameFile(dir, path) }) {
 			continue
 		}
-		dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
-		if err != nil {
+		// With the slash, only a directory is opened. Opening a FIFO would block.
+		unlockDir, err := filelock.TryLock(path + "/")
+		if _, cannotOpen := errors.AsType[*fs.PathError](err); cannotOpen {
 			continue // Its files stay unlocked, and edit writes none of those.
-		}
-		held = append(held, dir)
-		if err = unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
+		} else if errors.Is(err, filelock.ErrLocked) {
 			err = errBusy
 		}
 		if err != nil {
 			return unlock, fmt.Errorf("lock the kubeconfig directory %s: %w", path, err)
 		}
+		held[path] = unlockDir
 		for _, f := range l {
 			f.locked = f.locked || sameFile(f.dir(), path)
 		}

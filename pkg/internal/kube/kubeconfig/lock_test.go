@@ -107,7 +107,7 @@ func TestKilledHolderLeavesNothing(t *testing.T) {
 	holder, _ := startChild(t, "stall", path, "a")
 	wantBlocked(t, path)
 	testutil.NoError(t, holder.Process.Kill())
-	wantError(t, holder.Wait(), "killed")
+	testutil.WantError(t, holder.Wait(), "killed")
 	testutil.NoError(t, Add(t.Context(), []string{path}, entry("a")))
 	wantNames(t, filepath.Dir(path), "config")
 }

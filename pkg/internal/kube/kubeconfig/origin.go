@@ -9,9 +9,10 @@ import (
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
-
-	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 )
+
+// CAName is the common name of every cluster's CA. It identifies our entries once their certificates are inlined.
+const CAName = "kwok-ca"
 
 // checkReplaceable refuses to write over entries called e.Name that the user made.
 func (e Entry) checkReplaceable(list fileList) error {
@@ -56,5 +57,5 @@ func isPrintedLocalCluster(cluster *clientcmdapi.Cluster) bool {
 		return false
 	}
 	authorities, err := cert.ParseCertsPEM(cluster.CertificateAuthorityData)
-	return err == nil && authorities[0].Subject.CommonName == pki.CAName
+	return err == nil && authorities[0].Subject.CommonName == CAName
 }

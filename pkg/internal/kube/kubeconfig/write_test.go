@@ -103,9 +103,9 @@ func TestRefusedFilesAreUntouched(t *testing.T) {
 			if tc.locked {
 				testutil.NoError(t, os.Chtimes(put(t, path+".lock", ""), time.Time{}, time.Now().Add(-time.Hour)))
 			}
-			wantError(t, Check([]string{path}, entry("a")), path, tc.want, "--kubeconfig")
+			testutil.WantError(t, Check([]string{path}, entry("a")), path, tc.want, "--kubeconfig")
 			err := Add(t.Context(), []string{path}, entry("ours"))
-			wantError(t, err, path, tc.want)
+			testutil.WantError(t, err, path, tc.want)
 			for _, secret := range []string{"sesame", fmt.Sprintf("%d", []byte("sesame"))} {
 				equal(t, "token in error", strings.Contains(err.Error(), secret), false)
 			}
@@ -127,7 +127,7 @@ func TestRefusedPaths(t *testing.T) {
 		dir + "/huge":        "limit of 64 MiB",
 		dir + "/huge/config": "not a directory",
 	} {
-		wantError(t, Add(t.Context(), []string{path}, entry("a")), path, want)
+		testutil.WantError(t, Add(t.Context(), []string{path}, entry("a")), path, want)
 	}
 }
 
@@ -137,13 +137,13 @@ func TestReadOnlyDirectory(t *testing.T) {
 	}
 	dir := t.TempDir()
 	testutil.NoError(t, os.Chmod(dir, 0o500))
-	wantError(t, Check([]string{dir + "/new/config"}, entry("a")), "directory", "make it writable")
+	testutil.WantError(t, Check([]string{dir + "/new/config"}, entry("a")), "directory", "make it writable")
 }
 
 func TestRemoveReportsABrokenFileThatHasTheEntry(t *testing.T) {
 	files := []string{usersFile(t), usersFile(t)}
 	testutil.NoError(t, Add(t.Context(), files[:1], entry("ours")))
 	put(t, files[1], read(t, files[0])+"{")
-	wantError(t, Remove(t.Context(), files, entry("ours")), files[1], "is broken")
+	testutil.WantError(t, Remove(t.Context(), files, entry("ours")), files[1], "is broken")
 	equal(t, "sound file", read(t, files[0]), usersConfig)
 }

@@ -54,7 +54,7 @@ type SaveOptions struct {
 // Save writes the file at path, which must not exist, and returns the number of objects.
 // It sends only GET requests. The file is written atomically.
 func Save(ctx context.Context, connection *rest.Config, path string, options SaveOptions) (count int, err error) {
-	err = atomicfile.Write(path, func(file *os.File) error {
+	err = atomicfile.Create(path, func(file *os.File) error {
 		out, finish := bufio.NewWriter(file), func() error { return nil }
 		if extension := filepath.Ext(path); extension == ".gz" || extension == ".tgz" {
 			compressed := gzip.NewWriter(file)

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/renameio/v2"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/atomicfile"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/download"
 )
 
@@ -116,7 +116,7 @@ func (s Store) Fetch(ctx context.Context, reference Reference, afresh bool) (Ima
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		return Image{}, err
 	}
-	return image, renameio.WriteFile(file, []byte(filepath.Base(image.Dir)), 0o644, renameio.WithTempDir(filepath.Dir(file)))
+	return image, atomicfile.WriteFile(file, []byte(filepath.Base(image.Dir)), 0o644)
 }
 
 func (s Store) fetch(ctx context.Context, reference Reference) (Image, error) {

@@ -5,7 +5,6 @@ package forward
 import (
 	"context"
 	"fmt"
-	"io"
 	"net"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +15,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/splice"
 )
 
 // Annotation holds the HOST:PORT that gets a Service's calls.
@@ -55,19 +56,15 @@ func (r Router) Route(ctx context.Context, address string) (func(net.Conn), erro
 	return func(caller net.Conn) {
 		ctx, end := context.WithCancel(r.Life)
 		defer end()
-		for _, carry := range []func(){
-			func() { _, _ = io.Copy(process, caller) },
-			func() { _, _ = io.Copy(caller, process) },
-			// The API server reuses connections, which would go on to the old target.
-			func() { awaitChange(ctx, client, service) },
-		} {
-			go func() {
-				defer end()
-				carry()
-			}()
-		}
-		<-ctx.Done()
-		_, _ = caller.Close(), process.Close()
+		context.AfterFunc(ctx, func() { _, _ = caller.Close(), process.Close() })
+		// The API server reuses connections, which would go on to the old target.
+		go func() {
+			defer end()
+			awaitChange(ctx, client, service)
+		}()
+		// Hide CloseWrite, so that a paused process cannot keep an abandoned call and its watch open.
+		type noHalfClose struct{ net.Conn }
+		splice.Join(noHalfClose{caller}, noHalfClose{process})
 	}, nil
 }
 
