@@ -9,7 +9,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
-// do starts, stops or restarts one component. Those that depend on it run on,
+// do starts, stops or restarts one component. Its dependents keep running,
 // as they would in a real cluster.
 func (c *components) do(ctx context.Context, action daemonapi.Action, name string) (daemonapi.Result, error) {
 	c.changing.Lock()
@@ -22,7 +22,7 @@ func (c *components) do(ctx context.Context, action daemonapi.Action, name strin
 	if action != daemonapi.Start && action != daemonapi.Stop && action != daemonapi.Restart {
 		return daemonapi.Result{}, fmt.Errorf("unknown action %q", action)
 	}
-	if missing := c.missingFor(slot); action != daemonapi.Stop && missing != "" {
+	if missing := c.missingDependency(slot); action != daemonapi.Stop && missing != "" {
 		return daemonapi.Result{}, fmt.Errorf("%s needs %s, which is not running: start that first", name, missing)
 	}
 	if action != daemonapi.Start {
@@ -37,16 +37,16 @@ func (c *components) do(ctx context.Context, action daemonapi.Action, name strin
 	if action == daemonapi.Stop {
 		return daemonapi.Result{}, nil
 	}
-	if err := c.converge(ctx); err != nil {
-		// Left wanted, it would make every later action fail on it again.
+	if err := c.reconcile(ctx); err != nil {
+		// If it stayed wanted, every later action would try to start it and fail.
 		slot.want(c.isRunning(name))
 		return daemonapi.Result{}, err
 	}
 	return daemonapi.Result{}, nil
 }
 
-// handover is for stopping embedded etcd or the API server: other components
-// hold pointers into them, so it takes a new daemon.
+// handover returns the state for the next daemon. Stopping embedded etcd or the
+// API server needs a new daemon, as other components hold pointers into them.
 func (c *components) handover(name string, action daemonapi.Action) *daemonapi.Handover {
 	next := &daemonapi.Handover{Starts: map[string]int{}}
 	for _, slot := range c.slots {
@@ -78,7 +78,7 @@ func (c *components) check(ctx context.Context, slot *slot) daemonapi.Component 
 		Name: slot.Name, Version: slot.Version, Source: slot.Source,
 		Status: daemonapi.NotReady, Restarts: max(starts-1, 0),
 	}
-	switch missing := c.missingFor(slot); {
+	switch missing := c.missingDependency(slot); {
 	case running != nil:
 		if err := running.check(ctx, &status); err != nil {
 			status.Message = err.Error()

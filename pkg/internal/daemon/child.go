@@ -18,7 +18,7 @@ import (
 )
 
 // unhealthyLimit is the number of failed checks, one a second, after which a
-// child is taken to hang.
+// child is considered hung.
 const unhealthyLimit = 120
 
 // child is a component that runs as a supervised process.
@@ -33,7 +33,7 @@ func (l *launcher) startChild(ctx context.Context, slot *slot, reason string) (i
 	if err != nil {
 		return nil, err
 	}
-	if err := l.setRights(component); err != nil {
+	if err := l.setCertGroups(component); err != nil {
 		return nil, err
 	}
 	program, err := component.Process()
@@ -55,11 +55,11 @@ func (l *launcher) startChild(ctx context.Context, slot *slot, reason string) (i
 		Env:            append(os.Environ(), program.Env...),
 		Dir:            cmp.Or(program.Dir, string(l.dir)),
 		Log:            l.childLog(slot),
-		LogPath:        l.lastingLog(slot.Name),
+		LogPath:        l.logPath(slot.Name),
 		PIDFile:        l.dir.PID(slot.Name),
 		Health:         check,
 		UnhealthyLimit: unhealthyLimit,
-		StartTimeout:   l.patience(slot.Name, freshChildTimeout),
+		StartTimeout:   l.startTimeoutOf(slot.Name, freshChildTimeout),
 		RestartTimeout: startTimeout,
 	})
 	if err != nil {

@@ -10,10 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
@@ -22,14 +21,14 @@ import (
 type instance interface {
 	// check runs the health check, and describes the process in status.
 	check(ctx context.Context, status *daemonapi.Component) error
-	// restarts counts the times that it came back by itself.
+	// restarts counts its automatic restarts.
 	restarts() int
-	// hasFailed reports whether it has ended, and will not come back by itself.
+	// hasFailed reports whether it has exited, and has no supervisor to restart it.
 	hasFailed() bool
 	stop() error
 }
 
-// slot is one component of the plan and what became of it.
+// slot holds one planned component with its desired and current state.
 type slot struct {
 	plan.Component
 	log io.Writer
@@ -57,8 +56,8 @@ func (s *slot) want(wanted bool) {
 	s.wanted = wanted
 }
 
-// components is the lifecycle of a cluster's components, written once for
-// those inside the daemon and those that are its children.
+// components starts and stops a cluster's components, whether they are
+// embedded in the daemon or run as its children.
 type components struct {
 	launcher *launcher
 	logger   *slog.Logger
@@ -101,8 +100,8 @@ func (c *components) isRunning(name string) bool {
 	return false
 }
 
-// missingFor names a component that the slot waits for and that does not run.
-func (c *components) missingFor(slot *slot) string {
+// missingDependency returns a dependency of the slot that is not running, or "".
+func (c *components) missingDependency(slot *slot) string {
 	for _, name := range slot.WaitsFor {
 		if !c.isRunning(name) {
 			return name
@@ -115,7 +114,7 @@ func (c *components) startWanted(ctx context.Context) error {
 	c.changing.Lock()
 	defer c.changing.Unlock()
 	defer c.saveHandover()
-	return c.converge(ctx)
+	return c.reconcile(ctx)
 }
 
 func (c *components) startAll(ctx context.Context, except []string) error {
@@ -127,18 +126,18 @@ func (c *components) startAll(ctx context.Context, except []string) error {
 	return c.startWanted(ctx)
 }
 
-// converge starts each wanted component as soon as those that it waits for
+// reconcile starts each wanted component as soon as those that it waits for
 // are healthy, and returns when the cluster can be used.
-func (c *components) converge(ctx context.Context) error {
-	settled := map[string]chan struct{}{}
+func (c *components) reconcile(ctx context.Context) error {
+	attempted := map[string]chan struct{}{}
 	for _, slot := range c.slots {
-		settled[slot.Name] = make(chan struct{})
+		attempted[slot.Name] = make(chan struct{})
 	}
 	group, starting := errgroup.WithContext(ctx)
 	registered := make(chan struct{})
 	group.Go(func() error {
 		defer close(registered)
-		if <-settled[componentname.KubeApiserver]; !c.isRunning(componentname.KubeApiserver) {
+		if <-attempted[componentname.KubeApiserver]; !c.isRunning(componentname.KubeApiserver) {
 			return nil
 		}
 		if err := c.launcher.ensureSystemNamespaces(starting); err != nil {
@@ -148,15 +147,15 @@ func (c *components) converge(ctx context.Context) error {
 	})
 	for _, slot := range c.slots {
 		group.Go(func() error {
-			defer close(settled[slot.Name])
+			defer close(attempted[slot.Name])
 			for _, name := range slot.WaitsFor {
-				<-settled[name]
+				<-attempted[name]
 			}
 			if slot.Name == componentname.KubeControllerManager {
 				// It begins with discovery, which fails while an APIService is new.
 				<-registered
 			}
-			if wanted, running, _ := slot.snapshot(); !wanted || running != nil || c.missingFor(slot) != "" {
+			if wanted, running, _ := slot.snapshot(); !wanted || running != nil || c.missingDependency(slot) != "" {
 				return nil
 			}
 			return c.start(starting, slot)

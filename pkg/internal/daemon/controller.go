@@ -44,7 +44,7 @@ func (l *launcher) startChildController(ctx context.Context, slot *slot) (instan
 	return l.startChild(ctx, slot, slot.ChildReason)
 }
 
-// deleteNodeLeases lets kwok's own program take the nodes at once. It has a new identity at
+// deleteNodeLeases lets kwok's own program handle the nodes at once. It has a new identity at
 // each start, and ignores a node and its pods while the Lease of an earlier one is there.
 func deleteNodeLeases(ctx context.Context, connection *rest.Config) error {
 	client, err := coordinationclient.NewForConfig(connection)

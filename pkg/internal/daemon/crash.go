@@ -29,8 +29,8 @@ func restartAfterCrash(dir workdir.Dir) error {
 	return err
 }
 
-// crashRecorder writes a fatal error to the cluster's directory, but only between the
-// moment that the cluster is ready and its stop. A failed start is its command's to report.
+// crashRecorder writes a fatal error to the cluster's directory, but only while the
+// cluster is ready. The command that starts the daemon reports a failed start.
 type crashRecorder struct {
 	dir  workdir.Dir
 	file atomic.Pointer[os.File]

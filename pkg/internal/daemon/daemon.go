@@ -35,7 +35,7 @@ type Host interface {
 	// Run blocks until ctx ends or the component fails, and calls started once
 	// its health can be checked. It is called at most once for each component.
 	Run(ctx context.Context, name string, args []string, log io.Writer, started func(health func(context.Context) error)) error
-	// Connect returns the quickest connection to the API server that has the
+	// Connect returns the fastest connection to the API server that has the
 	// same identity as remote.
 	Connect(remote *rest.Config) (*rest.Config, error)
 	// InformerClient returns a client whose watches share their objects with the
@@ -48,7 +48,7 @@ type Host interface {
 	// CatchFatalErrors, called before Run, has a component's fatal error end only its Run where
 	// that is possible. Before any other ends the process, it calls exiting.
 	CatchFatalErrors(exiting func())
-	// Heartbeats is where the simulator sends the heartbeats that an embedded node controller hears.
+	// Heartbeats is where the simulator sends heartbeats for an embedded node lifecycle controller.
 	Heartbeats() *heartbeat.Relay
 }
 
@@ -57,7 +57,7 @@ type Options struct {
 	Dir      workdir.Dir
 	Host     Host
 	Handover daemonapi.Handover
-	// Log receives the daemon's own remarks.
+	// Log receives the daemon's own log.
 	Log io.Writer
 }
 
@@ -85,13 +85,13 @@ func Run(ctx context.Context, options Options) error {
 		err = restartAfterCrash(dir)
 	}
 	if err == nil {
-		err = watchOver(ctx, options, stored)
+		err = runOnHost(ctx, options, stored)
 	}
 	var abandoned *abandonedError
 	switch {
 	case errors.Is(err, errCrashed):
-		return nil // To print an error would make ours the newest log, which is taken for the cause.
-	case errors.Is(err, errVanished):
+		return nil // The exit reason is read from the newest log, so write nothing to ours.
+	case errors.Is(err, errDirRemoved):
 		return err
 	case errors.As(err, &abandoned):
 		return errors.Join(err, abandoned.undo(dir, stored))
@@ -101,20 +101,20 @@ func Run(ctx context.Context, options Options) error {
 	return os.RemoveAll(dir.DaemonInfo())
 }
 
-// untilStopped returns a context whose cause tells a stop from a failure.
+// untilStopped returns a context whose cause distinguishes a stop from a failure.
 func untilStopped(stopped context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, fail := context.WithCancelCause(context.Background())
 	context.AfterFunc(stopped, func() { fail(errStopped) })
 	return ctx, fail
 }
 
-// watchOver does what must be done on the host, and has the cluster served there or in a container.
-func watchOver(stopped context.Context, options Options, stored *v1alpha1.KwokctlConfiguration) error {
+// runOnHost watches the directory and reserves ports, and then runs the cluster here or in a container.
+func runOnHost(stopped context.Context, options Options, stored *v1alpha1.KwokctlConfiguration) error {
 	ctx, fail := untilStopped(stopped)
 	defer fail(nil)
 	go watchDirectory(ctx, options.Dir, options.Handover.RestorePort != 0, fail)
 
-	// The command that starts us has reserved it, and lets go when it is done.
+	// The command that starts the daemon holds this reservation until it is done.
 	ports.ReserveWhenFree(ctx, stored.Options.KubeApiserverPort)
 	var reserved ports.Reservations
 	defer reserved.Release()
@@ -129,7 +129,7 @@ func watchOver(stopped context.Context, options Options, stored *v1alpha1.Kwokct
 	if err != nil {
 		return err
 	}
-	return keep(ctx, options, stored, container.Ports{Ports: chosen, Tunnel: tunnel})
+	return runHostDaemon(ctx, options, stored, container.Ports{Ports: chosen, Tunnel: tunnel})
 }
 
 func serve(ctx context.Context, fail func(error), options Options, stored *v1alpha1.KwokctlConfiguration, chosen plan.Ports) error {
@@ -157,11 +157,11 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 	if err != nil {
 		return err
 	}
-	standIn, err := launcher.newStandIn(ctx, logger)
+	stub, err := launcher.newStub(ctx, logger)
 	if err != nil {
 		return err
 	}
-	egressServer, err := egress.Listen(workdir.EgressSocket, logger, append(routes, launcher.serviceRoute(ctx, standIn))...)
+	egressServer, err := egress.Listen(workdir.EgressSocket, logger, append(routes, launcher.serviceRoute(ctx, stub))...)
 	if err != nil {
 		return err
 	}
@@ -187,14 +187,14 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 
 	if err := components.startWanted(ctx); err != nil {
 		fail(err)
-	} else if err := launcher.keepTrusted(standIn); err != nil {
+	} else if err := launcher.keepTrusted(stub); err != nil {
 		fail(err)
 	} else if err := crashes.start(); err != nil {
 		fail(err)
 	} else {
 		server.markReady()
 		if planned.FastPaths {
-			go gctune.Tend(ctx)
+			go gctune.ReleaseMemory(ctx)
 		}
 	}
 	<-ctx.Done()
@@ -210,7 +210,7 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 
 var errStopped = errors.New("asked to stop")
 
-// writeFiles skips files that are as planned, which is the usual case and saves their fsyncs.
+// writeFiles skips files that are unchanged, which is the usual case and saves their fsyncs.
 func writeFiles(files []plan.File) error {
 	for _, file := range files {
 		for _, path := range file.Includes {

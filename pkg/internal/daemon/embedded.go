@@ -14,7 +14,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
-// embeddedStopTimeout bounds a polite stop. Nothing is lost by giving up on
+// embeddedStopTimeout bounds a graceful stop. Nothing is lost by giving up on
 // one, as every acknowledged write is on disk already.
 const embeddedStopTimeout = 5 * time.Second
 
@@ -29,8 +29,8 @@ type embedded struct {
 	running context.Context
 }
 
-// startEmbedded waits for health, an early end or the deadline. Should the
-// component fail later, it tells l.failed.
+// startEmbedded waits until the component is healthy, exits or times out.
+// If the component fails later, it calls l.failed.
 func (l *launcher) startEmbedded(ctx context.Context, name string, run func(ctx context.Context, started func(health)) error) (*embedded, error) {
 	life, cancel := context.WithCancel(context.Background())
 	running, exited := context.WithCancelCause(context.Background())
@@ -39,17 +39,17 @@ func (l *launcher) startEmbedded(ctx context.Context, name string, run func(ctx 
 		err := run(life, func(check health) { e.health.Store(&check) })
 		exited(cmp.Or(err, errors.New("it ended by itself")))
 	}()
-	if err := e.waitHealthy(ctx, l.patience(name, freshEmbeddedTimeout)); err != nil {
-		var evidence string
+	if err := e.waitHealthy(ctx, l.startTimeoutOf(name, freshEmbeddedTimeout)); err != nil {
+		var logTail string
 		if errors.Is(err, errNotHealthy) {
-			evidence = l.seeLog(name) // Before the stop, whose lines would bury the cause.
+			logTail = l.seeLog(name) // Read it now, as the shutdown's lines would hide the cause.
 		}
 		if name == componentname.KubeApiserver && ctx.Err() != nil {
-			// Stopped inside a start hook, it exits the process, and nothing is cleaned up.
+			// If stopped during a post-start hook, it exits the process without any cleanup.
 			_ = e.waitHealthy(life, startHookGrace)
 		}
 		_ = e.stop()
-		return nil, fmt.Errorf("start %s: %w%s", name, err, evidence)
+		return nil, fmt.Errorf("start %s: %w%s", name, err, logTail)
 	}
 	go func() {
 		if <-running.Done(); life.Err() == nil {

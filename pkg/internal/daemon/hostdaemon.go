@@ -21,17 +21,17 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 )
 
-// errCrashed means that the daemon in the container has ended, and left its own account of why.
+// errCrashed means that the daemon in the container has exited, and has recorded the reason itself.
 var errCrashed = errors.New("the container has crashed")
 
 // killedStatus is what an engine exits with after its container got SIGKILL.
 const killedStatus = 128 + int(syscall.SIGKILL)
 
-// keep stands in on the host for a daemon in a container, which can neither reserve the host's ports,
-// edit the user's kubeconfig nor remove itself, and whose locks the host may not see.
-func keep(ctx context.Context, options Options, stored *v1alpha1.KwokctlConfiguration, chosen container.Ports) error {
+// runHostDaemon runs the container, and stays on the host. The daemon inside can neither reserve the host's ports,
+// edit the user's kubeconfig nor remove itself, and the host may not see its locks.
+func runHostDaemon(ctx context.Context, options Options, stored *v1alpha1.KwokctlConfiguration, chosen container.Ports) error {
 	dir := options.Dir
-	box, err := container.Open(dir)
+	ctr, err := container.Open(dir)
 	if err != nil {
 		return err
 	}
@@ -59,10 +59,10 @@ func keep(ctx context.Context, options Options, stored *v1alpha1.KwokctlConfigur
 		go tunnel.Forward(ctx, listener, ports.Address(container.TunnelHost, chosen.Tunnel), credentials, target)
 	}
 
-	exit, err := box.Run(ctx, spec, options.Log)
+	exit, err := ctr.Run(ctx, spec, options.Log)
 	cause := context.Cause(ctx)
-	if _, abandoned := errors.AsType[*abandonedError](cause); abandoned || errors.Is(cause, errVanished) {
-		err = errors.Join(err, box.RemoveImage(context.WithoutCancel(ctx)))
+	if _, abandoned := errors.AsType[*abandonedError](cause); abandoned || errors.Is(cause, errDirRemoved) {
+		err = errors.Join(err, ctr.RemoveImage(context.WithoutCancel(ctx)))
 	}
 	switch {
 	case cause != nil && !errors.Is(cause, errStopped):
@@ -70,10 +70,10 @@ func keep(ctx context.Context, options Options, stored *v1alpha1.KwokctlConfigur
 	case err != nil || exit == nil:
 		return err
 	}
-	return explainExit(dir, box.Engine, exit, options.Log)
+	return explainExit(dir, ctr.Engine, exit, options.Log)
 }
 
-// settingOf names what gave a listener its address. ChoosePorts has checked those that other flags give.
+// settingOf names the setting that chose a listener's address. ChoosePorts has checked those that other flags give.
 func settingOf(options v1alpha1.KwokctlOptions, address string) string {
 	if plan.InsecureURL(options) == "http://"+address {
 		return "--kube-apiserver-insecure-port"
@@ -88,7 +88,7 @@ func explainExit(dir workdir.Dir, engine container.Engine, exit error, log io.Wr
 	if _, err := os.Stat(dir.DaemonInfo()); err != nil {
 		return fmt.Errorf("%s could not run container %s (%w):\n%s", engine, container.Name(dir), exit, process.Tail(dir.Log(workdir.DaemonLog), 10))
 	}
-	// After any other end, the log that was written last holds the cause, so ours must stay as it is.
+	// Otherwise the exit reason is in the newest log, so write nothing to ours.
 	if status, ok := errors.AsType[*exec.ExitError](exit); ok && status.ExitCode() == killedStatus {
 		_, _ = fmt.Fprintf(log, "container %s was killed, perhaps for lack of memory\n", container.Name(dir))
 	}

@@ -20,9 +20,9 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
-// RunContained is the daemon inside a container, for which Run stays on the host.
-// It runs the cluster until ctx or lifeline ends, or an embedded component fails.
-func RunContained(stopped context.Context, options Options, chosen container.Ports, lifeline io.Reader) error {
+// RunContained is the daemon inside a container; Run is its host daemon.
+// It runs the cluster until stopped ends, stdin is closed, or an embedded component fails.
+func RunContained(stopped context.Context, options Options, chosen container.Ports, stdin io.Reader) error {
 	dir := options.Dir
 	release, err := process.Hold(dir.ContainerLock())
 	if err != nil {
@@ -32,11 +32,11 @@ func RunContained(stopped context.Context, options Options, chosen container.Por
 	ctx, fail := untilStopped(stopped)
 	defer fail(nil)
 	go func() {
-		_, _ = io.Copy(io.Discard, lifeline)
+		_, _ = io.Copy(io.Discard, stdin)
 		fail(errStopped)
 	}()
-	// As the container's first process, this one inherits what pods' commands leave behind.
-	go process.ReapStrays(ctx, 10*time.Second)
+	// As the container's PID 1, this process inherits the orphans of pods' exec commands.
+	go process.ReapOrphansEvery(ctx, 10*time.Second)
 
 	stored, err := options.load()
 	if err == nil {

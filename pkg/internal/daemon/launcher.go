@@ -6,8 +6,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"gopkg.in/natefinch/lumberjack.v2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,6 +16,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
@@ -29,14 +28,14 @@ import (
 )
 
 const (
-	// startTimeout is generous because a large cluster's caches take long to fill.
+	// startTimeout is generous because a large cluster's caches handle long to fill.
 	startTimeout = 10 * time.Minute
-	// A new cluster's controllers have little to read, so one that is slow lacks an API or a CRD, and never gets there.
+	// A new cluster's controllers have little to read, so a slow one is missing an API or a CRD, and will never be ready.
 	freshEmbeddedTimeout = 20 * time.Second
 	freshChildTimeout    = time.Minute
 )
 
-// launcher knows the ways to start a component.
+// launcher starts components, embedded or as children.
 type launcher struct {
 	dir   workdir.Dir
 	plan  *plan.Plan
@@ -66,7 +65,7 @@ func (l *launcher) launch(ctx context.Context, slot *slot) (instance, error) {
 		// Upstream's components register globals, so a second run would fail.
 		return l.startChild(ctx, slot, "was started again")
 	}
-	if err := l.setRights(slot.Component); err != nil {
+	if err := l.setCertGroups(slot.Component); err != nil {
 		return nil, err
 	}
 	slot.ranEmbedded = true
@@ -75,23 +74,23 @@ func (l *launcher) launch(ctx context.Context, slot *slot) (instance, error) {
 	})
 }
 
-// setRights makes the certificate of the controller manager or the scheduler say what the plan does.
-func (l *launcher) setRights(component plan.Component) error {
+// setCertGroups gives the certificate of the controller manager or the scheduler the groups that the plan asks for.
+func (l *launcher) setCertGroups(component plan.Component) error {
 	if component.Name != componentname.KubeControllerManager && component.Name != componentname.KubeScheduler {
 		return nil
 	}
 	return pki.Dir(l.dir.PKI()).SetAdmin(component.Name, component.IsAdmin)
 }
 
-// patience is how long a component has to become healthy. fresh applies to a new cluster's controllers.
-func (l *launcher) patience(name string, fresh time.Duration) time.Duration {
+// startTimeoutOf is how long a component has to become healthy. fresh applies to a new cluster's controllers.
+func (l *launcher) startTimeoutOf(name string, fresh time.Duration) time.Duration {
 	if l.dir.IsUnfinished() && !l.plan.FromSnapshot && (name == componentname.KubeControllerManager || name == componentname.KubeScheduler) {
 		return fresh
 	}
 	return startTimeout
 }
 
-// current plans a component anew, as its program may have been replaced since the daemon started.
+// current plans a component again, as its program may have been replaced since the daemon started.
 func (l *launcher) current(name string) (plan.Component, error) {
 	stored, err := l.load()
 	if err != nil {
@@ -111,23 +110,23 @@ func (l *launcher) current(name string) (plan.Component, error) {
 // openLog opens a component's log, which is bounded at twice its rotation size.
 func (l *launcher) openLog(name string) (io.Writer, error) {
 	log := &lumberjack.Logger{Filename: l.dir.Log(name), MaxSize: 64, MaxBackups: 1}
-	// Opened any later, it could bring back a directory that had been removed.
+	// Open it now. A lazy open could recreate the directory of a deleted cluster.
 	_, err := log.Write(nil)
 	return log, err
 }
 
-// lastingLog is the path of a component's log, or empty during a create, which
+// logPath is the path of a component's log, or empty during a create, which
 // removes the logs if it fails.
-func (l *launcher) lastingLog(name string) string {
+func (l *launcher) logPath(name string) string {
 	if l.dir.IsUnfinished() {
 		return ""
 	}
 	return l.dir.Log(name)
 }
 
-// seeLog ends an error with the way to a component's log.
+// seeLog is the suffix of an error: the path of a component's log, or its tail.
 func (l *launcher) seeLog(name string) string {
-	if path := l.lastingLog(name); path != "" {
+	if path := l.logPath(name); path != "" {
 		return "; see " + path
 	}
 	return "; its log ends:\n" + process.Tail(l.dir.Log(name), 10)

@@ -4,15 +4,15 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
-// ensureSystemNamespaces does the work of the API server's own controller, which may never run: its start hook
+// ensureSystemNamespaces does the work of the API server's own controller, which may never run: its post-start hook
 // asks for the informer of namespaces while another hook starts the informers, unless an admission plugin has asked before.
 func (l *launcher) ensureSystemNamespaces(ctx context.Context) error {
 	if !l.plan.AdmissionIsCustom {

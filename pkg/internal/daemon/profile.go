@@ -10,7 +10,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 )
 
-// serveCPUProfile stops sampling when the caller leaves, so that the next one need not wait.
+// serveCPUProfile stops sampling when the client disconnects, so that the next one need not wait.
 func serveCPUProfile(w http.ResponseWriter, r *http.Request) {
 	length, err := time.ParseDuration(r.URL.Query().Get("duration"))
 	if err != nil {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
@@ -22,7 +21,7 @@ func needsNewDaemon(name string) bool {
 }
 
 // restartFailed replaces an embedded component that has failed, as a supervisor replaces a child.
-// After an error, only a new daemon can bring it back.
+// After an error, only a new daemon can restart it.
 func (c *components) restartFailed(ctx context.Context, name string, cause error) error {
 	if needsNewDaemon(name) {
 		return cause
@@ -41,8 +40,8 @@ func (c *components) restartFailed(ctx context.Context, name string, cause error
 	}
 	err := c.stop(slot)
 	// Without etcd it would never be ready. It stays wanted, and starts when etcd does.
-	if err == nil && c.missingFor(c.find(componentname.KubeApiserver)) == "" {
-		err = c.converge(ctx)
+	if err == nil && c.missingDependency(c.find(componentname.KubeApiserver)) == "" {
+		err = c.reconcile(ctx)
 	}
 	if err != nil {
 		return errors.Join(cause, err)

@@ -20,7 +20,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/scrape"
 )
 
-// routes are what the daemon answers in place of the cluster's network. They
+// routes serve the API server's calls to kubelets and to the metrics API. They
 // read from the API on demand, so they work while the simulator is stopped.
 func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.Route, error) {
 	// The API server does not run yet, and it makes the first request.
@@ -40,12 +40,12 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 		if err != nil {
 			return nil, err
 		}
-		take := egress.HTTPS(life, tlsConfig, metricsapi.NewHandler(cluster, meter), logger)
+		handle := egress.HTTPS(life, tlsConfig, metricsapi.NewHandler(cluster, meter), logger)
 		routes = append(routes, func(_ context.Context, address string) (func(net.Conn), error) {
 			if !metricsapi.IsAddress(address, l.plan.MetricsEndpoint) {
 				return nil, nil
 			}
-			return take, nil
+			return handle, nil
 		})
 	}
 	if l.plan.Logs || kubelet.HasStreams(l.plan.Simulator.Kwok) || l.scrapes.HasMetrics(l.plan.Simulator.Kwok) {
@@ -56,7 +56,7 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 		handler := kubelet.NewHandler(cluster, kubelet.Options{
 			SimulateLogs: l.plan.Logs, Programs: &l.programs, Targets: l.plan.Forward, RefusesStreams: l.plan.RefusesStreams,
 		})
-		take := egress.HTTPS(life, tlsConfig, l.withScrapes(handler), logger)
+		handle := egress.HTTPS(life, tlsConfig, l.withScrapes(handler), logger)
 		addresses := kubelet.Addresses{Port: l.plan.Simulator.KubeletPort, Nodes: l.plan.Simulator.NodeCIDRs, Services: l.plan.Simulator.ServiceCIDRs}
 		routes = append(routes, func(ctx context.Context, address string) (func(net.Conn), error) {
 			found, err := addresses.Has(ctx, cluster, address)
@@ -66,13 +66,13 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 			if !found {
 				return nil, nil
 			}
-			return take, nil
+			return handle, nil
 		})
 	}
 	return routes, nil
 }
 
-// serverTLS admits the clients of an authority, and the certificate in clientFile unless that is empty.
+// serverTLS accepts clients signed by a CA, and the certificate in clientFile unless that is empty.
 func serverTLS(pairs pki.Dir, authority, clientFile string) (*tls.Config, error) {
 	config, err := pairs.MutualTLS(pki.Internal, authority)
 	if err != nil || clientFile == "" {
@@ -86,7 +86,7 @@ func serverTLS(pairs pki.Dir, authority, clientFile string) (*tls.Config, error)
 	return config, nil
 }
 
-// registerMetrics makes the API server's record of the metrics API agree with the plan.
+// registerMetrics creates or deletes the APIService of the metrics API, as the plan says.
 func (l *launcher) registerMetrics(ctx context.Context, logger *slog.Logger) error {
 	isNew := l.dir.IsUnfinished() && !l.plan.FromSnapshot
 	if isNew && !l.plan.Metrics {
@@ -108,14 +108,14 @@ func (l *launcher) registerMetrics(ctx context.Context, logger *slog.Logger) err
 	}
 	switch {
 	case err == nil:
-		logger.Info("settled the metrics API", "took", time.Since(began).Round(time.Millisecond))
+		logger.Info("reconciled the metrics API", "took", time.Since(began).Round(time.Millisecond))
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case isNew:
 		return fmt.Errorf("register the metrics API: %w; --simulate-metrics=false does without it", err)
 	default:
-		// The cause may be a user's webhook or policy, which can be mended only in a cluster that runs.
-		logger.Error("settle the metrics API", "err", err)
+		// The cause may be a user's webhook or policy, which can be fixed only in a running cluster.
+		logger.Error("reconcile the metrics API", "err", err)
 	}
 	return nil
 }

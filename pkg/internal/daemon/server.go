@@ -18,14 +18,14 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
-// server answers the command line.
+// server serves daemonapi.
 type server struct {
 	http  *http.Server
 	ready chan struct{}
 }
 
 // listen serves the control API and publishes its address. Actions run under
-// ctx and not their request's, so a caller that leaves breaks none off halfway.
+// ctx and not their request's, so a client that disconnects does not abort them halfway.
 func listen(ctx context.Context, dir workdir.Dir, address string, components *components, logger *slog.Logger) (*server, error) {
 	tlsConfig, err := pki.Dir(dir.PKI()).MutualTLS(pki.Internal, pki.InternalCA)
 	if err != nil {
@@ -61,7 +61,7 @@ func listen(ctx context.Context, dir workdir.Dir, address string, components *co
 	routes.HandleFunc("POST "+daemonapi.StartRoute, s.whenReady(func(r *http.Request) (daemonapi.Result, error) {
 		err := components.startAll(ctx, r.URL.Query()["except"])
 		if ctx.Err() != nil {
-			// The caller hears what it would a moment later.
+			// The daemon is stopping. Drop the connection, as its exit is about to.
 			panic(http.ErrAbortHandler)
 		}
 		return daemonapi.Result{}, err
@@ -100,7 +100,7 @@ func (s *server) whenReady(handle func(*http.Request) (daemonapi.Result, error))
 	}
 }
 
-// markStopping keeps a daemon on its way out from passing for a ready one.
+// markStopping reports components as NotReady while the daemon shuts down.
 func markStopping(components []daemonapi.Component) {
 	for index := range components {
 		if component := &components[index]; component.Status == daemonapi.Ready {

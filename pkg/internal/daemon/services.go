@@ -18,7 +18,7 @@ import (
 )
 
 // serviceRoute forwards, skips or refuses the calls to users' Services.
-func (l *launcher) serviceRoute(life context.Context, standIn *webhook.StandIn) egress.Route {
+func (l *launcher) serviceRoute(life context.Context, stub *webhook.Stub) egress.Route {
 	return forward.Router{
 		Life:   life,
 		Policy: l.plan.Forward,
@@ -29,7 +29,7 @@ func (l *launcher) serviceRoute(life context.Context, standIn *webhook.StandIn) 
 			}
 			return kubernetes.NewForConfig(connection)
 		}),
-		Unserved: webhook.Unserved{Connect: sync.OnceValues(l.dynamicClient), StandIn: standIn}.Route,
+		Unserved: webhook.Unserved{Connect: sync.OnceValues(l.dynamicClient), Stub: stub}.Route,
 	}.Route
 }
 
@@ -41,25 +41,25 @@ func (l *launcher) dynamicClient() (dynamic.Interface, error) {
 	return dynamic.NewForConfig(connection)
 }
 
-// newStandIn returns nil unless unserved webhooks are skipped. It must precede the API server's
-// start, as it adds to the system's roots for this process and its children. An empty CA bundle
-// then needs no change, which would come too late for an object that follows its webhook at once.
-func (l *launcher) newStandIn(life context.Context, logger *slog.Logger) (*webhook.StandIn, error) {
+// newStub returns nil unless unserved webhooks are skipped. It must precede the API server's
+// start, as it adds the stub's CA to the system roots for this process and its children. An empty CA bundle
+// then needs no patch, which would be too late for an object created right after its webhook.
+func (l *launcher) newStub(life context.Context, logger *slog.Logger) (*webhook.Stub, error) {
 	if !l.plan.SkipsWebhooks {
 		return nil, nil
 	}
-	authority, err := pki.Dir(l.dir.StandInPKI()).EnsureAuthority("stand-in-ca")
+	authority, err := pki.Dir(l.dir.StubPKI()).EnsureAuthority("stand-in-ca")
 	if err != nil {
 		return nil, err
 	}
 	// The variable replaces Go's own list.
 	const variable, byDefault = "SSL_CERT_DIR", "/etc/ssl/certs:/etc/pki/tls/certs"
-	err = os.Setenv(variable, cmp.Or(os.Getenv(variable), byDefault)+":"+l.dir.StandInPKI())
-	return &webhook.StandIn{Life: life, Authority: authority, Record: &webhook.Record{Path: l.dir.SkippedWebhooks()}, Logger: logger}, err
+	err = os.Setenv(variable, cmp.Or(os.Getenv(variable), byDefault)+":"+l.dir.StubPKI())
+	return &webhook.Stub{Context: life, Authority: authority, Record: &webhook.Record{Path: l.dir.SkippedWebhooks()}, Logger: logger}, err
 }
 
-func (l *launcher) keepTrusted(standIn *webhook.StandIn) error {
-	if standIn == nil {
+func (l *launcher) keepTrusted(stub *webhook.Stub) error {
+	if stub == nil {
 		return nil
 	}
 	client, err := l.dynamicClient()
@@ -67,5 +67,5 @@ func (l *launcher) keepTrusted(standIn *webhook.StandIn) error {
 		return err
 	}
 	// On macOS, Go asks the keychain and reads no SSL_CERT_DIR.
-	return standIn.KeepTrusted(client, runtime.GOOS != "darwin")
+	return stub.KeepTrusted(client, runtime.GOOS != "darwin")
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
 )
 
-// syncer is the node simulator. It is ours and keeps no globals, so it stops
-// and starts freely inside the daemon.
-type syncer struct {
+// embeddedSimulator is kwok-controller inside the daemon. It keeps no globals, so
+// it can be restarted there any number of times.
+type embeddedSimulator struct {
 	*embedded
 	simulator *simulator.Simulator
 }
@@ -50,10 +50,10 @@ func (l *launcher) startSimulator(ctx context.Context, slot *slot) (instance, er
 	if err != nil {
 		return nil, err
 	}
-	return &syncer{embedded: running, simulator: nodes}, nil
+	return &embeddedSimulator{embedded: running, simulator: nodes}, nil
 }
 
-func (s *syncer) check(ctx context.Context, status *daemonapi.Component) error {
+func (s *embeddedSimulator) check(ctx context.Context, status *daemonapi.Component) error {
 	progress := s.simulator.Status()
 	status.Nodes, status.LastSync = &progress.Nodes, progress.LastSync
 	return s.embedded.check(ctx, status)
@@ -62,7 +62,7 @@ func (s *syncer) check(ctx context.Context, status *daemonapi.Component) error {
 func (c *components) podTimes() daemonapi.PodTimes {
 	for _, slot := range c.slots {
 		_, running, _ := slot.snapshot()
-		if s, ok := running.(*syncer); ok {
+		if s, ok := running.(*embeddedSimulator); ok {
 			return s.simulator.PodTimes()
 		}
 	}

@@ -16,10 +16,10 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
 )
 
-var errVanished = errors.New("the cluster's directory is gone")
+var errDirRemoved = errors.New("the cluster's directory is gone")
 
-// abandonedError means that no command will remove the cluster, though one
-// should have. It carries the directory's lock, which the daemon has taken.
+// abandonedError means that the cluster should be deleted, and no command
+// is left to do so. It carries the directory's lock, which the daemon has taken.
 type abandonedError struct {
 	reason string
 	unlock func()
@@ -27,25 +27,25 @@ type abandonedError struct {
 
 func (e *abandonedError) Error() string { return "removing the cluster: " + e.reason }
 
-// undo does what that command would have done, had it been able to.
+// undo deletes the cluster's kubeconfig entries and directory.
 func (e *abandonedError) undo(dir workdir.Dir, stored *v1alpha1.KwokctlConfiguration) error {
 	defer e.unlock()
 	entry := plan.Access(stored.Options, dir, pki.Admin)
 	return errors.Join(kubeconfig.Remove(context.Background(), stored.Status.Kubeconfigs, entry), dir.Remove())
 }
 
-// watchDirectory ends a daemon that no command could find or would ever stop.
+// watchDirectory stops the daemon if its directory is removed, its TTL passes, or the command that it depends on dies.
 func watchDirectory(ctx context.Context, dir workdir.Dir, restoring bool, fail func(error)) {
 	// Stat, and never open: closing the file would drop our lock on it.
 	ours, err := os.Stat(dir.DaemonLock())
 	if err != nil {
-		fail(errVanished)
+		fail(errDirRemoved)
 		return
 	}
 	for interrupt.Sleep(ctx, time.Second) {
 		current, err := os.Stat(dir.DaemonLock())
 		if errors.Is(err, fs.ErrNotExist) || (err == nil && !os.SameFile(ours, current)) {
-			fail(errVanished)
+			fail(errDirRemoved)
 			return
 		}
 		if _, changing := dir.PendingBackup(); !dir.IsUnfinished() && !changing && !restoring && dir.Overdue(time.Now()) == "" {
@@ -53,7 +53,7 @@ func watchDirectory(ctx context.Context, dir workdir.Dir, restoring bool, fail f
 		}
 		unlock, err := dir.TryLock()
 		if err != nil {
-			continue // The command is still at work.
+			continue // The command is still running.
 		}
 		if dir.IsUnfinished() {
 			fail(&abandonedError{"the command that was creating it is gone", unlock})

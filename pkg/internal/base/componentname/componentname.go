@@ -10,6 +10,6 @@ const (
 	KubeScheduler         = "kube-scheduler"
 	KwokController        = "kwok-controller"
 	Prometheus            = "prometheus"
-	// MetricsServer is no program of a cluster, but kwok's name for what our metrics API does.
+	// MetricsServer is kwok's name for the component that our built-in metrics API replaces.
 	MetricsServer = "metrics-server"
 )

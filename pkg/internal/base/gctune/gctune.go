@@ -1,6 +1,6 @@
-// Package gctune paces the garbage collector of a process that allocates quickly
-// and often holds little. At Go's default, a small cluster under load spends a
-// quarter of its CPU time collecting, to save memory that nobody is short of.
+// Package gctune tunes the garbage collector for a process that allocates quickly
+// but often has a small live heap. With Go's default GOGC, a small cluster under
+// load spends a quarter of its CPU time collecting, to save very little memory.
 package gctune
 
 import (
@@ -12,13 +12,13 @@ import (
 const (
 	// headroom is how far the heap may grow between collections, within the bounds below.
 	headroom = 384 << 20
-	// A large heap may grow by four fifths, and a small one fivefold.
-	leastPercent, mostPercent = 80, 400
-	// Marking a vast heap misses the processor's caches, and at leastPercent takes near a third of all CPU time.
-	vast, vastPercent = 2 << 30, 150
+	// A large heap may grow by 80%, and a small one by 400%.
+	minPercent, maxPercent = 80, 400
+	// Marking a huge heap misses the CPU caches, and at minPercent takes nearly a third of all CPU time.
+	hugeHeap, hugePercent = 2 << 30, 150
 )
 
-// Pace sets the collector's target now, and again after every collection for
+// Pace sets the GC percentage now, and again after every collection for
 // the rest of the process's life.
 func Pace() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
@@ -30,8 +30,8 @@ func Pace() {
 }
 
 func percent(live uint64) int {
-	if live >= vast {
-		return vastPercent
+	if live >= hugeHeap {
+		return hugePercent
 	}
-	return int(min(max(100*headroom/max(live, 1), leastPercent), mostPercent))
+	return int(min(max(100*headroom/max(live, 1), minPercent), maxPercent))
 }

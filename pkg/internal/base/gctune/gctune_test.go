@@ -17,12 +17,12 @@ func TestPercent(t *testing.T) {
 	}
 }
 
-func TestPaceOutlastsCollections(t *testing.T) {
+func TestPaceRunsAfterEveryCollection(t *testing.T) {
 	Pace()
 	for range 3 {
 		// Each round undoes the target, and ends once a collection has set it again.
 		debug.SetGCPercent(50)
-		for collections := 0; debug.SetGCPercent(50) != mostPercent; collections++ {
+		for collections := 0; debug.SetGCPercent(50) != maxPercent; collections++ {
 			if collections == 10_000 {
 				t.Fatal("no collection set the target again")
 			}
@@ -31,7 +31,7 @@ func TestPaceOutlastsCollections(t *testing.T) {
 	}
 }
 
-func TestTendGivesBackABurstOnce(t *testing.T) {
+func TestReleaseMemoryRunsOncePerBurst(t *testing.T) {
 	forced := func() uint64 {
 		sample := []metrics.Sample{{Name: "/gc/cycles/forced:gc-cycles"}}
 		metrics.Read(sample)
@@ -39,14 +39,14 @@ func TestTendGivesBackABurstOnce(t *testing.T) {
 	}
 	synctest.Test(t, func(t *testing.T) {
 		before := forced()
-		go Tend(t.Context())
+		go ReleaseMemory(t.Context())
 		for _, step := range []struct {
 			allocate int
 			want     uint64
 		}{{0, 1}, {busyBytes / 2, 0}, {2 * busyBytes, 1}, {0, 0}} {
 			synctest.Wait()
 			runtime.KeepAlive(make([]byte, step.allocate))
-			time.Sleep(3 * restLooks * lookEvery)
+			time.Sleep(3 * idleSamples * sampleInterval)
 			if got := forced() - before; got != step.want {
 				t.Errorf("%d bytes were followed by %d collections, want %d", step.allocate, got, step.want)
 			}

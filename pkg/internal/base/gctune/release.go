@@ -10,24 +10,24 @@ import (
 )
 
 const (
-	lookEvery = time.Second
-	// busyBytes is what a process under load allocates between two looks, and one at rest does not.
+	sampleInterval = time.Second
+	// busyBytes is the allocation per sample above which the process counts as busy.
 	busyBytes = 48 << 20
-	// restLooks is how many calm looks in a row end a burst.
-	restLooks = 5
+	// idleSamples is how many idle samples in a row end a burst.
+	idleSamples = 5
 )
 
-// Tend gives back the memory that only the process's start needed, and then that of each burst
-// of work, until ctx ends. Go would take minutes over it.
-func Tend(ctx context.Context) {
+// ReleaseMemory returns free memory to the OS now, after startup, and again after each burst
+// of work, until ctx ends. Go's scavenger would take minutes to do so.
+func ReleaseMemory(ctx context.Context) {
 	debug.FreeOSMemory()
 	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	metrics.Read(allocated)
-	for calm := restLooks; interrupt.Sleep(ctx, lookEvery); {
+	for idle := idleSamples; interrupt.Sleep(ctx, sampleInterval); {
 		before := allocated[0].Value.Uint64()
 		if metrics.Read(allocated); allocated[0].Value.Uint64()-before > busyBytes {
-			calm = 0
-		} else if calm++; calm == restLooks {
+			idle = 0
+		} else if idle++; idle == idleSamples {
 			debug.FreeOSMemory()
 		}
 	}

@@ -1,4 +1,4 @@
-// Package interrupt turns the signals that stop a program into the end of a context, and sleeps no longer than that.
+// Package interrupt cancels a context on a termination signal, and has a sleep that a context can cancel.
 package interrupt
 
 import (
@@ -9,7 +9,7 @@ import (
 	"syscall"
 )
 
-// Context ends at the first SIGINT, SIGTERM or SIGHUP. The second ends the process.
+// Context is cancelled by the first SIGINT, SIGTERM or SIGHUP. A second signal exits the process.
 func Context() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 2)

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Sleep reports whether the time passed before ctx ended.
+// Sleep waits for the duration, and returns false if ctx ends first.
 func Sleep(ctx context.Context, length time.Duration) bool {
 	select {
 	case <-ctx.Done():

@@ -4,19 +4,17 @@ import (
 	"net"
 	"testing"
 	"time"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func TestAwaitFreeWaitsForTheListenerAndTheReservation(t *testing.T) {
 	const host = "127.0.0.1"
 	var dying, next Reservations
 	port, err := dying.Private(host)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	listener, err := net.Listen("tcp", Address(host, port))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	AwaitFree(t.Context(), host, port, time.Millisecond) // It gives up on a port that stays in use.
 
 	time.AfterFunc(50*time.Millisecond, dying.Release)

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// Both ranges lie below the ports that systems give to outgoing connections.
+// Both ranges are below the ephemeral ports, which outgoing connections use.
 const (
 	// FirstPublic is the first port that kwok gives out.
 	FirstPublic  = 32766
@@ -49,7 +49,7 @@ func (r *Reservations) Public(host string, first uint32, used func(port uint32) 
 	return 0, fmt.Errorf("no free port on %s between %d and %d", host, lastPublic, first)
 }
 
-// Private reserves a port that no one needs to predict.
+// Private reserves a random port.
 func (r *Reservations) Private(host string) (uint32, error) {
 	for range 1000 {
 		port := firstPrivate + rand.Uint32N(privateCount)
@@ -60,7 +60,7 @@ func (r *Reservations) Private(host string) (uint32, error) {
 	return 0, fmt.Errorf("no free port on %s from %d up", host, firstPrivate)
 }
 
-// Reserve holds the given port, or says why it cannot be had.
+// Reserve holds the given port, or returns why it is unavailable.
 func (r *Reservations) Reserve(host string, port uint32) error {
 	token, err := takeToken(port)
 	if err != nil {
@@ -74,7 +74,7 @@ func (r *Reservations) Reserve(host string, port uint32) error {
 	return nil
 }
 
-// AwaitFree returns once the port could be reserved, or else at the timeout.
+// AwaitFree waits until the port could be reserved, or until the timeout.
 func AwaitFree(ctx context.Context, host string, port uint32, timeout time.Duration) {
 	var probe Reservations
 	defer probe.Release()
@@ -84,7 +84,7 @@ func AwaitFree(ctx context.Context, host string, port uint32, timeout time.Durat
 }
 
 func takeToken(port uint32) (io.Closer, error) {
-	// Connected to itself, the token takes no datagram from anyone.
+	// The socket is connected to itself, so it receives no datagrams from others.
 	address := &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)}
 	return net.DialUDP("udp", address, address)
 }
@@ -106,7 +106,7 @@ func Check(host string, port uint32) error {
 	return listener.Close()
 }
 
-// Remedy adds to a port's error the way out, by the setting that chooses that port.
+// Remedy adds a hint to a port's error, naming the setting that chooses the port.
 func Remedy(err error, setting string) error {
 	if errors.Is(err, ErrTaken) || errors.Is(err, syscall.EADDRINUSE) {
 		return fmt.Errorf("%w: free it, or create the cluster with another %s", err, setting)
@@ -119,7 +119,7 @@ func Address(host string, port uint32) string {
 	return net.JoinHostPort(host, strconv.FormatUint(uint64(port), 10))
 }
 
-// DialHost is where a listener bound to the given address is reached.
+// DialHost returns the host to dial for a listener bound to the given address.
 func DialHost(bindAddress string) string {
 	if ip := net.ParseIP(bindAddress); ip != nil && ip.IsUnspecified() {
 		return "127.0.0.1"

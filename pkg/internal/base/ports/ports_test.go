@@ -5,6 +5,8 @@ import (
 	"net"
 	"testing"
 	"time"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 const loopback = "127.0.0.1"
@@ -14,9 +16,7 @@ func reserved(t *testing.T) (*Reservations, uint32) {
 	reservations := &Reservations{}
 	t.Cleanup(reservations.Release)
 	port, err := reservations.Private(loopback)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	return reservations, port
 }
 

@@ -8,11 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// successorScript waits for the end of its stdin, which comes when we are dead. Its
-// words are variables, so that it is not taken for the program that it may become.
-const successorScript = `read -r _; [ -s "$KWOKCTL_IF" ] && exec "$KWOKCTL_PROGRAM" "$KWOKCTL_COMMAND" "$KWOKCTL_ARGUMENT"`
+// afterExitScript waits for EOF on its stdin, which comes when this process dies. The command
+// is passed in variables, so that the shell does not look like that command in ps.
+const afterExitScript = `read -r _; [ -s "$KWOKCTL_IF" ] && exec "$KWOKCTL_PROGRAM" "$KWOKCTL_COMMAND" "$KWOKCTL_ARGUMENT"`
 
-// RunAfterExit has a program run once this process has ended, however it ends, if the file
+// RunAfterExit runs a program once this process has exited, for any reason, if the file
 // at marker is not empty then. A shell does the waiting, as it needs almost no memory.
 func RunAfterExit(marker, program, command, argument string) error {
 	reader, writer, err := os.Pipe()
@@ -24,7 +24,7 @@ func RunAfterExit(marker, program, command, argument string) error {
 	if _, err := unix.FcntlInt(writer.Fd(), unix.F_DUPFD_CLOEXEC, 0); err != nil {
 		return err
 	}
-	shell := exec.Command("/bin/sh", "-c", successorScript, "kwokctl-guard")
+	shell := exec.Command("/bin/sh", "-c", afterExitScript, "kwokctl-guard")
 	shell.Env = append(os.Environ(), "KWOKCTL_IF="+marker, "KWOKCTL_PROGRAM="+program, "KWOKCTL_COMMAND="+command, "KWOKCTL_ARGUMENT="+argument)
 	shell.Stdin, shell.Stdout, shell.Stderr = reader, os.Stdout, os.Stderr
 	if err := shell.Start(); err != nil {

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// killTimeout bounds the wait after SIGKILL, which only a stuck kernel call outlasts.
+	// killTimeout bounds the wait after SIGKILL, which only a process stuck in a system call survives.
 	killTimeout = 30 * time.Second
 	// drainTimeout bounds the wait for a descendant that left the group with the output pipe.
 	drainTimeout = time.Second
@@ -27,8 +27,8 @@ type child struct {
 	started    time.Time
 	wasHealthy bool
 
-	life   context.Context // Ends when the leader has exited.
-	status string          // Set before life ends.
+	running context.Context // Ends when the leader has exited.
+	status  string          // Set before running ends.
 
 	output  *recorder
 	pipe    *os.File
@@ -77,7 +77,7 @@ func (c *child) spawn(output *os.File) (pidFile *os.File, err error) {
 		}
 		cmd.ExtraFiles = []*os.File{pidFile}
 	}
-	life, exited := context.WithCancel(context.Background())
+	running, exited := context.WithCancel(context.Background())
 	started := make(chan error)
 	go func() {
 		defer exited()
@@ -100,24 +100,24 @@ func (c *child) spawn(output *os.File) (pidFile *os.File, err error) {
 		}
 		return nil, err
 	}
-	c.pid, c.life, c.started = cmd.Process.Pid, life, time.Now()
+	c.pid, c.running, c.started = cmd.Process.Pid, running, time.Now()
 	return pidFile, nil
 }
 
-func (c *child) hasExited() bool { return c.life.Err() != nil }
+func (c *child) hasExited() bool { return c.running.Err() != nil }
 
-// stop ends the whole group, politely if the leader is alive, and cleans up.
+// stop terminates the whole group, gracefully if the leader is alive, and cleans up.
 func (c *child) stop() error {
 	if !c.hasExited() {
 		signalGroup(c.pid, syscall.SIGTERM, syscall.SIGCONT)
 		// A wrapper script exits before the program that it runs, so wait for the pipe too.
 		deadline := time.Now().Add(c.spec.StopTimeout)
-		if closedWithin(c.life.Done(), time.Until(deadline)) {
+		if closedWithin(c.running.Done(), time.Until(deadline)) {
 			closedWithin(c.drained, time.Until(deadline))
 		}
 	}
 	signalGroup(c.pid, syscall.SIGKILL)
-	gone := closedWithin(c.life.Done(), killTimeout)
+	gone := closedWithin(c.running.Done(), killTimeout)
 	closedWithin(c.drained, drainTimeout)
 	_ = c.pipe.Close()
 	<-c.drained

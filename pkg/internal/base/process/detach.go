@@ -22,8 +22,8 @@ type Detached struct {
 // is /dev/null, its stdout and stderr are log, and it has no other descriptor of
 // the caller's. The caller may close log afterwards.
 func Detach(path string, args []string, env []string, dir string, log *os.File) (*Detached, error) {
-	// Go marks only its own descriptors. One inherited from make or bats would
-	// pass on, and they would wait for its end for as long as the process lives.
+	// Go sets close-on-exec only on its own descriptors. A pipe inherited from make or
+	// bats would leak into the process, and they would wait for EOF until it exits.
 	descriptors, err := openDescriptors()
 	if err != nil {
 		return nil, fmt.Errorf("list open files: %w", err)

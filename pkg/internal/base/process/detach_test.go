@@ -30,7 +30,7 @@ func TestDetach(t *testing.T) {
 	testutil.NoError(t, writer.Close())
 
 	dir := t.TempDir()
-	d := detach(t, dir, "polite")
+	d := detach(t, dir, "graceful")
 	defer func() {
 		testutil.NoError(t, syscall.Kill(d.PID, syscall.SIGTERM))
 		testutil.NoError(t, <-d.Exited)

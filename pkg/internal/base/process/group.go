@@ -11,10 +11,10 @@ import (
 	"time"
 )
 
-// guardScript ends a process group once nobody can write to its stdin any more,
-// which is when we are dead. A parent-death signal would reach the group's leader
-// alone, and only on Linux. Its argument is the grace in seconds.
-// It follows a definition of the function signal, which fails if it reaches nobody.
+// guardScript terminates a process group when its own stdin is closed, which happens
+// when this process dies. A parent-death signal would reach only the group's leader,
+// and only on Linux. Its argument is the grace period in seconds.
+// It needs a shell function signal, which fails if no process is left to signal.
 const guardScript = `
 read -r group || exit
 read -r _
@@ -25,7 +25,7 @@ signal KILL`
 
 const signalGroupScript = `signal() { kill -s "$1" -- "-$group"; }`
 
-// orphanGrace is the time between SIGTERM and SIGKILL for a group that has lost us.
+// orphanGrace is the time between SIGTERM and SIGKILL for a group whose parent has died.
 const orphanGrace = 5 * time.Second
 
 // Group is a user's program with its descendants: a process group of its own,
@@ -36,10 +36,10 @@ type Group struct {
 	// Exited is closed when the leader has ended.
 	Exited <-chan struct{}
 
-	pid      int
-	status   syscall.WaitStatus // Set before Exited is closed.
-	guard    *exec.Cmd
-	lifeline *os.File
+	pid        int
+	status     syscall.WaitStatus // Set before Exited is closed.
+	guard      *exec.Cmd
+	guardStdin *os.File
 }
 
 // StartGroup starts a program with args as its whole argv, and files as its stdin, stdout and stderr.
@@ -51,16 +51,16 @@ func startGuarded(path string, args []string, attributes *os.ProcAttr, signalScr
 	stopped, exited := make(chan syscall.Signal, 1), make(chan struct{})
 	g := &Group{Stopped: stopped, Exited: exited}
 	if err := g.startGuard(signalScript); err != nil {
-		// Not wrapped, as callers read a cause as that of their own program.
+		// Not wrapped: callers would take a cause such as ENOENT to be about their own program.
 		return nil, errors.New("start a guard process: " + err.Error())
 	}
 	leader, err := os.StartProcess(path, args, attributes)
 	if err != nil {
-		g.dismissGuard()
+		g.stopGuard()
 		return nil, err
 	}
 	g.pid = leader.Pid
-	_, err = fmt.Fprintln(g.lifeline, g.pid)
+	_, err = fmt.Fprintln(g.guardStdin, g.pid)
 	// Package os cannot wait for a stop.
 	_ = leader.Release()
 	go func() {
@@ -86,14 +86,14 @@ func (g *Group) startGuard(signalScript string) error {
 	if err := g.guard.Start(); err != nil {
 		return errors.Join(err, writer.Close())
 	}
-	g.lifeline = writer
+	g.guardStdin = writer
 	return nil
 }
 
-func (g *Group) dismissGuard() {
+func (g *Group) stopGuard() {
 	_ = g.guard.Process.Kill()
 	_ = g.guard.Wait()
-	_ = g.lifeline.Close()
+	_ = g.guardStdin.Close()
 }
 
 func (g *Group) wait(stopped chan<- syscall.Signal) {
@@ -112,7 +112,7 @@ func (g *Group) wait(stopped chan<- syscall.Signal) {
 	}
 }
 
-// ID is that of the process group.
+// ID returns the process group ID.
 func (g *Group) ID() int { return g.pid }
 
 // Status says how the leader ended. It is valid once Exited is closed.
@@ -122,17 +122,17 @@ func (g *Group) Status() syscall.WaitStatus { return g.status }
 func (g *Group) Signal(signals ...syscall.Signal) { signalGroup(g.pid, signals...) }
 
 // End sends SIGTERM to the members that are left, and SIGKILL after grace. It
-// reports whether they went without that.
-func (g *Group) End(grace time.Duration) (politely bool) {
-	defer g.dismissGuard()
+// reports whether they exited without SIGKILL.
+func (g *Group) End(grace time.Duration) (gracefully bool) {
+	defer g.stopGuard()
 	gone := func() bool { return !groupRuns(g.pid) }
 	if !gone() {
 		g.Signal(syscall.SIGTERM, syscall.SIGCONT)
 	}
-	if politely = await(context.Background(), grace, gone); !politely {
+	if gracefully = await(context.Background(), grace, gone); !gracefully {
 		g.Signal(syscall.SIGKILL)
 		await(context.Background(), killTimeout, gone)
 	}
 	closedWithin(g.Exited, drainTimeout)
-	return politely
+	return gracefully
 }

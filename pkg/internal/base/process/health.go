@@ -12,8 +12,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 )
 
-// evidenceLines is how much of a child's output an error quotes.
-const evidenceLines = 10
+// logTailLines is how much of a child's output an error quotes.
+const logTailLines = 10
 
 // WaitHealthy runs check at each interval until it passes or ctx ends, and then returns its last
 // error. It runs at least once. Each run is limited to checkTimeout, so one that hangs is retried.
@@ -45,14 +45,14 @@ func startReady(ctx context.Context, spec Spec) (*child, error) {
 		return nil, err
 	}
 	if err := c.awaitReady(ctx); err != nil {
-		// An exited child's last words may be under way; a live one's farewell is no evidence.
+		// stop waits for an exited child's output to be flushed. Ignore what a live child logs while we stop it.
 		exited := c.hasExited()
-		evidence := c.evidence()
+		logTail := c.logTail()
 		stopErr := c.stop()
 		if exited {
-			evidence = c.evidence()
+			logTail = c.logTail()
 		}
-		return nil, errors.Join(fmt.Errorf("%w%s", err, evidence), stopErr)
+		return nil, errors.Join(fmt.Errorf("%w%s", err, logTail), stopErr)
 	}
 	return c, nil
 }
@@ -61,7 +61,7 @@ func startReady(ctx context.Context, spec Spec) (*child, error) {
 func (c *child) awaitReady(ctx context.Context) error {
 	waiting, cancel := context.WithTimeout(ctx, c.spec.StartTimeout)
 	defer cancel()
-	defer context.AfterFunc(c.life, cancel)()
+	defer context.AfterFunc(c.running, cancel)()
 
 	unhealthy := WaitHealthy(waiting, readyInterval, c.check)
 	switch {
@@ -80,7 +80,7 @@ func (c *child) awaitReady(ctx context.Context) error {
 func (c *child) watch(ctx context.Context) error {
 	watching, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(c.life, cancel)()
+	defer context.AfterFunc(c.running, cancel)()
 
 	if c.spec.UnhealthyLimit <= 0 {
 		<-watching.Done()
@@ -115,13 +115,13 @@ func (c *child) check(ctx context.Context) error {
 	return err
 }
 
-// evidence is the end of an error: where the log is, and this launch's last lines.
-func (c *child) evidence() string {
+// logTail is the suffix of an error: the log's path, and the last lines of this launch.
+func (c *child) logTail() string {
 	var text string
 	if c.spec.LogPath != "" {
 		text = ", see " + c.spec.LogPath
 	}
-	if lines := c.output.tail(evidenceLines); lines != "" {
+	if lines := c.output.tail(logTailLines); lines != "" {
 		text += "\n  " + strings.ReplaceAll(lines, "\n", "\n  ")
 	}
 	return text

@@ -43,7 +43,7 @@ func Hold(lockFile string) (release func(), err error) {
 		if err != nil {
 			return nil, fmt.Errorf("lock %s: %w", lockFile, err)
 		}
-		// The file was removed meanwhile, and a lock on it keeps nobody out.
+		// The file was removed meanwhile, so a lock on it excludes nobody.
 	}
 }
 

@@ -22,13 +22,13 @@ func wantHolder(t *testing.T, lock string, wantPID int, wantHeld bool) {
 
 func TestTerminate(t *testing.T) {
 	for name, tc := range map[string]struct {
-		role              string
-		grace             time.Duration
-		suspend, farewell bool
+		role               string
+		grace              time.Duration
+		suspend, cleanedUp bool
 	}{
-		"polite":    {role: "holder", grace: time.Minute, farewell: true},
-		"suspended": {role: "holder", grace: time.Minute, suspend: true, farewell: true},
-		"stubborn":  {role: "stubborn holder", grace: 50 * time.Millisecond},
+		"graceful":        {role: "holder", grace: time.Minute, cleanedUp: true},
+		"suspended":       {role: "holder", grace: time.Minute, suspend: true, cleanedUp: true},
+		"ignores-sigterm": {role: "ignores-sigterm holder", grace: 50 * time.Millisecond},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
@@ -47,7 +47,7 @@ func TestTerminate(t *testing.T) {
 			testutil.NoError(t, err)
 			testutil.NoError(t, listener.Close())
 			wantHolder(t, lock, 0, false)
-			equal(t, "said farewell", exists(dir+"/farewell"), tc.farewell)
+			equal(t, "said cleanedUp", exists(dir+"/cleanedUp"), tc.cleanedUp)
 			testutil.NoError(t, Terminate(t.Context(), lock, tc.grace))
 		})
 	}

@@ -53,7 +53,7 @@ func play(role string) error {
 		}
 	}
 	if role == "supervisor" {
-		if _, err := Start(context.Background(), specIn("inner", "stubborn")); err != nil {
+		if _, err := Start(context.Background(), specIn("inner", "ignores-sigterm")); err != nil {
 			return err
 		}
 	}
@@ -61,11 +61,11 @@ func play(role string) error {
 		return err
 	}
 	for range terminated {
-		if !strings.Contains(role, "stubborn") {
+		if !strings.Contains(role, "ignores-sigterm") {
 			break
 		}
 	}
-	return os.WriteFile("farewell", nil, 0o600)
+	return os.WriteFile("cleanedUp", nil, 0o600)
 }
 
 func specIn(dir, role string) Spec {

@@ -10,8 +10,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 )
 
-// ReapOrphans collects the processes that have ended, if this one is a
-// container's first and so inherits every orphan. It takes the status of any
+// ReapOrphans reaps zombie processes if this process is PID 1 of a container,
+// and so inherits every orphan. It consumes the exit status of any
 // child, so the caller must have none whose status it still needs.
 func ReapOrphans() {
 	if os.Getpid() != 1 {
@@ -24,9 +24,9 @@ func ReapOrphans() {
 	}
 }
 
-// ReapStrays is ReapOrphans for a process that has children of its own, and lasts until ctx ends.
-// Those are collected the moment that they end, so it takes only what has been dead for a whole period.
-func ReapStrays(ctx context.Context, period time.Duration) {
+// ReapOrphansEvery is ReapOrphans for a process that has children of its own, and runs until ctx ends.
+// Its own children are waited for at once, so it reaps only what has been a zombie for a whole period.
+func ReapOrphansEvery(ctx context.Context, period time.Duration) {
 	var dead []int
 	for interrupt.Sleep(ctx, period) {
 		earlier := dead

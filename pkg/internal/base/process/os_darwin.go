@@ -29,8 +29,8 @@ func isZombie(pid int) bool {
 	return err == nil && info.Proc.P_stat == zombie
 }
 
-// groupHasOpen cannot see another process's files without cgo, so it takes the
-// held lock's word for any group that exists and is not ours.
+// groupHasOpen cannot see another process's files without cgo, so it assumes that
+// any group that exists and is not ours is the one that holds the lock.
 func groupHasOpen(group int, _ *os.File) bool {
 	return group != syscall.Getpgrp() && syscall.Kill(-group, 0) == nil
 }

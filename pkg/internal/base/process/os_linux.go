@@ -18,7 +18,7 @@ func childAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 
-// isZombie also wants the other threads gone: the main thread turns zombie first,
+// isZombie also requires the other threads to have exited: the main thread becomes a zombie first,
 // and the last one closes the files.
 func isZombie(pid int) bool {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
@@ -44,7 +44,7 @@ func groupHasOpen(group int, file *os.File) bool {
 	})
 }
 
-// groupRuns does not count zombies, which a container's first process may never reap.
+// groupRuns does not count zombies, which a container's PID 1 may never reap.
 func groupRuns(group int) bool {
 	if syscall.Kill(-group, 0) != nil {
 		return false

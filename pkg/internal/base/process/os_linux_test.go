@@ -22,7 +22,7 @@ func TestChildDiesWithItsSupervisor(t *testing.T) {
 }
 
 func TestSupervisedChildHoldsItsPIDFile(t *testing.T) {
-	spec := specIn(t.TempDir(), "polite")
+	spec := specIn(t.TempDir(), "graceful")
 	s := start(t, spec)
 	file, err := os.Open(spec.PIDFile)
 	testutil.NoError(t, err)
@@ -34,14 +34,14 @@ func TestSupervisedChildHoldsItsPIDFile(t *testing.T) {
 func TestReapSparesAPIDThatIsNotTheHolder(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	stranger := run(t, dir, "polite")
+	unrelated := run(t, dir, "graceful")
 	file, err := createPIDFile(dir + "/pid")
 	testutil.NoError(t, err)
 	defer func() { testutil.NoError(t, file.Close()) }()
-	_, err = file.WriteString(strconv.Itoa(stranger))
+	_, err = file.WriteString(strconv.Itoa(unrelated))
 	testutil.NoError(t, err)
 	testutil.WantError(t, Reap(dir+"/pid"), "does not name")
-	equal(t, "stranger ended", hasEnded(stranger), false)
+	equal(t, "unrelated ended", hasEnded(unrelated), false)
 }
 
 func TestTerminateRefusesAnUnseenHolder(t *testing.T) {

@@ -25,8 +25,8 @@ const (
 	pollInterval   = 5 * time.Millisecond
 )
 
-// createPIDFile makes a new file, so that no lock on an earlier one counts, and
-// locks it. A flock goes with the open file, so a child that inherits it holds it.
+// createPIDFile makes a new file, so that a lock on an earlier one does not apply,
+// and locks it. The child inherits the open file, and with it the lock.
 func createPIDFile(path string) (*os.File, error) {
 	if err := removePIDFile(path); err != nil {
 		return nil, err
@@ -99,7 +99,7 @@ func await(ctx context.Context, timeout time.Duration, done func() bool) bool {
 	return err == nil || done()
 }
 
-// hasEnded reports whether the process is gone or only waits to be collected.
+// hasEnded reports whether the process is gone or is a zombie.
 func hasEnded(pid int) bool {
 	return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) || isZombie(pid)
 }

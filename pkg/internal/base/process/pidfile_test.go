@@ -12,27 +12,27 @@ func TestReapEndsAnOrphan(t *testing.T) {
 	dir := t.TempDir()
 	file, err := createPIDFile(dir + "/pid")
 	testutil.NoError(t, err)
-	pid := run(t, dir, "polite", file)
+	pid := run(t, dir, "graceful", file)
 	_, err = file.WriteString(strconv.Itoa(pid))
 	testutil.NoError(t, err)
 	testutil.NoError(t, file.Close())
 
 	testutil.NoError(t, Reap(dir+"/pid"))
 	equal(t, "ended", hasEnded(pid), true)
-	equal(t, "said farewell", exists(dir+"/farewell"), true)
+	equal(t, "said cleanedUp", exists(dir+"/cleanedUp"), true)
 	equal(t, "pid file left", exists(dir+"/pid"), false)
 	testutil.NoError(t, Reap(dir+"/pid"))
 }
 
-func TestReapSparesStrangers(t *testing.T) {
+func TestReapSparesUnrelatedProcesses(t *testing.T) {
 	dir := t.TempDir()
-	stranger := run(t, dir, "polite")
-	for name, content := range map[string]string{"foreign": strconv.Itoa(stranger), "garbled": "12x\x00", "empty": ""} {
+	unrelated := run(t, dir, "graceful")
+	for name, content := range map[string]string{"foreign": strconv.Itoa(unrelated), "garbled": "12x\x00", "empty": ""} {
 		t.Run(name, func(t *testing.T) {
 			testutil.NoError(t, os.WriteFile(dir+"/pid", []byte(content), 0o600))
 			testutil.NoError(t, Reap(dir+"/pid"))
 			equal(t, "pid file left", exists(dir+"/pid"), false)
-			equal(t, "stranger ended", hasEnded(stranger), false)
+			equal(t, "unrelated ended", hasEnded(unrelated), false)
 		})
 	}
 }

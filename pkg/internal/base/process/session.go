@@ -40,7 +40,7 @@ func StartSession(path string, args []string, attributes *os.ProcAttr) (*Session
 	return &Session{Exited: leader.Exited, leader: leader}, nil
 }
 
-// ExitCode is the leader's, as a shell gives it. It is valid once Exited is closed.
+// ExitCode is the leader's exit code, as a shell reports it. It is valid once Exited is closed.
 func (s *Session) ExitCode() int {
 	status := s.leader.Status()
 	if status.Signaled() {
@@ -52,7 +52,7 @@ func (s *Session) ExitCode() int {
 // End sends SIGTERM to the members that are left, and SIGKILL after grace. An
 // interactive shell ignores SIGTERM, so SIGHUP follows it if hangUp is set.
 func (s *Session) End(grace time.Duration, hangUp bool) {
-	defer s.leader.dismissGuard()
+	defer s.leader.stopGuard()
 	signals := []syscall.Signal{syscall.SIGTERM, syscall.SIGCONT}
 	if hangUp {
 		signals = append(signals, syscall.SIGHUP)

@@ -1,7 +1,7 @@
 // Package process starts, supervises, finds and ends real processes.
 //
-// A process is never known by its pid alone: it holds a lock on a file, which the
-// kernel drops when it dies, and nobody is signalled unless that lock is held.
+// PIDs are reused, so a process is identified by a file lock, which the kernel
+// releases when it dies. No process is signalled unless that lock is held.
 package process
 
 import (
@@ -32,7 +32,7 @@ const (
 
 // Spec describes a child process.
 type Spec struct {
-	// Name stands for the process in messages.
+	// Name identifies the process in messages.
 	Name string
 	// Path is the program. It is not looked up in PATH.
 	Path string
@@ -44,7 +44,7 @@ type Spec struct {
 	Dir string
 	// Log, if set, receives stdout, stderr and a line for each restart.
 	Log io.Writer
-	// LogPath tells the reader of an error where Log ends up.
+	// LogPath is the file behind Log, for error messages.
 	LogPath string
 	// PIDFile, if set, holds the pid and is locked by the child; see Reap.
 	PIDFile string
@@ -106,7 +106,7 @@ func Start(ctx context.Context, spec Spec) (*Supervisor, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", spec.Name, err)
 	}
-	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	supervising, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	s := &Supervisor{
 		spec:   spec,
 		cancel: cancel,
@@ -115,7 +115,7 @@ func Start(ctx context.Context, spec Spec) (*Supervisor, error) {
 	}
 	go func() {
 		defer close(s.done)
-		s.stopErr = s.supervise(life, c)
+		s.stopErr = s.supervise(supervising, c)
 	}()
 	return s, nil
 }

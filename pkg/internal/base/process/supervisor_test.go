@@ -26,13 +26,13 @@ func start(t *testing.T, spec Spec) *Supervisor {
 
 func TestStartAndStop(t *testing.T) {
 	for name, tc := range map[string]struct {
-		role              string
-		timeout           time.Duration
-		suspend, farewell bool
+		role               string
+		timeout            time.Duration
+		suspend, cleanedUp bool
 	}{
-		"polite":    {role: "polite", farewell: true},
-		"suspended": {role: "polite", suspend: true, farewell: true},
-		"stubborn":  {role: "stubborn", timeout: 50 * time.Millisecond},
+		"graceful":        {role: "graceful", cleanedUp: true},
+		"suspended":       {role: "graceful", suspend: true, cleanedUp: true},
+		"ignores-sigterm": {role: "ignores-sigterm", timeout: 50 * time.Millisecond},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var log bytes.Buffer
@@ -48,7 +48,7 @@ func TestStartAndStop(t *testing.T) {
 			testutil.NoError(t, s.Stop())
 			equal(t, "state", s.State(), State{Since: s.State().Since})
 			equal(t, "ended", hasEnded(pid), true)
-			equal(t, "said farewell", exists(spec.Dir+"/farewell"), tc.farewell)
+			equal(t, "cleaned up", exists(spec.Dir+"/cleanedUp"), tc.cleanedUp)
 			equal(t, "pid file left", exists(spec.PIDFile), false)
 			equal(t, "log", log.String(), "playing "+tc.role+" as its-name\n")
 		})
@@ -58,14 +58,14 @@ func TestStartAndStop(t *testing.T) {
 func TestStopReachesBehindAWrapper(t *testing.T) {
 	self, err := os.Executable()
 	testutil.NoError(t, err)
-	for role, timeout := range map[string]time.Duration{"polite": 0, "stubborn": 50 * time.Millisecond} {
+	for role, timeout := range map[string]time.Duration{"graceful": 0, "ignores-sigterm": 50 * time.Millisecond} {
 		t.Run(role, func(t *testing.T) {
 			spec := specIn(t.TempDir(), role)
 			spec.Path, spec.Args, spec.StopTimeout = "/bin/sh", []string{"sh", "-c", `"$0"; true`, self}, timeout
 			testutil.NoError(t, start(t, spec).Stop())
 			pid := readyPID(t, spec.Dir)
 			testutil.Eventually(t, "the wrapped program has ended", func() bool { return hasEnded(pid) })
-			equal(t, "said farewell", exists(spec.Dir+"/farewell"), role == "polite")
+			equal(t, "cleaned up", exists(spec.Dir+"/cleanedUp"), role == "graceful")
 		})
 	}
 }
@@ -80,11 +80,11 @@ func TestStartFails(t *testing.T) {
 		"early exit": {"crash", func(*Spec) {},
 			[]string{"start thing: exited before ready (exit status 3), see logs/thing.log\n", "\n  bad flag"}},
 		"exit during a check": {"crash", func(s *Spec) { s.Health = hang }, []string{"exited before ready", "bad flag"}},
-		"deadline": {"polite", func(s *Spec) {
+		"deadline": {"graceful", func(s *Spec) {
 			s.StartTimeout, s.Health = 100*time.Millisecond, func(context.Context) error { return errors.New("no answer") }
 		}, []string{"not ready after 100ms: no answer, see logs/thing.log"}},
-		"no program":  {"polite", func(s *Spec) { s.Path = s.Dir + "/absent" }, []string{"absent: no such file"}},
-		"BeforeStart": {"polite", func(s *Spec) { s.BeforeStart = func() error { return errors.New("port taken") } }, []string{"port taken"}},
+		"no program":  {"graceful", func(s *Spec) { s.Path = s.Dir + "/absent" }, []string{"absent: no such file"}},
+		"BeforeStart": {"graceful", func(s *Spec) { s.BeforeStart = func() error { return errors.New("port taken") } }, []string{"port taken"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			spec := specIn(t.TempDir(), tc.role)
@@ -99,7 +99,7 @@ func TestStartFails(t *testing.T) {
 func TestInterruptedStartLeavesNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	spec := specIn(t.TempDir(), "polite")
+	spec := specIn(t.TempDir(), "graceful")
 	spec.Health = func(context.Context) error {
 		if exists(spec.Dir + "/ready") {
 			cancel()
@@ -112,7 +112,7 @@ func TestInterruptedStartLeavesNothing(t *testing.T) {
 }
 
 func TestRestartAfterExit(t *testing.T) {
-	spec := specIn(t.TempDir(), "polite")
+	spec := specIn(t.TempDir(), "graceful")
 	var blocked atomic.Bool
 	prepare := spec.BeforeStart
 	spec.BeforeStart = func() error {
@@ -147,7 +147,7 @@ func TestRestartWhenUnhealthy(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var calls atomic.Int64
-			spec := specIn(t.TempDir(), "polite")
+			spec := specIn(t.TempDir(), "graceful")
 			spec.UnhealthyLimit, spec.checkInterval = 3, time.Millisecond
 			spec.Health = func(context.Context) error {
 				if i := int(calls.Add(1)) - 1; i < len(tc.checks) && tc.checks[i] == '-' {

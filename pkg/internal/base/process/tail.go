@@ -53,12 +53,12 @@ func (r *recorder) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// bulk is a usage text or a dump of goroutines, which would bury the cause of
-// an exit. That stands before it, or after it as an error.
-var bulk = regexp.MustCompile(`(?ms)^(?:Usage:|goroutine \d+ [^\n]*\]:)$.*?(^Error: |\z)`)
+// noise matches a usage text or a goroutine dump, which would push the exit reason out of
+// the log tail. The reason comes before it, or after it on a line that starts with "Error: ".
+var noise = regexp.MustCompile(`(?ms)^(?:Usage:|goroutine \d+ [^\n]*\]:)$.*?(^Error: |\z)`)
 
 func (r *recorder) tail(lines int) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return lastLines(bulk.ReplaceAll(r.last, []byte("$1")), lines)
+	return lastLines(noise.ReplaceAll(r.last, []byte("$1")), lines)
 }

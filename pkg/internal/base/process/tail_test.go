@@ -30,7 +30,7 @@ func TestTail(t *testing.T) {
 	equal(t, "missing log", Tail(t.TempDir()+"/log", 3), "")
 }
 
-func TestRecorderFindsTheCause(t *testing.T) {
+func TestRecorderFindsTheExitReason(t *testing.T) {
 	flags := strings.Repeat("  --flag\n", 50)
 	for name, test := range map[string]struct{ output, want string }{
 		"plain":              {"a\nb\nc\n", "b\nc"},

@@ -18,10 +18,10 @@ type Streams struct {
 	Out, Err io.Writer
 }
 
-// Console writes remarks. Its methods are safe for concurrent use.
+// Console writes messages to stderr. Its methods are safe for concurrent use.
 type Console struct {
 	Streams
-	// Level hides remarks below it.
+	// Level hides messages below it.
 	Level slog.Level
 
 	animate bool
@@ -46,10 +46,10 @@ func isTerminal(stream io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// OutIsTerminal reports whether a person sees stdout as it comes.
+// OutIsTerminal reports whether stdout is a terminal.
 func (c *Console) OutIsTerminal() bool { return isTerminal(c.Out) }
 
-// columns asks each time, as a window may be resized.
+// columns reads the terminal's width each time, as the window may be resized.
 func (c *Console) columns() int {
 	if file, ok := c.Err.(*os.File); ok {
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
@@ -60,16 +60,16 @@ func (c *Console) columns() int {
 }
 
 // Debug writes a line that only --v debug shows.
-func (c *Console) Debug(line string) { c.remark(slog.LevelDebug, line) }
+func (c *Console) Debug(line string) { c.print(slog.LevelDebug, line) }
 
 // Info writes a line.
-func (c *Console) Info(line string) { c.remark(slog.LevelInfo, line) }
+func (c *Console) Info(line string) { c.print(slog.LevelInfo, line) }
 
 // Warn writes a warning.
-func (c *Console) Warn(line string) { c.remark(slog.LevelWarn, "Warning: "+line) }
+func (c *Console) Warn(line string) { c.print(slog.LevelWarn, "Warning: "+line) }
 
-// Result writes an outcome, at any level, where stdout belongs to another program.
-func (c *Console) Result(line string) { c.remark(c.Level, line) }
+// Result writes a result to stderr at any log level. It is for commands whose stdout belongs to another program.
+func (c *Console) Result(line string) { c.print(c.Level, line) }
 
 // Hint writes advice that is only for a person, and so only when stdout is a terminal.
 func (c *Console) Hint(line string) {
@@ -80,7 +80,7 @@ func (c *Console) Hint(line string) {
 
 const clearLine = "\r\x1b[K"
 
-// draw shows a line until the next one, of either kind, takes its place.
+// draw shows a line that the next draw or message overwrites.
 func (c *Console) draw(line string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -88,7 +88,7 @@ func (c *Console) draw(line string) {
 	_, _ = io.WriteString(c.Err, clearLine+line)
 }
 
-func (c *Console) remark(level slog.Level, line string) {
+func (c *Console) print(level slog.Level, line string) {
 	if level < c.Level {
 		return
 	}

@@ -10,7 +10,7 @@ import (
 // rateWindow is short, so that work which stalls soon shows a rate of 0.
 const rateWindow = 5 * time.Second
 
-// meter knows how far a step has come, and how quickly.
+// meter tracks a step's progress and rate.
 type meter struct {
 	mu          sync.Mutex
 	done, total int
@@ -27,7 +27,7 @@ type reading struct {
 func (m *meter) set(done, total int, unit string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	// What was done before the first report, or before a setback, is no part of the rate.
+	// The rate is measured from the first report, and again whenever the count goes down.
 	if len(m.history) == 0 || done < m.done {
 		m.history = []reading{{time.Now(), done}}
 	}

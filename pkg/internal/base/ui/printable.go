@@ -6,8 +6,8 @@ import (
 	"unicode"
 )
 
-// Printable puts text from elsewhere on one line, and spells out as escapes
-// the characters that would drive a terminal or reorder what it shows.
+// Printable puts untrusted text on one line, and escapes the control
+// characters that could manipulate a terminal or reorder what it shows.
 func Printable(text string) string {
 	var line strings.Builder
 	for _, char := range strings.Join(strings.Fields(text), " ") {

@@ -12,10 +12,10 @@ import (
 const (
 	framePeriod = 100 * time.Millisecond
 	linePeriod  = 5 * time.Second
-	// meterDelay keeps a bar from flashing up for work that is soon over.
+	// meterDelay keeps a bar from flickering for short steps.
 	meterDelay = time.Second
 	// A bar takes the columns that the text leaves, within these bounds.
-	shortestBar, longestBar = 5, 30
+	minBar, maxBar = 5, 30
 )
 
 // Step is a slow piece of work that the user is waiting for.
@@ -35,12 +35,12 @@ func (c *Console) Step(title string) *Step {
 		go step.animate()
 	} else {
 		c.Info(title + " ...")
-		go step.addLines()
+		go step.logProgress()
 	}
 	return step
 }
 
-// Progress says how far the work has come. unit is empty if the title says what is counted.
+// Progress reports how much is done. unit is empty if the title says what is counted.
 func (s *Step) Progress(done, total int, unit string) { s.meter.set(done, total, unit) }
 
 // Bytes says how much of a transfer is done. total is negative if unknown.
@@ -66,8 +66,8 @@ func (s *Step) End(err error) {
 	}
 }
 
-// outlasts reports whether the step is still under way after a pause.
-func (s *Step) outlasts(pause time.Duration) bool {
+// sleep returns false if the step ends during the pause.
+func (s *Step) sleep(pause time.Duration) bool {
 	select {
 	case <-s.end:
 		return false
@@ -76,11 +76,11 @@ func (s *Step) outlasts(pause time.Duration) bool {
 	}
 }
 
-// addLines is for a log, which work that is stuck should not fill.
-func (s *Step) addLines() {
+// logProgress is for output that is not a terminal. It prints only changes, so a stuck step does not fill a log.
+func (s *Step) logProgress() {
 	defer close(s.ended)
 	last := ""
-	for s.outlasts(linePeriod) {
+	for s.sleep(linePeriod) {
 		if text, _ := s.meter.read(); text != last {
 			s.console.Info(s.title + ": " + text)
 			last = text
@@ -91,7 +91,7 @@ func (s *Step) addLines() {
 func (s *Step) animate() {
 	defer close(s.ended)
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	for tick := 0; tick == 0 || s.outlasts(framePeriod); tick++ {
+	for tick := 0; tick == 0 || s.sleep(framePeriod); tick++ {
 		text, share := s.meter.read()
 		if time.Since(s.began) < meterDelay {
 			text, share = "", -1
@@ -101,14 +101,14 @@ func (s *Step) animate() {
 }
 
 // frame leaves the last column free, as a line that has wrapped cannot be
-// overwritten. First the bar gives way, then the title, and last the figures.
+// overwritten. When space is short it drops the bar, then truncates the title, then the figures.
 func frame(title, figures string, share float64, columns int) string {
 	if figures != "" {
 		figures = " " + figures
 	}
-	room := columns - 1 - len(figures)
-	if length := min(room-runewidth.StringWidth(title+" []"), longestBar); share >= 0 && length >= shortestBar {
+	width := columns - 1 - len(figures)
+	if length := min(width-runewidth.StringWidth(title+" []"), maxBar); share >= 0 && length >= minBar {
 		return fmt.Sprintf("%s [%-*s]%s", title, length, strings.Repeat("=", int(share*float64(length))), figures)
 	}
-	return runewidth.Truncate(runewidth.Truncate(title, max(room, 1), "…")+figures, columns-1, "")
+	return runewidth.Truncate(runewidth.Truncate(title, max(width, 1), "…")+figures, columns-1, "")
 }

@@ -13,19 +13,17 @@ import (
 	"github.com/creack/pty"
 	"github.com/google/go-cmp/cmp"
 	"github.com/mattn/go-runewidth"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 // onTerminal returns the lines that a real terminal was given, each of which replaced the one before.
 func onTerminal(t *testing.T, columns uint16, work func(*Console)) []string {
 	t.Helper()
 	screen, terminal, err := pty.Open()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	defer func() { _, _ = terminal.Close(), screen.Close() }()
-	if err := pty.Setsize(terminal, &pty.Winsize{Rows: 24, Cols: columns}); err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, pty.Setsize(terminal, &pty.Winsize{Rows: 24, Cols: columns}))
 	// Closing the terminal cannot mark the end: Linux may report that before the last bytes.
 	const end = "\x00"
 	shown := make(chan string, 1)
@@ -115,7 +113,7 @@ func TestFrameNeverWraps(t *testing.T) {
 	}
 }
 
-func TestMeterOfASetbackAndAnUnknownTotal(t *testing.T) {
+func TestMeterWithADecreaseAndAnUnknownTotal(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var m meter
 		m.set(90, 0, "MiB")

@@ -3,7 +3,7 @@ package version
 
 import "runtime/debug"
 
-// The linked releases. A test holds them against go.mod.
+// The linked releases. A test checks them against go.mod.
 const (
 	Kubernetes = "v1.37.2"
 	Etcd       = "v3.7.5"

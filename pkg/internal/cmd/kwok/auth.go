@@ -21,16 +21,17 @@ import (
 )
 
 const (
-	// trustName is the ConfigMap in which the API server publishes the authorities that it trusts.
-	trustName = "extension-apiserver-authentication"
-	// trustLife keeps strangers from costing the API server a request each.
-	trustLife = 10 * time.Second
+	// caConfigMap is the ConfigMap in which the API server publishes its client CAs.
+	caConfigMap = "extension-apiserver-authentication"
+	// caCacheTTL is how long those are cached, so that unauthenticated requests do not each reach the API server.
+	caCacheTTL = 10 * time.Second
 )
 
-// gate admits clients by their certificates. Any pod can reach the server, and an exec runs with this program's rights.
-type gate struct {
+// auth authenticates clients by certificate, and authorizes them. Any pod can reach the server, and an exec runs with this program's privileges.
+// The API server library's delegating authenticator and authorizer would cache decisions, and drop the errors that tell the user what to fix.
+type auth struct {
 	client kubernetes.Interface
-	// clientCAs is nil if the cluster's own authorities are trusted.
+	// clientCAs is nil if the cluster's own client CAs are trusted.
 	clientCAs *x509.CertPool
 
 	mu      sync.Mutex
@@ -38,37 +39,37 @@ type gate struct {
 	expires time.Time
 }
 
-func newGate(client kubernetes.Interface, clientCAFile string) (*gate, error) {
-	g := &gate{client: client}
+func newAuth(client kubernetes.Interface, clientCAFile string) (*auth, error) {
+	a := &auth{client: client}
 	if clientCAFile != "" {
 		var err error
-		if g.clientCAs, err = cert.NewPool(clientCAFile); err != nil {
+		if a.clientCAs, err = cert.NewPool(clientCAFile); err != nil {
 			return nil, fmt.Errorf("flag --client-ca-file: %w", err)
 		}
 	}
-	return g, nil
+	return a, nil
 }
 
-// asKubelet admits those whom the cluster allows nodes/proxy, as a kubelet does.
-func (g *gate) asKubelet(next http.Handler) http.Handler {
+// asKubelet admits users who are authorized for nodes/proxy, as a kubelet does.
+func (a *auth) asKubelet(next http.Handler) http.Handler {
 	return guard(next, func(ctx context.Context, r *http.Request) (int, error) {
-		authorities := g.clientCAs
-		if authorities == nil {
+		pool := a.clientCAs
+		if pool == nil {
 			var err error
-			if authorities, _, err = g.published(ctx, "client-ca-file"); err != nil {
+			if pool, _, err = a.published(ctx, "client-ca-file"); err != nil {
 				return http.StatusInternalServerError, fmt.Errorf("%w; give kwok the rights in kustomize/rbac, or --client-ca-file", err)
 			}
 		}
-		subject, err := verify(r, authorities)
+		subject, err := verify(r, pool)
 		if err != nil {
 			return http.StatusUnauthorized, fmt.Errorf("%w; kwok's --client-ca-file names its clients' authority", err)
 		}
-		// A WebSocket begins with GET, so the method does not tell what only reads.
+		// A WebSocket begins with GET, so the method does not show whether a request only reads.
 		verb := "create"
 		if strings.HasPrefix(r.URL.Path, "/containerLogs/") || strings.HasPrefix(r.URL.Path, "/debug/") {
 			verb = "get"
 		}
-		review, err := g.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
+		review, err := a.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
 			Spec: authorizationv1.SubjectAccessReviewSpec{
 				User: subject.CommonName, Groups: slices.Concat(subject.Organization, []string{"system:authenticated"}),
 				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Version: "v1", Resource: "nodes", Subresource: "proxy"},
@@ -84,21 +85,21 @@ func (g *gate) asKubelet(next http.Handler) http.Handler {
 	})
 }
 
-// forAggregator admits only the API server's proxy, which has checked its own client's rights.
-func (g *gate) forAggregator(next http.Handler) http.Handler {
+// forAggregator admits only the API server's front proxy, which has already authorized its client.
+func (a *auth) forAggregator(next http.Handler) http.Handler {
 	return guard(next, func(ctx context.Context, r *http.Request) (int, error) {
-		authorities, trust, err := g.published(ctx, "requestheader-client-ca-file")
+		pool, trust, err := a.published(ctx, "requestheader-client-ca-file")
 		if err != nil {
 			return http.StatusInternalServerError, err
 		}
-		subject, err := verify(r, authorities)
+		subject, err := verify(r, pool)
 		if err != nil {
 			return http.StatusUnauthorized, err
 		}
 		var names []string
 		if text := trust["requestheader-allowed-names"]; text != "" {
 			if err := json.Unmarshal([]byte(text), &names); err != nil {
-				return http.StatusInternalServerError, fmt.Errorf("read the allowed names in ConfigMap %s: %w", trustName, err)
+				return http.StatusInternalServerError, fmt.Errorf("read the allowed names in ConfigMap %s: %w", caConfigMap, err)
 			}
 		}
 		if len(names) > 0 && !slices.Contains(names, subject.CommonName) {
@@ -126,9 +127,9 @@ func guard(next http.Handler, admit func(context.Context, *http.Request) (int, e
 	}
 }
 
-func verify(r *http.Request, authorities *x509.CertPool) (pkix.Name, error) {
+func verify(r *http.Request, pool *x509.CertPool) (pkix.Name, error) {
 	chain := r.TLS.PeerCertificates
-	options := x509.VerifyOptions{Roots: authorities, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+	options := x509.VerifyOptions{Roots: pool, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
 	for _, intermediate := range chain[1:] {
 		options.Intermediates.AddCert(intermediate)
 	}
@@ -138,20 +139,20 @@ func verify(r *http.Request, authorities *x509.CertPool) (pkix.Name, error) {
 	return chain[0].Subject, nil
 }
 
-// published returns the authorities under a key of the ConfigMap, and all that the ConfigMap holds.
-func (g *gate) published(ctx context.Context, key string) (*x509.CertPool, map[string]string, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if time.Now().After(g.expires) {
-		trust, err := g.client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, trustName, metav1.GetOptions{})
+// published returns the CAs under a key of the ConfigMap, and all of its data.
+func (a *auth) published(ctx context.Context, key string) (*x509.CertPool, map[string]string, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if time.Now().After(a.expires) {
+		trust, err := a.client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, caConfigMap, metav1.GetOptions{})
 		if err != nil {
 			return nil, nil, fmt.Errorf("read the cluster's authorities: %w", err)
 		}
-		g.trust, g.expires = trust.Data, time.Now().Add(trustLife)
+		a.trust, a.expires = trust.Data, time.Now().Add(caCacheTTL)
 	}
-	authorities, err := cert.NewPoolFromBytes([]byte(g.trust[key]))
+	pool, err := cert.NewPoolFromBytes([]byte(a.trust[key]))
 	if err != nil {
-		return nil, nil, fmt.Errorf("read %s in ConfigMap %s: %w", key, trustName, err)
+		return nil, nil, fmt.Errorf("read %s in ConfigMap %s: %w", key, caConfigMap, err)
 	}
-	return authorities, g.trust, nil
+	return pool, a.trust, nil
 }

@@ -29,7 +29,7 @@ func NewCommand(args []string, getenv func(string) string) *cobra.Command {
 		Use:   "kwok",
 		Short: "Simulate nodes and their pods in an existing cluster",
 		Long: "Simulate nodes and their pods in an existing cluster.\n\n" +
-			"kwok stands in for the kubelets of the nodes that you name, and leaves all others alone.",
+			"kwok simulates the kubelets of the nodes that you name, and leaves all others alone.",
 		Example: "  kwok --manage-nodes-with-annotation-selector kwok.x-k8s.io/node=fake --node-lease-duration-seconds 40\n" +
 			"  kwok --manage-all-nodes --server-address 127.0.0.1:10247 --config stages.yaml",
 		Version:       fmt.Sprintf("%s %s (%s/%s)", version.Kwokctl(), runtime.Version(), runtime.GOOS, runtime.GOARCH),

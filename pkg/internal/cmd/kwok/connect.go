@@ -29,9 +29,9 @@ import (
 // requestTimeout bounds each request that the program makes for itself.
 const requestTimeout = 5 * time.Second
 
-// connection finds the cluster. It sends no request. ofPod gives a pod's own credentials.
-func (p *program) connection(ofPod func() (*rest.Config, error)) (*rest.Config, error) {
-	connection, err := p.findCluster(ofPod)
+// connection finds the cluster. It sends no request. inCluster gives a pod's own credentials.
+func (p *program) connection(inCluster func() (*rest.Config, error)) (*rest.Config, error) {
+	connection, err := p.findCluster(inCluster)
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster is configured; give --kubeconfig, set KUBECONFIG, or run kwok in a pod that has a service account")
 	} else if err != nil {
@@ -43,7 +43,7 @@ func (p *program) connection(ofPod func() (*rest.Config, error)) (*rest.Config, 
 	return connection, nil
 }
 
-func (p *program) findCluster(ofPod func() (*rest.Config, error)) (*rest.Config, error) {
+func (p *program) findCluster(inCluster func() (*rest.Config, error)) (*rest.Config, error) {
 	// kwok's examples write --kubeconfig=~/.kube/config, which no shell expands.
 	files, err := kubeconfig.Files(p.kubeconfig, p.kubeconfig != "", p.getenv)
 	if err != nil {
@@ -53,15 +53,15 @@ func (p *program) findCluster(ofPod func() (*rest.Config, error)) (*rest.Config,
 	if p.kubeconfig != "" && len(files) == 1 {
 		rules.ExplicitPath = files[0]
 	}
-	// A named file that is missing never leads to the default one, which may be of another cluster.
+	// Never fall back from a missing named file to the default one, which may be for another cluster.
 	found, err := rules.Load()
 	isMissing := errors.Is(err, fs.ErrNotExist)
-	// The pod's token is not for a server without TLS, such as a CI job's service.
+	// Do not send the pod's token to a server without TLS, such as a CI job's service.
 	if (isMissing || err == nil && len(found.Clusters) == 0) && p.getenv("KUBERNETES_SERVICE_HOST") != "" && !strings.HasPrefix(p.master, "http://") {
 		if isMissing {
 			p.logger.Warn("The kubeconfig does not exist, so the pod's own credentials are used", "path", p.kubeconfig)
 		}
-		connection, err := ofPod()
+		connection, err := inCluster()
 		if err != nil {
 			return nil, fmt.Errorf("there is none, and the pod has no credentials: %w; give --kubeconfig, or mount a service account's token", err)
 		}
@@ -75,11 +75,11 @@ func (p *program) findCluster(ofPod func() (*rest.Config, error)) (*rest.Config,
 	return clientcmd.NewNonInteractiveClientConfig(*found, "", overrides, rules).ClientConfig()
 }
 
-// meet waits a little for a cluster that is starting, or whose manifests are still
+// waitForCluster waits briefly for a cluster that is starting, or whose manifests are still
 // being applied. It returns the version that the cluster's nodes are to report.
-func (p *program) meet(ctx context.Context, client kubernetes.Interface, host string) (kubeletVersion string, problem error) {
-	pace := wait.Backoff{Duration: time.Second, Factor: 2, Steps: 5}
-	err := wait.ExponentialBackoffWithContext(ctx, pace, func(ctx context.Context) (bool, error) {
+func (p *program) waitForCluster(ctx context.Context, client kubernetes.Interface, host string) (kubeletVersion string, problem error) {
+	backoff := wait.Backoff{Duration: time.Second, Factor: 2, Steps: 5}
+	err := wait.ExponentialBackoffWithContext(ctx, backoff, func(ctx context.Context) (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		if kubeletVersion, problem = inspect(ctx, client, p.settings.Kwok.FromAPI); problem != nil {

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func TestConnection(t *testing.T) {
@@ -15,9 +17,7 @@ func TestConnection(t *testing.T) {
 	for name, user := range map[string]string{"good": "token: file", "broken": "client-certificate: gone, client-key: gone"} {
 		text := `{current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}],
 			clusters: [{name: c, cluster: {server: "https://file.invalid"}}], users: [{name: u, user: {` + user + `}}]}`
-		if err := os.WriteFile(filepath.Join(home, name), []byte("---\n"+text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		testutil.NoError(t, os.WriteFile(filepath.Join(home, name), []byte("---\n"+text), 0o600))
 	}
 	const pod, master = "pod.invalid", "https://master.invalid"
 	for name, test := range map[string]struct{ flag, variable, master, pod, want string }{

@@ -68,7 +68,7 @@ func newRegistry(simulator progress, writes *writes) *prometheus.Registry {
 // progressCollector reads the simulator at each scrape.
 type progressCollector struct{ simulator progress }
 
-// Describe names nothing, as the queues do not exist yet.
+// Describe sends nothing, as the queues do not exist yet.
 func (progressCollector) Describe(chan<- *prometheus.Desc) {}
 
 func (c progressCollector) Collect(out chan<- prometheus.Metric) {

@@ -18,14 +18,14 @@ import (
 )
 
 const (
-	// kubeletPort is published while nothing is served.
+	// kubeletPort is what nodes report when no server is running.
 	kubeletPort = 10250
-	// soleHeartbeat is the longest period of a node's status without leases. The controller
+	// maxStatusPeriod is the maximum interval between node status updates without Leases. The controller
 	// manager waits 40 seconds by default, so one write may be lost.
-	soleHeartbeat = 15 * time.Second
+	maxStatusPeriod = 15 * time.Second
 )
 
-// simulatorOptions are complete but for the cluster's version and the server's port, which have stand-ins.
+// simulatorOptions maps the configuration to the simulator's options. run later sets the cluster's version and the server's port.
 func (p *program) simulatorOptions() (simulator.Options, error) {
 	own, shared := p.settings.Options, p.settings.Simulation
 	options := simulator.Options{
@@ -59,7 +59,7 @@ func (p *program) simulatorOptions() (simulator.Options, error) {
 		Logger: p.logger,
 	}
 	if options.LeaseDuration == 0 {
-		options.StatusPeriod = min(options.StatusPeriod, soleHeartbeat)
+		options.StatusPeriod = min(options.StatusPeriod, maxStatusPeriod)
 	}
 	var ipErr, nodesErr, podsErr, disregardErr, shardsErr error
 	if own.NodeIP != "" {
@@ -73,7 +73,7 @@ func (p *program) simulatorOptions() (simulator.Options, error) {
 	return options, errors.Join(ipErr, nodesErr, podsErr, disregardErr, shardsErr, options.Validate())
 }
 
-// forwardPolicy says where a PortForward may lead.
+// forwardPolicy says which targets a PortForward may have.
 func (p *program) forwardPolicy(options simulator.Options) (forward.Policy, error) {
 	policy := forward.Policy{MadeUp: slices.Concat(options.PodCIDRs, options.NodeCIDRs, loadbalancer.Pools())}
 	var err error

@@ -17,8 +17,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/scrape"
 )
 
-// routes leave health and metrics open, as in kwok. All that reads a file or runs a program is behind the gate.
-func (p *program) routes(connection *rest.Config, options simulator.Options, front *server, health health, registry *prometheus.Registry) (http.Handler, error) {
+// routes serve health and metrics without authentication, as kwok does. Whatever reads a file or runs a program requires it.
+func (p *program) routes(connection *rest.Config, options simulator.Options, srv *server, health health, registry *prometheus.Registry) (http.Handler, error) {
 	own, shared := p.settings.Options, p.settings.Simulation
 	cluster, err := kubelet.NewCluster(connection, options)
 	if err != nil {
@@ -34,19 +34,19 @@ func (p *program) routes(connection *rest.Config, options simulator.Options, fro
 	if own.EnableContentionProfiling {
 		runtime.SetBlockProfileRate(1)
 	}
-	streams := kubelet.NewHandler(connect, kubelet.Options{SimulateLogs: *shared.SimulateLogs, Programs: &front.programs, Targets: targets, RefusesStreams: !debugging})
+	streams := kubelet.NewHandler(connect, kubelet.Options{SimulateLogs: *shared.SimulateLogs, Programs: &srv.programs, Targets: targets, RefusesStreams: !debugging})
 	scrapes := scrape.Server{Connect: connect, Meter: meter, Plain: true, Profiling: debugging && ptr.Deref(own.EnableProfilingHandler, true)}
 
 	routes := http.NewServeMux()
-	open := scrapes.Before(front.gate.asKubelet(streams))
+	open := scrapes.Before(srv.auth.asKubelet(streams))
 	routes.Handle("/", open)
-	routes.Handle("/debug/pprof/", front.gate.asKubelet(open))
-	routes.Handle("/healthz", answer(health.live))
-	routes.Handle("/livez", answer(health.live))
-	routes.Handle("/readyz", answer(health.ready))
+	routes.Handle("/debug/pprof/", srv.auth.asKubelet(open))
+	routes.Handle("/healthz", probeHandler(health.live))
+	routes.Handle("/livez", probeHandler(health.live))
+	routes.Handle("/readyz", probeHandler(health.ready))
 	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	if *shared.SimulateMetrics {
-		api := front.gate.forAggregator(metricsapi.NewHandler(connect, meter))
+		api := srv.auth.forAggregator(metricsapi.NewHandler(connect, meter))
 		for _, path := range []string{"/apis", "/apis/", "/openapi/"} {
 			routes.Handle(path, api)
 		}

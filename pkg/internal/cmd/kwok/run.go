@@ -26,7 +26,7 @@ type program struct {
 	logger   *slog.Logger
 }
 
-// run refuses all that it can before it touches the cluster.
+// run validates everything that it can before it contacts the cluster.
 func (p *program) run(ctx context.Context) error {
 	options, err := p.simulatorOptions()
 	if err != nil {
@@ -47,20 +47,20 @@ func (p *program) run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("use the kubeconfig: %w", err)
 	}
-	front, err := p.listen(client)
+	server, err := p.listen(client)
 	if err != nil {
 		return err
 	}
-	if front != nil {
-		defer front.close()
-		options.KubeletPort = int32(front.listener.Addr().(*net.TCPAddr).Port)
+	if server != nil {
+		defer server.close()
+		options.KubeletPort = int32(server.listener.Addr().(*net.TCPAddr).Port)
 	} else if p.clientCAFile != "" && p.settings.Options.NodePort == 0 {
 		return errors.New("flag --client-ca-file: nothing is served; add --server-address or --node-port")
 	}
 	if port := p.settings.Options.NodePort; port != 0 {
 		options.KubeletPort = int32(port)
 	}
-	if options.KubeletVersion, err = p.meet(ctx, client, connection.Host); err != nil {
+	if options.KubeletVersion, err = p.waitForCluster(ctx, client, connection.Host); err != nil {
 		return err
 	}
 	nodes, err := simulator.New(connection, options)
@@ -70,12 +70,12 @@ func (p *program) run(ctx context.Context) error {
 	p.announce(connection.Host, options.PodCIDRs)
 
 	running, ctx := errgroup.WithContext(ctx)
-	if front != nil {
-		routes, err := p.routes(connection, options, front, health{nodes, client}, newRegistry(nodes, writes))
+	if server != nil {
+		routes, err := p.routes(connection, options, server, health{nodes, client}, newRegistry(nodes, writes))
 		if err != nil {
 			return err
 		}
-		running.Go(func() error { return front.serve(ctx, routes) })
+		running.Go(func() error { return server.serve(ctx, routes) })
 	}
 	running.Go(func() error { return nodes.Run(ctx) })
 	return running.Wait()

@@ -17,14 +17,14 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/hostexec"
 )
 
-// greetingTimeout bounds the wait for a client's first bytes, and then for its request's header.
-const greetingTimeout = 10 * time.Second
+// readHeaderTimeout bounds the wait for a client's first bytes, and then for its request's header.
+const readHeaderTimeout = 10 * time.Second
 
 // server answers HTTP and HTTPS on one port, as kwok's does: probes use the first, and the API server the second.
 type server struct {
 	listener net.Listener
 	pair     tls.Certificate
-	gate     *gate
+	auth     *auth
 	programs hostexec.Runner
 	logger   *slog.Logger
 }
@@ -43,7 +43,7 @@ func (p *program) listen(client kubernetes.Interface) (*server, error) {
 	if s.pair, err = servingPair(own.TLSCertFile, own.TLSPrivateKeyFile); err != nil {
 		return nil, err
 	}
-	if s.gate, err = newGate(client, p.clientCAFile); err != nil {
+	if s.auth, err = newAuth(client, p.clientCAFile); err != nil {
 		return nil, err
 	}
 	s.listener, err = net.Listen("tcp", address)
@@ -73,15 +73,15 @@ func servingPair(certFile, keyFile string) (tls.Certificate, error) {
 	return tls.X509KeyPair(certPEM, keyPEM)
 }
 
-// serve returns once ctx has ended, and with it the programs of all streams.
+// serve returns once ctx has ended and all exec and port-forward commands have exited.
 func (s *server) serve(ctx context.Context, routes http.Handler) error {
 	split := cmux.New(s.listener)
-	split.SetReadTimeout(greetingTimeout)
-	// The gate verifies a client's certificate, as its authorities depend on the route.
+	split.SetReadTimeout(readHeaderTimeout)
+	// auth verifies the client's certificate, as the trusted CA depends on the route.
 	secure := tls.NewListener(split.Match(cmux.TLS()), &tls.Config{Certificates: []tls.Certificate{s.pair}, ClientAuth: tls.RequestClientCert})
 	plain := split.Match(cmux.Any())
 	web := &http.Server{
-		Handler: routes, ReadHeaderTimeout: greetingTimeout, IdleTimeout: 2 * time.Minute,
+		Handler: routes, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: 2 * time.Minute,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ErrorLog:    slog.NewLogLogger(s.logger.Handler(), slog.LevelDebug),
 	}

@@ -21,7 +21,7 @@ func addShardFlags(flags *pflag.FlagSet) shardFlags {
 	return shardFlags{flags}
 }
 
-// settings are zero without --shard-group. An empty one, as from an unset variable, must not make each replica keep all nodes.
+// settings are zero without --shard-group. An empty one, as from an unset variable, must not make each replica manage all nodes.
 func (f shardFlags) settings() (shard.Settings, error) {
 	group, namespace := f.flags.Lookup("shard-group"), f.flags.Lookup("shard-namespace")
 	if !group.Changed {

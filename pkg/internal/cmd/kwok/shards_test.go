@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func TestShardFlags(t *testing.T) {
@@ -20,9 +22,7 @@ func TestShardFlags(t *testing.T) {
 		t.Run(test.flags, func(t *testing.T) {
 			flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 			shards := addShardFlags(flags)
-			if err := flags.Parse(strings.Fields(test.flags)); err != nil {
-				t.Fatal(err)
-			}
+			testutil.NoError(t, flags.Parse(strings.Fields(test.flags)))
 			settings, err := shards.settings()
 			if err == nil {
 				err = settings.Validate()

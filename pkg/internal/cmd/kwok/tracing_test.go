@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
@@ -30,9 +31,7 @@ func (s spanSink) Export(_ context.Context, batch *collector.ExportTraceServiceR
 
 func TestSpansReachTheCollector(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	sink, receiver := spanSink{batches: make(chan string, 8)}, grpc.NewServer()
 	collector.RegisterTraceServiceServer(receiver, sink)
 	go func() { _ = receiver.Serve(listener) }()
@@ -45,12 +44,8 @@ func TestSpansReachTheCollector(t *testing.T) {
 	}}
 	connection := &rest.Config{Host: api.URL}
 	flush, err := p.trace(t.Context(), connection)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := kubernetes.NewForConfigOrDie(connection).CoreV1().RESTClient().Get().Resource("nodes").Do(t.Context()).Error(); err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
+	testutil.NoError(t, kubernetes.NewForConfigOrDie(connection).CoreV1().RESTClient().Get().Resource("nodes").Do(t.Context()).Error())
 	flush()
 	select {
 	case batch := <-sink.batches:

@@ -1,6 +1,6 @@
 // Package egress receives all of the API server's traffic to nodes, pods and
-// Services. Their addresses are made up, so none may ever be dialled: a route
-// answers for an address, or the connection is refused.
+// Services. Their addresses are synthetic, so none may ever be dialled: a route
+// handles an address, or the connection is refused.
 package egress
 
 import (
@@ -23,11 +23,11 @@ import (
 // passes on to the user.
 const refusal = "kwokctl does not dial simulated addresses, as no program runs behind this cluster's nodes, pods and Services"
 
-// patience bounds the time from a connection's start to our answer.
-const patience = 10 * time.Second
+// connectTimeout bounds the time from a connection's start to our answer.
+const connectTimeout = 10 * time.Second
 
-// A Route returns what takes a connection to host:port over, or nil if the
-// address is not one of its own. The taker closes the connection. An error
+// A Route returns the handler for a connection to host:port, or nil if the
+// address does not match. The handler closes the connection. An error
 // refuses the connection, and is shown to the user.
 type Route func(ctx context.Context, address string) (func(net.Conn), error)
 
@@ -39,7 +39,7 @@ type Server struct {
 }
 
 // Listen serves on the socket, replacing one that a killed daemon left. The
-// first route that wants a connection gets it.
+// first route that matches a connection handles it.
 func Listen(socket string, logger *slog.Logger, routes ...Route) (*Server, error) {
 	if err := os.Remove(socket); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -72,8 +72,8 @@ func (s *Server) accept() {
 }
 
 func (s *Server) answer(connection net.Conn) {
-	if take := s.negotiate(connection); take != nil {
-		take(connection)
+	if handle := s.negotiate(connection); handle != nil {
+		handle(connection)
 	} else {
 		_ = connection.Close()
 	}
@@ -83,25 +83,25 @@ func (s *Server) answer(connection net.Conn) {
 // phrase. The API server sends nothing more until it has that response, so no
 // byte is left in the reader's buffer.
 func (s *Server) negotiate(connection net.Conn) func(net.Conn) {
-	_ = connection.SetReadDeadline(time.Now().Add(patience))
+	_ = connection.SetReadDeadline(time.Now().Add(connectTimeout))
 	request, err := http.ReadRequest(bufio.NewReader(connection))
 	if err != nil || request.Method != http.MethodConnect {
 		return nil
 	}
 	_ = connection.SetReadDeadline(time.Time{})
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
 	defer cancel()
 	reason := refusal
 	for _, route := range s.routes {
-		take, err := route(ctx, request.Host)
+		handle, err := route(ctx, request.Host)
 		if err != nil {
 			// A reason phrase is one line.
 			reason = strings.Join(strings.FieldsFunc(err.Error(), unicode.IsControl), "; ")
 			break
 		}
-		if take != nil {
+		if handle != nil {
 			_, _ = io.WriteString(connection, "HTTP/1.1 200 OK\r\n\r\n")
-			return take
+			return handle
 		}
 	}
 	s.logger.Debug("refused egress", "address", request.Host, "reason", reason)

@@ -8,23 +8,21 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func exchange(t *testing.T, socket, request string) string {
 	t.Helper()
 	connection, err := net.Dial("unix", socket)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	defer func() { _ = connection.Close() }()
 	_ = connection.SetDeadline(time.Now().Add(time.Minute))
 	if _, err := io.WriteString(connection, request); err != nil {
 		t.Fatal(err)
 	}
 	answer, err := io.ReadAll(connection)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	return string(answer)
 }
 
@@ -32,17 +30,11 @@ func TestServerRefuses(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const socket = "egress.sock"
 	// A killed daemon leaves its socket behind.
-	if err := os.WriteFile(socket, nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, os.WriteFile(socket, nil, 0o600))
 	server, err := Listen(socket, slog.New(slog.DiscardHandler))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	target, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	defer func() { _ = target.Close() }()
 
 	if answer := exchange(t, socket, "nonsense\r\n\r\n"); answer != "" {
@@ -53,9 +45,7 @@ func TestServerRefuses(t *testing.T) {
 		t.Errorf("an address that could be reached is answered with %q", answer)
 	}
 
-	if err := server.Close(); err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, server.Close())
 	if _, err := os.Stat(socket); err == nil {
 		t.Error("the socket is left")
 	}

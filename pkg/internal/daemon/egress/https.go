@@ -8,28 +8,28 @@ import (
 	"net/http"
 )
 
-// HTTPS returns a taker of connections that answers them with handler, in this
+// HTTPS returns a function that serves a connection with handler, in this
 // process. Requests end with ctx, so that no stream holds up the API server's stop.
 func HTTPS(ctx context.Context, config *tls.Config, handler http.Handler, logger *slog.Logger) func(net.Conn) {
 	server := &http.Server{
 		Handler:           handler,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
-		ReadHeaderTimeout: patience,
+		ReadHeaderTimeout: connectTimeout,
 		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
 	}
 	return func(connection net.Conn) {
-		// Serve returns at its second Accept, and the connection is served on.
-		_ = server.Serve(&single{next: tls.Server(connection, config), address: connection.LocalAddr()})
+		// Serve returns at its second Accept, and the connection stays open.
+		_ = server.Serve(&singleListener{next: tls.Server(connection, config), address: connection.LocalAddr()})
 	}
 }
 
-// single is a listener with one connection.
-type single struct {
+// singleListener is a listener with one connection.
+type singleListener struct {
 	next    net.Conn
 	address net.Addr
 }
 
-func (s *single) Accept() (net.Conn, error) {
+func (s *singleListener) Accept() (net.Conn, error) {
 	connection := s.next
 	if connection == nil {
 		return nil, net.ErrClosed
@@ -38,6 +38,6 @@ func (s *single) Accept() (net.Conn, error) {
 	return connection, nil
 }
 
-func (s *single) Addr() net.Addr { return s.address }
+func (s *singleListener) Addr() net.Addr { return s.address }
 
-func (*single) Close() error { return nil }
+func (*singleListener) Close() error { return nil }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 )
 
@@ -33,30 +34,24 @@ func tunnel(socket, address string) (net.Conn, error) {
 	return connection, nil
 }
 
-func TestRouteWantsItsClientCertificate(t *testing.T) {
+func TestRouteRequiresItsClientCertificate(t *testing.T) {
 	t.Chdir(t.TempDir())
 	pairs := pki.Dir("pki")
-	if err := pairs.Generate([]string{"routed.test"}); err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, pairs.Generate([]string{"routed.test"}))
 	serving, err := pairs.MutualTLS(pki.Internal, pki.FrontProxyCA)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	logger := slog.New(slog.DiscardHandler)
-	take := HTTPS(t.Context(), serving, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "served") }), logger)
+	handle := HTTPS(t.Context(), serving, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "served") }), logger)
 	server, err := Listen("egress.sock", logger, func(_ context.Context, address string) (func(net.Conn), error) {
 		switch address {
 		case "routed.test:443":
-			return take, nil
+			return handle, nil
 		case "routed.test:445":
 			return nil, errors.New("first\r\nsecond")
 		}
 		return nil, nil
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	defer func() { _ = server.Close() }()
 
 	if answer := exchange(t, "egress.sock", "CONNECT routed.test:445 HTTP/1.1\r\n\r\n"); !strings.HasPrefix(answer, "HTTP/1.1 502 first; second\r\n") {
@@ -72,9 +67,7 @@ func TestRouteWantsItsClientCertificate(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			config, err := pairs.MutualTLS(test.pair, pki.InternalCA)
-			if err != nil {
-				t.Fatal(err)
-			}
+			testutil.NoError(t, err)
 			transport := &http.Transport{TLSClientConfig: config, DisableKeepAlives: true,
 				DialContext: func(_ context.Context, _, address string) (net.Conn, error) { return tunnel("egress.sock", address) }}
 			var body []byte

@@ -16,8 +16,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/splice"
 )
 
-// greetingTimeout bounds the handshake, and the line that names the target.
-const greetingTimeout = 30 * time.Second
+// handshakeTimeout bounds the handshake, and the line that names the target.
+const handshakeTimeout = 30 * time.Second
 
 // bufferedConn reads through the buffer that the target's line was read into.
 type bufferedConn struct {
@@ -27,11 +27,11 @@ type bufferedConn struct {
 
 func (c bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
-// Serve is the far end. It dials the targets and nothing else, until the listener is closed.
+// Serve runs in the container. It dials only the listed targets, until the listener is closed.
 func Serve(listener net.Listener, credentials *tls.Config, targets []string) {
 	acceptAll(listener, func(plain net.Conn) {
 		caller := tls.Server(plain, credentials)
-		_ = caller.SetDeadline(time.Now().Add(greetingTimeout))
+		_ = caller.SetDeadline(time.Now().Add(handshakeTimeout))
 		buffered := bufio.NewReader(caller)
 		line, err := buffered.ReadSlice('\n')
 		address := strings.TrimSuffix(string(line), "\n")
@@ -45,17 +45,17 @@ func Serve(listener net.Listener, credentials *tls.Config, targets []string) {
 	})
 }
 
-// Forward is the near end. It takes the listener's connections through the server to a target, until the listener is closed.
+// Forward runs on the host. It forwards the listener's connections through the server to a target, until the listener is closed.
 func Forward(ctx context.Context, listener net.Listener, server string, credentials *tls.Config, target string) {
-	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: greetingTimeout}, Config: credentials}
+	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: handshakeTimeout}, Config: credentials}
 	acceptAll(listener, func(caller net.Conn) {
-		far, err := dialer.DialContext(ctx, "tcp", server)
+		remote, err := dialer.DialContext(ctx, "tcp", server)
 		if err != nil {
 			return
 		}
-		defer func() { _ = far.Close() }()
-		if _, err := io.WriteString(far, target+"\n"); err == nil {
-			splice.Join(caller, far)
+		defer func() { _ = remote.Close() }()
+		if _, err := io.WriteString(remote, target+"\n"); err == nil {
+			splice.Join(caller, remote)
 		}
 	})
 }

@@ -19,14 +19,14 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/forward"
 )
 
-// KeepTrusted adds the stand-in's authority to the CA bundles of unserved admission webhooks and APIServices, until
-// Life ends. With inSystemRoots it leaves empty bundles, for which the API server uses those roots.
-func (s *StandIn) KeepTrusted(client dynamic.Interface, inSystemRoots bool) error {
+// KeepTrusted adds the stub's CA to the CA bundles of unserved admission webhooks and APIServices, until
+// Context ends. With inSystemRoots it leaves empty bundles, for which the API server uses those roots.
+func (s *Stub) KeepTrusted(client dynamic.Interface, inSystemRoots bool) error {
 	informers := dynamicinformer.NewDynamicSharedInformerFactory(client, 0)
 	services := schema.GroupVersionResource{Version: "v1", Resource: "services"}
 	// Configurations are few, so any change leads to a pass over them all.
 	passes := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedItemBasedRateLimiter[struct{}]())
-	context.AfterFunc(s.Life, passes.ShutDown)
+	context.AfterFunc(s.Context, passes.ShutDown)
 	changed := func(any) { passes.Add(struct{}{}) }
 	for _, resource := range append(skippableResources(), services) {
 		_, err := informers.ForResource(resource).Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -52,11 +52,11 @@ func (s *StandIn) KeepTrusted(client dynamic.Interface, inSystemRoots bool) erro
 		}
 		return slices.Concat(bundle, []byte("\n"), s.Authority.CertPEM)
 	}
-	informers.Start(s.Life.Done())
+	informers.Start(s.Context.Done())
 	go func() {
 		for key, stopped := passes.Get(); !stopped; key, stopped = passes.Get() {
-			if err := extendBundles(s.Life, client, informers, wanted); err != nil {
-				s.Logger.Warn("make a webhook trust its stand-in", "err", err)
+			if err := extendBundles(s.Context, client, informers, wanted); err != nil {
+				s.Logger.Warn("make a webhook trust its stub", "err", err)
 				passes.AddRateLimited(key)
 			} else {
 				passes.Forget(key)

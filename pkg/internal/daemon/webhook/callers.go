@@ -1,5 +1,5 @@
-// Package webhook looks after the objects that have the API server call a
-// Service: it sets their CA bundles, and stands in for the admission webhooks and aggregated APIs that nobody serves.
+// Package webhook handles the objects that make the API server call a Service.
+// It sets their CA bundles, and stubs the admission webhooks and aggregated APIs that nothing serves.
 package webhook
 
 import (
@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/util/retry"
 )
 
-// skippableResources are those whose calls the stand-in can answer.
+// skippableResources are those whose calls the stub can answer.
 func skippableResources() []schema.GroupVersionResource {
 	admission := schema.GroupVersion{Group: "admissionregistration.k8s.io", Version: "v1"}
 	return []schema.GroupVersionResource{

@@ -11,7 +11,7 @@ import (
 )
 
 // serveEmptyAPI answers as an aggregated API with no resources would. It reports whether the request was for one.
-func (s *StandIn) serveEmptyAPI(w http.ResponseWriter, request *http.Request, service types.NamespacedName, callers []caller) bool {
+func (s *Stub) serveEmptyAPI(w http.ResponseWriter, request *http.Request, service types.NamespacedName, callers []caller) bool {
 	called, notFound := strings.TrimSuffix(request.URL.Path, "/"), false
 	for _, c := range callers {
 		if c.api.Empty() {
@@ -19,7 +19,7 @@ func (s *StandIn) serveEmptyAPI(w http.ResponseWriter, request *http.Request, se
 		}
 		root := "/apis/" + c.api.String()
 		if called == root && request.Method == http.MethodGet {
-			// Discovery must not fail for the sake of the report.
+			// A failure to record the call must not fail discovery.
 			if err := s.Record.add(report.SkippedWebhook{Service: service.String(), Path: root, APIService: c.api.Version + "." + c.api.Group}); err != nil {
 				s.Logger.Warn("record a skipped APIService", "err", err)
 			}

@@ -27,14 +27,14 @@ import (
 // maxReview holds an object and its old form, each at the API server's limit, several times over.
 const maxReview = 32 << 20
 
-// Unserved decides on the calls to Services that are forwarded nowhere.
+// Unserved stubs or refuses the calls to Services that are not forwarded.
 type Unserved struct {
 	Connect func() (dynamic.Interface, error)
-	// StandIn is nil unless admission webhooks and aggregated APIs are skipped.
-	StandIn *StandIn
+	// Stub is nil unless admission webhooks and aggregated APIs are skipped.
+	Stub *Stub
 }
 
-// Route returns what answers a connection to the Service, or an error with the remedies.
+// Route returns the handler for a connection to the Service, or an error that says how to serve it.
 func (u Unserved) Route(ctx context.Context, service types.NamespacedName) (func(net.Conn), error) {
 	client, err := u.Connect()
 	if err != nil {
@@ -53,10 +53,10 @@ func (u Unserved) Route(ctx context.Context, service types.NamespacedName) (func
 	switch {
 	case len(callers) == 0:
 		return nil, errors.New(refusal(service))
-	case u.StandIn == nil:
+	case u.Stub == nil:
 		return nil, fmt.Errorf("%s, or create the cluster with --unserved-webhooks skip to skip its admission webhooks and aggregated APIs", refusal(service))
 	}
-	return u.StandIn.taker(service, callers)
+	return u.Stub.connectionHandler(service, callers)
 }
 
 func refusal(service types.NamespacedName) string {
@@ -64,28 +64,28 @@ func refusal(service types.NamespacedName) string {
 		service, forward.Annotation)
 }
 
-// StandIn admits every object in place of a webhook, answers an aggregated API as an empty one, and keeps a record of that.
-type StandIn struct {
-	// Life ends the requests.
-	Life context.Context
+// Stub admits every object in place of a webhook, answers an aggregated API as an empty one, and keeps a record of that.
+type Stub struct {
+	// Context cancels the requests.
+	Context context.Context
 	// Authority must be trusted by the API server: see KeepTrusted.
 	Authority *pki.Pair
 	Record    *Record
 	Logger    *slog.Logger
 }
 
-func (s *StandIn) taker(service types.NamespacedName, callers []caller) (func(net.Conn), error) {
+func (s *Stub) connectionHandler(service types.NamespacedName, callers []caller) (func(net.Conn), error) {
 	pair, err := s.Authority.IssueServer(Hosts(service))
 	if err != nil {
 		return nil, err
 	}
 	config := &tls.Config{Certificates: []tls.Certificate{pair.TLS}, MinVersion: tls.VersionTLS12}
-	return egress.HTTPS(s.Life, config, s.handler(service, callers), s.Logger), nil
+	return egress.HTTPS(s.Context, config, s.handler(service, callers), s.Logger), nil
 }
 
-func (s *StandIn) handler(service types.NamespacedName, callers []caller) http.HandlerFunc {
+func (s *Stub) handler(service types.NamespacedName, callers []caller) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
-		// The next call is routed anew, as the Service may be forwarded by then.
+		// The next call is routed again, as the Service may be forwarded by then.
 		w.Header().Set("Connection", "close")
 		if s.serveEmptyAPI(w, request, service, callers) {
 			return

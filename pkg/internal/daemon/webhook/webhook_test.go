@@ -14,9 +14,9 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/report"
 )
 
-func TestStandIn(t *testing.T) {
+func TestStub(t *testing.T) {
 	record := &Record{Path: filepath.Join(t.TempDir(), "skipped.json")}
-	handler := (&StandIn{Record: record}).handler(types.NamespacedName{Namespace: "ns", Name: "svc"},
+	handler := (&Stub{Record: record}).handler(types.NamespacedName{Namespace: "ns", Name: "svc"},
 		[]caller{{webhook: "b", path: "/shared"}, {webhook: "a", path: "/shared/"}, {webhook: "root"}})
 	const review = `{"apiVersion":"admission.k8s.io/v1beta1","kind":"AdmissionReview","request":{"uid":"7"}}`
 	const admitted = `{"kind":"AdmissionReview","apiVersion":"admission.k8s.io/v1beta1","response":{"uid":"7","allowed":true}}`

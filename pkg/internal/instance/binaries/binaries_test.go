@@ -12,19 +12,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // newChooser is for a cluster with a scheduler and no controller manager, and a mirror that has nothing.
 func newChooser(t *testing.T) Chooser {
@@ -45,7 +39,7 @@ func newChooser(t *testing.T) Chooser {
 func stub(t *testing.T, dir, name, release string) string {
 	t.Helper()
 	path := filepath.Join(dir, name)
-	check(t, os.WriteFile(path, []byte("#!/bin/sh\necho Kubernetes "+release+"\n"), 0o755))
+	testutil.NoError(t, os.WriteFile(path, []byte("#!/bin/sh\necho Kubernetes "+release+"\n"), 0o755))
 	return path
 }
 
@@ -82,7 +76,7 @@ func TestRenew(t *testing.T) {
 			chooser := newChooser(t)
 			chooser.LookOnly, chooser.Options.Runtime, chooser.Options.BinaryDirs = true, test.runtime, []string{dir + "/gone", dir}
 			set, err := chooser.Renew(t.Context(), storedAt(test.release, test.source, test.path))
-			check(t, err)
+			testutil.NoError(t, err)
 			got := []string{summary(set, skew.Etcd), summary(set, skew.KubeApiserver), summary(set, skew.Kubelet)}
 			if diff := cmp.Diff([]string{version.Etcd + " linked", test.want, test.release + " simulated"}, got); diff != "" || len(set) != 4 {
 				t.Errorf("%d components (-want +got):\n%s", len(set), diff)
@@ -115,7 +109,7 @@ func TestFailedDownloadOffersWhatIsOffline(t *testing.T) {
 			chooser := newChooser(t)
 			chooser.Options.ComponentVersions, chooser.Options.BinaryDirs = []string{asked}, []string{dir}
 			set, err := chooser.Choose(t.Context())
-			check(t, err)
+			testutil.NoError(t, err)
 			if _, err := chooser.Fetch(t.Context(), set); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("want %q, got %v", want, err)
 			}
@@ -123,14 +117,14 @@ func TestFailedDownloadOffersWhatIsOffline(t *testing.T) {
 	}
 }
 
-func TestLookingShowsNoCredentials(t *testing.T) {
+func TestLookOnlyShowsNoCredentials(t *testing.T) {
 	chooser := newChooser(t)
 	mirror := strings.TrimSuffix(chooser.Options.KubeBinaryPrefix, "/{version}")
 	secret := strings.Replace(mirror, "://", "://me:secret@", 1)
 	chooser.LookOnly = true
 	chooser.Options.KubeVersion, chooser.Options.KubeBinaryPrefix, chooser.Options.KubeSchedulerBinary = "v1.31.4", secret, secret+"/mine?token=secret"
 	set, err := chooser.Choose(t.Context())
-	check(t, err)
+	testutil.NoError(t, err)
 	got := chooser.Artifacts(set, []v1alpha1.Component{{Binary: secret + "/own"}}, "")
 	if diff := cmp.Diff([]string{mirror + "/kube-apiserver", mirror + "/mine", mirror + "/own"}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

@@ -1,5 +1,5 @@
 // Package binaries decides what each component of a cluster runs, and fetches
-// it. It joins the user's options, the skew solver and what is on disk.
+// it. It combines the user's options, the skew solver and what is on disk.
 package binaries
 
 import (
@@ -13,9 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
@@ -37,7 +36,7 @@ type Chooser struct {
 	// DefaultCache is used unless the options name a cache.
 	DefaultCache string
 	Console      *ui.Console
-	// LookOnly keeps it off the network and out of the cache. A named program
+	// LookOnly prevents downloads and writes to the cache. A named program
 	// that has yet to be downloaded then has no version and no path.
 	LookOnly bool
 }
@@ -119,20 +118,20 @@ func (c Chooser) onDisk(ctx context.Context) ([]skew.Program, error) {
 }
 
 // named finds and identifies a program that the user named.
-func (c Chooser) named(ctx context.Context, component, reference string, afresh bool) (skew.Program, error) {
-	path, err := c.Locate(ctx, component, reference, afresh)
+func (c Chooser) named(ctx context.Context, component, reference string, refresh bool) (skew.Program, error) {
+	path, err := c.Locate(ctx, component, reference, refresh)
 	program := skew.Program{Component: component, Location: cmp.Or(path, Shown(reference))}
 	if err != nil || (path == "" && (isURL(reference) || imagestore.Is(reference))) {
 		return program, err
 	}
 	if path == "" {
-		// The member of a local archive decides the plan as any program does, so it is unpacked aside.
-		aside, err := os.MkdirTemp("", "kwokctl-")
+		// The member of a local archive affects the plan like any program, so unpack it to a temporary directory.
+		tempDir, err := os.MkdirTemp("", "kwokctl-")
 		if err != nil {
 			return program, err
 		}
-		defer func() { _ = os.RemoveAll(aside) }()
-		c.LookOnly, c.Options.CacheDir = false, aside
+		defer func() { _ = os.RemoveAll(tempDir) }()
+		c.LookOnly, c.Options.CacheDir = false, tempDir
 		if path, err = c.Locate(ctx, component, reference, false); err != nil {
 			return program, err
 		}
@@ -152,10 +151,10 @@ func (c Chooser) named(ctx context.Context, component, reference string, afresh 
 }
 
 // Locate returns the executable that a path, URL, ARCHIVE#member or image stands for.
-// With afresh it downloads again what is cached.
-func (c Chooser) Locate(ctx context.Context, component, reference string, afresh bool) (string, error) {
+// With refresh it ignores the cache and downloads again.
+func (c Chooser) Locate(ctx context.Context, component, reference string, refresh bool) (string, error) {
 	if imagestore.Is(reference) {
-		path, err := c.fromImage(ctx, component, reference, afresh)
+		path, err := c.fromImage(ctx, component, reference, refresh)
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", component, err)
 		}
@@ -164,11 +163,11 @@ func (c Chooser) Locate(ctx context.Context, component, reference string, afresh
 	cache := c.cache()
 	path, present := cache.Lookup(reference)
 	remote := isURL(reference)
-	if (present && !afresh) || (c.LookOnly && (remote || strings.Contains(reference, "#"))) {
+	if (present && !refresh) || (c.LookOnly && (remote || strings.Contains(reference, "#"))) {
 		return path, nil
 	}
 	fetch := func(cache download.Cache) (download.Fetched, error) {
-		if afresh {
+		if refresh {
 			return cache.Refresh(ctx, reference)
 		}
 		return cache.Fetch(ctx, reference, false)
@@ -218,7 +217,7 @@ func (c Chooser) Artifacts(set skew.Set, own []v1alpha1.Component, kind string) 
 	for _, source := range sources {
 		isImage := imagestore.Is(source)
 		if isImage {
-			source, _, _ = strings.Cut(source, "#") // An engine can pull what is left.
+			source, _, _ = strings.Cut(source, "#") // Without the path inside it, an engine can pull it.
 		}
 		if source != "" && (kind == "" || (kind == "image") == isImage) {
 			references = append(references, Shown(source))

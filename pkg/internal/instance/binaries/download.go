@@ -33,15 +33,15 @@ func mirrorVariable(component string) string {
 	return "KWOK_KUBE_BINARY_PREFIX"
 }
 
-// fetch ends the error of a failed download with its remedy.
-func (c Chooser) fetch(ctx context.Context, set skew.Set, remedy func(failed skew.Choice) string) (skew.Set, error) {
+// fetch appends a hint to the error of a failed download.
+func (c Chooser) fetch(ctx context.Context, set skew.Set, hint func(failed skew.Choice) string) (skew.Set, error) {
 	set = slices.Clone(set)
 	for index, choice := range set {
 		if choice.Source != skew.Download {
 			continue
 		}
 		if err := c.mirrors().CheckPublished(choice.Name, choice.Version, runtime.GOOS, runtime.GOARCH); err != nil {
-			return nil, fmt.Errorf("%w\n%s", err, remedy(choice))
+			return nil, fmt.Errorf("%w\n%s", err, hint(choice))
 		}
 		if c.LookOnly {
 			set[index].Location = c.Reference(choice)
@@ -56,7 +56,7 @@ func (c Chooser) fetch(ctx context.Context, set skew.Set, remedy func(failed ske
 			return cache.FetchRelease(ctx, c.mirrors(), choice.Name, choice.Version)
 		})
 		if err != nil && ctx.Err() == nil {
-			err = fmt.Errorf("%w\n%s", err, remedy(choice))
+			err = fmt.Errorf("%w\n%s", err, hint(choice))
 		}
 		if err != nil {
 			return nil, err
@@ -93,10 +93,10 @@ func (c Chooser) download(what, reference string, fetch func(download.Cache) (do
 	return fetched, err
 }
 
-// offline lists the flags that do without the download of a component, newest first.
+// offline lists the flags that avoid downloading a component, newest first.
 func (c Chooser) offline(ctx context.Context, component string) string {
 	flag, linked := "--component-version "+component+"=", semver.MustParse(version.Kubernetes)
-	switch asked, _ := config.Constraints(c.Options); { // They have been read before, as has the disk.
+	switch asked, _ := config.Constraints(c.Options); { // Request has already reported any error here or in onDisk.
 	case component == skew.Etcd:
 		linked = semver.MustParse(version.Etcd)
 	case component == skew.KubeApiserver || asked[component].IsZero():
@@ -120,7 +120,7 @@ func (c Chooser) offline(ctx context.Context, component string) string {
 		case choice.Source == skew.Emulated:
 			offers = append(offers, flag+text+" (emulated, in the embedded runtime)")
 		case choice.Source == skew.Linked && component != skew.Etcd && c.emulationGap(component, int(minor)) != "":
-			// What the linked release has removed, it lacks at its own minor too.
+			// Do not offer the linked release if it lacks a requested feature gate or API.
 		default:
 			offers = append(offers, fmt.Sprintf("%s%s (%s)", flag, choice.Label(), choice.Source))
 		}

@@ -27,9 +27,9 @@ func (c Chooser) engines() []string {
 	return engines
 }
 
-// fromImage returns a component's executable out of an image. It asks where the tag
-// points every time, since developers build each change under the same one.
-func (c Chooser) fromImage(ctx context.Context, component, source string, afresh bool) (string, error) {
+// fromImage returns a component's executable out of an image. It resolves the tag
+// every time, since developers rebuild under the same tag.
+func (c Chooser) fromImage(ctx context.Context, component, source string, refresh bool) (string, error) {
 	reference, err := imagestore.Parse(source)
 	if err != nil {
 		return "", err
@@ -38,7 +38,7 @@ func (c Chooser) fromImage(ctx context.Context, component, source string, afresh
 	if c.LookOnly {
 		var path string
 		if image, cached := store.Lookup(reference); cached {
-			path, _ = image.Program(reference, component) // The tag may have moved to a sound image since.
+			path, _ = image.Program(reference, component) // The tag may have moved to a valid image since.
 		}
 		return path, nil
 	}
@@ -47,7 +47,7 @@ func (c Chooser) fromImage(ctx context.Context, component, source string, afresh
 		step := c.Console.Step("Fetching " + reference.Image)
 		store.Cache.Progress, end = func(_ string, done, total int64) { step.Bytes(done, total) }, step.End
 	}
-	image, err := store.Fetch(ctx, reference, afresh)
+	image, err := store.Fetch(ctx, reference, refresh)
 	end(err)
 	if err != nil {
 		return "", err

@@ -44,7 +44,7 @@ func Store(stored []v1alpha1.Program, set skew.Set) []v1alpha1.Program {
 	return stored
 }
 
-// Reread identifies a named program again, after fetching it afresh.
+// Reread identifies a named program again, after downloading it again.
 func (c Chooser) Reread(ctx context.Context, old skew.Choice) (skew.Choice, error) {
 	program, err := c.named(ctx, old.Name, *config.Binaries(&c.Options)[old.Name], true)
 	return reidentified(old, program), err
@@ -132,8 +132,8 @@ func StillThere(ctx context.Context, dirs []string) []string {
 	})
 }
 
-// keptVersion is the minor of what was part of kwokctl, and else the very release.
-// Of a later kwokctl's minor, that release is the only one known to exist.
+// keptVersion is the minor version of a linked or emulated component, and else the exact release.
+// For a minor that is newer than the linked one, that release is the only one known to exist.
 func keptVersion(choice skew.Choice) string {
 	if (choice.Source == skew.Linked || choice.Source == skew.Emulated) && choice.Version.Minor() <= semver.MustParse(version.Kubernetes).Minor() {
 		return fmt.Sprintf("%d.%d", choice.Version.Major(), choice.Version.Minor())

@@ -14,11 +14,11 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
-// ownerLabel tells a cluster's container from one of the same name that is somebody else's.
+// ownerLabel distinguishes a cluster's container from an unrelated one of the same name.
 const ownerLabel = "dev.kwokctl.cluster"
 
-// Container is what one cluster has in an engine. It is stored before any of it
-// is made, so that even a cluster whose configuration is damaged can be cleaned up.
+// Container records a cluster's container and image. It is stored before either
+// is created, so that even a cluster whose configuration is damaged can be cleaned up.
 type Container struct {
 	Engine Engine `json:"engine"`
 	Image  string `json:"image"`
@@ -29,12 +29,12 @@ type Container struct {
 	dir workdir.Dir
 }
 
-// Name is that of a cluster's container, by which others on its network reach it.
+// Name returns the name of a cluster's container, which is also its host name on its network.
 func Name(dir workdir.Dir) string { return dir.Context() }
 
-// Plan returns the container that Prepare is likely to settle on, and asks no engine.
+// Plan returns the container that Prepare will probably use, without calling the engine.
 func Plan(engine Engine, dir workdir.Dir, binary Binary) (Container, error) {
-	c := Container{Engine: engine, User: engine.usualUser(), Owner: fmt.Sprintf("%.6x", sha256.Sum256([]byte(dir))), dir: dir}
+	c := Container{Engine: engine, User: engine.defaultUser(), Owner: fmt.Sprintf("%.6x", sha256.Sum256([]byte(dir))), dir: dir}
 	var err error
 	if c.Image, err = binary.Released(); c.Image == "" {
 		c.Image = builtImage + ":" + c.Owner
@@ -55,7 +55,7 @@ func Open(dir workdir.Dir) (Container, error) {
 	return c, nil
 }
 
-// IsBuilt reports whether the image is made of the running binary, and not pulled.
+// IsBuilt reports whether the image is built from the running binary, rather than pulled.
 func (c Container) IsBuilt() bool { return strings.HasPrefix(c.Image, builtImage+":") }
 
 // Prepare makes sure that the container can be run: its name is free, and the engine has its image.
@@ -115,7 +115,7 @@ func (c Container) build(ctx context.Context, binary Binary) error {
 	if err != nil {
 		return fmt.Errorf("read %s: %w", binary.Path, err)
 	}
-	// Another kwokctl gets another tag, as moving this one would leave a nameless image behind.
+	// Each kwokctl build gets its own tag, as moving a tag would leave a dangling image.
 	c.Image += "-" + built.id()[:12]
 	defer binary.lock(ctx)()
 	if err := c.replaceStored(ctx); err != nil {
@@ -141,7 +141,7 @@ func (c Container) replaceStored(ctx context.Context) error {
 	return workdir.WriteFile(c.dir.Container(), data)
 }
 
-// remove goes by the label, so that it never takes a stranger's container of the same name.
+// remove selects by label, so that it never removes an unrelated container of the same name.
 func (c Container) remove(ctx context.Context) (found bool, err error) {
 	list := func() (string, error) {
 		return c.Engine.output(ctx, nil, "ps", "--all", "--quiet", "--filter", "label="+ownerLabel+"="+c.Owner)
@@ -159,7 +159,7 @@ func (c Container) remove(ctx context.Context) (found bool, err error) {
 	return true, nil
 }
 
-// Remove removes the container, if one may be left. Nobody must be about to start it.
+// Remove removes the container, if one may be left. The caller ensures that nothing is starting it.
 func (c Container) Remove(ctx context.Context) error {
 	if _, err := os.Stat(c.dir.ContainerLock()); errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -174,7 +174,7 @@ func (c Container) clear(ctx context.Context) error {
 	return os.RemoveAll(c.dir.ContainerLock())
 }
 
-// RemoveImage takes the cluster's tag off a built image, which goes with its last tag. A pulled one stays.
+// RemoveImage removes the cluster's tag from a built image, which is deleted with its last tag. A pulled image stays.
 func (c Container) RemoveImage(ctx context.Context) error {
 	defer Binary{Path: process.Self()}.lock(ctx)()
 	return c.removeImage(ctx)
@@ -188,7 +188,7 @@ func (c Container) removeImage(ctx context.Context) error {
 	if err == nil {
 		return nil
 	}
-	// Unlike an inspection, a list tells an image that is gone from an engine that is down.
+	// Unlike `image inspect`, `images` distinguishes a missing image from an engine that is down.
 	if found, listErr := c.Engine.output(ctx, nil, "images", "--quiet", c.Image); listErr == nil && found == "" {
 		return nil
 	}

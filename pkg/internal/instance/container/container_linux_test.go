@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
@@ -29,7 +30,7 @@ func TestDynamicBinaryNeedsARelease(t *testing.T) {
 			t.Errorf("%s: got %q, %v", version, box.Image, err)
 		}
 		if !released && (err == nil || !strings.Contains(err.Error(), "CGO_ENABLED=0")) {
-			t.Errorf("%s: want a refusal with the remedy, got %v", version, err)
+			t.Errorf("%s: want a refusal with the hint, got %v", version, err)
 		}
 	}
 }
@@ -47,17 +48,11 @@ func TestMissingEngineLeavesNoRecord(t *testing.T) {
 
 func TestMounts(t *testing.T) {
 	root, err := filepath.EvalSymlinks(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	at := func(path string) string { return filepath.Join(root, path) }
 	for _, file := range []string{"work/clusters/a/key", "bin/script", "tokens.csv", "volume/file", "volume-2/file"} {
-		if err := os.MkdirAll(filepath.Dir(at(file)), 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(at(file), []byte("#!/bin/sh\n"), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		testutil.NoError(t, os.MkdirAll(filepath.Dir(at(file)), 0o700))
+		testutil.NoError(t, os.WriteFile(at(file), []byte("#!/bin/sh\n"), 0o600))
 	}
 	dir := workdir.Dir(at("work/clusters/a"))
 	for name, test := range map[string]struct {
@@ -106,9 +101,7 @@ func TestVolumesHideNothing(t *testing.T) {
 
 func TestHostRootsAreMountedUnlessTheUserHasOwn(t *testing.T) {
 	bundle, err := filepath.EvalSymlinks(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	bundles := []string{filepath.Join(bundle, "absent"), bundle}
 	if diff := cmp.Diff([]Volume{{Mount{Path: bundle}, rootsFile}}, withRoots(nil, nil, bundles)); diff != "" {
 		t.Error(diff)

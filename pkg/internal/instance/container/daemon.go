@@ -9,9 +9,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
@@ -21,11 +20,11 @@ import (
 // Ports are chosen on the host, and the daemon in the container takes the same numbers.
 type Ports struct {
 	plan.Ports
-	// Tunnel is the way to every listener but the API server's.
+	// Tunnel is the port through which the host reaches every listener except the API server's.
 	Tunnel uint32
 }
 
-// DaemonSpec runs a cluster's daemon. planned was made with chosen, and has the cluster's objects of kwok's kinds.
+// DaemonSpec describes the container of a cluster's daemon. planned must use the chosen ports, and include the cluster's kwok objects.
 func DaemonSpec(dir workdir.Dir, stored *v1alpha1.KwokctlConfiguration, planned *plan.Plan, chosen Ports, handover daemonapi.Handover) (Spec, error) {
 	handoverText, err := json.Marshal(handover)
 	if err != nil {
@@ -57,8 +56,8 @@ func DaemonSpec(dir workdir.Dir, stored *v1alpha1.KwokctlConfiguration, planned 
 
 var word = regexp.MustCompile(`\w+`)
 
-// namedVariables are those of ours that a template in the creator's files may read. The rest of
-// the environment stays outside. They have no values, which the engine takes from its own.
+// namedVariables returns the names of the environment variables that a template in the user's files may read.
+// No others are passed to the container. The engine takes their values from its own environment.
 func namedVariables(dir workdir.Dir) []string {
 	objects, _ := os.ReadFile(dir.KwokObjects()) // Most clusters have none.
 	words := word.FindAllString(string(objects), -1)
@@ -69,7 +68,7 @@ func namedVariables(dir workdir.Dir) []string {
 // TunnelHost is where the tunnel's port is published.
 const TunnelHost = "127.0.0.1"
 
-// Tunnelled maps each listener in the container, but the API server's, to where the host listens for it.
+// Tunnelled maps each listener in the container, except the API server's, to its address on the host.
 func Tunnelled(options v1alpha1.KwokctlOptions, planned *plan.Plan, chosen Ports) map[string]string {
 	host, port, _ := net.SplitHostPort(planned.ControlAddress)
 	addresses := []string{net.JoinHostPort(ports.DialHost(host), port)}

@@ -52,9 +52,9 @@ func (e Engine) Check() error {
 	return nil
 }
 
-// user is who the daemon must be inside a container, for its files to be ours outside.
+// user returns the UID and GID that the daemon needs in the container, so that we own its files on the host.
 func (e Engine) user(ctx context.Context) (string, error) {
-	// With or without root, podman's root is whoever runs it.
+	// Rootless or not, podman maps root to the user who runs it.
 	if e == config.Podman {
 		return rootUser, nil
 	}
@@ -65,13 +65,13 @@ func (e Engine) user(ctx context.Context) (string, error) {
 	if strings.Contains(options, "name=rootless") {
 		return rootUser, nil
 	}
-	return e.usualUser(), nil
+	return e.defaultUser(), nil
 }
 
 const rootUser = "0:0"
 
-// usualUser is the answer of user for an engine that is set up as most are.
-func (e Engine) usualUser() string {
+// defaultUser is what user returns for an engine with a default setup.
+func (e Engine) defaultUser() string {
 	if e == config.Podman {
 		return rootUser
 	}

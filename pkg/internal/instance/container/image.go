@@ -36,18 +36,18 @@ type Binary struct {
 // releaseTag matches neither a pseudo-version nor what git describe makes of a later commit.
 var releaseTag = regexp.MustCompile(`^v\d+\.\d+\.\d+(-(alpha|beta|rc)\.?\d+)?$`)
 
-// Released returns the published image that must stand in for the binary. It is
+// Released returns the published image to use instead of the binary. It is
 // empty if the binary can itself run in an empty container.
 func (b Binary) Released() (string, error) {
-	obstacle, remedy := "is not a Linux program", "install a release"
+	reason, hint := "is not a Linux program", "install a release"
 	if runtime.GOOS == "linux" {
 		if static, err := isStatic(b.Path); static || err != nil {
 			return "", err
 		}
-		obstacle, remedy = "is dynamically linked", "build it with CGO_ENABLED=0, install a release"
+		reason, hint = "is dynamically linked", "build it with CGO_ENABLED=0, install a release"
 	}
 	if !releaseTag.MatchString(b.Version) {
-		return "", fmt.Errorf("this kwokctl %s, so it cannot run in a container, and its version %s has no released image: %s, or use the default runtime", obstacle, b.Version, remedy)
+		return "", fmt.Errorf("this kwokctl %s, so it cannot run in a container, and its version %s has no released image: %s, or use the default runtime", reason, b.Version, hint)
 	}
 	return releasedImage + ":" + b.Version, nil
 }
@@ -71,7 +71,7 @@ func (b Binary) lock(ctx context.Context) (unlock func()) {
 	return unlock
 }
 
-// image holds one program and nothing else. It has no dates, so that one
+// image holds one program and nothing else. It has no timestamps, so that one
 // program always gives one ID, and its clusters share the image.
 type image struct {
 	program   *io.SectionReader

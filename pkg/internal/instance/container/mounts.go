@@ -22,7 +22,7 @@ type Mount struct {
 	Writable bool
 }
 
-// Mounts are the cluster's directory, and what else of the host its configuration names.
+// Mounts returns the cluster's directory, and the other host paths that its configuration names.
 func Mounts(dir workdir.Dir, stored *v1alpha1.KwokctlConfiguration, planned *plan.Plan) []Mount {
 	set := mountSet{{Path: string(dir), Writable: true}}
 	for _, patch := range stored.ComponentsPatches {
@@ -42,7 +42,7 @@ func Mounts(dir workdir.Dir, stored *v1alpha1.KwokctlConfiguration, planned *pla
 		}
 	}
 	if slices.ContainsFunc(planned.Components, func(c plan.Component) bool { return c.Path != "" }) {
-		// A program that is fetched again gets a new place in there.
+		// A program that is fetched again gets a new path in the cache.
 		set.add(cmp.Or(stored.Options.CacheDir, dir.WorkDir().Cache()), false)
 	}
 	declared := slices.Clone(set)
@@ -53,7 +53,7 @@ func Mounts(dir workdir.Dir, stored *v1alpha1.KwokctlConfiguration, planned *pla
 			if _, value, _ := strings.Cut(word, "="); !filepath.IsAbs(word) {
 				word = value
 			}
-			// What lies in a read-only volume stays so.
+			// A path in a read-only volume stays read-only.
 			if !slices.ContainsFunc(declared, func(m Mount) bool { return within(word, m.Path) }) {
 				set.add(word, true)
 			}
@@ -72,14 +72,14 @@ func Mounts(dir workdir.Dir, stored *v1alpha1.KwokctlConfiguration, planned *pla
 
 type mountSet []Mount
 
-// add passes over what is not there, and what a container must have of its own.
+// add skips paths that do not exist, and those that must not be replaced in a container.
 func (s *mountSet) add(path string, writable bool) {
 	path = filepath.Clean(path)
 	if !filepath.IsAbs(path) || hidesProgram(path) || slices.ContainsFunc([]string{"/proc", "/sys", "/dev"}, func(own string) bool { return within(path, own) }) {
 		return
 	}
 	if _, err := os.Stat(path); err == nil {
-		// A component whose PATH is /usr/bin has not asked to change that.
+		// A component whose PATH is /usr/bin does not need to write there.
 		system := slices.ContainsFunc(systemPaths(), func(system string) bool { return within(path, system) })
 		*s = append(*s, Mount{Path: path, Writable: writable && !system})
 	}
@@ -111,7 +111,7 @@ func (s *mountSet) addProgram(path string) {
 	}
 }
 
-// addSystem lends the container the host's programs and libraries, as the image has none.
+// addSystem mounts the host's programs and libraries, as the image has none.
 func (s *mountSet) addSystem() {
 	if runtime.GOOS != "linux" {
 		return
@@ -180,7 +180,7 @@ func (s *mountSet) addStreams(objects kwokkind.Set) {
 	}
 }
 
-// outermost drops the mounts that another one gives already, and puts parents first.
+// outermost drops the mounts that another one already covers, and puts parents first.
 func (s mountSet) outermost() []Mount {
 	slices.SortFunc(s, func(a, b Mount) int {
 		if a.Path == b.Path && a.Writable != b.Writable {
@@ -190,14 +190,14 @@ func (s mountSet) outermost() []Mount {
 	})
 	var kept []Mount
 	for _, mount := range s {
-		if !slices.ContainsFunc(kept, func(outer Mount) bool { return outer.gives(mount) }) {
+		if !slices.ContainsFunc(kept, func(outer Mount) bool { return outer.covers(mount) }) {
 			kept = append(kept, mount)
 		}
 	}
 	return kept
 }
 
-func (m Mount) gives(inner Mount) bool {
+func (m Mount) covers(inner Mount) bool {
 	return within(inner.Path, m.Path) && (m.Writable || !inner.Writable)
 }
 

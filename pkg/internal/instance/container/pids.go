@@ -10,11 +10,11 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
-// lineage finds a process's parent, and its own id both here and in its container.
-var lineage = regexp.MustCompile(`(?ms)^PPid:\t(\d+)$.*^NSpid:\t(\d+)\t(?:\d+\t)*(\d+)$`)
+// statusPIDs matches, in /proc/PID/status, the parent's PID and the process's PID on the host and in its container.
+var statusPIDs = regexp.MustCompile(`(?ms)^PPid:\t(\d+)$.*^NSpid:\t(\d+)\t(?:\d+\t)*(\d+)$`)
 
-// HostPIDs maps the ids that the daemon and its children have in the container to
-// those on this machine. It is empty if the engine runs them in a virtual one.
+// HostPIDs maps the PIDs that the daemon and its children have in the container to
+// those on the host. It is empty if the engine runs them in a virtual machine.
 func HostPIDs(dir workdir.Dir) map[int]int {
 	pids := map[int]int{}
 	daemon, _, _ := process.Holder(dir.ContainerLock())
@@ -24,7 +24,7 @@ func HostPIDs(dir workdir.Dir) map[int]int {
 	files, _ := filepath.Glob("/proc/[0-9]*/status")
 	for _, file := range files {
 		status, _ := os.ReadFile(file) // The process may have ended.
-		match := lineage.FindStringSubmatch(string(status))
+		match := statusPIDs.FindStringSubmatch(string(status))
 		if match == nil {
 			continue
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
-// stopGrace leaves time to remove the container before the command line gives up on us.
+// stopGrace leaves time to remove the container before the command line kills this process.
 const stopGrace = 40 * time.Second
 
 // Spec is how a container is run.
@@ -47,7 +47,7 @@ func (c Container) Command(spec Spec) []string {
 		"--user=" + c.User, "--read-only", "--security-opt=no-new-privileges", "--workdir=" + string(c.dir), "--entrypoint=" + program,
 	}
 	if c.Engine != config.Nerdctl {
-		// Under SELinux the mounts would otherwise have to be relabelled. The released image's health check is for a cluster of its own.
+		// Under SELinux the mounts would otherwise have to be relabelled. The released image's health check is for running that image by itself.
 		words = append(words, "--security-opt=label=disable", "--no-healthcheck")
 	}
 	if spec.Network != "" {
@@ -66,7 +66,7 @@ func (c Container) Command(spec Spec) []string {
 		words = append(words, c.Engine.mountFlag(volume.Mount, volume.At))
 	}
 	if c.Engine == config.Docker {
-		// Docker adds the proxies of its own configuration, which would catch traffic for made-up addresses.
+		// Docker adds the proxies of its own configuration, which would catch traffic for synthetic addresses.
 		words = append(words, "--env=HTTP_PROXY=", "--env=HTTPS_PROXY=", "--env=http_proxy=", "--env=https_proxy=")
 	}
 	for _, variable := range spec.Env {
@@ -110,28 +110,28 @@ func (m Mount) option(target string) string {
 		fields = append(fields, "readonly")
 	}
 	var line strings.Builder
-	_ = csv.NewWriter(&line).WriteAll([][]string{fields}) // A builder takes all.
+	_ = csv.NewWriter(&line).WriteAll([][]string{fields}) // A strings.Builder never fails.
 	return strings.TrimSuffix(line.String(), "\n")
 }
 
 // Run runs the container until it ends or ctx does, and removes it. Its program must
-// stop at the end of its stdin, which also comes if this process is killed.
+// stop at EOF on its stdin, which also comes if this process is killed.
 // exit is how the engine's command ended; err says that the container may be left.
 func (c Container) Run(ctx context.Context, spec Spec, log io.Writer) (exit, err error) {
 	if err := os.WriteFile(c.dir.ContainerLock(), nil, 0o600); err != nil {
 		return nil, err
 	}
-	lasting := context.WithoutCancel(ctx)
-	attached, detach := context.WithCancel(lasting)
+	uncancelled := context.WithoutCancel(ctx)
+	attached, detach := context.WithCancel(uncancelled)
 	defer detach()
 	command := c.Engine.command(attached, c.Command(spec)[1:]...)
 	command.Stdout, command.Stderr, command.WaitDelay = log, log, 5*time.Second
-	lifeline, err := command.StdinPipe()
+	stdin, err := command.StdinPipe()
 	if err != nil {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() {
-		_ = lifeline.Close()
+		_ = stdin.Close()
 		if daemon, _, _ := process.Holder(c.dir.ContainerLock()); daemon > 0 {
 			_ = syscall.Kill(daemon, syscall.SIGCONT) // A suspended one could not stop.
 		}
@@ -141,5 +141,5 @@ func (c Container) Run(ctx context.Context, spec Spec, log io.Writer) (exit, err
 	if attached.Err() != nil {
 		exit = errors.Join(fmt.Errorf("it did not stop within %s", stopGrace), exit)
 	}
-	return exit, c.clear(lasting)
+	return exit, c.clear(uncancelled)
 }

@@ -41,7 +41,7 @@ func Volumes(planned *plan.Plan, mounts []Mount) []Volume {
 // rootsFile is the first place where a Go program looks for the system's certificate authorities.
 const rootsFile = "/etc/ssl/certs/ca-certificates.crt"
 
-// hostRootsFiles are the places of that bundle on Debian, Fedora and SUSE, and on systems like them.
+// hostRootsFiles are the paths of that bundle on Debian, Fedora and SUSE, and on systems like them.
 func hostRootsFiles() []string {
 	return []string{rootsFile, "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}
 }

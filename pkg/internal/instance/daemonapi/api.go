@@ -22,7 +22,7 @@ const (
 	StatusRoute = "/v1/status"
 	// ReadyRoute answers once the daemon's start has succeeded.
 	ReadyRoute = "/v1/ready"
-	// StartRoute starts every component that is stopped, but for those in the query's "except".
+	// StartRoute starts every component that is stopped, except those in the query's "except".
 	StartRoute = "/v1/start"
 	// PodTimesRoute answers with PodTimes.
 	PodTimesRoute = "/v1/pod-times"
@@ -80,7 +80,7 @@ type Component struct {
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	// Message says why it is not Ready, or why it is a child.
 	Message string `json:"message,omitempty"`
-	// Nodes and LastSync are set for the node-status syncer.
+	// Nodes and LastSync are set for kwok-controller.
 	Nodes    *int      `json:"nodes,omitempty"`
 	LastSync time.Time `json:"lastSync,omitzero"`
 }
@@ -88,7 +88,7 @@ type Component struct {
 // Running reports whether the component has a process, healthy or not.
 func (c Component) Running() bool { return c.PID != 0 }
 
-// PodTimes is the simulator's clock of pods. It is empty while the simulator is stopped.
+// PodTimes holds when each pod was created, scheduled and ready. It is empty while the simulator is stopped.
 type PodTimes []podtimes.Times
 
 // Listeners are the ports on which a component listens now.
@@ -96,7 +96,7 @@ type Listeners []Listener
 
 // Listener is one of a component's ports.
 type Listener struct {
-	// Name and Usual are what kwok calls it, and its number in a container.
+	// Name and Usual are the port's name and container port in kwok.
 	Name  string `json:"name"`
 	Usual uint32 `json:"usual"`
 	// Address is where this machine reaches it.
@@ -120,13 +120,13 @@ type Result struct {
 	Handover *Handover `json:"handover,omitempty"`
 }
 
-// Handover is what a daemon passes on to its successor.
+// Handover is the state that a daemon passes to the one that replaces it.
 type Handover struct {
 	// Stopped components are not started.
 	Stopped []string `json:"stopped,omitempty"`
 	// Starts counts each component's earlier starts.
 	Starts map[string]int `json:"starts,omitempty"`
-	// RestorePort is set for a daemon that only takes a snapshot's objects. Its API server listens there.
+	// RestorePort is set for a daemon that runs only to restore a snapshot. Its API server listens there.
 	RestorePort uint32 `json:"restorePort,omitempty"`
 	// Crashes counts the daemons in a row that have ended with a fatal error.
 	Crashes int `json:"crashes,omitempty"`

@@ -46,12 +46,12 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	return call[Status](ctx, c, http.MethodGet, StatusRoute)
 }
 
-// PodTimes reads the simulator's clock of pods.
+// PodTimes returns the simulator's timestamps of pods.
 func (c *Client) PodTimes(ctx context.Context) (PodTimes, error) {
 	return call[PodTimes](ctx, c, http.MethodGet, PodTimesRoute)
 }
 
-// Listeners fails for a component that does not run.
+// Listeners returns a component's ports. It fails if the component is not running.
 func (c *Client) Listeners(ctx context.Context, component string) (Listeners, error) {
 	return call[Listeners](ctx, c, http.MethodGet, ListenersRoute+url.PathEscape(component))
 }
@@ -93,7 +93,7 @@ func call[Answer Status | Result | PodTimes | Listeners](ctx context.Context, c 
 	return answer, err
 }
 
-// ErrUnreachable is in the error of a call that the daemon did not answer.
+// ErrUnreachable is wrapped by the error of a call that the daemon did not answer.
 var ErrUnreachable = errors.New("reach the cluster's daemon")
 
 func (c *Client) fetch(ctx context.Context, method, route string) ([]byte, error) {

@@ -1,5 +1,5 @@
-// Package etcdfile saves and recognises snapshots in etcd's own format, and makes room
-// in a running etcd. What takes the code of etcd's server is behind Editor.
+// Package etcdfile saves and recognises snapshots in etcd's own format, and reclaims space
+// in a running etcd. Operations that need etcd's server code are behind Editor.
 package etcdfile
 
 import (
@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 )
 
-// Target is the cluster that a snapshot has to fit.
+// Target describes the cluster that a snapshot is restored into.
 type Target struct {
 	// Prefix is that of the API server's keys.
 	Prefix string
@@ -32,9 +32,9 @@ type Target struct {
 	Quota int64
 }
 
-// Restore is a snapshot that has been checked whole, and fits its target.
+// Restore is a snapshot that has been verified, and is compatible with its target.
 type Restore struct {
-	// Warnings say what has to change for that, where the user would notice.
+	// Warnings list the changes to the data that the user would notice.
 	Warnings []string
 	// Write makes a data directory whose revisions are past those of replaced, which need not exist.
 	Write func(dataDir, replaced string) error
@@ -42,12 +42,12 @@ type Restore struct {
 
 // Editor works on the data of an etcd that does not run.
 type Editor interface {
-	// Prepare changes nothing.
+	// Prepare checks a snapshot against the target, and writes nothing.
 	Prepare(snapshot string, target Target) (Restore, error)
 	// Empty is a Restore with no key.
 	Empty() Restore
 	// Advance takes a data directory's revision past that of replaced, and
-	// marks all before as compacted, so that every watcher lists anew.
+	// marks earlier revisions as compacted, so that every watcher relists.
 	Advance(dataDir, replaced string) error
 }
 

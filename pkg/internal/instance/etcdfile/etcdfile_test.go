@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func TestIsAndVerify(t *testing.T) {
@@ -30,9 +32,7 @@ func TestIsAndVerify(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "snapshot")
-			if err := os.WriteFile(path, c.content, 0o600); err != nil {
-				t.Fatal(err)
-			}
+			testutil.NoError(t, os.WriteFile(path, c.content, 0o600))
 			if is, err := Is(path); is != c.is || err != nil {
 				t.Errorf("Is gives %t and %v", is, err)
 			}

@@ -19,7 +19,7 @@ import (
 )
 
 // Save writes a snapshot of a running etcd to a file that only its owner can
-// read. The file appears whole or not at all, and replaces none.
+// read. The file is written atomically, and must not exist yet.
 func Save(ctx context.Context, endpoint string, credentials *tls.Config, path string) error {
 	return atomicfile.Create(path, func(file *os.File) error {
 		err := fetch(ctx, endpoint, credentials, file)
@@ -50,7 +50,7 @@ func fetch(ctx context.Context, endpoint string, credentials *tls.Config, to io.
 		return err
 	}
 	defer func() { _ = client.Close() }()
-	// The client's own Snapshot would wait for good for an etcd that is down.
+	// The client's own Snapshot would wait forever for an etcd that is down.
 	stream, err := etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Snapshot(ctx, &etcdserverpb.SnapshotRequest{})
 	for err == nil {
 		var part *etcdserverpb.SnapshotResponse

@@ -41,8 +41,8 @@ func ReclaimSpace(ctx context.Context, endpoint string, credentials *tls.Config,
 	if err != nil {
 		return false, err
 	}
-	// With less room than this, the writes of a start would raise the alarm again.
-	if room := min(quota/10, 1<<20); size+room > quota {
+	// With less free space than this, the writes at startup would raise the alarm again.
+	if free := min(quota/10, 1<<20); size+free > quota {
 		return false, &FullError{Size: size}
 	}
 	_, err = client.AlarmDisarm(ctx, (*clientv3.AlarmMember)(listed.Alarms[index]))

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 // A start checks the quota while etcd may still be coming up.
@@ -19,9 +21,7 @@ func TestAFailedConnectionPrintsNothing(t *testing.T) {
 		return
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	_ = listener.Close()
 
 	// gRPC's logger belongs to the process. In kwokctl, the linked API server makes it print warnings.

@@ -18,7 +18,7 @@ func controllerSubject(component string, admin bool) pkix.Name {
 }
 
 // SetAdmin puts the controller manager or the scheduler into AdminGroup, or takes it out.
-// It issues the component's pair anew if that says otherwise.
+// It reissues the component's certificate if that has the wrong groups.
 func (d Dir) SetAdmin(component string, admin bool) error {
 	subject := controllerSubject(component, admin)
 	if pair, err := d.Load(component); err == nil && slices.Equal(pair.TLS.Leaf.Subject.Organization, subject.Organization) {

@@ -40,7 +40,7 @@ func (d Dir) Load(name string) (*Pair, error) {
 	return &Pair{CertPEM: certPEM, KeyPEM: keyPEM, TLS: parsed}, nil
 }
 
-// MutualTLS presents a pair and trusts one authority alone, as a client and as a server.
+// MutualTLS returns a client and server configuration that presents the named pair and trusts only one CA.
 func (d Dir) MutualTLS(name, authority string) (*tls.Config, error) {
 	pair, err := d.Load(name)
 	if err != nil {
@@ -59,8 +59,8 @@ func (d Dir) MutualTLS(name, authority string) (*tls.Config, error) {
 	}, nil
 }
 
-// newKey makes an ECDSA key, which takes microseconds where RSA takes a good
-// part of the time that a cluster has to start in.
+// newKey makes an ECDSA key, which takes microseconds whereas RSA keys would
+// take a large part of a cluster's startup time.
 func newKey() (crypto.Signer, []byte, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -71,7 +71,7 @@ func newKey() (crypto.Signer, []byte, error) {
 }
 
 // issue signs a client certificate, which also serves the hosts if there are
-// any. Without an issuer it makes an authority.
+// any. Without an issuer it makes a CA.
 func issue(issuer *Pair, subject pkix.Name, hosts []string) (*Pair, error) {
 	var usages []x509.ExtKeyUsage
 	if issuer != nil {

@@ -1,7 +1,7 @@
 // Package pki makes a cluster's keys and certificates.
 //
-// There are three authorities, so that a certificate from one opens nothing
-// that another guards: a user whom RBAC restricts, or a signed
+// There are three CAs, so that a certificate from one gives no access to what
+// another protects: a user whom RBAC restricts, or a signed
 // CertificateSigningRequest, must not reach etcd or the daemon.
 package pki
 
@@ -26,7 +26,7 @@ const (
 	Admin = "admin"
 	// Serving is presented by the API server, controller manager and scheduler.
 	Serving = "serving"
-	// InternalCA guards etcd and the daemon.
+	// InternalCA is trusted by etcd and the daemon.
 	InternalCA = "internal-ca"
 	// Internal is presented by both ends of a connection to etcd or the daemon.
 	Internal = "internal"

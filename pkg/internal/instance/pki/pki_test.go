@@ -8,23 +8,21 @@ import (
 	"testing"
 
 	"k8s.io/client-go/util/cert"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func generated(t *testing.T) Dir {
 	t.Helper()
 	dir := Dir(t.TempDir())
-	if err := dir.Generate([]string{"api.example.test", "127.0.0.1", "::1"}); err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, dir.Generate([]string{"api.example.test", "127.0.0.1", "::1"}))
 	return dir
 }
 
 func trusts(t *testing.T, dir Dir, authority string, pair *Pair, host string, usage x509.ExtKeyUsage) bool {
 	t.Helper()
 	roots, err := cert.NewPool(dir.Cert(authority))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	_, err = pair.TLS.Leaf.Verify(x509.VerifyOptions{Roots: roots, DNSName: host, KeyUsages: []x509.ExtKeyUsage{usage}})
 	return err == nil
 }
@@ -33,9 +31,7 @@ func TestEachPairHasOneAuthority(t *testing.T) {
 	dir := generated(t)
 	for name, issuer := range map[string]string{Admin: CA, Serving: CA, "kube-scheduler": CA, Internal: InternalCA, FrontProxy: FrontProxyCA} {
 		pair, err := dir.Load(name)
-		if err != nil {
-			t.Fatal(err)
-		}
+		testutil.NoError(t, err)
 		for _, authority := range []string{CA, InternalCA, FrontProxyCA} {
 			if got := trusts(t, dir, authority, pair, "", x509.ExtKeyUsageClientAuth); got != (authority == issuer) {
 				t.Errorf("%s trusts %s: %t", authority, name, got)
@@ -47,9 +43,7 @@ func TestEachPairHasOneAuthority(t *testing.T) {
 func TestServingNames(t *testing.T) {
 	dir := generated(t)
 	serving, err := dir.Load(Serving)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	for host, want := range map[string]bool{"api.example.test": true, "127.0.0.1": true, "::1": true, "example.test": false, "127.0.0.2": false} {
 		if got := trusts(t, dir, CA, serving, host, x509.ExtKeyUsageServerAuth); got != want {
 			t.Errorf("valid for %s: %t", host, got)
@@ -60,9 +54,7 @@ func TestServingNames(t *testing.T) {
 func TestIssueUser(t *testing.T) {
 	dir := generated(t)
 	user, err := dir.IssueUser("alice", []string{"a", "b"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	if subject := user.TLS.Leaf.Subject; subject.CommonName != "alice" || !slices.Equal(subject.Organization, []string{"a", "b"}) {
 		t.Errorf("the subject is %s", subject)
 	}
@@ -73,9 +65,7 @@ func TestIssueUser(t *testing.T) {
 
 func TestLoadNamesADamagedPair(t *testing.T) {
 	dir := generated(t)
-	if err := os.Rename(dir.Key(Serving), dir.Key(Admin)); err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, os.Rename(dir.Key(Serving), dir.Key(Admin)))
 	if _, err := dir.Load(Admin); err == nil || !strings.Contains(err.Error(), dir.Cert(Admin)) {
 		t.Errorf("got %v", err)
 	}

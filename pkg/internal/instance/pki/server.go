@@ -10,12 +10,12 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
-// IssueServer signs a certificate that serves the hosts, and is of no use to a client.
+// IssueServer signs a certificate for the hosts that is not valid for client authentication.
 func (p *Pair) IssueServer(hosts []string) (*Pair, error) {
 	return sign(p, pkix.Name{CommonName: "kwok-webhook"}, hosts, x509.ExtKeyUsageServerAuth)
 }
 
-// EnsureAuthority loads an authority that not every cluster has, and makes it at first use.
+// EnsureAuthority loads an optional CA, and creates it on first use.
 func (d Dir) EnsureAuthority(name string) (*Pair, error) {
 	pair, err := d.Load(name)
 	if !errors.Is(err, fs.ErrNotExist) {

@@ -4,22 +4,18 @@ import (
 	"crypto/x509"
 	"path/filepath"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
-func TestAServingPairIsNoClient(t *testing.T) {
+func TestAServingCertificateIsNotValidForClients(t *testing.T) {
 	dir := Dir(filepath.Join(t.TempDir(), "new"))
 	made, err := dir.EnsureAuthority("test")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	kept, err := dir.EnsureAuthority("test")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	pair, err := kept.IssueServer([]string{"a.b.svc"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	roots := x509.NewCertPool()
 	roots.AddCert(made.TLS.Leaf)
 	for usage, want := range map[x509.ExtKeyUsage]bool{x509.ExtKeyUsageServerAuth: true, x509.ExtKeyUsageClientAuth: false} {

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 )
 
-// Change is something done to a cluster that must happen whole or not at all.
+// Change is an operation on a cluster that must be atomic.
 type Change string
 
 // The changes.
@@ -28,7 +28,7 @@ type Backup struct {
 // Backup is where a change keeps the old state.
 func (d Dir) Backup(change Change) Backup { return Backup{Change: change, dir: d} }
 
-// PendingBackup is that of a change which is under way or was killed.
+// PendingBackup returns the backup of a change that is in progress or was killed.
 func (d Dir) PendingBackup() (Backup, bool) {
 	for _, change := range []Change{Upgrade, Restore, Reset} {
 		if backup := d.Backup(change); exists(backup.Path()) {
@@ -63,7 +63,7 @@ func (b Backup) Copy() error {
 	return b.dir.renameDurably(b.scratch(), b.Path())
 }
 
-// Move takes the data, and the records of what happened to it, out of a stopped cluster.
+// Move moves a stopped cluster's etcd data into the backup, with the records and caches that depend on it.
 func (b Backup) Move() error {
 	if err := os.Mkdir(b.Path(), 0o700); err != nil {
 		return err
@@ -100,7 +100,7 @@ func (b Backup) PutBack() error {
 	return b.Drop()
 }
 
-// Drop makes the change final.
+// Drop deletes the backup, which commits the change.
 func (b Backup) Drop() error {
 	if err := errors.Join(os.RemoveAll(b.scratch()), b.dir.renameDurably(b.Path(), b.scratch())); err != nil {
 		return err

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 type files = map[string]string
@@ -14,15 +16,15 @@ type files = map[string]string
 func (d Dir) write(t *testing.T, contents files) {
 	t.Helper()
 	for name, content := range contents {
-		check(t, os.MkdirAll(filepath.Dir(d.Path(name)), 0o700))
-		check(t, os.WriteFile(d.Path(name), []byte(content), 0o600))
+		testutil.NoError(t, os.MkdirAll(filepath.Dir(d.Path(name)), 0o700))
+		testutil.NoError(t, os.WriteFile(d.Path(name), []byte(content), 0o600))
 	}
 }
 
 func (d Dir) mustHold(t *testing.T, want files) {
 	t.Helper()
 	got := files{}
-	check(t, fs.WalkDir(os.DirFS(string(d)), ".", func(name string, entry fs.DirEntry, err error) error {
+	testutil.NoError(t, fs.WalkDir(os.DirFS(string(d)), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -43,7 +45,7 @@ func upgraded(t *testing.T) Dir {
 	t.Helper()
 	dir := Dir(t.TempDir())
 	dir.write(t, files{"kwok.yaml": "old", "etcd/member/db": "old", "logs/a": "old", "upgrade-backup.tmp/etcd/stale": ""})
-	check(t, dir.Backup(Upgrade).Copy())
+	testutil.NoError(t, dir.Backup(Upgrade).Copy())
 	if backup, _ := dir.PendingBackup(); backup.Change != Upgrade {
 		t.Fatal("a backup does not mark an upgrade")
 	}
@@ -61,9 +63,9 @@ func TestRestoreBackup(t *testing.T) {
 				func() error { return os.Rename(dir.Path("upgrade-backup", "etcd"), dir.EtcdData()) },
 				func() error { return os.Rename(dir.Path("upgrade-backup", "kwok.yaml"), dir.ConfigFile()) },
 			}[:steps] {
-				check(t, step())
+				testutil.NoError(t, step())
 			}
-			check(t, dir.Backup(Upgrade).PutBack())
+			testutil.NoError(t, dir.Backup(Upgrade).PutBack())
 			dir.mustHold(t, files{"kwok.yaml": "old", "etcd/member/db": "old", "logs/a": "new"})
 		})
 	}
@@ -71,7 +73,7 @@ func TestRestoreBackup(t *testing.T) {
 
 func TestDropBackup(t *testing.T) {
 	dir := upgraded(t)
-	check(t, dir.Backup(Upgrade).Drop())
+	testutil.NoError(t, dir.Backup(Upgrade).Drop())
 	dir.mustHold(t, files{"kwok.yaml": "new", "etcd/member/db": "new", "etcd/member/wal": "new", "logs/a": "new"})
 }
 
@@ -84,19 +86,19 @@ func TestFailedBackupLeavesNothing(t *testing.T) {
 	dir.mustHold(t, files{"etcd/db": "old"})
 }
 
-func TestMovedDataComesBack(t *testing.T) {
+func TestPutBackRestoresMovedData(t *testing.T) {
 	old := files{"kwok.yaml": "old", "etcd/member/db": "old", "decisions/1": "old"}
 	for name, written := range map[string]files{"nothing new": nil, "new data": {"etcd/member/wal": "new", "decisions/2": "new"}} {
 		t.Run(name, func(t *testing.T) {
 			dir := Dir(t.TempDir())
 			dir.write(t, old)
-			check(t, dir.Backup(Reset).Move())
+			testutil.NoError(t, dir.Backup(Reset).Move())
 			if exists(dir.EtcdData()) || exists(dir.Decisions()) {
 				t.Error("the old data is still in place")
 			}
 			dir.write(t, written)
 			backup, _ := dir.PendingBackup()
-			check(t, backup.PutBack())
+			testutil.NoError(t, backup.PutBack())
 			dir.mustHold(t, old)
 		})
 	}

@@ -11,5 +11,5 @@ func (d Dir) HasCrash() bool {
 	return err == nil && info.Size() > 0
 }
 
-// Handover holds what the daemon that follows a crash needs to know of the components.
+// Handover holds what the next daemon needs to know about the components after a crash.
 func (d Dir) Handover() string { return d.Path("handover.json") }

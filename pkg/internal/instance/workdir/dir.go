@@ -42,10 +42,10 @@ func (d Dir) ComponentKubeconfig(component string) string { return d.Path(compon
 // PKI holds keys and certificates.
 func (d Dir) PKI() string { return d.Path("pki") }
 
-// StandInPKI holds the authority of the stand-in for unserved webhooks, and no other.
-func (d Dir) StandInPKI() string { return d.Path("pki", "stand-in") }
+// StubPKI holds only the CA of the stub for unserved webhooks. Existing clusters have it under this name.
+func (d Dir) StubPKI() string { return d.Path("pki", "stand-in") }
 
-// SkippedWebhooks lists the calls that the stand-in has answered.
+// SkippedWebhooks lists the calls that the stub has answered.
 func (d Dir) SkippedWebhooks() string { return d.Path("skipped-webhooks.json") }
 
 // EtcdData holds the cluster's objects.
@@ -69,7 +69,7 @@ func (d Dir) PrometheusConfig() string { return d.Path("prometheus.yaml") }
 // PrometheusData holds its samples.
 func (d Dir) PrometheusData() string { return d.Path("prometheus") }
 
-// Scratch is where the programs of pods' streams start, out of the way of the cluster's own files.
+// Scratch is the working directory of exec and port-forward commands, apart from the cluster's own files.
 func (d Dir) Scratch() string { return d.Path("scratch") }
 
 // Decisions holds the scheduler's decisions, for `explain pod`.
@@ -79,7 +79,7 @@ func (d Dir) Decisions() string { return d.Path("decisions") }
 func (d Dir) EgressConfig() string { return d.Path("egress.yaml") }
 
 // KubectlCache keeps discovery results, which would otherwise outlive the
-// cluster in ~/.kube and be taken for those of the next one on its port.
+// cluster in ~/.kube and be reused for the next cluster on the same port.
 func (d Dir) KubectlCache() string { return d.Path("cache") }
 
 // The logs that are not a component's.
@@ -123,7 +123,7 @@ func (d Dir) Unfinished() string { return d.Path("unfinished") }
 // IsUnfinished reports whether a create or delete is under way or was killed.
 func (d Dir) IsUnfinished() bool { return exists(d.Unfinished()) }
 
-// Exists reports whether the directory holds a whole cluster.
+// Exists reports whether the directory holds a complete cluster.
 func (d Dir) Exists() bool { return exists(d.ConfigFile()) && !d.IsUnfinished() }
 
 // HoldsFiles reports whether there is anything but directories in it. What cannot be read counts as a file.

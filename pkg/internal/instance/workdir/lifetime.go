@@ -44,14 +44,14 @@ func (d Dir) ExpireAt(end time.Time) error {
 
 // ExpiresAt is zero for a cluster that has no TTL.
 func (d Dir) ExpiresAt() time.Time {
-	// What cannot be read must not end a cluster.
+	// An unreadable file must not cause the cluster's deletion.
 	text, _ := os.ReadFile(d.Expiry())
 	end, _ := time.Parse(time.RFC3339Nano, strings.TrimSpace(string(text)))
 	return end
 }
 
-// Overdue says why the cluster should be gone by now, or is empty. Only an
-// answer that is given under the directory's lock may be acted on.
+// Overdue says why the cluster should be gone by now, or is empty. Act on
+// the answer only while holding the directory's lock.
 func (d Dir) Overdue(now time.Time) string {
 	if d.isOrphaned() {
 		return "the `kwokctl run` that made it is gone"

@@ -9,7 +9,7 @@ import (
 	"syscall"
 )
 
-// RequireOwn refuses a cluster that another user created. That is what root finds under `sudo -E`.
+// RequireOwn refuses a cluster that another user created. That happens to root under `sudo -E`.
 func (d Dir) RequireOwn() error {
 	info, err := os.Stat(d.ConfigFile())
 	if err != nil {

@@ -97,10 +97,10 @@ func (d Dir) Begin() error {
 	return d.MarkUnfinished()
 }
 
-// MarkFinished makes the cluster exist.
+// MarkFinished makes the cluster visible to other commands.
 func (d Dir) MarkFinished() error { return os.Remove(d.Unfinished()) }
 
-// Empty removes all that the directory holds but the unfinished mark.
+// Empty removes everything in the directory except the unfinished marker.
 func (d Dir) Empty() error {
 	entries, err := os.ReadDir(string(d))
 	if err != nil {
@@ -116,9 +116,9 @@ func (d Dir) Empty() error {
 }
 
 // Remove removes the directory so that, if interrupted, it leaves no cluster
-// that seems whole.
+// that looks complete.
 func (d Dir) Remove() error {
-	// On a full disk the mark cannot be made, and removal must still work.
+	// On a full disk the marker cannot be written, and removal must still work.
 	if err := d.MarkUnfinished(); err != nil {
 		if err := os.Remove(d.ConfigFile()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err

@@ -12,19 +12,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestFindWorkDir(t *testing.T) {
 	here, err := os.Getwd()
-	check(t, err)
+	testutil.NoError(t, err)
 	for name, test := range map[string]struct{ variable, home, want string }{
 		"variable": {"/w", "/h", "/w"},
 		"relative": {"w", "/h", filepath.Join(here, "w")},
@@ -41,10 +35,10 @@ func TestFindWorkDir(t *testing.T) {
 	}
 }
 
-func TestAStrangersTemporaryDirectoryIsRefused(t *testing.T) {
+func TestAnotherUsersTemporaryDirectoryIsRefused(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	theirs := filepath.Join(os.TempDir(), "kwok")
-	check(t, os.Mkdir(theirs, 0o777))
+	testutil.NoError(t, os.Mkdir(theirs, 0o777))
 	if err := os.Chown(theirs, os.Getuid()+1, -1); err != nil {
 		t.Skipf("only root can make one: %v", err)
 	}
@@ -66,15 +60,15 @@ func TestClusterNames(t *testing.T) {
 	}
 }
 
-func TestOnlyWholeClustersAreListed(t *testing.T) {
+func TestOnlyCompleteClustersAreListed(t *testing.T) {
 	work := WorkDir(t.TempDir())
 	for _, file := range []string{"b/kwok.yaml", "a/kwok.yaml", "begun/kwok.yaml", "begun/unfinished", "other/notes", "file"} {
 		path := filepath.Join(work.ClustersDir(), file)
-		check(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		check(t, WriteFile(path, nil))
+		testutil.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		testutil.NoError(t, WriteFile(path, nil))
 	}
 	dirs, err := work.Clusters()
-	check(t, err)
+	testutil.NoError(t, err)
 	if want := []Dir{Dir(work.ClustersDir() + "/a"), Dir(work.ClustersDir() + "/b")}; !slices.Equal(dirs, want) {
 		t.Errorf("got %v, want %v", dirs, want)
 	}
@@ -86,9 +80,9 @@ func TestSaveThenLoad(t *testing.T) {
 	saved.Kind, saved.Status.Version, saved.Status.FormatVersion = v1alpha1.KwokctlConfigurationKind, "v1.0.0", FormatVersion
 	// False and 0 are not the defaults, so they must survive.
 	saved.Options = v1alpha1.KwokctlOptions{KubeAuthorization: new(false), KubeAdmission: new(false), NodeLeaseDurationSeconds: new(uint32(0))}
-	check(t, dir.Save(saved))
+	testutil.NoError(t, dir.Save(saved))
 	loaded, err := dir.Load()
-	check(t, err)
+	testutil.NoError(t, err)
 	if diff := cmp.Diff(saved, loaded); diff != "" {
 		t.Errorf("(-saved +loaded):\n%s", diff)
 	}
@@ -110,7 +104,7 @@ func TestLoadRefuses(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := Dir(t.TempDir())
-			check(t, WriteFile(dir.ConfigFile(), []byte(test.content)))
+			testutil.NoError(t, WriteFile(dir.ConfigFile(), []byte(test.content)))
 			_, err := dir.Load()
 			if err == nil || !strings.Contains(err.Error(), test.want) {
 				t.Errorf("got %v, want %q", err, test.want)
@@ -130,7 +124,7 @@ func TestLock(t *testing.T) {
 		t.Fatalf("without a directory: %v", err)
 	}
 	unlock, err := dir.CreateAndLock(t.Context(), func() { t.Error("waited for a free lock") })
-	check(t, err)
+	testutil.NoError(t, err)
 	if _, err := dir.TryLock(); !errors.Is(err, ErrLocked) {
 		t.Fatalf("while it is held: %v", err)
 	}
@@ -142,10 +136,10 @@ func TestLock(t *testing.T) {
 
 	// A create that waits for a delete gets a new directory, and the lock on that.
 	unlock, err = dir.CreateAndLock(t.Context(), func() {
-		check(t, dir.Remove())
+		testutil.NoError(t, dir.Remove())
 		unlock()
 	})
-	check(t, err)
+	testutil.NoError(t, err)
 	defer unlock()
 	if _, err := dir.TryLock(); !errors.Is(err, ErrLocked) {
 		t.Fatalf("after the directory was replaced: %v", err)
@@ -158,12 +152,12 @@ func TestHoldsFiles(t *testing.T) {
 	if dir.HoldsFiles() {
 		t.Error("a missing directory holds files")
 	}
-	check(t, os.MkdirAll(dir.Path("logs", "old"), 0o755))
-	check(t, os.Symlink(string(dir), string(link)))
+	testutil.NoError(t, os.MkdirAll(dir.Path("logs", "old"), 0o755))
+	testutil.NoError(t, os.Symlink(string(dir), string(link)))
 	if dir.HoldsFiles() || link.HoldsFiles() {
 		t.Error("directories count as files")
 	}
-	check(t, os.WriteFile(dir.Path("logs", "old", "precious"), nil, 0o600))
+	testutil.NoError(t, os.WriteFile(dir.Path("logs", "old", "precious"), nil, 0o600))
 	if !dir.HoldsFiles() || !link.HoldsFiles() {
 		t.Error("a file in a subdirectory is missed")
 	}
@@ -171,9 +165,9 @@ func TestHoldsFiles(t *testing.T) {
 
 func TestRequireOwn(t *testing.T) {
 	dir := Dir(t.TempDir())
-	check(t, dir.RequireOwn())
-	check(t, os.WriteFile(dir.ConfigFile(), nil, 0o600))
-	check(t, dir.RequireOwn())
+	testutil.NoError(t, dir.RequireOwn())
+	testutil.NoError(t, os.WriteFile(dir.ConfigFile(), nil, 0o600))
+	testutil.NoError(t, dir.RequireOwn())
 	if err := os.Chown(dir.ConfigFile(), os.Geteuid()+1, -1); err != nil {
 		t.Skip("only root can give a file to another user")
 	}

@@ -7,34 +7,34 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// extensionName is the extension of our contexts that holds their memory.
+// extensionName is the key of the extension in the contexts that Add writes.
 const extensionName = "kwokctl.dev"
 
-// memory is what Remove needs to undo Add.
-type memory struct {
+// undoInfo is what Remove needs to undo Add.
+type undoInfo struct {
 	// CAFile identifies the cluster even after its certificates were inlined.
 	CAFile string `json:"caFile"`
 	// PreviousContext is the current-context value that Add replaced.
 	PreviousContext string `json:"previousContext,omitempty"`
 	// CreatedFile is set on each of our contexts in a file that Add created, so
-	// that the last one to go can take the file with it.
+	// that removing the last one also deletes the file.
 	CreatedFile bool `json:"createdFile,omitempty"`
 }
 
-// memoryOf returns the memory of a context that Add wrote. context may be nil.
-func memoryOf(context *clientcmdapi.Context) (memory, bool) {
+// undoInfoOf returns the undoInfo of a context that Add wrote. context may be nil.
+func undoInfoOf(context *clientcmdapi.Context) (undoInfo, bool) {
 	if context == nil {
-		return memory{}, false
+		return undoInfo{}, false
 	}
-	var m memory
+	var m undoInfo
 	extension, ok := context.Extensions[extensionName].(*runtime.Unknown)
 	if !ok || json.Unmarshal(extension.Raw, &m) != nil {
-		return memory{}, false
+		return undoInfo{}, false
 	}
 	return m, true
 }
 
-func (m memory) storeIn(context *clientcmdapi.Context) {
+func (m undoInfo) storeIn(context *clientcmdapi.Context) {
 	raw, _ := json.Marshal(m) // Strings and a bool always encode.
 	if context.Extensions == nil {
 		context.Extensions = map[string]runtime.Object{}
@@ -44,20 +44,20 @@ func (m memory) storeIn(context *clientcmdapi.Context) {
 
 func (f *file) createdByUs() bool {
 	for _, context := range f.config.Contexts {
-		if m, _ := memoryOf(context); m.CreatedFile {
+		if m, _ := undoInfoOf(context); m.CreatedFile {
 			return true
 		}
 	}
 	return false
 }
 
-// relink takes a context out of the chain of previous contexts: those that would
-// go back to it go back to its own predecessor. It returns the changed files.
+// relink removes a context from the chain of previous contexts: those whose
+// PreviousContext it was get its predecessor instead. It returns the changed files.
 func (l fileList) relink(name, predecessor string) []*file {
 	var changed []*file
 	for _, f := range l {
 		for contextName, context := range f.config.Contexts {
-			m, ok := memoryOf(context)
+			m, ok := undoInfoOf(context)
 			if !ok || m.PreviousContext != name {
 				continue
 			}

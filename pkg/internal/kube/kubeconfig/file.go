@@ -28,11 +28,11 @@ type file struct {
 	discard bool // Remove the file rather than write it.
 }
 
-// fileList is in kubectl's order: the first file to set something wins.
+// fileList is in kubectl's order of precedence: the first file to set a value wins.
 type fileList []*file
 
-// locate finds the files behind paths, without repeats and without /dev/null,
-// which by custom means "no kubeconfig".
+// locate finds the files behind paths, without duplicates and without /dev/null,
+// which by convention means "no kubeconfig".
 func locate(paths []string) fileList {
 	var list fileList
 	for _, path := range paths {
@@ -109,7 +109,7 @@ func (l fileList) primary() *file {
 	return l[len(l)-1]
 }
 
-// definer returns the file whose entries are meant when from mentions name.
+// definer returns the file that a reference to name in from resolves to.
 func (l fileList) definer(name string, from *file) *file {
 	if from.defines(name) {
 		return from

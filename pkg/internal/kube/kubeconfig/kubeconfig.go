@@ -1,5 +1,5 @@
 // Package kubeconfig merges a cluster's entries into the user's kubeconfig and
-// takes them out again, leaving the rest as it was.
+// removes them again, leaving the rest unchanged.
 //
 // Every function takes the files in kubectl's order of precedence, as Files
 // returns them, and does nothing when there are none.
@@ -19,10 +19,10 @@ type Entry struct {
 	Name string
 	// Server is the API server's URL.
 	Server string
-	// CAFile, CertFile and KeyFile are absolute paths. CAFile also tells this
+	// CAFile, CertFile and KeyFile are absolute paths. CAFile also distinguishes this
 	// cluster from one of the same name in another work directory.
 	CAFile, CertFile, KeyFile string
-	// Insecure says that Server wants no credentials, so the entry has no user and names no file.
+	// Insecure says that Server needs no credentials, so the entry has no user and names no file.
 	Insecure bool
 }
 
@@ -57,7 +57,7 @@ func Check(files []string, e Entry) error {
 		}
 		return list.primary().checkWritable()
 	})
-	return withWayOut(err)
+	return withHint(err)
 }
 
 // Add writes the entry where kubectl would, in place of an earlier cluster's of the
@@ -75,23 +75,23 @@ func Add(ctx context.Context, files []string, e Entry) error {
 		if home == nil {
 			home = primary
 		}
-		replaced, _ := memoryOf(home.config.Contexts[e.Name])
-		remembered := memory{
+		replaced, _ := undoInfoOf(home.config.Contexts[e.Name])
+		undo := undoInfo{
 			CAFile:          e.CAFile,
 			PreviousContext: primary.config.CurrentContext,
 			CreatedFile:     !home.exists() || home.createdByUs(),
 		}
-		if remembered.PreviousContext == e.Name {
-			remembered.PreviousContext = replaced.PreviousContext
+		if undo.PreviousContext == e.Name {
+			undo.PreviousContext = replaced.PreviousContext
 		}
 		relinked := list.relink(e.Name, replaced.PreviousContext)
 		e.putInto(home.config)
-		remembered.storeIn(home.config.Contexts[e.Name])
+		undo.storeIn(home.config.Contexts[e.Name])
 		primary.config.CurrentContext = e.Name
 		// A context is written before anything points at it.
 		return append([]*file{home, primary}, relinked...), nil
 	})
-	return withWayOut(err)
+	return withHint(err)
 }
 
 // Update rewrites the entry's server wherever the entry exists.
@@ -108,24 +108,24 @@ func Update(ctx context.Context, files []string, e Entry) error {
 	})
 }
 
-// Remove takes the entry out, unless another work directory's cluster has since
+// Remove deletes the entry, unless another work directory's cluster has since
 // taken its name. If its context is current, the one that was current before
-// Add takes its place. A file that Add created goes once it is empty.
+// Add takes its place. A file that Add created is deleted once it is empty.
 func Remove(ctx context.Context, files []string, e Entry) error {
 	return editEntry(ctx, files, e, func(list, owned fileList) []*file {
 		if len(owned) == 0 {
 			return nil
 		}
-		remembered, _ := memoryOf(owned[0].config.Contexts[e.Name])
-		previous := remembered.PreviousContext
+		undo, _ := undoInfoOf(owned[0].config.Contexts[e.Name])
+		previous := undo.PreviousContext
 		if list.first(func(f *file) bool { return f.config.Contexts[previous] != nil }) == nil {
 			previous = ""
 		}
 
-		// What points at a context is rewritten before the context goes.
+		// References to a context are rewritten before the context is deleted.
 		var changed []*file
 		if list.first(func(f *file) bool { return f.defines(e.Name) }) == owned[0] {
-			changed = list.relink(e.Name, remembered.PreviousContext)
+			changed = list.relink(e.Name, undo.PreviousContext)
 		}
 		for _, f := range list {
 			if f.config.CurrentContext == e.Name && slices.Contains(owned, list.definer(e.Name, f)) {
@@ -167,14 +167,14 @@ func (e Entry) isIn(f *file) bool {
 		return false // The user has put entries of their own in its place.
 	}
 	// The user has flattened the file or deleted a part of the entry.
-	if remembered, ok := memoryOf(f.config.Contexts[e.Name]); ok {
-		return f.refersTo(remembered.CAFile, e.CAFile)
+	if undo, ok := undoInfoOf(f.config.Contexts[e.Name]); ok {
+		return f.refersTo(undo.CAFile, e.CAFile)
 	}
 	user := f.config.AuthInfos[e.Name]
 	return user != nil && user.ClientCertificate != "" && f.refersTo(user.ClientCertificate, e.CertFile)
 }
 
-func withWayOut(err error) error {
+func withHint(err error) error {
 	if err == nil {
 		return nil
 	}

@@ -1,6 +1,9 @@
 package kubeconfig
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"encoding/base64"
 	"os"
 	"path/filepath"
@@ -9,9 +12,9 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/kwokctl/kwokctl/internal/testutil"
-	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 )
 
 func TestFiles(t *testing.T) {
@@ -164,7 +167,7 @@ func TestList(t *testing.T) {
 	})
 }
 
-func TestNamesakeIsLeftAlone(t *testing.T) {
+func TestNameCollisionIsLeftAlone(t *testing.T) {
 	files := []string{usersFile(t)}
 	testutil.NoError(t, Add(t.Context(), files, entry("a")))
 	testutil.NoError(t, Add(t.Context(), files, entryIn("/other", "a")))
@@ -195,9 +198,9 @@ func TestUpdate(t *testing.T) {
 }
 
 func TestEntriesOfTheSameName(t *testing.T) {
-	keys := pki.Dir(t.TempDir())
-	testutil.NoError(t, keys.Generate(nil))
-	authority := base64.StdEncoding.EncodeToString([]byte(read(t, keys.Cert(pki.CA))))
+	key := testutil.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t)
+	ca := testutil.Must(cert.NewSelfSignedCACert(cert.Config{CommonName: CAName}, key))(t)
+	authority := base64.StdEncoding.EncodeToString(testutil.Must(cert.EncodeCertificates(ca))(t))
 	const token = "users: [{name: a, user: {token: sesame}}]\n"
 	for name, tc := range map[string]struct {
 		content  string

@@ -16,26 +16,26 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/filelock"
 )
 
-// Two locks guard a kubeconfig. Among ourselves it is a flock on its directory,
-// which the kernel drops when the holder dies. kubectl's is the file FILE.lock. We
+// Two locks guard a kubeconfig. kwokctl processes take a flock on its directory,
+// which the kernel releases when the holder dies. kubectl creates FILE.lock. We
 // wait for that one but never take it, as one left by a killed process would block
-// kubectl for good; instead a write starts over if kubectl came in between.
+// kubectl forever; instead a write is retried if kubectl wrote in between.
 const (
-	// busyLimit bounds the wait for other writers.
-	busyLimit = 30 * time.Second
-	// kubectlLockLimit is the age past which kubectl's lock is not waited for.
-	kubectlLockLimit = 5 * time.Second
-	retryInterval    = 10 * time.Millisecond
+	// busyTimeout bounds the wait for other writers.
+	busyTimeout = 30 * time.Second
+	// kubectlLockMaxAge is the age past which kubectl's lock is not waited for.
+	kubectlLockMaxAge = 5 * time.Second
+	retryInterval     = 10 * time.Millisecond
 )
 
-// errBusy marks an attempt that changed nothing and is worth repeating.
+// errBusy marks an attempt that changed nothing and can be retried.
 var errBusy = errors.New("another program is using it")
 
 // inspect locks and reads the files, and calls use unless there are none. It
-// starts over for as long as the result is errBusy, up to busyLimit.
+// retries for as long as the result is errBusy, up to busyTimeout.
 func inspect(ctx context.Context, paths []string, use func(fileList) error) error {
 	var err error
-	_ = wait.PollUntilContextTimeout(ctx, retryInterval, busyLimit, true, func(context.Context) (bool, error) {
+	_ = wait.PollUntilContextTimeout(ctx, retryInterval, busyTimeout, true, func(context.Context) (bool, error) {
 		err = inspectOnce(paths, use)
 		return !errors.Is(err, errBusy), nil
 	})
@@ -62,7 +62,7 @@ func inspectOnce(paths []string, use func(fileList) error) error {
 		if f.problem == nil {
 			f.problem = f.load()
 		}
-		// kubectl writes in place, so what was read under its lock may be cut short.
+		// kubectl writes in place, so what was read under its lock may be truncated.
 		if err := f.checkKubectlLock(); errors.Is(err, errBusy) {
 			return err
 		}
@@ -111,15 +111,15 @@ func (l fileList) lockDirectories() (unlock func(), err error) {
 
 func (f *file) dir() string { return filepath.Dir(f.target) }
 
-// checkKubectlLock returns errBusy while kubectl's lock is young, and a lasting
-// error once it is old.
+// checkKubectlLock returns errBusy while kubectl's lock is recent, and a permanent
+// error once it is stale.
 func (f *file) checkKubectlLock() error {
 	for _, lock := range []string{f.path + ".lock", f.target + ".lock"} {
 		info, err := os.Lstat(lock)
 		if err != nil {
 			continue
 		}
-		if time.Since(info.ModTime()).Abs() < kubectlLockLimit {
+		if time.Since(info.ModTime()).Abs() < kubectlLockMaxAge {
 			return fmt.Errorf("kubeconfig %s is locked by %s: %w", f.path, lock, errBusy)
 		}
 		return fmt.Errorf("kubeconfig %s is locked by %s; remove that file if no kubectl is running", f.path, lock)

@@ -34,8 +34,8 @@ func (e Entry) wasGenerated(f *file) bool {
 	case hasOwnCredentials(user):
 		return false
 	}
-	_, remembered := memoryOf(f.config.Contexts[e.Name])
-	return remembered || user != nil && sameClusterFile(user.ClientCertificate, e.CertFile)
+	_, hasUndo := undoInfoOf(f.config.Contexts[e.Name])
+	return hasUndo || user != nil && sameClusterFile(user.ClientCertificate, e.CertFile)
 }
 
 // hasOwnCredentials reports whether a user has credentials of a kind that Add never writes. user may be nil.

@@ -19,11 +19,11 @@ func checkSize(path string, size int64) error {
 	return nil
 }
 
-// Read merges kubeconfigs as kubectl does. A lone one must exist, and may be a pipe.
+// Read merges kubeconfigs as kubectl does. A single path must exist, and may be a pipe.
 func Read(paths []string) (*clientcmdapi.Config, error) {
 	for _, path := range paths {
 		switch info, err := os.Stat(path); {
-		case err != nil || info.IsDir() || sameFile(path, os.DevNull): // These are for clientcmd to judge.
+		case err != nil || info.IsDir() || sameFile(path, os.DevNull): // clientcmd handles these.
 		case info.Mode().IsRegular():
 			if err := checkSize(path, info.Size()); err != nil {
 				return nil, err

@@ -6,13 +6,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func TestReadTakesAPipe(t *testing.T) {
 	pipe, feed, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.NoError(t, err)
 	defer func() { _ = pipe.Close() }()
 	_, _ = feed.WriteString("current-context: piped\n")
 	_ = feed.Close()

@@ -71,7 +71,7 @@ func save(changed []*file) error {
 
 // checkWritable reports why f cannot be replaced, or not without a loss.
 func (f *file) checkWritable() error {
-	// The mode counts even for root: it says what the user wants.
+	// The mode counts even for root: it shows the user's intent.
 	if f.exists() && (f.info.Mode()&0o222 == 0 || unix.Access(f.target, unix.W_OK) != nil) {
 		return fmt.Errorf("kubeconfig %s is read-only; make it writable", f.path)
 	}
@@ -88,7 +88,7 @@ func (f *file) checkWritable() error {
 	return f.checkKubectlLock()
 }
 
-// checkNothingIgnored finds what clientcmd passes over without a word, and so
+// checkNothingIgnored finds content that clientcmd silently ignores, and so
 // would not write back: kubeconfigs appended to each other, or some other YAML.
 func checkNothingIgnored(data []byte) error {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
@@ -112,7 +112,7 @@ func checkNothingIgnored(data []byte) error {
 	}
 }
 
-// draft is a file's new content, on disk but not yet in its place.
+// draft is a file's new content in a temporary file that has yet to be renamed.
 type draft struct {
 	*file
 	content []byte

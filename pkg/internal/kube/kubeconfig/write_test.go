@@ -12,7 +12,7 @@ import (
 	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
-func TestCreatedFileGoesWithTheLastEntry(t *testing.T) {
+func TestCreatedFileIsDeletedWithTheLastEntry(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "no such", "dir")
 	files := []string{dir + "/config"}
 	testutil.NoError(t, Check(files, entry("a")))
