@@ -12,9 +12,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/run/job"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
-	"github.com/kwokctl/kwokctl/pkg/internal/job"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 

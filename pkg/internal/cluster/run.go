@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/run/job"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
-	"github.com/kwokctl/kwokctl/pkg/internal/job"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
