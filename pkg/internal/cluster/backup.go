@@ -7,24 +7,26 @@ import (
 	"io/fs"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/programs"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 // copyStep backs up a stopped cluster whose data is about to be changed in place.
-func (c *Cluster) copyStep(change workdir.Change) step {
+func (c *locked) copyStep(change workdir.Change) step.Step {
 	backup := c.Dir.Backup(change)
-	return step{
-		title:  "Taking a backup",
-		script: []string{ui.Command("cp", "-R", c.Dir.EtcdData(), c.Dir.ConfigFile(), backup.Path())},
-		do:     func(context.Context, func(int, int)) error { return backup.Copy() },
+	return step.Step{
+		Title:  "Taking a backup",
+		Script: []string{ui.Command("cp", "-R", c.Dir.EtcdData(), c.Dir.ConfigFile(), backup.Path())},
+		Do:     func(context.Context, step.Progress) error { return backup.Copy() },
 	}
 }
 
 // commitStep makes a change final.
-func (c *Cluster) commitStep(change workdir.Change) step {
+func (c *locked) commitStep(change workdir.Change) step.Step {
 	backup := c.Dir.Backup(change)
-	return quick(backup.Drop, ui.Command("rm", "-rf", backup.Path()))
+	return step.Func(backup.Drop, ui.Command("rm", "-rf", backup.Path()))
 }
 
 // oldState names what a cluster keeps when a change is undone.
@@ -36,19 +38,19 @@ func oldState(change workdir.Change) string {
 }
 
 // rollBack undoes a failed change. A cluster that was running starts again, without the stopped components.
-func (c *Cluster) rollBack(ctx context.Context, change workdir.Change, restart bool, stopped []string) error {
+func (c *locked) rollBack(ctx context.Context, change workdir.Change, restart bool, stopped []string) error {
 	m, dir := c.manager, c.Dir
 	if err := m.putBack(ctx, dir); err != nil {
-		return fmt.Errorf("the backup could not be put back yet, which %s tries again: %w", m.commandFor(dir, "start", "cluster"), err)
+		return fmt.Errorf("the backup could not be put back yet, which %s tries again: %w", m.CommandFor(dir, "start", "cluster"), err)
 	}
 	m.Console.Warn(fmt.Sprintf("cluster %q stays at %s", dir.Name(), oldState(change)))
-	old, err := m.load(dir)
+	stored, err := m.Load(dir)
 	if err != nil || !restart {
 		return err
 	}
-	old.keptPort = c.keptPort
+	old := &locked{Cluster: stored, manager: m, keptPort: c.keptPort}
 	// The logs stay, as they tell why the change failed.
-	if err := old.renewPrograms(ctx); err != nil {
+	if err := programs.Refresh(ctx, old.Cluster); err != nil {
 		return err
 	}
 	return old.relaunch(ctx, &daemonapi.Handover{Stopped: stopped})
@@ -72,7 +74,7 @@ func (m *Manager) putBack(ctx context.Context, dir workdir.Dir) error {
 	if !pending {
 		return nil
 	}
-	return m.run(ctx, quick(func() error {
+	return m.Run(ctx, step.Func(func() error {
 		if err := halt(ctx, dir); err != nil {
 			return err
 		}
@@ -82,5 +84,5 @@ func (m *Manager) putBack(ctx context.Context, dir workdir.Dir) error {
 			m.Console.Warn(fmt.Sprintf("resource versions go back (%v): restart any client that holds a watch", err))
 		}
 		return backup.PutBack()
-	}, remark("Put back the backup in "+backup.Path())))
+	}, step.Comment("Put back the backup in "+backup.Path())))
 }

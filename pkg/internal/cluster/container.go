@@ -10,14 +10,12 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/container"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
-
-func (c *Cluster) inContainer() bool { return config.InContainer(c.Config.Options.Runtime) }
 
 // ownBinary is this very program.
 func ownBinary() (container.Binary, error) {
@@ -26,30 +24,30 @@ func ownBinary() (container.Binary, error) {
 }
 
 // containerStep gets the engine ready, and describes the container that the daemon will be given.
-func (c *Cluster) containerStep(planned *plan.Plan, samples container.Ports) (step, error) {
+func (c *locked) containerStep(planned *plan.Plan, samples container.Ports) (step.Step, error) {
 	for _, component := range planned.Components {
 		if component.Path != "" && runtime.GOOS != "linux" {
-			return step{}, fmt.Errorf("%s would run %s, a program for this system, which a Linux container cannot run: use the default runtime, or a version that is linked in", component.Name, component.Path)
+			return step.Step{}, fmt.Errorf("%s would run %s, a program for this system, which a Linux container cannot run: use the default runtime, or a version that is linked in", component.Name, component.Path)
 		}
 	}
 	binary, err := ownBinary()
 	if err != nil {
-		return step{}, err
+		return step.Step{}, err
 	}
 	engine := container.Engine(c.Config.Options.Runtime)
 	box, err := container.Plan(engine, c.Dir, binary)
 	if err != nil {
-		return step{}, err
+		return step.Step{}, err
 	}
-	planned.Simulator.Kwok.Files = c.keptObjects
+	planned.Simulator.Kwok.Files = c.storedObjects
 	spec, err := container.DaemonSpec(c.Dir, c.Config, planned, samples, daemonapi.Handover{})
 	image := ui.Command(string(engine), "pull", box.Image)
 	if box.IsBuilt() {
-		image = remark(fmt.Sprintf("Make an image of %s, and give it to `%s load`", binary.Path, engine))
+		image = step.Comment(fmt.Sprintf("Make an image of %s, and give it to `%s load`", binary.Path, engine))
 	}
-	return step{
-		script: []string{image, ui.Command(box.Command(spec)...)},
-		do: func(ctx context.Context, _ func(int, int)) error {
+	return step.Step{
+		Script: []string{image, ui.Command(box.Command(spec)...)},
+		Do: func(ctx context.Context, _ step.Progress) error {
 			return box.Prepare(ctx, binary, c.Config.Options.Network)
 		},
 	}, err
@@ -68,28 +66,15 @@ func withContainer(ctx context.Context, dir workdir.Dir, act func(container.Cont
 }
 
 // removeImageStep does nothing for a cluster that has had no container.
-func removeImageStep(dir workdir.Dir) step {
-	remove := step{do: func(ctx context.Context, _ func(int, int)) error {
+func removeImageStep(dir workdir.Dir) step.Step {
+	remove := step.Step{Do: func(ctx context.Context, _ step.Progress) error {
 		if err := withContainer(ctx, dir, container.Container.RemoveImage); err != nil {
 			return fmt.Errorf("%w; or add --force to delete the cluster and leave its image", err)
 		}
 		return nil
 	}}
 	if box, err := container.Open(dir); err == nil && box.IsBuilt() {
-		remove.script = []string{ui.Command(string(box.Engine), "rmi", box.Image)}
+		remove.Script = []string{ui.Command(string(box.Engine), "rmi", box.Image)}
 	}
 	return remove
-}
-
-// useHostPIDs replaces the ids that processes have in the container, which here are those of other processes.
-func (c *Cluster) useHostPIDs(components []daemonapi.Component) {
-	if !c.inContainer() {
-		return
-	}
-	pids := container.HostPIDs(c.Dir)
-	for index := range components {
-		if pid, found := pids[components[index].PID]; found {
-			components[index].PID = pid
-		}
-	}
 }

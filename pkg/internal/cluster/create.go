@@ -7,9 +7,16 @@ import (
 	"net"
 	"slices"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/exposure"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/inputs"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/populate"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/programs"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/container"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
@@ -27,8 +34,16 @@ type CreateOptions struct {
 	KubeconfigFlag bool
 	Deadlines
 
-	// owner is the run that the cluster must not outlive, if any.
-	owner *trial
+	// Owner, if set, is the `kwokctl run` that the cluster must not outlive.
+	Owner Owner
+}
+
+// Owner takes part in the creation of a temporary cluster.
+type Owner interface {
+	// Own is called once the cluster's directory is locked and empty.
+	Own(context.Context, *handle.Cluster) error
+	// CollectLogs is called after a failed create, before the cluster is removed.
+	CollectLogs(context.Context) error
 }
 
 // Create makes a cluster and returns when it can be used. If that fails, it
@@ -49,32 +64,31 @@ func (m *Manager) create(ctx context.Context, dir workdir.Dir, options CreateOpt
 		return err
 	}
 	defer unlock()
-	if dir.Exists() && options.owner != nil {
-		return fmt.Errorf("cluster %q exists, and a run makes its own: leave out --name, or first run %s", dir.Name(), m.commandFor(dir, "delete", "cluster"))
+	if dir.Exists() && options.Owner != nil {
+		return fmt.Errorf("cluster %q exists, and a run makes its own: leave out --name, or first run %s", dir.Name(), m.CommandFor(dir, "delete", "cluster"))
 	}
 	if dir.Exists() {
 		return m.reuse(ctx, limited, dir, options)
 	}
 	if dir.HoldsFiles() && !dir.IsUnfinished() {
-		return fmt.Errorf("%s holds files but no cluster: move them away, or remove them with %s", dir, m.commandFor(dir, "delete", "cluster", "--force"))
+		return fmt.Errorf("%s holds files but no cluster: move them away, or remove them with %s", dir, m.CommandFor(dir, "delete", "cluster", "--force"))
 	}
 
 	if err := m.build(ctx, limited, dir, options); err != nil {
-		if !m.DryRun && options.owner != nil {
-			err = errors.Join(err, options.owner.salvage(ctx))
-		}
-		if !m.DryRun {
-			err = errors.Join(err, m.run(context.WithoutCancel(ctx), m.teardown(dir, nil, false)...))
-		}
-		return err
+		return errors.Join(err, m.Do(func() (err error) {
+			if options.Owner != nil {
+				err = options.Owner.CollectLogs(ctx)
+			}
+			return errors.Join(err, m.Run(context.WithoutCancel(ctx), m.teardown(dir, nil, false)...))
+		}))
 	}
-	if !m.DryRun {
+	return m.Do(func() error {
 		m.Console.Info(fmt.Sprintf("Cluster %q is ready", dir.Name()))
-	}
-	if !m.DryRun && options.owner == nil {
-		m.Console.Hint("\nTry it:\n\n    " + m.commandLine(dir, "kubectl", "get", "nodes") + "\n")
-	}
-	return nil
+		if options.Owner == nil {
+			m.Console.Hint("\nTry it:\n\n    " + m.CommandLine(dir, "kubectl", "get", "nodes") + "\n")
+		}
+		return nil
+	})
 }
 
 // build checks all that it can before it writes, and the caller undoes the rest.
@@ -85,27 +99,27 @@ func (m *Manager) build(ctx, limited context.Context, dir workdir.Dir, options C
 	stored.Status.LogLevel = int(m.Console.Level)
 	stored.Status.Kubeconfigs = options.Kubeconfigs
 	stored.Status.AutomaticPort = stored.Options.KubeApiserverPort == 0
-	cluster := &Cluster{Dir: dir, Config: &stored, manager: m}
+	cluster := &locked{Cluster: m.New(dir, &stored), manager: m}
 
-	if err := kubeconfig.Check(options.Kubeconfigs, cluster.entry()); err != nil {
+	if err := kubeconfig.Check(options.Kubeconfigs, cluster.AdminEntry()); err != nil {
 		return err
 	}
 	if dir.IsUnfinished() {
 		// A killed create may have left a daemon that holds our ports.
-		if err := m.run(limited, append(m.release(dir, nil, false), quick(dir.Empty))...); err != nil {
+		if err := m.Run(limited, append(m.release(dir, nil, false), step.Func(dir.Empty))...); err != nil {
 			return err
 		}
 	}
-	if options.owner != nil {
-		if err := options.owner.own(limited, cluster); err != nil {
+	if options.Owner != nil {
+		if err := options.Owner.Own(limited, cluster.Cluster); err != nil {
 			return err
 		}
 	}
-	bundles, err := cluster.manifests()
+	bundles, err := populate.ReadManifests(cluster.Cluster)
 	if err != nil {
 		return err
 	}
-	if err := cluster.choosePrograms(limited); err != nil {
+	if err := programs.Choose(limited, cluster.Cluster); err != nil {
 		return err
 	}
 	var reserved ports.Reservations
@@ -117,70 +131,49 @@ func (m *Manager) build(ctx, limited context.Context, dir workdir.Dir, options C
 	if err != nil {
 		return err
 	}
-	storeKwoks, createStages, createKwoks, err := cluster.kwokSteps(options.Config)
+	objects, err := populate.Plan(ctx, cluster.Cluster, options.Config, bundles)
 	if err != nil {
 		return err
 	}
-	launch, err := cluster.firstLaunchSteps(limited, bundles, createStages)
+	cluster.storedObjects = objects.Stored
+	launch, err := cluster.firstLaunchSteps(limited, len(bundles) > 0, objects.AfterLaunch)
 	if err != nil {
 		return err
 	}
-	nodes, err := cluster.nodeSteps(ctx)
-	if err != nil {
-		return err
-	}
-	objects, err := cluster.objectSteps(options.Config.Objects)
-	if err != nil {
-		return err
-	}
-	cluster.warnOfExposure()
-	if advice := options.Config.StageAdvice(); advice != "" {
-		m.Console.Warn(advice)
-	}
-	m.warnOfResources(options.Config.Resources)
-	cluster.warnOfPrometheus()
+	exposure.Warn(cluster.Cluster)
+	populate.WarnOfConfig(cluster.Cluster, options.Config)
+	exposure.WarnOfPrometheus(cluster.Cluster)
 
-	if err := m.run(limited, slices.Concat(files, storeKwoks, launch, cluster.restoredNodeSteps(), createKwoks, objects, nodes, cluster.stagedNodeSteps(options.Config))...); err != nil {
+	if err := m.Run(limited, slices.Concat(files, objects.BeforeLaunch, launch, objects.Objects)...); err != nil {
 		return err
 	}
-	if err := cluster.waitUsable(ctx, limited, options.Deadlines, int(stored.Options.Nodes), cluster.fleetSteps(options.Config.Objects)...); err != nil {
+	if err := cluster.waitUsable(ctx, limited, options.Deadlines, objects.Wait...); err != nil {
 		return err
 	}
-	last := []step{cluster.waitingStagesStep(options.Config)}
-	if stored.Options.FromSnapshot != "" || len(bundles) > 0 {
-		last = append(last, cluster.unreadObjectsStep())
-	}
-	return m.run(ctx, append(last, cluster.initialSnapshotStep(), cluster.addContextStep(options.Kubeconfigs), cluster.expiryStep(), quick(dir.MarkFinished))...)
+	return m.Run(ctx, append(objects.Warn, cluster.initialSnapshotStep(), cluster.addContextStep(options.Kubeconfigs), cluster.expiryStep(), step.Func(dir.MarkFinished))...)
 }
 
 // fileSteps write what a cluster keeps for life.
-func (c *Cluster) fileSteps() ([]step, error) {
+func (c *locked) fileSteps() ([]step.Step, error) {
 	hosts, err := plan.Hosts(c.Config.Options)
 	if err != nil {
 		return nil, err
 	}
-	if c.inContainer() {
+	if c.InContainer() {
 		hosts = append(hosts, container.Name(c.Dir))
 	}
-	inputs, err := c.inputFiles()
+	copies, err := inputs.Steps(c.Cluster)
 	if err != nil {
 		return nil, err
 	}
-	volumes, err := c.volumeSteps(inputs)
-	if err != nil {
-		return nil, err
-	}
-	steps := []step{
-		quick(c.Dir.Begin, ui.Command("mkdir", "-p", string(c.Dir))),
-		c.saveStep(),
-		quick(func() error {
+	steps := []step.Step{
+		step.Func(c.Dir.Begin, ui.Command("mkdir", "-p", string(c.Dir))),
+		c.SaveStep(),
+		step.Func(func() error {
 			return pki.Dir(c.Dir.PKI()).Generate(append(hosts, interfaceAddresses()...))
-		}, remark("Generate keys and certificates in "+c.Dir.PKI())),
+		}, step.Comment("Generate keys and certificates in "+c.Dir.PKI())),
 	}
-	for _, file := range inputs {
-		steps = append(steps, quick(func() error { return workdir.WriteFile(file.Path, file.Content) }, writeLine(file.Path, file.Content)))
-	}
-	return append(steps, volumes...), nil
+	return append(steps, copies...), nil
 }
 
 // interfaceAddresses is empty where a sandbox hides them; loopback still works then.
@@ -193,4 +186,19 @@ func interfaceAddresses() []string {
 		}
 	}
 	return hosts
+}
+
+// firstLaunchSteps start a new cluster and run afterLaunch. If there are manifests, the
+// scheduler and the user's own components start only afterwards, as they may need their CRDs.
+func (c *locked) firstLaunchSteps(ctx context.Context, hasManifests bool, afterLaunch []step.Step) ([]step.Step, error) {
+	if !hasManifests {
+		steps, err := c.beginSteps(ctx, nil)
+		return append(steps, afterLaunch...), err
+	}
+	held := []string{componentname.KubeScheduler}
+	for _, own := range c.Config.Components {
+		held = append(held, own.Name)
+	}
+	steps, err := c.beginSteps(ctx, held)
+	return append(append(steps, afterLaunch...), c.startAllStep("Starting the remaining components")), err
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
@@ -39,14 +41,14 @@ func (m *Manager) Delete(ctx context.Context, name string, options DeleteOptions
 	if errors.Is(err, fs.ErrNotExist) {
 		m.Console.Warn(fmt.Sprintf("cluster %q does not exist", name))
 		// Its directory may have been removed by hand.
-		return m.run(ctx, m.removeContextSteps(dir, nil, options.Kubeconfigs, false)...)
+		return m.Run(ctx, m.removeContextSteps(dir, nil, options.Kubeconfigs, false)...)
 	}
 	if err != nil {
 		return err
 	}
 	if !dir.HoldsFiles() {
 		m.Console.Warn(fmt.Sprintf("cluster %q does not exist", name))
-		return m.run(ctx, m.teardown(dir, options.Kubeconfigs, options.Force)...)
+		return m.Run(ctx, m.teardown(dir, options.Kubeconfigs, options.Force)...)
 	}
 	if err := dir.RequireOwn(); err != nil && !options.Force {
 		return fmt.Errorf("%w; or add --force to delete it anyway", err)
@@ -59,12 +61,10 @@ func (m *Manager) Delete(ctx context.Context, name string, options DeleteOptions
 		}
 		return err
 	}
-	if err := m.run(ctx, m.teardown(dir, options.Kubeconfigs, options.Force)...); err != nil {
+	if err := m.Run(ctx, m.teardown(dir, options.Kubeconfigs, options.Force)...); err != nil {
 		return err
 	}
-	if !m.DryRun {
-		m.Console.Info(fmt.Sprintf("Cluster %q is deleted", name))
-	}
+	m.Done(fmt.Sprintf("Cluster %q is deleted", name))
 	return nil
 }
 
@@ -83,15 +83,15 @@ func (m *Manager) DeleteAll(ctx context.Context, options DeleteOptions) error {
 }
 
 // teardown removes the directory last, so that a delete that fails can be repeated.
-func (m *Manager) teardown(dir workdir.Dir, kubeconfigs []string, force bool) []step {
-	return append(m.release(dir, kubeconfigs, force), quick(dir.Remove, ui.Command("rm", "-rf", string(dir))))
+func (m *Manager) teardown(dir workdir.Dir, kubeconfigs []string, force bool) []step.Step {
+	return append(m.release(dir, kubeconfigs, force), step.Func(dir.Remove, ui.Command("rm", "-rf", string(dir))))
 }
 
 // release undoes what a cluster has outside its directory: processes, an image and kubeconfig entries.
-func (m *Manager) release(dir workdir.Dir, kubeconfigs []string, force bool) []step {
+func (m *Manager) release(dir workdir.Dir, kubeconfigs []string, force bool) []step.Step {
 	stop, removeImage := haltStep(dir), removeImageStep(dir)
-	if !daemonRuns(dir) {
-		stop.title = ""
+	if !handle.DaemonRunning(dir) {
+		stop.Title = ""
 	}
 	if force {
 		stop, removeImage = m.orWarn(stop), m.orWarn(removeImage)
@@ -100,26 +100,26 @@ func (m *Manager) release(dir workdir.Dir, kubeconfigs []string, force bool) []s
 	if stored, err := dir.Load(); err == nil {
 		recorded = stored.Status.Kubeconfigs
 	}
-	return append([]step{stop, removeImage}, m.removeContextSteps(dir, recorded, kubeconfigs, force)...)
+	return append([]step.Step{stop, removeImage}, m.removeContextSteps(dir, recorded, kubeconfigs, force)...)
 }
 
 // removeContextSteps must succeed for the recorded files, which received the
 // context. The others may merely hold a copy of it.
-func (m *Manager) removeContextSteps(dir workdir.Dir, recorded, others []string, force bool) []step {
+func (m *Manager) removeContextSteps(dir workdir.Dir, recorded, others []string, force bool) []step.Step {
 	entry := plan.Access(v1alpha1.KwokctlOptions{}, dir, pki.Admin)
-	remove := func(files []string) step {
-		return step{
-			script: []string{remark("Remove context " + entry.Name + " from " + ui.Command(files...))},
-			do:     func(ctx context.Context, _ func(int, int)) error { return kubeconfig.Remove(ctx, files, entry) },
+	remove := func(files []string) step.Step {
+		return step.Step{
+			Script: []string{step.Comment("Remove context " + entry.Name + " from " + ui.Command(files...))},
+			Do:     func(ctx context.Context, _ step.Progress) error { return kubeconfig.Remove(ctx, files, entry) },
 		}
 	}
-	var steps []step
+	var steps []step.Step
 	if len(recorded) > 0 && force {
 		steps = append(steps, m.orWarn(remove(recorded)))
 	} else if len(recorded) > 0 {
 		required := remove(recorded)
-		steps = append(steps, step{script: required.script, do: func(ctx context.Context, progress func(int, int)) error {
-			if err := required.do(ctx, progress); err != nil {
+		steps = append(steps, step.Step{Script: required.Script, Do: func(ctx context.Context, progress step.Progress) error {
+			if err := required.Do(ctx, progress); err != nil {
 				return fmt.Errorf("%w; or add --force to delete the cluster and leave its context there", err)
 			}
 			return nil
@@ -132,13 +132,26 @@ func (m *Manager) removeContextSteps(dir workdir.Dir, recorded, others []string,
 }
 
 // orWarn turns a step's failure into a warning.
-func (m *Manager) orWarn(original step) step {
+func (m *Manager) orWarn(original step.Step) step.Step {
 	lenient := original
-	lenient.do = func(ctx context.Context, progress func(int, int)) error {
-		if err := original.do(ctx, progress); err != nil {
+	lenient.Do = func(ctx context.Context, progress step.Progress) error {
+		if err := original.Do(ctx, progress); err != nil {
 			m.Console.Warn(err.Error())
 		}
 		return nil
 	}
 	return lenient
+}
+
+// Discard is a forced Delete of a temporary cluster. It is silent if the cluster is already gone.
+func (m *Manager) Discard(ctx context.Context, dir workdir.Dir) error {
+	unlock, err := m.lock(ctx, dir, dir.Lock)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return m.Run(ctx, m.teardown(dir, nil, true)...)
 }

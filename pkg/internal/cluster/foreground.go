@@ -10,9 +10,10 @@ import (
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
@@ -31,13 +32,13 @@ func (m *Manager) Foreground(ctx context.Context, name string, options CreateOpt
 		}
 		return err
 	}
-	return m.run(context.WithoutCancel(ctx), quick(func() error {
+	return m.Run(context.WithoutCancel(ctx), step.Func(func() error {
 		if err := m.announceInsecurePort(dir); err != nil {
 			return err
 		}
 		m.Console.Info("Running in the foreground; Ctrl-C or SIGTERM stops the cluster and keeps its data")
 		return m.attend(ctx, dir)
-	}, remark("Wait for the cluster to end, and stop it on SIGINT, SIGTERM or SIGHUP")))
+	}, step.Comment("Wait for the cluster to end, and stop it on SIGINT, SIGTERM or SIGHUP")))
 }
 
 // announceInsecurePort prints the line with which `kubectl proxy` starts. Early images of kwok ended
@@ -80,7 +81,7 @@ func (m *Manager) attend(ctx context.Context, dir workdir.Dir) error {
 // hasEnded looks under the directory's lock, because a reset, restore, upgrade
 // or restart holds that while it replaces the daemon.
 func (m *Manager) hasEnded(dir workdir.Dir) (bool, error) {
-	if daemonRuns(dir) {
+	if handle.DaemonRunning(dir) {
 		return false, nil
 	}
 	unlock, err := dir.TryLock()
@@ -94,14 +95,14 @@ func (m *Manager) hasEnded(dir workdir.Dir) (bool, error) {
 		return true, err
 	}
 	defer unlock()
-	if daemonRuns(dir) || restartIsDue(dir) {
+	if handle.DaemonRunning(dir) || handle.RestartIsDue(dir) {
 		return false, nil
 	}
 	if backup, changing := dir.PendingBackup(); changing {
 		return true, fmt.Errorf("the %s of cluster %q was killed: run this command again, which undoes it", backup.Change, dir.Name())
 	}
-	if crashed(dir) {
-		return true, fmt.Errorf("cluster %q went down: %s", dir.Name(), lastWords(dir, nil))
+	if handle.Crashed(dir) {
+		return true, fmt.Errorf("cluster %q went down: %s", dir.Name(), handle.ExitReason(dir, nil))
 	}
 	m.Console.Info(fmt.Sprintf("Cluster %q was stopped", dir.Name()))
 	return true, nil

@@ -14,10 +14,12 @@ import (
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/inputs"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/container"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
@@ -28,40 +30,40 @@ import (
 const stopGrace = time.Minute
 
 // launchStep starts the daemon and waits until its components are healthy.
-func (c *Cluster) launchStep(handover *daemonapi.Handover) (step, error) {
+func (c *locked) launchStep(handover *daemonapi.Handover) (step.Step, error) {
 	// The daemon chooses the ports that are still open; these stand in for them.
 	var samples ports.Reservations
 	defer samples.Release()
 	chosen, err := plan.ChoosePorts(c.Config.Options, func(string, uint32) error { return nil }, samples.Private)
 	if err != nil {
-		return step{}, err
+		return step.Step{}, err
 	}
 	planned, err := plan.New(c.Config, c.Dir, chosen)
 	if err != nil {
-		return step{}, err
+		return step.Step{}, err
 	}
-	prepare := quick(func() error { return nil })
-	if c.inContainer() {
+	prepare := step.Func(func() error { return nil })
+	if c.InContainer() {
 		tunnel, err := samples.Private(container.TunnelHost)
 		if err != nil {
-			return step{}, err
+			return step.Step{}, err
 		}
 		if prepare, err = c.containerStep(planned, container.Ports{Ports: chosen, Tunnel: tunnel}); err != nil {
-			return step{}, err
+			return step.Step{}, err
 		}
 	}
-	return step{
-		title:  "Starting the control plane",
-		script: append(prepare.script, describe(planned, c.Dir)...),
-		do: func(ctx context.Context, progress func(int, int)) error {
+	return step.Step{
+		Title:  "Starting the control plane",
+		Script: append(prepare.Script, describe(planned, c.Dir)...),
+		Do: func(ctx context.Context, progress step.Progress) error {
 			// Children of a killed daemon would still hold their ports and etcd's files.
 			if err := halt(ctx, c.Dir); err != nil {
 				return err
 			}
-			if err := c.renewSchedulerConfig(); err != nil {
+			if err := inputs.RefreshSchedulerConfig(c.Cluster); err != nil {
 				return err
 			}
-			if err := prepare.do(ctx, progress); err != nil {
+			if err := prepare.Do(ctx, progress); err != nil {
 				return err
 			}
 			return c.launch(ctx, planned, handover)
@@ -70,9 +72,9 @@ func (c *Cluster) launchStep(handover *daemonapi.Handover) (step, error) {
 }
 
 func describe(planned *plan.Plan, dir workdir.Dir) []string {
-	script := []string{remark("Start the daemon in " + string(dir) + ", which runs:")}
+	script := []string{step.Comment("Start the daemon in " + string(dir) + ", which runs:")}
 	for _, file := range planned.Files {
-		script = append(script, remark("Write "+file.Path))
+		script = append(script, step.Comment("Write "+file.Path))
 	}
 	for _, component := range planned.Components {
 		where, args := "inside the daemon", component.Args
@@ -83,12 +85,12 @@ func describe(planned *plan.Plan, dir workdir.Dir) []string {
 		if len(component.Env) > 0 {
 			words = slices.Concat([]string{"env"}, component.Env, words)
 		}
-		script = append(script, remark(fmt.Sprintf("%s %s (%s), %s", component.Name, cmp.Or(component.Version, "of unknown version"), component.Source, where)), ui.Command(words...))
+		script = append(script, step.Comment(fmt.Sprintf("%s %s (%s), %s", component.Name, cmp.Or(component.Version, "of unknown version"), component.Source, where)), ui.Command(words...))
 	}
 	return script
 }
 
-func (c *Cluster) launch(ctx context.Context, planned *plan.Plan, handover *daemonapi.Handover) error {
+func (c *locked) launch(ctx context.Context, planned *plan.Plan, handover *daemonapi.Handover) error {
 	if handover == nil {
 		handover = &daemonapi.Handover{}
 		if err := c.clearLogs(); err != nil {
@@ -113,19 +115,19 @@ func (c *Cluster) launch(ctx context.Context, planned *plan.Plan, handover *daem
 		return err
 	}
 	env := daemonEnv(c.manager.Environ)
-	if simulator, _ := planned.Component(componentname.KwokController); !c.inContainer() {
+	if simulator, _ := planned.Component(componentname.KwokController); !c.InContainer() {
 		env = append(env, simulator.Env...)
 	}
 	daemon, err := process.Detach(self, []string{"kwokctl", daemonapi.DaemonCommand, string(c.Dir), string(argument)}, env, string(c.Dir), log)
 	if err != nil {
 		return fmt.Errorf("start the daemon: %w", err)
 	}
-	return c.withinQuota(ctx, func(ctx context.Context) error { return c.awaitDaemon(ctx, daemon) })
+	return c.WithinQuota(ctx, func(ctx context.Context) error { return c.awaitDaemon(ctx, daemon) })
 }
 
 // awaitDaemon waits for readiness, an early exit or the end of ctx. After an
 // error the daemon is gone.
-func (c *Cluster) awaitDaemon(ctx context.Context, daemon *process.Detached) error {
+func (c *locked) awaitDaemon(ctx context.Context, daemon *process.Detached) error {
 	ticker := time.NewTicker(5 * time.Millisecond)
 	defer ticker.Stop()
 	for {
@@ -134,11 +136,11 @@ func (c *Cluster) awaitDaemon(ctx context.Context, daemon *process.Detached) err
 		}
 		select {
 		case exit := <-daemon.Exited:
-			return errors.New(lastWords(c.Dir, exit))
+			return errors.New(handle.ExitReason(c.Dir, exit))
 		case <-ctx.Done():
 			cause := context.Cause(ctx)
 			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				cause = c.withUnready(context.WithoutCancel(ctx), cause)
+				cause = c.WithUnready(context.WithoutCancel(ctx), cause)
 			}
 			return errors.Join(cause, stopStarting(context.WithoutCancel(ctx), c.Dir, daemon))
 		case <-ticker.C:
@@ -171,7 +173,7 @@ func daemonEnv(environ []string) []string {
 }
 
 // clearLogs keeps the audit log, which is the user's record.
-func (c *Cluster) clearLogs() error {
+func (c *locked) clearLogs() error {
 	entries, err := os.ReadDir(c.Dir.Logs())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

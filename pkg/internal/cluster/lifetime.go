@@ -6,47 +6,47 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 // Sweep removes the clusters whose owner is gone or whose TTL has passed. A
 // daemon does that for its own cluster, but a stopped cluster has none.
 func (m *Manager) Sweep(ctx context.Context) {
-	if m.DryRun {
-		return
-	}
 	// A work directory that cannot be read is for the command itself to report.
 	dirs, _ := m.WorkDir.Dirs()
 	for _, dir := range dirs {
 		if dir.Overdue(time.Now()) != "" {
-			m.sweep(ctx, dir)
+			if err := m.Do(func() error { return m.sweep(ctx, dir) }); err != nil {
+				m.Console.Warn(err.Error())
+			}
 		}
 	}
 }
 
-func (m *Manager) sweep(ctx context.Context, dir workdir.Dir) {
+func (m *Manager) sweep(ctx context.Context, dir workdir.Dir) error {
 	unlock, err := dir.TryLock()
 	if err != nil {
-		return
+		return nil // Another command is using it.
 	}
 	defer unlock()
 	reason := dir.Overdue(time.Now())
 	if _, err := dir.Load(); reason == "" || errors.Is(err, workdir.ErrNewer) || errors.Is(err, workdir.ErrForeign) {
-		return
+		return nil
 	}
 	// A daemon that cannot be stopped from here exits when its directory is gone.
-	if err := m.run(ctx, m.teardown(dir, nil, true)...); err != nil {
-		m.Console.Warn(fmt.Sprintf("cannot remove cluster %q, although %s: %v", dir.Name(), reason, err))
-		return
+	if err := m.Run(ctx, m.teardown(dir, nil, true)...); err != nil {
+		return fmt.Errorf("cannot remove cluster %q, although %s: %w", dir.Name(), reason, err)
 	}
 	m.Console.Info(fmt.Sprintf("Removed cluster %q: %s", dir.Name(), reason))
+	return nil
 }
 
 // expiryStep starts the TTL, if there is one.
-func (c *Cluster) expiryStep() step {
+func (c *locked) expiryStep() step.Step {
 	ttl := c.Config.Options.TTL.Duration
 	if ttl == 0 {
-		return quick(func() error { return nil })
+		return step.Func(func() error { return nil })
 	}
-	return quick(func() error { return c.Dir.ExpireAt(time.Now().Add(ttl)) }, remark(fmt.Sprintf("Have the cluster removed after %s", ttl)))
+	return step.Func(func() error { return c.Dir.ExpireAt(time.Now().Add(ttl)) }, step.Comment(fmt.Sprintf("Have the cluster removed after %s", ttl)))
 }

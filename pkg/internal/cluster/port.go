@@ -6,12 +6,13 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
 )
 
 // reservePort holds the API server's port for a new cluster, choosing one unless the user did.
-func (c *Cluster) reservePort(reserved *ports.Reservations) error {
+func (c *locked) reservePort(reserved *ports.Reservations) error {
 	options := &c.Config.Options
 	var err error
 	if c.Config.Status.AutomaticPort {
@@ -39,7 +40,7 @@ func firstAPIServerPort(options v1alpha1.KwokctlOptions) uint32 {
 }
 
 // storedPorts are those that a cluster of this work directory, running or not, counts on.
-func (c *Cluster) storedPorts() map[uint32]bool {
+func (c *locked) storedPorts() map[uint32]bool {
 	all := []v1alpha1.KwokctlOptions{c.Config.Options}
 	// A cluster that cannot be read cannot be started either.
 	dirs, _ := c.manager.WorkDir.Dirs()
@@ -59,8 +60,8 @@ func (c *Cluster) storedPorts() map[uint32]bool {
 
 // keepPort holds a running cluster's API server port for its next daemon, should the present one end.
 // That one lets go of its reservation before its API server stops listening.
-func (c *Cluster) keepPort(ctx context.Context) (release func()) {
-	if !c.daemonRuns() {
+func (c *locked) keepPort(ctx context.Context) (release func()) {
+	if !c.DaemonRunning() {
 		return func() {}
 	}
 	// A change that is interrupted still needs it, to roll back.
@@ -69,13 +70,13 @@ func (c *Cluster) keepPort(ctx context.Context) (release func()) {
 }
 
 // haltKeepingPort stops the cluster, and holds the API server's port for its next daemon.
-func (c *Cluster) haltKeepingPort(ctx context.Context) (release func(), err error) {
+func (c *locked) haltKeepingPort(ctx context.Context) (release func(), err error) {
 	stop := haltStep(c.Dir)
-	if !c.daemonRuns() {
+	if !c.DaemonRunning() {
 		// A killed daemon's children may still listen there.
-		stop = quick(func() error { return halt(ctx, c.Dir) })
+		stop = step.Func(func() error { return halt(ctx, c.Dir) })
 	}
-	if err := c.manager.run(ctx, stop); err != nil {
+	if err := c.Run(ctx, stop); err != nil {
 		return nil, err
 	}
 	return c.reclaimPort(ctx)
@@ -83,10 +84,10 @@ func (c *Cluster) haltKeepingPort(ctx context.Context) (release func(), err erro
 
 // reclaimPort holds the API server's port for a stopped cluster. If another
 // program took a port that kwokctl had chosen, the cluster moves to a new one.
-func (c *Cluster) reclaimPort(ctx context.Context) (release func(), err error) {
+func (c *locked) reclaimPort(ctx context.Context) (release func(), err error) {
 	reserved := &ports.Reservations{}
-	if c.manager.DryRun && c.daemonRuns() {
-		return reserved.Release, nil // Its stop was only printed.
+	if c.DaemonRunning() {
+		return reserved.Release, nil // Only a dry run gets here, as it has not stopped the daemon.
 	}
 	options := &c.Config.Options
 	old := options.KubeApiserverPort
@@ -99,14 +100,14 @@ func (c *Cluster) reclaimPort(ctx context.Context) (release func(), err error) {
 	if options.KubeApiserverPort == old {
 		return reserved.Release, nil
 	}
-	c.manager.Console.Warn(fmt.Sprintf("port %d is in use, so the API server moves to port %d; fetch any copy of its kubeconfig again", old, options.KubeApiserverPort))
+	c.Console.Warn(fmt.Sprintf("port %d is in use, so the API server moves to port %d; fetch any copy of its kubeconfig again", old, options.KubeApiserverPort))
 	// The user's file goes first: if that fails, the next start tries again.
-	err = c.manager.run(ctx, quick(func() error {
+	err = c.Run(ctx, step.Func(func() error {
 		if err := kubeconfig.Update(ctx, c.Config.Status.Kubeconfigs, c.userEntry()); err != nil {
 			return err
 		}
 		return c.Dir.Save(c.Config)
-	}, remark("Record the new port")))
+	}, step.Comment("Record the new port")))
 	if err != nil {
 		reserved.Release()
 		return nil, err

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/programs"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
@@ -19,25 +21,20 @@ const (
 	portReleaseTimeout = 5 * time.Second
 )
 
-// restartIsDue reports whether the daemon has ended with a fatal error, and nobody has stopped or started the cluster since.
-func restartIsDue(dir workdir.Dir) bool {
-	return dir.HasCrash() && dir.Exists() && crashed(dir) && !daemonRuns(dir)
-}
-
 // Recover restarts a cluster whose daemon has crashed, with the components that ran. Otherwise it does nothing.
 func (m *Manager) Recover(ctx context.Context, dir workdir.Dir) error {
-	if !restartIsDue(dir) {
+	if !handle.RestartIsDue(dir) {
 		return nil
 	}
-	err := m.change(ctx, dir.Name(), func(c *Cluster) error {
-		if !restartIsDue(dir) {
+	err := m.change(ctx, dir.Name(), func(c *locked) error {
+		if !handle.RestartIsDue(dir) {
 			return nil
 		}
-		cause := lastWords(dir, nil)
+		cause := handle.ExitReason(dir, nil)
 		if err := os.Remove(dir.Crash()); err != nil {
 			return err
 		}
-		if _, full := diskIsFull(dir); full {
+		if _, full := handle.DiskIsFull(dir); full {
 			return nil // A start would fail, and lose the record of this crash.
 		}
 		if err := c.restartAfter(ctx, cause); err != nil && ctx.Err() == nil {
@@ -52,7 +49,7 @@ func (m *Manager) Recover(ctx context.Context, dir workdir.Dir) error {
 	return err
 }
 
-func (c *Cluster) restartAfter(ctx context.Context, cause string) error {
+func (c *locked) restartAfter(ctx context.Context, cause string) error {
 	var handover daemonapi.Handover
 	content, err := os.ReadFile(c.Dir.Handover())
 	if err := errors.Join(err, json.Unmarshal(content, &handover)); err != nil {
@@ -61,8 +58,8 @@ func (c *Cluster) restartAfter(ctx context.Context, cause string) error {
 	if handover.Crashes++; handover.Crashes > maxCrashRestarts {
 		return fmt.Errorf("it has crashed %d times since it was started", handover.Crashes)
 	}
-	c.manager.Console.Warn(fmt.Sprintf("restarting cluster %q after crash %d: %s", c.Dir.Name(), handover.Crashes, cause))
-	if err := c.renewPrograms(ctx); err != nil {
+	c.Console.Warn(fmt.Sprintf("restarting cluster %q after crash %d: %s", c.Dir.Name(), handover.Crashes, cause))
+	if err := programs.Refresh(ctx, c.Cluster); err != nil {
 		return err
 	}
 	if err := halt(ctx, c.Dir); err != nil {

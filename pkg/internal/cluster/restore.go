@@ -9,7 +9,10 @@ import (
 	"slices"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/populate"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/programs"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/etcdfile"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
@@ -33,15 +36,15 @@ type replacement struct {
 func (m *Manager) RestoreSnapshot(ctx context.Context, name string, file Snapshot, deadlines Deadlines) error {
 	limited, cancel := deadlines.limit(ctx)
 	defer cancel()
-	return m.change(limited, name, func(c *Cluster) error {
+	return m.change(limited, name, func(c *locked) error {
 		next, err := c.checkSnapshot(limited, file)
 		if err != nil {
 			return err
 		}
 		next.change = workdir.Restore
 		// Without the API server all are down, whether or not the user stopped them.
-		if status := c.Status(limited); !status.isStopped(componentname.KubeApiserver) {
-			next.stopped = slices.DeleteFunc(c.actors(), func(name string) bool { return !status.isStopped(name) })
+		if status := c.Status(limited); !status.IsStopped(componentname.KubeApiserver) {
+			next.stopped = slices.DeleteFunc(c.actors(), func(name string) bool { return !status.IsStopped(name) })
 		}
 		return c.replace(ctx, limited, next, deadlines)
 	})
@@ -52,7 +55,7 @@ func (m *Manager) RestoreSnapshot(ctx context.Context, name string, file Snapsho
 func (m *Manager) Reset(ctx context.Context, name, path string, deadlines Deadlines) error {
 	limited, cancel := deadlines.limit(ctx)
 	defer cancel()
-	return m.change(limited, name, func(c *Cluster) error {
+	return m.change(limited, name, func(c *locked) error {
 		if argument := plan.StoresElsewhere(c.Config); argument != "" {
 			return fmt.Errorf("cluster %q cannot be reset, as %s keeps its data elsewhere: delete it, and create it again", name, argument)
 		}
@@ -75,7 +78,7 @@ func (m *Manager) Reset(ctx context.Context, name, path string, deadlines Deadli
 }
 
 // checkSnapshot reads the whole file, and changes nothing.
-func (c *Cluster) checkSnapshot(ctx context.Context, file Snapshot) (replacement, error) {
+func (c *locked) checkSnapshot(ctx context.Context, file Snapshot) (replacement, error) {
 	isEtcd, err := file.isEtcd()
 	if err != nil {
 		return replacement{}, err
@@ -89,9 +92,9 @@ func (c *Cluster) checkSnapshot(ctx context.Context, file Snapshot) (replacement
 }
 
 // replace keeps the old state as a backup until the cluster is healthy with the new.
-func (c *Cluster) replace(ctx, limited context.Context, next replacement, deadlines Deadlines) error {
-	m, wasRunning := c.manager, c.daemonRuns()
-	if err := c.renewPrograms(limited); err != nil {
+func (c *locked) replace(ctx, limited context.Context, next replacement, deadlines Deadlines) error {
+	m, wasRunning := c.manager, c.DaemonRunning()
+	if err := programs.Refresh(limited, c.Cluster); err != nil {
 		return err
 	}
 	undoable := plan.StoresElsewhere(c.Config) == ""
@@ -100,47 +103,51 @@ func (c *Cluster) replace(ctx, limited context.Context, next replacement, deadli
 	}
 	err := c.swap(limited, next, undoable)
 	if err == nil && len(next.stopped) == 0 {
-		err = c.waitUsable(ctx, limited, deadlines, 0)
+		err = c.waitUsable(ctx, limited, deadlines)
 	}
 	if err == nil && !next.initial {
-		err = m.run(ctx, c.unreadObjectsStep())
+		err = m.Run(ctx, populate.UnreadObjectsStep(c.Cluster))
 	}
 	if err == nil && !wasRunning && next.change == workdir.Restore {
-		err = m.run(ctx, haltStep(c.Dir))
+		err = m.Run(ctx, haltStep(c.Dir))
 	}
 	if err == nil && undoable {
-		err = m.run(ctx, c.commitStep(next.change))
+		err = m.Run(ctx, c.commitStep(next.change))
 	}
-	switch {
-	case m.DryRun:
-	case err == nil:
-		m.Console.Info(fmt.Sprintf("Cluster %q is %s", c.Dir.Name(), map[workdir.Change]string{workdir.Restore: "restored", workdir.Reset: "reset"}[next.change]))
-	case undoable:
-		err = errors.Join(err, c.rollBack(context.WithoutCancel(ctx), next.change, wasRunning, next.stopped))
-	case wasRunning:
-		err = errors.Join(err, c.relaunch(context.WithoutCancel(ctx), &daemonapi.Handover{Stopped: next.stopped}))
-	default:
-		err = errors.Join(err, halt(context.WithoutCancel(ctx), c.Dir))
+	if err == nil {
+		m.Done(fmt.Sprintf("Cluster %q is %s", c.Dir.Name(), map[workdir.Change]string{workdir.Restore: "restored", workdir.Reset: "reset"}[next.change]))
+		return nil
 	}
-	return err
+	return errors.Join(err, m.Do(func() error {
+		ctx := context.WithoutCancel(ctx)
+		switch {
+		case undoable:
+			return c.rollBack(ctx, next.change, wasRunning, next.stopped)
+		case wasRunning:
+			return c.relaunch(ctx, &daemonapi.Handover{Stopped: next.stopped})
+		}
+		return halt(ctx, c.Dir)
+	}))
 }
 
 // swap stops the cluster, and starts it with the new state.
-func (c *Cluster) swap(ctx context.Context, next replacement, undoable bool) error {
+func (c *locked) swap(ctx context.Context, next replacement, undoable bool) error {
 	m := c.manager
-	if !m.DryRun && !c.daemonRuns() && crashed(c.Dir) {
+	if !c.DaemonRunning() && handle.Crashed(c.Dir) {
 		// etcd must take in its log before the backup's revision can be moved. If it no longer starts, this restore is the cure.
-		_ = c.relaunch(ctx, &daemonapi.Handover{Stopped: append(c.actors(), componentname.KubeApiserver)})
+		_ = m.Do(func() error {
+			return c.relaunch(ctx, &daemonapi.Handover{Stopped: append(c.actors(), componentname.KubeApiserver)})
+		})
 	}
 	release, err := c.haltKeepingPort(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
-	var steps []step
+	var steps []step.Step
 	if backup := c.Dir.Backup(next.change); next.data != nil {
 		steps = append(steps,
-			quick(backup.Move, remark("Move the data to "+backup.Path())),
+			step.Func(backup.Move, step.Comment("Move the data to "+backup.Path())),
 			c.writeDataStep(func() error { return next.data.Write(c.Dir.EtcdData(), backup.EtcdData()) }))
 	} else if undoable {
 		steps = append(steps, c.copyStep(next.change))
@@ -149,17 +156,17 @@ func (c *Cluster) swap(ctx context.Context, next replacement, undoable bool) err
 	if err != nil {
 		return err
 	}
-	return m.run(ctx, append(steps, launch...)...)
+	return m.Run(ctx, append(steps, launch...)...)
 }
 
-func (c *Cluster) writeDataStep(write func() error) step {
-	data := quick(write, remark("Write the new data to "+c.Dir.EtcdData()+", with its revision past the old one"))
-	data.title = "Writing etcd's data"
+func (c *locked) writeDataStep(write func() error) step.Step {
+	data := step.Func(write, step.Comment("Write the new data to "+c.Dir.EtcdData()+", with its revision past the old one"))
+	data.Title = "Writing etcd's data"
 	return data
 }
 
 // beginSteps start a new cluster, but for the held components, with the objects of --from-snapshot.
-func (c *Cluster) beginSteps(ctx context.Context, held []string) ([]step, error) {
+func (c *locked) beginSteps(ctx context.Context, held []string) ([]step.Step, error) {
 	file := Snapshot{Path: c.Config.Options.FromSnapshot}
 	if file.Path == "" {
 		return c.loadingLaunchSteps(nil, true, held)
@@ -175,39 +182,34 @@ func (c *Cluster) beginSteps(ctx context.Context, held []string) ([]step, error)
 		}
 		return c.loadingLaunchSteps(load, true, held)
 	}
-	if c.manager.DryRun {
-		// The step would check it, but the keys that it needs are not made.
-		if _, err := c.prepareEtcd(file.Path, nil); err != nil {
-			return nil, err
-		}
-	}
-	launch, err := c.loadingLaunchSteps(nil, true, held)
-	return slices.Insert(launch, 0, c.writeDataStep(func() error {
+	write := c.writeDataStep(func() error {
 		data, err := c.acceptEtcd(file.Path)
 		if err != nil {
 			return err
 		}
 		return data.Write(c.Dir.EtcdData(), c.Dir.EtcdData())
-	})), err
+	})
+	write.Validate = func() error {
+		_, err := c.prepareEtcd(file.Path, nil) // A dry run generates no CA.
+		return err
+	}
+	launch, err := c.loadingLaunchSteps(nil, true, held)
+	return slices.Insert(launch, 0, write), err
 }
 
 // loadingLaunchSteps start all but the held components. With a load, another daemon comes first, which only takes that.
-func (c *Cluster) loadingLaunchSteps(load *loading, empty bool, held []string) ([]step, error) {
+func (c *locked) loadingLaunchSteps(load *loading, empty bool, held []string) ([]step.Step, error) {
 	launch, err := c.launchStep(&daemonapi.Handover{Stopped: held})
 	if load == nil || err != nil {
-		return []step{launch}, err
+		return []step.Step{launch}, err
 	}
-	launch.title = "Starting the control plane with its controllers"
-	return []step{c.loadStep(load, empty), launch}, nil
+	launch.Title = "Starting the control plane with its controllers"
+	return []step.Step{c.loadStep(load, empty), launch}, nil
 }
 
 // actors are the components that act on objects, and so must not see half of a snapshot.
-func (c *Cluster) actors() []string {
+func (c *locked) actors() []string {
 	return slices.DeleteFunc(slices.Clone(c.Config.Options.Components), func(name string) bool {
 		return name == componentname.Etcd || name == componentname.KubeApiserver
 	})
-}
-
-func (s Status) isStopped(component string) bool {
-	return slices.ContainsFunc(s.Components, func(c daemonapi.Component) bool { return c.Name == component && c.Status == daemonapi.Stopped })
 }

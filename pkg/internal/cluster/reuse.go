@@ -16,14 +16,8 @@ import (
 
 // reuse is a create that finds the cluster there.
 func (m *Manager) reuse(ctx, limited context.Context, dir workdir.Dir, options CreateOptions) error {
-	if err := dir.RequireOwn(); err != nil {
-		return err
-	}
-	if err := m.undoKilledChange(limited, dir); err != nil {
-		return err
-	}
 	name := dir.Name()
-	cluster, err := m.Open(name)
+	cluster, err := m.openLocked(limited, dir)
 	if err != nil {
 		return err
 	}
@@ -37,26 +31,26 @@ func (m *Manager) reuse(ctx, limited context.Context, dir workdir.Dir, options C
 	}
 	if len(unapplied) > 0 {
 		m.Console.Warn(fmt.Sprintf("cluster %q exists, so these were not applied: %s. To apply them, first run %s",
-			name, strings.Join(unapplied, ", "), cluster.commandFor("delete", "cluster")))
+			name, strings.Join(unapplied, ", "), cluster.CommandFor("delete", "cluster")))
 	}
 	if ready {
 		m.Console.Info(fmt.Sprintf("Cluster %q exists and is ready", name))
 		return nil
 	}
-	if err := kubeconfig.Check(options.Kubeconfigs, cluster.entry()); err != nil {
+	if err := kubeconfig.Check(options.Kubeconfigs, cluster.AdminEntry()); err != nil {
 		return err
 	}
 	if err := cluster.start(ctx, limited, options.Deadlines); err != nil {
 		return err
 	}
-	return m.run(ctx, cluster.recordKubeconfigsStep(options.Kubeconfigs), cluster.addContextStep(options.Kubeconfigs))
+	return m.Run(ctx, cluster.recordKubeconfigsStep(options.Kubeconfigs), cluster.addContextStep(options.Kubeconfigs))
 }
 
 // requireImages fails where a mere warning would let tests pass against another program than the one under test.
-func (c *Cluster) requireImages(wanted *v1alpha1.KwokctlConfiguration) error {
+func (c *locked) requireImages(wanted *v1alpha1.KwokctlConfiguration) error {
 	for _, component := range wanted.Options.Components {
 		if image := config.ImageOf(wanted, component); image != "" && image != config.ImageOf(c.Config, component) {
-			return fmt.Errorf("cluster %q exists, and its %s is not from %s: first run %s", c.Dir.Name(), component, binaries.Shown(image), c.commandFor("delete", "cluster"))
+			return fmt.Errorf("cluster %q exists, and its %s is not from %s: first run %s", c.Dir.Name(), component, binaries.Shown(image), c.CommandFor("delete", "cluster"))
 		}
 	}
 	return nil

@@ -9,11 +9,14 @@ import (
 	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/etcdfile"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/snapshot"
 )
 
 // The formats of a snapshot.
@@ -40,21 +43,31 @@ func (m *Manager) SaveSnapshot(ctx context.Context, name string, file Snapshot) 
 	case err != nil:
 		return err
 	case file.Format == K8sFormat:
-		return c.saveK8s(ctx, file)
+		target, err := c.Target()
+		if err != nil {
+			return err
+		}
+		return SaveObjects(ctx, target, file.Path, snapshot.SaveOptions{Filters: file.Filters})
 	case len(file.Filters) > 0:
 		return errFilters
 	case plan.UsesOtherEtcd(c.Config):
 		return fmt.Errorf("the API server of cluster %q keeps its objects in another etcd: use --format k8s", name)
 	}
-	if !m.DryRun && c.daemonRuns() && c.Status(ctx).isStopped(componentname.Etcd) {
-		return fmt.Errorf("etcd is stopped: start it with %s", c.commandFor("start", "cluster"))
+	err = m.Do(func() error {
+		if c.DaemonRunning() && c.Status(ctx).IsStopped(componentname.Etcd) {
+			return fmt.Errorf("etcd is stopped: start it with %s", c.CommandFor("start", "cluster"))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	if file.Format == "" && yamldoc.HasExtension(strings.TrimSuffix(file.Path, ".gz")) {
 		m.Console.Warn(file.Path + " gets the etcd format, which is the default; --format k8s gives YAML")
 	}
-	save := c.saveEtcdStep(file.Path)
-	save.title = "Saving " + file.Path
-	return m.run(ctx, save)
+	save := saveEtcdStep(c, file.Path)
+	save.Title = "Saving " + file.Path
+	return m.Run(ctx, save)
 }
 
 // isEtcd goes by a file's content, and refuses one that is not as the user said.
@@ -76,7 +89,7 @@ func (s Snapshot) isEtcd() (bool, error) {
 }
 
 // prepareEtcd checks a snapshot in the etcd format. authority is the certificate of the cluster's CA.
-func (c *Cluster) prepareEtcd(path string, authority []byte) (etcdfile.Restore, error) {
+func (c *locked) prepareEtcd(path string, authority []byte) (etcdfile.Restore, error) {
 	if argument := plan.StoresElsewhere(c.Config); argument != "" {
 		return etcdfile.Restore{}, fmt.Errorf("cluster %q cannot take a snapshot in the etcd format, as %s keeps its data elsewhere: use the k8s format", c.Dir.Name(), argument)
 	}
@@ -92,14 +105,39 @@ func (c *Cluster) prepareEtcd(path string, authority []byte) (etcdfile.Restore, 
 }
 
 // acceptEtcd is prepareEtcd for a cluster that has its keys, and tells the user what will differ.
-func (c *Cluster) acceptEtcd(path string) (etcdfile.Restore, error) {
+func (c *locked) acceptEtcd(path string) (etcdfile.Restore, error) {
 	authority, err := os.ReadFile(pki.Dir(c.Dir.PKI()).Cert(pki.CA))
 	if err != nil {
 		return etcdfile.Restore{}, err
 	}
 	restore, err := c.prepareEtcd(path, authority)
 	for _, warning := range restore.Warnings {
-		c.manager.Console.Warn(warning)
+		c.Console.Warn(warning)
 	}
 	return restore, err
+}
+
+func saveEtcdStep(c *handle.Cluster, path string) step.Step {
+	return step.Step{
+		Script: []string{ui.Command("etcdctl", "snapshot", "save", path)},
+		Do: func(ctx context.Context, _ step.Progress) error {
+			url, err := c.EtcdURL(ctx)
+			if err != nil {
+				return err
+			}
+			credentials, err := pki.Dir(c.Dir.PKI()).MutualTLS(pki.Internal, pki.InternalCA)
+			if err != nil {
+				return err
+			}
+			return etcdfile.Save(ctx, url, credentials, path)
+		},
+	}
+}
+
+// initialSnapshotStep keeps what a reset returns to.
+func (c *locked) initialSnapshotStep() step.Step {
+	if plan.StoresElsewhere(c.Config) != "" {
+		return step.Func(func() error { return nil })
+	}
+	return saveEtcdStep(c.Cluster, c.Dir.InitialSnapshot())
 }

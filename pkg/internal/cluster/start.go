@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/exposure"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/programs"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
@@ -15,40 +18,40 @@ import (
 func (m *Manager) Start(ctx context.Context, name string, deadlines Deadlines) error {
 	limited, cancel := deadlines.limit(ctx)
 	defer cancel()
-	return m.change(limited, name, func(c *Cluster) error { return c.start(ctx, limited, deadlines) })
+	return m.change(limited, name, func(c *locked) error { return c.start(ctx, limited, deadlines) })
 }
 
-func (c *Cluster) start(ctx, limited context.Context, deadlines Deadlines) error {
+func (c *locked) start(ctx, limited context.Context, deadlines Deadlines) error {
 	var err error
-	serves := c.daemonRuns()
+	serves := c.DaemonRunning()
 	if serves {
-		err = c.manager.run(limited, c.startAllStep("Starting stopped components"))
+		err = c.Run(limited, c.startAllStep("Starting stopped components"))
 		// It may be on its way out, as after a stop that was interrupted.
-		serves = limited.Err() != nil || !errors.Is(err, daemonapi.ErrUnreachable) && c.daemonRuns()
+		serves = limited.Err() != nil || !errors.Is(err, daemonapi.ErrUnreachable) && c.DaemonRunning()
 	}
 	if !serves {
 		c.WarnIfCrashed()
-		c.warnOfExposure()
-		if err = c.renewPrograms(limited); err == nil {
+		exposure.Warn(c.Cluster)
+		if err = programs.Refresh(limited, c.Cluster); err == nil {
 			err = c.relaunch(limited, nil)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return c.waitUsable(ctx, limited, deadlines, 0)
+	return c.waitUsable(ctx, limited, deadlines)
 }
 
-func (c *Cluster) startAllStep(title string, except ...string) step {
+func (c *locked) startAllStep(title string, except ...string) step.Step {
 	request := "Ask the daemon to start every stopped component"
 	if len(except) > 0 {
 		request += " but " + strings.Join(except, ", ")
 	}
-	return step{
-		title:  title,
-		script: []string{remark(request)},
-		do: func(ctx context.Context, _ func(int, int)) error {
-			client, err := c.daemon(ctx)
+	return step.Step{
+		Title:  title,
+		Script: []string{step.Comment(request)},
+		Do: func(ctx context.Context, _ step.Progress) error {
+			client, err := c.Daemon(ctx)
 			if err != nil {
 				return err
 			}
@@ -58,8 +61,8 @@ func (c *Cluster) startAllStep(title string, except ...string) step {
 }
 
 // relaunch starts a daemon for a cluster that has had one before.
-func (c *Cluster) relaunch(ctx context.Context, handover *daemonapi.Handover) error {
-	if err := c.manager.run(ctx, step{do: func(ctx context.Context, _ func(int, int)) error { return halt(ctx, c.Dir) }}); err != nil {
+func (c *locked) relaunch(ctx context.Context, handover *daemonapi.Handover) error {
+	if err := c.Run(ctx, step.Step{Do: func(ctx context.Context, _ step.Progress) error { return halt(ctx, c.Dir) }}); err != nil {
 		return err
 	}
 	release, err := c.reclaimPort(ctx)
@@ -71,49 +74,49 @@ func (c *Cluster) relaunch(ctx context.Context, handover *daemonapi.Handover) er
 	if err != nil {
 		return err
 	}
-	return c.manager.run(ctx, launch)
+	return c.Run(ctx, launch)
 }
 
 // Stop ends a cluster's processes and keeps its data.
 func (m *Manager) Stop(ctx context.Context, name string) error {
-	err := m.change(ctx, name, func(c *Cluster) error { return m.run(ctx, haltStep(c.Dir)) })
+	err := m.change(ctx, name, func(c *locked) error { return m.Run(ctx, haltStep(c.Dir)) })
 	// A signal needs no knowledge of the format, so the daemon of any later kwokctl can be stopped.
-	if dir, _ := m.WorkDir.Cluster(name); errors.Is(err, workdir.ErrNewer) && daemonRuns(dir) {
+	if dir, _ := m.WorkDir.Cluster(name); errors.Is(err, workdir.ErrNewer) && handle.DaemonRunning(dir) {
 		m.Console.Warn(err.Error())
-		return m.run(ctx, haltStep(dir))
+		return m.Run(ctx, haltStep(dir))
 	}
 	return err
 }
 
-func haltStep(dir workdir.Dir) step {
-	return step{
-		title:  fmt.Sprintf("Stopping cluster %q", dir.Name()),
-		script: []string{remark("Send SIGTERM to the holder of " + dir.DaemonLock() + " and wait for it")},
-		do:     func(ctx context.Context, _ func(int, int)) error { return halt(ctx, dir) },
+func haltStep(dir workdir.Dir) step.Step {
+	return step.Step{
+		Title:  fmt.Sprintf("Stopping cluster %q", dir.Name()),
+		Script: []string{step.Comment("Send SIGTERM to the holder of " + dir.DaemonLock() + " and wait for it")},
+		Do:     func(ctx context.Context, _ step.Progress) error { return halt(ctx, dir) },
 	}
 }
 
 // Component starts, stops or restarts one component of a running cluster.
 func (m *Manager) Component(ctx context.Context, name string, action daemonapi.Action, component string) error {
-	return m.change(ctx, name, func(c *Cluster) error {
-		if err := c.requireComponent(component); err != nil {
+	return m.change(ctx, name, func(c *locked) error {
+		if err := c.RequireComponent(component); err != nil {
 			return err
 		}
-		if action == daemonapi.Stop && !c.daemonRuns() {
+		if action == daemonapi.Stop && !c.DaemonRunning() {
 			return nil
 		}
 		if action != daemonapi.Stop {
-			if err := c.reread(ctx, action, component); err != nil {
+			if err := c.Do(func() error { return programs.Reread(ctx, c.Cluster, action, component) }); err != nil {
 				return err
 			}
 		}
 		var result daemonapi.Result
 		titles := map[daemonapi.Action]string{daemonapi.Start: "Starting ", daemonapi.Stop: "Stopping ", daemonapi.Restart: "Restarting "}
-		err := m.run(ctx, step{
-			title:  titles[action] + component,
-			script: []string{remark(fmt.Sprintf("Ask the daemon to %s %s", action, component))},
-			do: func(ctx context.Context, _ func(int, int)) error {
-				client, err := c.daemon(ctx)
+		err := m.Run(ctx, step.Step{
+			Title:  titles[action] + component,
+			Script: []string{step.Comment(fmt.Sprintf("Ask the daemon to %s %s", action, component))},
+			Do: func(ctx context.Context, _ step.Progress) error {
+				client, err := c.Daemon(ctx)
 				if err != nil {
 					return err
 				}
@@ -125,7 +128,7 @@ func (m *Manager) Component(ctx context.Context, name string, action daemonapi.A
 					return err
 				}
 				// The next daemon is this kwokctl, which may link another release than the present one.
-				if err := c.renewPrograms(ctx); err != nil {
+				if err := programs.Refresh(ctx, c.Cluster); err != nil {
 					return err
 				}
 				return halt(ctx, c.Dir)
@@ -137,11 +140,4 @@ func (m *Manager) Component(ctx context.Context, name string, action daemonapi.A
 		m.Console.Info(component + " ran inside the daemon, so that starts anew with the other components")
 		return c.relaunch(ctx, result.Handover)
 	})
-}
-
-func (c *Cluster) requireComponent(name string) error {
-	if names := c.Config.Options.Components; !slices.Contains(names, name) {
-		return fmt.Errorf("cluster %q has no component %q; it has %s", c.Dir.Name(), name, strings.Join(names, ", "))
-	}
-	return nil
 }

@@ -1,4 +1,4 @@
-package cluster
+package access
 
 import (
 	"context"
@@ -10,14 +10,16 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 )
 
 // tokenLifetime is long because nothing renews a token in a kubeconfig.
 const tokenLifetime = 365 * 24 * time.Hour
 
 // accountToken has the API server issue a token of a ServiceAccount.
-func (c *Cluster) accountToken(ctx context.Context, account types.NamespacedName) (string, error) {
-	client, err := c.client()
+func accountToken(ctx context.Context, c *handle.Cluster, account types.NamespacedName) (string, error) {
+	client, err := c.Client()
 	if err != nil {
 		return "", err
 	}
@@ -25,13 +27,13 @@ func (c *Cluster) accountToken(ctx context.Context, account types.NamespacedName
 	issued, err := client.CoreV1().ServiceAccounts(account.Namespace).CreateToken(ctx, account.Name, request, metav1.CreateOptions{})
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(err) {
 		if details := status.Status().Details; details != nil && details.Kind == "namespaces" {
-			return "", fmt.Errorf("there is no namespace %q: apply the manifests that define it, or see %s", account.Namespace, c.commandFor("kubectl", "get", "namespaces"))
+			return "", fmt.Errorf("there is no namespace %q: apply the manifests that define it, or see %s", account.Namespace, c.CommandFor("kubectl", "get", "namespaces"))
 		}
 		return "", fmt.Errorf("there is no ServiceAccount %s: apply the manifests that define it, or run %s",
-			account, c.commandFor("kubectl", "create", "serviceaccount", account.Name, "-n", account.Namespace))
+			account, c.CommandFor("kubectl", "create", "serviceaccount", account.Name, "-n", account.Namespace))
 	}
 	if err != nil {
-		return "", c.explainRefusal(ctx, fmt.Errorf("request a token of ServiceAccount %s: %w", account, err))
+		return "", c.ExplainRefusal(ctx, fmt.Errorf("request a token of ServiceAccount %s: %w", account, err))
 	}
 	return issued.Status.Token, nil
 }

@@ -1,4 +1,4 @@
-package cluster
+package access
 
 import (
 	"context"
@@ -15,13 +15,15 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/daemon/webhook"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/forward"
 )
 
 // WebhookCerts writes a serving certificate for a Service into dir, and makes the objects that refer to the Service trust it.
-func (c *Cluster) WebhookCerts(ctx context.Context, service types.NamespacedName, dir string) error {
+func WebhookCerts(ctx context.Context, c *handle.Cluster, service types.NamespacedName, dir string) error {
 	connection, err := c.Connection()
 	if err != nil {
 		return err
@@ -32,7 +34,7 @@ func (c *Cluster) WebhookCerts(ctx context.Context, service types.NamespacedName
 	}
 	referrers, err := webhook.Referrers(ctx, client, service)
 	if err == nil && len(referrers) == 0 {
-		err = c.explainNoReferrers(ctx, service)
+		err = explainNoReferrers(ctx, c, service)
 	}
 	if err != nil {
 		return err
@@ -41,38 +43,38 @@ func (c *Cluster) WebhookCerts(ctx context.Context, service types.NamespacedName
 	if err != nil {
 		return err
 	}
-	if c.inContainer() {
-		c.manager.Console.Warn(forward.ConfinedAdvice)
+	if c.InContainer() {
+		c.Console.Warn(forward.ConfinedAdvice)
 	}
 	files := "tls.crt, tls.key and ca.crt to " + ui.Command(dir)
-	steps := []step{quick(func() error {
+	steps := []step.Step{step.Func(func() error {
 		if err := writeServingPair(dir, authority, service); err != nil {
 			return fmt.Errorf("write the certificate: %w; give a --dir that you can write to", err)
 		}
-		c.manager.Console.Info("Wrote " + files)
+		c.Console.Info("Wrote " + files)
 		return nil
-	}, remark("Write "+files))}
+	}, step.Comment("Write "+files))}
 	for _, referrer := range referrers {
 		title := "Making " + referrer.Kind + " " + referrer.Name + " trust the certificate"
-		steps = append(steps, step{title: title, script: []string{remark(title)}, do: func(ctx context.Context, _ func(int, int)) error {
+		steps = append(steps, step.Step{Title: title, Script: []string{step.Comment(title)}, Do: func(ctx context.Context, _ step.Progress) error {
 			return referrer.Trust(ctx, client, authority.CertPEM)
 		}})
 	}
-	return c.manager.run(ctx, steps...)
+	return c.Run(ctx, steps...)
 }
 
 // explainNoReferrers only warns if the Service exists, as a program may register its own webhooks.
-func (c *Cluster) explainNoReferrers(ctx context.Context, service types.NamespacedName) error {
-	client, err := c.client()
+func explainNoReferrers(ctx context.Context, c *handle.Cluster, service types.NamespacedName) error {
+	client, err := c.Client()
 	if err != nil {
 		return err
 	}
 	_, err = client.CoreV1().Services(service.Namespace).Get(ctx, service.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("there is no Service %s, and nothing refers to one; apply the manifests first, or see %s", service, c.commandFor("kubectl", "get", "services", "-A"))
+		return fmt.Errorf("there is no Service %s, and nothing refers to one; apply the manifests first, or see %s", service, c.CommandFor("kubectl", "get", "services", "-A"))
 	}
 	if err == nil {
-		c.manager.Console.Warn(fmt.Sprintf("no webhook configuration, CRD or APIService refers to Service %s; run this again once one does, or give it ca.crt as its caBundle", service))
+		c.Console.Warn(fmt.Sprintf("no webhook configuration, CRD or APIService refers to Service %s; run this again once one does, or give it ca.crt as its caBundle", service))
 	}
 	return err
 }

@@ -1,4 +1,5 @@
-package cluster
+// Package configfile rewrites and removes the user's configuration files.
+package configfile
 
 import (
 	"bytes"
@@ -13,17 +14,18 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
 
-// RewriteConfigs replaces files of the user's atomically, and none before all the new ones are on disk.
+// Rewrite replaces files of the user's atomically, and none before all the new ones are on disk.
 // Each keeps its mode and owner, and a symbolic link stays one.
-func (m *Manager) RewriteConfigs(ctx context.Context, files ...plan.File) error {
+func Rewrite(ctx context.Context, runner *step.Runner, files ...plan.File) error {
 	var script []string
 	for _, file := range files {
-		script = append(script, writeLine(file.Path, file.Content))
+		script = append(script, step.WriteCommand(file.Path, file.Content))
 	}
-	return m.run(ctx, quick(func() error {
+	return runner.Run(ctx, step.Func(func() error {
 		var drafts []*renameio.PendingFile
 		defer func() {
 			for _, draft := range drafts {
@@ -83,11 +85,10 @@ func draftConfig(file plan.File) (*renameio.PendingFile, error) {
 	return draft, nil
 }
 
-// ResetConfig removes the work directory's own configuration file.
-func (m *Manager) ResetConfig(ctx context.Context) error {
-	path := m.WorkDir.ConfigFile()
+// Remove removes the work directory's own configuration file.
+func Remove(ctx context.Context, runner *step.Runner, path string) error {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s does not exist, so the defaults apply already", path)
 	}
-	return m.run(ctx, quick(func() error { return os.Remove(path) }, ui.Command("rm", path)))
+	return runner.Run(ctx, step.Func(func() error { return os.Remove(path) }, ui.Command("rm", path)))
 }

@@ -1,4 +1,5 @@
-package cluster
+// Package exposure warns of options that open a cluster to other users or machines.
+package exposure
 
 import (
 	"fmt"
@@ -6,20 +7,14 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
 
 const noAuthorization = "authorization is off: every certificate and token of the cluster has an administrator's rights"
-
-func (c *Cluster) warnOfExposure() {
-	for _, opening := range openings(c.Config) {
-		c.manager.Console.Warn(opening)
-	}
-}
 
 // openings are the warnings for what a configuration lets through that a default cluster does not.
 func openings(cluster *v1alpha1.KwokctlConfiguration) []string {
@@ -98,3 +93,10 @@ func whoReaches(host string) string {
 }
 
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+
+// Warn prints a warning for each way in which the cluster is more open than a default one.
+func Warn(c *handle.Cluster) {
+	for _, warning := range openings(c.Config) {
+		c.Console.Warn(warning)
+	}
+}

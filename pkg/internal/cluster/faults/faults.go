@@ -1,4 +1,5 @@
-package cluster
+// Package faults injects, clears and lists the node and pod faults of a cluster.
+package faults
 
 import (
 	"context"
@@ -8,61 +9,70 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/metadata"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/inject"
 )
 
-// SetFault gives the selected objects a fault, and prints their names.
-func (c *Cluster) SetFault(ctx context.Context, selection inject.Selection, given fault.Fault) error {
-	if err := c.requireOurSimulator(); err != nil {
+// Set gives the selected objects a fault, and prints their names.
+func Set(ctx context.Context, c *handle.Cluster, selection inject.Selection, given fault.Fault) error {
+	if err := c.RequireSimulator(); err != nil {
 		return fmt.Errorf("nothing would act on a fault: %w", err)
 	}
-	managed, err := c.managed(selection.Kind)
+	managed, err := simulated(c, selection.Kind)
 	if err != nil {
 		return err
 	}
-	made, err := c.changeFaults(ctx, selection, managed, "Set "+string(given.Type)+" on", func(objects []metav1.ObjectMeta) []inject.Change {
+	made, err := changeFaults(ctx, c, selection, managed, "Set "+string(given.Type)+" on", func(objects []metav1.ObjectMeta) []inject.Change {
 		return inject.Set(objects, given)
 	})
-	switch {
-	case err != nil || c.manager.DryRun:
+	if err != nil {
 		return err
-	case made == 0:
-		return fmt.Errorf("no simulated %s matches, so no fault was set; `kubectl get %[1]ss --show-labels` lists them", selection.Kind.Name)
 	}
+	return c.Do(func() error {
+		if made == 0 {
+			return fmt.Errorf("no simulated %s matches, so no fault was set; `kubectl get %[1]ss --show-labels` lists them", selection.Kind.Name)
+		}
+		return explainEffect(ctx, c, selection.Kind, given.Type)
+	})
+}
+
+// explainEffect says what a fault will cause, or which stopped component keeps it from having an effect.
+func explainEffect(ctx context.Context, c *handle.Cluster, kind inject.Kind, faultType fault.Type) error {
 	running := c.Status(ctx).Components
 	isUp := func(name string) bool {
 		return slices.ContainsFunc(running, func(s daemonapi.Component) bool { return s.Name == name && s.Running() })
 	}
 	if !isUp(componentname.KwokController) {
-		c.manager.Console.Warn(componentname.KwokController + " is stopped, and acts on the fault once it is started")
+		c.Console.Warn(componentname.KwokController + " is stopped, and acts on the fault once it is started")
 	}
-	if selection.Kind.Namespaced || !slices.Contains(fault.EvictingTypes, given.Type) {
+	if kind.Namespaced || !slices.Contains(fault.EvictingTypes, faultType) {
 		return nil
 	}
 	if !isUp(componentname.KubeControllerManager) {
-		c.manager.Console.Warn(componentname.KubeControllerManager + " is not running, so nothing will notice that nodes are down or evict their pods")
+		c.Console.Warn(componentname.KubeControllerManager + " is not running, so nothing will notice that nodes are down or evict their pods")
 		return nil
 	}
-	return c.forecast(ctx, given.Type)
+	return explainEviction(ctx, c, faultType)
 }
 
-// forecast says what the control plane will make of nodes that are down.
-func (c *Cluster) forecast(ctx context.Context, kind fault.Type) error {
+// explainEviction says what the control plane will make of nodes that are down.
+func explainEviction(ctx context.Context, c *handle.Cluster, kind fault.Type) error {
 	eviction := plan.Eviction(c.Config)
 	if kind.OnNode().Silent {
 		for _, line := range eviction.Timeline() {
-			c.manager.Console.Info(line)
+			c.Console.Info(line)
 		}
 	}
-	client, err := c.client()
+	client, err := c.Client()
 	if err != nil {
 		return err
 	}
@@ -71,14 +81,14 @@ func (c *Cluster) forecast(ctx context.Context, kind fault.Type) error {
 		return fmt.Errorf("the fault is set, but listing nodes failed: %w", err)
 	}
 	for _, warning := range eviction.Warnings(nodes.Items, time.Now()) {
-		c.manager.Console.Warn(warning)
+		c.Console.Warn(warning)
 	}
 	return nil
 }
 
-// ClearFaults takes faults of one type, or of any if that is empty, from the selected objects.
-func (c *Cluster) ClearFaults(ctx context.Context, selection inject.Selection, only fault.Type) error {
-	managed, err := c.managed(selection.Kind)
+// Clear takes faults of one type, or of any if that is empty, from the selected objects.
+func Clear(ctx context.Context, c *handle.Cluster, selection inject.Selection, only fault.Type) error {
+	managed, err := simulated(c, selection.Kind)
 	if err != nil {
 		return err
 	}
@@ -86,23 +96,23 @@ func (c *Cluster) ClearFaults(ctx context.Context, selection inject.Selection, o
 	if selection.Percent == 0 {
 		managed = func(metav1.ObjectMeta) bool { return true }
 	}
-	_, err = c.changeFaults(ctx, selection, managed, "Cleared faults of", func(objects []metav1.ObjectMeta) []inject.Change {
+	_, err = changeFaults(ctx, c, selection, managed, "Cleared faults of", func(objects []metav1.ObjectMeta) []inject.Change {
 		return inject.Clear(objects, only)
 	})
 	return err
 }
 
-func (c *Cluster) managed(kind inject.Kind) (func(metav1.ObjectMeta) bool, error) {
+func simulated(c *handle.Cluster, kind inject.Kind) (func(metav1.ObjectMeta) bool, error) {
 	if kind.Namespaced {
 		return func(metav1.ObjectMeta) bool { return true }, nil
 	}
 	return plan.ManagedNodes(c.Config)
 }
 
-func (c *Cluster) changeFaults(ctx context.Context, selection inject.Selection, managed func(metav1.ObjectMeta) bool,
+func changeFaults(ctx context.Context, c *handle.Cluster, selection inject.Selection, managed func(metav1.ObjectMeta) bool,
 	outcome string, edit func([]metav1.ObjectMeta) []inject.Change,
 ) (int, error) {
-	client, err := c.metadataClient()
+	client, err := metadataClient(c)
 	if err != nil {
 		return 0, err
 	}
@@ -112,24 +122,24 @@ func (c *Cluster) changeFaults(ctx context.Context, selection inject.Selection, 
 		if selection.Kind.Namespaced {
 			list = append(list, "-A")
 		}
-		return 0, fmt.Errorf("%w; see %s", err, c.commandFor(list...))
+		return 0, fmt.Errorf("%w; see %s", err, c.CommandFor(list...))
 	}
 	if err != nil {
-		return 0, c.explainRefusal(ctx, err)
+		return 0, c.ExplainRefusal(ctx, err)
 	}
 	changes, kind := edit(objects), selection.Kind
 	var made []inject.Change
-	err = c.manager.run(ctx, step{script: annotateLines(kind, changes), do: func(ctx context.Context, _ func(int, int)) (err error) {
+	err = c.Run(ctx, step.Step{Script: annotateLines(kind, changes), Do: func(ctx context.Context, _ step.Progress) (err error) {
 		made, err = inject.Apply(ctx, client, kind, changes)
 		return err
 	}})
 	for _, change := range made {
-		if _, err := fmt.Fprintf(c.manager.Console.Out, "%s/%s\n", kind.Name, change.Name()); err != nil {
+		if _, err := fmt.Fprintf(c.Console.Out, "%s/%s\n", kind.Name, change.Name()); err != nil {
 			return len(made), err
 		}
 	}
-	if err == nil && !c.manager.DryRun {
-		c.manager.Console.Info(outcome + " " + ui.Count(len(made), kind.Name))
+	if err == nil {
+		c.Done(outcome + " " + ui.Count(len(made), kind.Name))
 	}
 	return len(made), err
 }
@@ -153,15 +163,23 @@ func annotateLines(kind inject.Kind, changes []inject.Change) []string {
 	return lines
 }
 
-// Faults lists the faults that have not ended.
-func (c *Cluster) Faults(ctx context.Context) ([]inject.Active, error) {
-	client, err := c.metadataClient()
+// List lists the faults that have not ended.
+func List(ctx context.Context, c *handle.Cluster) ([]inject.Active, error) {
+	client, err := metadataClient(c)
 	if err != nil {
 		return nil, err
 	}
 	active, warnings, err := inject.List(ctx, client, time.Now())
 	for _, warning := range warnings {
-		c.manager.Console.Warn(warning)
+		c.Console.Warn(warning)
 	}
-	return active, c.explainRefusal(ctx, err)
+	return active, c.ExplainRefusal(ctx, err)
+}
+
+func metadataClient(c *handle.Cluster) (metadata.Interface, error) {
+	connection, err := c.Connection()
+	if err != nil {
+		return nil, err
+	}
+	return metadata.NewForConfig(connection)
 }

@@ -1,16 +1,20 @@
-package cluster
+package handle
 
 import (
+	"context"
 	"net/http"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
 )
 
-func (c *Cluster) client() (kubernetes.Interface, error) {
+func (c *Cluster) Client() (kubernetes.Interface, error) {
 	connection, err := c.Connection()
 	if err != nil {
 		return nil, err
@@ -24,7 +28,7 @@ func (c *Cluster) Connection() (*rest.Config, error) {
 	if err := c.RequireRunning(); err != nil {
 		return nil, err
 	}
-	connection, err := clientcmd.NewDefaultClientConfig(*c.entry().Config(), nil).ClientConfig()
+	connection, err := clientcmd.NewDefaultClientConfig(*c.AdminEntry().Config(), nil).ClientConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -34,10 +38,15 @@ func (c *Cluster) Connection() (*rest.Config, error) {
 	return connection, nil
 }
 
-func (c *Cluster) metadataClient() (metadata.Interface, error) {
-	connection, err := c.Connection()
+func (c *Cluster) AdminEntry() kubeconfig.Entry {
+	return plan.Access(c.Config.Options, c.Dir, pki.Admin)
+}
+
+// EtcdURL asks the daemon, as the port may differ at each start.
+func (c *Cluster) EtcdURL(ctx context.Context) (string, error) {
+	client, err := c.Daemon(ctx)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	return metadata.NewForConfig(connection)
+	return client.Etcd, nil
 }

@@ -1,4 +1,4 @@
-package cluster
+package handle
 
 import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
@@ -12,9 +12,9 @@ const (
 	NameVariable = "KWOK_CLUSTER"
 )
 
-// commandLine is what the user would type to act on a cluster. It holds in
+// CommandLine is what the user would type to act on a cluster. It holds in
 // this shell, and in one that lacks NameVariable.
-func (m *Manager) commandLine(dir workdir.Dir, words ...string) string {
+func (m *Manager) CommandLine(dir workdir.Dir, words ...string) string {
 	line := []string{"kwokctl"}
 	if dir.Name() != DefaultName || dir.Name() != m.ImpliedName {
 		line = append(line, "--name", dir.Name())
@@ -22,9 +22,9 @@ func (m *Manager) commandLine(dir workdir.Dir, words ...string) string {
 	return ui.Command(append(line, words...)...)
 }
 
-// commandFor is commandLine for use inside a sentence.
-func (m *Manager) commandFor(dir workdir.Dir, words ...string) string {
-	return "`" + m.commandLine(dir, words...) + "`"
+// CommandFor is commandLine for use inside a sentence.
+func (m *Manager) CommandFor(dir workdir.Dir, words ...string) string {
+	return "`" + m.CommandLine(dir, words...) + "`"
 }
 
-func (c *Cluster) commandFor(words ...string) string { return c.manager.commandFor(c.Dir, words...) }
+func (c *Cluster) CommandFor(words ...string) string { return c.Manager.CommandFor(c.Dir, words...) }

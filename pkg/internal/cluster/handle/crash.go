@@ -1,4 +1,4 @@
-package cluster
+package handle
 
 import (
 	"fmt"
@@ -20,15 +20,15 @@ const (
 	leastFree = 128 << 20
 )
 
-// crashed reports whether a daemon that is gone ended without being stopped.
-func crashed(dir workdir.Dir) bool {
+// Crashed reports whether a daemon that is gone ended without being stopped.
+func Crashed(dir workdir.Dir) bool {
 	_, infoErr := os.Stat(dir.DaemonInfo())
 	_, failureErr := os.Stat(dir.Failure())
 	return infoErr == nil || failureErr == nil
 }
 
-// lastWords says why a daemon is gone. exit is nil where that is not known.
-func lastWords(dir workdir.Dir, exit error) string {
+// ExitReason says why a daemon is gone. exit is nil where that is not known.
+func ExitReason(dir workdir.Dir, exit error) string {
 	if failure, err := os.ReadFile(dir.Failure()); err == nil {
 		return strings.TrimSpace(string(failure))
 	}
@@ -37,7 +37,7 @@ func lastWords(dir workdir.Dir, exit error) string {
 		words += " (" + exit.Error() + ")"
 	}
 	// A full disk also takes the log lines that would tell of it.
-	if free, full := diskIsFull(dir); full {
+	if free, full := DiskIsFull(dir); full {
 		words += fmt.Sprintf(", and the disk of %s has only %d MiB free: make room, or set KWOK_WORKDIR", dir.WorkDir(), free>>20)
 	}
 	// Upstream's fatal errors exit the process right after they are logged.
@@ -54,7 +54,7 @@ func lastWords(dir workdir.Dir, exit error) string {
 	return words
 }
 
-func diskIsFull(dir workdir.Dir) (free uint64, full bool) {
+func DiskIsFull(dir workdir.Dir) (free uint64, full bool) {
 	var disk unix.Statfs_t
 	if unix.Statfs(string(dir), &disk) != nil || disk.Blocks == 0 {
 		return 0, false
@@ -83,4 +83,9 @@ func newestLog(dir workdir.Dir) string {
 		}
 	}
 	return newest
+}
+
+// RestartIsDue reports whether the daemon has ended with a fatal error, and nobody has stopped or started the cluster since.
+func RestartIsDue(dir workdir.Dir) bool {
+	return dir.HasCrash() && dir.Exists() && Crashed(dir) && !DaemonRunning(dir)
 }

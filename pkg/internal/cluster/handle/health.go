@@ -1,4 +1,4 @@
-package cluster
+package handle
 
 import (
 	"context"
@@ -35,7 +35,7 @@ func (m *Manager) CheckHealth(ctx context.Context, name string) error {
 			reasons = append(reasons, component.Name+" is "+component.Status)
 		}
 	}
-	return fmt.Errorf("cluster %q is not ready: %s; see %s", name, strings.Join(reasons, ", "), c.commandFor("get", "components", "-o", "wide"))
+	return fmt.Errorf("cluster %q is not ready: %s; see %s", name, strings.Join(reasons, ", "), c.CommandFor("get", "components", "-o", "wide"))
 }
 
 // CheckAllHealth is CheckHealth for every cluster. To have none is an error too.

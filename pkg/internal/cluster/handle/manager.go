@@ -1,53 +1,43 @@
-// Package cluster is the lifecycle of clusters, as seen from the command line:
-// it creates, starts, inspects, stops and deletes them through their
-// directories and daemons.
-package cluster
+// Package handle opens the clusters of a work directory, and gives the other
+// packages their configuration, status and clients.
+package handle
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-
-	"k8s.io/apimachinery/pkg/util/sets"
+	"slices"
+	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
-	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/binaries"
-	"github.com/kwokctl/kwokctl/pkg/internal/instance/etcdfile"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
-	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 )
 
-// Manager acts on the clusters of one work directory.
+// Manager opens the clusters of one work directory.
 type Manager struct {
+	*step.Runner
 	WorkDir workdir.WorkDir
-	Console *ui.Console
-	// Environ is the environment that daemons start from.
+	// Environ is the environment that daemons and other programs inherit.
 	Environ []string
 	// ImpliedName is the cluster that the user's commands act on without --name.
 	ImpliedName string
-	// Etcd works on the data of stopped clusters.
-	Etcd etcdfile.Editor
-	// EmulationGap tells what needs a real release.
+	// EmulationGap tells which options need a real release instead of an emulated one.
 	EmulationGap binaries.EmulationGap
-	// DryRun prints what would be done, and changes nothing.
-	DryRun bool
 }
 
-// Cluster is a cluster that exists.
+// Cluster is one cluster of the work directory, running or not.
 type Cluster struct {
-	Dir    workdir.Dir
-	Config *v1alpha1.KwokctlConfiguration
+	*step.Runner
+	Manager *Manager
+	Dir     workdir.Dir
+	Config  *v1alpha1.KwokctlConfiguration
+}
 
-	manager *Manager
-	// keptObjects are those of kwok's kinds that a create stores, for a dry run to tell a container's mounts by.
-	keptObjects []kwokkind.Object
-	keptPort    *ports.PendingReservation
-	// restoredDown are the nodes that were not Ready in the snapshot that a create began with.
-	restoredDown sets.Set[string]
+// New returns the cluster with the given directory and configuration, which need not be stored yet.
+func (m *Manager) New(dir workdir.Dir, stored *v1alpha1.KwokctlConfiguration) *Cluster {
+	return &Cluster{Runner: m.Runner, Manager: m, Dir: dir, Config: stored}
 }
 
 // Open finds a cluster by name.
@@ -56,7 +46,7 @@ func (m *Manager) Open(name string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := m.load(dir)
+	cluster, err := m.Load(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -73,54 +63,39 @@ func (m *Manager) Chooser(options v1alpha1.KwokctlOptions, patches []v1alpha1.Co
 	}
 }
 
-func (m *Manager) load(dir workdir.Dir) (*Cluster, error) {
+func (m *Manager) Load(dir workdir.Dir) (*Cluster, error) {
 	if !dir.Exists() {
-		return nil, m.missing(dir)
+		return nil, m.NotFound(dir)
 	}
 	stored, err := dir.Load()
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{Dir: dir, Config: stored, manager: m}, nil
+	return m.New(dir, stored), nil
 }
 
-func (m *Manager) missing(dir workdir.Dir) error {
-	return fmt.Errorf("cluster %q does not exist: create it with %s, or see kwokctl get clusters", dir.Name(), m.commandFor(dir, "create", "cluster"))
+func (m *Manager) NotFound(dir workdir.Dir) error {
+	return fmt.Errorf("cluster %q does not exist: create it with %s, or see kwokctl get clusters", dir.Name(), m.CommandFor(dir, "create", "cluster"))
 }
 
-// change runs an action that no other command may overlap with.
-func (m *Manager) change(ctx context.Context, name string, action func(*Cluster) error) error {
-	dir, err := m.WorkDir.Cluster(name)
-	if err != nil {
-		return err
-	}
-	unlock, err := m.lock(ctx, dir, dir.Lock)
-	if errors.Is(err, fs.ErrNotExist) {
-		return m.missing(dir)
-	}
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if err := dir.RequireOwn(); err != nil {
-		return err
-	}
-	if err := m.undoKilledChange(ctx, dir); err != nil {
-		return err
-	}
-	cluster, err := m.Open(name)
-	if err != nil {
-		return err
-	}
-	defer cluster.keepPort(ctx)()
-	return action(cluster)
+func (c *Cluster) InContainer() bool { return config.InContainer(c.Config.Options.Runtime) }
+
+func (c *Cluster) SaveStep() step.Step {
+	return step.Func(func() error { return c.Dir.Save(c.Config) }, step.Comment("Save the configuration to "+c.Dir.ConfigFile()))
 }
 
-func (m *Manager) lock(ctx context.Context, dir workdir.Dir, take func(context.Context, func()) (func(), error)) (func(), error) {
-	if m.DryRun {
-		return func() {}, nil
+func (c *Cluster) RequireComponent(name string) error {
+	if names := c.Config.Options.Components; !slices.Contains(names, name) {
+		return fmt.Errorf("cluster %q has no component %q; it has %s", c.Dir.Name(), name, strings.Join(names, ", "))
 	}
-	return take(ctx, func() {
-		m.Console.Info(fmt.Sprintf("Waiting for another kwokctl command to finish with cluster %q", dir.Name()))
-	})
+	return nil
+}
+
+// LogNames are the logs that the cluster keeps.
+func (c *Cluster) LogNames() []string {
+	names := append(slices.Clone(c.Config.Options.Components), workdir.DaemonLog)
+	if c.Config.Options.KubeAuditPolicy != "" {
+		names = append(names, workdir.AuditLog)
+	}
+	return names
 }

@@ -1,4 +1,4 @@
-package cluster
+package handle
 
 import (
 	"context"
@@ -16,9 +16,9 @@ import (
 // quotaCheckInterval is longer than most starts take, so that they pay nothing for the check.
 const quotaCheckInterval = 2 * time.Second
 
-// withinQuota runs a wait for the cluster, which would never end while etcd's quota is spent.
+// WithinQuota runs a wait for the cluster, which would never end while etcd's quota is spent.
 // Meanwhile it makes room in etcd, and ends the wait with an error if there is none to be made.
-func (c *Cluster) withinQuota(ctx context.Context, wait func(context.Context) error) error {
+func (c *Cluster) WithinQuota(ctx context.Context, wait func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var checking sync.WaitGroup
 	defer checking.Wait()
@@ -42,7 +42,7 @@ var errQuotaSpent = errors.New("etcd's quota is spent")
 // reclaimSpace fails only with errQuotaSpent. Whatever else is wrong with etcd shows in the wait itself.
 func (c *Cluster) reclaimSpace(ctx context.Context) error {
 	quota, quotaErr := plan.EtcdQuota(c.Config)
-	url, urlErr := c.etcdURL(ctx)
+	url, urlErr := c.EtcdURL(ctx)
 	credentials, err := pki.Dir(c.Dir.PKI()).MutualTLS(pki.Internal, pki.InternalCA)
 	var reclaimed bool
 	if err = errors.Join(quotaErr, urlErr, err); err == nil {
@@ -50,14 +50,14 @@ func (c *Cluster) reclaimSpace(ctx context.Context) error {
 	}
 	if full, isFull := errors.AsType[*etcdfile.FullError](err); isFull {
 		remedy := fmt.Sprintf("run %s, raise etcdQuotaBackendSize in %s and start it again; or drop the objects with %s",
-			c.commandFor("stop", "cluster"), c.Dir.ConfigFile(), c.commandFor("reset", "cluster"))
+			c.CommandFor("stop", "cluster"), c.Dir.ConfigFile(), c.CommandFor("reset", "cluster"))
 		if c.Dir.IsUnfinished() {
 			remedy = "give a larger --etcd-quota-backend-size"
 		}
 		return fmt.Errorf("%w: the objects take %.1f MiB of %.1f MiB; %s", errQuotaSpent, float64(full.Size)/(1<<20), float64(quota)/(1<<20), remedy)
 	}
 	if reclaimed {
-		c.manager.Console.Warn("etcd's quota was spent, so its history is compacted to make room; --etcd-quota-backend-size sets the quota")
+		c.Console.Warn("etcd's quota was spent, so its history is compacted to make room; --etcd-quota-backend-size sets the quota")
 	}
 	return nil
 }

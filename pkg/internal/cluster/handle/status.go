@@ -1,4 +1,4 @@
-package cluster
+package handle
 
 import (
 	"context"
@@ -6,22 +6,23 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/container"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
-// statusTimeout is longer than the daemon gives its health checks.
-const statusTimeout = 8 * time.Second
+// StatusTimeout is longer than the daemon gives its health checks.
+const StatusTimeout = 8 * time.Second
 
 // Status is the state of a cluster. It is also the output of `get clusters -o json`.
 type Status struct {
@@ -53,7 +54,7 @@ func (m *Manager) List(ctx context.Context) ([]Status, error) {
 	var all sync.WaitGroup
 	for index, dir := range dirs {
 		all.Go(func() {
-			if cluster, err := m.load(dir); err != nil {
+			if cluster, err := m.Load(dir); err != nil {
 				statuses[index] = Status{Name: dir.Name(), State: StateFailed, Message: err.Error()}
 			} else {
 				statuses[index] = cluster.Status(ctx)
@@ -75,13 +76,13 @@ func (c *Cluster) Status(ctx context.Context) Status {
 
 func (c *Cluster) health(ctx context.Context) Status {
 	status := Status{Name: c.Dir.Name(), State: daemonapi.Stopped, Server: plan.ServerURL(c.Config.Options), Total: len(c.Config.Options.Components)}
-	if !c.daemonRuns() {
+	if !c.DaemonRunning() {
 		return c.plannedStatus(status, daemonapi.Stopped)
 	}
-	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	ctx, cancel := context.WithTimeout(ctx, StatusTimeout)
 	defer cancel()
 	var reported daemonapi.Status
-	client, err := c.daemon(ctx)
+	client, err := c.Daemon(ctx)
 	if err == nil {
 		reported, err = client.Status(ctx)
 	}
@@ -104,8 +105,8 @@ func (c *Cluster) health(ctx context.Context) Status {
 	return status
 }
 
-// unready says what each component that is NotReady is doing.
-func (s Status) unready() string {
+// Unready says what each component that is NotReady is doing.
+func (s Status) Unready() string {
 	var reasons []string
 	for _, component := range s.Components {
 		if component.Status == daemonapi.NotReady {
@@ -115,18 +116,18 @@ func (s Status) unready() string {
 	return strings.Join(reasons, "; ")
 }
 
-// withUnready adds to an error the components that may explain it.
-func (c *Cluster) withUnready(ctx context.Context, err error) error {
-	if reasons := c.Status(ctx).unready(); reasons != "" {
+// WithUnready adds to an error the components that may explain it.
+func (c *Cluster) WithUnready(ctx context.Context, err error) error {
+	if reasons := c.Status(ctx).Unready(); reasons != "" {
 		return fmt.Errorf("%w (%s)", err, reasons)
 	}
 	return err
 }
 
-// explainRefusal replaces a refused connection to the API server by its reason, if that is known.
-func (c *Cluster) explainRefusal(ctx context.Context, err error) error {
+// ExplainRefusal replaces a refused connection to the API server by its reason, if that is known.
+func (c *Cluster) ExplainRefusal(ctx context.Context, err error) error {
 	// An engine's proxy accepts the connection first, and then hangs up.
-	hungUp := c.inContainer() && (errors.Is(err, syscall.ECONNRESET) || errors.Is(err, io.EOF))
+	hungUp := c.InContainer() && (errors.Is(err, syscall.ECONNRESET) || errors.Is(err, io.EOF))
 	if !errors.Is(err, syscall.ECONNREFUSED) && !hungUp {
 		return err
 	}
@@ -135,7 +136,7 @@ func (c *Cluster) explainRefusal(ctx context.Context, err error) error {
 	}
 	for _, component := range c.Status(ctx).Components {
 		if component.Status == daemonapi.Stopped && (component.Name == componentname.Etcd || component.Name == componentname.KubeApiserver) {
-			return fmt.Errorf("%s is stopped: start it with %s", component.Name, c.commandFor("start", "cluster"))
+			return fmt.Errorf("%s is stopped: start it with %s", component.Name, c.CommandFor("start", "cluster"))
 		}
 	}
 	return err
@@ -156,17 +157,17 @@ func (c *Cluster) plannedStatus(status Status, componentState string) Status {
 	return status
 }
 
-func (c *Cluster) daemonRuns() bool { return daemonRuns(c.Dir) }
+func (c *Cluster) DaemonRunning() bool { return DaemonRunning(c.Dir) }
 
-// daemonRuns is also true when the lock cannot be read, so that the caller
+// DaemonRunning is also true when the lock cannot be read, so that the caller
 // goes on to an error that says why.
-func daemonRuns(dir workdir.Dir) bool {
+func DaemonRunning(dir workdir.Dir) bool {
 	_, held, err := process.Holder(dir.DaemonLock())
 	return held || err != nil
 }
 
-// daemon returns a client for a running daemon, waiting if it has only just begun.
-func (c *Cluster) daemon(ctx context.Context) (*daemonapi.Client, error) {
+// Daemon returns a client for a running daemon, waiting if it has only just begun.
+func (c *Cluster) Daemon(ctx context.Context) (*daemonapi.Client, error) {
 	for {
 		if err := c.RequireRunning(); err != nil {
 			return nil, err
@@ -182,25 +183,42 @@ func (c *Cluster) daemon(ctx context.Context) (*daemonapi.Client, error) {
 
 // RequireRunning says why the cluster is not running, if it is not.
 func (c *Cluster) RequireRunning() error {
-	if c.daemonRuns() {
+	if c.DaemonRunning() {
 		return nil
 	}
-	remedy := c.commandFor("start", "cluster")
+	remedy := c.CommandFor("start", "cluster")
 	if backup, changing := c.Dir.PendingBackup(); changing {
 		return fmt.Errorf("cluster %q is in the middle of its %s: if that was killed, %s undoes it", c.Dir.Name(), backup.Change, remedy)
 	}
-	if restartIsDue(c.Dir) {
+	if RestartIsDue(c.Dir) {
 		return fmt.Errorf("cluster %q has crashed and is about to restart: try again, or run %s, which waits for it", c.Dir.Name(), remedy)
 	}
-	if crashed(c.Dir) {
-		return fmt.Errorf("cluster %q is down: %s\nStart it again with %s", c.Dir.Name(), lastWords(c.Dir, nil), remedy)
+	if Crashed(c.Dir) {
+		return fmt.Errorf("cluster %q is down: %s\nStart it again with %s", c.Dir.Name(), ExitReason(c.Dir, nil), remedy)
 	}
 	return fmt.Errorf("cluster %q is stopped: start it with %s", c.Dir.Name(), remedy)
 }
 
 // WarnIfCrashed tells the user of a daemon that ended without being stopped.
 func (c *Cluster) WarnIfCrashed() {
-	if !c.daemonRuns() && crashed(c.Dir) {
-		c.manager.Console.Warn(fmt.Sprintf("cluster %q went down: %s", c.Dir.Name(), lastWords(c.Dir, nil)))
+	if !c.DaemonRunning() && Crashed(c.Dir) {
+		c.Console.Warn(fmt.Sprintf("cluster %q went down: %s", c.Dir.Name(), ExitReason(c.Dir, nil)))
 	}
+}
+
+// useHostPIDs replaces the ids that processes have in the container, which here are those of other processes.
+func (c *Cluster) useHostPIDs(components []daemonapi.Component) {
+	if !c.InContainer() {
+		return
+	}
+	pids := container.HostPIDs(c.Dir)
+	for index := range components {
+		if pid, found := pids[components[index].PID]; found {
+			components[index].PID = pid
+		}
+	}
+}
+
+func (s Status) IsStopped(component string) bool {
+	return slices.ContainsFunc(s.Components, func(c daemonapi.Component) bool { return c.Name == component && c.Status == daemonapi.Stopped })
 }

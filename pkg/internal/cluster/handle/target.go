@@ -1,4 +1,4 @@
-package cluster
+package handle
 
 import (
 	"context"
@@ -14,18 +14,18 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
 )
 
 // Target is a running cluster, ours or any other.
 type Target struct {
+	*step.Runner
 	Connection *rest.Config
 	Client     kubernetes.Interface
 	// Cluster is nil unless it is one of this work directory's.
 	Cluster *Cluster
-
-	manager *Manager
 }
 
 // Target reads the cluster as its administrator.
@@ -34,7 +34,7 @@ func (c *Cluster) Target() (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.manager.newTarget(connection, c)
+	return c.Manager.newTarget(connection, c)
 }
 
 // TargetOf reads the cluster of a context, or with no name of the current one.
@@ -65,7 +65,7 @@ func (m *Manager) TargetOf(kubeconfigs []string, contextName string) (*Target, e
 	// If it is one of ours, we know more than its API shows.
 	dirs, _ := m.WorkDir.Clusters()
 	for _, dir := range dirs {
-		if c, err := m.load(dir); err == nil && c.daemonRuns() && plan.ServerURL(c.Config.Options) == connection.Host {
+		if c, err := m.Load(dir); err == nil && c.DaemonRunning() && plan.ServerURL(c.Config.Options) == connection.Host {
 			return m.newTarget(connection, c)
 		}
 	}
@@ -81,7 +81,7 @@ func (m *Manager) newTarget(connection *rest.Config, ours *Cluster) (*Target, er
 	if err != nil {
 		return nil, err
 	}
-	return &Target{Connection: connection, Client: client, Cluster: ours, manager: m}, nil
+	return &Target{Runner: m.Runner, Connection: connection, Client: client, Cluster: ours}, nil
 }
 
 // Explain makes an error of the client's fit to print, and says what is down if we know.
@@ -91,7 +91,7 @@ func (t *Target) Explain(ctx context.Context, err error) error {
 	}
 	if t.Cluster != nil {
 		// explainRefusal hands back the same error if it knows no better.
-		if known := t.Cluster.explainRefusal(ctx, err); !errors.Is(known, err) {
+		if known := t.Cluster.ExplainRefusal(ctx, err); !errors.Is(known, err) {
 			return known
 		}
 	}

@@ -1,27 +1,35 @@
-package cluster
+// Package inputs checks and copies the user's files that components need: the
+// audit policy, the scheduler's configuration and the host paths of volumes.
+package inputs
 
 import (
+	"errors"
 	"fmt"
-
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+	"io/fs"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
 )
 
-// inputFiles reads the user's files that components need, and returns the
-// clean copies that the cluster keeps.
-func (c *Cluster) inputFiles() ([]plan.File, error) {
-	var files []plan.File
+// Steps checks the user's files and the host paths of volumes, and returns the
+// steps that copy the files into the cluster's directory and create missing paths.
+func Steps(c *handle.Cluster) ([]step.Step, error) {
+	var (
+		files []plan.File
+		steps []step.Step
+	)
 	for _, input := range []input{
 		{"--kube-audit-policy", c.Config.Options.KubeAuditPolicy, "Policy", c.Dir.AuditPolicy(), nil},
-		c.schedulerInput(),
+		schedulerInput(c),
 	} {
 		if input.path == "" {
 			continue
@@ -31,8 +39,10 @@ func (c *Cluster) inputFiles() ([]plan.File, error) {
 			return nil, err
 		}
 		files = append(files, file)
+		steps = append(steps, step.Func(func() error { return workdir.WriteFile(file.Path, file.Content) }, step.WriteCommand(file.Path, file.Content)))
 	}
-	return files, nil
+	volumes, err := volumeSteps(c, files)
+	return append(steps, volumes...), err
 }
 
 // input is a file of the user's, and where its copy goes.
@@ -41,20 +51,20 @@ type input struct {
 	adjust                 func(*unstructured.Unstructured) error
 }
 
-func (c *Cluster) schedulerInput() input {
+func schedulerInput(c *handle.Cluster) input {
 	flag, path := "--kube-scheduler-config", plan.SchedulerConfig(c.Config)
 	if path != c.Config.Options.KubeSchedulerConfig {
 		flag = "the scheduler's --config, from its extra arguments or else its image (--kube-scheduler-config replaces the image's)"
 	}
 	return input{flag, path, "KubeSchedulerConfiguration", c.Dir.SchedulerConfig(), func(file *unstructured.Unstructured) error {
-		return c.connectScheduler(path, file)
+		return connectScheduler(c, path, file)
 	}}
 }
 
-// renewSchedulerConfig copies a file that an argument names afresh, as the scheduler
+// RefreshSchedulerConfig copies a file that an argument names afresh, as the scheduler
 // would read it at each start, and an upgrade may have brought another image.
-func (c *Cluster) renewSchedulerConfig() error {
-	input := c.schedulerInput()
+func RefreshSchedulerConfig(c *handle.Cluster) error {
+	input := schedulerInput(c)
 	if input.path == "" || input.path == c.Config.Options.KubeSchedulerConfig {
 		return nil
 	}
@@ -91,7 +101,7 @@ func readOne(path, kind string) (*unstructured.Unstructured, error) {
 
 // connectScheduler points a scheduler's configuration at this cluster. Its
 // client has no rate limit unless the file sets one.
-func (c *Cluster) connectScheduler(path string, file *unstructured.Unstructured) error {
+func connectScheduler(c *handle.Cluster, path string, file *unstructured.Unstructured) error {
 	mounts := config.MountsOf(c.Config, componentname.KubeScheduler)
 	changeTexts(file.Object, func(text string) string { return imagestore.Beside(path, mounts.OnHost(text)) })
 	connection, ok := file.Object["clientConnection"].(map[string]any)
@@ -107,4 +117,39 @@ func (c *Cluster) connectScheduler(path string, file *unstructured.Unstructured)
 	}
 	file.Object["clientConnection"] = connection
 	return nil
+}
+
+// changeTexts replaces each text of a decoded document.
+func changeTexts(value any, change func(string) string) any {
+	switch value := value.(type) {
+	case string:
+		return change(value)
+	case []any:
+		for index, item := range value {
+			value[index] = changeTexts(item, change)
+		}
+	case map[string]any:
+		for key, item := range value {
+			value[key] = changeTexts(item, change)
+		}
+	}
+	return value
+}
+
+// RereadSchedulerConfig copies the user's scheduler configuration again and returns its path,
+// or "" if there is none. If the file is gone, the scheduler keeps the old copy.
+func RereadSchedulerConfig(c *handle.Cluster) (string, error) {
+	input := schedulerInput(c)
+	if input.path == "" {
+		return "", nil
+	}
+	file, err := input.read()
+	if errors.Is(err, fs.ErrNotExist) {
+		c.Console.Warn(fmt.Sprintf("%s is gone, so the scheduler keeps its copy, %s", input.path, input.copy))
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	return input.path, workdir.WriteFile(file.Path, file.Content)
 }

@@ -1,4 +1,4 @@
-package cluster
+package inputs
 
 import (
 	"cmp"
@@ -10,10 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/container"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
@@ -21,9 +22,9 @@ import (
 )
 
 // volumeSteps check the host paths of the components' volumes, and make those that are to be made.
-func (c *Cluster) volumeSteps(inputs []plan.File) ([]step, error) {
+func volumeSteps(c *handle.Cluster, inputs []plan.File) ([]step.Step, error) {
 	var (
-		steps    []step
+		steps    []step.Step
 		problems []error
 	)
 	for _, component := range c.Config.Options.Components {
@@ -31,8 +32,8 @@ func (c *Cluster) volumeSteps(inputs []plan.File) ([]step, error) {
 			making, err := hostPathSteps(volume)
 			if err != nil {
 				problems = append(problems, fmt.Errorf("the volume of %s at %s: %w", component, volume.MountPath, err))
-			} else if volume.HostPath != volume.MountPath && !c.reaches(component, volume, inputs) {
-				c.manager.Console.Warn(fmt.Sprintf("no argument or variable of %s names %s, so that volume has no effect: nothing is mounted, and a path that is built into the program means the host's",
+			} else if volume.HostPath != volume.MountPath && !usesVolume(c, component, volume, inputs) {
+				c.Console.Warn(fmt.Sprintf("no argument or variable of %s names %s, so that volume has no effect: nothing is mounted, and a path that is built into the program means the host's",
 					component, volume.MountPath))
 			}
 			steps = append(steps, making...)
@@ -41,7 +42,7 @@ func (c *Cluster) volumeSteps(inputs []plan.File) ([]step, error) {
 	return steps, errors.Join(problems...)
 }
 
-func hostPathSteps(volume v1alpha1.Volume) ([]step, error) {
+func hostPathSteps(volume v1alpha1.Volume) ([]step.Step, error) {
 	path := volume.HostPath
 	kind, creates := strings.CutSuffix(volume.PathType, "OrCreate")
 	modes := map[string]fs.FileMode{"Directory": fs.ModeDir, "Socket": fs.ModeSocket, "CharDevice": fs.ModeDevice | fs.ModeCharDevice, "BlockDevice": fs.ModeDevice}
@@ -53,20 +54,20 @@ func hostPathSteps(volume v1alpha1.Volume) ([]step, error) {
 	case !creates:
 		return nil, fmt.Errorf("%s does not exist; create it, or give the pathType DirectoryOrCreate or FileOrCreate", path)
 	case kind == "Directory":
-		return []step{quick(func() error { return os.MkdirAll(path, 0o755) }, ui.Command("mkdir", "-p", path))}, nil
+		return []step.Step{step.Func(func() error { return os.MkdirAll(path, 0o755) }, ui.Command("mkdir", "-p", path))}, nil
 	}
-	return []step{quick(func() error {
+	return []step.Step{step.Func(func() error {
 		return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, nil, 0o644))
 	}, ui.Command("mkdir", "-p", filepath.Dir(path)), ui.Command("touch", path))}, nil
 }
 
-// reaches reports whether a volume is mounted, or named by anything that its component is started with.
-func (c *Cluster) reaches(component string, volume v1alpha1.Volume, inputs []plan.File) bool {
+// usesVolume reports whether a volume is mounted, or named by anything that its component is started with.
+func usesVolume(c *handle.Cluster, component string, volume v1alpha1.Volume, inputs []plan.File) bool {
 	planned, err := plan.New(c.Config, c.Dir, plan.Ports{})
 	if err != nil {
 		return true // The launch reports it.
 	}
-	if c.inContainer() && slices.ContainsFunc(container.Volumes(planned, container.Mounts(c.Dir, c.Config, planned)), func(mounted container.Volume) bool {
+	if c.InContainer() && slices.ContainsFunc(container.Volumes(planned, container.Mounts(c.Dir, c.Config, planned)), func(mounted container.Volume) bool {
 		return mounted.At == volume.MountPath
 	}) {
 		return true
@@ -94,21 +95,4 @@ func (c *Cluster) reaches(component string, volume v1alpha1.Volume, inputs []pla
 		}
 	}
 	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, volume.HostPath) })
-}
-
-// changeTexts replaces each text of a decoded document.
-func changeTexts(value any, change func(string) string) any {
-	switch value := value.(type) {
-	case string:
-		return change(value)
-	case []any:
-		for index, item := range value {
-			value[index] = changeTexts(item, change)
-		}
-	case map[string]any:
-		for key, item := range value {
-			value[key] = changeTexts(item, change)
-		}
-	}
-	return value
 }

@@ -1,4 +1,6 @@
-package cluster
+// Package inspect reads a cluster without changing it: logs, profiles, port
+// forwarding, reports, scheduling decisions, versions and workload readiness.
+package inspect
 
 import (
 	"context"
@@ -12,20 +14,13 @@ import (
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
-// LogNames are the logs that the cluster keeps.
-func (c *Cluster) LogNames() []string {
-	names := append(slices.Clone(c.Config.Options.Components), workdir.DaemonLog)
-	if c.Config.Options.KubeAuditPolicy != "" {
-		names = append(names, workdir.AuditLog)
-	}
-	return names
-}
-
 // Logs copies a log to out. With follow it goes on until ctx ends or the cluster is deleted.
-func (c *Cluster) Logs(ctx context.Context, name string, follow bool, out io.Writer) error {
+func Logs(ctx context.Context, c *handle.Cluster, name string, follow bool, out io.Writer) error {
 	if !slices.Contains(c.LogNames(), name) {
 		if name == workdir.AuditLog {
 			return fmt.Errorf("cluster %q keeps no audit log: create it with --kube-audit-policy", c.Dir.Name())
@@ -34,9 +29,9 @@ func (c *Cluster) Logs(ctx context.Context, name string, follow bool, out io.Wri
 	}
 	path := c.Dir.Log(name)
 	if !follow {
-		return c.manager.run(ctx, quick(func() error { return copyLog(out, path) }, ui.Command("cat", path)))
+		return c.Run(ctx, step.Func(func() error { return copyLog(out, path) }, ui.Command("cat", path)))
 	}
-	return c.manager.run(ctx, quick(func() error {
+	return c.Run(ctx, step.Func(func() error {
 		for ctx.Err() == nil && c.Dir.Exists() {
 			if err := followFile(ctx, out, path); err != nil {
 				return err

@@ -1,8 +1,10 @@
-package cluster
+package inspect
 
 import (
+	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,13 +13,15 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
 )
 
 // ExportLogs copies the configuration and every log, without secrets, into parent/NAME, or into
 // the cluster's directory if parent is empty.
-func (c *Cluster) ExportLogs(ctx context.Context, parent string) error {
+func ExportLogs(ctx context.Context, c *handle.Cluster, parent string) error {
 	target := c.Dir.Path("export", "logs")
 	if parent != "" {
 		target = filepath.Join(parent, c.Dir.Name())
@@ -32,18 +36,18 @@ func (c *Cluster) ExportLogs(ctx context.Context, parent string) error {
 	info := filepath.Join(target, c.Config.Options.Runtime+"-info.txt")
 	var mask dump.Mask
 	audit := dump.Mask.Audit
-	steps := []step{
-		quick(func() error {
+	steps := []step.Step{
+		step.Func(func() error {
 			// Logs are wanted most when the API server is down.
 			var err error
-			if mask, err = c.mask(ctx); err != nil {
+			if mask, err = Mask(ctx, c); err != nil {
 				audit = dump.Mask.AuditMetadata
-				c.manager.Console.Warn(fmt.Sprintf("only keys, tokens and bodies are taken out of the logs, not the values of Secrets: %v", err))
+				c.Console.Warn(fmt.Sprintf("only keys, tokens and bodies are taken out of the logs, not the values of Secrets: %v", err))
 			}
 			return nil
-		}, remark("Take keys, tokens and the values of Secrets out of what is copied")),
-		quick(func() error { return os.MkdirAll(components, 0o755) }, ui.Command("mkdir", "-p", components)),
-		quick(func() error { return c.writeInfo(ctx, info) }, remark("Describe the cluster in "+info)),
+		}, step.Comment("Take keys, tokens and the values of Secrets out of what is copied")),
+		step.Func(func() error { return os.MkdirAll(components, 0o755) }, ui.Command("mkdir", "-p", components)),
+		step.Func(func() error { return writeInfo(ctx, c, info) }, step.Comment("Describe the cluster in "+info)),
 	}
 	for _, name := range c.LogNames() {
 		hide := dump.Mask.Log
@@ -51,20 +55,18 @@ func (c *Cluster) ExportLogs(ctx context.Context, parent string) error {
 			hide = func(mask dump.Mask, log string) string { return audit(mask, log) }
 		}
 		from, to := c.Dir.Log(name), filepath.Join(components, name+".log")
-		steps = append(steps, quick(func() error { return saveMasked(from, to, mask, hide) }, ui.Command("cp", from, to)))
+		steps = append(steps, step.Func(func() error { return saveMasked(from, to, mask, hide) }, ui.Command("cp", from, to)))
 	}
 	// It marks a whole export, so it goes last.
-	if err := c.manager.run(ctx, append(steps, quick(func() error { return c.saveConfig(marker) }, ui.Command("cp", c.Dir.ConfigFile(), marker)))...); err != nil {
+	if err := c.Run(ctx, append(steps, step.Func(func() error { return saveConfig(c, marker) }, ui.Command("cp", c.Dir.ConfigFile(), marker)))...); err != nil {
 		return err
 	}
-	if !c.manager.DryRun {
-		c.manager.Console.Info("Exported logs to " + target)
-	}
+	c.Done("Exported logs to " + target)
 	return nil
 }
 
 // saveConfig leaves out the values of components' variables.
-func (c *Cluster) saveConfig(path string) error {
+func saveConfig(c *handle.Cluster, path string) error {
 	stored, err := c.Dir.Load()
 	if err != nil {
 		return err
@@ -72,10 +74,10 @@ func (c *Cluster) saveConfig(path string) error {
 	for variable := range variablesOf(stored) {
 		variable.Value = dump.Redacted
 	}
-	return save(path, func(out io.Writer) error { return ui.Encode(out, "yaml", stored) })
+	return WriteFile(path, func(out io.Writer) error { return ui.Encode(out, "yaml", stored) })
 }
 
-func (c *Cluster) writeInfo(ctx context.Context, path string) error {
+func writeInfo(ctx context.Context, c *handle.Cluster, path string) error {
 	var text bytes.Buffer
 	fmt.Fprintf(&text, "kwokctl %s %s (%s/%s)\n", version.Kwokctl(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	if err := c.RequireRunning(); err != nil {
@@ -85,4 +87,27 @@ func (c *Cluster) writeInfo(ctx context.Context, path string) error {
 		return err
 	}
 	return os.WriteFile(path, text.Bytes(), 0o644)
+}
+
+// SaveLogs leaves out the audit log, which can hold whole Secrets and tokens.
+func SaveLogs(c *handle.Cluster, dir string, mask dump.Mask) error {
+	var problems []error
+	for _, name := range c.LogNames() {
+		if name != workdir.AuditLog {
+			problems = append(problems, saveMasked(c.Dir.Log(name), filepath.Join(dir, name+".log"), mask, dump.Mask.Log))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func WriteFile(path string, write func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriter(file)
+	return errors.Join(write(buffered), buffered.Flush(), file.Close())
 }

@@ -1,4 +1,4 @@
-package cluster
+package inspect
 
 import (
 	"context"
@@ -6,13 +6,16 @@ import (
 	"io"
 	"iter"
 	"strings"
+	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
 )
 
-// mask hides the components' variables and, as far as it can read them, the Secrets.
-func (c *Cluster) mask(ctx context.Context) (dump.Mask, error) {
+// Mask hides the components' variables and, as far as it can read them, the Secrets.
+func Mask(ctx context.Context, c *handle.Cluster) (dump.Mask, error) {
 	var values []string
 	for variable := range variablesOf(c.Config) {
 		values = append(values, variable.Value)
@@ -21,17 +24,17 @@ func (c *Cluster) mask(ctx context.Context) (dump.Mask, error) {
 	if err != nil {
 		return dump.NewMask(values), err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, lookTimeout, fmt.Errorf("the API server did not answer within %s", lookTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, Timeout, fmt.Errorf("the API server did not answer within %s", Timeout))
 	defer cancel()
 	secrets, err := dump.SecretValues(ctx, target.Client)
 	if err != nil {
-		return dump.NewMask(values), timedOut(ctx, c.explainRefusal(ctx, err), "waiting for the list of Secrets")
+		return dump.NewMask(values), step.TimedOut(ctx, c.ExplainRefusal(ctx, err), "waiting for the list of Secrets")
 	}
 	return dump.NewMask(append(values, secrets...)).ExceptNames(ctx, target.Connection, target.Client), nil
 }
 
 func saveMasked(from, to string, mask dump.Mask, hide func(dump.Mask, string) string) error {
-	return save(to, func(out io.Writer) error {
+	return WriteFile(to, func(out io.Writer) error {
 		var text strings.Builder
 		if err := copyLog(&text, from); err != nil {
 			return err
@@ -60,3 +63,6 @@ func variablesOf(cluster *v1alpha1.KwokctlConfiguration) iter.Seq[*v1alpha1.Env]
 		}
 	}
 }
+
+// Timeout bounds a look at a cluster that may have hung, on the way to removing it.
+const Timeout = time.Minute

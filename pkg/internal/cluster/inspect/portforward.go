@@ -1,4 +1,4 @@
-package cluster
+package inspect
 
 import (
 	"context"
@@ -10,17 +10,19 @@ import (
 	"sync"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 )
 
 // PortForward passes connections from a loopback port to a component's port, given by name
 // or number, until ctx ends. A local port of 0 is a free one.
-func (c *Cluster) PortForward(ctx context.Context, component string, local uint16, port string) error {
-	if err := c.requireComponent(component); err != nil {
+func PortForward(ctx context.Context, c *handle.Cluster, component string, local uint16, port string) error {
+	if err := c.RequireComponent(component); err != nil {
 		return err
 	}
 	address := ports.Address("127.0.0.1", uint32(local))
-	return c.manager.run(ctx, quick(func() error {
-		target, err := c.listener(ctx, component, port)
+	return c.Run(ctx, step.Func(func() error {
+		target, err := componentAddress(ctx, c, component, port)
 		if err != nil {
 			return err
 		}
@@ -30,7 +32,7 @@ func (c *Cluster) PortForward(ctx context.Context, component string, local uint1
 		}
 		defer func() { _ = listener.Close() }()
 		context.AfterFunc(ctx, func() { _ = listener.Close() })
-		if _, err := fmt.Fprintf(c.manager.Console.Out, "Forwarding from %s -> %s\n", listener.Addr(), target); err != nil {
+		if _, err := fmt.Fprintf(c.Console.Out, "Forwarding from %s -> %s\n", listener.Addr(), target); err != nil {
 			return err
 		}
 		for {
@@ -42,19 +44,19 @@ func (c *Cluster) PortForward(ctx context.Context, component string, local uint1
 				return err
 			}
 			go func() {
-				if err := c.carry(ctx, caller, component, port); err != nil && ctx.Err() == nil {
-					c.manager.Console.Warn(err.Error())
+				if err := forwardConnection(ctx, c, caller, component, port); err != nil && ctx.Err() == nil {
+					c.Console.Warn(err.Error())
 				}
 			}()
 		}
-	}, remark(fmt.Sprintf("Forward %s to port %s of %s", address, port, component))))
+	}, step.Comment(fmt.Sprintf("Forward %s to port %s of %s", address, port, component))))
 }
 
-// listener asks the daemon where a component's port is now, as most move at each start.
-func (c *Cluster) listener(ctx context.Context, component, port string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+// componentAddress asks the daemon where a component's port is now, as most move at each start.
+func componentAddress(ctx context.Context, c *handle.Cluster, component, port string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, handle.StatusTimeout)
 	defer cancel()
-	daemon, err := c.daemon(ctx)
+	daemon, err := c.Daemon(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -76,9 +78,9 @@ func (c *Cluster) listener(ctx context.Context, component, port string) (string,
 	return "", fmt.Errorf("%s has no port %q: give %s", component, port, strings.Join(known, ", or "))
 }
 
-func (c *Cluster) carry(ctx context.Context, caller net.Conn, component, port string) error {
+func forwardConnection(ctx context.Context, c *handle.Cluster, caller net.Conn, component, port string) error {
 	defer func() { _ = caller.Close() }()
-	address, err := c.listener(ctx, component, port)
+	address, err := componentAddress(ctx, c, component, port)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package cluster
+package inspect
 
 import (
 	"cmp"
@@ -15,6 +15,8 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
@@ -28,11 +30,7 @@ type Profile struct {
 }
 
 // SaveProfile replaces the file only with a whole profile.
-func (m *Manager) SaveProfile(ctx context.Context, name string, profile Profile) error {
-	c, err := m.Open(name)
-	if err != nil {
-		return err
-	}
+func SaveProfile(ctx context.Context, c *handle.Cluster, profile Profile) error {
 	if err := c.RequireRunning(); err != nil {
 		return err
 	}
@@ -40,29 +38,31 @@ func (m *Manager) SaveProfile(ctx context.Context, name string, profile Profile)
 	if profile.Heap {
 		title, path = "Profiling the heap", cmp.Or(profile.Path, "heap.pprof")
 	}
-	err = m.run(ctx, step{
-		title:  title,
-		script: []string{remark("Write a profile of the daemon to " + ui.Command(path))},
-		do: func(ctx context.Context, _ func(int, int)) error {
-			write := func(out io.Writer) error { return c.writeProfile(ctx, profile, out) }
+	err := c.Run(ctx, step.Step{
+		Title:  title,
+		Script: []string{step.Comment("Write a profile of the daemon to " + ui.Command(path))},
+		Do: func(ctx context.Context, _ step.Progress) error {
+			write := func(out io.Writer) error { return writeProfile(ctx, c, profile, out) }
 			if path == "-" {
-				return write(m.Console.Out)
+				return write(c.Console.Out)
 			}
 			return replaceOutput(path, write)
 		},
 	})
-	if err != nil || m.DryRun {
+	if err != nil {
 		return err
 	}
-	c.warnOfChildren(ctx)
-	if path != "-" {
-		m.Console.Info(fmt.Sprintf("Wrote %s. Read it with: %s", path, ui.Command("go", "tool", "pprof", "-top", path)))
-	}
-	return nil
+	return c.Do(func() error {
+		warnOfChildren(ctx, c)
+		if path != "-" {
+			c.Console.Info(fmt.Sprintf("Wrote %s. Read it with: %s", path, ui.Command("go", "tool", "pprof", "-top", path)))
+		}
+		return nil
+	})
 }
 
-func (c *Cluster) writeProfile(ctx context.Context, profile Profile, out io.Writer) error {
-	client, err := c.daemon(ctx)
+func writeProfile(ctx context.Context, c *handle.Cluster, profile Profile, out io.Writer) error {
+	client, err := c.Daemon(ctx)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (c *Cluster) writeProfile(ctx context.Context, profile Profile, out io.Writ
 		data, err = client.CPUProfile(ctx, profile.CPU)
 	}
 	if errors.Is(err, daemonapi.ErrUnreachable) {
-		return fmt.Errorf("%w; if it was stopped meanwhile, start it with %s", err, c.commandFor("start", "cluster"))
+		return fmt.Errorf("%w; if it was stopped meanwhile, start it with %s", err, c.CommandFor("start", "cluster"))
 	}
 	if err != nil {
 		return err
@@ -102,7 +102,7 @@ func replaceOutput(path string, write func(io.Writer) error) error {
 	return file.CloseAtomicallyReplace()
 }
 
-func (c *Cluster) warnOfChildren(ctx context.Context) {
+func warnOfChildren(ctx context.Context, c *handle.Cluster) {
 	var children []string
 	for _, component := range c.Status(ctx).Components {
 		if component.Mode == daemonapi.Child {
@@ -110,6 +110,6 @@ func (c *Cluster) warnOfChildren(ctx context.Context) {
 		}
 	}
 	if len(children) > 0 {
-		c.manager.Console.Warn("the profile lacks what runs in processes of its own: " + strings.Join(children, ", "))
+		c.Console.Warn("the profile lacks what runs in processes of its own: " + strings.Join(children, ", "))
 	}
 }

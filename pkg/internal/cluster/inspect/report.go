@@ -1,38 +1,37 @@
-package cluster
+package inspect
 
 import (
 	"bytes"
 	"context"
 	"fmt"
 	"os"
-
 	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/daemon/webhook"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/report"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podtimes"
 )
 
-// Report describes the whole of the running cluster.
-func (c *Cluster) Report(ctx context.Context) (*report.Report, error) {
-	target, err := c.Target()
-	if err != nil {
-		return nil, err
-	}
-	return target.Report(ctx, "")
-}
-
 // Report describes one namespace, or with "" all, without secrets.
-func (t *Target) Report(ctx context.Context, namespace string) (*report.Report, error) {
-	client, err := t.verdictClient()
+func Report(ctx context.Context, t *handle.Target, namespace string) (*report.Report, error) {
+	client, err := readinessClient(t)
 	if err != nil {
 		return nil, err
 	}
 	source := report.Source{Name: t.Client.Discovery().RESTClient().Get().URL().Host, Client: client, Namespace: namespace}
 	if c := t.Cluster; c != nil {
-		source.Name, source.PodTimes = c.Dir.Name(), c.podTimes
+		source.Name = c.Dir.Name()
+		source.PodTimes = func(ctx context.Context) ([]podtimes.Times, error) {
+			client, err := c.Daemon(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return client.PodTimes(ctx)
+		}
 		for _, own := range c.Status(ctx).Components {
 			source.Components = append(source.Components, report.Component{
 				Name: own.Name, Version: own.Version, Count: 1, Status: own.Status, Source: own.Source, Restarts: own.Restarts,
@@ -48,7 +47,7 @@ func (t *Target) Report(ctx context.Context, namespace string) (*report.Report, 
 	// Another's cluster is not asked for its Secrets.
 	mask := dump.NewMask(nil)
 	if t.Cluster != nil {
-		if mask, err = t.Cluster.mask(ctx); err != nil {
+		if mask, err = Mask(ctx, t.Cluster); err != nil {
 			return nil, err
 		}
 	}
@@ -56,16 +55,8 @@ func (t *Target) Report(ctx context.Context, namespace string) (*report.Report, 
 	return described, nil
 }
 
-func (c *Cluster) podTimes(ctx context.Context) ([]podtimes.Times, error) {
-	client, err := c.daemon(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return client.PodTimes(ctx)
-}
-
 // SaveReport writes a report as "html" or "json", to a file or with "-" to stdout.
-func (m *Manager) SaveReport(ctx context.Context, described *report.Report, format, path string) (err error) {
+func SaveReport(ctx context.Context, runner *step.Runner, described *report.Report, format, path string) (err error) {
 	var content bytes.Buffer
 	if format == "html" {
 		err = described.WriteHTML(&content)
@@ -76,15 +67,15 @@ func (m *Manager) SaveReport(ctx context.Context, described *report.Report, form
 		return err
 	}
 	if path == "-" {
-		_, err = content.WriteTo(m.Console.Out)
+		_, err = content.WriteTo(runner.Console.Out)
 		return err
 	}
-	return m.run(ctx, quick(func() error {
+	return runner.Run(ctx, step.Func(func() error {
 		// No rename, as the path may be a pipe or a link.
 		if err := os.WriteFile(path, content.Bytes(), 0o644); err != nil {
 			return fmt.Errorf("write the report: %w; give --out a file in a directory that you may write to", err)
 		}
-		m.Console.Info(fmt.Sprintf("Wrote %s. %s", path, described.Verdict.Headline()))
+		runner.Console.Info(fmt.Sprintf("Wrote %s. %s", path, described.Verdict.Headline()))
 		return nil
-	}, remark("Write the report to "+ui.Command(path))))
+	}, step.Comment("Write the report to "+ui.Command(path))))
 }

@@ -1,15 +1,16 @@
-package cluster
+package inspect
 
 import (
 	"context"
 	"errors"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/skewcheck"
 )
 
 // Inventory reads the versions in the cluster.
-func (t *Target) Inventory(ctx context.Context) (*skewcheck.Inventory, error) {
+func Inventory(ctx context.Context, t *handle.Target) (*skewcheck.Inventory, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, 2*time.Minute, errors.New("the API server did not answer within 2m"))
 	defer cancel()
 	inventory, err := skewcheck.Gather(limited, t.Client, t.Cluster == nil)

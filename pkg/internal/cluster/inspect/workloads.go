@@ -1,4 +1,4 @@
-package cluster
+package inspect
 
 import (
 	"context"
@@ -6,22 +6,23 @@ import (
 	"time"
 
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
 )
 
 // WaitForWorkloads has an error unless the verdict is Ready. The verdict is nil
 // if the cluster could not be read, and in a dry run.
-func (t *Target) WaitForWorkloads(ctx context.Context, scope readiness.Scope, timeout time.Duration) (*readiness.Verdict, error) {
+func WaitForWorkloads(ctx context.Context, t *handle.Target, scope readiness.Scope, timeout time.Duration) (*readiness.Verdict, error) {
 	var result *readiness.Verdict
-	wait := step{script: []string{remark("Wait until the workloads are rolled out and the Jobs are complete")}}
+	wait := step.Step{Script: []string{step.Comment("Wait until the workloads are rolled out and the Jobs are complete")}}
 	if timeout > 0 {
-		wait.title, wait.unit = "Waiting for workloads", "pods"
+		wait.Title, wait.Unit = "Waiting for workloads", "pods"
 	}
-	wait.do = func(ctx context.Context, progress func(done, total int)) error {
-		client, err := t.verdictClient()
+	wait.Do = func(ctx context.Context, progress step.Progress) error {
+		client, err := readinessClient(t)
 		if err != nil {
 			return err
 		}
@@ -31,7 +32,7 @@ func (t *Target) WaitForWorkloads(ctx context.Context, scope readiness.Scope, ti
 		}
 		result = &reached
 		if reached.State != readiness.Ready {
-			result.Notes = append(result.Notes, t.stoppedComponents(ctx)...)
+			result.Notes = append(result.Notes, stoppedComponents(ctx, t)...)
 		}
 		switch {
 		case reached.State == readiness.Ready:
@@ -43,15 +44,13 @@ func (t *Target) WaitForWorkloads(ctx context.Context, scope readiness.Scope, ti
 		}
 		return fmt.Errorf("the workloads are not done within --timeout %s (%s): remove the causes, or allow more time", timeout, awaited(reached, scope))
 	}
-	err := t.manager.run(ctx, wait)
+	err := t.Run(ctx, wait)
 	return result, err
 }
 
-// verdictClient keeps quiet about deprecated kinds, which the user did not ask to read.
-func (t *Target) verdictClient() (readiness.Client, error) {
-	connection := rest.CopyConfig(t.Connection)
-	connection.WarningHandler = rest.NoWarnings{}
-	custom, err := dynamic.NewForConfig(connection)
+// readinessClient shows no warnings of deprecated kinds, because a Target's connection drops them.
+func readinessClient(t *handle.Target) (readiness.Client, error) {
+	custom, err := dynamic.NewForConfig(t.Connection)
 	return readiness.Client{Typed: t.Client, Dynamic: custom}, err
 }
 
@@ -67,14 +66,30 @@ func awaited(reached readiness.Verdict, scope readiness.Scope) string {
 }
 
 // stoppedComponents explains what the API cannot: that nobody is there to act.
-func (t *Target) stoppedComponents(ctx context.Context) (notes []string) {
+func stoppedComponents(ctx context.Context, t *handle.Target) (notes []string) {
 	if t.Cluster == nil {
 		return nil
 	}
 	for _, component := range t.Cluster.Status(ctx).Components {
 		if component.Status == daemonapi.Stopped {
-			notes = append(notes, fmt.Sprintf("%s is stopped: start it with %s", component.Name, t.Cluster.commandFor("start", "component", component.Name)))
+			notes = append(notes, fmt.Sprintf("%s is stopped: start it with %s", component.Name, t.Cluster.CommandFor("start", "component", component.Name)))
 		}
 	}
 	return notes
+}
+
+func ReadinessLines(ctx context.Context, c *handle.Cluster) ([]string, error) {
+	target, err := c.Target()
+	if err != nil {
+		return nil, err
+	}
+	client, err := readinessClient(target)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := readiness.Gather(ctx, client, readiness.Scope{})
+	if err != nil {
+		return nil, err
+	}
+	return readiness.Judge(objects).Lines(), nil
 }

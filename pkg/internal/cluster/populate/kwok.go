@@ -1,49 +1,53 @@
-package cluster
+package populate
 
 import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/labels"
 
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/manifest"
 )
 
 // kwokSteps return what stores the objects of kwok's kinds before the launch, and what creates those
 // of --enable-crds after it: Stages before the manifests that they act on, the rest after their namespaces.
-func (c *Cluster) kwokSteps(loaded *config.Loaded) (store, stages, create []step, err error) {
+func (c *populator) addKwokObjects(loaded *config.Loaded, steps *Steps) error {
 	if err := c.checkController(loaded); err != nil {
-		return nil, nil, nil, err
+		return err
 	}
 	kept, created := loaded.PartKwokObjects()
-	c.keptObjects = kept
+	steps.Stored = kept
 	if len(kept) > 0 {
 		content, err := kwokkind.Marshal(kept)
 		if err != nil {
-			return nil, nil, nil, err
+			return err
 		}
 		path := c.Dir.KwokObjects()
-		store = append(store, quick(func() error { return workdir.WriteFile(path, content) }, writeLine(path, content)))
+		steps.BeforeLaunch = append(steps.BeforeLaunch, step.Func(func() error { return workdir.WriteFile(path, content) }, step.WriteCommand(path, content)))
 	}
 	for _, object := range created {
 		text, err := marshalAsApplied(object.Object)
 		if err != nil {
-			return nil, nil, nil, fmt.Errorf("%s: %w", object.Source, err)
+			return fmt.Errorf("%s: %w", object.Source, err)
 		}
 		bundle, err := manifest.FromText(object.Source, []string{string(text)})
 		if err != nil {
-			return nil, nil, nil, err
+			return err
 		}
-		creation := step{
-			script: []string{remark(fmt.Sprintf("Create %s %s", object.Kind, object.Object.GetName()))},
-			do: func(ctx context.Context, _ func(int, int)) error {
+		creation := step.Step{
+			Script: []string{step.Comment(fmt.Sprintf("Create %s %s", object.Kind, object.Object.GetName()))},
+			Do: func(ctx context.Context, _ step.Progress) error {
 				connection, err := c.Connection()
 				if err != nil {
 					return err
@@ -53,15 +57,15 @@ func (c *Cluster) kwokSteps(loaded *config.Loaded) (store, stages, create []step
 		}
 		switch {
 		case object.Kind != kwokv1alpha1.StageKind:
-			create = append(create, creation)
-		case c.playsOnlyStages():
+			steps.Objects = append(steps.Objects, creation)
+		case c.RunsUpstreamController():
 			// kwok's own program writes no status to wait for.
-			stages = append(stages, creation)
+			steps.AfterLaunch = append(steps.AfterLaunch, creation)
 		default:
-			stages = append(stages, creation, step{do: func(ctx context.Context, _ func(int, int)) error { return c.awaitStage(ctx, object) }})
+			steps.AfterLaunch = append(steps.AfterLaunch, creation, step.Step{Do: func(ctx context.Context, _ step.Progress) error { return c.awaitStage(ctx, object) }})
 		}
 	}
-	return store, stages, create, nil
+	return nil
 }
 
 // marshalAsApplied adds the record that kubectl apply keeps. Without it, an
@@ -78,4 +82,21 @@ func marshalAsApplied(source kwokkind.Object) ([]byte, error) {
 		return plain, nil
 	}
 	return json.Marshal(object)
+}
+
+// checkController refuses what kwok's own program would ignore, and nodes that it would never make Ready.
+func (c *populator) checkController(loaded *config.Loaded) error {
+	if !c.RunsUpstreamController() {
+		return nil
+	}
+	if origins := loaded.BeyondStages(); len(origins) > 0 {
+		return fmt.Errorf("%s: nothing would act on that: %w", strings.Join(origins, ", "), c.RequireSimulator())
+	}
+	o := c.Config.Options
+	mayHaveNodeStages := !slices.Contains(o.EnableCRDs, kwokv1alpha1.StageKind) || len(o.Apply) > 0 || o.FromSnapshot != "" ||
+		slices.ContainsFunc(loaded.Stages, func(s *stage.Stage) bool { return s.Kind == stage.NodeKind })
+	if o.Nodes > 0 && !mayHaveNodeStages {
+		return fmt.Errorf("the --nodes would never be Ready: %s, and --enable-crds Stage leaves it none for nodes; add those of `kwokctl stage show fast` to --config", c.UpstreamControllerNote())
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-package cluster
+package populate
 
 import (
 	"encoding/json"

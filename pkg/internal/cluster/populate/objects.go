@@ -1,33 +1,28 @@
-package cluster
+package populate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	kwokctlv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/instance/binaries"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/manifest"
-	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 )
 
 // objectSteps create the rules and fleets of a configuration, and wait until
 // the simulator has accepted each. Fleets go last, so that their nodes meet every rule.
-func (c *Cluster) objectSteps(objects []config.Object) ([]step, error) {
-	var steps []step
+func (c *populator) objectSteps(objects []config.Object) ([]step.Step, error) {
+	var steps []step.Step
 	for _, fleets := range []bool{false, true} {
 		for _, object := range objects {
 			if (object.Kind == kwokctlv1alpha1.NodeFleetKind) != fleets {
@@ -37,8 +32,8 @@ func (c *Cluster) objectSteps(objects []config.Object) ([]step, error) {
 			if err != nil {
 				return nil, err
 			}
-			create := step{script: []string{remark(fmt.Sprintf("Create %s %s", object.Kind, object.Name))}}
-			create.do = func(ctx context.Context, _ func(int, int)) error {
+			create := step.Step{Script: []string{step.Comment(fmt.Sprintf("Create %s %s", object.Kind, object.Name))}}
+			create.Do = func(ctx context.Context, _ step.Progress) error {
 				connection, err := c.Connection()
 				if err == nil {
 					err = bundle.Apply(ctx, connection, nil)
@@ -56,15 +51,15 @@ func (c *Cluster) objectSteps(objects []config.Object) ([]step, error) {
 
 // fleetSteps wait for the nodes of a configuration's fleets. A boot delay is
 // asked for in order to be seen, so such nodes need only exist.
-func (c *Cluster) fleetSteps(objects []config.Object) []step {
-	var steps []step
+func (c *populator) fleetSteps(objects []config.Object) []step.Step {
+	var steps []step.Step
 	for _, object := range objects {
 		if object.Kind != kwokctlv1alpha1.NodeFleetKind {
 			continue
 		}
-		steps = append(steps, step{
-			title: fmt.Sprintf("Waiting for the nodes of fleet %q", object.Name),
-			do: func(ctx context.Context, report func(int, int)) error {
+		steps = append(steps, step.Step{
+			Title: fmt.Sprintf("Waiting for the nodes of fleet %q", object.Name),
+			Do: func(ctx context.Context, report step.Progress) error {
 				return c.awaitObject(ctx, object, func(fleet progress) (_ bool, err error) {
 					done := fleet.Status.ReadyReplicas
 					if fleet.Spec.BootDelay != nil {
@@ -102,7 +97,7 @@ type progress struct {
 }
 
 // awaitObject returns once the simulator has seen the object and done is true, or it has refused the object.
-func (c *Cluster) awaitObject(ctx context.Context, object config.Object, done func(progress) (bool, error)) error {
+func (c *populator) awaitObject(ctx context.Context, object config.Object, done func(progress) (bool, error)) error {
 	seen := false
 	err := wait.PollUntilContextCancel(ctx, 25*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		current, err := c.progressOf(ctx, object.Kind, object.Name)
@@ -118,12 +113,12 @@ func (c *Cluster) awaitObject(ctx context.Context, object config.Object, done fu
 	if seen {
 		return err // The step says how far it came.
 	}
-	return timedOut(ctx, err, fmt.Sprintf("waiting for %s to accept %s %q", componentname.KwokController, object.Kind, object.Name))
+	return step.TimedOut(ctx, err, fmt.Sprintf("waiting for %s to accept %s %q", componentname.KwokController, object.Kind, object.Name))
 }
 
-func (c *Cluster) progressOf(ctx context.Context, kind, name string) (progress, error) {
+func (c *populator) progressOf(ctx context.Context, kind, name string) (progress, error) {
 	var result progress
-	client, err := c.client()
+	client, err := c.Client()
 	if err != nil {
 		return result, err
 	}
@@ -134,36 +129,4 @@ func (c *Cluster) progressOf(ctx context.Context, kind, name string) (progress, 
 	}
 	err = json.Unmarshal(body, &result)
 	return result, err
-}
-
-// checkPinnedFleets refuses an upgrade that would leave a fleet's kubeletVersion
-// out of policy. The cluster must be running.
-func (c *Cluster) checkPinnedFleets(ctx context.Context, target skew.Set, allowSkew bool) error {
-	connection, err := c.Connection()
-	if err != nil {
-		return err
-	}
-	client, err := crd.NewClient(connection)
-	if err != nil {
-		return err
-	}
-	fleets, err := client.NodeFleets.List(ctx, metav1.ListOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil // Without the simulator there is no such kind.
-	}
-	if err != nil {
-		return err
-	}
-	catalog := binaries.Catalog()
-	server, _ := target.Get(skew.KubeApiserver)
-	var problems []error
-	for _, fleet := range fleets.Items {
-		violation, broken := catalog.Judge(catalog.ServerOf(server), skew.Kubelet, skew.ParseReported(fleet.Spec.KubeletVersion))
-		if message := fmt.Sprintf("NodeFleet %q: %s", fleet.Name, violation.Message); broken && allowSkew {
-			c.manager.Console.Warn(message)
-		} else if broken {
-			problems = append(problems, errors.New(message+"; change its kubeletVersion first, or add --allow-version-skew"))
-		}
-	}
-	return errors.Join(problems...)
 }

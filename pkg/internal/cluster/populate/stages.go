@@ -1,11 +1,9 @@
-package cluster
+package populate
 
 import (
 	"context"
 	"fmt"
 	"time"
-
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -14,6 +12,8 @@ import (
 
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	kwokctlv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/scale"
@@ -23,7 +23,7 @@ import (
 )
 
 // awaitStage returns once a Stage in the API is in force, so that no later object misses it.
-func (c *Cluster) awaitStage(ctx context.Context, object config.KwokObject) error {
+func (c *populator) awaitStage(ctx context.Context, object config.KwokObject) error {
 	connection, err := c.Connection()
 	if err != nil {
 		return err
@@ -46,12 +46,12 @@ func (c *Cluster) awaitStage(ctx context.Context, object config.KwokObject) erro
 		}
 		return true, nil
 	})
-	return timedOut(ctx, err, fmt.Sprintf("waiting for %s to accept Stage %q", componentname.KwokController, object.Object.GetName()))
+	return step.TimedOut(ctx, err, fmt.Sprintf("waiting for %s to accept Stage %q", componentname.KwokController, object.Object.GetName()))
 }
 
 // stagedNodeSteps end a create that would wait for nodes which its stages never make Ready.
 // They try the first node of --nodes and of each fleet, as stages often choose by labels.
-func (c *Cluster) stagedNodeSteps(loaded *config.Loaded) []step {
+func (c *populator) stagedNodeSteps(loaded *config.Loaded) []step.Step {
 	options := c.Config.Options
 	if options.Stages == config.OverlayStages || stage.MakesReady(loaded.Stages, &corev1.Node{}) {
 		return nil
@@ -60,7 +60,7 @@ func (c *Cluster) stagedNodeSteps(loaded *config.Loaded) []step {
 	if options.Nodes > 0 {
 		selectors = append(selectors, scale.GroupLabel+"="+nodeGroup)
 	}
-	return []step{{do: func(ctx context.Context, _ func(int, int)) error {
+	return []step.Step{{Do: func(ctx context.Context, _ step.Progress) error {
 		for _, object := range loaded.Objects {
 			if object.Kind != kwokctlv1alpha1.NodeFleetKind {
 				continue
@@ -87,12 +87,12 @@ func (c *Cluster) stagedNodeSteps(loaded *config.Loaded) []step {
 }
 
 // registeredNode waits for a node that has its pod range, and with that what rules give it.
-func (c *Cluster) registeredNode(ctx context.Context, selector string) (node *corev1.Node, err error) {
-	client, err := c.client()
+func (c *populator) registeredNode(ctx context.Context, selector string) (node *corev1.Node, err error) {
+	client, err := c.Client()
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, defaultWait, fmt.Errorf("not done within %s", defaultWait))
+	ctx, cancel := context.WithTimeoutCause(ctx, step.DefaultWait, fmt.Errorf("not done within %s", step.DefaultWait))
 	defer cancel()
 	err = wait.PollUntilContextCancel(ctx, 25*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		list, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: 1})
@@ -102,7 +102,7 @@ func (c *Cluster) registeredNode(ctx context.Context, selector string) (node *co
 		node = &list.Items[0]
 		// The range alone may be the controller manager's. As a child, our kwok puts it in an annotation, and kwok's own gives none.
 		hasRange := node.Spec.PodCIDR != "" || node.Annotations[simulatednode.RangesAnnotation] != ""
-		return (hasRange && node.Annotations[rule.RecordAnnotation] != "") || c.playsOnlyStages(), nil
+		return (hasRange && node.Annotations[rule.RecordAnnotation] != "") || c.RunsUpstreamController(), nil
 	})
-	return node, timedOut(ctx, err, "waiting for a node with the label "+selector+" to get its pod range")
+	return node, step.TimedOut(ctx, err, "waiting for a node with the label "+selector+" to get its pod range")
 }

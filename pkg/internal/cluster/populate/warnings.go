@@ -1,9 +1,10 @@
-package cluster
+package populate
 
 import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,32 +14,34 @@ import (
 	"k8s.io/client-go/rest"
 
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
 )
 
 // adviceStep prints what find warns of. A failure to find out is no reason to undo the command.
-func (c *Cluster) adviceStep(find func(context.Context, *rest.Config) ([]string, error)) step {
-	return step{do: func(ctx context.Context, _ func(int, int)) error {
+func adviceStep(c *handle.Cluster, find func(context.Context, *rest.Config) ([]string, error)) step.Step {
+	return step.Step{Do: func(ctx context.Context, _ step.Progress) error {
 		connection, err := c.Connection()
 		if err != nil {
 			return err
 		}
 		warnings, err := find(ctx, connection)
 		if err != nil {
-			c.manager.Console.Debug("Could not look for objects that have no effect: " + err.Error())
+			c.Console.Debug("Could not look for objects that have no effect: " + err.Error())
 		}
 		for _, warning := range warnings {
-			c.manager.Console.Warn(warning)
+			c.Console.Warn(warning)
 		}
 		return nil
 	}}
 }
 
 // waitingStagesStep warns of stages whose kind is misspelt or has yet to come.
-func (c *Cluster) waitingStagesStep(loaded *config.Loaded) step {
-	return c.adviceStep(func(ctx context.Context, connection *rest.Config) ([]string, error) {
+func waitingStagesStep(c *handle.Cluster, loaded *config.Loaded) step.Step {
+	return adviceStep(c, func(ctx context.Context, connection *rest.Config) ([]string, error) {
 		if !slices.ContainsFunc(loaded.Stages, func(s *stage.Stage) bool { return s.Kind != stage.PodKind && s.Kind != stage.NodeKind }) {
 			return nil, nil
 		}
@@ -60,9 +63,9 @@ func (c *Cluster) waitingStagesStep(loaded *config.Loaded) step {
 	})
 }
 
-// unreadObjectsStep warns of objects of kwok's kinds, as a snapshot or --apply brings them, that the cluster does not read from its API.
-func (c *Cluster) unreadObjectsStep() step {
-	return c.adviceStep(func(ctx context.Context, connection *rest.Config) (warnings []string, err error) {
+// UnreadObjectsStep warns of objects of kwok's kinds, as a snapshot or --apply brings them, that the cluster does not read from its API.
+func UnreadObjectsStep(c *handle.Cluster) step.Step {
+	return adviceStep(c, func(ctx context.Context, connection *rest.Config) (warnings []string, err error) {
 		client, err := metadata.NewForConfig(connection)
 		if err != nil {
 			return nil, err
@@ -82,4 +85,16 @@ func (c *Cluster) unreadObjectsStep() step {
 		}
 		return warnings, nil
 	})
+}
+
+// WarnOfConfig tells whoever gives a KwokctlResource to a create that the cluster does not keep it.
+func WarnOfConfig(c *handle.Cluster, loaded *config.Loaded) {
+	if advice := loaded.StageAdvice(); advice != "" {
+		c.Console.Warn(advice)
+	}
+	for _, resource := range loaded.Resources {
+		if !strings.HasPrefix(resource.Source, c.Manager.WorkDir.ConfigFile()) {
+			c.Console.Warn(fmt.Sprintf("%s: KwokctlResource %s is read only by `kwokctl scale`; give that this --config too", resource.Source, resource.Name))
+		}
+	}
 }

@@ -1,4 +1,4 @@
-package cluster
+package programs
 
 import (
 	"context"
@@ -6,21 +6,22 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/download"
 )
 
-// ExportBinaries writes the linked programs into a directory, where each runs alone.
-func (m *Manager) ExportBinaries(ctx context.Context, dir string) error {
-	export := step{
-		title:  "Writing the programs to " + dir,
-		script: []string{ui.Command("mkdir", "-p", dir)},
-		do: func(context.Context, func(int, int)) error {
+// Export writes the linked programs into a directory, where each runs alone.
+func Export(ctx context.Context, runner *step.Runner, dir string) error {
+	export := step.Step{
+		Title:  "Writing the programs to " + dir,
+		Script: []string{ui.Command("mkdir", "-p", dir)},
+		Do: func(context.Context, step.Progress) error {
 			_, err := download.Export(process.Self(), dir)
 			return err
 		},
 	}
 	for _, name := range download.Components() {
-		export.script = append(export.script, remark("Copy kwokctl to "+filepath.Join(dir, name)))
+		export.Script = append(export.Script, step.Comment("Copy kwokctl to "+filepath.Join(dir, name)))
 	}
-	return m.run(ctx, export)
+	return runner.Run(ctx, export)
 }

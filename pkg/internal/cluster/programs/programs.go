@@ -1,48 +1,36 @@
-package cluster
+// Package programs chooses, fetches and records the programs that a cluster's components run.
+package programs
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"reflect"
 	"slices"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/inputs"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/binaries"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
-	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/download"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
-func (c *Cluster) chooser() binaries.Chooser {
-	return c.manager.Chooser(c.Config.Options, c.Config.ComponentsPatches)
+func newChooser(c *handle.Cluster) binaries.Chooser {
+	return c.Manager.Chooser(c.Config.Options, c.Config.ComponentsPatches)
 }
 
-// Set is what the cluster's control plane runs.
-func (c *Cluster) Set() skew.Set { return binaries.SetOf(c.Config.Status.Programs) }
-
-// program is zero for a component that has none recorded, such as the simulator.
-func (c *Cluster) program(name string) v1alpha1.Program {
-	if index := c.programIndex(name); index >= 0 {
-		return c.Config.Status.Programs[index]
-	}
-	return v1alpha1.Program{}
-}
-
-func (c *Cluster) programIndex(name string) int {
+func programIndex(c *handle.Cluster, name string) int {
 	return slices.IndexFunc(c.Config.Status.Programs, func(p v1alpha1.Program) bool { return p.Name == name })
 }
 
-// choosePrograms decides and fetches what a new cluster runs.
-func (c *Cluster) choosePrograms(ctx context.Context) error {
-	chooser := c.chooser()
+// Choose decides and fetches what a new cluster runs.
+func Choose(ctx context.Context, c *handle.Cluster) error {
+	chooser := newChooser(c)
 	set, err := chooser.Choose(ctx)
 	if err == nil {
 		set, err = chooser.Fetch(ctx, set)
@@ -55,12 +43,12 @@ func (c *Cluster) choosePrograms(ctx context.Context) error {
 		return err
 	}
 	c.Config.Status.Programs = append(binaries.Store(nil, set), own...)
-	return c.identifyController(ctx)
+	return identifyController(ctx, c)
 }
 
-// renewPrograms makes sure that a new daemon of this kwokctl runs what the cluster stores.
-func (c *Cluster) renewPrograms(ctx context.Context) error {
-	before, chooser := c.Set(), c.chooser()
+// Refresh makes sure that a new daemon of this kwokctl runs what the cluster stores.
+func Refresh(ctx context.Context, c *handle.Cluster) error {
+	before, chooser := c.Set(), newChooser(c)
 	set, err := chooser.Recheck(ctx, before)
 	if err == nil {
 		set, err = chooser.Renew(ctx, set)
@@ -69,7 +57,7 @@ func (c *Cluster) renewPrograms(ctx context.Context) error {
 	if err == nil {
 		// This brings back what has gone from the cache.
 		fetched, err = chooser.Own(ctx, slices.DeleteFunc(config.OutsidePrograms(c.Config), func(own v1alpha1.Component) bool {
-			_, missing := os.Stat(c.program(own.Name).Path)
+			_, missing := os.Stat(c.Program(own.Name).Path)
 			return missing == nil
 		}))
 	}
@@ -77,28 +65,32 @@ func (c *Cluster) renewPrograms(ctx context.Context) error {
 		return err
 	}
 	for _, program := range append(binaries.Store(nil, set), fetched...) {
-		if old := c.program(program.Name).Path; imagestore.DirOf(old) != imagestore.DirOf(program.Path) && !c.manager.DryRun {
-			c.manager.Console.Warn(fmt.Sprintf("the image that %s ran has gone from the cache, and its tag now stands for another", program.Name))
+		if old := c.Program(program.Name).Path; imagestore.DirOf(old) != imagestore.DirOf(program.Path) {
+			// A dry run resolves no tag.
+			_ = c.Do(func() error {
+				c.Console.Warn(fmt.Sprintf("the image that %s ran has gone from the cache, and its tag now stands for another", program.Name))
+				return nil
+			})
 		}
 	}
 	for _, program := range fetched {
-		if index := c.programIndex(program.Name); index >= 0 && c.Config.Status.Programs[index].Path != program.Path {
+		if index := programIndex(c, program.Name); index >= 0 && c.Config.Status.Programs[index].Path != program.Path {
 			c.Config.Status.Programs[index].Path = program.Path
-			if err := c.manager.run(ctx, c.saveStep()); err != nil {
+			if err := c.Run(ctx, c.SaveStep()); err != nil {
 				return err
 			}
 		}
 	}
-	if err := c.recheckController(ctx); err != nil {
+	if err := recheckController(ctx, c); err != nil {
 		return err
 	}
 	for _, choice := range set {
 		if old, _ := before.Get(choice.Name); old.Source != choice.Source || old.Label() != choice.Label() {
-			c.manager.Console.Info(fmt.Sprintf("%s was %s, and now is %s", choice.Name, sourced(old), sourced(choice)))
-			c.warnOfSkew(set, choice.Name)
+			c.Console.Info(fmt.Sprintf("%s was %s, and now is %s", choice.Name, sourced(old), sourced(choice)))
+			warnOfSkew(c, set, choice.Name)
 		}
 	}
-	return c.saveSet(ctx, set)
+	return Save(ctx, c, set)
 }
 
 func sourced(choice skew.Choice) string {
@@ -109,34 +101,27 @@ func sourced(choice skew.Choice) string {
 }
 
 // warnOfSkew names the rules that a component which has changed now breaks, or makes others break.
-func (c *Cluster) warnOfSkew(set skew.Set, changed string) {
+func warnOfSkew(c *handle.Cluster, set skew.Set, changed string) {
 	for _, violation := range skew.Check(binaries.Catalog(), set) {
 		if violation.Component != skew.Kubectl && (violation.Component == changed || changed == skew.KubeApiserver) {
-			c.manager.Console.Warn(violation.Message)
+			c.Console.Warn(violation.Message)
 		}
 	}
 }
 
-func (c *Cluster) saveSet(ctx context.Context, set skew.Set) error {
+func Save(ctx context.Context, c *handle.Cluster, set skew.Set) error {
 	stored := binaries.Store(c.Config.Status.Programs, set)
 	if reflect.DeepEqual(stored, c.Config.Status.Programs) {
 		return nil
 	}
 	c.Config.Status.Programs = stored
-	return c.manager.run(ctx, c.saveStep())
+	return c.Run(ctx, c.SaveStep())
 }
 
-func (c *Cluster) saveStep() step {
-	return quick(func() error { return c.Dir.Save(c.Config) }, remark("Save the configuration to "+c.Dir.ConfigFile()))
-}
-
-// reread takes a component's named program and the scheduler's configuration
+// Reread takes a component's named program and the scheduler's configuration
 // afresh from where the user keeps them, and prints their digests. A fault in
 // either is found while the running component is still untouched.
-func (c *Cluster) reread(ctx context.Context, action daemonapi.Action, component string) error {
-	if c.manager.DryRun {
-		return nil
-	}
+func Reread(ctx context.Context, c *handle.Cluster, action daemonapi.Action, component string) error {
 	if err := c.RequireRunning(); err != nil {
 		return err
 	}
@@ -145,22 +130,16 @@ func (c *Cluster) reread(ctx context.Context, action daemonapi.Action, component
 	}) {
 		return nil
 	}
-	if err := c.rereadProgram(ctx, component); err != nil {
+	if err := rereadProgram(ctx, c, component); err != nil {
 		return err
 	}
-	files := []string{c.program(component).Path}
-	if input := c.schedulerInput(); component == componentname.KubeScheduler && input.path != "" {
-		switch file, err := input.read(); {
-		case errors.Is(err, fs.ErrNotExist):
-			c.manager.Console.Warn(fmt.Sprintf("%s is gone, so the scheduler keeps its copy, %s", input.path, input.copy))
-		case err != nil:
+	files := []string{c.Program(component).Path}
+	if component == componentname.KubeScheduler {
+		path, err := inputs.RereadSchedulerConfig(c)
+		if err != nil {
 			return err
-		default:
-			if err := workdir.WriteFile(file.Path, file.Content); err != nil {
-				return err
-			}
-			files = append(files, input.path)
 		}
+		files = append(files, path)
 	}
 	for _, file := range files {
 		if file == "" {
@@ -168,7 +147,7 @@ func (c *Cluster) reread(ctx context.Context, action daemonapi.Action, component
 		}
 		digest, err := download.Digest(file)
 		if err == nil {
-			_, err = fmt.Fprintf(c.manager.Console.Out, "%s  %s\n", digest, file)
+			_, err = fmt.Fprintf(c.Console.Out, "%s  %s\n", digest, file)
 		}
 		if err != nil {
 			return err
@@ -177,19 +156,19 @@ func (c *Cluster) reread(ctx context.Context, action daemonapi.Action, component
 	return nil
 }
 
-func (c *Cluster) rereadProgram(ctx context.Context, component string) error {
-	if c.program(component).Source != string(skew.Named) {
+func rereadProgram(ctx context.Context, c *handle.Cluster, component string) error {
+	if c.Program(component).Source != string(skew.Named) {
 		return nil
 	}
 	for _, own := range config.OutsidePrograms(c.Config) {
 		if own.Name == component {
-			path, err := c.chooser().Locate(ctx, own.Name, own.Binary, true)
+			path, err := newChooser(c).Locate(ctx, own.Name, own.Binary, true)
 			if err != nil {
 				return err
 			}
-			c.Config.Status.Programs[c.programIndex(component)].Path = path
+			c.Config.Status.Programs[programIndex(c, component)].Path = path
 			if component == componentname.KwokController {
-				if err := c.recheckController(ctx); err != nil {
+				if err := recheckController(ctx, c); err != nil {
 					return err
 				}
 			}
@@ -197,30 +176,13 @@ func (c *Cluster) rereadProgram(ctx context.Context, component string) error {
 		}
 	}
 	old, _ := c.Set().Get(component)
-	choice, err := c.chooser().Reread(ctx, old)
+	choice, err := newChooser(c).Reread(ctx, old)
 	if err != nil {
 		return err
 	}
-	if err := c.saveSet(ctx, skew.Set{choice}); err != nil {
+	if err := Save(ctx, c, skew.Set{choice}); err != nil {
 		return err
 	}
-	c.warnOfSkew(c.Set(), component)
+	warnOfSkew(c, c.Set(), component)
 	return nil
-}
-
-// describePrograms adds what the stored configuration knows better than a running daemon.
-func (c *Cluster) describePrograms(components []daemonapi.Component) {
-	violations := skew.Check(binaries.Catalog(), c.Set())
-	for index := range components {
-		component := &components[index]
-		if program := c.program(component.Name); program.Name != "" {
-			component.Version, component.Source, component.Path = program.Version, program.Source, program.Path
-		}
-		for _, violation := range violations {
-			// The simulator stands for the kubelets.
-			if violation.Component == component.Name || (violation.Component == skew.Kubelet && component.Name == componentname.KwokController) {
-				component.OutOfPolicy = violation.Message
-			}
-		}
-	}
 }

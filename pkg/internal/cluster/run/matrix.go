@@ -1,4 +1,4 @@
-package cluster
+package run
 
 import (
 	"context"
@@ -12,20 +12,23 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/inspect"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/run/job"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
-// RunOptions describe a `kwokctl run`.
-type RunOptions struct {
+// Options describe a `kwokctl run`.
+type Options struct {
 	Job job.Job
 	// Configs has one cluster for each --kube-version.
 	Configs []*config.Loaded
 	// Name is empty for names that are made up.
 	Name string
-	Deadlines
+	cluster.Deadlines
 	KeepOnFailure bool
 	// Artifacts is a directory. JUnit is a file to replace, and Summary one to add to. Each may be empty.
 	Artifacts, JUnit, Summary string
@@ -33,8 +36,8 @@ type RunOptions struct {
 
 // Run runs a job once for each configuration, on a cluster that lasts as long
 // as it does. job.Code gives the exit code for the error.
-func (m *Manager) Run(ctx context.Context, options RunOptions) error {
-	dirs, err := m.runDirs(options)
+func Run(ctx context.Context, m *cluster.Manager, options Options) error {
+	dirs, err := runDirs(m, options)
 	if err != nil {
 		return err
 	}
@@ -42,7 +45,7 @@ func (m *Manager) Run(ctx context.Context, options RunOptions) error {
 	if err != nil {
 		return err
 	}
-	if err := m.run(ctx, quick(func() error { return m.checkRun(options) })); err != nil {
+	if err := m.Run(ctx, step.Func(func() error { return checkRun(m, options) })); err != nil {
 		return err
 	}
 
@@ -57,7 +60,7 @@ func (m *Manager) Run(ctx context.Context, options RunOptions) error {
 		if several {
 			m.Console.Info(fmt.Sprintf("=== Kubernetes %s (%d of %d)", asked, index+1, len(options.Configs)))
 		}
-		result := m.runOnce(ctx, dirs[index], loaded, artifacts[index], options)
+		result := runOnce(ctx, m, dirs[index], loaded, artifacts[index], options)
 		if several && result.Err != nil {
 			m.Console.Result("Error: " + result.Err.Error())
 		}
@@ -67,14 +70,14 @@ func (m *Manager) Run(ctx context.Context, options RunOptions) error {
 	if err == nil && results[len(results)-1].Skipped {
 		err = options.Job.Signals.Interrupted()
 	}
-	return errors.Join(err, m.publish(context.WithoutCancel(ctx), results, options))
+	return errors.Join(err, publish(context.WithoutCancel(ctx), m, results, options))
 }
 
 // checkRun finds the mistakes that need no cluster to show.
-func (m *Manager) checkRun(options RunOptions) error {
+func checkRun(m *cluster.Manager, options Options) error {
 	// Also, no result of an earlier run must stand for this one.
 	if options.JUnit != "" {
-		if err := save(options.JUnit, func(io.Writer) error { return nil }); err != nil {
+		if err := inspect.WriteFile(options.JUnit, func(io.Writer) error { return nil }); err != nil {
 			return fmt.Errorf("--junit: %w; name a file that you can write to", err)
 		}
 	}
@@ -90,7 +93,7 @@ func (m *Manager) checkRun(options RunOptions) error {
 	return nil
 }
 
-func (m *Manager) runDirs(options RunOptions) ([]workdir.Dir, error) {
+func runDirs(m *cluster.Manager, options Options) ([]workdir.Dir, error) {
 	dirs := make([]workdir.Dir, len(options.Configs))
 	for index := range dirs {
 		name := options.Name
@@ -110,7 +113,7 @@ func (m *Manager) runDirs(options RunOptions) ([]workdir.Dir, error) {
 var notForFileNames = regexp.MustCompile(`[^A-Za-z0-9.-]+`)
 
 // artifactDirs gives each of several versions a directory that is named after it.
-func artifactDirs(options RunOptions) ([]string, error) {
+func artifactDirs(options Options) ([]string, error) {
 	dirs := make([]string, len(options.Configs))
 	if options.Artifacts == "" {
 		return dirs, nil
@@ -131,14 +134,14 @@ func artifactDirs(options RunOptions) ([]string, error) {
 }
 
 // publish writes the results wherever they are wanted. Stdout is the command's alone.
-func (m *Manager) publish(ctx context.Context, results job.Results, options RunOptions) error {
+func publish(ctx context.Context, m *cluster.Manager, results job.Results, options Options) error {
 	var script []string
 	for _, file := range []string{options.JUnit, options.Summary} {
 		if file != "" {
-			script = append(script, remark("Write the results to "+file))
+			script = append(script, step.Comment("Write the results to "+file))
 		}
 	}
-	return m.run(ctx, quick(func() (err error) {
+	return m.Run(ctx, step.Func(func() (err error) {
 		if len(results) > 1 {
 			err = results.WriteTable(m.Console.Err)
 		}
@@ -147,14 +150,14 @@ func (m *Manager) publish(ctx context.Context, results job.Results, options RunO
 }
 
 // writeJUnit, like appendSummary, names the program without its arguments, which may hold secrets.
-func writeJUnit(results job.Results, options RunOptions) error {
+func writeJUnit(results job.Results, options Options) error {
 	if options.JUnit == "" {
 		return nil
 	}
-	return save(options.JUnit, func(out io.Writer) error { return results.WriteJUnit(out, options.Job.Command[0]) })
+	return inspect.WriteFile(options.JUnit, func(out io.Writer) error { return results.WriteJUnit(out, options.Job.Command[0]) })
 }
 
-func appendSummary(results job.Results, options RunOptions) error {
+func appendSummary(results job.Results, options Options) error {
 	if options.Summary == "" {
 		return nil
 	}

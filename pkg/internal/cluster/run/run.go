@@ -1,4 +1,6 @@
-package cluster
+// Package run implements `kwokctl run`: it runs a command on a temporary
+// cluster for each Kubernetes version, and saves the results and artifacts.
+package run
 
 import (
 	"cmp"
@@ -6,26 +8,26 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/inspect"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/run/job"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
-// lookTimeout bounds a look at a cluster that may have hung, on the way to removing it.
-const lookTimeout = time.Minute
-
 // trial is the life of one cluster under a run.
 type trial struct {
-	*Cluster
-	options RunOptions
+	*handle.Cluster
+	options Options
 	// artifacts is absolute, or empty.
 	artifacts string
 	// disown is nil until the directory is ours.
@@ -35,7 +37,7 @@ type trial struct {
 func newRunName() string { return "run-" + strings.ToLower(rand.Text()[:8]) }
 
 // runOnce makes a cluster, runs the job on it and removes it.
-func (m *Manager) runOnce(ctx context.Context, dir workdir.Dir, loaded *config.Loaded, artifacts string, options RunOptions) (result job.Result) {
+func runOnce(ctx context.Context, m *cluster.Manager, dir workdir.Dir, loaded *config.Loaded, artifacts string, options Options) (result job.Result) {
 	began := time.Now()
 	defer func() { result.Took = time.Since(began) }()
 	ctx, cancel := options.Job.Signals.Context(ctx)
@@ -55,7 +57,7 @@ func (m *Manager) runOnce(ctx context.Context, dir workdir.Dir, loaded *config.L
 	// The companions outlast the look at the cluster, which may need their webhooks.
 	endCompanions := func() {}
 	variables, expiry := t.variables(), dir.ExpiresAt()
-	result.Err = m.run(ctx, t.toolsStep(), quick(func() (err error) {
+	result.Err = m.Run(ctx, t.toolsStep(), step.Func(func() (err error) {
 		endCompanions, err = options.Job.Run(job.Environment(m.Environ, variables...))
 		return err
 	}, t.script(variables)...))
@@ -64,11 +66,11 @@ func (m *Manager) runOnce(ctx context.Context, dir workdir.Dir, loaded *config.L
 		result.Err = errors.Join(result.Err, fmt.Errorf("the cluster's --ttl of %s passed before the command ended: allow more time", t.Config.Options.TTL.Duration))
 	}
 	failed := result.Err != nil && !expired && options.Job.Signals.Interrupted() == nil
-	if failed && !m.DryRun {
+	if failed {
 		result.Verdict = t.diagnose(ctx)
 	}
 	if artifacts != "" && !expired {
-		result.Err = errors.Join(result.Err, m.run(ctx, t.artifactsStep(artifacts)))
+		result.Err = errors.Join(result.Err, m.Run(ctx, artifactsStep(t.Cluster, artifacts)))
 		result.Artifacts = artifacts
 	}
 	endCompanions()
@@ -76,40 +78,40 @@ func (m *Manager) runOnce(ctx context.Context, dir workdir.Dir, loaded *config.L
 	if failed && options.KeepOnFailure && dir.Exists() {
 		result.Err = errors.Join(result.Err, t.keep())
 	} else {
-		result.Err = errors.Join(result.Err, t.remove(context.WithoutCancel(ctx)))
+		result.Err = errors.Join(result.Err, m.Discard(context.WithoutCancel(ctx), dir))
 	}
 	return result
 }
 
-func (t *trial) create(ctx context.Context, m *Manager, dir workdir.Dir, loaded *config.Loaded) error {
+func (t *trial) create(ctx context.Context, m *cluster.Manager, dir workdir.Dir, loaded *config.Loaded) error {
 	if t.artifacts != "" {
-		if err := m.run(ctx, prepareArtifactsStep(t.artifacts)); err != nil {
+		if err := m.Run(ctx, prepareArtifactsStep(t.artifacts)); err != nil {
 			return err
 		}
 	}
-	return m.create(ctx, dir, CreateOptions{
-		Config: loaded, Kubeconfigs: []string{runKubeconfig(dir)}, Deadlines: t.options.Deadlines, owner: t,
+	return m.Create(ctx, dir.Name(), cluster.CreateOptions{
+		Config: loaded, Kubeconfigs: []string{runKubeconfig(dir)}, Deadlines: t.options.Deadlines, Owner: t,
 	})
 }
 
-// own is called once the cluster's directory is locked and empty.
-func (t *trial) own(ctx context.Context, cluster *Cluster) error {
-	t.Cluster = cluster
+// Own is called once the cluster's directory is locked and empty.
+func (t *trial) Own(ctx context.Context, c *handle.Cluster) error {
+	t.Cluster = c
 	t.Config.Status.NoSync = true
-	return t.manager.run(ctx, quick(func() (err error) {
+	return t.Run(ctx, step.Func(func() (err error) {
 		t.disown, err = t.Dir.Own()
 		return err
 	}))
 }
 
-// salvage is called before a cluster that could not be made is removed.
-func (t *trial) salvage(ctx context.Context) error {
+// CollectLogs is called before a cluster that could not be made is removed.
+func (t *trial) CollectLogs(ctx context.Context) error {
 	if t.Cluster == nil || t.artifacts == "" {
 		return nil
 	}
 	// The API may never have come up, and then there are no Secrets.
-	mask, _ := t.mask(ctx)
-	return t.saveLogs(t.artifacts, mask)
+	mask, _ := inspect.Mask(ctx, t.Cluster)
+	return inspect.SaveLogs(t.Cluster, filepath.Join(t.artifacts, logsDir), mask)
 }
 
 // runKubeconfig is the command's to change. It is not directly in the
@@ -120,7 +122,7 @@ func (t *trial) toolsDir() string { return t.Dir.Path("run", "bin") }
 
 // kubeVersion is in a form that --kube-version takes: an emulated version has no patch.
 func (t *trial) kubeVersion() string {
-	server := t.program(skew.KubeApiserver)
+	server := t.Program(skew.KubeApiserver)
 	if server.Source == string(skew.Emulated) {
 		return strings.TrimSuffix(server.Version, ".0")
 	}
@@ -131,12 +133,12 @@ func (t *trial) variables() []string {
 	return []string{
 		"KUBECONFIG=" + runKubeconfig(t.Dir),
 		"KUBECACHEDIR=" + t.Dir.KubectlCache(),
-		NameVariable + "=" + t.Dir.Name(),
-		"KWOK_WORKDIR=" + string(t.manager.WorkDir),
+		handle.NameVariable + "=" + t.Dir.Name(),
+		"KWOK_WORKDIR=" + string(t.Manager.WorkDir),
 		"KWOK_KUBE_VERSION=" + t.kubeVersion(),
 		config.RunVersionVariable + "=" + t.kubeVersion(),
 		"KWOK_ARTIFACTS=" + t.artifacts,
-		"PATH=" + t.toolsDir() + string(filepath.ListSeparator) + job.SearchPath(t.manager.Environ),
+		"PATH=" + t.toolsDir() + string(filepath.ListSeparator) + job.SearchPath(t.Manager.Environ),
 	}
 }
 
@@ -149,8 +151,8 @@ func (t *trial) script(variables []string) []string {
 }
 
 // toolsStep gives the command this very kwokctl, and a kubectl if it has none.
-func (t *trial) toolsStep() step {
-	return quick(func() error {
+func (t *trial) toolsStep() step.Step {
+	return step.Func(func() error {
 		self, err := os.Executable()
 		if err != nil {
 			return err
@@ -158,13 +160,13 @@ func (t *trial) toolsStep() step {
 		if err := os.MkdirAll(t.toolsDir(), 0o700); err != nil {
 			return err
 		}
-		if _, err := job.Find(skew.Kubectl, job.SearchPath(t.manager.Environ)); err != nil {
-			if err := os.Symlink(cmp.Or(t.program(skew.Kubectl).Path, self), filepath.Join(t.toolsDir(), skew.Kubectl)); err != nil {
+		if _, err := job.Find(skew.Kubectl, job.SearchPath(t.Manager.Environ)); err != nil {
+			if err := os.Symlink(cmp.Or(t.Program(skew.Kubectl).Path, self), filepath.Join(t.toolsDir(), skew.Kubectl)); err != nil {
 				return err
 			}
 		}
 		return os.Symlink(self, filepath.Join(t.toolsDir(), "kwokctl"))
-	}, remark("Link kwokctl, and kubectl if PATH has none, into "+t.toolsDir()))
+	}, step.Comment("Link kwokctl, and kubectl if PATH has none, into "+t.toolsDir()))
 }
 
 func (t *trial) keep() error {
@@ -175,20 +177,7 @@ func (t *trial) keep() error {
 	if end := t.Dir.ExpiresAt(); !end.IsZero() {
 		until = " until " + end.Local().Format(time.DateTime)
 	}
-	t.manager.Console.Result(fmt.Sprintf("Cluster %q is kept%s. To reach it, and to delete it:\n\n    %s\n    %s\n    %s\n", t.Dir.Name(), until,
-		ui.Command("export", "KUBECONFIG="+runKubeconfig(t.Dir)), t.manager.commandLine(t.Dir, "kubectl", "get", "pods", "-A"), t.manager.commandLine(t.Dir, "delete", "cluster")))
+	t.Console.Result(fmt.Sprintf("Cluster %q is kept%s. To reach it, and to delete it:\n\n    %s\n    %s\n    %s\n", t.Dir.Name(), until,
+		ui.Command("export", "KUBECONFIG="+runKubeconfig(t.Dir)), t.Manager.CommandLine(t.Dir, "kubectl", "get", "pods", "-A"), t.Manager.CommandLine(t.Dir, "delete", "cluster")))
 	return nil
-}
-
-func (t *trial) remove(ctx context.Context) error {
-	m := t.manager
-	unlock, err := m.lock(ctx, t.Dir, t.Dir.Lock)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil // The command has deleted it, or its TTL has passed.
-	}
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return m.run(ctx, m.teardown(t.Dir, nil, true)...)
 }

@@ -1,69 +1,115 @@
-package cluster
+// Package step runs the side effects of commands as lists of steps. It is the
+// only package that decides what a dry run skips.
+package step
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 )
 
-// step is one side effect. All of them pass through Manager.run, which makes
-// that the only place where a dry run differs.
-type step struct {
-	// title announces a slow step. A quick one has none.
-	title string
-	// unit names what its progress counts, unless the title does.
-	unit string
-	// script describes the step as shell-like lines.
-	script []string
-	do     func(ctx context.Context, progress func(done, total int)) error
+// Step is one side effect.
+type Step struct {
+	// Title is shown while a slow step runs. A quick step has none.
+	Title string
+	// Unit names what the step's progress counts, unless the title does.
+	Unit string
+	// Script describes the step as shell-like lines, which a dry run prints.
+	Script []string
+	// Do makes the change.
+	Do func(ctx context.Context, progress Progress) error
+	// Validate, if set, lets a dry run find the errors in the input that Do would find.
+	Validate func() error
 }
 
-// quick is a step that needs no announcement.
-func quick(do func() error, script ...string) step {
-	return step{script: script, do: func(context.Context, func(int, int)) error { return do() }}
+// Progress reports how much of a step is done.
+type Progress = func(done, total int)
+
+// Runner runs steps, or in a dry run prints them.
+type Runner struct {
+	Console *ui.Console
+	// DryRun is the --dry-run flag. Other packages must not branch on it.
+	DryRun bool
 }
 
-// remark is a script line that a shell would skip.
-func remark(text string) string { return "# " + strings.ReplaceAll(text, "\n", "\n# ") }
+// Func returns a step that has no title and reports no progress.
+func Func(do func() error, script ...string) Step {
+	return Step{Script: script, Do: func(context.Context, Progress) error { return do() }}
+}
 
-func (m *Manager) run(ctx context.Context, steps ...step) error {
+// Comment is a script line that a shell would skip.
+func Comment(text string) string { return "# " + strings.ReplaceAll(text, "\n", "\n# ") }
+
+// Run runs steps in order, and stops at the first error or when ctx ends.
+func (r *Runner) Run(ctx context.Context, steps ...Step) error {
+	if r.DryRun {
+		return r.print(steps)
+	}
 	for _, step := range steps {
-		for _, line := range step.script {
-			if !m.DryRun {
-				m.Console.Debug(line)
-			} else if _, err := fmt.Fprintln(m.Console.Out, line); err != nil {
-				return err
-			}
+		for _, line := range step.Script {
+			r.Console.Debug(line)
 		}
-		if m.DryRun {
-			continue
-		}
-		if err := m.runStep(ctx, step); err != nil {
+		if err := r.runStep(ctx, step); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (m *Manager) runStep(ctx context.Context, step step) (err error) {
+// Do calls do, except in a dry run. It is for work that has no place in the
+// script because it depends on earlier steps having run, such as undoing them.
+func (r *Runner) Do(do func() error) error {
+	if r.DryRun {
+		return nil
+	}
+	return do()
+}
+
+// Done tells the user what the steps achieved, except in a dry run.
+func (r *Runner) Done(message string) {
+	r.Done(message)
+}
+
+func (r *Runner) print(steps []Step) error {
+	var script strings.Builder
+	for _, step := range steps {
+		if step.Validate != nil {
+			if err := step.Validate(); err != nil {
+				return err
+			}
+		}
+		for _, line := range step.Script {
+			script.WriteString(line + "\n")
+		}
+	}
+	if script.Len() == 0 {
+		return nil
+	}
+	_, err := io.WriteString(r.Console.Out, script.String())
+	return err
+}
+
+func (r *Runner) runStep(ctx context.Context, step Step) (err error) {
 	if ctx.Err() != nil {
 		return step.explainEnd(ctx, "")
 	}
 	progress := func(int, int) {}
 	var reached atomic.Pointer[[2]int]
-	if step.title != "" {
-		shown := m.Console.Step(step.title)
+	if step.Title != "" {
+		shown := r.Console.Step(step.Title)
 		defer func() { shown.End(err) }()
 		progress = func(done, total int) {
 			reached.Store(&[2]int{done, total})
-			shown.Progress(done, total, step.unit)
+			shown.Progress(done, total, step.Unit)
 		}
 	}
-	err = step.do(ctx, progress)
+	err = step.Do(ctx, progress)
 	// An error that adds to the cause already says more than the step's name.
 	if cause := context.Cause(ctx); err == nil || cause == nil || errors.Is(err, cause) && err.Error() != cause.Error() {
 		return err
@@ -75,25 +121,28 @@ func (m *Manager) runStep(ctx context.Context, step step) (err error) {
 }
 
 // explainEnd returns why ctx has ended. For a timeout, it also names the step.
-func (s step) explainEnd(ctx context.Context, progress string) error {
-	name := s.title
-	if name == "" && len(s.script) > 0 {
-		name, _, _ = strings.Cut(strings.TrimPrefix(s.script[0], "# "), "\n")
+func (s Step) explainEnd(ctx context.Context, progress string) error {
+	name := s.Title
+	if name == "" && len(s.Script) > 0 {
+		name, _, _ = strings.Cut(strings.TrimPrefix(s.Script[0], "# "), "\n")
 	}
 	if name == "" {
-		return timedOut(ctx, context.Cause(ctx), "waiting for the cluster to become usable")
+		return TimedOut(ctx, context.Cause(ctx), "waiting for the cluster to become usable")
 	}
-	return timedOut(ctx, context.Cause(ctx), fmt.Sprintf("at the step %q%s", name, progress))
+	return TimedOut(ctx, context.Cause(ctx), fmt.Sprintf("at the step %q%s", name, progress))
 }
 
-// timedOut replaces the error of a wait whose timeout has passed by one that says what it was waiting for.
-func timedOut(ctx context.Context, err error, awaited string) error {
+// TimedOut replaces the error of a wait whose timeout has passed by one that says what it was waiting for.
+func TimedOut(ctx context.Context, err error, awaited string) error {
 	if err == nil || !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return err
 	}
 	return fmt.Errorf("%w (%s)", context.Cause(ctx), awaited)
 }
 
-func writeLine(path string, content []byte) string {
+func WriteCommand(path string, content []byte) string {
 	return ui.Command("printf", "%s", string(content)) + " > " + ui.Command(path)
 }
+
+// DefaultWait keeps a cluster that can never become usable from holding a job for good.
+const DefaultWait = 10 * time.Minute

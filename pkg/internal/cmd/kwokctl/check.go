@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/inspect"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/binaries"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/skewcheck"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
@@ -37,7 +38,7 @@ func (a *app) checkSkew() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		inventory, err := checked.Inventory(command.Context())
+		inventory, err := inspect.Inventory(command.Context(), checked)
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 )
 
 func (a *app) completeClusters(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -18,7 +18,7 @@ func (a *app) completeClusters(*cobra.Command, []string, string) ([]cobra.Comple
 }
 
 // completeFromCluster completes a command's only argument from the chosen cluster.
-func (a *app) completeFromCluster(names func(*cluster.Cluster) []string) cobra.CompletionFunc {
+func (a *app) completeFromCluster(names func(*handle.Cluster) []string) cobra.CompletionFunc {
 	return func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		a.console.Level = slog.LevelError
 		c, err := a.manager.Open(a.name)

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/configfile"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
@@ -47,7 +48,7 @@ func (a *app) tidyConfig() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.manager.RewriteConfigs(command.Context(), plan.File{Path: a.manager.WorkDir.ConfigFile(), Content: text})
+			return configfile.Rewrite(command.Context(), a.manager.Runner, plan.File{Path: a.manager.WorkDir.ConfigFile(), Content: text})
 		},
 	}
 }
@@ -57,7 +58,9 @@ func (a *app) resetConfig() *cobra.Command {
 		Use:   "reset",
 		Short: "Remove the work directory's kwok.yaml",
 		Args:  argsBetween(0, 0),
-		RunE:  func(command *cobra.Command, _ []string) error { return a.manager.ResetConfig(command.Context()) },
+		RunE: func(command *cobra.Command, _ []string) error {
+			return configfile.Remove(command.Context(), a.manager.Runner, a.manager.WorkDir.ConfigFile())
+		},
 	}
 }
 
@@ -87,7 +90,7 @@ func (a *app) convertConfig() *cobra.Command {
 			return err
 		}
 		if *write {
-			return a.manager.RewriteConfigs(command.Context(), files...)
+			return configfile.Rewrite(command.Context(), a.manager.Runner, files...)
 		}
 		_, err := a.Out.Write(bytes.Join(texts, []byte(yamldoc.Separator)))
 		return err

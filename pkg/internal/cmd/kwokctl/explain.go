@@ -7,7 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
-	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/inspect"
 )
 
 func (a *app) explain() *cobra.Command {
@@ -23,12 +24,12 @@ func (a *app) explain() *cobra.Command {
 	}
 	namespace := command.Flags().StringP("namespace", "n", "default", "Namespace of the pod")
 	output := addOutputFlag(command, "text", "json", "yaml")
-	command.RunE = a.withCluster(func(command *cobra.Command, c *cluster.Cluster, args []string) error {
+	command.RunE = a.withCluster(func(command *cobra.Command, c *handle.Cluster, args []string) error {
 		name := strings.TrimPrefix(args[0], "pod/") // As `kubectl get -o name` prints it.
 		if strings.Contains(name, "/") {
 			return fmt.Errorf("%q is not a pod's name: give the name alone, and its namespace with -n", args[0])
 		}
-		explanation, err := c.ExplainPod(command.Context(), *namespace, name, a.Filter)
+		explanation, err := inspect.ExplainPod(command.Context(), c, *namespace, name, a.Filter)
 		if err != nil {
 			return err
 		}

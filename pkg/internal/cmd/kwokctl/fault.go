@@ -11,7 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
-	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/faults"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/inject"
 )
@@ -38,7 +39,7 @@ func (a *app) setFault(kind inject.Kind) *cobra.Command {
 	faultType := addTypeFlag(command, kind, "The fault")
 	_ = command.MarkFlagRequired("type")
 	duration := command.Flags().Duration("for", 0, "End the fault after this long")
-	command.RunE = a.withCluster(func(command *cobra.Command, c *cluster.Cluster, names []string) error {
+	command.RunE = a.withCluster(func(command *cobra.Command, c *handle.Cluster, names []string) error {
 		selection, err := selected(names)
 		if err != nil {
 			return err
@@ -50,7 +51,7 @@ func (a *app) setFault(kind inject.Kind) *cobra.Command {
 			}
 			given.Until = time.Now().Add(*duration).Truncate(time.Millisecond)
 		}
-		return c.SetFault(command.Context(), selection, given)
+		return faults.Set(command.Context(), c, selection, given)
 	})
 	return command
 }
@@ -63,12 +64,12 @@ func (a *app) clearFault(kind inject.Kind) *cobra.Command {
 	}
 	selected := a.addSelectionFlags(command, kind, false)
 	faultType := addTypeFlag(command, kind, "Clear only this fault")
-	command.RunE = a.withCluster(func(command *cobra.Command, c *cluster.Cluster, names []string) error {
+	command.RunE = a.withCluster(func(command *cobra.Command, c *handle.Cluster, names []string) error {
 		selection, err := selected(names)
 		if err != nil {
 			return err
 		}
-		return c.ClearFaults(command.Context(), selection, fault.Type(faultType.value))
+		return faults.Clear(command.Context(), c, selection, fault.Type(faultType.value))
 	})
 	return command
 }
@@ -129,8 +130,8 @@ func (a *app) addSelectionFlags(command *cobra.Command, kind inject.Kind, drawSe
 func (a *app) getFaults() *cobra.Command {
 	command := &cobra.Command{Use: "faults", Short: "List the faults that have not ended", Args: noArgs}
 	output := addOutputFlag(command, "table", "json", "yaml")
-	command.RunE = a.withCluster(func(command *cobra.Command, c *cluster.Cluster, _ []string) error {
-		active, err := c.Faults(command.Context())
+	command.RunE = a.withCluster(func(command *cobra.Command, c *handle.Cluster, _ []string) error {
+		active, err := faults.List(command.Context(), c)
 		switch {
 		case err != nil:
 			return err

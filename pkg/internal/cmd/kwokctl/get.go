@@ -16,7 +16,8 @@ import (
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
-	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/access"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 )
@@ -64,7 +65,7 @@ func (a *app) getComponents() *cobra.Command {
 		Args:    noArgs,
 	}
 	output := addOutputFlag(command, "name", "wide", "json", "yaml")
-	command.RunE = a.withCluster(func(command *cobra.Command, c *cluster.Cluster, _ []string) error {
+	command.RunE = a.withCluster(func(command *cobra.Command, c *handle.Cluster, _ []string) error {
 		c.WarnIfCrashed()
 		if output.value == "name" {
 			return a.println(strings.Join(c.Config.Options.Components, "\n"))
@@ -118,7 +119,7 @@ func componentRows(components []daemonapi.Component, now time.Time) [][]string {
 
 func (a *app) getKubeconfig() *cobra.Command {
 	var (
-		options cluster.KubeconfigOptions
+		options access.KubeconfigOptions
 		account string
 	)
 	command := &cobra.Command{
@@ -137,7 +138,7 @@ func (a *app) getKubeconfig() *cobra.Command {
 	flags.StringSliceVar(&options.Groups, "group", []string{pki.AdminGroup}, "Groups of that user")
 	flags.StringVar(&account, "service-account", "", "ServiceAccount, as `NAMESPACE/NAME`, whose token to use in place of a certificate")
 	output := addOutputFlag(command, "yaml", "json")
-	command.RunE = a.withCluster(func(command *cobra.Command, c *cluster.Cluster, _ []string) error {
+	command.RunE = a.withCluster(func(command *cobra.Command, c *handle.Cluster, _ []string) error {
 		if options.User == "" {
 			return errors.New("--user cannot be empty")
 		}
@@ -153,7 +154,7 @@ func (a *app) getKubeconfig() *cobra.Command {
 		} else {
 			c.WarnIfCrashed() // A token needs a running cluster, so there it is an error.
 		}
-		file, err := c.Kubeconfig(command.Context(), options)
+		file, err := access.Kubeconfig(command.Context(), c, options)
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
@@ -100,7 +101,7 @@ func (a *app) component(action daemonapi.Action, short string) *cobra.Command {
 		Short:             short,
 		Example:           "  kwokctl " + string(action) + " component kube-scheduler",
 		Args:              argsBetween(1, 1),
-		ValidArgsFunction: a.completeFromCluster(func(c *cluster.Cluster) []string { return c.Config.Options.Components }),
+		ValidArgsFunction: a.completeFromCluster(func(c *handle.Cluster) []string { return c.Config.Options.Components }),
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.manager.Component(command.Context(), a.name, action, args[0])
 		},

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/inspect"
 )
 
 func (a *app) profile() *cobra.Command {
-	var profile cluster.Profile
+	var profile inspect.Profile
 	command := &cobra.Command{
 		Use:   "profile [--cpu DURATION | --heap]",
 		Short: "Save a pprof profile of a cluster's daemon",
@@ -36,7 +36,11 @@ func (a *app) profile() *cobra.Command {
 		case profile.Path == "-" && a.console.OutIsTerminal():
 			return errors.New("a profile is binary, and stdout is a terminal: redirect it, or give --output a file")
 		}
-		return a.manager.SaveProfile(command.Context(), a.name, profile)
+		c, err := a.manager.Open(a.name)
+		if err != nil {
+			return err
+		}
+		return inspect.SaveProfile(command.Context(), c, profile)
 	}
 	return command
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/programs"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
@@ -81,21 +83,17 @@ func (a *app) pull() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		var steps []step.Step
 		for _, choice := range set {
-			if choice.Source != skew.Download {
-				continue
-			}
-			line := choice.Location
-			if a.manager.DryRun {
-				line = "# Download " + line
-			}
-			if err := a.println(line); err != nil {
-				return err
+			if choice.Source == skew.Download {
+				steps = append(steps, step.Func(func() error { return a.println(choice.Location) }, step.Comment("Download "+choice.Location)))
 			}
 		}
-		if server, _ := set.Get(skew.KubeApiserver); !a.manager.DryRun {
-			a.console.Info(fmt.Sprintf("Kubernetes %s can be created with no download", server.Label()))
+		if err := a.manager.Run(ctx, steps...); err != nil {
+			return err
 		}
+		server, _ := set.Get(skew.KubeApiserver)
+		a.manager.Done(fmt.Sprintf("Kubernetes %s can be created with no download", server.Label()))
 		return nil
 	}
 	return command
@@ -108,7 +106,7 @@ func (a *app) exportBinaries() *cobra.Command {
 		Example: "  kwokctl export binaries ./bin && KUBEBUILDER_ASSETS=$PWD/bin go test ./...",
 		Args:    argsBetween(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.manager.ExportBinaries(command.Context(), args[0])
+			return programs.Export(command.Context(), a.manager.Runner, args[0])
 		},
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/inspect"
 )
 
 func (a *app) report() *cobra.Command {
@@ -39,14 +41,14 @@ func (a *app) report() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		described, err := target.Report(command.Context(), *namespace)
+		described, err := inspect.Report(command.Context(), target, *namespace)
 		if err != nil {
 			return err
 		}
 		for _, note := range described.Notes {
 			a.console.Warn(note)
 		}
-		return a.manager.SaveReport(command.Context(), described, output.value, *out)
+		return inspect.SaveReport(command.Context(), a.manager.Runner, described, output.value, *out)
 	}
 	return command
 }

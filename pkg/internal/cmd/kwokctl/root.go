@@ -15,6 +15,8 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/daemon"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/binaries"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
@@ -91,8 +93,10 @@ func NewRoot(dependencies Dependencies) (*cobra.Command, error) {
 		return nil, err
 	}
 	a.console = ui.NewConsole(a.Streams, a.getenv)
-	a.manager = &cluster.Manager{WorkDir: workDir, Console: a.console, Environ: a.Environ, Etcd: a.Etcd, EmulationGap: a.EmulationGap}
-	a.manager.ImpliedName = cmp.Or(a.getenv(cluster.NameVariable), cluster.DefaultName)
+	a.manager = &cluster.Manager{Etcd: a.Etcd, Manager: &handle.Manager{
+		Runner: &step.Runner{Console: a.console}, WorkDir: workDir, Environ: a.Environ, EmulationGap: a.EmulationGap,
+	}}
+	a.manager.ImpliedName = cmp.Or(a.getenv(handle.NameVariable), handle.DefaultName)
 
 	root := group("kwokctl", "Create, start and tear down simulated Kubernetes clusters",
 		group("create", "Create a cluster", a.createCluster()),

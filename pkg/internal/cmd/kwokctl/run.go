@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/run"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/run/job"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
@@ -51,7 +51,7 @@ func (a *app) run() *cobra.Command {
 		},
 		Annotations: map[string]string{loadsConfig: "", passesExitCode: ""},
 	}
-	var options cluster.RunOptions
+	var options run.Options
 	flags := command.Flags()
 	// What follows the command's name is the command's.
 	flags.SetInterspersed(false)
@@ -75,7 +75,7 @@ func (a *app) run() *cobra.Command {
 		}
 		options.Deadlines, options.Summary = *deadlines, a.getenv("GITHUB_STEP_SUMMARY")
 		options.Job.Command, options.Job.Console, options.Job.Signals = args, a.console, job.CatchSignals()
-		return a.manager.Run(command.Context(), options)
+		return run.Run(command.Context(), a.manager, options)
 	}
 	return command
 }

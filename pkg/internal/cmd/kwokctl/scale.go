@@ -3,7 +3,8 @@ package kwokctl
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/scaling"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/scale"
 )
@@ -27,7 +28,7 @@ func (a *app) scale() *cobra.Command {
 	open := a.addTargetFlags(command)
 	flags := command.Flags()
 	flags.Uint64Var(&request.Replicas, "replicas", 1, "Wanted total; 0 deletes the group")
-	flags.IntVar(&request.SerialLength, "serial-length", cluster.DefaultSerialLength, "Least number of digits after each name; 0 for none")
+	flags.IntVar(&request.SerialLength, "serial-length", scaling.DefaultSerialLength, "Least number of digits after each name; 0 for none")
 	flags.StringVarP(&request.Namespace, "namespace", "n", "", "Namespace of the objects")
 	flags.StringArrayVar(&request.Params, "param", nil, "jq program that edits the parameters; repeatable")
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -39,18 +40,25 @@ func (a *app) scale() *cobra.Command {
 		if request.Definitions, err = a.loadResources(); err != nil {
 			return err
 		}
+		var connect func() (*handle.Target, error)
 		if namesKubeconfig(command) {
 			target, err := open()
 			if err != nil {
 				return err
 			}
-			return target.Scale(command.Context(), request)
+			connect = func() (*handle.Target, error) { return target, nil }
+		} else {
+			c, err := a.openNamedTarget()
+			if err != nil {
+				return err
+			}
+			connect = c.Target
 		}
-		c, err := a.openNamedTarget()
+		scaleGroup, err := scaling.Step(command.Context(), request, connect)
 		if err != nil {
 			return err
 		}
-		return c.Scale(command.Context(), request)
+		return a.manager.Run(command.Context(), scaleGroup)
 	}
 	return command
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/access"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 )
 
 func (a *app) snapshot() *cobra.Command {
@@ -68,8 +70,8 @@ func (a *app) etcdctl() *cobra.Command {
 		Long:               "Run the built-in etcdctl against a cluster's etcd. kwokctl's own flags go before the word etcdctl.",
 		Example:            "  kwokctl etcdctl get /registry/namespaces --prefix --keys-only",
 		DisableFlagParsing: true,
-		RunE: a.withCluster(func(command *cobra.Command, c *cluster.Cluster, args []string) error {
-			return c.Etcdctl(command.Context(), args, a.Etcdctl)
+		RunE: a.withCluster(func(command *cobra.Command, c *handle.Cluster, args []string) error {
+			return access.Etcdctl(command.Context(), c, args, a.Etcdctl)
 		}),
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/snapshot"
 )
 
@@ -56,7 +57,7 @@ func (a *app) exportSnapshot() *cobra.Command {
 			target.Connection.Impersonate = as
 		}
 		options.WithoutSecrets = !secrets
-		return target.SaveObjects(command.Context(), path, options)
+		return cluster.SaveObjects(command.Context(), target, path, options)
 	}
 	return command
 }

@@ -6,16 +6,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 )
 
 // addTargetFlags lets a command work on any cluster. The
 // function opens the cluster of --kubeconfig and --context, or else of --name.
-func (a *app) addTargetFlags(command *cobra.Command) func() (*cluster.Target, error) {
+func (a *app) addTargetFlags(command *cobra.Command) func() (*handle.Target, error) {
 	flags := command.Flags()
 	kubeconfigs := a.addKubeconfigFlag(command, "Use the cluster of this kubeconfig, instead of the cluster of --name")
 	contextName := flags.String("context", "", "Use the cluster of this context, in --kubeconfig or else in your own kubeconfig")
-	return func() (*cluster.Target, error) {
+	return func() (*handle.Target, error) {
 		switch {
 		case !namesKubeconfig(command):
 			c, err := a.openNamedTarget()
@@ -46,7 +46,7 @@ func namesKubeconfig(command *cobra.Command) bool {
 	return command.Flags().Changed("kubeconfig") || command.Flags().Changed("context")
 }
 
-func (a *app) openNamedTarget() (*cluster.Cluster, error) {
+func (a *app) openNamedTarget() (*handle.Cluster, error) {
 	c, err := a.manager.Open(a.name)
 	if err != nil {
 		return nil, fmt.Errorf("%w; for any other cluster, give --kubeconfig", err)

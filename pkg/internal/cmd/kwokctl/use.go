@@ -3,11 +3,13 @@ package kwokctl
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/access"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/inspect"
 )
 
 // withCluster opens the cluster that --name chooses, and then runs a command on it.
-func (a *app) withCluster(run func(command *cobra.Command, c *cluster.Cluster, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) withCluster(run func(command *cobra.Command, c *handle.Cluster, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		c, err := a.manager.Open(a.name)
 		if err != nil {
@@ -24,8 +26,8 @@ func (a *app) kubectl() *cobra.Command {
 		Long:               "Run the built-in kubectl against a cluster. kwokctl's own flags go before the word kubectl.",
 		Example:            "  kwokctl kubectl get nodes\n  kwokctl --name ci kubectl apply -f app.yaml",
 		DisableFlagParsing: true,
-		RunE: a.withCluster(func(command *cobra.Command, c *cluster.Cluster, args []string) error {
-			return c.Kubectl(command.Context(), args, a.Kubectl)
+		RunE: a.withCluster(func(command *cobra.Command, c *handle.Cluster, args []string) error {
+			return access.Kubectl(command.Context(), c, args, a.Kubectl)
 		}),
 	}
 }
@@ -36,11 +38,11 @@ func (a *app) logs() *cobra.Command {
 		Short:             "Print the log of a component, the audit log or the daemon's own",
 		Example:           "  kwokctl logs kube-scheduler -f",
 		Args:              argsBetween(1, 1),
-		ValidArgsFunction: a.completeFromCluster((*cluster.Cluster).LogNames),
+		ValidArgsFunction: a.completeFromCluster((*handle.Cluster).LogNames),
 	}
 	follow := command.Flags().BoolP("follow", "f", false, "Keep printing new lines until interrupted")
-	command.RunE = a.withCluster(func(command *cobra.Command, c *cluster.Cluster, args []string) error {
-		return c.Logs(command.Context(), args[0], *follow, a.Out)
+	command.RunE = a.withCluster(func(command *cobra.Command, c *handle.Cluster, args []string) error {
+		return inspect.Logs(command.Context(), c, args[0], *follow, a.Out)
 	})
 	return command
 }
@@ -51,8 +53,8 @@ func (a *app) exportLogs() *cobra.Command {
 		Short:   "Copy a cluster's configuration and logs to DIRECTORY/NAME",
 		Example: "  kwokctl export logs ./artifacts",
 		Args:    argsBetween(0, 1),
-		RunE: a.withCluster(func(command *cobra.Command, c *cluster.Cluster, args []string) error {
-			return c.ExportLogs(command.Context(), append(args, "")[0])
+		RunE: a.withCluster(func(command *cobra.Command, c *handle.Cluster, args []string) error {
+			return inspect.ExportLogs(command.Context(), c, append(args, "")[0])
 		}),
 	}
 }

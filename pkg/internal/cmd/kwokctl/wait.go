@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/inspect"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
 )
 
@@ -47,7 +48,7 @@ func (a *app) wait() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		result, err := target.WaitForWorkloads(command.Context(), readiness.Scope{Namespace: *namespace, Selector: parsed}, *timeout)
+		result, err := inspect.WaitForWorkloads(command.Context(), target, readiness.Scope{Namespace: *namespace, Selector: parsed}, *timeout)
 		switch {
 		case result == nil:
 			return err

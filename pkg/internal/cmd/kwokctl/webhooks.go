@@ -9,7 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/access"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 )
 
 func (a *app) getWebhookCerts() *cobra.Command {
@@ -25,7 +26,7 @@ func (a *app) getWebhookCerts() *cobra.Command {
 	}
 	command.Flags().StringVar(&service, "service", "", "The Service, as `NAMESPACE/NAME`")
 	command.Flags().StringVar(&dir, "dir", "", "The `directory` to write to, which is made if it is missing")
-	command.RunE = a.withCluster(func(command *cobra.Command, c *cluster.Cluster, _ []string) error {
+	command.RunE = a.withCluster(func(command *cobra.Command, c *handle.Cluster, _ []string) error {
 		namespace, name, _ := strings.Cut(service, "/")
 		if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Label(name)) > 0 {
 			return fmt.Errorf("--service: want NAMESPACE/NAME, as in system/webhook, found %q", service)
@@ -33,7 +34,7 @@ func (a *app) getWebhookCerts() *cobra.Command {
 		if dir == "" {
 			return errors.New("--dir is needed: give the directory from which your program reads tls.crt and tls.key")
 		}
-		return c.WebhookCerts(command.Context(), types.NamespacedName{Namespace: namespace, Name: name}, dir)
+		return access.WebhookCerts(command.Context(), c, types.NamespacedName{Namespace: namespace, Name: name}, dir)
 	})
 	return command
 }

@@ -1,0 +1,40 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"syscall"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
+)
+
+// Kubectl becomes the cluster's kubectl. linked runs the one that is part of
+// kwokctl, with extra NAME=VALUE variables.
+func Kubectl(ctx context.Context, c *handle.Cluster, args []string, linked func(args, env []string) error) error {
+	run, path := linked, c.Program(skew.Kubectl).Path
+	if path != "" {
+		run = func(args, env []string) error {
+			// Go programs take the first of two variables of one name.
+			err := syscall.Exec(path, append([]string{skew.Kubectl}, args...), append(env, c.Manager.Environ...))
+			return fmt.Errorf("run %s: %w; %s finds a kubectl again", path, err, c.CommandFor("stop", "cluster")+" and a start")
+		}
+	}
+	return c.Run(ctx, step.Func(func() error {
+		// Some commands need no server, so this is no error.
+		if err := c.RequireRunning(); err != nil {
+			c.Console.Warn(err.Error())
+		}
+		// Unlike the flag, the variable also reaches kubectl's plugins.
+		env := []string{"KUBECONFIG=" + c.Dir.Kubeconfig(), "KUBECACHEDIR=" + c.Dir.KubectlCache()}
+		if c.Dir.RequireOwn() != nil {
+			// The owner could not remove a cache that root has written. kubectl works without one.
+			env[1] = "KUBECACHEDIR=" + os.DevNull
+		}
+		return run(args, env)
+	}, ui.Command(append([]string{cmp.Or(path, skew.Kubectl), "--kubeconfig", c.Dir.Kubeconfig()}, args...)...)))
+}

@@ -1,0 +1,66 @@
+// Package populate gives a new cluster its first objects: manifests, Stages and
+// kwok's other kinds, rules, fleets and nodes.
+package populate
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/manifest"
+)
+
+// Steps are grouped by when a create runs them, in this order.
+type Steps struct {
+	// BeforeLaunch write the Stored objects into the cluster's directory.
+	BeforeLaunch []step.Step
+	// AfterLaunch create Stages and then apply the manifests. They do not need the scheduler.
+	AfterLaunch []step.Step
+	// Objects create everything else, once all components run.
+	Objects []step.Step
+	// Wait wait for the nodes, within --wait.
+	Wait []step.Step
+	// Warn warn of objects that have no effect.
+	Warn []step.Step
+
+	// Stored are the objects of kwok's kinds that the simulator reads from a file instead of the API.
+	Stored []kwokkind.Object
+}
+
+type populator struct {
+	*handle.Cluster
+	// restoredDown are the nodes that were not Ready in the snapshot of --from-snapshot.
+	restoredDown sets.Set[string]
+}
+
+// Plan checks the objects of a configuration and returns the steps that create them. It changes nothing.
+func Plan(ctx context.Context, cluster *handle.Cluster, loaded *config.Loaded, bundles []*manifest.Bundle) (*Steps, error) {
+	c := &populator{Cluster: cluster}
+	steps := &Steps{Objects: c.restoredNodeSteps()}
+	if err := c.addKwokObjects(loaded, steps); err != nil {
+		return nil, err
+	}
+	for _, bundle := range bundles {
+		steps.AfterLaunch = append(steps.AfterLaunch, c.manifestStep(bundle))
+	}
+	nodes, err := c.nodeSteps(ctx)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := c.objectSteps(loaded.Objects)
+	if err != nil {
+		return nil, err
+	}
+	steps.Objects = slices.Concat(steps.Objects, objects, nodes, c.stagedNodeSteps(loaded))
+	steps.Wait = append(c.nodeWaitSteps(), c.fleetSteps(loaded.Objects)...)
+	steps.Warn = []step.Step{waitingStagesStep(cluster, loaded)}
+	if c.Config.Options.FromSnapshot != "" || len(bundles) > 0 {
+		steps.Warn = append(steps.Warn, UnreadObjectsStep(cluster))
+	}
+	return steps, nil
+}
