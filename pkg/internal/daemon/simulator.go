@@ -27,7 +27,7 @@ func (l *launcher) startSimulator(ctx context.Context, slot *slot) (instance, er
 	if err != nil {
 		return nil, err
 	}
-	options := l.plan.Simulator
+	options := simulator.Options{Settings: l.plan.Simulator}
 	if options.InformerClient, err = l.host.InformerClient(connection); err != nil {
 		return nil, err
 	}

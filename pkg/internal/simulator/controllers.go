@@ -67,7 +67,7 @@ type controllers struct {
 func newControllers(client kubernetes.Interface, metadataClient metadata.Interface, dynamicClient dynamic.Interface,
 	custom *crd.Client, share *shard.Share, options Options,
 ) (*controllers, error) {
-	scope, err := options.scope()
+	scope, err := options.NodeScope()
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 	watching := cmp.Or(options.InformerClient, client)
 	nodeInformer := coreinformers.NewTypedFilteredNodeInformer(watching, 0, nil, workloop.ListLatest)
 	nodes, err := node.NewController(client.CoreV1(), nodeInformer, rules, staged.Player(stage.NodeKind), node.Settings{
-		Scope:          scope,
+		Scope:          node.Scope{NodeScope: scope},
 		KubeletVersion: options.KubeletVersion,
 		KubeletPort:    options.KubeletPort,
 		Endpoint:       options.Endpoint,

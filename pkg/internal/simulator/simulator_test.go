@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
 
 func prefixes(texts ...string) []netip.Prefix {
@@ -22,7 +24,7 @@ func prefixes(texts ...string) []netip.Prefix {
 }
 
 func validOptions() Options {
-	return Options{
+	return Options{Settings: simconfig.Settings{
 		KubeletVersion: "v1.37.2",
 		NodeCIDRs:      prefixes("100.64.0.0/10"),
 		PodCIDRs:       prefixes("10.0.0.0/9"),
@@ -31,7 +33,7 @@ func validOptions() Options {
 		StatusPeriod:   10 * time.Minute,
 		Volumes:        true,
 		LoadBalancers:  true,
-	}
+	}}
 }
 
 func TestNewChecksOptions(t *testing.T) {

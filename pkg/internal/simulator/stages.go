@@ -11,7 +11,7 @@ import (
 func (o Options) stageSettings(custom *crd.Client, share *shard.Share) stages.Settings {
 	settings := stages.Settings{Files: kwokkind.InFiles[*v1alpha1.Stage](o.Kwok), Overlay: o.OverlayStages, Disregard: o.Disregard, Share: share}
 	if o.Guest {
-		scope, _ := o.scope() // New has checked it.
+		scope, _ := o.NodeScope() // New has checked it.
 		settings.Manages = scope.Holds
 	}
 	if kwokkind.InAPI[*v1alpha1.Stage](o.Kwok) {

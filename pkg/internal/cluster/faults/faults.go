@@ -80,7 +80,7 @@ func explainEviction(ctx context.Context, c *handle.Cluster, kind fault.Type) er
 	if err != nil {
 		return fmt.Errorf("the fault is set, but listing nodes failed: %w", err)
 	}
-	for _, warning := range eviction.Warnings(nodes.Items, time.Now()) {
+	for _, warning := range inject.EvictionWarnings(eviction, nodes.Items, time.Now()) {
 		c.Console.Warn(warning)
 	}
 	return nil

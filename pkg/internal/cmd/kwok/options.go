@@ -6,20 +6,19 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/disregard"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/forward"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/loadbalancer"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
 
 const (
-	// kubeletPort is what nodes report when no server is running.
-	kubeletPort = 10250
 	// maxStatusPeriod is the maximum interval between node status updates without Leases. The controller
 	// manager waits 40 seconds by default, so one write may be lost.
 	maxStatusPeriod = 15 * time.Second
@@ -29,26 +28,9 @@ const (
 func (p *program) simulatorOptions() (simulator.Options, error) {
 	own, shared := p.settings.Options, p.settings.Simulation
 	options := simulator.Options{
-		Guest:          true,
-		KubeletVersion: version.Kubernetes,
-		KubeletPort:    kubeletPort,
-		Endpoint:       node.Endpoint{Hostname: own.NodeName},
-		LeaseDuration:  time.Duration(own.NodeLeaseDurationSeconds) * time.Second,
-		StatusPeriod:   shared.NodeStatusPeriod.Duration,
-
-		ManagedNode:        own.ManageSingleNode,
-		ManagedLabels:      own.ManageNodesWithLabelSelector,
-		ManagedAnnotations: own.ManageNodesWithAnnotationSelector,
-
-		AllowVersionSkew: shared.AllowVersionSkew,
-		FollowCommands:   shared.FollowCommands,
-		CheckReferences:  shared.CheckReferences,
-		PodEvents:        shared.PodEvents,
-		PodSeed:          shared.PodSeed,
-		Volumes:          *shared.SimulateVolumes,
-		LoadBalancers:    *shared.SimulateLoadBalancers,
-		Kwok:             p.settings.Kwok,
-		OverlayStages:    shared.Stages == config.OverlayStages,
+		Settings: config.SimulatorSettings(shared),
+		Guest:    true,
+		Endpoint: node.Endpoint{Hostname: own.NodeName},
 		Tuning: simulator.Tuning{
 			NodeWorkers:  int(own.NodePlayStageParallelism),
 			PodWorkers:   int(own.PodPlayStageParallelism),
@@ -58,6 +40,9 @@ func (p *program) simulatorOptions() (simulator.Options, error) {
 		},
 		Logger: p.logger,
 	}
+	options.KubeletVersion, options.Kwok = version.Kubernetes, p.settings.Kwok
+	options.LeaseDuration = time.Duration(own.NodeLeaseDurationSeconds) * time.Second
+	options.ManagedNode, options.ManagedLabels, options.ManagedAnnotations = own.ManageSingleNode, own.ManageNodesWithLabelSelector, own.ManageNodesWithAnnotationSelector
 	if options.LeaseDuration == 0 {
 		options.StatusPeriod = min(options.StatusPeriod, maxStatusPeriod)
 	}
@@ -74,8 +59,8 @@ func (p *program) simulatorOptions() (simulator.Options, error) {
 }
 
 // forwardPolicy says which targets a PortForward may have.
-func (p *program) forwardPolicy(options simulator.Options) (forward.Policy, error) {
-	policy := forward.Policy{MadeUp: slices.Concat(options.PodCIDRs, options.NodeCIDRs, loadbalancer.Pools())}
+func (p *program) forwardPolicy(options simulator.Options) (simconfig.ForwardPolicy, error) {
+	policy := simconfig.ForwardPolicy{MadeUp: slices.Concat(options.PodCIDRs, options.NodeCIDRs, ipam.LoadBalancerPools(corev1.IPv4Protocol, corev1.IPv6Protocol))}
 	var err error
 	policy.Ranges, policy.Names, err = config.SplitForwardAllow(p.settings.Simulation.ForwardAllow)
 	return policy, err

@@ -20,7 +20,7 @@ import (
 // routes serve health and metrics without authentication, as kwok does. Whatever reads a file or runs a program requires it.
 func (p *program) routes(connection *rest.Config, options simulator.Options, srv *server, health health, registry *prometheus.Registry) (http.Handler, error) {
 	own, shared := p.settings.Options, p.settings.Simulation
-	cluster, err := kubelet.NewCluster(connection, options)
+	cluster, err := kubelet.NewCluster(connection, options.Settings)
 	if err != nil {
 		return nil, err
 	}

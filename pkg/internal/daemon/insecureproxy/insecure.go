@@ -17,20 +17,14 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
 
-// Options describe the listener.
-type Options struct {
-	// Address is the IP address and port to listen on.
-	Address string
-	// Names are the host names, besides localhost, by which a listener on loopback may be called.
-	Names []string
-	// Origins match the other origins whose pages are let in. The API server adds the CORS headers.
-	Origins []*regexp.Regexp
-}
+// policy decides which requests the listener accepts.
+type policy plan.InsecureProxy
 
 // Serve passes requests on to server until ctx ends. It calls listening once it accepts them.
-func Serve(ctx context.Context, options Options, server *rest.Config, logs io.Writer, listening func()) error {
+func Serve(ctx context.Context, options plan.InsecureProxy, server *rest.Config, logs io.Writer, listening func()) error {
 	target, err := url.Parse(server.Host)
 	if err != nil {
 		return err
@@ -54,7 +48,7 @@ func Serve(ctx context.Context, options Options, server *rest.Config, logs io.Wr
 		return ports.Remedy(err, "--kube-apiserver-insecure-port")
 	}
 	front := &http.Server{
-		Handler:           options.guard(proxy),
+		Handler:           policy(options).guard(proxy),
 		ReadHeaderTimeout: 10 * time.Second,
 		ErrorLog:          logger,
 		// Close does not reach upgraded connections, but this does.
@@ -67,7 +61,7 @@ func Serve(ctx context.Context, options Options, server *rest.Config, logs io.Wr
 }
 
 // guard keeps out web pages, which a browser on this machine would otherwise give the cluster.
-func (o Options) guard(next http.Handler) http.Handler {
+func (o policy) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		origin, err := url.Parse(r.Header.Get("Origin"))
 		switch {
@@ -84,12 +78,12 @@ func (o Options) guard(next http.Handler) http.Handler {
 }
 
 // allows matches an origin as the API server does.
-func (o Options) allows(origin string) bool {
+func (o policy) allows(origin string) bool {
 	return origin != "" && slices.ContainsFunc(o.Origins, func(pattern *regexp.Regexp) bool { return pattern.MatchString(origin) })
 }
 
 // answersTo is false for a name that somebody else's DNS could point at loopback.
-func (o Options) answersTo(hostPort string) bool {
+func (o policy) answersTo(hostPort string) bool {
 	host := (&url.URL{Host: hostPort}).Hostname()
 	bound, _, _ := net.SplitHostPort(o.Address)
 	return !net.ParseIP(bound).IsLoopback() || net.ParseIP(host) != nil ||

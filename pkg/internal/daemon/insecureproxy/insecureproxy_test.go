@@ -36,7 +36,7 @@ func TestGuard(t *testing.T) {
 			}
 			passed := false
 			origins := []*regexp.Regexp{regexp.MustCompile(`//ui\.test(:|$)`), regexp.MustCompile(`^$`)}
-			Options{Address: test.bound, Names: []string{"mine.test"}, Origins: origins}.guard(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { passed = true })).ServeHTTP(response, request)
+			policy{Address: test.bound, Names: []string{"mine.test"}, Origins: origins}.guard(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { passed = true })).ServeHTTP(response, request)
 			if response.Code != test.want || passed != (test.want == http.StatusOK) {
 				t.Errorf("got %d and passed = %t, want %d", response.Code, passed, test.want)
 			}

@@ -26,7 +26,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage/stageset"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
 
 const (
@@ -38,7 +38,7 @@ const (
 
 // childController describes the program kwok, ours or kubernetes-sigs/kwok's, as a child. It keeps
 // the nodes and pods. The daemon still answers for their kubelets, and serves the metrics API.
-func (b builder) childController(options simulator.Options) (Component, error) {
+func (b builder) childController(options simconfig.Settings) (Component, error) {
 	extra := slices.DeleteFunc(b.extraArgs(componentname.KwokController), func(a argument) bool {
 		return config.AdoptedArgs(componentname.KwokController)[a.Key] != ""
 	})
@@ -107,7 +107,7 @@ func joinPrefixes(prefixes []netip.Prefix) string {
 
 // ControllerConfig is the --config of a child kwok-controller: a KwokConfiguration, and Stages.
 // options are the plan's, with the cluster's objects of kwok's kinds.
-func ControllerConfig(cluster *v1alpha1.KwokctlConfiguration, dir workdir.Dir, options simulator.Options) (File, error) {
+func ControllerConfig(cluster *v1alpha1.KwokctlConfiguration, dir workdir.Dir, options simconfig.Settings) (File, error) {
 	settings := v1alpha1.KwokConfiguration{Options: cluster.Status.Controller}
 	settings.APIVersion, settings.Kind = v1alpha1.APIVersion, v1alpha1.KwokConfigurationKind
 	o := &settings.Options
@@ -149,7 +149,7 @@ func StagesOnly(cluster *v1alpha1.KwokctlConfiguration) bool {
 }
 
 // defaultStages stand in for the built-in behaviour of nodes and of pods, where the user has no Stage of that kind.
-func defaultStages(options simulator.Options) ([]*kwok.Stage, error) {
+func defaultStages(options simconfig.Settings) ([]*kwok.Stage, error) {
 	if kwokkind.InAPI[*kwok.Stage](options.Kwok) {
 		return nil, nil
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
-	"github.com/kwokctl/kwokctl/pkg/internal/ops/explain"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/explain/vmodule"
 )
 
 // unlimitedQPS turns a client's rate limiter off.
@@ -63,7 +63,7 @@ func (b builder) scheduler() (Component, error) {
 			return component, fmt.Errorf("--explain-scheduling reads the scheduler's log as text: leave out either that or logging-format=%s", format)
 		}
 		// Upstream adds the user's own --vmodule to this one.
-		component.ServingArgs = append(component.ServingArgs, "--vmodule="+explain.VModule)
+		component.ServingArgs = append(component.ServingArgs, "--vmodule="+vmodule.Scheduler)
 	}
 	return component, nil
 }

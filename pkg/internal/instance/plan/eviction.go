@@ -7,12 +7,12 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/ops/inject"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 )
 
 // Eviction returns how the cluster's control plane reacts to a node that is
 // down: the user's arguments, else ours, else upstream's defaults.
-func Eviction(cluster *v1alpha1.KwokctlConfiguration) inject.Eviction {
+func Eviction(cluster *v1alpha1.KwokctlConfiguration) fault.Eviction {
 	b := builder{cluster: cluster}
 	manager, server := b.extraArgs(componentname.KubeControllerManager), b.extraArgs(componentname.KubeApiserver)
 	number := func(args arguments, key string, otherwise float64) float64 {
@@ -29,7 +29,7 @@ func Eviction(cluster *v1alpha1.KwokctlConfiguration) inject.Eviction {
 		}
 		return milliseconds(otherwise)
 	}
-	return inject.Eviction{
+	return fault.Eviction{
 		Grace:          duration("node-monitor-grace-period", cluster.Options.KubeControllerManagerNodeMonitorGracePeriodMilliseconds),
 		Period:         duration("node-monitor-period", cluster.Options.KubeControllerManagerNodeMonitorPeriodMilliseconds),
 		Rate:           number(manager, "node-eviction-rate", 0.1),

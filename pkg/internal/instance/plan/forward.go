@@ -4,24 +4,24 @@ import (
 	"net/netip"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/forward"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/loadbalancer"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
 
-func (b builder) forwardPolicy(network simulator.Options) (forward.Policy, error) {
+func (b builder) forwardPolicy(network simconfig.Settings) (simconfig.ForwardPolicy, error) {
 	own, err := b.ownAddresses()
 	if err != nil {
-		return forward.Policy{}, err
+		return simconfig.ForwardPolicy{}, err
 	}
-	policy := forward.Policy{
+	policy := simconfig.ForwardPolicy{
 		MadeUp:   slices.Concat(network.PodCIDRs, network.ServiceCIDRs, network.NodeCIDRs, ipam.Single([]netip.Addr{own.apiServer, own.metrics})),
 		Closed:   []uint32{b.ports.Etcd, b.ports.EtcdPeer, b.ports.Daemon},
 		Confined: config.InContainer(b.options.Runtime),
 	}
-	for _, pool := range loadbalancer.Pools() {
+	for _, pool := range ipam.LoadBalancerPools(corev1.IPv4Protocol, corev1.IPv6Protocol) {
 		policy.MadeUp = append(policy.MadeUp, ipam.Without(pool, network.RealAddresses)...)
 	}
 	policy.Ranges, policy.Names, err = config.SplitForwardAllow(b.options.ForwardAllow)

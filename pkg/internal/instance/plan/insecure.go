@@ -11,8 +11,17 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/daemon/insecureproxy"
 )
+
+// InsecureProxy describes the listener that serves the API over plain HTTP.
+type InsecureProxy struct {
+	// Address is the IP address and port to listen on.
+	Address string
+	// Names are the host names, besides localhost, by which a listener on loopback may be called.
+	Names []string
+	// Origins match the other origins whose pages are let in. The API server adds the CORS headers.
+	Origins []*regexp.Regexp
+}
 
 // InsecureURL is where the API is served without TLS. It is empty unless the cluster has that port.
 func InsecureURL(options v1alpha1.KwokctlOptions) string {
@@ -34,8 +43,8 @@ func AllowedOrigins(cluster *v1alpha1.KwokctlConfiguration) []string {
 	return config.ListArg(cluster, componentname.KubeApiserver, "cors-allowed-origins")
 }
 
-func (b builder) insecureOptions() (insecureproxy.Options, error) {
-	options := insecureproxy.Options{Address: b.address(b.options.KubeApiserverInsecurePort), Names: b.options.KubeApiserverCertSANs}
+func (b builder) insecureOptions() (InsecureProxy, error) {
+	options := InsecureProxy{Address: b.address(b.options.KubeApiserverInsecurePort), Names: b.options.KubeApiserverCertSANs}
 	for _, text := range AllowedOrigins(b.cluster) {
 		pattern, err := regexp.Compile(text)
 		if err != nil {

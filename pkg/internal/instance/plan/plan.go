@@ -16,13 +16,11 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/daemon/insecureproxy"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/forward"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
 
 // Plan is all that a daemon needs to run a cluster.
@@ -32,7 +30,7 @@ type Plan struct {
 	// Files are written before any component starts.
 	Files []File
 	// Simulator configures the kwok-controller component.
-	Simulator simulator.Options
+	Simulator simconfig.Settings
 	// SimulatorLevel is the level of its log.
 	SimulatorLevel slog.Level
 	// Metrics and Logs say what the daemon answers on the simulator's behalf.
@@ -46,11 +44,11 @@ type Plan struct {
 	// aggregated APIs in place of the cluster's own. They are empty by default.
 	KubeletClient, ProxyClient string
 	// Forward says where the calls to an annotated Service may go.
-	Forward forward.Policy
+	Forward simconfig.ForwardPolicy
 	// SkipsWebhooks says that the daemon stands in for admission webhooks that nobody serves.
 	SkipsWebhooks bool
 	// Insecure configures the kube-apiserver-insecure-proxy component.
-	Insecure insecureproxy.Options
+	Insecure InsecureProxy
 	// ControlAddress is where the daemon listens for the command line.
 	ControlAddress string
 	// EtcdURL is where clients on this machine reach etcd.
@@ -184,7 +182,7 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir workdir.Dir, ports Ports) (
 		return nil, err
 	}
 	plan.FromSnapshot = b.options.FromSnapshot != ""
-	if plan.Simulator, err = b.simulatorOptions(); err != nil {
+	if plan.Simulator, err = b.simulatorSettings(); err != nil {
 		return nil, err
 	}
 	if plan.SimulatorLevel, err = b.simulatorLevel(); err != nil {

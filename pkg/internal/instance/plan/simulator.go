@@ -17,17 +17,13 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/disregard"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
 
-// kubeletPort is as made up as a node's address: the egress socket gets the traffic.
-const kubeletPort = 10250
-
 func (b builder) kwokController() (Component, error) {
-	options, err := b.simulatorOptions()
+	options, err := b.simulatorSettings()
 	if err == nil && b.options.KwokControllerBinary != "" {
 		return b.childController(options)
 	}
@@ -36,7 +32,7 @@ func (b builder) kwokController() (Component, error) {
 
 // ManagedNodes returns the test by which the cluster's simulator takes a node up.
 func ManagedNodes(cluster *v1alpha1.KwokctlConfiguration) (func(metav1.ObjectMeta) bool, error) {
-	options, err := builder{cluster: cluster, options: cluster.Options}.simulatorOptions()
+	options, err := builder{cluster: cluster, options: cluster.Options}.simulatorSettings()
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +41,7 @@ func ManagedNodes(cluster *v1alpha1.KwokctlConfiguration) (func(metav1.ObjectMet
 
 // readSimulatorArgs takes those of kwok's flags that choose what is managed. They win over a KwokConfiguration.
 // A child judges the other flags itself.
-func readSimulatorArgs(file v1alpha1.KwokOptions, extra arguments, isChild bool, options *simulator.Options) error {
+func readSimulatorArgs(file v1alpha1.KwokOptions, extra arguments, isChild bool, options *simconfig.Settings) error {
 	flags := pflag.NewFlagSet(componentname.KwokController, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.ParseErrorsAllowlist.UnknownFlags = isChild
@@ -88,26 +84,11 @@ func (b builder) simulatorLevel() (slog.Level, error) {
 	return level, nil
 }
 
-func (b builder) simulatorOptions() (simulator.Options, error) {
-	options := simulator.Options{
-		KubeletVersion: b.program(skew.Kubelet).Version,
-		KubeletPort:    kubeletPort,
-		LeaseDuration:  time.Duration(*b.options.NodeLeaseDurationSeconds) * time.Second,
-		StatusPeriod:   b.options.NodeStatusPeriod.Duration,
-
-		RealAddresses:  config.RealAddresses(b.cluster),
-		ExternalRanges: config.AllocatesNodeRanges(b.cluster),
-
-		AllowVersionSkew: b.options.AllowVersionSkew,
-		FollowCommands:   b.options.FollowCommands,
-		CheckReferences:  b.options.CheckReferences,
-		PodEvents:        b.options.PodEvents,
-		PodSeed:          b.options.PodSeed,
-		Volumes:          ptr.Deref(b.options.SimulateVolumes, false),
-		LoadBalancers:    ptr.Deref(b.options.SimulateLoadBalancers, false),
-		Kwok:             kwokkind.Set{FromAPI: b.options.EnableCRDs},
-		OverlayStages:    b.options.Stages == config.OverlayStages,
-	}
+func (b builder) simulatorSettings() (simconfig.Settings, error) {
+	options := config.SimulatorSettings(b.options)
+	options.KubeletVersion, options.Kwok.FromAPI = b.program(skew.Kubelet).Version, b.options.EnableCRDs
+	options.LeaseDuration = time.Duration(*b.options.NodeLeaseDurationSeconds) * time.Second
+	options.RealAddresses, options.ExternalRanges = config.RealAddresses(b.cluster), config.AllocatesNodeRanges(b.cluster)
 	if err := readSimulatorArgs(b.cluster.Status.Controller, b.extraArgs(componentname.KwokController), b.options.KwokControllerBinary != "", &options); err != nil {
 		return options, err
 	}

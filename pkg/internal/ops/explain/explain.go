@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/explain/vmodule"
 )
 
 // The sources of an Explanation's refusals.
@@ -89,7 +90,7 @@ func (e Explainer) Pod(ctx context.Context, pod *corev1.Pod) (*Explanation, erro
 	case e.Dir == "":
 		result.note("For scores, and refusals as the scheduler made them, create the cluster with --explain-scheduling.")
 	case pod.Spec.NodeName != "" || scheduled(pod).Status != "":
-		result.note(fmt.Sprintf("No decision is on record. Either the pod's scheduler does not log as upstream's does with --vmodule=%s, or newer decisions have pushed it out: at most %d MiB are kept.", VModule, 2*FileMiB))
+		result.note(fmt.Sprintf("No decision is on record. Either the pod's scheduler does not log as upstream's does with --vmodule=%s, or newer decisions have pushed it out: at most %d MiB are kept.", vmodule.Scheduler, 2*FileMiB))
 	}
 	if result.RefusalsSource == "" {
 		if err := e.recompute(ctx, pod, result); err != nil {

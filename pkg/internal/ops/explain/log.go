@@ -9,10 +9,6 @@ import (
 	"time"
 )
 
-// VModule makes upstream's scheduler log its scores and outcomes. Unlike -v=10
-// it leaves the rest quiet, which would include the body of every request.
-const VModule = "schedule_one=10"
-
 // maxLineLength bounds the buffer for an incomplete line.
 const maxLineLength = 64 << 10
 

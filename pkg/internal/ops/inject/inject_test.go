@@ -67,7 +67,7 @@ func TestSeedRepeatsAShare(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
-	eviction := Eviction{SecondaryRate: 0.01, LargeZone: 50, UnhealthyShare: 0.55}
+	eviction := fault.Eviction{SecondaryRate: 0.01, LargeZone: 50, UnhealthyShare: 0.55}
 	zone := func(name string, down, all int) []corev1.Node {
 		nodes := make([]corev1.Node, all)
 		for index := range nodes {
@@ -91,7 +91,7 @@ func TestWarnings(t *testing.T) {
 		"half":                 {zone("a", 5, 10), ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := strings.Join(eviction.Warnings(test.nodes, time.Now()), "\n")
+			got := strings.Join(EvictionWarnings(eviction, test.nodes, time.Now()), "\n")
 			if !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
 				t.Errorf("got %q, want %q", got, test.want)
 			}

@@ -17,9 +17,9 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
 
 // Cluster reads what kubelets know.
@@ -36,7 +36,7 @@ type Cluster struct {
 type Connect func() (*Cluster, error)
 
 // NewCluster reads the cluster as a simulator with these options does. It sends no request.
-func NewCluster(connection *rest.Config, options simulator.Options) (*Cluster, error) {
+func NewCluster(connection *rest.Config, options simconfig.Settings) (*Cluster, error) {
 	connection = rest.CopyConfig(connection)
 	connection.ContentType = runtime.ContentTypeProtobuf
 	core, err := corev1client.NewForConfig(connection)

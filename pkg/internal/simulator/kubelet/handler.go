@@ -10,8 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/forward"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/hostexec"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
 
 // Options say how pods' streams are served.
@@ -21,7 +21,7 @@ type Options struct {
 	// Programs runs the commands of exec and port-forward. They end with their requests' contexts.
 	Programs *hostexec.Runner
 	// Targets says where ports may be forwarded to, besides the hosts that the creator's files name.
-	Targets forward.Policy
+	Targets simconfig.ForwardPolicy
 	// RefusesStreams turns them all off.
 	RefusesStreams bool
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/cri-streaming/pkg/streaming/portforward"
 
 	kwok "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/forward"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/hostexec"
 )
 
@@ -86,7 +87,7 @@ func (f forwarder) toTarget(client *forwarded, found match[kwok.ForwardEntry]) e
 		policy = policy.Allowing(target.Address)
 	}
 	address := net.JoinHostPort(target.Address, strconv.Itoa(int(target.Port)))
-	server, err := policy.Dial(client.ctx, f.cluster.Core, address, "the target")
+	server, err := forward.Dial(client.ctx, policy, f.cluster.Core, address, "the target")
 	if err != nil {
 		return fmt.Errorf("cannot forward to %.100q, the target of %s: %w", address, found.object, err)
 	}

@@ -19,20 +19,6 @@ import (
 // conditionType names the condition that tells an ingress of ours from one that someone else wrote.
 const conditionType = "kwokctl.dev/LoadBalancerAssigned"
 
-// poolsOf returns ranges that are routed nowhere: the one for benchmarks, and a
-// spare for a cluster whose own ranges cover that.
-func poolsOf(family corev1.IPFamily) []netip.Prefix {
-	if family == corev1.IPv6Protocol {
-		return []netip.Prefix{netip.MustParsePrefix("2001:2::/48"), netip.MustParsePrefix("100::/64")}
-	}
-	return []netip.Prefix{netip.MustParsePrefix("198.18.0.0/15"), netip.MustParsePrefix("240.0.0.0/8")}
-}
-
-// Pools returns every range from which load balancers get their addresses.
-func Pools() []netip.Prefix {
-	return append(poolsOf(corev1.IPv4Protocol), poolsOf(corev1.IPv6Protocol)...)
-}
-
 // addresses knows which are taken. A Service holds those that it shows under
 // its UID, and those that it was last given, whose event may still be on its way, under its name.
 type addresses struct {
@@ -95,9 +81,9 @@ func (a addresses) wanted(key workloop.Key, service *corev1.Service) (corev1.Ser
 		if addr, ok := parse(service.Spec.LoadBalancerIP); ok && inFamily(addr) && (!settled || !current.IsValid()) {
 			asked = addr
 		}
-		addr, err := a.choose(holder(key, family), poolsOf(family), current, asked)
+		addr, err := a.choose(holder(key, family), ipam.LoadBalancerPools(family), current, asked)
 		if err != nil {
-			return status, fmt.Errorf("find an address in %s: %w", poolsOf(family), err)
+			return status, fmt.Errorf("find an address in %s: %w", ipam.LoadBalancerPools(family), err)
 		}
 		given = append(given, addr)
 	}

@@ -2,19 +2,12 @@ package node
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	k8slabels "k8s.io/apimachinery/pkg/labels"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/disregard"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
 
-// Scope says which nodes are managed: those that meet all of its parts. The zero value holds every node.
-type Scope struct {
-	Labels, Annotations k8slabels.Selector
-	Name                string
-	// Disregard takes nodes out again.
-	Disregard disregard.Selectors
-}
+// Scope says which nodes are managed.
+type Scope struct{ simconfig.NodeScope }
 
 // infoOf is zero for a node that is nil or outside s.
 func (s Scope) infoOf(node *corev1.Node) Info {
@@ -25,10 +18,3 @@ func (s Scope) infoOf(node *corev1.Node) Info {
 }
 
 func (s Scope) holds(node *corev1.Node) bool { return node != nil && s.Holds(&node.ObjectMeta) }
-
-// Holds reports whether the node with this metadata is in the scope.
-func (s Scope) Holds(node *metav1.ObjectMeta) bool {
-	return (s.Name == "" || s.Name == node.Name) && !s.Disregard.Match(node) &&
-		(s.Labels == nil || s.Labels.Matches(k8slabels.Set(node.Labels))) &&
-		(s.Annotations == nil || s.Annotations.Matches(k8slabels.Set(node.Annotations)))
-}

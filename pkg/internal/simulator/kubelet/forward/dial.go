@@ -7,10 +7,11 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
 
 // dialTimeout leaves time to give the reason within a webhook's default 10 seconds.
@@ -20,22 +21,12 @@ const dialTimeout = 3 * time.Second
 const ConfinedAdvice = "the cluster runs in a container, whose loopback cannot reach the host; use the default runtime, " +
 	"or serve from another container on its --network, with that name in --forward-allow"
 
-// Allowing returns the policy with one more address or name. What is made up or closed stays so.
-func (p Policy) Allowing(host string) Policy {
-	if address, err := netip.ParseAddr(host); err == nil {
-		p.Ranges = append(slices.Clip(p.Ranges), netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen()))
-	} else {
-		p.Names = append(slices.Clip(p.Names), strings.ToLower(host))
-	}
-	return p
-}
-
 // Dial connects to HOST:PORT, if the policy allows it. origin is what named the target, for the remedy in an error.
-func (p Policy) Dial(ctx context.Context, client corev1client.CoreV1Interface, target, origin string) (*net.TCPConn, error) {
+func Dial(ctx context.Context, policy simconfig.ForwardPolicy, client corev1client.CoreV1Interface, target, origin string) (*net.TCPConn, error) {
 	addresses, err := guard{
-		Policy:  p,
-		resolve: net.DefaultResolver.LookupNetIP,
-		shown:   func(ctx context.Context) ([]netip.Prefix, error) { return shownAddresses(ctx, client) },
+		ForwardPolicy: policy,
+		resolve:       net.DefaultResolver.LookupNetIP,
+		shown:         func(ctx context.Context) ([]netip.Prefix, error) { return shownAddresses(ctx, client) },
 	}.permit(ctx, target)
 	if err != nil {
 		return nil, err
@@ -48,7 +39,7 @@ func (p Policy) Dial(ctx context.Context, client corev1client.CoreV1Interface, t
 		}
 		problems = append(problems, err)
 	}
-	if p.Confined && slices.ContainsFunc(addresses, func(address netip.AddrPort) bool { return address.Addr().IsLoopback() }) {
+	if policy.Confined && slices.ContainsFunc(addresses, func(address netip.AddrPort) bool { return address.Addr().IsLoopback() }) {
 		return nil, fmt.Errorf("%w: %s", errors.Join(problems...), ConfinedAdvice)
 	}
 	return nil, fmt.Errorf("%w; start the program that serves it, or correct %s", errors.Join(problems...), origin)

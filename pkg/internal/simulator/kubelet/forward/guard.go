@@ -9,25 +9,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-)
 
-// Policy says where a Service's calls, or a pod's forwarded ports, may be sent.
-type Policy struct {
-	// Ranges and Names are allowed besides loopback. Names are in lower case.
-	Ranges []netip.Prefix
-	Names  []string
-	// MadeUp holds the simulated ranges, which nothing allows.
-	MadeUp []netip.Prefix
-	// Closed holds the ports of etcd and the daemon. Those trust the certificate that the API
-	// server shows to kubelets, and a node can be given a Service's address.
-	Closed []uint32
-	// Confined says that loopback is a container's, and not the user's machine.
-	Confined bool
-}
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
+)
 
 // guard turns an annotation into addresses that are safe to dial. It dials nothing itself.
 type guard struct {
-	Policy
+	simconfig.ForwardPolicy
 	resolve func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	// shown lists what the cluster's objects show as their addresses, which may lie outside MadeUp.
 	shown func(context.Context) ([]netip.Prefix, error)

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
 
 func prefixes(texts ...string) []netip.Prefix {
@@ -20,25 +22,25 @@ func prefixes(texts ...string) []netip.Prefix {
 func TestGuard(t *testing.T) {
 	const notListed, madeUp, malformed = "only loopback is allowed", "simulated network", "want HOST:PORT"
 	names := map[string]string{"host.test": "203.0.113.7", "pod.test": "::ffff:192.0.2.1"}
-	listed := Policy{Ranges: prefixes("192.0.2.0/24", "2001:db8::/32"), Names: []string{"host.test", "pod.test"}}
+	listed := simconfig.ForwardPolicy{Ranges: prefixes("192.0.2.0/24", "2001:db8::/32"), Names: []string{"host.test", "pod.test"}}
 	for name, test := range map[string]struct {
-		policy       Policy
+		policy       simconfig.ForwardPolicy
 		target, want string
 	}{
-		"loopback":                 {Policy{}, " 127.0.0.2:9443 ", "[127.0.0.2:9443]"},
-		"IPv6 loopback":            {Policy{}, "[::1]:9443", "[[::1]:9443]"},
-		"localhost":                {Policy{}, "LocalHost:1", "[127.0.0.1:1 [::1]:1]"},
-		"another address":          {Policy{}, "192.0.2.200:443", notListed},
-		"every address":            {Policy{}, "0.0.0.0:443", notListed},
-		"a name":                   {Policy{}, "host.test:443", notListed},
-		"a name like loopback":     {Policy{}, "127.0.0.1.test:443", notListed},
-		"made up":                  {Policy{}, "192.0.2.1:443", madeUp},
-		"etcd":                     {Policy{}, "127.0.0.1:2379", "own etcd or daemon"},
-		"no host":                  {Policy{}, ":9443", malformed},
-		"no port":                  {Policy{}, "127.0.0.1", malformed},
-		"port 0":                   {Policy{}, "127.0.0.1:0", malformed},
-		"port too large":           {Policy{}, "127.0.0.1:65536", malformed},
-		"URL":                      {Policy{}, "https://127.0.0.1:9443", malformed},
+		"loopback":                 {simconfig.ForwardPolicy{}, " 127.0.0.2:9443 ", "[127.0.0.2:9443]"},
+		"IPv6 loopback":            {simconfig.ForwardPolicy{}, "[::1]:9443", "[[::1]:9443]"},
+		"localhost":                {simconfig.ForwardPolicy{}, "LocalHost:1", "[127.0.0.1:1 [::1]:1]"},
+		"another address":          {simconfig.ForwardPolicy{}, "192.0.2.200:443", notListed},
+		"every address":            {simconfig.ForwardPolicy{}, "0.0.0.0:443", notListed},
+		"a name":                   {simconfig.ForwardPolicy{}, "host.test:443", notListed},
+		"a name like loopback":     {simconfig.ForwardPolicy{}, "127.0.0.1.test:443", notListed},
+		"made up":                  {simconfig.ForwardPolicy{}, "192.0.2.1:443", madeUp},
+		"etcd":                     {simconfig.ForwardPolicy{}, "127.0.0.1:2379", "own etcd or daemon"},
+		"no host":                  {simconfig.ForwardPolicy{}, ":9443", malformed},
+		"no port":                  {simconfig.ForwardPolicy{}, "127.0.0.1", malformed},
+		"port 0":                   {simconfig.ForwardPolicy{}, "127.0.0.1:0", malformed},
+		"port too large":           {simconfig.ForwardPolicy{}, "127.0.0.1:65536", malformed},
+		"URL":                      {simconfig.ForwardPolicy{}, "https://127.0.0.1:9443", malformed},
 		"listed range":             {listed, "192.0.2.200:443", "[192.0.2.200:443]"},
 		"listed name":              {listed, "Host.test:443", "[203.0.113.7:443]"},
 		"a listed name's address":  {listed, "203.0.113.7:443", notListed},
@@ -46,17 +48,17 @@ func TestGuard(t *testing.T) {
 		"made up, written as IPv6": {listed, "[::ffff:192.0.2.1]:443", madeUp},
 		"a name for a made-up one": {listed, "pod.test:443", madeUp},
 		"a node's own address":     {listed, "192.0.2.99:443", madeUp},
-		"a file's address":         {Policy{}.Allowing("192.0.2.200"), "192.0.2.200:443", "[192.0.2.200:443]"},
-		"its neighbour":            {Policy{}.Allowing("192.0.2.200"), "192.0.2.201:443", notListed},
-		"a file's name":            {Policy{}.Allowing("Host.test"), "Host.test:443", "[203.0.113.7:443]"},
-		"a file's made-up address": {Policy{}.Allowing("192.0.2.1"), "192.0.2.1:443", madeUp},
-		"a file's name for one":    {Policy{}.Allowing("pod.test"), "pod.test:443", madeUp},
+		"a file's address":         {simconfig.ForwardPolicy{}.Allowing("192.0.2.200"), "192.0.2.200:443", "[192.0.2.200:443]"},
+		"its neighbour":            {simconfig.ForwardPolicy{}.Allowing("192.0.2.200"), "192.0.2.201:443", notListed},
+		"a file's name":            {simconfig.ForwardPolicy{}.Allowing("Host.test"), "Host.test:443", "[203.0.113.7:443]"},
+		"a file's made-up address": {simconfig.ForwardPolicy{}.Allowing("192.0.2.1"), "192.0.2.1:443", madeUp},
+		"a file's name for one":    {simconfig.ForwardPolicy{}.Allowing("pod.test"), "pod.test:443", madeUp},
 		"with a zone":              {listed, "[2001:db8::1%lo]:443", notListed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			test.policy.MadeUp, test.policy.Closed = prefixes("192.0.2.0/28"), []uint32{2379}
 			addresses, err := guard{
-				Policy: test.policy,
+				ForwardPolicy: test.policy,
 				resolve: func(_ context.Context, _, host string) ([]netip.Addr, error) {
 					if len(test.policy.Names) == 0 {
 						t.Errorf("%s is looked up", host)

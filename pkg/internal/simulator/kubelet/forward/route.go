@@ -17,6 +17,7 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/splice"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
 
 // Annotation holds the HOST:PORT that gets a Service's calls.
@@ -29,7 +30,7 @@ func targetOf(service *corev1.Service) string { return service.Annotations[Annot
 type Router struct {
 	// Life ends every forwarded connection.
 	Life    context.Context
-	Policy  Policy
+	Policy  simconfig.ForwardPolicy
 	Connect func() (kubernetes.Interface, error)
 	// Unserved decides on the connections to a Service that has no target.
 	Unserved func(context.Context, types.NamespacedName) (func(net.Conn), error)
@@ -49,7 +50,7 @@ func (r Router) Route(ctx context.Context, address string) (func(net.Conn), erro
 	if targetOf(service) == "" {
 		return r.Unserved(ctx, name)
 	}
-	process, err := r.Policy.Dial(ctx, client.CoreV1(), targetOf(service), "the annotation")
+	process, err := Dial(ctx, r.Policy, client.CoreV1(), targetOf(service), "the annotation")
 	if err != nil {
 		return nil, fmt.Errorf("cannot forward Service %s to %.100q, which its annotation %s names: %w", name, targetOf(service), Annotation, err)
 	}
