@@ -1,5 +1,5 @@
 // Package config resolves a cluster's configuration from defaults, files, KWOK_* variables and flags.
-package config
+package load
 
 import (
 	"errors"
