@@ -1,4 +1,4 @@
-package config
+package config_test
 
 import (
 	"slices"
@@ -7,7 +7,7 @@ import (
 )
 
 func TestControllerArgumentsSetTheirOptions(t *testing.T) {
-	enterScratch(t)
+	enterTempDir(t)
 	const lease = "--extra-args kwok-controller=node-lease-duration-seconds="
 	for text, want := range map[string]uint32{"0": 0, "60": 60} {
 		o := input{flags: "--node-lease-duration-seconds 7 " + lease + text}.mustLoad(t).Cluster.Options
@@ -27,7 +27,7 @@ func TestControllerArgumentsSetTheirOptions(t *testing.T) {
 }
 
 func TestEtcdPortMustBeAmongItsListeners(t *testing.T) {
-	enterScratch(t)
+	enterTempDir(t)
 	const listeners = " --extra-args etcd=listen-client-urls=http://127.0.0.1:23790,https://127.0.0.1:2400"
 	for _, port := range []string{"0", "23790", "2400"} {
 		input{flags: "--etcd-port " + port + listeners}.mustLoad(t)

@@ -2,13 +2,15 @@ package config
 
 import (
 	"encoding/csv"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+	apiserver "k8s.io/apiserver/pkg/apis/apiserver/v1beta1"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 // ListArg returns the items of a component's list flag, as the user's arguments leave it.
@@ -51,17 +53,6 @@ func LastArg(cluster *v1alpha1.KwokctlConfiguration, component, key string) (val
 	return values[len(values)-1], true
 }
 
-// arg is LastArg with the argument's origin, which is empty if there is no such argument. It must follow resolvePatches.
-func (l *loader) arg(component, key string) (value, origin string) {
-	for _, p := range l.patches {
-		if p.Name == component && slices.ContainsFunc(p.ExtraArgs, func(arg v1alpha1.ExtraArg) bool { return arg.Key == key }) {
-			origin = p.origin + " (" + key + ")"
-		}
-	}
-	value, _ = LastArg(&l.Cluster, component, key)
-	return value, origin
-}
-
 // AllocatesNodeRanges reports whether the controller manager, and not the simulator, gives nodes their pod ranges.
 func AllocatesNodeRanges(cluster *v1alpha1.KwokctlConfiguration) bool {
 	text, _ := LastArg(cluster, componentname.KubeControllerManager, "allocate-node-cidrs")
@@ -76,4 +67,28 @@ func AllocatesNodeRanges(cluster *v1alpha1.KwokctlConfiguration) bool {
 		}
 	}
 	return len(controllers) == 0 || slices.Contains(controllers, "*")
+}
+
+// AdvertisedAddress is the user's advertise-address of the API server, and invalid without one.
+func AdvertisedAddress(cluster *v1alpha1.KwokctlConfiguration) netip.Addr {
+	text, _ := LastArg(cluster, componentname.KubeApiserver, "advertise-address")
+	address, _ := netip.ParseAddr(text) // The API server refuses a bad one.
+	return address.Unmap()
+}
+
+// AdvertisesEndpoint is false if the API server's advertise-address is one that no endpoint may have.
+func AdvertisesEndpoint(cluster *v1alpha1.KwokctlConfiguration) bool {
+	address := AdvertisedAddress(cluster)
+	return !address.IsLoopback() && !address.IsLinkLocalUnicast() && !address.IsLinkLocalMulticast()
+}
+
+// EgressFlag is the API server's flag that names its proxies.
+const EgressFlag = "egress-selector-config-file"
+
+// ClusterEgress is the egress selection for traffic to nodes, pods and Services.
+const ClusterEgress = "cluster"
+
+// IsClusterEgress reports whether a selection is ClusterEgress. Upstream ignores the case.
+func IsClusterEgress(selection apiserver.EgressSelection) bool {
+	return strings.EqualFold(selection.Name, ClusterEgress)
 }

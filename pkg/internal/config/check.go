@@ -13,70 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 )
 
-// MaxNodes is the largest number of nodes that a cluster can be created with.
+// MaxNodes is the maximum number of nodes that a cluster can be created with.
 const MaxNodes = 100_000
-
-// checkOptions looks at each option that the user set, alone.
-func (l *loader) checkOptions() {
-	for _, o := range options() {
-		origin, field := l.origins[o.field], l.fields[o.field]
-		if origin == "" {
-			continue
-		}
-		if o.replacement != "" && !field.IsZero() {
-			l.warn(origin, "deprecated; use "+o.replacement)
-		}
-		if o.isFile {
-			path, err := l.existingFile(field.String())
-			if err != nil {
-				l.fail(origin, err)
-			}
-			field.SetString(path)
-		}
-		if o.isPath {
-			l.resolvePaths(origin, field)
-		}
-		if o.check == nil {
-			continue
-		}
-		for _, text := range textsOf(field) {
-			if err := o.check(text); err != nil {
-				l.fail(origin, err)
-			}
-		}
-	}
-}
-
-func (l *loader) checkPorts() {
-	owners := map[uint64]string{}
-	for _, o := range options() {
-		if !o.isPort {
-			continue
-		}
-		switch port := l.fields[o.field].Uint(); {
-		case port == 0:
-		case port > math.MaxUint16:
-			l.fail(l.name(o.field), fmt.Errorf("%d is not a port; give 1 to 65535, or 0 for a free one", port))
-		case owners[port] != "":
-			l.fail(l.name(o.field), fmt.Errorf("port %d is also given by %s; each needs its own", port, owners[port]))
-		default:
-			owners[port] = l.name(o.field)
-		}
-	}
-}
-
-// most is the limit of a number whose type would allow more, and otherwise 0.
-func (o option) most() int {
-	switch {
-	case o.isPort:
-		return math.MaxUint16
-	case o.field == "nodes":
-		return MaxNodes
-	}
-	return 0
-}
 
 func checkNodes(text string) error {
 	if n, err := strconv.Atoi(text); err != nil || n > MaxNodes {
@@ -114,7 +55,7 @@ func checkSAN(text string) error {
 // checkFeatureGates checks the form only: the names depend on the components' versions.
 func checkFeatureGates(text string) error {
 	for _, gate := range splitList(text) {
-		if name, value, _ := strings.Cut(gate, "="); !isWord(strings.TrimSpace(name)) || !isBool(value) {
+		if name, value, _ := strings.Cut(gate, "="); !IsWord(strings.TrimSpace(name)) || !isBool(value) {
 			return fmt.Errorf("want Name=true or Name=false, with commas between, found %q", gate)
 		}
 	}
@@ -123,7 +64,7 @@ func checkFeatureGates(text string) error {
 
 func checkRuntimeConfig(text string) error {
 	for _, api := range splitList(text) {
-		if name, value, _ := strings.Cut(api, "="); !isWord(strings.TrimSpace(name)) || value != "" && !isBool(value) {
+		if name, value, _ := strings.Cut(api, "="); !IsWord(strings.TrimSpace(name)) || value != "" && !isBool(value) {
 			return fmt.Errorf("want group/version=true or group/version=false, with commas between, found %q", api)
 		}
 	}
@@ -139,7 +80,7 @@ func checkQuota(text string) error {
 }
 
 func checkFactor(text string) error {
-	if factor, err := strconv.ParseFloat(text, 64); err != nil || !isFactor(factor) {
+	if factor, err := strconv.ParseFloat(text, 64); err != nil || !IsFactor(factor) {
 		return fmt.Errorf("want a number that is not negative, found %s", text)
 	}
 	return nil
@@ -153,7 +94,7 @@ func checkNotNegative(text string) error {
 }
 
 func checkPodEvents(text string) error {
-	return checkChoice("value", text, []string{"none", "warnings", "all"})
+	return CheckChoice("value", text, []string{"none", "warnings", "all"})
 }
 
 func checkPeriod(text string) error {
@@ -175,10 +116,22 @@ func isBool(text string) bool {
 	return err == nil
 }
 
-// isWord reports whether text can be the name of a flag, a variable or a gate.
-func isWord(text string) bool {
+// IsWord reports whether text can be the name of a flag, a variable or a gate.
+func IsWord(text string) bool {
 	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r == '=' })
 }
 
-// nearest returns the known name that is most like name.
-func nearest(name string, known []string) string { return yamldoc.Nearest(name, known) }
+// CheckKwokKind fails unless name is one of kwok's kinds.
+func CheckKwokKind(name string) error {
+	if _, known := kwokkind.Named(name); !known {
+		return fmt.Errorf("unknown kind %q; the nearest known one is %q", name, yamldoc.Nearest(name, kwokkind.Names()))
+	}
+	return nil
+}
+
+// SkipWebhooks is the value of unservedWebhooks with which their calls are skipped.
+const SkipWebhooks = "skip"
+
+func checkUnservedWebhooks(text string) error {
+	return CheckChoice("value", text, []string{"fail", SkipWebhooks})
+}

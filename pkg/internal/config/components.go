@@ -1,12 +1,14 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/kwokcompat"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
 // BuiltInComponents lists those that can run, in the order in which users see them.
@@ -14,7 +16,8 @@ func BuiltInComponents() []string {
 	return []string{componentname.Etcd, componentname.KubeApiserver, componentname.InsecureProxy, componentname.KubeControllerManager, componentname.KubeScheduler, componentname.KwokController, componentname.Prometheus}
 }
 
-func requiredComponents() []string {
+// RequiredComponents lists those that cannot be disabled.
+func RequiredComponents() []string {
 	return []string{componentname.Etcd, componentname.KubeApiserver}
 }
 
@@ -22,7 +25,8 @@ func checkAddable(name string) error {
 	return checkComponent(name, append(BuiltInComponents(), componentname.MetricsServer))
 }
 
-func checkRunnable(name string) error {
+// CheckRunnable fails unless name is a built-in component that takes settings.
+func CheckRunnable(name string) error {
 	if name == componentname.MetricsServer {
 		return fmt.Errorf("%s takes no settings, as %s serves the metrics API itself", name, componentname.KwokController)
 	}
@@ -31,79 +35,59 @@ func checkRunnable(name string) error {
 
 func checkRemovable(name string) error {
 	switch {
-	case slices.Contains(requiredComponents(), name):
+	case slices.Contains(RequiredComponents(), name):
 		return fmt.Errorf("%s cannot be disabled, as no cluster works without it", name)
-	case slices.Contains(unsupportedComponents(), name):
+	case slices.Contains(kwokcompat.UnsupportedComponents(), name):
 		return nil
 	}
 	return checkAddable(name)
 }
 
 func checkComponent(name string, supported []string) error {
-	if slices.Contains(unsupportedComponents(), name) {
-		return fmt.Errorf("component %q: %w; leave it out: %s", name, errUnsupported, remedyFor(name))
+	if slices.Contains(kwokcompat.UnsupportedComponents(), name) {
+		return fmt.Errorf("component %q: %w; leave it out: %s", name, kwokcompat.ErrUnsupported, kwokcompat.RemedyFor(name))
 	}
-	return checkChoice("component", name, supported)
+	return CheckChoice("component", name, supported)
 }
 
-func checkChoice(noun, name string, supported []string) error {
+// CheckChoice fails unless name is one of supported. The noun says what is named.
+func CheckChoice(noun, name string, supported []string) error {
 	if !slices.Contains(supported, name) {
 		return fmt.Errorf("unknown %s %q; this release has %s", noun, name, strings.Join(supported, ", "))
 	}
 	return nil
 }
 
-// resolveComponents folds every option that adds or removes a component into Components.
-func (l *loader) resolveComponents() {
-	o := l.options
-	l.switched = map[string][]string{"enable": o.Enable, "disable": o.Disable}
-	wanted, unwanted := slices.Concat(o.Components, o.Enable), slices.Clone(o.Disable)
-	for field, name := range map[string]string{"disableKubeScheduler": componentname.KubeScheduler, "disableKubeControllerManager": componentname.KubeControllerManager} {
-		l.switched[field] = []string{name}
-		if l.fields[field].Bool() {
-			unwanted = append(unwanted, name)
-		}
+// OutsidePrograms lists the components whose programs do not come from a Kubernetes or etcd release.
+func OutsidePrograms(cluster *v1alpha1.KwokctlConfiguration) []v1alpha1.Component {
+	programs := slices.Clone(cluster.Components)
+	o := cluster.Options
+	if slices.Contains(o.Components, componentname.KwokController) && o.KwokControllerBinary != "" {
+		programs = append(programs, v1alpha1.Component{Name: componentname.KwokController, Binary: o.KwokControllerBinary})
 	}
-	if o.PrometheusPort != 0 {
-		wanted = append(wanted, componentname.Prometheus)
+	if slices.Contains(o.Components, componentname.Prometheus) {
+		programs = append(programs, v1alpha1.Component{Name: componentname.Prometheus, Binary: o.PrometheusBinary, Version: o.PrometheusVersion})
 	}
-	for _, name := range requiredComponents() {
-		if !slices.Contains(wanted, name) {
-			l.fail(l.name("components"), fmt.Errorf("add %s, as no cluster works without it", name))
-		}
-	}
-	o.Components = slices.DeleteFunc(BuiltInComponents(), func(name string) bool {
-		return !slices.Contains(wanted, name) || slices.Contains(unwanted, name)
-	})
-	l.resolveMetricsServer(slices.Contains(wanted, componentname.MetricsServer), slices.Contains(unwanted, componentname.MetricsServer))
-	o.Enable, o.Disable, o.DisableKubeScheduler, o.DisableKubeControllerManager = nil, nil, false, false
-
-	for _, option := range options() {
-		if origin := l.origins[option.field]; origin != "" && option.component != "" && !l.fields[option.field].IsZero() {
-			l.warnUnlessRunning(origin, option.component)
-		}
-	}
+	return programs
 }
 
-// warnUnlessRunning reports whether a component runs, and says that a setting has no effect if it does not.
-func (l *loader) warnUnlessRunning(origin, component string) bool {
-	runs := slices.Contains(l.options.Components, component)
-	if !runs {
-		l.warn(origin, "has no effect, as "+component+" is disabled")
-	}
-	return runs
+// ImageComponent is a component whose program can come from an image. A resolved configuration holds
+// that image in the component's binary option, so that other code has one field to read.
+type ImageComponent struct {
+	Component string
+	// Stem starts the names of its options, and Prefix is the option that holds its registry.
+	Stem, Prefix string
 }
 
-// resolveMetricsServer turns the metrics API on or off for those who name kwok's add-on.
-func (l *loader) resolveMetricsServer(enabled, disabled bool) {
-	o := l.options
-	o.EnableMetricsServer = (o.EnableMetricsServer || enabled) && !disabled
-	switch simulates := *o.SimulateMetrics; {
-	case disabled && simulates && l.origins["simulateMetrics"] != "", o.EnableMetricsServer && !simulates:
-		l.fail(l.name("simulateMetrics"), errors.New("it contradicts what is asked of "+componentname.MetricsServer+", which means the same API; leave out one of the two"))
-	case disabled:
-		o.SimulateMetrics = new(false)
-	case o.EnableMetricsServer && !slices.Contains(o.Components, componentname.KwokController):
-		l.fail(componentname.MetricsServer, errors.New("it is part of "+componentname.KwokController+", which is disabled; enable that"))
+// ImageComponents lists them.
+func ImageComponents() []ImageComponent {
+	return []ImageComponent{
+		{componentname.Etcd, "etcd", "etcdImagePrefix"},
+		{componentname.KubeApiserver, "kubeApiserver", "kubeImagePrefix"},
+		{componentname.KubeControllerManager, "kubeControllerManager", "kubeImagePrefix"},
+		{componentname.KubeScheduler, "kubeScheduler", "kubeImagePrefix"},
+		{componentname.KwokController, "kwokController", ""},
+		{skew.Kubectl, "kubectl", ""},
+		{componentname.Prometheus, "prometheus", "prometheusImagePrefix"},
 	}
 }

@@ -1,4 +1,4 @@
-package config
+package config_test
 
 import (
 	"testing"
@@ -9,7 +9,7 @@ import (
 )
 
 func TestKwokConfigurationsMergeAndAreAdopted(t *testing.T) {
-	enterScratch(t)
+	enterTempDir(t)
 	const kind = "kind: KwokConfiguration\n"
 	in := input{files: []string{
 		kind + "options: {manageNodesWithLabelSelector: a=b, manageSingleNode: x, cidr: 172.16.0.1/16, nodeIP: 192.0.2.1}",
@@ -38,7 +38,7 @@ func TestKwokConfigurationsMergeAndAreAdopted(t *testing.T) {
 }
 
 func TestEtcdArchiveIsItsProgram(t *testing.T) {
-	enterScratch(t)
+	enterTempDir(t)
 	loaded := input{flags: "--etcd-binary-tar /etcd.tar.gz"}.mustLoad(t)
 	if got := loaded.Cluster.Options.EtcdBinary; got != "/etcd.tar.gz#etcd" {
 		t.Errorf("got %s", got)

@@ -1,13 +1,14 @@
-package config
+package config_test
 
 import (
 	"os"
 	"strings"
 	"testing"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
 // dump returns a file as kwok's `config tidy` writes it, with pairs of old and new texts replaced.
@@ -17,7 +18,7 @@ func dump(t *testing.T, edits ...string) input {
 	if err != nil {
 		t.Fatal(err)
 	}
-	enterScratch(t)
+	enterTempDir(t)
 	return input{defaultFile: strings.NewReplacer(edits...).Replace(string(data)), strict: true}
 }
 
@@ -36,7 +37,7 @@ func TestDumpGivesWhatTheUserChose(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := dump(t, test.edits...).mustLoad(t)
-			enterScratch(t)
+			enterTempDir(t)
 			want := input{flags: "--etcd-prefix /mine --heartbeat-factor 5 " + test.flags}.mustLoad(t)
 			if diff := cmp.Diff(want.Cluster, got.Cluster); diff != "" {
 				t.Error(diff)
@@ -56,7 +57,7 @@ func TestDumpKeepsChosenImages(t *testing.T) {
 		componentname.Etcd:          {"registry.k8s.io/etcd:", "registry.k8s.io/mine:", "registry.k8s.io/mine:3.5.11-0"},
 	} {
 		t.Run(component, func(t *testing.T) {
-			if got := ImageOf(&dump(t, test.old, test.new).mustLoad(t).Cluster, component); got != "image://"+test.want {
+			if got := config.ImageOf(&dump(t, test.old, test.new).mustLoad(t).Cluster, component); got != "image://"+test.want {
 				t.Errorf("got %q", got)
 			}
 		})
@@ -65,26 +66,26 @@ func TestDumpKeepsChosenImages(t *testing.T) {
 
 func TestDumpKeepsAChosenSimulatorImage(t *testing.T) {
 	loaded := dump(t, "kwok/kwok:v0.6.0", "kwok/kwok:v0.6.1").mustLoad(t)
-	if got := ImageOf(&loaded.Cluster, componentname.KwokController); got != "image://registry.k8s.io/kwok/kwok:v0.6.1" {
+	if got := config.ImageOf(&loaded.Cluster, componentname.KwokController); got != "image://registry.k8s.io/kwok/kwok:v0.6.1" {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestWrittenFileIsNoDump(t *testing.T) {
-	enterScratch(t)
+	enterTempDir(t)
 	loaded := input{files: withOptions("kwokVersion: v0.6.0, kubeVersion: v1.30.2, bindAddress: 0.0.0.0")}.mustLoad(t)
 	if o := loaded.Cluster.Options; o.KubeVersion != "v1.30.2" || o.BindAddress != "0.0.0.0" {
 		t.Errorf("got %+v", o)
 	}
 	wantLines(t, loaded.Warnings, []string{"ignored, as they are kwok's own defaults or have no meaning here: a.yaml: kwokVersion"})
 	loaded = input{files: withOptions("kubeVersion: v1.30.2, kubeApiserverImage: 'registry.k8s.io/kube-apiserver:v1.30.2'")}.mustLoad(t)
-	if ImageOf(&loaded.Cluster, componentname.KubeApiserver) == "" {
+	if config.ImageOf(&loaded.Cluster, componentname.KubeApiserver) == "" {
 		t.Error("an image that the user wrote is dropped")
 	}
 }
 
-func TestImagesGiveWayToPrograms(t *testing.T) {
-	enterScratch(t)
+func TestProgramsWinOverImages(t *testing.T) {
+	enterTempDir(t)
 	const summary = "ignored, as they are kwok's own defaults or have no meaning here: a.yaml: "
 	loaded := input{files: withOptions("kubeSchedulerBinary: /bin/mine, kubeSchedulerImage: mine")}.mustLoad(t)
 	if got := loaded.Cluster.Options.KubeSchedulerBinary; got != "/bin/mine" {
@@ -93,7 +94,7 @@ func TestImagesGiveWayToPrograms(t *testing.T) {
 	wantLines(t, loaded.Warnings, []string{summary + "kubeSchedulerImage"})
 	loaded = input{files: withOptions("runtime: binary, etcdImage: mine, kubeImagePrefix: example.test")}.mustLoad(t)
 	wantLines(t, loaded.Warnings, []string{summary + "kubeImagePrefix"})
-	if ImageOf(&loaded.Cluster, componentname.Etcd) == "" {
+	if config.ImageOf(&loaded.Cluster, componentname.Etcd) == "" {
 		t.Error("an image with no program in its place is dropped")
 	}
 }

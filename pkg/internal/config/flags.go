@@ -3,14 +3,17 @@ package config
 import (
 	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/spf13/pflag"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/flaggroup"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/kwokcompat"
 )
 
-const extraArgsFlag = "extra-args"
+// ExtraArgsFlag is the flag that passes arguments to components.
+const ExtraArgsFlag = "extra-args"
 
 // KubeVersionFlag is the flag that ForEachVersion splits.
 const KubeVersionFlag = "kube-version"
@@ -20,46 +23,53 @@ type Flags struct {
 	values map[string]*flagValue
 }
 
-// AddFlags adds the option flags to fs. Load parses their values, so that it can report all problems together.
-func AddFlags(fs *pflag.FlagSet) *Flags { return addFlags(fs, true) }
-
-// AddProgramFlags adds only the flags that choose versions and their sources.
-func AddProgramFlags(fs *pflag.FlagSet) *Flags { return addFlags(fs, false) }
-
-func addFlags(fs *pflag.FlagSet, all bool) *Flags {
-	flags := &Flags{values: map[string]*flagValue{}}
-	fields := fieldsOf(&v1alpha1.KwokctlOptions{})
-	for _, o := range options() {
-		if o.flag != "" && (all || o.choosesPrograms) {
-			isBool := valueType(fields[o.field]).Kind() == reflect.Bool
-			flags.add(fs, o.flag, o.byDefault, o.help, isBool).Hidden = o.replacement != ""
-		}
-	}
-	if !all {
-		return flags
-	}
-	flags.add(fs, extraArgsFlag, "", "Pass a flag to a component, as `component=key=value`, or component=key for a bare flag; repeatable", false)
-	for _, u := range unsupportedOptions() {
-		if u.flag != "" {
-			flags.add(fs, u.flag, "", "Not supported by this release", u.zero == "false").Hidden = true
+// AddFlags adds the option flags to fs. Package load parses their values, so that it can report all problems together.
+func AddFlags(fs *pflag.FlagSet) *Flags {
+	flags := &Flags{}
+	flags.Add(fs, FieldsOf(&v1alpha1.KwokctlOptions{}), Options()...)
+	flags.Add(fs, nil, Option{Flag: ExtraArgsFlag, Group: flaggroup.Common,
+		Help: "Pass a flag to a component, as `component=key=value`, or component=key for a bare flag; repeatable"})
+	for _, u := range kwokcompat.UnsupportedOptions() {
+		if u.Flag != "" {
+			flags.add(fs, Option{Flag: u.Flag, Help: "Not supported by this release"}, u.Zero == "false").Hidden = true
 		}
 	}
 	return flags
 }
 
-func (f *Flags) add(fs *pflag.FlagSet, name, byDefault, help string, isBool bool) *pflag.Flag {
-	f.values[name] = &flagValue{byDefault: byDefault, isBool: isBool}
-	flag := fs.VarPF(f.values[name], name, "", help)
+// AddProgramFlags adds only the flags that choose versions and their sources.
+func AddProgramFlags(fs *pflag.FlagSet) *Flags {
+	flags := &Flags{}
+	flags.Add(fs, FieldsOf(&v1alpha1.KwokctlOptions{}), slices.DeleteFunc(Options(), func(o Option) bool { return !o.ChoosesPrograms })...)
+	return flags
+}
+
+// Add adds the flags of some options to fs. An option whose field is a bool in fields needs no value.
+func (f *Flags) Add(fs *pflag.FlagSet, fields map[string]reflect.Value, declared ...Option) {
+	for _, o := range declared {
+		if field, typed := fields[o.Field]; o.Flag != "" {
+			f.add(fs, o, typed && valueType(field).Kind() == reflect.Bool).Hidden = o.Replacement != ""
+		}
+	}
+}
+
+func (f *Flags) add(fs *pflag.FlagSet, o Option, isBool bool) *pflag.Flag {
+	if f.values == nil {
+		f.values = map[string]*flagValue{}
+	}
+	f.values[o.Flag] = &flagValue{byDefault: o.Default, isBool: isBool}
+	flag := fs.VarPF(f.values[o.Flag], o.Flag, "", o.Help)
 	if isBool {
 		flag.NoOptDefVal = "true"
 	}
+	o.Group.Add(flag)
 	return flag
 }
 
 // ForEachVersion returns the flags once for each --kube-version, as if that were the only one.
 func (f *Flags) ForEachVersion() []*Flags {
 	var each []*Flags
-	for _, text := range f.given(KubeVersionFlag) {
+	for _, text := range f.Given(KubeVersionFlag) {
 		values := maps.Clone(f.values)
 		values[KubeVersionFlag] = &flagValue{texts: []string{text}}
 		each = append(each, &Flags{values: values})
@@ -70,8 +80,8 @@ func (f *Flags) ForEachVersion() []*Flags {
 	return each
 }
 
-// given returns the texts of a flag, one for each time that it was used.
-func (f *Flags) given(name string) []string {
+// Given returns the texts of a flag, one for each time that it was used.
+func (f *Flags) Given(name string) []string {
 	if f == nil || f.values[name] == nil {
 		return nil
 	}
@@ -102,10 +112,6 @@ func (v *flagValue) Type() string {
 		return "bool"
 	}
 	return "value"
-}
-
-func fieldsOf(o *v1alpha1.KwokctlOptions) map[string]reflect.Value {
-	return yamldoc.Fields(reflect.ValueOf(o).Elem())
 }
 
 // AnyGiven reports whether the user gave one of the option flags in fs.

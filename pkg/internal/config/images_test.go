@@ -1,14 +1,14 @@
-package config
+package config_test
 
 import (
 	"strings"
 	"testing"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
 func TestImages(t *testing.T) {
@@ -39,13 +39,13 @@ func TestImages(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			enterScratch(t)
+			enterTempDir(t)
 			loaded, err := test.in.load(t)
 			if (err != nil) != (test.refusal != "") || (err != nil && !strings.Contains(err.Error(), test.refusal)) {
 				t.Fatalf("want the refusal %q, got %v", test.refusal, err)
 			}
 			for component, want := range test.want {
-				if got := strings.TrimPrefix(ImageOf(&loaded.Cluster, component), "image://"); got != want {
+				if got := strings.TrimPrefix(config.ImageOf(&loaded.Cluster, component), "image://"); got != want {
 					t.Errorf("%s: want %q, got %q", component, want, got)
 				}
 			}
@@ -54,7 +54,7 @@ func TestImages(t *testing.T) {
 }
 
 func TestMountsOnHost(t *testing.T) {
-	mounts := Mounts{{HostPath: "/inner", MountPath: "/etc/a/b"}, {HostPath: "/outer", MountPath: "/etc/a"}, {HostPath: "/data/mine", MountPath: "/data"}}
+	mounts := config.Mounts{{HostPath: "/inner", MountPath: "/etc/a/b"}, {HostPath: "/outer", MountPath: "/etc/a"}, {HostPath: "/data/mine", MountPath: "/data"}}
 	for text, want := range map[string]string{
 		"/etc/a": "/outer", "/etc/a/b/c": "/inner/c", "/etc/a/bc": "/outer/bc", "--x=/etc/a,/etc/a/b": "--x=/outer,/inner", "file:///etc/a/é": "file:///outer/é",
 		"/etc/ab": "/etc/ab", "/x/etc/a": "/x/etc/a", "https://etc/a": "https://etc/a", "/data/x": "/data/mine/x", "/data/mine/x": "/data/mine/x",
@@ -66,7 +66,7 @@ func TestMountsOnHost(t *testing.T) {
 }
 
 func TestVolumesReachArgumentsAndVariables(t *testing.T) {
-	dir := enterScratch(t)
+	dir := enterTempDir(t)
 	in := withComponents("{name: a, binary: ./a, args: [--in=/in/x], envs: [{name: A, value: /more}], workDir: /in, volumes: [{hostPath: one, mountPath: /in/}]}")
 	in.files = append(in.files, header+"componentsPatches: [{name: a, extraEnvs: [{name: B, value: /in}], extraVolumes: [{hostPath: two, mountPath: /more}]}]")
 	in.flags = "--extra-args a=out=/more/y"

@@ -1,4 +1,4 @@
-package config
+package config_test
 
 import (
 	"fmt"
@@ -6,28 +6,31 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/kwokconfig"
 )
 
 const kwokHeader = "kind: KwokConfiguration\n"
 
-func (in input) loadStandalone(t *testing.T) (*Standalone, error) {
+func (in input) loadKwok(t *testing.T) (*kwokconfig.Config, error) {
 	t.Helper()
-	enterScratch(t)
-	sources := Sources{DefaultFile: "kwok.yaml", Getenv: func(name string) string { return in.env[name] }}
+	enterTempDir(t)
+	sources := config.Sources{DefaultFile: "kwok.yaml", Getenv: func(name string) string { return in.env[name] }}
 	write(t, sources.DefaultFile, in.defaultFile)
 	for i, text := range in.files {
 		sources.Paths = append(sources.Paths, fmt.Sprintf("%c.yaml", 'a'+i))
 		write(t, sources.Paths[i], text)
 	}
 	fs := pflag.NewFlagSet("kwok", pflag.ContinueOnError)
-	flags := AddStandaloneFlags(fs)
+	flags := kwokconfig.AddFlags(fs)
 	if err := fs.Parse(strings.Fields(in.flags)); err != nil {
 		t.Fatal(err)
 	}
-	return LoadStandalone(sources, flags)
+	return kwokconfig.Load(sources, flags)
 }
 
-func TestStandalonePrecedence(t *testing.T) {
+func TestKwokProgramPrecedence(t *testing.T) {
 	s, err := input{
 		defaultFile: kwokHeader + "options: {manageAllNodes: true, nodeName: first, nodePort: 1}\n---\nkind: KwokctlConfiguration\n---\nkind: NodeFleet\n",
 		files: []string{
@@ -36,7 +39,7 @@ func TestStandalonePrecedence(t *testing.T) {
 		},
 		flags: "--manage-all-nodes=false --manage-single-node=n --node-lease-duration-seconds=0",
 		env:   map[string]string{"KWOK_SIMULATE_VOLUMES": "true"},
-	}.loadStandalone(t)
+	}.loadKwok(t)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +51,7 @@ func TestStandalonePrecedence(t *testing.T) {
 	}
 }
 
-func TestStandaloneProblems(t *testing.T) {
+func TestKwokProgramProblems(t *testing.T) {
 	const all = "--manage-all-nodes "
 	file := func(options string) []string { return []string{kwokHeader + "options: {" + options + "}\n"} }
 	for want, in := range map[string]input{
@@ -76,7 +79,7 @@ func TestStandaloneProblems(t *testing.T) {
 		"one list gives the pods of all nodes":            {flags: all, files: file("podsOnNodeSyncParallelism: 2")},
 	} {
 		t.Run(want, func(t *testing.T) {
-			if _, err := in.loadStandalone(t); err == nil || !strings.Contains(err.Error(), want) {
+			if _, err := in.loadKwok(t); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v", err)
 			}
 		})

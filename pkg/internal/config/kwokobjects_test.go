@@ -1,4 +1,4 @@
-package config
+package config_test
 
 import (
 	"strings"
@@ -25,7 +25,7 @@ spec: {execs: [{local: {}}]}
 `
 
 func TestKwokObjectsAreStoredAsTheyWereWritten(t *testing.T) {
-	enterScratch(t)
+	enterTempDir(t)
 	kept, created := input{files: []string{stageAndExec, stageAndExec}}.mustLoad(t).PartKwokObjects()
 	text, err := kwokkind.Marshal(kept)
 	if err != nil {
@@ -50,7 +50,7 @@ func TestKwokObjectsAreStoredAsTheyWereWritten(t *testing.T) {
 }
 
 func TestEnabledKindsGoToTheAPI(t *testing.T) {
-	enterScratch(t)
+	enterTempDir(t)
 	kept, created := input{files: []string{stageAndExec}, flags: "--enable-crds Exec"}.mustLoad(t).PartKwokObjects()
 	if len(kept) != 1 || kept[0].GetName() != "twin" || len(created) != 1 || created[0].Kind != "Exec" {
 		t.Errorf("kept %v and created %v; want the Stage kept and the Exec created", kept, created)
@@ -64,7 +64,7 @@ func TestEnabledKindsGoToTheAPI(t *testing.T) {
 func TestStagesOfOneNameAreWarnedOf(t *testing.T) {
 	const twin = "{kind: Stage, metadata: {name: twin}, spec: {resourceRef: {kind: Pod}}}"
 	for flags, want := range map[string]string{"": "both count", "--enable-crds Stage": "this one replaces it"} {
-		enterScratch(t)
+		enterTempDir(t)
 		var warnings []string
 		for _, warning := range (input{files: []string{twin, twin}, flags: flags}).mustLoad(t).Warnings {
 			if strings.Contains(warning, "twin") {
@@ -83,13 +83,13 @@ func TestWaitingStages(t *testing.T) {
 		"{apiGroup: app/v1, kind: deployment}":      {"a.yaml: Stage a waits, as the cluster has no kind deployment of app/v1 to watch; it has Deployment of apps/v1"},
 		"{apiGroup: example.test/v1, kind: Widget}": {"a.yaml: Stage a waits, as the cluster has no kind Widget of example.test/v1 to watch; correct spec.resourceRef, or install the CustomResourceDefinition"},
 	} {
-		enterScratch(t)
+		enterTempDir(t)
 		files := []string{"{kind: Stage, metadata: {name: a}, spec: {resourceRef: " + ref + "}}", "{kind: Stage, metadata: {name: b}, spec: {resourceRef: " + ref + "}}"}
 		wantLines(t, input{files: files}.mustLoad(t).WaitingStages(watchable), want)
 	}
 }
 
-func TestHiddenActionsAreWarnedOf(t *testing.T) {
+func TestIgnoredActionsAreWarnedOf(t *testing.T) {
 	for actions, want := range map[string][]string{
 		"next: {delete: true}": nil,
 		"steps: [{patch: {template: a}}, {delete: true}], next: {statusTemplate: a, delete: true}": nil,
@@ -97,7 +97,7 @@ func TestHiddenActionsAreWarnedOf(t *testing.T) {
 		"steps: [{patch: {template: a}}], next: {statusTemplate: b}":                               {"a.yaml: Stage s: spec.next is ignored"},
 		"next: {statusTemplate: a, patches: [{template: b}]}":                                      {"a.yaml: Stage s: spec.next.statusTemplate is ignored"},
 	} {
-		enterScratch(t)
+		enterTempDir(t)
 		file := "{kind: Stage, metadata: {name: s}, spec: {resourceRef: {kind: ConfigMap}, " + actions + "}}"
 		wantLines(t, input{files: []string{file}}.mustLoad(t).Warnings, want)
 	}

@@ -1,4 +1,4 @@
-package config
+package config_test
 
 import (
 	"fmt"
@@ -9,6 +9,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/load"
 )
 
 const header = "kind: KwokctlConfiguration\n"
@@ -32,8 +35,8 @@ func withOptions(texts ...string) []string {
 	return files
 }
 
-// enterScratch moves to a new directory that holds policy.yaml, and returns it.
-func enterScratch(t *testing.T) string {
+// enterTempDir moves to a new directory that holds policy.yaml, and returns it.
+func enterTempDir(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
 	t.Chdir(dir)
@@ -48,9 +51,9 @@ func write(t *testing.T, name, text string) {
 	}
 }
 
-func (in input) load(t *testing.T) (*Loaded, error) {
+func (in input) load(t *testing.T) (*config.Loaded, error) {
 	t.Helper()
-	sources := Sources{
+	sources := config.Sources{
 		DefaultFile: "kwok.yaml", Paths: in.paths, Stdin: strings.NewReader(in.stdin), Strict: in.strict,
 		Getenv: func(name string) string { return in.env[name] },
 	}
@@ -63,14 +66,14 @@ func (in input) load(t *testing.T) (*Loaded, error) {
 		sources.Paths = append(sources.Paths, name)
 	}
 	fs := pflag.NewFlagSet("create", pflag.ContinueOnError)
-	flags := AddFlags(fs)
+	flags := config.AddFlags(fs)
 	if err := fs.Parse(strings.Fields(in.flags)); err != nil {
 		t.Fatal(err)
 	}
-	return Load(sources, flags)
+	return load.Cluster(sources, flags)
 }
 
-func (in input) mustLoad(t *testing.T) *Loaded {
+func (in input) mustLoad(t *testing.T) *config.Loaded {
 	t.Helper()
 	loaded, err := in.load(t)
 	if err != nil {
@@ -140,10 +143,10 @@ func TestLoadResolves(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			dir := enterScratch(t)
-			fields := fieldsOf(&test.in.mustLoad(t).Cluster.Options)
+			dir := enterTempDir(t)
+			fields := config.FieldsOf(&test.in.mustLoad(t).Cluster.Options)
 			for field, want := range test.want {
-				if got := strings.ReplaceAll(strings.Join(textsOf(fields[field]), " "), dir, "DIR"); got != want {
+				if got := strings.ReplaceAll(strings.Join(config.TextsOf(fields[field]), " "), dir, "DIR"); got != want {
 					t.Errorf("%s: got %q, want %q", field, got, want)
 				}
 			}
@@ -152,7 +155,7 @@ func TestLoadResolves(t *testing.T) {
 }
 
 func TestPrecedenceAndOrigin(t *testing.T) {
-	enterScratch(t)
+	enterTempDir(t)
 	loaded := input{
 		defaultFile: withOptions("nodes: 1, etcdPort: 11, etcdPeerPort: 21, kubeSchedulerPort: 31, kwokControllerPort: 41")[0],
 		files:       withOptions("nodes: 2, etcdPort: 12, etcdPeerPort: 22, kubeSchedulerPort: 32", "nodes: 3, etcdPort: 13, etcdPeerPort: 23"),
@@ -169,7 +172,7 @@ func TestPrecedenceAndOrigin(t *testing.T) {
 	}
 	got := map[string]string{}
 	for field := range want {
-		got[field] = fmt.Sprint(fieldsOf(&loaded.Cluster.Options)[field], " ", loaded.origins[field])
+		got[field] = fmt.Sprint(config.FieldsOf(&loaded.Cluster.Options)[field], " ", loaded.Origins[field])
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -177,7 +180,7 @@ func TestPrecedenceAndOrigin(t *testing.T) {
 }
 
 func TestHomeIsExpanded(t *testing.T) {
-	home := enterScratch(t)
+	home := enterTempDir(t)
 	write(t, "mine.yaml", header+"options: {kubeSchedulerConfig: ~/policy.yaml}")
 	t.Chdir(t.TempDir())
 	loaded := input{paths: []string{"~/mine.yaml"}, env: map[string]string{"HOME": home}}.mustLoad(t)
@@ -187,7 +190,7 @@ func TestHomeIsExpanded(t *testing.T) {
 }
 
 func TestPatches(t *testing.T) {
-	dir := enterScratch(t)
+	dir := enterTempDir(t)
 	loaded := input{
 		files: []string{header + `componentsPatches:
 - {name: kube-apiserver, extraArgs: [{key: replaced}], extraEnvs: [{name: KEPT, value: 1.0}]}

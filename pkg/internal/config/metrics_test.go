@@ -1,11 +1,11 @@
-package config
+package config_test
 
 import (
 	"strings"
 	"testing"
 )
 
-func TestFaultyMetricsAreRefused(t *testing.T) {
+func TestInvalidMetricsAreRefused(t *testing.T) {
 	at := func(path string) string { return "kind: Metric\nspec: {path: '" + path + "'}" }
 	series := func(text string) string { return "kind: Metric\nspec: {path: /metrics/a, metrics: [" + text + "]}" }
 	for document, want := range map[string]string{
@@ -31,7 +31,7 @@ func TestFaultyMetricsAreRefused(t *testing.T) {
 		"kind: ClusterResourceUsage\nspec: {usages: [{usage: {cpu: {expression: pod.spek}}}]}": "ClusterResourceUsage m: spec.usages[0].usage.cpu: CEL: 1:4: undefined field 'spek'",
 	} {
 		t.Run(want, func(t *testing.T) {
-			enterScratch(t)
+			enterTempDir(t)
 			_, err := input{files: []string{"metadata: {name: m}\n" + document}}.load(t)
 			if err == nil || !strings.HasPrefix(err.Error(), "a.yaml") || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v", err)

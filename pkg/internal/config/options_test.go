@@ -1,4 +1,4 @@
-package config
+package config_test
 
 import (
 	"maps"
@@ -11,28 +11,34 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/kwokcompat"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/load"
 )
 
 func TestEachFieldHasOneRow(t *testing.T) {
 	var fields []string
-	for _, o := range options() {
-		fields = append(fields, o.field)
+	for _, o := range config.Options() {
+		fields = append(fields, o.Field)
+		if o.Help != "" && o.Group == "" {
+			t.Errorf("--%s has no group", o.Flag)
+		}
 	}
 	slices.Sort(fields)
-	if diff := cmp.Diff(slices.Sorted(maps.Keys(fieldsOf(&v1alpha1.KwokctlOptions{}))), fields); diff != "" {
+	if diff := cmp.Diff(slices.Sorted(maps.Keys(config.FieldsOf(&v1alpha1.KwokctlOptions{}))), fields); diff != "" {
 		t.Error(diff)
 	}
-	for _, u := range unsupportedOptions() {
-		if slices.Contains(fields, u.field) {
-			t.Errorf("%s has two rows", u.field)
+	for _, u := range kwokcompat.UnsupportedOptions() {
+		if slices.Contains(fields, u.Field) {
+			t.Errorf("%s has two rows", u.Field)
 		}
-		fields = append(fields, u.field)
+		fields = append(fields, u.Field)
 	}
 }
 
 func TestHelpShowsWhatWorks(t *testing.T) {
 	fs := pflag.NewFlagSet("create", pflag.ContinueOnError)
-	AddFlags(fs)
+	config.AddFlags(fs)
 	help := fs.FlagUsages()
 	for text, want := range map[string]bool{
 		"--nodes number": true, "(default 10.0.0.0/9)": true, "--extra-args component=key=value": true,
@@ -68,18 +74,18 @@ func TestManual(t *testing.T) {
 		}
 		got = append(got, cells[1:5])
 	}
-	for _, o := range options() {
-		byDefault := code("", o.byDefault)
-		if o.follows != "" {
-			byDefault = "as " + code("", o.follows)
+	for _, o := range config.Options() {
+		byDefault := code("", o.Default)
+		if o.Follows != "" {
+			byDefault = "as " + code("", o.Follows)
 		}
-		want = append(want, []string{code("--", o.flag), code("", o.field), code(variablePrefix, o.variable), byDefault})
+		want = append(want, []string{code("--", o.Flag), code("", o.Field), code(config.VariablePrefix, o.Variable), byDefault})
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("the table of options: %s", diff)
 	}
 
-	example, err := Load(Sources{Paths: []string{"-"}, Stdin: strings.NewReader(between("```yaml\n", "```")), Strict: true}, nil)
+	example, err := load.Cluster(config.Sources{Paths: []string{"-"}, Stdin: strings.NewReader(between("```yaml\n", "```")), Strict: true}, nil)
 	if err != nil || example.Cluster.Options.Nodes != 10 || len(example.Cluster.ComponentsPatches) != 1 {
 		t.Errorf("the example: got %+v, %v", example, err)
 	}

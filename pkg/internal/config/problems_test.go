@@ -1,8 +1,11 @@
-package config
+package config_test
 
 import (
 	"strings"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/kwokcompat"
 )
 
 // wantLines checks that there is one line for each wanted start.
@@ -59,7 +62,7 @@ func TestLoadRefuses(t *testing.T) {
 		"allowed host with a port":   {input{flags: "--forward-allow host.test:9443"}, "flag --forward-allow: want an IP address, a range or a host name"},
 		"allowed wildcard":           {input{flags: "--forward-allow *.test"}, "flag --forward-allow: want an IP address"},
 		"allowed broken address":     {input{flags: "--forward-allow 192.0.2"}, "flag --forward-allow: want an IP address"},
-		"allowed made-up address":    {input{flags: "--forward-allow 10.0.0.9 --pod-cidr 10.0.0.0/9"}, "flag --forward-allow: 10.0.0.9 lies in 10.0.0.0/9"},
+		"allowed synthetic address":  {input{flags: "--forward-allow 10.0.0.9 --pod-cidr 10.0.0.0/9"}, "flag --forward-allow: 10.0.0.9 lies in 10.0.0.0/9"},
 		"unserved webhooks":          {input{flags: "--unserved-webhooks ignore"}, `flag --unserved-webhooks: unknown value "ignore"`},
 		"not a range":                {input{flags: "--pod-cidr 10.0.0.0"}, "flag --pod-cidr: want a range"},
 		"host bits":                  {input{flags: "--pod-cidr 10.0.0.1/16"}, "flag --pod-cidr: 10.0.0.1/16 is not the start of its range; write 10.0.0.0/16"},
@@ -70,7 +73,7 @@ func TestLoadRefuses(t *testing.T) {
 		"pods of another family":     {input{flags: "--pod-cidr fd00::/48 --service-cidr 10.96.0.0/12"}, "flag --pod-cidr: has no IPv4 range"},
 		"Services of another family": {input{flags: "--service-cidr fd00::/112,10.128.0.0/16 --node-cidr 100.64.0.0/10"}, "flag --node-cidr: has no IPv6 range"},
 		"short grace":                {input{flags: "--extra-args kube-controller-manager=node_monitor_grace_period=400ms"}, "flag --extra-args: nodes would keep turning NotReady, as they report every 250ms at most and the controller manager waits only 400ms"},
-		"grace below a timestamp":    {input{flags: "--node-lease-duration-seconds 0 --heartbeat-factor 0.01"}, "the default of options." + graceField + ": nodes would keep turning NotReady, as they report every 1s"},
+		"grace below a timestamp":    {input{flags: "--node-lease-duration-seconds 0 --heartbeat-factor 0.01"}, "the default of options." + config.GraceField + ": nodes would keep turning NotReady, as they report every 1s"},
 		"nodes do not fit":           {input{flags: "--nodes 255 --node-cidr 100.64.0.0/24"}, "flag --nodes: 100.64.0.0/24 (flag --node-cidr) has room for 254"},
 		"argument with no key":       {input{flags: "--extra-args etcd"}, "flag --extra-args: want component=key=value"},
 		"argument of dashes":         {input{flags: "--extra-args etcd=--=1"}, "flag --extra-args: want the name of a flag"},
@@ -103,7 +106,7 @@ func TestLoadRefuses(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			enterScratch(t)
+			enterTempDir(t)
 			_, err := test.in.load(t)
 			if err == nil {
 				t.Fatal("no error")
@@ -146,21 +149,21 @@ func TestLoadWarns(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			enterScratch(t)
+			enterTempDir(t)
 			wantLines(t, test.in.mustLoad(t).Warnings, test.want)
 		})
 	}
 }
 
 func TestEveryUnsupportedOptionIsRefusedByName(t *testing.T) {
-	enterScratch(t)
-	for _, u := range unsupportedOptions() {
-		inputs := map[string]input{"a.yaml: line 2: options." + u.field: {files: withOptions(u.field + ": 1")}}
-		if u.flag != "" {
-			inputs["flag --"+u.flag] = input{flags: "--" + u.flag + "=1"}
+	enterTempDir(t)
+	for _, u := range kwokcompat.UnsupportedOptions() {
+		inputs := map[string]input{"a.yaml: line 2: options." + u.Field: {files: withOptions(u.Field + ": 1")}}
+		if u.Flag != "" {
+			inputs["flag --"+u.Flag] = input{flags: "--" + u.Flag + "=1"}
 		}
-		if u.variable != "" {
-			inputs["KWOK_"+u.variable] = input{env: map[string]string{"KWOK_" + u.variable: "1"}}
+		if u.Variable != "" {
+			inputs["KWOK_"+u.Variable] = input{env: map[string]string{"KWOK_" + u.Variable: "1"}}
 		}
 		for origin, in := range inputs {
 			if _, err := in.load(t); err == nil || !strings.HasPrefix(err.Error(), origin+": this release does not support it") {
@@ -171,7 +174,7 @@ func TestEveryUnsupportedOptionIsRefusedByName(t *testing.T) {
 }
 
 func TestRefusalsNameARemedy(t *testing.T) {
-	enterScratch(t)
+	enterTempDir(t)
 	for want, in := range map[string]input{
 		"the simulator is part of kwokctl": {files: withOptions("kwokBinaryPrefix: a")},
 		"the metrics API is built in":      {files: withOptions("metricsServerPort: 1")},

@@ -1,4 +1,4 @@
-package config
+package config_test
 
 import (
 	"runtime"
@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
 func TestPrometheusProgram(t *testing.T) {
@@ -26,13 +27,13 @@ func TestPrometheusProgram(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			enterScratch(t)
+			enterTempDir(t)
 			loaded, err := test.load(t)
 			if err != nil {
 				t.Fatal(err)
 			}
 			got := ""
-			for _, program := range OutsidePrograms(&loaded.Cluster) {
+			for _, program := range config.OutsidePrograms(&loaded.Cluster) {
 				got += program.Binary
 			}
 			if got != test.want {
@@ -57,7 +58,7 @@ func TestMetricsSettingsAreRefused(t *testing.T) {
 		"flag --extra-args: metrics-server takes no settings":   {flags: "--enable metrics-server --extra-args metrics-server=v=1"},
 	} {
 		t.Run(want, func(t *testing.T) {
-			enterScratch(t)
+			enterTempDir(t)
 			if _, err := in.load(t); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v", err)
 			}
@@ -72,7 +73,7 @@ func TestMetricsServerMeansOurAPI(t *testing.T) {
 		"--enable-metrics-server": {true, true},
 		"--enable metrics-server --disable metrics-server": {false, false},
 	} {
-		enterScratch(t)
+		enterTempDir(t)
 		loaded, err := input{flags: flags}.load(t)
 		if err != nil {
 			t.Fatal(err)

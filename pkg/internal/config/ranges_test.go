@@ -1,12 +1,15 @@
-package config
+package config_test
 
 import (
 	"strings"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/rewrite"
 )
 
-func TestDefaultRangesGiveWay(t *testing.T) {
-	enterScratch(t)
+func TestDefaultRangesAvoidOverlaps(t *testing.T) {
+	enterTempDir(t)
 	const server, manager = " --extra-args kube-apiserver=", " --extra-args kube-controller-manager="
 	const usual, clusterCIDR = "10.0.0.0/9 10.128.0.0/16 100.64.0.0/10", manager + "cluster-cidr=10.44.0.0/16"
 	// The pods', the Services' and the nodes' ranges.
@@ -38,13 +41,13 @@ func TestDefaultRangesGiveWay(t *testing.T) {
 	}
 }
 
-func TestStandaloneRangesGiveWay(t *testing.T) {
+func TestKwokProgramRangesAvoidOverlaps(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--cidr 172.16.0.0/16":    "172.16.0.0/16 100.64.0.0/10",
 		"--cidr 100.96.0.0/11":    "100.96.0.0/11 10.0.0.0/10",
 		"--node-cidr 10.0.0.0/16": "10.128.0.0/9 10.0.0.0/16",
 	} {
-		loaded, err := input{flags: "--manage-all-nodes " + flags}.loadStandalone(t)
+		loaded, err := input{flags: "--manage-all-nodes " + flags}.loadKwok(t)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -54,9 +57,9 @@ func TestStandaloneRangesGiveWay(t *testing.T) {
 	}
 }
 
-func TestViewedRangesStillGiveWay(t *testing.T) {
-	enterScratch(t)
-	viewed, err := View(Sources{Paths: []string{"-"}, Stdin: strings.NewReader(withOptions("serviceCIDR: 10.96.0.0/12")[0])})
+func TestViewedRangesStillAvoidOverlaps(t *testing.T) {
+	enterTempDir(t)
+	viewed, err := rewrite.View(config.Sources{Paths: []string{"-"}, Stdin: strings.NewReader(withOptions("serviceCIDR: 10.96.0.0/12")[0])})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,7 +69,7 @@ func TestViewedRangesStillGiveWay(t *testing.T) {
 }
 
 func TestNetworkArgumentsThatCannotWork(t *testing.T) {
-	enterScratch(t)
+	enterTempDir(t)
 	const header = "apiVersion: apiserver.k8s.io/v1beta1\nkind: EgressSelectorConfiguration\n"
 	write(t, "direct.yaml", header+"egressSelections: [{name: Cluster, connection: {proxyProtocol: Direct}}]")
 	write(t, "typo.yaml", header+"egressSelection: []")

@@ -2,11 +2,10 @@ package config
 
 import (
 	"fmt"
-	"net"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config/kwokcompat"
 )
 
 // The runtimes.
@@ -22,7 +21,8 @@ const (
 	Nerdctl = "nerdctl"
 )
 
-func runtimes() []string {
+// Runtimes lists the supported runtimes.
+func Runtimes() []string {
 	return []string{Embedded, Binary, Docker, Podman, Nerdctl}
 }
 
@@ -41,9 +41,9 @@ func alternativeTo(runtime string) string {
 
 func checkRuntime(name string) error {
 	if other := alternativeTo(name); other != "" {
-		return fmt.Errorf("runtime %q: %w; use the default runtime, which needs no container, or --runtime %s", name, errUnsupported, other)
+		return fmt.Errorf("runtime %q: %w; use the default runtime, which needs no container, or --runtime %s", name, kwokcompat.ErrUnsupported, other)
 	}
-	return checkChoice("runtime", name, runtimes())
+	return CheckChoice("runtime", name, Runtimes())
 }
 
 var networkName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
@@ -54,44 +54,4 @@ func checkNetwork(name string) error {
 		return fmt.Errorf("want the name of a network that containers share and that can publish ports, found %q", name)
 	}
 	return nil
-}
-
-// resolveRuntime picks the first usable entry of Runtimes, unless the user named a runtime.
-func (l *loader) resolveRuntime() {
-	candidates := l.options.Runtimes
-	l.options.Runtimes = nil
-	if len(candidates) == 0 || l.origins["runtime"] != "" {
-		return
-	}
-	for _, name := range candidates {
-		if slices.Contains(runtimes(), name) && (!InContainer(name) || l.isInstalled(name)) {
-			l.options.Runtime = name
-			return
-		}
-	}
-	l.fail(l.name("runtimes"), fmt.Errorf("none of %q is both supported and installed; add %s", candidates, Embedded+" or "+Binary))
-}
-
-func (l *loader) isInstalled(program string) bool {
-	return slices.ContainsFunc(filepath.SplitList(l.sources.Getenv("PATH")), func(dir string) bool {
-		_, err := exec.LookPath(filepath.Join(dir, program))
-		return filepath.IsAbs(dir) && err == nil
-	})
-}
-
-// checkContainer refuses the settings that only a container can have, and those that it cannot.
-func (l *loader) checkContainer() {
-	if !InContainer(l.options.Runtime) {
-		if l.options.Network != "" {
-			l.fail(l.name("network"), fmt.Errorf("runtime %s has no container; remove it, or add --runtime docker or podman", l.options.Runtime))
-		}
-		return
-	}
-	for _, field := range []string{"bindAddress", "kubeApiserverBindAddress"} {
-		// Components call each other there, so the address must be the container's as well as the host's.
-		if address := net.ParseIP(l.fields[field].String()); address != nil && (address.To4() == nil || !address.IsLoopback() && !address.IsUnspecified()) {
-			l.fail(l.name(field), fmt.Errorf("runtime %s cannot listen on %s; give 127.0.0.1 or 0.0.0.0", l.options.Runtime, address))
-			return
-		}
-	}
 }

@@ -1,4 +1,4 @@
-package config
+package config_test
 
 import (
 	"fmt"
@@ -50,7 +50,7 @@ func TestUnknownFieldsThatWouldWidenAreErrors(t *testing.T) {
 		{"KwokConfiguration", "spec: {manageSingleNode: a}", "spec", "options.manageSingleNode"},
 	} {
 		t.Run(test.kind+" "+test.field, func(t *testing.T) {
-			enterScratch(t)
+			enterTempDir(t)
 			_, err := input{files: []string{"kind: " + test.kind + "\n" + test.body}}.load(t)
 			if err == nil || !strings.Contains(err.Error(), ": "+test.field+": unknown field") || !strings.Contains(err.Error(), fmt.Sprintf("one is %q", test.nearest)) {
 				t.Errorf("got %v; want an error that names %s and %s", err, test.field, test.nearest)
@@ -60,7 +60,7 @@ func TestUnknownFieldsThatWouldWidenAreErrors(t *testing.T) {
 }
 
 func TestANodeSelectorInTheWrongKindIsAnError(t *testing.T) {
-	enterScratch(t)
+	enterTempDir(t)
 	if _, err := (input{files: withOptions("manageSingleNode: a")}).load(t); err == nil || !strings.Contains(err.Error(), "move it to the options of a KwokConfiguration") {
 		t.Errorf("got %v; want an error that names the kind", err)
 	}
@@ -87,7 +87,7 @@ func TestOtherUnknownFieldsWarn(t *testing.T) {
 		"KwokConfiguration\noptions: {enableStageForRefs: [node], enableCNI: true, nodeLeaseDuration: 4}",
 	} {
 		t.Run(text, func(t *testing.T) {
-			enterScratch(t)
+			enterTempDir(t)
 			loaded := input{files: []string{"kind: " + text}}.mustLoad(t)
 			if !strings.Contains(strings.Join(loaded.Warnings, "\n"), "unknown field is ignored") {
 				t.Errorf("got the warnings %q; want one of an unknown field", loaded.Warnings)

@@ -1,46 +1,53 @@
 package config
 
 import (
-	"slices"
+	"io"
 	"strings"
-
-	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
-	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
+// Sources says where configuration comes from, apart from flags.
+type Sources struct {
+	// DefaultFile is read first if it exists.
+	DefaultFile string
+	// Paths are files, kustomization directories or "-" for Stdin. Later ones win.
+	Paths []string
+	// Stdin is read only if Paths has "-".
+	Stdin io.Reader
+	// Getenv gives the KWOK_* variables, and HOME for paths that start with ~. Nil is an empty environment.
+	Getenv func(string) string
+	// RunVersion is the version of the cluster of an enclosing run, if any.
+	RunVersion string
+	// Strict makes unknown fields errors instead of warnings.
+	Strict bool
+}
+
 const (
-	versionVariable = variablePrefix + "KUBE_VERSION"
+	// VersionVariable sets the option kubeVersion.
+	VersionVariable = VariablePrefix + "KUBE_VERSION"
 	// RunVersionVariable repeats the KWOK_KUBE_VERSION that `run` exports. While the two are
 	// equal, that variable describes the run's cluster, and is not something that the user asked for.
-	RunVersionVariable = variablePrefix + "RUN_KUBE_VERSION"
+	RunVersionVariable = VariablePrefix + "RUN_KUBE_VERSION"
 )
 
 // SplitRunVersion takes the version of an enclosing run, if there is one, out of the environment.
 func SplitRunVersion(getenv func(string) string) (rest func(string) string, runVersion string) {
-	if runVersion = getenv(RunVersionVariable); runVersion != getenv(versionVariable) {
+	if runVersion = getenv(RunVersionVariable); runVersion != getenv(VersionVariable) {
 		return getenv, ""
 	}
 	return func(name string) string {
-		if name == versionVariable {
+		if name == VersionVariable {
 			return ""
 		}
 		return getenv(name)
 	}, runVersion
 }
 
-// inheritVersion makes the version of an enclosing run the default, so that the clusters of a test suite
-// follow `run --kube-version`. It gives way to all that chooses the API server, but for the default file's kubeVersion.
-func (l *loader) inheritVersion() {
-	inherited, defaultFile := l.sources.RunVersion, l.sources.DefaultFile
-	// The linked release is the default anyway, and as a constraint it would keep the solver from lowering the API server.
-	if inherited == "" || inherited == version.Kubernetes {
-		return
-	}
-	origin := l.origins["kubeVersion"]
-	asked := origin != "" && (defaultFile == "" || !strings.HasPrefix(origin, defaultFile))
-	named := l.options.KubeApiserverBinary != "" || l.options.KubeApiserverImage != ""
-	constrained := slices.ContainsFunc(l.options.ComponentVersions, func(entry string) bool { return strings.HasPrefix(entry, skew.KubeApiserver+"=") })
-	if !asked && !named && !constrained {
-		l.options.KubeVersion, l.origins["kubeVersion"] = inherited, versionVariable
+// HomeOnly returns the environment without its KWOK_* variables.
+func HomeOnly(getenv func(string) string) func(string) string {
+	return func(name string) string {
+		if strings.HasPrefix(name, VariablePrefix) {
+			return ""
+		}
+		return getenv(name)
 	}
 }

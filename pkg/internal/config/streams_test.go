@@ -1,4 +1,4 @@
-package config
+package config_test
 
 import (
 	"path/filepath"
@@ -15,7 +15,7 @@ func streamObject(kind, spec string) []string {
 }
 
 func TestStreamPathsAreAbsolute(t *testing.T) {
-	enterScratch(t)
+	enterTempDir(t)
 	here, err := filepath.Abs(".")
 	if err != nil {
 		t.Fatal(err)
@@ -32,7 +32,7 @@ func TestStreamPathsAreAbsolute(t *testing.T) {
 	}
 }
 
-func TestStreamRemarks(t *testing.T) {
+func TestStreamWarningsAndErrors(t *testing.T) {
 	for name, test := range map[string]struct {
 		input            input
 		problem, warning string
@@ -50,7 +50,7 @@ func TestStreamRemarks(t *testing.T) {
 		"no address":     {input{files: streamObject("PortForward", "{forwards: [{target: {port: 1}}]}")}, "target.address: is missing", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			enterScratch(t)
+			enterTempDir(t)
 			var problem, warning string
 			if loaded, err := test.input.load(t); err != nil {
 				problem = err.Error()

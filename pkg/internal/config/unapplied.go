@@ -4,32 +4,31 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 // Unapplied returns the origins of the settings that the user gave and that an existing cluster does not have.
 // Stored is the Cluster of an earlier Load, with its automatic ports filled in.
 func (l *Loaded) Unapplied(stored v1alpha1.KwokctlConfiguration) []string {
 	var origins []string
-	for _, o := range options() {
-		if origin := l.origins[o.field]; origin != "" && !l.holds(o, &stored.Options) {
+	for _, o := range Options() {
+		if origin := l.Origins[o.Field]; origin != "" && !l.holds(o, &stored.Options) {
 			origins = append(origins, origin)
 		}
 	}
-	for _, p := range l.patches {
-		if !slices.ContainsFunc(stored.ComponentsPatches, p.isPartOf) && !slices.Contains(origins, p.origin) {
-			origins = append(origins, p.origin)
+	for _, p := range l.Patches {
+		if !slices.ContainsFunc(stored.ComponentsPatches, p.isPartOf) && !slices.Contains(origins, p.Origin) {
+			origins = append(origins, p.Origin)
 		}
 	}
-	for _, own := range l.own {
+	for _, own := range l.UserComponents {
 		if !containsAll(stored.Components, []v1alpha1.Component{own.Component}) {
-			origins = append(origins, own.origin)
+			origins = append(origins, own.Origin)
 		}
 	}
 	if !reflect.DeepEqual(l.Cluster.Status.Controller, stored.Status.Controller) {
-		origins = append(origins, l.controllerOrigins...)
+		origins = append(origins, l.ControllerOrigins...)
 	}
 	for _, object := range l.Objects {
 		origins = append(origins, object.Source+": "+object.Kind+" "+object.Name)
@@ -40,9 +39,9 @@ func (l *Loaded) Unapplied(stored v1alpha1.KwokctlConfiguration) []string {
 	return origins
 }
 
-// holds reports whether the stored options are as the user's value for one option asks.
-func (l *Loaded) holds(o option, stored *v1alpha1.KwokctlOptions) bool {
-	wanted, have := fieldsOf(&l.Cluster.Options), fieldsOf(stored)
+// holds reports whether the stored options already have the value that the user gave for one option.
+func (l *Loaded) holds(o Option, stored *v1alpha1.KwokctlOptions) bool {
+	wanted, have := FieldsOf(&l.Cluster.Options), FieldsOf(stored)
 	same := func(field string) bool { return reflect.DeepEqual(wanted[field].Interface(), have[field].Interface()) }
 	differs := func(component string) bool {
 		if component == componentname.MetricsServer {
@@ -50,25 +49,25 @@ func (l *Loaded) holds(o option, stored *v1alpha1.KwokctlOptions) bool {
 		}
 		return slices.Contains(l.Cluster.Options.Components, component) != slices.Contains(stored.Components, component)
 	}
-	switch named := l.switched[o.field]; {
+	switch named := l.Switched[o.Field]; {
 	case len(named) > 0:
 		return !slices.ContainsFunc(named, differs)
-	case o.field == "runtimes":
-		return l.origins["runtime"] != "" || same("runtime")
-	case o.field == "heartbeatFactor":
-		// Only products are stored, so the factor shows in any time that was left at its default.
-		defaulted := slices.DeleteFunc(heartbeatFields(), func(field string) bool { return l.origins[field] != "" })
-		if grace := stored.KubeControllerManagerNodeMonitorGracePeriodMilliseconds; grace == monitorDefaults()[graceField] && slices.Contains(defaulted, graceField) {
-			return same(graceField) // The cluster was created with no factor, and so has the lease of kwok's factor alone.
+	case o.Field == "runtimes":
+		return l.Origins["runtime"] != "" || same("runtime")
+	case o.Field == "heartbeatFactor":
+		// Only the multiplied times are stored, so compare those that the user did not set.
+		defaulted := slices.DeleteFunc(HeartbeatFields(), func(field string) bool { return l.Origins[field] != "" })
+		if grace := stored.KubeControllerManagerNodeMonitorGracePeriodMilliseconds; grace == MonitorDefaults()[GraceField] && slices.Contains(defaulted, GraceField) {
+			return same(GraceField) // The cluster was created with no factor, so only its lease has the default factor applied.
 		}
 		return len(defaulted) == 0 || slices.ContainsFunc(defaulted, same)
-	case o.isPort && wanted[o.field].IsZero():
+	case o.IsPort && wanted[o.Field].IsZero():
 		return true
 	}
-	return same(o.field)
+	return same(o.Field)
 }
 
-func (p patch) isPartOf(stored v1alpha1.ComponentPatch) bool {
+func (p Patch) isPartOf(stored v1alpha1.ComponentPatch) bool {
 	return p.Name == stored.Name && containsAll(stored.ExtraArgs, p.ExtraArgs) && containsAll(stored.ExtraEnvs, p.ExtraEnvs) &&
 		containsAll(stored.ExtraVolumes, p.ExtraVolumes)
 }

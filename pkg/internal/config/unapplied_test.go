@@ -1,4 +1,4 @@
-package config
+package config_test
 
 import (
 	"testing"
@@ -38,7 +38,7 @@ func TestUnapplied(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			enterScratch(t)
+			enterTempDir(t)
 			created := input{flags: test.created}.mustLoad(t).Cluster
 			created.Options.KubeApiserverPort = 32766
 			text, err := yaml.Marshal(created)

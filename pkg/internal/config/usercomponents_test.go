@@ -1,15 +1,14 @@
-package config
+package config_test
 
 import (
 	"os/exec"
 	"strings"
 	"testing"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 func withComponents(lists ...string) input {
@@ -20,8 +19,8 @@ func withComponents(lists ...string) input {
 	return in
 }
 
-func TestOwnComponents(t *testing.T) {
-	dir := enterScratch(t)
+func TestUserComponents(t *testing.T) {
+	dir := enterTempDir(t)
 	shell, err := exec.LookPath("sh")
 	if err != nil {
 		t.Fatal(err)
@@ -49,7 +48,7 @@ func TestOwnComponents(t *testing.T) {
 	}
 }
 
-func TestOwnComponentsAreRefused(t *testing.T) {
+func TestUserComponentsAreRefused(t *testing.T) {
 	for list, want := range map[string]string{
 		"{name: ../a, binary: ./a}":                          ": want a name of lower-case letters",
 		"{name: etcd, binary: ./a}":                          ": etcd is built in",
@@ -67,10 +66,10 @@ func TestOwnComponentsAreRefused(t *testing.T) {
 		"{name: a, binary: ./a, ports: [{port: 65536}]}":     ": ports: want a port",
 		"{name: a, binary: ./a, links: [b]}":                 `.links: the cluster has no component "b"`,
 		"{name: a, binary: ./a, links: [kube-scheduler]}":    `.links: the cluster has no component "kube-scheduler"`,
-		"{name: a, binary: ./a, links: [kube-apiserver, a]}": ".links: they form a circle: a -> a",
+		"{name: a, binary: ./a, links: [kube-apiserver, a]}": ".links: they form a cycle: a -> a",
 	} {
 		t.Run(list, func(t *testing.T) {
-			enterScratch(t)
+			enterTempDir(t)
 			in := withComponents(list)
 			in.flags = "--disable kube-scheduler"
 			_, err := in.load(t)

@@ -11,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 )
 
@@ -22,8 +23,8 @@ func valueType(field reflect.Value) reflect.Type {
 	return field.Type()
 }
 
-// setText sets a field from the texts of a flag or variable. A list takes all, split at commas; others take the last.
-func setText(field reflect.Value, texts ...string) error {
+// SetText sets a field from the texts of a flag or variable. A list takes all, split at commas; others take the last.
+func SetText(field reflect.Value, texts ...string) error {
 	text := texts[len(texts)-1]
 	value := reflect.New(valueType(field))
 	var err error
@@ -69,8 +70,11 @@ func ParseLevel(text string) (slog.Level, error) {
 	return level, nil
 }
 
-// textsOf returns a field's value as text, or the items of a list.
-func textsOf(field reflect.Value) []string {
+// TextsOf returns a field's value as text, or the items of a list. A nil pointer has none.
+func TextsOf(field reflect.Value) []string {
+	if field.Kind() == reflect.Pointer && field.IsNil() {
+		return nil
+	}
 	switch value := reflect.Indirect(field).Interface().(type) {
 	case []string:
 		return value
@@ -90,4 +94,19 @@ func splitList(text string) []string {
 		}
 	}
 	return items
+}
+
+// FieldsOf returns the options' fields by JSON name.
+func FieldsOf(o *v1alpha1.KwokctlOptions) map[string]reflect.Value {
+	return yamldoc.Fields(reflect.ValueOf(o).Elem())
+}
+
+// KwokFieldsOf returns the options' fields by JSON name.
+func KwokFieldsOf(o *v1alpha1.KwokOptions) map[string]reflect.Value {
+	return yamldoc.Fields(reflect.ValueOf(o).Elem())
+}
+
+// IsEmpty reports whether a field is an empty string or an empty list, which mean the default.
+func IsEmpty(field reflect.Value) bool {
+	return (field.Kind() == reflect.String || field.Kind() == reflect.Slice) && field.Len() == 0
 }

@@ -1,11 +1,14 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
+
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/release/download"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
@@ -61,30 +64,43 @@ func Binaries(options *v1alpha1.KwokctlOptions) map[string]*string {
 	}
 }
 
-// resolveEtcdArchive folds the deprecated option into its successor.
-func (l *loader) resolveEtcdArchive() {
-	if o := l.options; o.EtcdBinaryTar != "" && o.EtcdBinary == "" {
-		o.EtcdBinary, l.origins["etcdBinary"] = o.EtcdBinaryTar+"#etcd", l.origins["etcdBinaryTar"]
+// ImageOf returns the image that a component's program is taken from, or "".
+func ImageOf(cluster *v1alpha1.KwokctlConfiguration, component string) string {
+	var source string
+	if named := Binaries(&cluster.Options)[component]; named != nil {
+		source = *named
 	}
-}
-
-// warnOfDefaultFile names the settings of runtime and version that came from
-// the work directory's own file. kwok reads and writes that file too, so its
-// owner may not expect them.
-func (l *loader) warnOfDefaultFile() {
-	fields := []string{
-		"runtime", "kubeVersion", "etcdVersion", "componentVersions",
-		"etcdBinary", "kubeApiserverBinary", "kubeControllerManagerBinary", "kubeSchedulerBinary", "kwokControllerBinary",
-		"etcdImage", "kubeApiserverImage", "kubeControllerManagerImage", "kubeSchedulerImage", "kwokControllerImage", "kubeImagePrefix", "etcdImagePrefix",
-	}
-	if l.origins["runtime"] == "" {
-		fields[0] = "runtimes"
-	}
-	file := l.sources.DefaultFile
-	for _, field := range fields {
-		if origin := l.origins[field]; file != "" && strings.HasPrefix(origin, file) {
-			asked := download.Redact(strings.Join(textsOf(l.fields[field]), ", "))
-			l.warn(origin, fmt.Sprintf("the work directory's own file asks for %s; kubernetes-sigs/kwok shares that file", asked))
+	for _, own := range OutsidePrograms(cluster) {
+		if own.Name == component {
+			source = own.Binary
 		}
 	}
+	if !imagestore.Is(source) {
+		return ""
+	}
+	return source
+}
+
+// CheckImage fails for a malformed image reference.
+func CheckImage(text string) error {
+	_, err := imagestore.Parse(text)
+	return err
+}
+
+func checkImagePrefix(text string) error {
+	if strings.ContainsAny(text, "#@") || CheckImage(strings.TrimRight(text, "/")+"/name:tag") != nil {
+		return errors.New("want what comes before the last / of an image, such as example.test/kubernetes, with no scheme or credentials")
+	}
+	return nil
+}
+
+// DefaultPrometheusVersion is the release of Prometheus that is downloaded by default.
+const DefaultPrometheusVersion = "3.12.0"
+
+func checkPrometheusVersion(text string) error {
+	// That release brought service discovery over HTTP.
+	if release, err := semver.StrictNewVersion(strings.TrimPrefix(text, "v")); err != nil || release.LessThan(semver.MustParse("2.28.0")) {
+		return fmt.Errorf("want a release from 2.28.0 on, such as %s, found %q", DefaultPrometheusVersion, text)
+	}
+	return nil
 }

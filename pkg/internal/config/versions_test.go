@@ -1,11 +1,12 @@
-package config
+package config_test
 
 import (
 	"testing"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
 func TestConstraints(t *testing.T) {
@@ -24,8 +25,8 @@ func TestConstraints(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			enterScratch(t)
-			constraints, err := Constraints(test.in.mustLoad(t).Cluster.Options)
+			enterTempDir(t)
+			constraints, err := config.Constraints(test.in.mustLoad(t).Cluster.Options)
 			got := texts{}
 			for component, constraint := range constraints {
 				got[component] = constraint.String()
@@ -50,7 +51,7 @@ func TestWarnsOfTheDefaultFile(t *testing.T) {
 		"other options":       {"nodes: 3", "", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			enterScratch(t)
+			enterTempDir(t)
 			wantLines(t, input{defaultFile: withOptions(test.options)[0], flags: test.flags}.mustLoad(t).Warnings, test.want)
 		})
 	}

@@ -34,7 +34,7 @@ type Component struct {
 	Version string `json:"version,omitempty"`
 }
 
-// Volume is a host path that a component knows by another.
+// Volume maps a path that a component uses to a path on the host.
 type Volume struct {
 	// Name identifies the volume.
 	Name string `json:"name,omitempty"`

@@ -5,7 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // KwokConfigurationKind is the kind of a KwokConfiguration.
 const KwokConfigurationKind = "KwokConfiguration"
 
-// KwokConfiguration holds the settings of the node simulator. An omitted field has its default.
+// KwokConfiguration holds the settings of the simulator. An omitted field has its default.
 type KwokConfiguration struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
@@ -16,9 +16,9 @@ type KwokConfiguration struct {
 	Tracing Tracing `json:"tracing,omitzero"`
 }
 
-// KwokOptions are the settings of the node simulator.
+// KwokOptions are the settings of the simulator.
 type KwokOptions struct {
-	// ManageAllNodes excludes the next three fields.
+	// ManageAllNodes manages every node. It cannot be combined with the next three fields.
 	ManageAllNodes *bool `json:"manageAllNodes,omitempty"`
 	// ManageSingleNode is the name of the only node to manage.
 	ManageSingleNode string `json:"manageSingleNode,omitempty"`
@@ -42,14 +42,14 @@ type KwokOptions struct {
 
 	// ServerAddress is the host and port on which the kubelet's API is served.
 	ServerAddress string `json:"serverAddress,omitempty"`
-	// TLSCertFile and TLSPrivateKeyFile are that server's pair.
+	// TLSCertFile and TLSPrivateKeyFile are that server's certificate and key.
 	TLSCertFile       string `json:"tlsCertFile,omitempty"`
 	TLSPrivateKeyFile string `json:"tlsPrivateKeyFile,omitempty"`
 	// EnableDebuggingHandlers serves logs, exec, attach and port-forward. It is on by default.
 	EnableDebuggingHandlers *bool `json:"enableDebuggingHandlers,omitempty"`
 	// EnableProfilingHandler serves pprof. It is on by default.
 	EnableProfilingHandler *bool `json:"enableProfilingHandler,omitempty"`
-	// EnableContentionProfiling adds the profile of blocking to it.
+	// EnableContentionProfiling adds the block profile to pprof.
 	EnableContentionProfiling bool `json:"enableContentionProfiling,omitempty"`
 
 	// These four are numbers of workers.

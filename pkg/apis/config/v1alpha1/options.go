@@ -17,9 +17,9 @@ type KwokctlOptions struct {
 	Enable []string `json:"enable,omitempty"`
 	// Disable removes from Components, and wins over Enable.
 	Disable []string `json:"disable,omitempty"`
-	// DisableKubeScheduler is the old spelling of kube-scheduler in Disable.
+	// DisableKubeScheduler is deprecated: list kube-scheduler in Disable.
 	DisableKubeScheduler bool `json:"disableKubeScheduler,omitempty"`
-	// DisableKubeControllerManager is the old spelling of kube-controller-manager in Disable.
+	// DisableKubeControllerManager is deprecated: list kube-controller-manager in Disable.
 	DisableKubeControllerManager bool `json:"disableKubeControllerManager,omitempty"`
 
 	// BindAddress is the IP address that the components listen on.
@@ -43,7 +43,7 @@ type KwokctlOptions struct {
 	KubeControllerManagerPort uint32 `json:"kubeControllerManagerPort,omitempty"`
 	// KubeSchedulerPort is the scheduler's port.
 	KubeSchedulerPort uint32 `json:"kubeSchedulerPort,omitempty"`
-	// KwokControllerPort is the node simulator's port.
+	// KwokControllerPort is the simulator's port.
 	KwokControllerPort uint32 `json:"kwokControllerPort,omitempty"`
 
 	// SecurePort serves the API over TLS. It cannot be false.
@@ -62,7 +62,7 @@ type KwokctlOptions struct {
 	KubeSchedulerConfig string `json:"kubeSchedulerConfig,omitempty"`
 	// ExplainScheduling records the scheduler's decisions for `kwokctl explain pod`.
 	ExplainScheduling bool `json:"explainScheduling,omitempty"`
-	// FastPaths, on unless false, lets the embedded control plane reach upstream's answers by shorter ways.
+	// FastPaths, on unless false, speeds up the embedded control plane with in-process calls and caches.
 	FastPaths *bool `json:"fastPaths,omitempty"`
 	// DisableQPSLimits lifts the control plane's limits on request rates.
 	DisableQPSLimits bool `json:"disableQPSLimits,omitempty"`
@@ -74,7 +74,7 @@ type KwokctlOptions struct {
 	// UnsafeNoFsync makes etcd skip fsync, so a crash of the machine may destroy the cluster's data.
 	UnsafeNoFsync bool `json:"unsafeNoFsync,omitempty"`
 
-	// HeartbeatFactor multiplies the next four fields. A stored configuration holds the products and 1.
+	// HeartbeatFactor multiplies the next four fields. A stored configuration holds the multiplied values, and a factor of 1.
 	HeartbeatFactor float64 `json:"heartbeatFactor,omitempty"`
 	// NodeLeaseDurationSeconds is how long a node's Lease lasts.
 	// 0 means the default in a user's file, and no leases in a stored configuration.
@@ -135,7 +135,7 @@ type KwokctlOptions struct {
 	EtcdImagePrefix       string `json:"etcdImagePrefix,omitempty"`
 	PrometheusImagePrefix string `json:"prometheusImagePrefix,omitempty"`
 
-	// EtcdBinaryTar is the old spelling of ARCHIVE#etcd in EtcdBinary.
+	// EtcdBinaryTar is deprecated: set EtcdBinary to ARCHIVE#etcd.
 	EtcdBinaryTar string `json:"etcdBinaryTar,omitempty"`
 
 	// KubeBinaryPrefix and EtcdBinaryPrefix are mirrors of the release sites.
@@ -152,15 +152,15 @@ type KwokctlOptions struct {
 	CheckReferences bool `json:"checkReferences,omitempty"`
 	// PodEvents says which of a kubelet's events are recorded: "none", "warnings" or "all".
 	PodEvents string `json:"podEvents,omitempty"`
-	// PodSeed seeds the delays and failures of pods that are left to chance.
+	// PodSeed seeds the random delays and failures of pods.
 	PodSeed int64 `json:"podSeed,omitempty"`
-	// These four are on by default, and are turned off by users who test their own.
+	// These four are on by default. Turn one off to test your own implementation of it.
 	SimulateVolumes       *bool `json:"simulateVolumes,omitempty"`
 	SimulateLoadBalancers *bool `json:"simulateLoadBalancers,omitempty"`
 	SimulateMetrics       *bool `json:"simulateMetrics,omitempty"`
 	SimulateLogs          *bool `json:"simulateLogs,omitempty"`
 
-	// EnableMetricsServer stands for metrics-server in Enable, and is how a stored configuration holds that.
+	// EnableMetricsServer is the same as metrics-server in Enable. A stored configuration uses this field.
 	EnableMetricsServer bool `json:"enableMetricsServer,omitempty"`
 	// PrometheusPort is the port of Prometheus, which asks for no credentials. Any but 0 enables that component.
 	PrometheusPort uint32 `json:"prometheusPort,omitempty"`

@@ -10,7 +10,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/kwokcompat"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
 
@@ -39,7 +39,7 @@ func openings(cluster *v1alpha1.KwokctlConfiguration) []string {
 	}
 	for _, patch := range cluster.ComponentsPatches {
 		for _, arg := range patch.ExtraArgs {
-			if arg.Value != nil && config.AdoptedArgs(patch.Name)[arg.Key] == "" {
+			if arg.Value != nil && kwokcompat.AdoptedArgs(patch.Name)[arg.Key] == "" {
 				warnings = append(warnings, openingsOfArgument(patch.Name, arg.Key, *arg.Value)...)
 			}
 		}

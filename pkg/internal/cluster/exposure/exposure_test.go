@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/load"
 )
 
 func TestOpenings(t *testing.T) {
@@ -32,7 +33,7 @@ func TestOpenings(t *testing.T) {
 		if err := set.Parse(strings.Fields(line)); err != nil {
 			t.Fatal(err)
 		}
-		loaded, err := config.Load(config.Sources{}, flags)
+		loaded, err := load.Cluster(config.Sources{}, flags)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/kwokconfig"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
@@ -53,7 +54,7 @@ func NewCommand(args []string, getenv func(string) string) *cobra.Command {
 	flags.StringVar(&given.master, "master", "", "The API server's `URL`, in place of the kubeconfig's")
 	flags.StringVar(&given.clientCAFile, "client-ca-file", "", "The `file` of the authorities that sign the kubelet API's clients (default: the cluster's own)")
 	given.shards = addShardFlags(flags)
-	options := config.AddStandaloneFlags(flags)
+	options := kwokconfig.AddFlags(flags)
 
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		level, err := config.ParseLevel(given.level)
@@ -67,7 +68,7 @@ func NewCommand(args []string, getenv func(string) string) *cobra.Command {
 			return err
 		}
 		sources := config.Sources{DefaultFile: workDir.ConfigFile(), Paths: given.configs, Stdin: command.InOrStdin(), Getenv: getenv}
-		settings, err := config.LoadStandalone(sources, options)
+		settings, err := kwokconfig.Load(sources, options)
 		if err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/kwokconfig"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 )
@@ -21,7 +21,7 @@ import (
 // program is one run of kwok.
 type program struct {
 	arguments
-	settings *config.Standalone
+	settings *kwokconfig.Config
 	getenv   func(string) string
 	logger   *slog.Logger
 }

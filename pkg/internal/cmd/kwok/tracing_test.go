@@ -16,7 +16,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/internal/testutil"
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/kwokconfig"
 )
 
 type spanSink struct {
@@ -39,7 +39,7 @@ func TestSpansReachTheCollector(t *testing.T) {
 	api := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer api.Close()
 
-	p := &program{logger: slog.New(slog.DiscardHandler), settings: &config.Standalone{
+	p := &program{logger: slog.New(slog.DiscardHandler), settings: &kwokconfig.Config{
 		Tracing: v1alpha1.Tracing{Endpoint: listener.Addr().String(), SamplingRatePerMillion: 1_000_000},
 	}}
 	connection := &rest.Config{Host: api.URL}

@@ -33,7 +33,7 @@ func execute(t *testing.T, line string) (stdout string, err error) {
 
 func TestPrints(t *testing.T) {
 	for line, want := range map[string]string{
-		"":                                  "Available Commands:",
+		"":                                  "Cluster Commands:",
 		"get":                               "kubeconfig",
 		"--version":                         "kwokctl version v",
 		"version":                           "\nKubernetes v1.",

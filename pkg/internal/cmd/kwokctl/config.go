@@ -9,7 +9,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/configfile"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/rewrite"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
 
@@ -25,7 +25,7 @@ func (a *app) viewConfig() *cobra.Command {
 		Args:        argsBetween(0, 0),
 		Annotations: map[string]string{loadsConfig: ""},
 		RunE: func(*cobra.Command, []string) error {
-			text, err := a.textOf(config.View(a.configSources()))
+			text, err := a.textOf(rewrite.View(a.configSources()))
 			if err == nil {
 				_, err = a.Out.Write(text)
 			}
@@ -44,7 +44,7 @@ func (a *app) tidyConfig() *cobra.Command {
 		Args:        argsBetween(0, 0),
 		Annotations: map[string]string{loadsConfig: ""},
 		RunE: func(command *cobra.Command, _ []string) error {
-			text, err := a.textOf(config.Tidy(a.configSources()))
+			text, err := a.textOf(rewrite.Tidy(a.configSources()))
 			if err != nil {
 				return err
 			}
@@ -81,7 +81,7 @@ func (a *app) convertConfig() *cobra.Command {
 			problems []error
 		)
 		for _, path := range paths {
-			text, err := a.textOf(config.Convert(a.configSources(), path, *write))
+			text, err := a.textOf(rewrite.Convert(a.configSources(), path, *write))
 			if problems = append(problems, err); len(text) > 0 {
 				files, texts = append(files, plan.File{Path: path, Content: text}), append(texts, text)
 			}
@@ -98,7 +98,7 @@ func (a *app) convertConfig() *cobra.Command {
 	return command
 }
 
-func (a *app) textOf(rewritten config.Rewritten, err error) ([]byte, error) {
+func (a *app) textOf(rewritten rewrite.Result, err error) ([]byte, error) {
 	for _, warning := range rewritten.Warnings {
 		a.console.Warn(warning)
 	}

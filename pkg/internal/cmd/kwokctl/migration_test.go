@@ -13,6 +13,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/load"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 )
 
@@ -85,7 +86,7 @@ func commandsByPath(t *testing.T) map[string]*cobra.Command {
 func optionVariables(t *testing.T) []string {
 	t.Helper()
 	var names []string
-	if _, err := config.Load(config.Sources{Getenv: func(name string) string { names = append(names, name); return "" }}, nil); err != nil {
+	if _, err := load.Cluster(config.Sources{Getenv: func(name string) string { names = append(names, name); return "" }}, nil); err != nil {
 		t.Fatal(err)
 	}
 	return names

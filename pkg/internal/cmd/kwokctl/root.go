@@ -98,26 +98,32 @@ func NewRoot(dependencies Dependencies) (*cobra.Command, error) {
 	}}
 	a.manager.ImpliedName = cmp.Or(a.getenv(handle.NameVariable), handle.DefaultName)
 
-	root := group("kwokctl", "Create, start and tear down simulated Kubernetes clusters",
+	// The daemon's two commands are hidden.
+	root := group("kwokctl", "Create, start and tear down simulated Kubernetes clusters", a.daemon(), a.recoverCluster())
+	addUnder(root, "Cluster Commands",
 		group("create", "Create a cluster", a.createCluster()),
 		group("delete", "Delete a cluster", a.deleteCluster()),
 		group("start", "Start a cluster or a component", a.startCluster(), a.component(daemonapi.Start, "Start a stopped component, and wait until it is healthy")),
 		group("stop", "Stop a cluster or a component", a.stopCluster(), a.component(daemonapi.Stop, "Stop one component, while the others run on")),
 		group("restart", "Restart a component", a.component(daemonapi.Restart, "Stop a component and start it again")),
 		group("upgrade", "Upgrade a cluster", a.upgradeCluster()),
+		group("reset", "Reset a cluster", a.resetCluster()),
+		a.snapshot(),
+	)
+	addUnder(root, "Testing and Simulation Commands", a.run(), a.wait(), a.scale(), a.fault(), a.stage())
+	addUnder(root, "Inspection Commands",
 		group("get", "Show clusters, components, faults, versions or credentials",
 			a.getClusters(), a.getComponents(), a.getKubeconfig(), a.getWebhookCerts(), a.getFaults(), a.getVersions(), a.getArtifacts()),
-		a.explain(),
-		a.stage(),
 		group("check", "Check a running cluster", a.checkHealth(), a.checkSkew()),
 		group("export", "Export logs or programs", a.exportLogs(), a.exportBinaries()),
-		group("reset", "Reset a cluster", a.resetCluster()),
-		a.snapshot(), a.etcdctl(),
-		a.config(), a.portForward(),
-		a.wait(),
-		a.run(),
-		a.fault(), a.pull(), a.logs(), a.profile(), a.report(), a.scale(), a.kubectl(), a.version(), a.daemon(), a.recoverCluster(),
+		a.explain(), a.logs(), a.profile(), a.report(),
 	)
+	addUnder(root, "Client Commands", a.kubectl(), a.etcdctl(), a.portForward())
+	const setup = "Setup Commands"
+	addUnder(root, setup, a.config(), a.pull(), a.version())
+	root.SetHelpCommandGroupID(setup)
+	root.SetCompletionCommandGroupID(setup)
+	groupFlagsInHelp(root)
 	root.Long = "kwokctl runs a real Kubernetes control plane with simulated nodes and pods."
 	root.Example = `  kwokctl create cluster --nodes 3
   kwokctl kubectl get nodes
@@ -179,9 +185,9 @@ func noArgs(command *cobra.Command, args []string) error {
 }
 
 // argsBetween names the command's usage when the count is wrong.
-func argsBetween(least, most int) cobra.PositionalArgs {
+func argsBetween(minArgs, maxArgs int) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most {
+		if len(args) < minArgs || len(args) > maxArgs {
 			return fmt.Errorf("wrong number of arguments; usage: %s", command.UseLine())
 		}
 		return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/run"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/run/job"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/load"
 )
 
 // passesExitCode marks the command whose own failures must differ from those of the user's program.
@@ -92,7 +93,7 @@ func (a *app) loadConfigs(flags *config.Flags) ([]*config.Loaded, error) {
 		if sources.Stdin = bytes.NewReader(piped.Bytes()); index == 0 {
 			sources.Stdin = io.TeeReader(a.In, &piped)
 		}
-		loaded, err := config.Load(sources, one)
+		loaded, err := load.Cluster(sources, one)
 		if err != nil {
 			return nil, err
 		}

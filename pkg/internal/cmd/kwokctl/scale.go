@@ -6,6 +6,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/scaling"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/load"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/scale"
 )
 
@@ -66,7 +67,7 @@ func (a *app) scale() *cobra.Command {
 func (a *app) loadResources() ([]config.Resource, error) {
 	sources := a.givenSources()
 	sources.DefaultFile = a.manager.WorkDir.ConfigFile()
-	resources, warnings, err := config.LoadResources(sources)
+	resources, warnings, err := load.Resources(sources)
 	for _, warning := range warnings {
 		a.console.Warn(warning)
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/load"
 )
 
 func (a *app) configSources() config.Sources {
@@ -24,7 +25,7 @@ func (a *app) loadConfig(flags *config.Flags) (*config.Loaded, error) {
 }
 
 func (a *app) loadFrom(sources config.Sources, flags *config.Flags) (*config.Loaded, error) {
-	loaded, err := config.Load(sources, flags)
+	loaded, err := load.Cluster(sources, flags)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +44,7 @@ func (a *app) checkConfigs(command *cobra.Command, _ []string) error {
 	if _, own := command.Annotations[loadsConfig]; own || len(a.configs) == 0 {
 		return nil
 	}
-	_, err := config.Load(a.givenSources(), nil)
+	_, err := load.Cluster(a.givenSources(), nil)
 	return err
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
-	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/load"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage/stagetest"
 )
@@ -63,7 +63,7 @@ func (a *app) loadStages(paths []string) ([]*stage.Stage, error) {
 	sources := a.configSources()
 	sources.DefaultFile, sources.Paths = "", paths
 	sources.Getenv = func(name string) string { return map[string]string{"HOME": a.getenv("HOME")}[name] }
-	loaded, err := config.Load(sources, nil)
+	loaded, err := load.Cluster(sources, nil)
 	if err != nil {
 		return nil, err
 	}

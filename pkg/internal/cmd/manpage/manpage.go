@@ -11,10 +11,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
 	"github.com/spf13/pflag"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config/flaggroup"
 )
 
 // Write puts a page for root and for each visible command below it into dir.
-// The commands are of no other use afterwards.
+// It rewrites the commands' help, so they cannot be used afterwards.
 func Write(root *cobra.Command, dir, version string) error {
 	root.InitDefaultVersionFlag()
 	walk(root, describe)
@@ -37,16 +39,21 @@ func walk(command *cobra.Command, visit func(*cobra.Command)) {
 func describe(command *cobra.Command) {
 	command.InitDefaultHelpFlag()
 	command.DisableAutoGenTag = true
-	var commands strings.Builder
-	for _, child := range command.Commands() {
-		if child.IsAvailableCommand() {
+	command.Long = prose(cmp.Or(command.Long, command.Short))
+	for _, group := range append(command.Groups(), &cobra.Group{Title: "Commands"}) {
+		var commands strings.Builder
+		for _, child := range commandsIn(command, group) {
 			fmt.Fprintf(&commands, "**%s**\n: %s\n\n", child.Name(), child.Short)
 		}
+		command.Long += section(strings.TrimSuffix(group.Title, ":"), commands.String())
 	}
-	command.Long = prose(cmp.Or(command.Long, command.Short)) +
-		section("COMMANDS", commands.String()) +
-		section("OPTIONS", options(command.LocalFlags())) +
-		section("GLOBAL OPTIONS", options(command.InheritedFlags()))
+	sections := flaggroup.Split(command)
+	if sections == nil {
+		sections = []flaggroup.Section{{Group: "Options", Flags: command.LocalFlags()}, {Group: "Global options", Flags: command.InheritedFlags()}}
+	}
+	for _, s := range sections {
+		command.Long += section(string(s.Group), options(s.Flags))
+	}
 	command.Short = escape(command.Short)
 	// cobra adds this only while a flag is visible.
 	if !command.DisableFlagsInUseLine && !strings.Contains(command.Use, "[flags]") {
@@ -54,11 +61,18 @@ func describe(command *cobra.Command) {
 	}
 }
 
+// commandsIn returns the visible subcommands in a group.
+func commandsIn(command *cobra.Command, group *cobra.Group) []*cobra.Command {
+	return slices.DeleteFunc(slices.Clone(command.Commands()), func(child *cobra.Command) bool {
+		return !child.IsAvailableCommand() || child.GroupID != group.ID
+	})
+}
+
 func section(title, body string) string {
 	if body == "" {
 		return ""
 	}
-	return "# " + title + "\n" + body
+	return "# " + strings.ToUpper(title) + "\n" + body
 }
 
 var indented = regexp.MustCompile(`(?m)^[ \t]`)

@@ -8,9 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config/flaggroup"
 )
 
-// sharedFlags is how many flags a command must share with an earlier one for a link to stand for them.
+// sharedFlags is how many flags a command must share with an earlier one for a link to replace them.
 const sharedFlags = 20
 
 // Reference is one Markdown page of all visible commands of some programs.
@@ -37,6 +39,7 @@ func (r *reference) add(command *cobra.Command) {
 		}
 		r.WriteString("```\n")
 		r.addFlags(command)
+		r.addIndex(command)
 	}
 	for _, child := range command.Commands() {
 		if child.IsAvailableCommand() {
@@ -45,28 +48,75 @@ func (r *reference) add(command *cobra.Command) {
 	}
 }
 
-func (r *reference) addFlags(command *cobra.Command) {
-	var rows []string
-	shared := map[string]int{}
-	command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-		if !flag.Hidden {
-			term, usage := describeFlag(flag)
-			row := fmt.Sprintf("| %s | %s |\n", term, usage)
-			rows = append(rows, row)
-			shared[r.owners[row]]++
+// addIndex links to the subcommands of a command that has groups.
+func (r *reference) addIndex(command *cobra.Command) {
+	if len(command.Groups()) > 0 {
+		r.WriteString("\n| Group | Commands |\n|---|---|\n")
+	}
+	for _, group := range command.Groups() {
+		var links []string
+		for _, child := range commandsIn(command, group) {
+			links = append(links, leafLinks(child)...)
 		}
-	})
-	delete(shared, "")
+		fmt.Fprintf(&r.Builder, "| %s | %s |\n", strings.TrimSuffix(group.Title, ":"), strings.Join(links, ", "))
+	}
+}
+
+// leafLinks links to each command at or below this one that has a section of its own.
+func leafLinks(command *cobra.Command) []string {
+	if !command.HasAvailableSubCommands() {
+		_, name, _ := strings.Cut(command.CommandPath(), " ")
+		return []string{link(name, command.CommandPath())}
+	}
+	var links []string
+	for _, child := range commandsIn(command, &cobra.Group{}) {
+		links = append(links, leafLinks(child)...)
+	}
+	return links
+}
+
+func link(text, heading string) string {
+	return fmt.Sprintf("[%s](#%s)", text, strings.ReplaceAll(heading, " ", "-"))
+}
+
+func (r *reference) addFlags(command *cobra.Command) {
+	shared := map[string]int{}
+	for _, row := range rowsOf(command.LocalFlags()) {
+		if owner := r.owners[row]; owner != "" {
+			shared[owner]++
+		}
+	}
 	for owner, count := range shared {
 		if count >= sharedFlags {
-			fmt.Fprintf(&r.Builder, "\nIt shares %d flags with [%s](#%s).\n", count, owner, strings.ReplaceAll(owner, " ", "-"))
-			rows = slices.DeleteFunc(rows, func(row string) bool { return r.owners[row] == owner })
+			fmt.Fprintf(&r.Builder, "\nIt shares %d flags with %s.\n", count, link(owner, owner))
 		}
 	}
-	if len(rows) > 0 {
+	sections := flaggroup.Split(command)
+	if sections == nil {
+		sections = []flaggroup.Section{{Flags: command.LocalFlags()}}
+	}
+	for _, section := range sections {
+		rows := slices.DeleteFunc(rowsOf(section.Flags), func(row string) bool { return shared[r.owners[row]] >= sharedFlags })
+		if len(rows) == 0 || section.Group == flaggroup.Global {
+			continue
+		}
+		if section.Group != "" {
+			fmt.Fprintf(&r.Builder, "\n**%s**\n", section.Group)
+		}
 		r.WriteString("\n| Flag | Meaning |\n|---|---|\n" + strings.Join(rows, ""))
+		for _, row := range rows {
+			r.owners[row] = cmp.Or(r.owners[row], command.CommandPath())
+		}
 	}
-	for _, row := range rows {
-		r.owners[row] = cmp.Or(r.owners[row], command.CommandPath())
-	}
+}
+
+func rowsOf(flags *pflag.FlagSet) []string {
+	var rows []string
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if !flag.Hidden {
+			term, usage := describeFlag(flag)
+			rows = append(rows, fmt.Sprintf("| %s | %s |\n", term, usage))
+		}
+	})
+	return rows
 }

@@ -4,11 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 
 	"github.com/Masterminds/semver/v3"
 
@@ -17,9 +16,9 @@ import (
 )
 
 // kwok's `config view`, `config tidy` and stored clusters write out every default, and
-// nothing marks what the user chose. This file tells the two apart by the values.
+// nothing marks what the user chose. This file recognises the defaults by their values.
 
-// product is something whose images and downloads kwok derives from a version.
+// product is a project whose image and download URLs kwok derives from a version option.
 type product struct {
 	// fields matches the start of its options' names.
 	fields string
@@ -120,7 +119,7 @@ func optionsOf(d yamldoc.Document) writtenOptions {
 
 func (w writtenOptions) text(name string) string { return strings.Join(w[name], ",") }
 
-// derived lists the images and downloads that are just what kwok makes of the document's own versions.
+// derived lists the image and download options that equal what kwok derives from the document's version options.
 func (w writtenOptions) derived() []string {
 	var fields []string
 	for _, p := range products() {
@@ -140,8 +139,8 @@ func (w writtenOptions) derived() []string {
 	return fields
 }
 
-// frozenFields lists the options of a document that kwok wrote by itself. It is empty for one that a person wrote.
-func frozenFields(w writtenOptions) []string {
+// dumpedDefaults lists the options of a document that are defaults which kwok wrote out. It is empty for a hand-written document.
+func dumpedDefaults(w writtenOptions) []string {
 	fields := w.derived()
 	// Every dump has the controller's version and its image or program, and more of the same.
 	if w["kwokVersion"] == nil || len(fields) < 2 {
@@ -175,75 +174,42 @@ func (w writtenOptions) hasDefaultKubeVersion() bool {
 	return kwokErr == nil && kubeErr == nil && slices.Contains(defaultMinors()[kwok.Minor()], kube.Minor())
 }
 
-// meaninglessOptions are kwok's options that ask for nothing that could be done here, whatever their value.
-func meaninglessOptions() []string { return []string{"kwokVersion", "binSuffix"} }
+// inapplicableOptions are kwok's options that have no equivalent here, whatever their value.
+func inapplicableOptions() []string { return []string{"kwokVersion", "binSuffix"} }
 
-// unusedImages lists the images that a file for several of kwok's runtimes holds for the others: those whose
-// program it also names, and in a document of the binary runtime all but an image that a program is taken from.
-func (w writtenOptions) unusedImages(frozen []string) []string {
+// unusedImages lists the image options that are meant for another of kwok's runtimes: those whose program the document
+// also names and, if it sets the binary runtime, all that no program can be taken from.
+func (w writtenOptions) unusedImages(dumped []string) []string {
+	known := yamldoc.Fields(reflect.ValueOf(&v1alpha1.KwokctlOptions{}).Elem())
 	var fields []string
 	for field := range w {
 		stem, isImage := strings.CutSuffix(strings.TrimSuffix(field, "Prefix"), "Image")
 		program := stem + "Binary"
-		givesProgram := slices.ContainsFunc(imagedComponents(), func(c imaged) bool { return field == c.stem+"Image" })
-		isKnown := givesProgram || slices.ContainsFunc(imagedComponents(), func(c imaged) bool { return field == c.prefix }) ||
-			slices.ContainsFunc(unsupportedOptions(), func(u unsupportedOption) bool { return u.field == field })
-		if isImage && isKnown && (w.text("runtime") == Binary && !givesProgram || w[program] != nil && !slices.Contains(frozen, program)) {
+		_, supported := known[field]
+		givesProgram := supported && field == stem+"Image"
+		isKnown := supported ||
+			slices.ContainsFunc(UnsupportedOptions(), func(u UnsupportedOption) bool { return u.Field == field })
+		if isImage && isKnown && (w.text("runtime") == "binary" && !givesProgram || w[program] != nil && !slices.Contains(dumped, program)) {
 			fields = append(fields, field)
 		}
 	}
 	return fields
 }
 
-// skippedOptions notes and returns the options of a document that are to have no effect.
-func (l *loader) skippedOptions(d yamldoc.Document) []string {
+// SkippedOptions returns the options of a KwokctlConfiguration that must have no effect,
+// and how a warning names each of them that the document sets.
+func SkippedOptions(d yamldoc.Document) (skipped, notes []string) {
 	written := optionsOf(d)
-	frozen := frozenFields(written)
-	skipped := slices.Concat(frozen, written.unusedImages(frozen), meaninglessOptions())
+	dumped := dumpedDefaults(written)
+	skipped = slices.Concat(dumped, written.unusedImages(dumped), inapplicableOptions())
 	for _, name := range slices.Sorted(maps.Keys(written)) {
 		switch {
 		case !slices.Contains(skipped, name):
 		case name == "kubeVersion":
-			l.ignore(d.Source, fmt.Sprintf("kubeVersion (--kube-version %s keeps it)", written.text(name)))
+			notes = append(notes, fmt.Sprintf("kubeVersion (--kube-version %s keeps it)", written.text(name)))
 		default:
-			l.ignore(d.Source, name)
+			notes = append(notes, name)
 		}
 	}
-	return skipped
-}
-
-// withoutGenerated drops the components that kwok wrote into a stored cluster's file.
-func (l *loader) withoutGenerated(source string, read v1alpha1.KwokctlConfiguration) []v1alpha1.Component {
-	if read.Status.Version == "" {
-		return read.Components
-	}
-	return slices.DeleteFunc(read.Components, func(c v1alpha1.Component) bool {
-		generated := slices.Contains(slices.Concat(BuiltInComponents(), unsupportedComponents(), []string{componentname.MetricsServer}), c.Name)
-		if generated {
-			l.ignore(source, "components["+c.Name+"]")
-		}
-		return generated
-	})
-}
-
-// ignoredField is a field that has no meaning here.
-type ignoredField struct{ source, name string }
-
-func (l *loader) ignore(source, name string) {
-	l.ignored = append(l.ignored, ignoredField{source, name})
-}
-
-// warnOfIgnored gives one warning for them all, as a dump has dozens.
-func (l *loader) warnOfIgnored() {
-	names := map[string][]string{}
-	for _, field := range l.ignored {
-		names[field.source] = append(names[field.source], field.name)
-	}
-	var parts []string
-	for _, source := range slices.Sorted(maps.Keys(names)) {
-		parts = append(parts, source+": "+strings.Join(names[source], ", "))
-	}
-	if len(parts) > 0 {
-		l.warn("ignored, as they are kwok's own defaults or have no meaning here", strings.Join(parts, "; "))
-	}
+	return skipped, notes
 }

@@ -1,3 +1,5 @@
+// Package kwokcompat holds what we know about kubernetes-sigs/kwok's configuration: the settings that are refused
+// here, the defaults that it writes into files, and the settings that map to options of ours.
 package kwokcompat
 
 import (
@@ -7,25 +9,26 @@ import (
 	"strings"
 )
 
-var errUnsupported = errors.New("this release does not support it")
+// ErrUnsupported is the error for a feature of kwok that this release lacks.
+var ErrUnsupported = errors.New("this release does not support it")
 
-// unsupportedOption is a setting of kwok that is known by name, so that it is refused and not ignored.
-type unsupportedOption struct {
-	field, flag, variable string
-	// zero is "false" for a boolean and "0" for a number: a value that asks for nothing, and is accepted.
-	zero string
+// UnsupportedOption is an option of kwok that this release lacks. It is listed so that it is refused, not silently ignored.
+type UnsupportedOption struct {
+	Field, Flag, Variable string
+	// Zero is "false" for a boolean and "0" for a number: a value that asks for nothing, and is accepted.
+	Zero string
 }
 
-// asksFor reports whether the text of a flag or variable turns the feature on.
-func (u unsupportedOption) asksFor(text string) bool {
-	if on, err := strconv.ParseBool(strings.ToLower(text)); err == nil && u.zero == "false" {
+// AsksFor reports whether the text of a flag or variable turns the feature on.
+func (u UnsupportedOption) AsksFor(text string) bool {
+	if on, err := strconv.ParseBool(strings.ToLower(text)); err == nil && u.Zero == "false" {
 		return on
 	}
-	return text != "" && text != u.zero
+	return text != "" && text != u.Zero
 }
 
-// remedyFor says what to use in place of a field or a component. The first pattern that matches decides.
-func remedyFor(name string) string {
+// RemedyFor says what to use in place of a field or a component. The first pattern that matches decides.
+func RemedyFor(name string) string {
 	for _, r := range []struct{ names, text string }{
 		{`^kwok`, "the simulator is part of kwokctl; to run another, name it with --kwok-controller-binary or --kwok-controller-image"},
 		{`^metricsServer`, "the metrics API is built in"},
@@ -41,7 +44,8 @@ func remedyFor(name string) string {
 	return "an add-on's manifests can go to --apply, and its program into `components` in --config"
 }
 
-func unsupportedComponents() []string {
+// UnsupportedComponents lists kwok's components that this release lacks.
+func UnsupportedComponents() []string {
 	return []string{
 		"jaeger", "dashboard", "dashboard-metrics-scraper",
 		"scheduler-plugins", "kueue", "kueueviz", "kueueviz-backend", "kueueviz-frontend", "jobset", "lws", "descheduler",
@@ -49,76 +53,78 @@ func unsupportedComponents() []string {
 	}
 }
 
-func unsupportedKinds() []string {
+// UnsupportedKinds lists the kinds in kwok's files that this release lacks.
+func UnsupportedKinds() []string {
 	return []string{"ResourcePatch"}
 }
 
-func unsupportedOptions() []unsupportedOption {
-	return []unsupportedOption{
+// UnsupportedOptions lists them all.
+func UnsupportedOptions() []UnsupportedOption {
+	return []UnsupportedOption{
 		// Versions, programs and images of the control plane and its clients.
-		{field: "kectlVersion"},
-		{field: "kwokBinaryPrefix", variable: "BINARY_PREFIX"},
-		{field: "kwokImagePrefix", variable: "IMAGE_PREFIX"},
-		{field: "etcdctlBinary"},
-		{field: "etcdutlBinary"},
-		{field: "kectlBinary"},
+		{Field: "kectlVersion"},
+		{Field: "kwokBinaryPrefix", Variable: "BINARY_PREFIX"},
+		{Field: "kwokImagePrefix", Variable: "IMAGE_PREFIX"},
+		{Field: "etcdctlBinary"},
+		{Field: "etcdutlBinary"},
+		{Field: "kectlBinary"},
 
 		// The kind runtime.
-		{field: "kindVersion", variable: "KIND_VERSION"},
-		{field: "kindBinary", flag: "kind-binary", variable: "KIND_BINARY"},
-		{field: "kindBinaryPrefix", variable: "KIND_BINARY_PREFIX"},
-		{field: "kindNodeImage", flag: "kind-node-image", variable: "KIND_NODE_IMAGE"},
-		{field: "kindNodeImagePrefix", variable: "KIND_NODE_IMAGE_PREFIX"},
+		{Field: "kindVersion", Variable: "KIND_VERSION"},
+		{Field: "kindBinary", Flag: "kind-binary", Variable: "KIND_BINARY"},
+		{Field: "kindBinaryPrefix", Variable: "KIND_BINARY_PREFIX"},
+		{Field: "kindNodeImage", Flag: "kind-node-image", Variable: "KIND_NODE_IMAGE"},
+		{Field: "kindNodeImagePrefix", Variable: "KIND_NODE_IMAGE_PREFIX"},
 
 		// Add-ons.
-		{field: "metricsServerPort", zero: "0"},
-		{field: "metricsServerManifests", variable: "METRICS_SERVER_MANIFESTS"},
-		{field: "metricsServerVersion", variable: "METRICS_SERVER_VERSION"},
-		{field: "metricsServerBinary", flag: "metrics-server-binary", variable: "METRICS_SERVER_BINARY"},
-		{field: "metricsServerBinaryPrefix", variable: "METRICS_SERVER_BINARY_PREFIX"},
-		{field: "metricsServerImage", flag: "metrics-server-image", variable: "METRICS_SERVER_IMAGE"},
-		{field: "metricsServerImagePrefix", variable: "METRICS_SERVER_IMAGE_PREFIX"},
-		{field: "jaegerPort", flag: "jaeger-port", variable: "JAEGER_PORT", zero: "0"},
-		{field: "jaegerBinaryTar", flag: "jaeger-binary-tar", variable: "JAEGER_BINARY_TAR"},
-		{field: "jaegerVersion", variable: "JAEGER_VERSION"},
-		{field: "jaegerBinary", flag: "jaeger-binary", variable: "JAEGER_BINARY"},
-		{field: "jaegerBinaryPrefix", variable: "JAEGER_BINARY_PREFIX"},
-		{field: "jaegerImage", flag: "jaeger-image", variable: "JAEGER_IMAGE"},
-		{field: "jaegerImagePrefix", variable: "JAEGER_IMAGE_PREFIX"},
-		{field: "jaegerOtlpGrpcPort", zero: "0"},
-		{field: "dashboardPort", flag: "dashboard-port", zero: "0"},
-		{field: "dashboardImage", flag: "dashboard-image", variable: "DASHBOARD_IMAGE"},
-		{field: "dashboardVersion", variable: "DASHBOARD_VERSION"},
-		{field: "dashboardImagePrefix", variable: "DASHBOARD_IMAGE_PREFIX"},
-		{field: "dashboardMetricsScraperVersion", variable: "DASHBOARD_METRICS_SCRAPER_VERSION"},
-		{field: "dashboardMetricsScraperImage", variable: "DASHBOARD_METRICS_SCRAPER_IMAGE"},
-		{field: "kueuevizPort", flag: "kueueviz-port", zero: "0"},
-		{field: "kueuevizFrontendImage", variable: "KUEUEVIZ_FRONTEND_IMAGE"},
-		{field: "kueuevizBackendImage", variable: "KUEUEVIZ_BACKEND_IMAGE"},
-		{field: "schedulerPluginsVersion", variable: "SCHEDULER_PLUGINS_VERSION"},
-		{field: "schedulerPluginsImagePrefix", variable: "SCHEDULER_PLUGINS_IMAGE_PREFIX"},
-		{field: "schedulerPluginsControllerImage", variable: "SCHEDULER_PLUGINS_CONTROLLER_IMAGE"},
-		{field: "schedulerPluginsSchedulerImage", variable: "SCHEDULER_PLUGINS_SCHEDULER_IMAGE"},
-		{field: "schedulerPluginsManifests", variable: "SCHEDULER_PLUGINS_MANIFESTS"},
-		{field: "kueueVersion", variable: "KUEUE_VERSION"},
-		{field: "kueueImagePrefix", variable: "KUEUE_IMAGE_PREFIX"},
-		{field: "kueueImage", variable: "KUEUE_IMAGE"},
-		{field: "kueueManifests", variable: "KUEUE_MANIFESTS"},
-		{field: "jobsetVersion", variable: "JOBSET_VERSION"},
-		{field: "jobsetImagePrefix", variable: "JOBSET_IMAGE_PREFIX"},
-		{field: "jobsetImage", variable: "JOBSET_IMAGE"},
-		{field: "jobsetManifests", variable: "JOBSET_MANIFESTS"},
-		{field: "lwsVersion", variable: "LWS_VERSION"},
-		{field: "lwsImagePrefix", variable: "LWS_IMAGE_PREFIX"},
-		{field: "lwsImage", variable: "LWS_IMAGE"},
-		{field: "lwsManifests", variable: "LWS_MANIFESTS"},
-		{field: "deschedulerVersion", variable: "DESCHEDULER_VERSION"},
-		{field: "deschedulerImagePrefix", variable: "DESCHEDULER_IMAGE_PREFIX"},
-		{field: "deschedulerImage", variable: "DESCHEDULER_IMAGE"},
-		{field: "deschedulerManifests", variable: "DESCHEDULER_MANIFESTS"},
-		{field: "nodeReadinessControllerVersion", variable: "NODE_READINESS_VERSION"},
-		{field: "nodeReadinessControllerImagePrefix", variable: "NODE_READINESS_IMAGE_PREFIX"},
-		{field: "nodeReadinessControllerImage", variable: "NODE_READINESS_IMAGE"},
-		{field: "nodeReadinessControllerManifests", variable: "NODE_READINESS_MANIFESTS"},
+		{Field: "metricsServerPort", Zero: "0"},
+		{Field: "metricsServerManifests", Variable: "METRICS_SERVER_MANIFESTS"},
+		{Field: "metricsServerVersion", Variable: "METRICS_SERVER_VERSION"},
+		{Field: "metricsServerBinary", Flag: "metrics-server-binary", Variable: "METRICS_SERVER_BINARY"},
+		{Field: "metricsServerBinaryPrefix", Variable: "METRICS_SERVER_BINARY_PREFIX"},
+		{Field: "metricsServerImage", Flag: "metrics-server-image", Variable: "METRICS_SERVER_IMAGE"},
+		{Field: "metricsServerImagePrefix", Variable: "METRICS_SERVER_IMAGE_PREFIX"},
+		{Field: "jaegerPort", Flag: "jaeger-port", Variable: "JAEGER_PORT", Zero: "0"},
+		{Field: "jaegerBinaryTar", Flag: "jaeger-binary-tar", Variable: "JAEGER_BINARY_TAR"},
+		{Field: "jaegerVersion", Variable: "JAEGER_VERSION"},
+		{Field: "jaegerBinary", Flag: "jaeger-binary", Variable: "JAEGER_BINARY"},
+		{Field: "jaegerBinaryPrefix", Variable: "JAEGER_BINARY_PREFIX"},
+		{Field: "jaegerImage", Flag: "jaeger-image", Variable: "JAEGER_IMAGE"},
+		{Field: "jaegerImagePrefix", Variable: "JAEGER_IMAGE_PREFIX"},
+		{Field: "jaegerOtlpGrpcPort", Zero: "0"},
+		{Field: "dashboardPort", Flag: "dashboard-port", Zero: "0"},
+		{Field: "dashboardImage", Flag: "dashboard-image", Variable: "DASHBOARD_IMAGE"},
+		{Field: "dashboardVersion", Variable: "DASHBOARD_VERSION"},
+		{Field: "dashboardImagePrefix", Variable: "DASHBOARD_IMAGE_PREFIX"},
+		{Field: "dashboardMetricsScraperVersion", Variable: "DASHBOARD_METRICS_SCRAPER_VERSION"},
+		{Field: "dashboardMetricsScraperImage", Variable: "DASHBOARD_METRICS_SCRAPER_IMAGE"},
+		{Field: "kueuevizPort", Flag: "kueueviz-port", Zero: "0"},
+		{Field: "kueuevizFrontendImage", Variable: "KUEUEVIZ_FRONTEND_IMAGE"},
+		{Field: "kueuevizBackendImage", Variable: "KUEUEVIZ_BACKEND_IMAGE"},
+		{Field: "schedulerPluginsVersion", Variable: "SCHEDULER_PLUGINS_VERSION"},
+		{Field: "schedulerPluginsImagePrefix", Variable: "SCHEDULER_PLUGINS_IMAGE_PREFIX"},
+		{Field: "schedulerPluginsControllerImage", Variable: "SCHEDULER_PLUGINS_CONTROLLER_IMAGE"},
+		{Field: "schedulerPluginsSchedulerImage", Variable: "SCHEDULER_PLUGINS_SCHEDULER_IMAGE"},
+		{Field: "schedulerPluginsManifests", Variable: "SCHEDULER_PLUGINS_MANIFESTS"},
+		{Field: "kueueVersion", Variable: "KUEUE_VERSION"},
+		{Field: "kueueImagePrefix", Variable: "KUEUE_IMAGE_PREFIX"},
+		{Field: "kueueImage", Variable: "KUEUE_IMAGE"},
+		{Field: "kueueManifests", Variable: "KUEUE_MANIFESTS"},
+		{Field: "jobsetVersion", Variable: "JOBSET_VERSION"},
+		{Field: "jobsetImagePrefix", Variable: "JOBSET_IMAGE_PREFIX"},
+		{Field: "jobsetImage", Variable: "JOBSET_IMAGE"},
+		{Field: "jobsetManifests", Variable: "JOBSET_MANIFESTS"},
+		{Field: "lwsVersion", Variable: "LWS_VERSION"},
+		{Field: "lwsImagePrefix", Variable: "LWS_IMAGE_PREFIX"},
+		{Field: "lwsImage", Variable: "LWS_IMAGE"},
+		{Field: "lwsManifests", Variable: "LWS_MANIFESTS"},
+		{Field: "deschedulerVersion", Variable: "DESCHEDULER_VERSION"},
+		{Field: "deschedulerImagePrefix", Variable: "DESCHEDULER_IMAGE_PREFIX"},
+		{Field: "deschedulerImage", Variable: "DESCHEDULER_IMAGE"},
+		{Field: "deschedulerManifests", Variable: "DESCHEDULER_MANIFESTS"},
+		{Field: "nodeReadinessControllerVersion", Variable: "NODE_READINESS_VERSION"},
+		{Field: "nodeReadinessControllerImagePrefix", Variable: "NODE_READINESS_IMAGE_PREFIX"},
+		{Field: "nodeReadinessControllerImage", Variable: "NODE_READINESS_IMAGE"},
+		{Field: "nodeReadinessControllerManifests", Variable: "NODE_READINESS_MANIFESTS"},
 	}
 }

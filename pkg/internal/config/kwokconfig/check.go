@@ -6,6 +6,7 @@ import (
 	"math"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,24 +14,26 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
 )
 
-// maxWorkers keeps a slip of the finger from starting millions of goroutines.
+// maxWorkers keeps a typo from starting millions of goroutines.
 const maxWorkers = 1024
 
-func (l *loader) checkStandalone(tracing v1alpha1.Tracing) {
+func (l *loader) check(tracing v1alpha1.Tracing) {
 	for _, o := range sharedOptions() {
-		for _, text := range textsOf(l.fields[o.field]) {
-			if o.check == nil {
+		for _, text := range config.TextsOf(l.Fields[o.Field]) {
+			if o.Check == nil {
 				break
 			}
-			if err := o.check(text); err != nil {
-				l.fail(l.name(o.field), err)
+			if err := o.Check(text); err != nil {
+				l.Fail(l.Origin(o.Field), err)
 			}
 		}
 	}
-	for _, kind := range l.controller.EnableCRDs {
-		l.checkField("enableCRDs", checkKwokKind(kind))
+	for _, kind := range l.Controller.EnableCRDs {
+		l.checkField("enableCRDs", config.CheckKwokKind(kind))
 	}
 	l.checkMode()
 	l.checkAddresses()
@@ -39,16 +42,16 @@ func (l *loader) checkStandalone(tracing v1alpha1.Tracing) {
 	l.checkTracing(tracing)
 }
 
-// checkField reports the fault of a field of the KwokConfiguration, if there is one.
+// checkField records a problem with a field of the KwokConfiguration, unless err is nil.
 func (l *loader) checkField(field string, err error) {
 	if err != nil {
-		l.fail(l.controllerSources[field], err)
+		l.Fail(l.ControllerSources[field], err)
 	}
 }
 
-// checkMode has no default to fall back on: any guess could take a real node from its kubelet.
+// checkMode requires exactly one way of selecting nodes. There is no default, as any could take a real node from its kubelet.
 func (l *loader) checkMode() {
-	o := &l.controller
+	o := &l.Controller
 	var modes []string
 	if ptr.Deref(o.ManageAllNodes, false) {
 		modes = append(modes, "manageAllNodes")
@@ -63,15 +66,15 @@ func (l *loader) checkMode() {
 		modes = append(modes, "manageNodesWithLabelSelector")
 	}
 	if len(modes) == 0 {
-		l.problems = append(l.problems, errors.New("no nodes are named; give --manage-nodes-with-annotation-selector, "+
+		l.Problems = append(l.Problems, errors.New("no nodes are named; give --manage-nodes-with-annotation-selector, "+
 			"--manage-nodes-with-label-selector, --manage-single-node or, if the cluster has no real nodes, --manage-all-nodes"))
 	} else if len(modes) > 1 {
-		l.checkField(modes[0], fmt.Errorf("conflicts with %s; manage all nodes, one node, or those of the selectors", l.controllerSources[modes[1]]))
+		l.checkField(modes[0], fmt.Errorf("conflicts with %s; manage all nodes, one node, or those of the selectors", l.ControllerSources[modes[1]]))
 	}
 }
 
 func (l *loader) checkAddresses() {
-	o := &l.controller
+	o := &l.Controller
 	// kwok's own examples write a range as its first address, 10.0.0.1/24.
 	parts := strings.Split(o.CIDR, ",")
 	for i, part := range parts {
@@ -80,17 +83,17 @@ func (l *loader) checkAddresses() {
 		}
 	}
 	o.CIDR = strings.Join(parts, ",")
-	l.checkField("cidr", checkCIDRs(o.CIDR))
+	l.checkField("cidr", config.CheckCIDRs(o.CIDR))
 	switch {
-	case l.origins["nodeCIDR"] == "":
-		l.options.NodeCIDR = clearOf(l.options.NodeCIDR, o.CIDR)
-	case strings.HasPrefix(l.controllerSources["cidr"], "the default"):
-		o.CIDR = clearOf(o.CIDR, l.options.NodeCIDR)
+	case l.Origins["nodeCIDR"] == "":
+		l.Options.NodeCIDR = avoidOverlap(l.Options.NodeCIDR, o.CIDR)
+	case strings.HasPrefix(l.ControllerSources["cidr"], "the default"):
+		o.CIDR = avoidOverlap(o.CIDR, l.Options.NodeCIDR)
 	}
 	if address, err := netip.ParseAddr(o.NodeIP); o.NodeIP != "" && (err != nil || address.IsUnspecified() || address.Zone() != "") {
 		l.checkField("nodeIP", fmt.Errorf("want the IP address at which the API server reaches this program, found %q", o.NodeIP))
 	}
-	if o.NodeIP != "" && l.origins["nodeCIDR"] != "" {
+	if o.NodeIP != "" && l.Origins["nodeCIDR"] != "" {
 		l.checkField("nodeIP", errors.New("gives every node one address, so --node-cidr would have no effect; remove one of them"))
 	}
 	if o.NodeName != "" && len(validation.IsDNS1123Subdomain(strings.ToLower(o.NodeName))) > 0 {
@@ -102,7 +105,7 @@ func (l *loader) checkAddresses() {
 }
 
 func (l *loader) checkServer() {
-	o := &l.controller
+	o := &l.Controller
 	if o.ServerAddress != "" {
 		l.checkField("serverAddress", checkHostPort(o.ServerAddress))
 	}
@@ -116,10 +119,10 @@ func (l *loader) checkServer() {
 	case o.TLSCertFile != "" && !serves:
 		l.checkField("tlsCertFile", errors.New(noServer))
 	}
-	l.anchor(l.controllerSources["tlsCertFile"], &o.TLSCertFile)
-	l.anchor(l.controllerSources["tlsPrivateKeyFile"], &o.TLSPrivateKeyFile)
-	if *l.options.SimulateMetrics && !serves {
-		l.fail(l.name("simulateMetrics"), errors.New(noServer))
+	l.MakeAbsolute(l.ControllerSources["tlsCertFile"], &o.TLSCertFile)
+	l.MakeAbsolute(l.ControllerSources["tlsPrivateKeyFile"], &o.TLSPrivateKeyFile)
+	if *l.Options.SimulateMetrics && !serves {
+		l.Fail(l.Origin("simulateMetrics"), errors.New(noServer))
 	}
 	if o.EnableContentionProfiling && (!serves || !ptr.Deref(o.EnableProfilingHandler, true) || !ptr.Deref(o.EnableDebuggingHandlers, true)) {
 		l.checkField("enableContentionProfiling", errors.New("no profile is served; it needs a server, enableProfilingHandler and enableDebuggingHandlers"))
@@ -135,14 +138,14 @@ func checkHostPort(text string) error {
 }
 
 func (l *loader) checkWorkers() {
-	fields := kwokFieldsOf(&l.controller)
+	fields := config.KwokFieldsOf(&l.Controller)
 	for _, name := range []string{"podPlayStageParallelism", "nodePlayStageParallelism", "nodeLeaseParallelism"} {
 		if count := fields[name].Uint(); count > maxWorkers {
 			l.checkField(name, fmt.Errorf("want at most %d workers, found %d", maxWorkers, count))
 		}
 	}
-	if l.controller.PodsOnNodeSyncParallelism > 1 {
-		l.refuse(l.controllerSources["podsOnNodeSyncParallelism"], "one list gives the pods of all nodes, and podPlayStageParallelism sets their workers")
+	if l.Controller.PodsOnNodeSyncParallelism > 1 {
+		l.Refuse(l.ControllerSources["podsOnNodeSyncParallelism"], "one list gives the pods of all nodes, and podPlayStageParallelism sets their workers")
 	}
 }
 
@@ -150,13 +153,24 @@ func (l *loader) checkTracing(tracing v1alpha1.Tracing) {
 	const endpoint, rate = "--" + tracingEndpointFlag + " (tracing.endpoint)", "--" + tracingRateFlag + " (tracing.samplingRatePerMillion)"
 	switch given := tracing.SamplingRatePerMillion; {
 	case given < 0 || given > 1_000_000:
-		l.fail(rate, errors.New("want a number from 0 to 1000000"))
+		l.Fail(rate, errors.New("want a number from 0 to 1000000"))
 	case tracing.Endpoint == "" && given > 0:
-		l.fail(rate, errors.New("the spans have nowhere to go; add --"+tracingEndpointFlag))
+		l.Fail(rate, errors.New("the spans have nowhere to go; add --"+tracingEndpointFlag))
 	case tracing.Endpoint != "" && given == 0:
-		l.warn(endpoint, "no request is traced; add --"+tracingRateFlag)
+		l.Warn(endpoint, "no request is traced; add --"+tracingRateFlag)
 	}
 	if err := checkHostPort(tracing.Endpoint); tracing.Endpoint != "" && err != nil {
-		l.fail(endpoint, err)
+		l.Fail(endpoint, err)
 	}
+}
+
+// avoidOverlap returns a default IPv4 range, or a spare one if it overlaps the given ranges.
+func avoidOverlap(byDefault, given string) string {
+	taken, _ := config.ParseCIDRs(given) // CheckCIDRs reports an error.
+	if usual := netip.MustParsePrefix(byDefault); slices.ContainsFunc(taken, usual.Overlaps) {
+		if free, found := ipam.FirstFree(config.SparePools(true), usual.Bits(), taken); found {
+			return free.String()
+		}
+	}
+	return byDefault
 }

@@ -1,3 +1,4 @@
+// Package kwokconfig loads the configuration of the program kwok, which runs the simulator against any cluster.
 package kwokconfig
 
 import (
@@ -8,11 +9,13 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/reader"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 )
 
-// Standalone is a valid configuration of the program kwok.
-type Standalone struct {
+// Config is a valid configuration of the program kwok.
+type Config struct {
 	// Options and Tracing are the KwokConfigurations merged, with the flags laid over them.
 	Options v1alpha1.KwokOptions
 	Tracing v1alpha1.Tracing
@@ -24,57 +27,56 @@ type Standalone struct {
 	Warnings []string
 }
 
-// LoadStandalone reads the sources, and lays the flags over them. No variable sets an option.
-// The error has one line for each problem that was found.
-func LoadStandalone(sources Sources, flags *StandaloneFlags) (*Standalone, error) {
-	l := newLoader(sources)
-	s := &Standalone{}
-	l.readEach(func(d yamldoc.Document) { l.readStandaloneDocument(d, s) })
-	for name, source := range l.controllerSources {
-		l.controllerSources[name] = source + ": options." + name
-	}
-	l.readStandaloneFlags(flags, s)
-	l.options.EnableCRDs, l.origins["enableCRDs"] = l.controller.EnableCRDs, l.controllerSources["enableCRDs"]
+// loader is the state of one Load.
+type loader struct{ *reader.Reader }
 
-	l.checkStandalone(s.Tracing)
+// Load reads the sources, and lays the flags over them. No variable sets an option.
+// The error has one line for each problem that was found.
+func Load(sources config.Sources, flags *config.Flags) (*Config, error) {
+	l := &loader{reader.New(sources)}
+	s := &Config{}
+	l.ReadEach(func(d yamldoc.Document) { l.readDocument(d, s) })
+	for name, source := range l.ControllerSources {
+		l.ControllerSources[name] = source + ": options." + name
+	}
+	l.readFlags(flags, s)
+	l.Options.EnableCRDs, l.Origins["enableCRDs"] = l.Controller.EnableCRDs, l.ControllerSources["enableCRDs"]
+
+	l.check(s.Tracing)
 	l.checkKindSources()
-	l.warnOfNamesakeStages()
-	l.warnOfHiddenActions()
-	l.compileStages()
-	l.checkStreams()
-	l.checkMetrics()
-	if len(l.problems) > 0 {
-		return nil, errors.Join(l.problems...)
+	l.CheckKwokObjects()
+	if len(l.Problems) > 0 {
+		return nil, errors.Join(l.Problems...)
 	}
 	if advice := l.StageAdvice(); advice != "" {
 		l.Warnings = append(l.Warnings, advice)
 	}
-	s.Options, s.Simulation, s.Warnings = l.controller, *l.options, l.Warnings
-	s.Kwok.FromAPI = l.controller.EnableCRDs
+	s.Options, s.Simulation, s.Warnings = l.Controller, *l.Options, l.Warnings
+	s.Kwok.FromAPI = l.Controller.EnableCRDs
 	s.Kwok.Files, _ = l.PartKwokObjects()
 	return s, nil
 }
 
-func (l *loader) readStandaloneDocument(d yamldoc.Document, s *Standalone) {
+func (l *loader) readDocument(d yamldoc.Document, s *Config) {
 	isKwokctls := d.Kind == v1alpha1.KwokctlConfigurationKind || d.Kind == v1alpha1.KwokctlResourceKind
-	isShared := slices.ContainsFunc(l.inDefaultFile, func(other yamldoc.Document) bool { return other.Source == d.Source })
+	isShared := slices.ContainsFunc(l.InDefaultFile, func(other yamldoc.Document) bool { return other.Source == d.Source })
 	switch {
 	case d.Kind == v1alpha1.KwokConfigurationKind:
-		read := l.mergeController(d)
+		read := l.MergeController(d)
 		if d.Has("tracing", "endpoint") {
 			s.Tracing.Endpoint = read.Tracing.Endpoint
 		}
 		if d.Has("tracing", "samplingRatePerMillion") {
 			s.Tracing.SamplingRatePerMillion = read.Tracing.SamplingRatePerMillion
 		}
-	case !isKwokctls && objectKinds()[d.Kind] == nil:
-		l.readDocument(d)
+	case !isKwokctls && reader.ObjectKinds()[d.Kind] == nil:
+		l.ReadOther(d)
 	case isShared:
 		// kwokctl reads the default file too, and these are meant for it.
 	case isKwokctls:
-		l.warn(d.Source, "kind "+d.Kind+" is ignored, as only kwokctl reads it")
+		l.Warn(d.Source, "kind "+d.Kind+" is ignored, as only kwokctl reads it")
 	default:
-		l.fail(d.Source, fmt.Errorf("kwok reads each %s from the API; take it out of --config, and create it with kubectl", d.Kind))
+		l.Fail(d.Source, fmt.Errorf("kwok reads each %s from the API; take it out of --config, and create it with kubectl", d.Kind))
 	}
 }
 
@@ -84,8 +86,8 @@ func (l *loader) checkKindSources() {
 		first[object.Kind] = object.Source
 	}
 	for _, kind := range slices.Sorted(maps.Keys(first)) {
-		if slices.Contains(l.options.EnableCRDs, kind) {
-			l.fail(first[kind], fmt.Errorf("kind %s is read from the API (%s), so no file may hold one; create it with kubectl", kind, l.name("enableCRDs")))
+		if slices.Contains(l.Options.EnableCRDs, kind) {
+			l.Fail(first[kind], fmt.Errorf("kind %s is read from the API (%s), so no file may hold one; create it with kubectl", kind, l.Origin("enableCRDs")))
 		}
 	}
 }

@@ -3,22 +3,22 @@ package load
 import (
 	"errors"
 	"fmt"
-	"net/netip"
+	"slices"
 	"strconv"
-
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 
 	"k8s.io/utils/ptr"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
-// checkArgs refuses the user's values for our own flags with which the cluster could not work.
-func (l *loader) checkArgs() {
+// checkArgs refuses the user's arguments that would break the cluster.
+func (l *patched) checkArgs() {
 	refuse := func(component, reason string, keys ...string) {
 		for _, key := range keys {
 			if _, origin := l.arg(component, key); origin != "" {
-				l.fail(origin, errors.New(reason))
+				l.Fail(origin, errors.New(reason))
 			}
 		}
 	}
@@ -36,7 +36,7 @@ func (l *loader) checkArgs() {
 		refuse(component, fmt.Sprintf("kubeconfigs and health checks trust only the cluster's own CA; to serve your certificate for the host names in it, give %s=tls-sni-cert-key=CERT,KEY", component),
 			"tls-cert-file", "tls-private-key-file")
 	}
-	if !ptr.Deref(l.options.KubeAdmission, true) {
+	if !ptr.Deref(l.Options.KubeAdmission, true) {
 		refuse(componentname.KubeApiserver, "admission is off; add --kube-admission, or list the only plugins to run with kube-apiserver=admission-control=NAMES",
 			"enable-admission-plugins", "disable-admission-plugins")
 	}
@@ -46,17 +46,17 @@ func (l *loader) checkArgs() {
 	l.checkKeyPair(componentname.KubeControllerManager, "cluster-signing-cert-file", "cluster-signing-key-file")
 	l.checkKeyPair(componentname.Etcd, "peer-cert-file", "peer-key-file")
 
-	if reconciler, origin := l.arg(componentname.KubeApiserver, "endpoint-reconciler-type"); origin != "" && reconciler != "none" && !AdvertisesEndpoint(&l.Cluster) {
-		l.fail(origin, errors.New("a loopback or link-local advertise-address cannot be an endpoint of the Service kubernetes; remove one of the two"))
+	if reconciler, origin := l.arg(componentname.KubeApiserver, "endpoint-reconciler-type"); origin != "" && reconciler != "none" && !config.AdvertisesEndpoint(&l.Cluster) {
+		l.Fail(origin, errors.New("a loopback or link-local advertise-address cannot be an endpoint of the Service kubernetes; remove one of the two"))
 	}
 }
 
-// checkKeyPair refuses half a pair, which would not match our other half.
-func (l *loader) checkKeyPair(component, certificate, key string) {
+// checkKeyPair refuses a certificate without its key, or the reverse, as it would not match the cluster's own.
+func (l *patched) checkKeyPair(component, certificate, key string) {
 	for given, other := range map[string]string{certificate: key, key: certificate} {
 		_, origin := l.arg(component, given)
 		if _, otherOrigin := l.arg(component, other); origin != "" && otherOrigin == "" {
-			l.fail(origin, fmt.Errorf("a certificate and its key go together; give %s=%s too", component, other))
+			l.Fail(origin, fmt.Errorf("a certificate and its key go together; give %s=%s too", component, other))
 		}
 	}
 }
@@ -66,15 +66,13 @@ func isFalse(text string) bool {
 	return err == nil && !value
 }
 
-// AdvertisedAddress is the user's advertise-address of the API server, and invalid without one.
-func AdvertisedAddress(cluster *v1alpha1.KwokctlConfiguration) netip.Addr {
-	text, _ := LastArg(cluster, componentname.KubeApiserver, "advertise-address")
-	address, _ := netip.ParseAddr(text) // The API server refuses a bad one.
-	return address.Unmap()
-}
-
-// AdvertisesEndpoint is false if the API server's advertise-address is one that no endpoint may have.
-func AdvertisesEndpoint(cluster *v1alpha1.KwokctlConfiguration) bool {
-	address := AdvertisedAddress(cluster)
-	return !address.IsLoopback() && !address.IsLinkLocalUnicast() && !address.IsLinkLocalMulticast()
+// arg is LastArg with the argument's origin, which is empty if there is no such argument.
+func (l *patched) arg(component, key string) (value, origin string) {
+	for _, p := range l.Patches {
+		if p.Name == component && slices.ContainsFunc(p.ExtraArgs, func(arg v1alpha1.ExtraArg) bool { return arg.Key == key }) {
+			origin = p.Origin + " (" + key + ")"
+		}
+	}
+	value, _ = config.LastArg(&l.Cluster, component, key)
+	return value, origin
 }

@@ -11,32 +11,27 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
-	"github.com/Masterminds/semver/v3"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
-const (
-	prometheusVersion = "3.12.0"
-	prometheusSite    = "https://github.com/prometheus/prometheus/releases/download/{version}"
-)
+const prometheusSite = "https://github.com/prometheus/prometheus/releases/download/{version}"
 
 // resolvePrometheus leaves the program's whole reference in PrometheusBinary.
-func (l *loader) resolvePrometheus() {
-	o := l.options
+func (l *selected) resolvePrometheus() {
+	o := l.Options
 	if !slices.Contains(o.Components, componentname.Prometheus) {
-		for _, own := range l.own {
+		for _, own := range l.UserComponents {
 			if own.Metric != nil || own.MetricsDiscovery != nil {
-				l.warnUnlessRunning(own.origin+": metric or metricsDiscovery", componentname.Prometheus)
+				l.warnUnlessRunning(own.Origin+": metric or metricsDiscovery", componentname.Prometheus)
 			}
 		}
 		return
 	}
 	for _, field := range []string{"bindAddress", "kubeApiserverBindAddress"} {
-		if ip, err := netip.ParseAddr(l.fields[field].String()); err == nil && !ip.IsLoopback() && !ip.IsUnspecified() {
-			l.fail(l.name(field), fmt.Errorf("%s scrapes only loopback, which %s leaves out; give 0.0.0.0 or a loopback address", componentname.Prometheus, ip))
+		if ip, err := netip.ParseAddr(l.Fields[field].String()); err == nil && !ip.IsLoopback() && !ip.IsUnspecified() {
+			l.Fail(l.Origin(field), fmt.Errorf("%s scrapes only loopback, which %s leaves out; give 0.0.0.0 or a loopback address", componentname.Prometheus, ip))
 			return
 		}
 	}
@@ -46,7 +41,7 @@ func (l *loader) resolvePrometheus() {
 	if o.PrometheusBinary != "" {
 		return
 	}
-	number := strings.TrimPrefix(cmp.Or(o.PrometheusVersion, prometheusVersion), "v")
+	number := strings.TrimPrefix(cmp.Or(o.PrometheusVersion, config.DefaultPrometheusVersion), "v")
 	o.PrometheusVersion = "v" + number
 	site, query, _ := strings.Cut(cmp.Or(o.PrometheusBinaryPrefix, prometheusSite), "?")
 	archive := strings.TrimRight(site, "/") + "/prometheus-" + number + ".{os}-{arch}.tar.gz"
@@ -56,16 +51,8 @@ func (l *loader) resolvePrometheus() {
 	o.PrometheusBinary = strings.NewReplacer("{version}", "v"+number, "{os}", runtime.GOOS, "{arch}", runtime.GOARCH).Replace(archive) + "#prometheus"
 }
 
-func checkPrometheusVersion(text string) error {
-	// That release brought service discovery over HTTP.
-	if release, err := semver.StrictNewVersion(strings.TrimPrefix(text, "v")); err != nil || release.LessThan(semver.MustParse("2.28.0")) {
-		return fmt.Errorf("want a release from 2.28.0 on, such as %s, found %q", prometheusVersion, text)
-	}
-	return nil
-}
-
 // resolveScrapes checks where one of the user's components asks to be scraped.
-func (l *loader) resolveScrapes(c *v1alpha1.Component) error {
+func (l *selected) resolveScrapes(c *v1alpha1.Component) error {
 	if err := l.resolveScrape(c.Metric, "/metrics"); err != nil {
 		return fmt.Errorf("metric: %w", err)
 	}
@@ -75,7 +62,7 @@ func (l *loader) resolveScrapes(c *v1alpha1.Component) error {
 	return nil
 }
 
-func (l *loader) resolveScrape(m *v1alpha1.ComponentMetric, defaultPath string) (err error) {
+func (l *selected) resolveScrape(m *v1alpha1.ComponentMetric, defaultPath string) (err error) {
 	if m == nil {
 		return nil
 	}
@@ -94,8 +81,8 @@ func (l *loader) resolveScrape(m *v1alpha1.ComponentMetric, defaultPath string) 
 	case m.CertPath == "":
 		return nil
 	}
-	if m.CertPath, err = l.absolute(m.CertPath); err == nil {
-		m.KeyPath, err = l.absolute(m.KeyPath)
+	if m.CertPath, err = l.Absolute(m.CertPath); err == nil {
+		m.KeyPath, err = l.Absolute(m.KeyPath)
 	}
 	return err
 }

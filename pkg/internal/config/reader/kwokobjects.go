@@ -1,82 +1,75 @@
 package reader
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/usage"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/usage/series"
 )
 
-// KwokObject is a Stage, or an object of another of kwok's kinds, from a file.
-type KwokObject struct {
-	Source, Kind string
-	Object       kwokkind.Object
-}
-
-// readKwokObject keeps every object, as kwok does, even if its name is taken.
-func (l *loader) readKwokObject(d yamldoc.Document, kind kwokkind.Kind) {
+// readKwokObject keeps every object, as kwok does, even if an earlier one has its name.
+func (r *Reader) readKwokObject(d yamldoc.Document, kind kwokkind.Kind) {
 	object := kind.Empty
-	if !l.decode(d, object) {
+	if !r.Decode(d, object) {
 		return
 	}
 	object.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(kwokv1alpha1.APIVersion, kind.Name))
 	if object.GetName() == "" {
 		if kind.Namespaced {
-			l.warn(d.Source, "a nameless "+kind.Name+" covers no pod; give its pod's name in metadata.name, or use Cluster"+kind.Name)
+			r.Warn(d.Source, "a nameless "+kind.Name+" covers no pod; give its pod's name in metadata.name, or use Cluster"+kind.Name)
 		}
-		object.SetName(fmt.Sprintf("%s-%d", strings.ToLower(kind.Name), len(l.KwokObjects)+1))
+		object.SetName(fmt.Sprintf("%s-%d", strings.ToLower(kind.Name), len(r.KwokObjects)+1))
 	}
 	if !kind.Namespaced {
 		object.SetNamespace("")
 	} else if object.GetNamespace() == "" {
 		object.SetNamespace(metav1.NamespaceDefault)
 	}
-	l.KwokObjects = append(l.KwokObjects, KwokObject{Source: d.Source, Kind: kind.Name, Object: object})
+	r.KwokObjects = append(r.KwokObjects, config.KwokObject{Source: d.Source, Kind: kind.Name, Object: object})
 }
 
-func (l *loader) checkKwokObjects() {
-	l.warnOfNamesakeStages()
-	l.warnOfHiddenActions()
-	l.compileStages()
-	l.checkStreams()
-	l.checkMetrics()
-	if len(l.KwokObjects) > 0 && !slices.Contains(l.options.Components, componentname.KwokController) {
-		l.fail(l.KwokObjects[0].Source, errors.New("kind "+l.KwokObjects[0].Kind+" needs "+componentname.KwokController+", which is disabled; enable it"))
-	}
+// CheckKwokObjects validates the objects of kwok's kinds, and compiles the Stages among them.
+func (r *Reader) CheckKwokObjects() {
+	r.warnOfDuplicateStages()
+	r.warnOfIgnoredActions()
+	r.compileStages()
+	r.checkStreams()
+	r.checkMetrics()
 }
 
-// warnOfNamesakeStages tells whoever means to override a stage that files do not work as the API does.
-func (l *loader) warnOfNamesakeStages() {
+// warnOfDuplicateStages warns of two Stages with one name, as in files the later one does not override the earlier.
+func (r *Reader) warnOfDuplicateStages() {
 	outcome := "both count; rename or remove one, or add --enable-crds Stage to have this one replace the other"
-	if slices.Contains(l.options.EnableCRDs, kwokv1alpha1.StageKind) {
+	if slices.Contains(r.Options.EnableCRDs, kwokv1alpha1.StageKind) {
 		outcome = "this one replaces it; rename one to keep both"
 	}
 	sources := map[string]string{}
-	for _, object := range l.KwokObjects {
+	for _, object := range r.KwokObjects {
 		if object.Kind != kwokv1alpha1.StageKind {
 			continue
 		}
 		name := object.Object.GetName()
 		if earlier, taken := sources[name]; taken {
-			l.warn(object.Source, fmt.Sprintf("Stage %s is also in %s, and %s", name, earlier, outcome))
+			r.Warn(object.Source, fmt.Sprintf("Stage %s is also in %s, and %s", name, earlier, outcome))
 		}
 		sources[name] = object.Source
 	}
 }
 
-// warnOfHiddenActions points out what the older and the newer form of a Stage's actions hide of each other.
-func (l *loader) warnOfHiddenActions() {
-	for _, object := range l.KwokObjects {
+// warnOfIgnoredActions warns of a Stage that has both the older and the newer form of an action, as only one is used.
+func (r *Reader) warnOfIgnoredActions() {
+	for _, object := range r.KwokObjects {
 		source, isStage := object.Object.(*kwokv1alpha1.Stage)
 		if !isStage || source.Spec.Next == nil {
 			continue
@@ -85,10 +78,10 @@ func (l *loader) warnOfHiddenActions() {
 		switch next := source.Spec.Next; {
 		case len(source.Spec.Steps) > 0:
 			if !repeats(source.Spec.Steps, next) {
-				l.warn(where, "spec.next is ignored, as there are spec.steps; make it a step")
+				r.Warn(where, "spec.next is ignored, as there are spec.steps; make it a step")
 			}
 		case len(next.Patches) > 0 && next.StatusTemplate != "":
-			l.warn(where, "spec.next.statusTemplate is ignored, as there are spec.next.patches; make it one of them")
+			r.Warn(where, "spec.next.statusTemplate is ignored, as there are spec.next.patches; make it one of them")
 		}
 	}
 }
@@ -105,21 +98,29 @@ func repeats(steps []kwokv1alpha1.Step, next *kwokv1alpha1.Next) bool {
 		(next.Finalizers == nil || has(func(s kwokv1alpha1.Step) bool { return reflect.DeepEqual(s.Finalizers, next.Finalizers) }))
 }
 
-// PartKwokObjects parts the objects into those that the cluster keeps in a file, and those that are created in its API.
-func (l *Loaded) PartKwokObjects() (file []kwokkind.Object, api []KwokObject) {
-	for _, object := range l.KwokObjects {
-		if slices.Contains(l.Cluster.Options.EnableCRDs, object.Kind) {
-			api = append(api, object)
-		} else {
-			file = append(file, object.Object)
+// compileStages compiles each Stage. Only those that stay in a file may use the functions that reach the host.
+func (r *Reader) compileStages() {
+	for _, object := range r.KwokObjects {
+		source, isStage := object.Object.(*kwokv1alpha1.Stage)
+		if !isStage {
+			continue
 		}
+		compiled, err := stage.Compile(source, stage.Options{Host: !slices.Contains(r.Options.EnableCRDs, object.Kind)})
+		if joined, invalid := err.(interface{ Unwrap() []error }); invalid {
+			for _, problem := range joined.Unwrap() {
+				r.Fail(object.Source+": Stage "+source.Name, problem)
+			}
+			continue
+		}
+		r.Stages = append(r.Stages, compiled)
 	}
-	return file, api
 }
 
-func checkKwokKind(name string) error {
-	if _, known := kwokkind.Named(name); !known {
-		return fmt.Errorf("unknown kind %q; the nearest known one is %q", name, nearest(name, kwokkind.Names()))
+func (r *Reader) checkMetrics() {
+	language := usage.NewLanguage()
+	for _, object := range r.KwokObjects {
+		if err := series.Check(language, object.Object); err != nil {
+			r.Fail(object.Source+": "+object.Kind+" "+object.Object.GetName(), err)
+		}
 	}
-	return nil
 }

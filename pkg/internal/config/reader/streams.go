@@ -11,28 +11,28 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/hostexec"
 )
 
-// checkStreams checks the objects that serve pods' streams, and makes their paths absolute.
-func (l *loader) checkStreams() {
-	l.warnOfHostPowers()
-	for _, object := range l.KwokObjects {
+// checkStreams checks the objects that configure logs, exec, attach and port-forward, and makes their paths absolute.
+func (r *Reader) checkStreams() {
+	r.warnOfHostAccess()
+	for _, object := range r.KwokObjects {
 		where := fmt.Sprintf("%s: %s %s: spec", object.Source, object.Kind, object.Object.GetName())
 		switch o := object.Object.(type) {
 		case *kwok.Logs:
-			checkEach(where+".logs", o.Spec.Logs, l.checkLogsEntry)
+			checkEach(where+".logs", o.Spec.Logs, r.checkLogsEntry)
 		case *kwok.ClusterLogs:
-			checkEach(where+".logs", o.Spec.Logs, l.checkLogsEntry)
+			checkEach(where+".logs", o.Spec.Logs, r.checkLogsEntry)
 		case *kwok.Attach:
-			checkEach(where+".attaches", o.Spec.Attaches, l.checkAttachEntry)
+			checkEach(where+".attaches", o.Spec.Attaches, r.checkAttachEntry)
 		case *kwok.ClusterAttach:
-			checkEach(where+".attaches", o.Spec.Attaches, l.checkAttachEntry)
+			checkEach(where+".attaches", o.Spec.Attaches, r.checkAttachEntry)
 		case *kwok.Exec:
-			checkEach(where+".execs", o.Spec.Execs, l.checkExecEntry)
+			checkEach(where+".execs", o.Spec.Execs, r.checkExecEntry)
 		case *kwok.ClusterExec:
-			checkEach(where+".execs", o.Spec.Execs, l.checkExecEntry)
+			checkEach(where+".execs", o.Spec.Execs, r.checkExecEntry)
 		case *kwok.PortForward:
-			checkEach(where+".forwards", o.Spec.Forwards, l.checkForwardEntry)
+			checkEach(where+".forwards", o.Spec.Forwards, r.checkForwardEntry)
 		case *kwok.ClusterPortForward:
-			checkEach(where+".forwards", o.Spec.Forwards, l.checkForwardEntry)
+			checkEach(where+".forwards", o.Spec.Forwards, r.checkForwardEntry)
 		}
 	}
 }
@@ -43,78 +43,67 @@ func checkEach[T any](where string, list []T, check func(string, *T)) {
 	}
 }
 
-func (l *loader) warnOfHostPowers() {
-	for _, power := range []struct {
+func (r *Reader) warnOfHostAccess() {
+	for _, access := range []struct {
 		verb  string
 		kinds []string
 	}{
 		{"run any program", []string{kwok.ExecKind, kwok.ClusterExecKind, kwok.PortForwardKind, kwok.ClusterPortForwardKind}},
 		{"read any log file", []string{kwok.LogsKind, kwok.ClusterLogsKind, kwok.AttachKind, kwok.ClusterAttachKind}},
 	} {
-		enabled := slices.DeleteFunc(power.kinds, func(kind string) bool { return !slices.Contains(l.options.EnableCRDs, kind) })
+		enabled := slices.DeleteFunc(access.kinds, func(kind string) bool { return !slices.Contains(r.Options.EnableCRDs, kind) })
 		if len(enabled) > 0 {
-			l.warn(l.name("enableCRDs"), fmt.Sprintf("whoever may write %s objects in this cluster can %s on this machine, as you", strings.Join(enabled, " or "), power.verb))
+			r.Warn(r.Origin("enableCRDs"), fmt.Sprintf("whoever may write %s objects in this cluster can %s on this machine, as you", strings.Join(enabled, " or "), access.verb))
 		}
 	}
 }
 
-// anchor leaves a file's existence to each request, as it may be written later.
-func (l *loader) anchor(where string, path *string) {
-	if *path == "" {
-		return
-	}
-	var err error
-	if *path, err = l.absolute(*path); err != nil {
-		l.fail(where, err)
-	}
-}
-
-func (l *loader) checkLogsEntry(where string, entry *kwok.LogsEntry) {
-	l.anchor(where+".logsFile", &entry.LogsFile)
-	l.anchor(where+".previousLogsFile", &entry.PreviousLogsFile)
+func (r *Reader) checkLogsEntry(where string, entry *kwok.LogsEntry) {
+	r.MakeAbsolute(where+".logsFile", &entry.LogsFile)
+	r.MakeAbsolute(where+".previousLogsFile", &entry.PreviousLogsFile)
 	if entry.Follow != nil && !*entry.Follow {
-		l.warn(where+".follow", "has no effect, as each request says whether to follow; remove it")
+		r.Warn(where+".follow", "has no effect, as each request says whether to follow; remove it")
 	}
 }
 
-func (l *loader) checkAttachEntry(where string, entry *kwok.AttachEntry) {
-	l.anchor(where+".logsFile", &entry.LogsFile)
+func (r *Reader) checkAttachEntry(where string, entry *kwok.AttachEntry) {
+	r.MakeAbsolute(where+".logsFile", &entry.LogsFile)
 }
 
-func (l *loader) checkExecEntry(where string, entry *kwok.ExecEntry) {
+func (r *Reader) checkExecEntry(where string, entry *kwok.ExecEntry) {
 	if entry.Local == nil {
-		l.warn(where, "kubectl exec will fail; add local: {}")
+		r.Warn(where, "kubectl exec will fail; add local: {}")
 		return
 	}
-	l.anchor(where+".local.workDir", &entry.Local.WorkDir)
+	r.MakeAbsolute(where+".local.workDir", &entry.Local.WorkDir)
 	checkEach(where+".local.envs", entry.Local.Envs, func(where string, variable *kwok.EnvVar) {
 		if variable.Name == "" || strings.Contains(variable.Name, "=") {
-			l.fail(where+".name", fmt.Errorf("want a variable's name, found %q", variable.Name))
+			r.Fail(where+".name", fmt.Errorf("want a variable's name, found %q", variable.Name))
 		}
 	})
 	if ids := entry.Local.SecurityContext; ids != nil {
 		if err := hostexec.CheckIDs(ids.RunAsUser, ids.RunAsGroup); err != nil {
-			l.fail(where+".local.securityContext", err)
+			r.Fail(where+".local.securityContext", err)
 		}
 	}
 }
 
-func (l *loader) checkForwardEntry(where string, entry *kwok.ForwardEntry) {
+func (r *Reader) checkForwardEntry(where string, entry *kwok.ForwardEntry) {
 	checkPort := func(where string, port *int32) {
 		if *port < 1 || *port > math.MaxUint16 {
-			l.fail(where, fmt.Errorf("want a port from 1 to 65535, found %d", *port))
+			r.Fail(where, fmt.Errorf("want a port from 1 to 65535, found %d", *port))
 		}
 	}
 	checkEach(where+".ports", entry.Ports, checkPort)
 	switch {
 	case len(entry.Command) > 0:
 		if strings.Contains(entry.Command[0], "/") {
-			l.anchor(where+".command[0]", &entry.Command[0])
+			r.MakeAbsolute(where+".command[0]", &entry.Command[0])
 		}
 	case entry.Target == nil:
-		l.warn(where, "kubectl port-forward will fail; add command or target")
+		r.Warn(where, "kubectl port-forward will fail; add command or target")
 	case entry.Target.Address == "":
-		l.fail(where+".target.address", errors.New("is missing; give an IP address or a host name, such as 127.0.0.1"))
+		r.Fail(where+".target.address", errors.New("is missing; give an IP address or a host name, such as 127.0.0.1"))
 	default:
 		checkPort(where+".target.port", &entry.Target.Port)
 	}

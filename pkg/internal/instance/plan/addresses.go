@@ -9,7 +9,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
 )
 
-// ownAddresses are the made-up addresses of the control plane.
+// ownAddresses are the synthetic addresses of the control plane.
 type ownAddresses struct {
 	// apiServer is what it advertises. It refuses loopback, and cannot guess an address without a default route.
 	apiServer netip.Addr

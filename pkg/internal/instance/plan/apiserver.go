@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
@@ -79,7 +78,7 @@ func (b builder) apiServer() (Component, error) {
 		"kubelet-client-certificate":      b.pki.Cert(pki.Internal),
 		"kubelet-client-key":              b.pki.Key(pki.Internal),
 
-		// Without it, one open watch holds a stop up for a minute.
+		// Without it, one open watch delays a stop for a minute.
 		"shutdown-watch-termination-grace-period": "100ms",
 	})
 	if config.InContainer(b.options.Runtime) {
@@ -129,8 +128,8 @@ func (b builder) addPolicyArgs(args defaults, extra arguments) {
 	}
 }
 
-// dropConflictingArgs takes out those of our arguments that the user's would not replace by coming
-// later: lists that mean something else with our items in them, and flags that exclude each other.
+// dropConflictingArgs removes our arguments that the user's cannot override by coming later:
+// lists to which theirs would be appended, and flags that exclude each other.
 func (b builder) dropConflictingArgs(args defaults, extra arguments) {
 	for ours, theirs := range map[string][]string{
 		"authorization-mode":               {"authorization-mode", "authorization-config"},

@@ -12,16 +12,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	kwok "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/kwokcompat"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
@@ -36,16 +36,16 @@ const (
 	kwokWorkers = 4
 )
 
-// childController describes the program kwok, ours or kubernetes-sigs/kwok's, as a child. It keeps
-// the nodes and pods. The daemon still answers for their kubelets, and serves the metrics API.
+// childController describes the program kwok, ours or kubernetes-sigs/kwok's, as a child. It manages
+// the nodes and pods. The daemon still serves the kubelet API and the metrics API.
 func (b builder) childController(options simconfig.Settings) (Component, error) {
 	extra := slices.DeleteFunc(b.extraArgs(componentname.KwokController), func(a argument) bool {
-		return config.AdoptedArgs(componentname.KwokController)[a.Key] != ""
+		return kwokcompat.AdoptedArgs(componentname.KwokController)[a.Key] != ""
 	})
 	// The program renews a Lease every quarter of its duration, and has no other way to report more often.
 	lease := options.LeaseDuration
-	if longest := options.MaxHeartbeatInterval; longest > 0 {
-		lease = min(lease, max(4*longest, time.Second))
+	if interval := options.MaxHeartbeatInterval; interval > 0 {
+		lease = min(lease, max(4*interval, time.Second))
 	}
 	args := defaults{
 		"kubeconfig":                  b.dir.ComponentKubeconfig(componentname.KwokController),
@@ -69,15 +69,14 @@ func (b builder) childController(options simconfig.Settings) (Component, error) 
 			args["node-cidr"] = joinPrefixes(options.NodeCIDRs)
 		}
 		args["cidr"] = joinPrefixes(options.PodCIDRs)
+		fields := config.FieldsOf(&b.options)
+		for _, o := range config.Options() {
+			// The node range is set above, and the daemon itself serves what the other three are about.
+			if o.InKwok && !slices.Contains([]string{"nodeCIDR", "simulateMetrics", "simulateLogs", "forwardAllow"}, o.Field) {
+				args.setIf(o.Flag, strings.Join(config.TextsOf(fields[o.Field]), ","))
+			}
+		}
 		args["node-status-period"] = options.StatusPeriod.String()
-		args.setIf("stages", b.options.Stages)
-		args.setIf("pod-events", options.PodEvents)
-		args["pod-seed"] = strconv.FormatInt(options.PodSeed, 10)
-		args["follow-commands"] = strconv.FormatBool(options.FollowCommands)
-		args["check-references"] = strconv.FormatBool(options.CheckReferences)
-		args["allow-version-skew"] = strconv.FormatBool(options.AllowVersionSkew)
-		args["simulate-volumes"] = strconv.FormatBool(options.Volumes)
-		args["simulate-load-balancers"] = strconv.FormatBool(options.LoadBalancers)
 	}
 	all := args.with(extra)
 	address, _ := all.last("server-address")
@@ -87,7 +86,7 @@ func (b builder) childController(options simconfig.Settings) (Component, error) 
 	}
 	return Component{
 		Args: all.render(),
-		// Or it would also read the work directory's kwok.yaml, whose Stages the cluster has already.
+		// Otherwise it would also read the work directory's kwok.yaml, whose Stages the cluster has already.
 		ChildEnv: []string{"KWOK_WORKDIR=" + b.dir.Path("no-work-directory")},
 		WaitsFor: []string{componentname.KubeApiserver},
 		Probe: Probe{
@@ -148,7 +147,7 @@ func StagesOnly(cluster *v1alpha1.KwokctlConfiguration) bool {
 	return builder{cluster: cluster}.program(componentname.KwokController).StagesOnly
 }
 
-// defaultStages stand in for the built-in behaviour of nodes and of pods, where the user has no Stage of that kind.
+// defaultStages replace the built-in behaviour of nodes and of pods, where the user has no Stage of that kind.
 func defaultStages(options simconfig.Settings) ([]*kwok.Stage, error) {
 	if kwokkind.InAPI[*kwok.Stage](options.Kwok) {
 		return nil, nil

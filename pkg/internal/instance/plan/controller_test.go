@@ -6,10 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	kwok "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 )

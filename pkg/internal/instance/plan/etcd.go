@@ -10,12 +10,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/Masterminds/semver/v3"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/download"
@@ -49,7 +48,7 @@ func (b builder) etcd() (Component, error) {
 		"initial-cluster":             member + "=" + strings.ReplaceAll(peerURLs, ",", ","+member+"="),
 		"enable-grpc-gateway":         "false",
 		"log-level":                   etcdLogLevel(slog.Level(b.cluster.Status.LogLevel)),
-		// A lone member still sits out an election timeout, by default up to a second.
+		// A single member still waits for an election timeout, by default up to a second.
 		"heartbeat-interval": "20",
 		"election-timeout":   "100",
 	}
@@ -72,7 +71,7 @@ func (b builder) etcd() (Component, error) {
 		args["unsafe-no-fsync"] = "true"
 	}
 	extra := b.extraArgs(componentname.Etcd)
-	// etcd checks these two against each other, so the user's must not meet ours.
+	// etcd checks these two against each other, so ours are dropped if the user sets either.
 	if extra.lastIndex("heartbeat-interval") >= 0 || extra.lastIndex("election-timeout") >= 0 {
 		delete(args, "heartbeat-interval")
 		delete(args, "election-timeout")

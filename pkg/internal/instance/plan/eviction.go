@@ -4,9 +4,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 )
 

@@ -3,15 +3,14 @@ package plan
 import (
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
 )
 
-// Access is the kubeconfig entry that reaches a cluster with one of its pairs.
+// Access is the kubeconfig entry that reaches a cluster with one of its key pairs.
 func Access(options v1alpha1.KwokctlOptions, dir workdir.Dir, pair string) kubeconfig.Entry {
 	pairs := pki.Dir(dir.PKI())
 	return kubeconfig.Entry{

@@ -13,7 +13,7 @@ func TestForwardPolicy(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	if slices.ContainsFunc(policy.MadeUp, netip.MustParsePrefix("198.19.0.7/32").Overlaps) {
-		t.Error("the load balancers' pool does not give way to an allowed address")
+		t.Error("the load balancers' pool does not exclude an allowed address")
 	}
 	for owner, address := range map[string]string{
 		"pod": "10.0.0.9", "Service": "10.128.0.9", "node": "100.64.0.9", "load balancer": "198.18.0.9",

@@ -5,9 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 func TestEtcdSkipsFsyncOnRequest(t *testing.T) {

@@ -6,9 +6,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
@@ -38,7 +37,7 @@ func (b builder) insecureProxy() (Component, error) {
 	return Component{WaitsFor: []string{componentname.KubeApiserver}}, nil
 }
 
-// AllowedOrigins are the patterns of the web origins whose pages the user lets call the API server.
+// AllowedOrigins are the patterns of the web origins that may call the API server.
 func AllowedOrigins(cluster *v1alpha1.KwokctlConfiguration) []string {
 	return config.ListArg(cluster, componentname.KubeApiserver, "cors-allowed-origins")
 }

@@ -7,16 +7,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
-// A flag that we set can break the user's value for it, so the story gives each one to a real cluster.
+// A flag that we set can break the user's value for it, so an e2e test gives each one to a real cluster.
 func TestEachOwnFlagIsTried(t *testing.T) {
 	const path = "../../../../test/e2e/testdata/own_flags.txtar"
-	story, err := os.ReadFile(path)
+	script, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +41,7 @@ func TestEachOwnFlagIsTried(t *testing.T) {
 			for _, arg := range component.ChildArgs() {
 				key, _, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
 				tried := regexp.MustCompile(`(?m)^  --extra-args ` + regexp.QuoteMeta(component.Name+"="+key+"="))
-				if slices.Contains(upstream, component.Name) && !tried.Match(story) {
+				if slices.Contains(upstream, component.Name) && !tried.Match(script) {
 					t.Errorf("we set --%s of %s: make a user's value for it work, or refuse it in config.checkArgs, and try it in %s", key, component.Name, path)
 				}
 			}

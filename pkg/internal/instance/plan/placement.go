@@ -6,12 +6,11 @@ import (
 	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
 )
 
-// flagGroup names flags by patterns, with what they give a component.
+// flagGroup names flags by patterns. gives is what they configure, for messages.
 type flagGroup struct {
 	gives    string
 	patterns string
@@ -28,9 +27,8 @@ func processWide() []flagGroup {
 	}
 }
 
-// standalone are the flags of the controller manager and the scheduler that
-// only upstream's whole command acts on.
-func standalone() []flagGroup {
+// separateProcessOnly are the flags of the controller manager and the scheduler that have an effect only in a separate process.
+func separateProcessOnly() []flagGroup {
 	return []flagGroup{
 		{"leader election", "leader-elect* enable-leader-migration leader-migration-config"},
 		{"a listener", "secure-port bind-address cert-dir tls-* *http2* permit-*-sharing profiling contention-profiling " +
@@ -40,7 +38,7 @@ func standalone() []flagGroup {
 	}
 }
 
-// firstMatch says what the first argument in one of the groups gives.
+// firstMatch returns what the first argument that is in one of the groups configures, or "".
 func firstMatch(groups []flagGroup, extra arguments) string {
 	for _, argument := range extra {
 		for _, group := range groups {
@@ -58,7 +56,7 @@ func firstMatch(groups []flagGroup, extra arguments) string {
 // NeedsOwnProcess reports whether a flag of the controller manager or the
 // scheduler keeps it from running embedded. A test in controlplane asks it of each of upstream's flags.
 func NeedsOwnProcess(flag string) bool {
-	return firstMatch(append(processWide(), standalone()...), arguments{{Key: flag}}) != ""
+	return firstMatch(append(processWide(), separateProcessOnly()...), arguments{{Key: flag}}) != ""
 }
 
 // place decides which components cannot run inside the daemon.
@@ -66,8 +64,8 @@ func (b builder) place(components []Component) {
 	var apiServerReason string
 	for index := range components {
 		component := &components[index]
-		if (component.Name == componentname.KwokController && component.Path == "") || component.Name == componentname.InsecureProxy {
-			continue // These are ours, and the simulator's variables go to the daemon.
+		if isOurs(component.Name) && component.Path == "" {
+			continue // These always run in the daemon, which gets the simulator's variables.
 		}
 		switch {
 		case component.ChildReason != "":
@@ -100,7 +98,7 @@ func (b builder) childReason(name, apiServerReason string) string {
 		extra = slices.DeleteFunc(extra, func(argument argument) bool {
 			return argument.Key == "leader-elect" && argument.Value != nil && *argument.Value == "false"
 		})
-		if gives := firstMatch(append(processWide(), standalone()...), extra); gives != "" {
+		if gives := firstMatch(append(processWide(), separateProcessOnly()...), extra); gives != "" {
 			return "has " + gives + " of its own"
 		}
 		if (name == componentname.KubeControllerManager && b.options.KubeControllerManagerPort != 0) ||

@@ -10,11 +10,10 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"k8s.io/utils/ptr"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
@@ -33,7 +32,7 @@ type Plan struct {
 	Simulator simconfig.Settings
 	// SimulatorLevel is the level of its log.
 	SimulatorLevel slog.Level
-	// Metrics and Logs say what the daemon answers on the simulator's behalf.
+	// Metrics and Logs say whether the daemon serves the metrics API and pods' logs.
 	Metrics, Logs bool
 	// RefusesStreams turns logs, exec, attach and port-forward off.
 	RefusesStreams bool
@@ -45,7 +44,7 @@ type Plan struct {
 	KubeletClient, ProxyClient string
 	// Forward says where the calls to an annotated Service may go.
 	Forward simconfig.ForwardPolicy
-	// SkipsWebhooks says that the daemon stands in for admission webhooks that nobody serves.
+	// SkipsWebhooks says that the daemon answers with a stub for admission webhooks that nobody serves.
 	SkipsWebhooks bool
 	// Insecure configures the kube-apiserver-insecure-proxy component.
 	Insecure InsecureProxy
@@ -61,7 +60,7 @@ type Plan struct {
 	AdmissionIsCustom bool
 	// Decisions says that the daemon records what schedulers decide.
 	Decisions bool
-	// FastPaths says that embedded components may take their shorter ways.
+	// FastPaths says that embedded components may use in-process calls and caches.
 	FastPaths bool
 }
 
@@ -126,16 +125,7 @@ type File struct {
 	Includes []string
 }
 
-// Ports are the listeners of one run of a cluster, apart from the API server's.
-type Ports struct {
-	Etcd, EtcdPeer, ControllerManager, Scheduler, Daemon uint32
-	// Prometheus is 0 in a cluster without it.
-	Prometheus uint32
-	// Controller is 0 unless kwok-controller is a child.
-	Controller uint32
-}
-
-// builder holds what every component's description draws on.
+// builder holds the inputs that all components' descriptions share.
 type builder struct {
 	cluster *v1alpha1.KwokctlConfiguration
 	options v1alpha1.KwokctlOptions
@@ -198,41 +188,6 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir workdir.Dir, ports Ports) (
 		plan.Files = append(plan.Files, file)
 	}
 	return plan, err
-}
-
-func (b builder) component(name string) (Component, error) {
-	var (
-		component Component
-		err       error
-	)
-	switch name {
-	case componentname.Etcd:
-		component, err = b.etcd()
-	case componentname.KubeApiserver:
-		component, err = b.apiServer()
-	case componentname.InsecureProxy:
-		component, err = b.insecureProxy()
-	case componentname.KubeControllerManager:
-		component = b.controllerManager()
-	case componentname.KubeScheduler:
-		component, err = b.scheduler()
-	case componentname.KwokController:
-		component, err = b.kwokController()
-	case componentname.Prometheus:
-		component, err = b.prometheus()
-	default:
-		component, err = b.own(name)
-	}
-	component.Listeners = b.listeners(name, component.Probe)
-	program := b.program(name)
-	component.Name, component.Version, component.Source, component.Path = name, program.Version, program.Source, program.Path
-	component.Image, component.Mounts = config.ImageOf(b.cluster, name), config.MountsOf(b.cluster, name)
-	for _, patch := range b.patches(name) {
-		for _, variable := range patch.ExtraEnvs {
-			component.Env = append(component.Env, variable.Name+"="+variable.Value)
-		}
-	}
-	return component, err
 }
 
 func (b builder) has(component string) bool { return slices.Contains(b.options.Components, component) }

@@ -10,14 +10,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/load"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -30,7 +30,7 @@ func configured(t *testing.T, flags, file string) *v1alpha1.KwokctlConfiguration
 	if err := set.Parse(strings.Fields("--kube-apiserver-port 6443 " + flags)); err != nil {
 		t.Fatal(err)
 	}
-	loaded, err := config.Load(config.Sources{Paths: []string{"-"}, Stdin: strings.NewReader("kind: KwokctlConfiguration\n" + file)}, options)
+	loaded, err := load.Cluster(config.Sources{Paths: []string{"-"}, Stdin: strings.NewReader("kind: KwokctlConfiguration\n" + file)}, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -130,7 +130,7 @@ func TestArguments(t *testing.T) {
 		"a bare flag":             {"--extra-args kube-apiserver=profiling", "", server, "profiling", []string{""}},
 		"an empty value":          {"--extra-args kube-apiserver=cors-allowed-origins=", "", server, "cors-allowed-origins", []string{"="}},
 		"not another's":           {"--extra-args kube-scheduler=profiling", "", server, "profiling", nil},
-		"our list gives way":      {"--extra-args kube-apiserver=authorization-mode=RBAC", "", server, "authorization-mode", []string{"=RBAC"}},
+		"our list is dropped":     {"--extra-args kube-apiserver=authorization-mode=RBAC", "", server, "authorization-mode", []string{"=RBAC"}},
 		"ours would conflict":     {"--extra-args kube-apiserver=authorization-config=/a", "", server, "authorization-mode", nil},
 		"no authorization":        {"--kube-authorization=false", "", server, "authorization-mode", []string{"=AlwaysAllow"}},
 		"no admission":            {"--kube-admission=false", "", server, "admission-control", []string{"="}},

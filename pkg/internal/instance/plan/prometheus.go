@@ -5,11 +5,10 @@ import (
 	"net"
 	"net/url"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"sigs.k8s.io/yaml"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 )
@@ -65,14 +64,14 @@ func (b builder) prometheus() (Component, error) {
 		Probe:       Probe{URL: "http://" + address + "/-/ready", Pair: pki.Admin, Authority: pki.CA},
 		ChildReason: "serves http://" + address,
 	}
-	if b.prometheusIsRearranged() {
+	if b.prometheusHasCustomWeb() {
 		component.Probe, component.ChildReason = Probe{URL: "tcp://" + address}, "listens on "+address
 	}
 	return component, err
 }
 
-// prometheusIsRearranged reports whether the user's arguments may hide its pages behind a prefix, TLS or a password.
-func (b builder) prometheusIsRearranged() bool {
+// prometheusHasCustomWeb reports whether the user's arguments may put its endpoints behind a path prefix, TLS or a password.
+func (b builder) prometheusHasCustomWeb() bool {
 	return firstMatch([]flagGroup{{"pages", "web.config.file web.external-url web.route-prefix"}}, b.extraArgs(componentname.Prometheus)) != ""
 }
 
@@ -159,11 +158,11 @@ func (b builder) prometheusConfig(components []Component) (File, error) {
 	}
 	for _, own := range b.cluster.Components {
 		if own.Metric != nil {
-			at, tls := ownEndpoint(own.Metric)
+			at, tls := userEndpoint(own.Metric)
 			jobs = append(jobs, staticJob(own.Name, at, tls))
 		}
 		if own.MetricsDiscovery != nil {
-			at, tls := ownEndpoint(own.MetricsDiscovery)
+			at, tls := userEndpoint(own.MetricsDiscovery)
 			jobs = append(jobs, discoveryJob(own.Name, at, tls))
 		}
 	}
@@ -174,6 +173,6 @@ func (b builder) prometheusConfig(components []Component) (File, error) {
 	return File{Path: b.dir.PrometheusConfig(), Content: content}, err
 }
 
-func ownEndpoint(m *v1alpha1.ComponentMetric) (url.URL, scrapeTLS) {
+func userEndpoint(m *v1alpha1.ComponentMetric) (url.URL, scrapeTLS) {
 	return url.URL{Scheme: m.Scheme, Host: m.Host, Path: m.Path}, scrapeTLS{Cert: m.CertPath, Key: m.KeyPath, SkipVerify: m.InsecureSkipVerify}
 }

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 func TestPrometheusScrapesLoopback(t *testing.T) {

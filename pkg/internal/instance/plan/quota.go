@@ -4,9 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 // RunsQuotaController reports whether anything will fill in the status of a ResourceQuota.

@@ -3,9 +3,8 @@ package plan
 import (
 	"testing"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 func TestRunsQuotaController(t *testing.T) {

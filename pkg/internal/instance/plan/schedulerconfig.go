@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
@@ -30,7 +29,7 @@ func SchedulerConfig(cluster *v1alpha1.KwokctlConfiguration) string {
 		Image: config.ImageOf(cluster, componentname.KubeScheduler), Mounts: config.MountsOf(cluster, componentname.KubeScheduler),
 	}
 	words := scheduler.Args
-	// A dry run may not have the image, and a launch reports any other fault.
+	// A dry run may not have the image, and a launch reports any other error.
 	if process, err := scheduler.Process(); err == nil {
 		words = process.Args
 	}

@@ -9,14 +9,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/kwokcompat"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/disregard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
@@ -30,7 +30,7 @@ func (b builder) kwokController() (Component, error) {
 	return Component{Args: b.extraArgs(componentname.KwokController).render(), WaitsFor: []string{componentname.KubeApiserver}}, err
 }
 
-// ManagedNodes returns the test by which the cluster's simulator takes a node up.
+// ManagedNodes returns a function that reports whether the cluster's simulator manages a node.
 func ManagedNodes(cluster *v1alpha1.KwokctlConfiguration) (func(metav1.ObjectMeta) bool, error) {
 	options, err := builder{cluster: cluster, options: cluster.Options}.simulatorSettings()
 	if err != nil {
@@ -39,8 +39,8 @@ func ManagedNodes(cluster *v1alpha1.KwokctlConfiguration) (func(metav1.ObjectMet
 	return options.Manages()
 }
 
-// readSimulatorArgs takes those of kwok's flags that choose what is managed. They win over a KwokConfiguration.
-// A child judges the other flags itself.
+// readSimulatorArgs reads those of kwok's flags that choose what is managed. They win over a KwokConfiguration.
+// A child validates the other flags itself.
 func readSimulatorArgs(file v1alpha1.KwokOptions, extra arguments, isChild bool, options *simconfig.Settings) error {
 	flags := pflag.NewFlagSet(componentname.KwokController, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
@@ -52,15 +52,15 @@ func readSimulatorArgs(file v1alpha1.KwokOptions, extra arguments, isChild bool,
 	labels := flags.String("disregard-status-with-label-selector", file.DisregardStatusWithLabelSelector, "")
 	annotations := flags.String("disregard-status-with-annotation-selector", file.DisregardStatusWithAnnotationSelector, "")
 	flags.String("v", "", "") // simulatorLevel reads it.
-	for name := range config.AdoptedArgs(componentname.KwokController) {
-		flags.String(name, "", "") // It has set its option.
+	for name := range kwokcompat.AdoptedArgs(componentname.KwokController) {
+		flags.String(name, "", "") // Its value is already in the matching option.
 	}
 	if err := flags.Parse(extra.render()); err != nil {
 		var known []string
 		flags.VisitAll(func(flag *pflag.Flag) { known = append(known, flag.Name) })
 		return fmt.Errorf("%w; this release supports only %s", err, strings.Join(known, ", "))
 	}
-	// A file's false asks for nothing, as kwok writes it out by default.
+	// False in a file is ignored, as kwok writes it out by default.
 	if narrowed := options.ManagedNode+options.ManagedLabels+options.ManagedAnnotations != ""; (*all || flags.Changed("manage-all-nodes")) && *all == narrowed {
 		return errors.New("either manage all nodes, or give a node's name or a selector")
 	}
@@ -93,7 +93,7 @@ func (b builder) simulatorSettings() (simconfig.Settings, error) {
 		return options, err
 	}
 	if b.has(componentname.KubeControllerManager) {
-		// Twice in the grace period leaves room for one that is late or lost.
+		// With two heartbeats in each grace period, one may be late or lost.
 		options.MaxHeartbeatInterval = max(Eviction(b.cluster).Grace/2, 0)
 	}
 	if options.LeaseDuration == 0 {

@@ -4,17 +4,16 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/etcdfile"
 )
 
-// SnapshotTarget describes the cluster to a snapshot that is to fit it. authority is the certificate of its CA.
+// SnapshotTarget describes the cluster that a snapshot must be compatible with. authority is the certificate of its CA.
 func SnapshotTarget(cluster *v1alpha1.KwokctlConfiguration, authority []byte) (etcdfile.Target, error) {
 	b := builder{cluster: cluster, options: cluster.Options}
 	quota, err := EtcdQuota(cluster)
@@ -26,12 +25,12 @@ func SnapshotTarget(cluster *v1alpha1.KwokctlConfiguration, authority []byte) (e
 		Prefix: b.options.EtcdPrefix, Authority: authority, Quota: quota, Linked: server.Path == "",
 		Decrypts: b.extraArgs(componentname.KubeApiserver).lastIndex("encryption-provider-config") >= 0,
 	}
-	target.Version, _ = version.ParseMajorMinor(server.Version) // A named program need not tell it.
+	target.Version, _ = version.ParseMajorMinor(server.Version) // The version of a program that the user named may be unknown.
 	target.ServiceRanges, err = config.ParseCIDRs(b.options.ServiceCIDR)
 	return target, err
 }
 
-// EtcdQuota is the largest size of the cluster's database, in bytes.
+// EtcdQuota is the maximum size of the cluster's database, in bytes.
 func EtcdQuota(cluster *v1alpha1.KwokctlConfiguration) (int64, error) {
 	given, _ := builder{cluster: cluster}.extraArgs(componentname.Etcd).last("quota-backend-bytes")
 	if bytes, err := strconv.ParseInt(given, 0, 64); err == nil && bytes > 0 {

@@ -5,12 +5,11 @@ import (
 	"slices"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 )
 
-// bundle is a flag whose CA the cluster cannot do without, so that the user's CA is added to it.
+// bundle is a CA flag that must include the cluster's own CA, so the user's CA is added to that instead of replacing it.
 type bundle struct{ component, flag, authority string }
 
 func bundles() []bundle {
@@ -58,8 +57,8 @@ func (b builder) tokenKeyArgs() arguments {
 	return args
 }
 
-// splitSigners replaces our one signing pair, which upstream does not take beside
-// that of a single signer, by one for each signer that the user leaves to us.
+// splitSigners sets the cluster's CA for each signer that the user did not configure. If the user
+// configured any, upstream refuses the flags that cover all signers.
 func (b builder) splitSigners(args defaults) {
 	extra, split := b.extraArgs(componentname.KubeControllerManager), defaults{}
 	signers := []string{"kubelet-serving", "kubelet-client", "kube-apiserver-client", "legacy-unknown"}

@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
@@ -33,29 +32,29 @@ func (b builder) dropNewerArgs(component string, args defaults) {
 	}
 }
 
-// atLeast is false for a program of unknown version, which gets what every release takes.
+// atLeast compares a component's minor version. It is false for an unknown version, which gets only the arguments that every release takes.
 func (b builder) atLeast(component string, minor uint64) bool {
 	release, err := semver.NewVersion(b.program(component).Version)
 	return err == nil && release.Minor() >= minor
 }
 
-// program is what was chosen for a component; where nothing was, it is the linked one.
+// program returns what was chosen for a component, or else the linked release.
 func (b builder) program(component string) v1alpha1.Program {
 	chosen := b.cluster.Status.Programs
 	if index := slices.IndexFunc(chosen, func(p v1alpha1.Program) bool { return p.Name == component }); index >= 0 {
 		return chosen[index]
 	}
 	linked := v1alpha1.Program{Name: component, Version: version.Kubernetes, Source: string(skew.Linked)}
-	switch component {
-	case componentname.Etcd:
+	switch {
+	case component == componentname.Etcd:
 		linked.Version = version.Etcd
-	case componentname.KwokController, componentname.InsecureProxy:
+	case isOurs(component):
 		linked.Version = version.Kwokctl()
 	}
 	return linked
 }
 
-// emulatedMinor is empty unless the linked release stands in for an older one.
+// emulatedMinor is empty unless the linked release emulates an older one.
 func (b builder) emulatedMinor(component string) string {
 	program := b.program(component)
 	release, err := semver.NewVersion(program.Version)

@@ -32,6 +32,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/config/load"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
@@ -40,7 +41,7 @@ import (
 // startHost runs a default plan's upstream components. A process can do so only once.
 func startHost(t *testing.T) (*Host, workdir.Dir) {
 	dir := workdir.Dir(t.TempDir())
-	cluster := testutil.Must(config.Load(config.Sources{}, nil))(t).Cluster
+	cluster := testutil.Must(load.Cluster(config.Sources{}, nil))(t).Cluster
 	var reserved ports.Reservations
 	t.Cleanup(reserved.Release)
 	cluster.Options.KubeApiserverPort = testutil.Must(reserved.Private("127.0.0.1"))(t)

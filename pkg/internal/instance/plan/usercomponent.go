@@ -10,8 +10,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 )
 
-// own describes a component that the user defined.
-func (b builder) own(name string) (Component, error) {
+// userComponent describes a component that the user defined.
+func (b builder) userComponent(name string) (Component, error) {
 	index := slices.IndexFunc(b.cluster.Components, func(c v1alpha1.Component) bool { return c.Name == name })
 	if index < 0 {
 		return Component{}, errors.New("this kwokctl has no such component")
@@ -27,7 +27,7 @@ func (b builder) own(name string) (Component, error) {
 		}
 	}
 	component := Component{Args: args, Env: []string{"KUBECONFIG=" + b.dir.Kubeconfig()}, WorkDir: defined.WorkDir, WaitsFor: defined.Links}
-	// One file may be many programs, which it tells apart by the name that it is called by.
+	// A multi-call binary chooses what to run by argv[0].
 	component.CalledAs = b.program(name).Path
 	for _, variable := range defined.Envs {
 		component.Env = append(component.Env, variable.Name+"="+variable.Value)
