@@ -47,13 +47,13 @@ type total struct {
 }
 
 // observe records the pods that a list found on a node, with the times of its request and response.
-func (l *counters) observe(node *corev1.Node, pods []corev1.Pod, asked, answered time.Time) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	state := l.nodes[node.Name]
+func (c *counters) observe(node *corev1.Node, pods []corev1.Pod, asked, answered time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	state := c.nodes[node.Name]
 	if state == nil || state.uid != node.UID {
 		state = &nodeCounters{uid: node.UID, totals: totals{}, pods: map[types.UID]*podCounters{}}
-		l.nodes[node.Name] = state
+		c.nodes[node.Name] = state
 	}
 	present := sets.New[types.UID]()
 	for index := range pods {
@@ -68,10 +68,10 @@ func (l *counters) observe(node *corev1.Node, pods []corev1.Pod, asked, answered
 }
 
 // add adds the current amount for the time since the last call, and returns the total. pod is nil for a node's own.
-func (l *counters) add(node string, pod *corev1.Pod, key totalKey, current float64, now time.Time) (float64, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	state := l.nodes[node]
+func (c *counters) add(node string, pod *corev1.Pod, key totalKey, current float64, now time.Time) (float64, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	state := c.nodes[node]
 	if state == nil || (pod != nil && state.pods[pod.UID] == nil) {
 		return 0, nil // It has just gone.
 	}
@@ -90,33 +90,33 @@ func (l *counters) add(node string, pod *corev1.Pod, key totalKey, current float
 	return all[key].amount, nil
 }
 
-func (l *counters) started(node string) int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if state := l.nodes[node]; state != nil {
+func (c *counters) started(node string) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if state := c.nodes[node]; state != nil {
 		return state.started
 	}
 	return 0
 }
 
 // sweepIsDue is true for one caller in each period.
-func (l *counters) sweepIsDue(now time.Time) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	due := len(l.nodes) > 0 && now.Sub(l.swept) > sweepPeriod
+func (c *counters) sweepIsDue(now time.Time) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	due := len(c.nodes) > 0 && now.Sub(c.swept) > sweepPeriod
 	if due {
-		l.swept = now
+		c.swept = now
 	}
 	return due
 }
 
 // keepOnly forgets all other nodes.
-func (l *counters) keepOnly(nodes []corev1.Node) {
+func (c *counters) keepOnly(nodes []corev1.Node) {
 	present := sets.New[string]()
 	for index := range nodes {
 		present.Insert(nodes[index].Name)
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	maps.DeleteFunc(l.nodes, func(name string, _ *nodeCounters) bool { return !present.Has(name) })
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.nodes, func(name string, _ *nodeCounters) bool { return !present.Has(name) })
 }

@@ -134,12 +134,15 @@ func (a *applier) hasPlugin(ctx context.Context, plugin string) (bool, error) {
 }
 
 // poll calls done until it is true or fails, for up to admissionTimeout. The timeout does not cancel a request in flight.
-func poll(ctx context.Context, hint string, done func() (bool, error)) error {
-	err := wait.PollUntilContextTimeout(ctx, pollInterval, admissionTimeout, true, func(context.Context) (bool, error) { return done() })
+func poll(ctx context.Context, hint string, done func() (bool, error)) (err error) {
+	timedOut := wait.PollUntilContextTimeout(ctx, pollInterval, admissionTimeout, true, func(context.Context) (finished bool, _ error) {
+		finished, err = done()
+		return finished || err != nil, nil
+	})
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case wait.Interrupted(err):
+	case timedOut != nil:
 		return fmt.Errorf("not done after %s; %s", admissionTimeout, hint)
 	}
 	return err
