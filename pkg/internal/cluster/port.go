@@ -22,7 +22,7 @@ func (c *locked) reservePort(reserved *ports.Reservations) error {
 		err = reserved.Reserve(options.KubeApiserverBindAddress, options.KubeApiserverPort)
 	}
 	if err != nil {
-		return ports.Remedy(err, "--kube-apiserver-port")
+		return ports.WithHint(err, "--kube-apiserver-port")
 	}
 	return nil
 }

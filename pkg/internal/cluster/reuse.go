@@ -50,7 +50,7 @@ func (m *Manager) reuse(ctx, limited context.Context, dir workdir.Dir, options C
 func (c *locked) requireImages(wanted *v1alpha1.KwokctlConfiguration) error {
 	for _, component := range wanted.Options.Components {
 		if image := config.ImageOf(wanted, component); image != "" && image != config.ImageOf(c.Config, component) {
-			return fmt.Errorf("cluster %q exists, and its %s is not from %s: first run %s", c.Dir.Name(), component, binaries.Shown(image), c.CommandFor("delete", "cluster"))
+			return fmt.Errorf("cluster %q exists, and its %s is not from %s: first run %s", c.Dir.Name(), component, binaries.DisplayName(image), c.CommandFor("delete", "cluster"))
 		}
 	}
 	return nil

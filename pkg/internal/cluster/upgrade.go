@@ -99,7 +99,7 @@ func (c *locked) withStoredSources(ctx context.Context, asked v1alpha1.KwokctlOp
 	asked.KubeBinaryPrefix = cmp.Or(asked.KubeBinaryPrefix, stored.KubeBinaryPrefix)
 	asked.EtcdBinaryPrefix = cmp.Or(asked.EtcdBinaryPrefix, stored.EtcdBinaryPrefix)
 	asked.CacheDir = cmp.Or(asked.CacheDir, stored.CacheDir)
-	for _, dir := range binaries.StillThere(ctx, stored.BinaryDirs) {
+	for _, dir := range binaries.DirsWithReleases(ctx, stored.BinaryDirs) {
 		if !slices.Contains(asked.BinaryDirs, dir) {
 			asked.BinaryDirs = append(asked.BinaryDirs, dir)
 		}

@@ -96,9 +96,23 @@ func Run(ctx context.Context, options Options) error {
 	case errors.As(err, &abandoned):
 		return errors.Join(err, abandoned.undo(dir, stored))
 	case err != nil:
-		return errors.Join(err, workdir.WriteFile(dir.Failure(), []byte(err.Error()+"\n")))
+		return recordFailure(dir, err)
 	}
 	return os.RemoveAll(dir.DaemonInfo())
+}
+
+// recordFailure leaves err in the directory for the next command, and returns it.
+func recordFailure(dir workdir.Dir, err error) error {
+	return errors.Join(err, workdir.WriteFile(dir.Failure(), []byte(err.Error()+"\n")))
+}
+
+// planWithObjects is plan.New with the cluster's Stages and other kwok objects from files.
+func planWithObjects(stored *v1alpha1.KwokctlConfiguration, dir workdir.Dir, chosen plan.Ports) (*plan.Plan, error) {
+	planned, err := plan.New(stored, dir, chosen)
+	if err == nil {
+		planned.Simulator.Kwok.Files, err = kwokkind.ReadFile(dir.KwokObjects())
+	}
+	return planned, err
 }
 
 // untilStopped returns a context whose cause distinguishes a stop from a failure.
@@ -135,11 +149,8 @@ func runOnHost(stopped context.Context, options Options, stored *v1alpha1.Kwokct
 func serve(ctx context.Context, fail func(error), options Options, stored *v1alpha1.KwokctlConfiguration, chosen plan.Ports) error {
 	dir := options.Dir
 	logger := slog.New(slog.NewTextHandler(options.Log, &slog.HandlerOptions{Level: slog.Level(stored.Status.LogLevel)}))
-	planned, err := plan.New(stored, dir, chosen)
+	planned, err := planWithObjects(stored, dir, chosen)
 	if err != nil {
-		return err
-	}
-	if planned.Simulator.Kwok.Files, err = kwokkind.ReadFile(dir.KwokObjects()); err != nil {
 		return err
 	}
 	if err := writeFiles(planned.Files); err != nil {

@@ -18,7 +18,6 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
-	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 )
 
 // errCrashed means that the daemon in the container has exited, and has recorded the reason itself.
@@ -35,11 +34,8 @@ func runHostDaemon(ctx context.Context, options Options, stored *v1alpha1.Kwokct
 	if err != nil {
 		return err
 	}
-	planned, err := plan.New(stored, dir, chosen.Ports)
+	planned, err := planWithObjects(stored, dir, chosen.Ports)
 	if err != nil {
-		return err
-	}
-	if planned.Simulator.Kwok.Files, err = kwokkind.ReadFile(dir.KwokObjects()); err != nil {
 		return err
 	}
 	spec, err := container.DaemonSpec(dir, stored, planned, chosen, options.Handover)

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -20,9 +19,9 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
-// RunContained is the daemon inside a container; Run is its host daemon.
+// RunInContainer is the daemon inside a container; Run is its host daemon.
 // It runs the cluster until stopped ends, stdin is closed, or an embedded component fails.
-func RunContained(stopped context.Context, options Options, chosen container.Ports, stdin io.Reader) error {
+func RunInContainer(stopped context.Context, options Options, chosen container.Ports, stdin io.Reader) error {
 	dir := options.Dir
 	release, err := process.Hold(dir.ContainerLock())
 	if err != nil {
@@ -46,7 +45,7 @@ func RunContained(stopped context.Context, options Options, chosen container.Por
 		err = serve(ctx, fail, options, stored, chosen.Ports)
 	}
 	if err != nil {
-		return errors.Join(err, workdir.WriteFile(dir.Failure(), []byte(err.Error()+"\n")))
+		return recordFailure(dir, err)
 	}
 	return nil
 }

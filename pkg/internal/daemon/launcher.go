@@ -143,14 +143,19 @@ func (l *launcher) connect() (*rest.Config, error) {
 	return l.host.Connect(remote)
 }
 
+// newClient builds a client on that connection.
+func newClient[Client any](l *launcher, build func(*rest.Config) (*Client, error)) (*Client, error) {
+	connection, err := l.connect()
+	if err != nil {
+		return nil, err
+	}
+	return build(connection)
+}
+
 // ensureDefaultAccount returns once pods can be created in the default
 // namespace. Where no controller would make the account, it does so itself.
 func (l *launcher) ensureDefaultAccount(ctx context.Context, controllersRun bool) error {
-	connection, err := l.connect()
-	if err != nil {
-		return err
-	}
-	client, err := kubernetes.NewForConfig(connection)
+	client, err := newClient(l, kubernetes.NewForConfig)
 	if err != nil {
 		return err
 	}

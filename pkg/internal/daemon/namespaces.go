@@ -18,11 +18,7 @@ func (l *launcher) ensureSystemNamespaces(ctx context.Context) error {
 	if !l.plan.AdmissionIsCustom {
 		return nil
 	}
-	connection, err := l.connect()
-	if err != nil {
-		return err
-	}
-	client, err := kubernetes.NewForConfig(connection)
+	client, err := newClient(l, kubernetes.NewForConfig)
 	if err != nil {
 		return err
 	}

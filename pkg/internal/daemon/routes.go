@@ -6,16 +6,14 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"sync"
 	"time"
 
 	"k8s.io/client-go/util/cert"
-	"k8s.io/utils/clock"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/daemon/egress"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
-	"github.com/kwokctl/kwokctl/pkg/internal/kinds/usage"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/handlers"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/metricsapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/scrape"
 )
@@ -23,16 +21,10 @@ import (
 // routes serve the API server's calls to kubelets and to the metrics API. They
 // read from the API on demand, so they work while the simulator is stopped.
 func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.Route, error) {
-	// The API server does not run yet, and it makes the first request.
-	cluster := sync.OnceValues(func() (*kubelet.Cluster, error) {
-		connection, err := l.connect()
-		if err != nil {
-			return nil, err
-		}
-		return kubelet.NewCluster(connection, l.plan.Simulator)
-	})
-	meter := usage.NewMeter(l.plan.Simulator.Kwok, clock.RealClock{}, logger)
-	l.scrapes = scrape.Server{Connect: cluster, Meter: meter, ResourceMetric: l.plan.Scrapes.ResourceMetric, Profiling: l.plan.Scrapes.Profiling}
+	streams := kubelet.Options{SimulateLogs: l.plan.Logs, Programs: &l.programs, Targets: l.plan.Forward, RefusesStreams: l.plan.RefusesStreams}
+	scrapes := scrape.Server{ResourceMetric: l.plan.Scrapes.ResourceMetric, Profiling: l.plan.Scrapes.Profiling}
+	served := handlers.New(l.connect, l.plan.Simulator, streams, scrapes, logger)
+	l.scrapes = served.Scrapes
 	pairs := pki.Dir(l.dir.PKI())
 	var routes []egress.Route
 	if l.plan.Metrics {
@@ -40,7 +32,7 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 		if err != nil {
 			return nil, err
 		}
-		handle := egress.HTTPS(life, tlsConfig, metricsapi.NewHandler(cluster, meter), logger)
+		handle := egress.HTTPS(life, tlsConfig, served.MetricsAPI, logger)
 		routes = append(routes, func(_ context.Context, address string) (func(net.Conn), error) {
 			if !metricsapi.IsAddress(address, l.plan.MetricsEndpoint) {
 				return nil, nil
@@ -53,13 +45,12 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 		if err != nil {
 			return nil, err
 		}
-		handler := kubelet.NewHandler(cluster, kubelet.Options{
-			SimulateLogs: l.plan.Logs, Programs: &l.programs, Targets: l.plan.Forward, RefusesStreams: l.plan.RefusesStreams,
-		})
-		handle := egress.HTTPS(life, tlsConfig, l.withScrapes(handler), logger)
+		// Through the node proxy, the request's Host is the API server's, so discovery must name the daemon's port.
+		served.Scrapes.Target = l.plan.Scrapes.Target
+		handle := egress.HTTPS(life, tlsConfig, served.Scrapes.Before(served.Kubelet), logger)
 		addresses := kubelet.Addresses{Port: l.plan.Simulator.KubeletPort, Nodes: l.plan.Simulator.NodeCIDRs, Services: l.plan.Simulator.ServiceCIDRs}
 		routes = append(routes, func(ctx context.Context, address string) (func(net.Conn), error) {
-			found, err := addresses.Has(ctx, cluster, address)
+			found, err := addresses.Has(ctx, served.Cluster, address)
 			if err != nil {
 				logger.Warn("look for a node's address", "address", address, "err", err)
 			}
@@ -93,11 +84,7 @@ func (l *launcher) registerMetrics(ctx context.Context, logger *slog.Logger) err
 		return nil
 	}
 	began := time.Now()
-	connection, err := l.connect()
-	if err != nil {
-		return err
-	}
-	registrar, err := metricsapi.NewRegistrar(connection)
+	registrar, err := newClient(l, metricsapi.NewRegistrar)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
@@ -40,7 +41,12 @@ func listen(ctx context.Context, dir workdir.Dir, address string, components *co
 		ready: make(chan struct{}),
 		http:  &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug)},
 	}
-	routes.Handle("/", components.launcher.controllerRoutes())
+	fallback := http.NotFoundHandler()
+	if _, simulates := components.launcher.plan.Component(componentname.KwokController); simulates {
+		// This port is also kwok-controller's, for health checks and metrics.
+		fallback = components.launcher.scrapes.Before(fallback)
+	}
+	routes.Handle("/", fallback)
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok") })
 	routes.HandleFunc("GET "+daemonapi.StatusRoute, func(w http.ResponseWriter, r *http.Request) {
 		status := components.status(r.Context())

@@ -20,25 +20,15 @@ import (
 // serviceRoute forwards, skips or refuses the calls to users' Services.
 func (l *launcher) serviceRoute(life context.Context, stub *webhook.Stub) egress.Route {
 	return forward.Router{
-		Life:   life,
-		Policy: l.plan.Forward,
-		Connect: sync.OnceValues(func() (kubernetes.Interface, error) {
-			connection, err := l.connect()
-			if err != nil {
-				return nil, err
-			}
-			return kubernetes.NewForConfig(connection)
-		}),
+		Life:     life,
+		Policy:   l.plan.Forward,
+		Connect:  sync.OnceValues(func() (kubernetes.Interface, error) { return newClient(l, kubernetes.NewForConfig) }),
 		Unserved: webhook.Unserved{Connect: sync.OnceValues(l.dynamicClient), Stub: stub}.Route,
 	}.Route
 }
 
 func (l *launcher) dynamicClient() (dynamic.Interface, error) {
-	connection, err := l.connect()
-	if err != nil {
-		return nil, err
-	}
-	return dynamic.NewForConfig(connection)
+	return newClient(l, dynamic.NewForConfig)
 }
 
 // newStub returns nil unless unserved webhooks are skipped. It must precede the API server's

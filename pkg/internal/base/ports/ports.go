@@ -106,8 +106,8 @@ func Check(host string, port uint32) error {
 	return listener.Close()
 }
 
-// Remedy adds a hint to a port's error, naming the setting that chooses the port.
-func Remedy(err error, setting string) error {
+// WithHint adds a hint to a port's error, naming the setting that chooses the port.
+func WithHint(err error, setting string) error {
 	if errors.Is(err, ErrTaken) || errors.Is(err, syscall.EADDRINUSE) {
 		return fmt.Errorf("%w: free it, or create the cluster with another %s", err, setting)
 	}

@@ -18,11 +18,9 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
 
-const (
-	// maxStatusPeriod is the maximum interval between node status updates without Leases. The controller
-	// manager waits 40 seconds by default, so one write may be lost.
-	maxStatusPeriod = 15 * time.Second
-)
+// maxStatusPeriod is the maximum interval between node status updates without Leases. The controller
+// manager waits 40 seconds by default, so one write may be lost.
+const maxStatusPeriod = 15 * time.Second
 
 // simulatorOptions maps the configuration to the simulator's options. run later sets the cluster's version and the server's port.
 func (p *program) simulatorOptions() (simulator.Options, error) {

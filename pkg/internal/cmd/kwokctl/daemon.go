@@ -33,7 +33,7 @@ func (a *app) daemon() *cobra.Command {
 			if err := json.Unmarshal([]byte(args[2]), &chosen); err != nil {
 				return err
 			}
-			return daemon.RunContained(command.Context(), options, chosen, a.In)
+			return daemon.RunInContainer(command.Context(), options, chosen, a.In)
 		},
 	}
 }

@@ -45,7 +45,7 @@ func Serve(ctx context.Context, options plan.InsecureProxy, server *rest.Config,
 	}
 	listener, err := net.Listen("tcp", options.Address)
 	if err != nil {
-		return ports.Remedy(err, "--kube-apiserver-insecure-port")
+		return ports.WithHint(err, "--kube-apiserver-insecure-port")
 	}
 	front := &http.Server{
 		Handler:           policy(options).guard(proxy),
@@ -60,7 +60,7 @@ func Serve(ctx context.Context, options plan.InsecureProxy, server *rest.Config,
 	return front.Serve(listener)
 }
 
-// guard keeps out web pages, which a browser on this machine would otherwise give the cluster.
+// guard rejects cross-origin requests and DNS rebinding, by which a web page in a local browser could reach the cluster.
 func (o policy) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		origin, err := url.Parse(r.Header.Get("Origin"))

@@ -120,7 +120,7 @@ func (c Chooser) onDisk(ctx context.Context) ([]skew.Program, error) {
 // named finds and identifies a program that the user named.
 func (c Chooser) named(ctx context.Context, component, reference string, refresh bool) (skew.Program, error) {
 	path, err := c.Locate(ctx, component, reference, refresh)
-	program := skew.Program{Component: component, Location: cmp.Or(path, Shown(reference))}
+	program := skew.Program{Component: component, Location: cmp.Or(path, DisplayName(reference))}
 	if err != nil || (path == "" && (isURL(reference) || imagestore.Is(reference))) {
 		return program, err
 	}
@@ -139,7 +139,7 @@ func (c Chooser) named(ctx context.Context, component, reference string, refresh
 	loader, err := imagestore.Loader(path)
 	if err == nil && len(loader) > 0 && component == skew.Kubectl {
 		// Other programs find it on their PATH, where no loader can go before it.
-		err = fmt.Errorf("%s is dynamically linked; name a static one, as Kubernetes releases it", Shown(reference))
+		err = fmt.Errorf("%s is dynamically linked; name a static one, as Kubernetes releases it", DisplayName(reference))
 	}
 	if err == nil {
 		program.Version, err = download.Identify(ctx, path, component, loader...)
@@ -198,7 +198,7 @@ func (c Chooser) Own(ctx context.Context, components []v1alpha1.Component) ([]v1
 		if err != nil {
 			return nil, err
 		}
-		programs = append(programs, v1alpha1.Program{Name: own.Name, Version: own.Version, Source: string(skew.Named), Path: cmp.Or(path, Shown(own.Binary))})
+		programs = append(programs, v1alpha1.Program{Name: own.Name, Version: own.Version, Source: string(skew.Named), Path: cmp.Or(path, DisplayName(own.Binary))})
 	}
 	return programs, nil
 }
@@ -220,7 +220,7 @@ func (c Chooser) Artifacts(set skew.Set, own []v1alpha1.Component, kind string) 
 			source, _, _ = strings.Cut(source, "#") // Without the path inside it, an engine can pull it.
 		}
 		if source != "" && (kind == "" || (kind == "image") == isImage) {
-			references = append(references, Shown(source))
+			references = append(references, DisplayName(source))
 		}
 	}
 	slices.Sort(references)
@@ -233,7 +233,7 @@ func isURL(reference string) bool {
 }
 
 // Reference is where a choice's program comes from. It is empty for one that is part of kwokctl.
-func (c Chooser) Reference(choice skew.Choice) string { return Shown(c.source(choice)) }
+func (c Chooser) Reference(choice skew.Choice) string { return DisplayName(c.source(choice)) }
 
 func (c Chooser) source(choice skew.Choice) string {
 	switch choice.Source {

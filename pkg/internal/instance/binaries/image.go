@@ -10,8 +10,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
 )
 
-// Shown is a program's source as users see it: an image by its name, and a URL without its secrets.
-func Shown(source string) string {
+// DisplayName is a program's source as users see it: an image by its name, and a URL without its secrets.
+func DisplayName(source string) string {
 	if image, is := strings.CutPrefix(source, imagestore.Scheme); is {
 		return image
 	}

@@ -93,7 +93,7 @@ func (c Chooser) Renew(ctx context.Context, stored skew.Set) (skew.Set, error) {
 		return set, nil
 	}
 
-	c.Options.BinaryDirs = StillThere(ctx, c.Options.BinaryDirs)
+	c.Options.BinaryDirs = DirsWithReleases(ctx, c.Options.BinaryDirs)
 	disk, err := c.onDisk(ctx)
 	if err != nil {
 		return nil, err
@@ -124,8 +124,8 @@ func (c Chooser) Renew(ctx context.Context, stored skew.Set) (skew.Set, error) {
 	})
 }
 
-// StillThere leaves out the directories that a cluster was made from and that hold no release any more.
-func StillThere(ctx context.Context, dirs []string) []string {
+// DirsWithReleases drops the directories of --binary-dir that no longer hold a release.
+func DirsWithReleases(ctx context.Context, dirs []string) []string {
 	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
 		_, err := download.Scan(ctx, []string{dir})
 		return err != nil

@@ -2,10 +2,7 @@ package pki
 
 import (
 	"crypto/x509/pkix"
-	"errors"
 	"slices"
-
-	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 // controllerSubject is upstream's user for the controller manager or the scheduler.
@@ -28,5 +25,5 @@ func (d Dir) SetAdmin(component string, admin bool) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(workdir.WriteFile(d.Key(component), pair.KeyPEM), workdir.WriteFile(d.Cert(component), pair.CertPEM))
+	return d.save(component, pair)
 }

@@ -8,6 +8,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -15,6 +16,8 @@ import (
 
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 // Pair is a certificate and its key.
@@ -38,6 +41,10 @@ func (d Dir) Load(name string) (*Pair, error) {
 		return nil, fmt.Errorf("read %s: %w", d.Cert(name), err)
 	}
 	return &Pair{CertPEM: certPEM, KeyPEM: keyPEM, TLS: parsed}, nil
+}
+
+func (d Dir) save(name string, pair *Pair) error {
+	return errors.Join(workdir.WriteFile(d.Key(name), pair.KeyPEM), workdir.WriteFile(d.Cert(name), pair.CertPEM))
 }
 
 // MutualTLS returns a client and server configuration that presents the named pair and trusts only one CA.

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-
-	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
 // IssueServer signs a certificate for the hosts that is not valid for client authentication.
@@ -27,5 +25,5 @@ func (d Dir) EnsureAuthority(name string) (*Pair, error) {
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return nil, err
 	}
-	return pair, errors.Join(workdir.WriteFile(d.Key(name), pair.KeyPEM), workdir.WriteFile(d.Cert(name), pair.CertPEM))
+	return pair, d.save(name, pair)
 }

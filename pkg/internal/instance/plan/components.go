@@ -85,7 +85,7 @@ func ChoosePorts(options v1alpha1.KwokctlOptions, check func(host string, port u
 			*listener.port, err = listener.given, check(options.BindAddress, listener.given)
 		}
 		if err != nil {
-			return Ports{}, ports.Remedy(err, listener.setting)
+			return Ports{}, ports.WithHint(err, listener.setting)
 		}
 	}
 	var err error
@@ -103,7 +103,7 @@ func ChoosePorts(options v1alpha1.KwokctlOptions, check func(host string, port u
 		err = check(prometheusHost, chosen.Prometheus)
 	}
 	if err != nil {
-		return Ports{}, ports.Remedy(err, "--prometheus-port")
+		return Ports{}, ports.WithHint(err, "--prometheus-port")
 	}
 	return chosen, nil
 }
