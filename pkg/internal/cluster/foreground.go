@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
@@ -57,25 +59,20 @@ func (m *Manager) announceInsecurePort(dir workdir.Dir) error {
 }
 
 func (m *Manager) attend(ctx context.Context, dir workdir.Dir) error {
-	ticker := time.NewTicker(250 * time.Millisecond)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			if !dir.Exists() {
-				return nil
-			}
-			return m.Stop(context.WithoutCancel(ctx), dir.Name())
-		case <-ticker.C:
-		}
+	err := wait.PollUntilContextCancel(ctx, 250*time.Millisecond, false, func(ctx context.Context) (bool, error) {
 		process.ReapOrphans()
 		if err := m.Recover(ctx, dir); err != nil && ctx.Err() == nil {
-			return err
+			return false, err
 		}
-		if ended, err := m.hasEnded(dir); ended {
-			return err
-		}
+		return m.hasEnded(dir)
+	})
+	if ctx.Err() == nil || !wait.Interrupted(err) {
+		return err
 	}
+	if !dir.Exists() {
+		return nil
+	}
+	return m.Stop(context.WithoutCancel(ctx), dir.Name())
 }
 
 // hasEnded looks under the directory's lock, because a reset, restore, upgrade

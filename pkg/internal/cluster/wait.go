@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
@@ -29,11 +30,11 @@ func (d Deadlines) limit(ctx context.Context) (context.Context, context.CancelFu
 
 // waitUsable is the last step of a create or a start. limited is ctx with the Timeout.
 func (c *locked) waitUsable(ctx, limited context.Context, deadlines Deadlines, further ...step.Step) error {
-	wait := deadlines.Wait
-	if wait == 0 {
-		ctx, wait = limited, step.DefaultWait
+	timeout := deadlines.Wait
+	if timeout == 0 {
+		ctx, timeout = limited, step.DefaultWait
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, wait, fmt.Errorf("not ready within --wait %s: allow more time", wait))
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("not ready within --wait %s: allow more time", timeout))
 	defer cancel()
 
 	steps := []step.Step{{Do: func(ctx context.Context, _ step.Progress) error { return c.WithinQuota(ctx, c.waitHealthy) }}}
@@ -42,19 +43,18 @@ func (c *locked) waitUsable(ctx, limited context.Context, deadlines Deadlines, f
 
 func (c *locked) waitHealthy(ctx context.Context) error {
 	awaited := "waiting for the components' health checks"
-	for {
+	err := wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		if err := c.RequireRunning(); err != nil {
-			return err
+			return false, err
 		}
 		status := c.Status(ctx)
-		if status.State == daemonapi.Ready {
-			return nil
-		}
 		awaited = cmp.Or(status.Unready(), awaited)
-		if !interrupt.Sleep(ctx, 100*time.Millisecond) {
-			return step.TimedOut(ctx, context.Cause(ctx), awaited)
-		}
+		return status.State == daemonapi.Ready, nil
+	})
+	if wait.Interrupted(err) {
+		return step.TimedOut(ctx, context.Cause(ctx), awaited)
 	}
+	return err
 }
 
 // awaitComponents makes a call to the daemon that returns when components are healthy.

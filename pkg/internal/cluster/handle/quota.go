@@ -7,7 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/etcdfile"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
@@ -18,19 +19,17 @@ const quotaCheckInterval = 2 * time.Second
 
 // WithinQuota runs a wait for the cluster, which would never end while etcd's quota is spent.
 // Meanwhile it makes room in etcd, and ends the wait with an error if there is none to be made.
-func (c *Cluster) WithinQuota(ctx context.Context, wait func(context.Context) error) error {
+func (c *Cluster) WithinQuota(ctx context.Context, await func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var checking sync.WaitGroup
 	defer checking.Wait()
 	defer cancel(nil)
 	checking.Go(func() {
-		for interrupt.Sleep(ctx, quotaCheckInterval) {
-			if err := c.reclaimSpace(ctx); err != nil {
-				cancel(err)
-			}
-		}
+		cancel(wait.PollUntilContextCancel(ctx, quotaCheckInterval, false, func(ctx context.Context) (bool, error) {
+			return false, c.reclaimSpace(ctx)
+		}))
 	})
-	err := wait(ctx)
+	err := await(ctx)
 	if cause := context.Cause(ctx); err != nil && errors.Is(cause, errQuotaSpent) {
 		return cause
 	}

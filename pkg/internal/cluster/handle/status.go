@@ -12,8 +12,9 @@ import (
 	"syscall"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
-	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/container"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
@@ -167,18 +168,20 @@ func DaemonRunning(dir workdir.Dir) bool {
 }
 
 // Daemon returns a client for a running daemon, waiting if it has only just begun.
-func (c *Cluster) Daemon(ctx context.Context) (*daemonapi.Client, error) {
-	for {
+func (c *Cluster) Daemon(ctx context.Context) (client *daemonapi.Client, err error) {
+	err = wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (_ bool, err error) {
 		if err := c.RequireRunning(); err != nil {
-			return nil, err
+			return false, err
 		}
-		if client, err := daemonapi.Dial(c.Dir); !errors.Is(err, fs.ErrNotExist) {
-			return client, err
+		if client, err = daemonapi.Dial(c.Dir); errors.Is(err, fs.ErrNotExist) {
+			return false, nil
 		}
-		if !interrupt.Sleep(ctx, 20*time.Millisecond) {
-			return nil, fmt.Errorf("the cluster's daemon has not published its address: %w", context.Cause(ctx))
-		}
+		return true, err
+	})
+	if wait.Interrupted(err) {
+		return nil, fmt.Errorf("the cluster's daemon has not published its address: %w", context.Cause(ctx))
 	}
+	return client, err
 }
 
 // RequireRunning says why the cluster is not running, if it is not.

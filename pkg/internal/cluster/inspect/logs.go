@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
@@ -71,14 +73,13 @@ func followFile(ctx context.Context, out io.Writer, path string) error {
 	if err != nil {
 		return err
 	}
-	for ; ctx.Err() == nil; time.Sleep(period) {
+	err = wait.PollUntilContextCancel(ctx, period, true, func(context.Context) (replaced bool, err error) {
 		current, statErr := os.Stat(path)
-		if _, err := io.Copy(out, file); err != nil {
-			return err
-		}
-		if replaced := statErr != nil || !os.SameFile(opened, current); replaced {
-			break
-		}
+		_, err = io.Copy(out, file)
+		return statErr != nil || !os.SameFile(opened, current), err
+	})
+	if wait.Interrupted(err) {
+		return nil
 	}
-	return nil
+	return err
 }

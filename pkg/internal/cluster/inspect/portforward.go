@@ -3,13 +3,12 @@ package inspect
 import (
 	"context"
 	"fmt"
-	"io"
 	"net"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/splice"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 )
@@ -88,15 +87,6 @@ func forwardConnection(ctx context.Context, c *handle.Cluster, caller net.Conn, 
 	if err != nil {
 		return fmt.Errorf("reach %s: %w", component, err)
 	}
-	defer func() { _ = target.Close() }()
-	var both sync.WaitGroup
-	for to, from := range map[net.Conn]net.Conn{caller: target, target: caller} {
-		both.Go(func() {
-			_, _ = io.Copy(to, from)
-			// The other direction may still have an answer to carry.
-			_ = to.(*net.TCPConn).CloseWrite()
-		})
-	}
-	both.Wait()
+	splice.Join(caller, target)
 	return nil
 }

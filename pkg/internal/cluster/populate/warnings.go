@@ -19,6 +19,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 )
 
 // adviceStep prints what find warns of. A failure to find out is no reason to undo the command.
@@ -49,14 +50,14 @@ func waitingStagesStep(c *handle.Cluster, loaded *config.Loaded) step.Step {
 		if err != nil {
 			return nil, err
 		}
-		_, lists, err := client.ServerGroupsAndResourcesWithContext(ctx)
-		if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+		catalog, err := resources.Discover(ctx, client)
+		if err != nil {
 			return nil, err
 		}
 		var watchable []schema.GroupVersionKind
-		for _, list := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"watch"}}, lists) {
-			for _, resource := range list.APIResources {
-				watchable = append(watchable, schema.FromAPIVersionAndKind(list.GroupVersion, resource.Kind))
+		for _, resource := range catalog.Resources {
+			if resource.Supports("watch") {
+				watchable = append(watchable, resource.GVK())
 			}
 		}
 		return loaded.WaitingStages(watchable), nil
