@@ -13,8 +13,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
-// copyStep backs up a stopped cluster whose data is about to be changed in place.
-func (c *locked) copyStep(change workdir.Change) step.Step {
+// backupStep backs up a stopped cluster before its data is changed in place.
+func (c *locked) backupStep(change workdir.Change) step.Step {
 	backup := c.Dir.Backup(change)
 	return step.Step{
 		Title:  "Taking a backup",
@@ -23,40 +23,42 @@ func (c *locked) copyStep(change workdir.Change) step.Step {
 	}
 }
 
-// commitStep makes a change final.
+// commitStep makes a change final by removing its backup.
 func (c *locked) commitStep(change workdir.Change) step.Step {
 	backup := c.Dir.Backup(change)
 	return step.Func(backup.Drop, ui.Command("rm", "-rf", backup.Path()))
 }
 
-// oldState names what a cluster keeps when a change is undone.
-func oldState(change workdir.Change) string {
+// rollbackTarget says what a cluster returns to when a change is rolled back.
+func rollbackTarget(change workdir.Change) string {
 	if change == workdir.Upgrade {
 		return "its old versions"
 	}
 	return "its old objects"
 }
 
-// rollBack undoes a failed change. A cluster that was running starts again, without the stopped components.
+// rollBack undoes a failed change. With restart, it starts the cluster again, except for the stopped
+// components.
 func (c *locked) rollBack(ctx context.Context, change workdir.Change, restart bool, stopped []string) error {
 	m, dir := c.manager, c.Dir
-	if err := m.putBack(ctx, dir); err != nil {
+	if err := m.restoreBackup(ctx, dir); err != nil {
 		return fmt.Errorf("the backup could not be put back yet, which %s tries again: %w", m.CommandFor(dir, "start", "cluster"), err)
 	}
-	m.Console.Warn(fmt.Sprintf("cluster %q stays at %s", dir.Name(), oldState(change)))
+	m.Console.Warn(fmt.Sprintf("cluster %q stays at %s", dir.Name(), rollbackTarget(change)))
 	stored, err := m.Load(dir)
 	if err != nil || !restart {
 		return err
 	}
 	old := &locked{Cluster: stored, manager: m, keptPort: c.keptPort}
-	// The logs stay, as they tell why the change failed.
+	// Pass a handover so that the logs are kept: they show why the change failed.
 	if err := programs.Refresh(ctx, old.Cluster); err != nil {
 		return err
 	}
 	return old.relaunch(ctx, &daemonapi.Handover{Stopped: stopped})
 }
 
-// undoKilledChange is for a command that holds the lock, so that no change is at work.
+// undoKilledChange rolls back a change whose command was killed. The caller must hold the lock, which
+// proves that the change is not still running.
 func (m *Manager) undoKilledChange(ctx context.Context, dir workdir.Dir) error {
 	backup, pending := dir.PendingBackup()
 	if !pending {
@@ -65,21 +67,21 @@ func (m *Manager) undoKilledChange(ctx context.Context, dir workdir.Dir) error {
 	if _, err := dir.Load(); errors.Is(err, workdir.ErrNewer) {
 		return err
 	}
-	m.Console.Warn(fmt.Sprintf("the %s of cluster %q did not finish, so it returns to %s", backup.Change, dir.Name(), oldState(backup.Change)))
-	return m.putBack(ctx, dir)
+	m.Console.Warn(fmt.Sprintf("the %s of cluster %q did not finish, so it returns to %s", backup.Change, dir.Name(), rollbackTarget(backup.Change)))
+	return m.restoreBackup(ctx, dir)
 }
 
-func (m *Manager) putBack(ctx context.Context, dir workdir.Dir) error {
+func (m *Manager) restoreBackup(ctx context.Context, dir workdir.Dir) error {
 	backup, pending := dir.PendingBackup()
 	if !pending {
 		return nil
 	}
 	return m.Run(ctx, step.Func(func() error {
-		if err := halt(ctx, dir); err != nil {
+		if err := stopProcesses(ctx, dir); err != nil {
 			return err
 		}
-		// Clients may have seen the data that is being thrown away. A backup lacks
-		// the old data if that was never moved, or is back already.
+		// Clients may have seen revisions of the data that is being discarded, so advance the old data past them.
+		// The backup has no data if it was never moved there, or is already back.
 		if err := m.Etcd.Advance(backup.EtcdData(), dir.EtcdData()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			m.Console.Warn(fmt.Sprintf("resource versions go back (%v): restart any client that holds a watch", err))
 		}

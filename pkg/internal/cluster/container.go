@@ -17,14 +17,14 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
-// ownBinary is this very program.
+// ownBinary describes the running kwokctl.
 func ownBinary() (container.Binary, error) {
 	self, err := os.Executable()
 	return container.Binary{Path: self, Version: version.Kwokctl()}, err
 }
 
-// containerStep gets the engine ready, and describes the container that the daemon will be given.
-func (c *locked) containerStep(planned *plan.Plan, samples container.Ports) (step.Step, error) {
+// containerStep prepares the container engine. Its script shows the container that the daemon will run in.
+func (c *locked) containerStep(planned *plan.Plan, placeholders container.Ports) (step.Step, error) {
 	for _, component := range planned.Components {
 		if component.Path != "" && runtime.GOOS != "linux" {
 			return step.Step{}, fmt.Errorf("%s would run %s, a program for this system, which a Linux container cannot run: use the default runtime, or a version that is linked in", component.Name, component.Path)
@@ -35,37 +35,37 @@ func (c *locked) containerStep(planned *plan.Plan, samples container.Ports) (ste
 		return step.Step{}, err
 	}
 	engine := container.Engine(c.Config.Options.Runtime)
-	box, err := container.Plan(engine, c.Dir, binary)
+	ctr, err := container.Plan(engine, c.Dir, binary)
 	if err != nil {
 		return step.Step{}, err
 	}
 	planned.Simulator.Kwok.Files = c.storedObjects
-	spec, err := container.DaemonSpec(c.Dir, c.Config, planned, samples, daemonapi.Handover{})
-	image := ui.Command(string(engine), "pull", box.Image)
-	if box.IsBuilt() {
+	spec, err := container.DaemonSpec(c.Dir, c.Config, planned, placeholders, daemonapi.Handover{})
+	image := ui.Command(string(engine), "pull", ctr.Image)
+	if ctr.IsBuilt() {
 		image = step.Comment(fmt.Sprintf("Make an image of %s, and give it to `%s load`", binary.Path, engine))
 	}
 	return step.Step{
-		Script: []string{image, ui.Command(box.Command(spec)...)},
+		Script: []string{image, ui.Command(ctr.Command(spec)...)},
 		Do: func(ctx context.Context, _ step.Progress) error {
-			return box.Prepare(ctx, binary, c.Config.Options.Network)
+			return ctr.Prepare(ctx, binary, c.Config.Options.Network)
 		},
 	}, err
 }
 
-// withContainer acts on what a cluster has in an engine, if anything.
+// withContainer calls act on the cluster's container, if it has one.
 func withContainer(ctx context.Context, dir workdir.Dir, act func(container.Container, context.Context) error) error {
-	box, err := container.Open(dir)
+	ctr, err := container.Open(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	return act(box, ctx)
+	return act(ctr, ctx)
 }
 
-// removeImageStep does nothing for a cluster that has had no container.
+// removeImageStep removes the image that was built for the cluster's container, if any.
 func removeImageStep(dir workdir.Dir) step.Step {
 	remove := step.Step{Do: func(ctx context.Context, _ step.Progress) error {
 		if err := withContainer(ctx, dir, container.Container.RemoveImage); err != nil {
@@ -73,8 +73,8 @@ func removeImageStep(dir workdir.Dir) step.Step {
 		}
 		return nil
 	}}
-	if box, err := container.Open(dir); err == nil && box.IsBuilt() {
-		remove.Script = []string{ui.Command(string(box.Engine), "rmi", box.Image)}
+	if ctr, err := container.Open(dir); err == nil && ctr.IsBuilt() {
+		remove.Script = []string{ui.Command(string(ctr.Engine), "rmi", ctr.Image)}
 	}
 	return remove
 }

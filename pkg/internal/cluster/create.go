@@ -30,9 +30,9 @@ type CreateOptions struct {
 	Config *config.Loaded
 	// Kubeconfigs are the user's files, which receive the context.
 	Kubeconfigs []string
-	// KubeconfigFlag says that the user named those files.
+	// KubeconfigFlag is true if the user named those files with --kubeconfig.
 	KubeconfigFlag bool
-	Deadlines
+	Timeouts
 
 	// Owner, if set, is the `kwokctl run` that the cluster must not outlive.
 	Owner Owner
@@ -57,9 +57,9 @@ func (m *Manager) Create(ctx context.Context, name string, options CreateOptions
 }
 
 func (m *Manager) create(ctx context.Context, dir workdir.Dir, options CreateOptions) error {
-	limited, cancel := options.limit(ctx)
+	timeoutCtx, cancel := options.withTimeout(ctx)
 	defer cancel()
-	unlock, err := m.lock(limited, dir, dir.CreateAndLock)
+	unlock, err := m.lock(timeoutCtx, dir, dir.CreateAndLock)
 	if err != nil {
 		return err
 	}
@@ -68,18 +68,18 @@ func (m *Manager) create(ctx context.Context, dir workdir.Dir, options CreateOpt
 		return fmt.Errorf("cluster %q exists, and a run makes its own: leave out --name, or first run %s", dir.Name(), m.CommandFor(dir, "delete", "cluster"))
 	}
 	if dir.Exists() {
-		return m.reuse(ctx, limited, dir, options)
+		return m.startExisting(ctx, timeoutCtx, dir, options)
 	}
 	if dir.HoldsFiles() && !dir.IsUnfinished() {
 		return fmt.Errorf("%s holds files but no cluster: move them away, or remove them with %s", dir, m.CommandFor(dir, "delete", "cluster", "--force"))
 	}
 
-	if err := m.build(ctx, limited, dir, options); err != nil {
+	if err := m.createNew(ctx, timeoutCtx, dir, options); err != nil {
 		return errors.Join(err, m.Do(func() (err error) {
 			if options.Owner != nil {
 				err = options.Owner.CollectLogs(ctx)
 			}
-			return errors.Join(err, m.Run(context.WithoutCancel(ctx), m.teardown(dir, nil, false)...))
+			return errors.Join(err, m.Run(context.WithoutCancel(ctx), m.teardownSteps(dir, nil, false)...))
 		}))
 	}
 	return m.Do(func() error {
@@ -91,8 +91,8 @@ func (m *Manager) create(ctx context.Context, dir workdir.Dir, options CreateOpt
 	})
 }
 
-// build checks all that it can before it writes, and the caller undoes the rest.
-func (m *Manager) build(ctx, limited context.Context, dir workdir.Dir, options CreateOptions) error {
+// createNew checks all that it can before it writes anything. If it fails, the caller removes the cluster.
+func (m *Manager) createNew(ctx, timeoutCtx context.Context, dir workdir.Dir, options CreateOptions) error {
 	stored := options.Config.Cluster
 	stored.Status.Version = version.Kwokctl()
 	stored.Status.FormatVersion = workdir.FormatVersion
@@ -106,12 +106,12 @@ func (m *Manager) build(ctx, limited context.Context, dir workdir.Dir, options C
 	}
 	if dir.IsUnfinished() {
 		// A killed create may have left a daemon that holds our ports.
-		if err := m.Run(limited, append(m.release(dir, nil, false), step.Func(dir.Empty))...); err != nil {
+		if err := m.Run(timeoutCtx, append(m.releaseSteps(dir, nil, false), step.Func(dir.Empty))...); err != nil {
 			return err
 		}
 	}
 	if options.Owner != nil {
-		if err := options.Owner.Own(limited, cluster.Cluster); err != nil {
+		if err := options.Owner.Own(timeoutCtx, cluster.Cluster); err != nil {
 			return err
 		}
 	}
@@ -119,7 +119,7 @@ func (m *Manager) build(ctx, limited context.Context, dir workdir.Dir, options C
 	if err != nil {
 		return err
 	}
-	if err := programs.Choose(limited, cluster.Cluster); err != nil {
+	if err := programs.Choose(timeoutCtx, cluster.Cluster); err != nil {
 		return err
 	}
 	var reserved ports.Reservations
@@ -136,7 +136,7 @@ func (m *Manager) build(ctx, limited context.Context, dir workdir.Dir, options C
 		return err
 	}
 	cluster.storedObjects = objects.Stored
-	launch, err := cluster.firstLaunchSteps(limited, len(bundles) > 0, objects.AfterLaunch)
+	launch, err := cluster.firstLaunchSteps(timeoutCtx, len(bundles) > 0, objects.AfterLaunch)
 	if err != nil {
 		return err
 	}
@@ -144,16 +144,16 @@ func (m *Manager) build(ctx, limited context.Context, dir workdir.Dir, options C
 	populate.WarnOfConfig(cluster.Cluster, options.Config)
 	exposure.WarnOfPrometheus(cluster.Cluster)
 
-	if err := m.Run(limited, slices.Concat(files, objects.BeforeLaunch, launch, objects.Objects)...); err != nil {
+	if err := m.Run(timeoutCtx, slices.Concat(files, objects.BeforeLaunch, launch, objects.Objects)...); err != nil {
 		return err
 	}
-	if err := cluster.waitUsable(ctx, limited, options.Deadlines, objects.Wait...); err != nil {
+	if err := cluster.waitUsable(ctx, timeoutCtx, options.Timeouts, objects.Wait...); err != nil {
 		return err
 	}
 	return m.Run(ctx, append(objects.Warn, cluster.initialSnapshotStep(), cluster.addContextStep(options.Kubeconfigs), cluster.expiryStep(), step.Func(dir.MarkFinished))...)
 }
 
-// fileSteps write what a cluster keeps for life.
+// fileSteps write the files that stay for the cluster's whole life.
 func (c *locked) fileSteps() ([]step.Step, error) {
 	hosts, err := plan.Hosts(c.Config.Options)
 	if err != nil {
@@ -176,7 +176,8 @@ func (c *locked) fileSteps() ([]step.Step, error) {
 	return append(steps, copies...), nil
 }
 
-// interfaceAddresses is empty where a sandbox hides them; loopback still works then.
+// interfaceAddresses returns the machine's non-loopback addresses. It returns none in a sandbox that hides
+// them; loopback still works there.
 func interfaceAddresses() []string {
 	addresses, _ := net.InterfaceAddrs()
 	var hosts []string
@@ -192,13 +193,13 @@ func interfaceAddresses() []string {
 // scheduler and the user's own components start only afterwards, as they may need their CRDs.
 func (c *locked) firstLaunchSteps(ctx context.Context, hasManifests bool, afterLaunch []step.Step) ([]step.Step, error) {
 	if !hasManifests {
-		steps, err := c.beginSteps(ctx, nil)
+		steps, err := c.initialDataSteps(ctx, nil)
 		return append(steps, afterLaunch...), err
 	}
-	held := []string{componentname.KubeScheduler}
+	deferred := []string{componentname.KubeScheduler}
 	for _, own := range c.Config.Components {
-		held = append(held, own.Name)
+		deferred = append(deferred, own.Name)
 	}
-	steps, err := c.beginSteps(ctx, held)
+	steps, err := c.initialDataSteps(ctx, deferred)
 	return append(append(steps, afterLaunch...), c.startAllStep("Starting the remaining components")), err
 }

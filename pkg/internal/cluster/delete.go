@@ -20,14 +20,14 @@ import (
 
 // DeleteOptions adjust a delete.
 type DeleteOptions struct {
-	// Kubeconfigs are cleaned beside the files that received the context.
+	// Kubeconfigs are cleaned in addition to the files that received the context.
 	Kubeconfigs []string
-	// Force goes on when the cluster cannot be read or stopped, or its context cannot be removed.
+	// Force continues when the cluster cannot be read or stopped, or its context cannot be removed.
 	Force bool
 }
 
-// Delete leaves no process, file or kubeconfig entry of a cluster. One that
-// does not exist is only warned of.
+// Delete removes a cluster's processes, files and kubeconfig entries. If the cluster does not exist, it
+// only warns.
 func (m *Manager) Delete(ctx context.Context, name string, options DeleteOptions) error {
 	dir, err := m.WorkDir.Cluster(name)
 	if err != nil {
@@ -48,7 +48,7 @@ func (m *Manager) Delete(ctx context.Context, name string, options DeleteOptions
 	}
 	if !dir.HoldsFiles() {
 		m.Console.Warn(fmt.Sprintf("cluster %q does not exist", name))
-		return m.Run(ctx, m.teardown(dir, options.Kubeconfigs, options.Force)...)
+		return m.Run(ctx, m.teardownSteps(dir, options.Kubeconfigs, options.Force)...)
 	}
 	if err := dir.RequireOwn(); err != nil && !options.Force {
 		return fmt.Errorf("%w; or add --force to delete it anyway", err)
@@ -61,14 +61,14 @@ func (m *Manager) Delete(ctx context.Context, name string, options DeleteOptions
 		}
 		return err
 	}
-	if err := m.Run(ctx, m.teardown(dir, options.Kubeconfigs, options.Force)...); err != nil {
+	if err := m.Run(ctx, m.teardownSteps(dir, options.Kubeconfigs, options.Force)...); err != nil {
 		return err
 	}
 	m.Done(fmt.Sprintf("Cluster %q is deleted", name))
 	return nil
 }
 
-// DeleteAll deletes every cluster, and what killed creates left. It carries on past a failure.
+// DeleteAll deletes every cluster, and the remains of killed creates. It continues after a failure.
 func (m *Manager) DeleteAll(ctx context.Context, options DeleteOptions) error {
 	dirs, err := m.WorkDir.Dirs()
 	for _, dir := range dirs {
@@ -82,19 +82,20 @@ func (m *Manager) DeleteAll(ctx context.Context, options DeleteOptions) error {
 	return err
 }
 
-// teardown removes the directory last, so that a delete that fails can be repeated.
-func (m *Manager) teardown(dir workdir.Dir, kubeconfigs []string, force bool) []step.Step {
-	return append(m.release(dir, kubeconfigs, force), step.Func(dir.Remove, ui.Command("rm", "-rf", string(dir))))
+// teardownSteps remove the directory last, so that a failed delete can be retried.
+func (m *Manager) teardownSteps(dir workdir.Dir, kubeconfigs []string, force bool) []step.Step {
+	return append(m.releaseSteps(dir, kubeconfigs, force), step.Func(dir.Remove, ui.Command("rm", "-rf", string(dir))))
 }
 
-// release undoes what a cluster has outside its directory: processes, an image and kubeconfig entries.
-func (m *Manager) release(dir workdir.Dir, kubeconfigs []string, force bool) []step.Step {
-	stop, removeImage := haltStep(dir), removeImageStep(dir)
+// releaseSteps remove what a cluster has outside its directory: processes, an image and kubeconfig
+// entries.
+func (m *Manager) releaseSteps(dir workdir.Dir, kubeconfigs []string, force bool) []step.Step {
+	stop, removeImage := stopStep(dir), removeImageStep(dir)
 	if !handle.DaemonRunning(dir) {
 		stop.Title = ""
 	}
 	if force {
-		stop, removeImage = m.orWarn(stop), m.orWarn(removeImage)
+		stop, removeImage = m.warnOnError(stop), m.warnOnError(removeImage)
 	}
 	var recorded []string
 	if stored, err := dir.Load(); err == nil {
@@ -103,8 +104,8 @@ func (m *Manager) release(dir workdir.Dir, kubeconfigs []string, force bool) []s
 	return append([]step.Step{stop, removeImage}, m.removeContextSteps(dir, recorded, kubeconfigs, force)...)
 }
 
-// removeContextSteps must succeed for the recorded files, which received the
-// context. The others may merely hold a copy of it.
+// removeContextSteps must succeed for the recorded files, which received the context. The other files may
+// only hold a copy, so a failure there is a warning.
 func (m *Manager) removeContextSteps(dir workdir.Dir, recorded, others []string, force bool) []step.Step {
 	entry := plan.Access(v1alpha1.KwokctlOptions{}, dir, pki.Admin)
 	remove := func(files []string) step.Step {
@@ -115,7 +116,7 @@ func (m *Manager) removeContextSteps(dir workdir.Dir, recorded, others []string,
 	}
 	var steps []step.Step
 	if len(recorded) > 0 && force {
-		steps = append(steps, m.orWarn(remove(recorded)))
+		steps = append(steps, m.warnOnError(remove(recorded)))
 	} else if len(recorded) > 0 {
 		required := remove(recorded)
 		steps = append(steps, step.Step{Script: required.Script, Do: func(ctx context.Context, progress step.Progress) error {
@@ -126,21 +127,21 @@ func (m *Manager) removeContextSteps(dir workdir.Dir, recorded, others []string,
 		}})
 	}
 	if len(others) > 0 && !slices.Equal(others, recorded) {
-		steps = append(steps, m.orWarn(remove(others)))
+		steps = append(steps, m.warnOnError(remove(others)))
 	}
 	return steps
 }
 
-// orWarn turns a step's failure into a warning.
-func (m *Manager) orWarn(original step.Step) step.Step {
-	lenient := original
-	lenient.Do = func(ctx context.Context, progress step.Progress) error {
+// warnOnError turns a step's failure into a warning.
+func (m *Manager) warnOnError(original step.Step) step.Step {
+	wrapped := original
+	wrapped.Do = func(ctx context.Context, progress step.Progress) error {
 		if err := original.Do(ctx, progress); err != nil {
 			m.Console.Warn(err.Error())
 		}
 		return nil
 	}
-	return lenient
+	return wrapped
 }
 
 // Discard is a forced Delete of a temporary cluster. It is silent if the cluster is already gone.
@@ -153,5 +154,5 @@ func (m *Manager) Discard(ctx context.Context, dir workdir.Dir) error {
 		return err
 	}
 	defer unlock()
-	return m.Run(ctx, m.teardown(dir, nil, true)...)
+	return m.Run(ctx, m.teardownSteps(dir, nil, true)...)
 }

@@ -39,7 +39,7 @@ func (m *Manager) Foreground(ctx context.Context, name string, options CreateOpt
 			return err
 		}
 		m.Console.Info("Running in the foreground; Ctrl-C or SIGTERM stops the cluster and keeps its data")
-		return m.attend(ctx, dir)
+		return m.waitInForeground(ctx, dir)
 	}, step.Comment("Wait for the cluster to end, and stop it on SIGINT, SIGTERM or SIGHUP")))
 }
 
@@ -58,7 +58,7 @@ func (m *Manager) announceInsecurePort(dir workdir.Dir) error {
 	return err
 }
 
-func (m *Manager) attend(ctx context.Context, dir workdir.Dir) error {
+func (m *Manager) waitInForeground(ctx context.Context, dir workdir.Dir) error {
 	err := wait.PollUntilContextCancel(ctx, 250*time.Millisecond, false, func(ctx context.Context) (bool, error) {
 		process.ReapOrphans()
 		if err := m.Recover(ctx, dir); err != nil && ctx.Err() == nil {
@@ -75,8 +75,8 @@ func (m *Manager) attend(ctx context.Context, dir workdir.Dir) error {
 	return m.Stop(context.WithoutCancel(ctx), dir.Name())
 }
 
-// hasEnded looks under the directory's lock, because a reset, restore, upgrade
-// or restart holds that while it replaces the daemon.
+// hasEnded checks under the directory's lock, because a reset, restore, upgrade or restart holds the lock
+// while it replaces the daemon.
 func (m *Manager) hasEnded(dir workdir.Dir) (bool, error) {
 	if handle.DaemonRunning(dir) {
 		return false, nil

@@ -10,7 +10,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
 )
 
-// userEntry is what the user's kubeconfig receives.
+// userEntry is the entry for the user's kubeconfig.
 func (c *locked) userEntry() kubeconfig.Entry {
 	entry := c.AdminEntry()
 	if server := plan.InsecureURL(c.Config.Options); server != "" && c.Config.Options.InsecureKubeconfig {
@@ -27,7 +27,7 @@ func (c *locked) addContextStep(files []string) step.Step {
 	return add
 }
 
-// recordKubeconfigsStep notes further files that a delete has to clean.
+// recordKubeconfigsStep records more files that a delete has to clean.
 func (c *locked) recordKubeconfigsStep(files []string) step.Step {
 	return step.Func(func() error {
 		for _, file := range files {

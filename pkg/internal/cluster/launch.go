@@ -26,15 +26,15 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
-// stopGrace is how long a daemon has to stop its components politely.
-const stopGrace = time.Minute
+// stopGracePeriod is how long a daemon has to stop its components before it is killed.
+const stopGracePeriod = time.Minute
 
 // launchStep starts the daemon and waits until its components are healthy.
 func (c *locked) launchStep(handover *daemonapi.Handover) (step.Step, error) {
-	// The daemon chooses the ports that are still open; these stand in for them.
-	var samples ports.Reservations
-	defer samples.Release()
-	chosen, err := plan.ChoosePorts(c.Config.Options, func(string, uint32) error { return nil }, samples.Private)
+	// The daemon chooses the ports that are not fixed. The script shows placeholders for them.
+	var placeholders ports.Reservations
+	defer placeholders.Release()
+	chosen, err := plan.ChoosePorts(c.Config.Options, func(string, uint32) error { return nil }, placeholders.Private)
 	if err != nil {
 		return step.Step{}, err
 	}
@@ -44,7 +44,7 @@ func (c *locked) launchStep(handover *daemonapi.Handover) (step.Step, error) {
 	}
 	prepare := step.Func(func() error { return nil })
 	if c.InContainer() {
-		tunnel, err := samples.Private(container.TunnelHost)
+		tunnel, err := placeholders.Private(container.TunnelHost)
 		if err != nil {
 			return step.Step{}, err
 		}
@@ -54,10 +54,10 @@ func (c *locked) launchStep(handover *daemonapi.Handover) (step.Step, error) {
 	}
 	return step.Step{
 		Title:  "Starting the control plane",
-		Script: append(prepare.Script, describe(planned, c.Dir)...),
+		Script: append(prepare.Script, launchScript(planned, c.Dir)...),
 		Do: func(ctx context.Context, progress step.Progress) error {
 			// Children of a killed daemon would still hold their ports and etcd's files.
-			if err := halt(ctx, c.Dir); err != nil {
+			if err := stopProcesses(ctx, c.Dir); err != nil {
 				return err
 			}
 			if err := inputs.RefreshSchedulerConfig(c.Cluster); err != nil {
@@ -71,7 +71,7 @@ func (c *locked) launchStep(handover *daemonapi.Handover) (step.Step, error) {
 	}, nil
 }
 
-func describe(planned *plan.Plan, dir workdir.Dir) []string {
+func launchScript(planned *plan.Plan, dir workdir.Dir) []string {
 	script := []string{step.Comment("Start the daemon in " + string(dir) + ", which runs:")}
 	for _, file := range planned.Files {
 		script = append(script, step.Comment("Write "+file.Path))
@@ -142,29 +142,29 @@ func (c *locked) awaitDaemon(ctx context.Context, daemon *process.Detached) erro
 			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 				cause = c.WithUnready(context.WithoutCancel(ctx), cause)
 			}
-			return errors.Join(cause, stopStarting(context.WithoutCancel(ctx), c.Dir, daemon))
+			return errors.Join(cause, stopStartingDaemon(context.WithoutCancel(ctx), c.Dir, daemon))
 		case <-ticker.C:
 		}
 	}
 }
 
-// stopStarting ends a daemon that may not have taken its lock yet, which is
-// how halt would find it.
-func stopStarting(ctx context.Context, dir workdir.Dir, daemon *process.Detached) error {
+// stopStartingDaemon stops a daemon that is still starting. It retries because stopProcesses finds a
+// daemon by its lock, which this one may not have taken yet.
+func stopStartingDaemon(ctx context.Context, dir workdir.Dir, daemon *process.Detached) error {
 	for {
-		if err := halt(ctx, dir); err != nil {
+		if err := stopProcesses(ctx, dir); err != nil {
 			return err
 		}
 		select {
 		case <-daemon.Exited:
-			return halt(ctx, dir)
+			return stopProcesses(ctx, dir)
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
 }
 
-// daemonEnv leaves out what would change a component behind the plan's back:
-// a proxy would catch traffic for made-up addresses, and etcd reads ETCD_* as flags.
+// daemonEnv removes the variables that would override a component's planned configuration: a proxy would
+// receive traffic for synthetic addresses, and etcd reads ETCD_* as flags.
 func daemonEnv(environ []string) []string {
 	return slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
@@ -172,7 +172,7 @@ func daemonEnv(environ []string) []string {
 	})
 }
 
-// clearLogs keeps the audit log, which is the user's record.
+// clearLogs removes the logs of the last start, except the audit log, which is the user's record.
 func (c *locked) clearLogs() error {
 	entries, err := os.ReadDir(c.Dir.Logs())
 	if errors.Is(err, fs.ErrNotExist) {
@@ -186,9 +186,10 @@ func (c *locked) clearLogs() error {
 	return err
 }
 
-// halt ends the daemon and any child or container that outlived it, and forgets a crash.
-func halt(ctx context.Context, dir workdir.Dir) error {
-	if err := process.Terminate(ctx, dir.DaemonLock(), stopGrace); err != nil {
+// stopProcesses stops the daemon and any child or container that outlived it, and clears the record of a
+// crash.
+func stopProcesses(ctx context.Context, dir workdir.Dir) error {
+	if err := process.Terminate(ctx, dir.DaemonLock(), stopGracePeriod); err != nil {
 		return fmt.Errorf("stop the daemon of cluster %q: %w", dir.Name(), err)
 	}
 	if err := withContainer(ctx, dir, container.Container.Remove); err != nil {

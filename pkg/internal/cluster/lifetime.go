@@ -13,7 +13,7 @@ import (
 // Sweep removes the clusters whose owner is gone or whose TTL has passed. A
 // daemon does that for its own cluster, but a stopped cluster has none.
 func (m *Manager) Sweep(ctx context.Context) {
-	// A work directory that cannot be read is for the command itself to report.
+	// If the work directory cannot be read, the command itself reports it.
 	dirs, _ := m.WorkDir.Dirs()
 	for _, dir := range dirs {
 		if dir.Overdue(time.Now()) != "" {
@@ -35,7 +35,7 @@ func (m *Manager) sweep(ctx context.Context, dir workdir.Dir) error {
 		return nil
 	}
 	// A daemon that cannot be stopped from here exits when its directory is gone.
-	if err := m.Run(ctx, m.teardown(dir, nil, true)...); err != nil {
+	if err := m.Run(ctx, m.teardownSteps(dir, nil, true)...); err != nil {
 		return fmt.Errorf("cannot remove cluster %q, although %s: %w", dir.Name(), reason, err)
 	}
 	m.Console.Info(fmt.Sprintf("Removed cluster %q: %s", dir.Name(), reason))

@@ -33,7 +33,7 @@ type locked struct {
 	keptPort      *ports.PendingReservation
 }
 
-// change runs an action that no other command may overlap with.
+// change runs an action on an existing cluster while it holds the cluster's lock.
 func (m *Manager) change(ctx context.Context, name string, action func(*locked) error) error {
 	dir, err := m.WorkDir.Cluster(name)
 	if err != nil {

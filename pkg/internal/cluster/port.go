@@ -11,7 +11,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
 )
 
-// reservePort holds the API server's port for a new cluster, choosing one unless the user did.
+// reservePort reserves the API server's port, and chooses one unless the user did.
 func (c *locked) reservePort(reserved *ports.Reservations) error {
 	options := &c.Config.Options
 	var err error
@@ -39,7 +39,8 @@ func firstAPIServerPort(options v1alpha1.KwokctlOptions) uint32 {
 	return first
 }
 
-// storedPorts are those that a cluster of this work directory, running or not, counts on.
+// storedPorts returns the ports that the clusters of this work directory, running or not, are configured
+// with.
 func (c *locked) storedPorts() map[uint32]bool {
 	all := []v1alpha1.KwokctlOptions{c.Config.Options}
 	// A cluster that cannot be read cannot be started either.
@@ -58,23 +59,23 @@ func (c *locked) storedPorts() map[uint32]bool {
 	return used
 }
 
-// keepPort holds a running cluster's API server port for its next daemon, should the present one end.
-// That one lets go of its reservation before its API server stops listening.
+// keepPort reserves a running cluster's API server port for its next daemon. A daemon that exits releases
+// its own reservation before its API server stops listening.
 func (c *locked) keepPort(ctx context.Context) (release func()) {
 	if !c.DaemonRunning() {
 		return func() {}
 	}
-	// A change that is interrupted still needs it, to roll back.
+	// An interrupted change still needs the port to roll back.
 	c.keptPort = ports.ReserveWhenFree(context.WithoutCancel(ctx), c.Config.Options.KubeApiserverPort)
 	return c.keptPort.Release
 }
 
-// haltKeepingPort stops the cluster, and holds the API server's port for its next daemon.
-func (c *locked) haltKeepingPort(ctx context.Context) (release func(), err error) {
-	stop := haltStep(c.Dir)
+// stopKeepingPort stops the cluster, and reserves the API server's port for its next daemon.
+func (c *locked) stopKeepingPort(ctx context.Context) (release func(), err error) {
+	stop := stopStep(c.Dir)
 	if !c.DaemonRunning() {
 		// A killed daemon's children may still listen there.
-		stop = step.Func(func() error { return halt(ctx, c.Dir) })
+		stop = step.Func(func() error { return stopProcesses(ctx, c.Dir) })
 	}
 	if err := c.Run(ctx, stop); err != nil {
 		return nil, err
@@ -82,8 +83,8 @@ func (c *locked) haltKeepingPort(ctx context.Context) (release func(), err error
 	return c.reclaimPort(ctx)
 }
 
-// reclaimPort holds the API server's port for a stopped cluster. If another
-// program took a port that kwokctl had chosen, the cluster moves to a new one.
+// reclaimPort reserves the API server's port for a stopped cluster. If another program took a port that
+// kwokctl had chosen, the cluster moves to a new one.
 func (c *locked) reclaimPort(ctx context.Context) (release func(), err error) {
 	reserved := &ports.Reservations{}
 	if c.DaemonRunning() {

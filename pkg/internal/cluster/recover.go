@@ -62,7 +62,7 @@ func (c *locked) restartAfter(ctx context.Context, cause string) error {
 	if err := programs.Refresh(ctx, c.Cluster); err != nil {
 		return err
 	}
-	if err := halt(ctx, c.Dir); err != nil {
+	if err := stopProcesses(ctx, c.Dir); err != nil {
 		return err
 	}
 	// The kernel frees a dead process's locks before its sockets, and a port that is in use would be given up.

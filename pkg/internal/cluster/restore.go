@@ -19,43 +19,43 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
-// replacement is the new state that a restore or a reset gives a cluster.
-type replacement struct {
+// restoreSpec is the new state that a restore or a reset gives a cluster.
+type restoreSpec struct {
 	change workdir.Change
-	// data takes the place of etcd's, unless it is nil.
+	// data, if set, replaces etcd's data.
 	data *etcdfile.Restore
-	// load, unless it is nil, then puts objects in through the API.
-	load *loading
-	// initial is true of the state that the cluster was created with.
+	// load, if set, is then loaded through the API.
+	load *k8sSnapshot
+	// initial is true if this is the state that the cluster was created with.
 	initial bool
-	// stopped components stay so.
+	// stopped are the components that stay stopped.
 	stopped []string
 }
 
 // RestoreSnapshot puts a snapshot's objects into a cluster: all of them, or none.
-func (m *Manager) RestoreSnapshot(ctx context.Context, name string, file Snapshot, deadlines Deadlines) error {
-	limited, cancel := deadlines.limit(ctx)
+func (m *Manager) RestoreSnapshot(ctx context.Context, name string, file Snapshot, timeouts Timeouts) error {
+	timeoutCtx, cancel := timeouts.withTimeout(ctx)
 	defer cancel()
-	return m.change(limited, name, func(c *locked) error {
-		next, err := c.checkSnapshot(limited, file)
+	return m.change(timeoutCtx, name, func(c *locked) error {
+		next, err := c.checkSnapshot(timeoutCtx, file)
 		if err != nil {
 			return err
 		}
 		next.change = workdir.Restore
-		// Without the API server all are down, whether or not the user stopped them.
-		if status := c.Status(limited); !status.IsStopped(componentname.KubeApiserver) {
-			next.stopped = slices.DeleteFunc(c.actors(), func(name string) bool { return !status.IsStopped(name) })
+		// While the API server is stopped, every component is down, so we cannot tell which ones the user stopped.
+		if status := c.Status(timeoutCtx); !status.IsStopped(componentname.KubeApiserver) {
+			next.stopped = slices.DeleteFunc(c.controllers(), func(name string) bool { return !status.IsStopped(name) })
 		}
-		return c.replace(ctx, limited, next, deadlines)
+		return c.replace(ctx, timeoutCtx, next, timeouts)
 	})
 }
 
 // Reset leaves a cluster running with only the objects of a snapshot, or
 // without a path, with those that it had when it had just been created.
-func (m *Manager) Reset(ctx context.Context, name, path string, deadlines Deadlines) error {
-	limited, cancel := deadlines.limit(ctx)
+func (m *Manager) Reset(ctx context.Context, name, path string, timeouts Timeouts) error {
+	timeoutCtx, cancel := timeouts.withTimeout(ctx)
 	defer cancel()
-	return m.change(limited, name, func(c *locked) error {
+	return m.change(timeoutCtx, name, func(c *locked) error {
 		if argument := plan.StoresElsewhere(c.Config); argument != "" {
 			return fmt.Errorf("cluster %q cannot be reset, as %s keeps its data elsewhere: delete it, and create it again", name, argument)
 		}
@@ -65,7 +65,7 @@ func (m *Manager) Reset(ctx context.Context, name, path string, deadlines Deadli
 				return fmt.Errorf("cluster %q has no %s to return to, as an older kwokctl made it or the file was removed: give --from-snapshot, or delete it and create it again", name, path)
 			}
 		}
-		next, err := c.checkSnapshot(limited, Snapshot{Path: path})
+		next, err := c.checkSnapshot(timeoutCtx, Snapshot{Path: path})
 		if err != nil {
 			return err
 		}
@@ -73,43 +73,43 @@ func (m *Manager) Reset(ctx context.Context, name, path string, deadlines Deadli
 		if next.change = workdir.Reset; next.data == nil {
 			next.data = new(m.Etcd.Empty())
 		}
-		return c.replace(ctx, limited, next, deadlines)
+		return c.replace(ctx, timeoutCtx, next, timeouts)
 	})
 }
 
 // checkSnapshot reads the whole file, and changes nothing.
-func (c *locked) checkSnapshot(ctx context.Context, file Snapshot) (replacement, error) {
+func (c *locked) checkSnapshot(ctx context.Context, file Snapshot) (restoreSpec, error) {
 	isEtcd, err := file.isEtcd()
 	if err != nil {
-		return replacement{}, err
+		return restoreSpec{}, err
 	}
 	if isEtcd {
 		data, err := c.acceptEtcd(file.Path)
-		return replacement{data: &data}, err
+		return restoreSpec{data: &data}, err
 	}
-	load, err := checkK8s(ctx, file)
-	return replacement{load: load}, err
+	load, err := checkK8sSnapshot(ctx, file)
+	return restoreSpec{load: load}, err
 }
 
 // replace keeps the old state as a backup until the cluster is healthy with the new.
-func (c *locked) replace(ctx, limited context.Context, next replacement, deadlines Deadlines) error {
+func (c *locked) replace(ctx, timeoutCtx context.Context, next restoreSpec, timeouts Timeouts) error {
 	m, wasRunning := c.manager, c.DaemonRunning()
-	if err := programs.Refresh(limited, c.Cluster); err != nil {
+	if err := programs.Refresh(timeoutCtx, c.Cluster); err != nil {
 		return err
 	}
 	undoable := plan.StoresElsewhere(c.Config) == ""
 	if !undoable {
 		m.Console.Warn("the cluster keeps its data elsewhere, so a restore that fails cannot be undone")
 	}
-	err := c.swap(limited, next, undoable)
+	err := c.restartWith(timeoutCtx, next, undoable)
 	if err == nil && len(next.stopped) == 0 {
-		err = c.waitUsable(ctx, limited, deadlines)
+		err = c.waitUsable(ctx, timeoutCtx, timeouts)
 	}
 	if err == nil && !next.initial {
 		err = m.Run(ctx, populate.UnreadObjectsStep(c.Cluster))
 	}
 	if err == nil && !wasRunning && next.change == workdir.Restore {
-		err = m.Run(ctx, haltStep(c.Dir))
+		err = m.Run(ctx, stopStep(c.Dir))
 	}
 	if err == nil && undoable {
 		err = m.Run(ctx, c.commitStep(next.change))
@@ -126,20 +126,21 @@ func (c *locked) replace(ctx, limited context.Context, next replacement, deadlin
 		case wasRunning:
 			return c.relaunch(ctx, &daemonapi.Handover{Stopped: next.stopped})
 		}
-		return halt(ctx, c.Dir)
+		return stopProcesses(ctx, c.Dir)
 	}))
 }
 
-// swap stops the cluster, and starts it with the new state.
-func (c *locked) swap(ctx context.Context, next replacement, undoable bool) error {
+// restartWith stops the cluster, and starts it with the new state.
+func (c *locked) restartWith(ctx context.Context, next restoreSpec, undoable bool) error {
 	m := c.manager
 	if !c.DaemonRunning() && handle.Crashed(c.Dir) {
-		// etcd must take in its log before the backup's revision can be moved. If it no longer starts, this restore is the cure.
+		// etcd must replay its write-ahead log before the backup's revision can be advanced. Ignore a failure: if
+		// etcd no longer starts, this restore fixes it.
 		_ = m.Do(func() error {
-			return c.relaunch(ctx, &daemonapi.Handover{Stopped: append(c.actors(), componentname.KubeApiserver)})
+			return c.relaunch(ctx, &daemonapi.Handover{Stopped: append(c.controllers(), componentname.KubeApiserver)})
 		})
 	}
-	release, err := c.haltKeepingPort(ctx)
+	release, err := c.stopKeepingPort(ctx)
 	if err != nil {
 		return err
 	}
@@ -150,9 +151,9 @@ func (c *locked) swap(ctx context.Context, next replacement, undoable bool) erro
 			step.Func(backup.Move, step.Comment("Move the data to "+backup.Path())),
 			c.writeDataStep(func() error { return next.data.Write(c.Dir.EtcdData(), backup.EtcdData()) }))
 	} else if undoable {
-		steps = append(steps, c.copyStep(next.change))
+		steps = append(steps, c.backupStep(next.change))
 	}
-	launch, err := c.loadingLaunchSteps(next.load, next.data != nil, next.stopped)
+	launch, err := c.launchWithSnapshotSteps(next.load, next.data != nil, next.stopped)
 	if err != nil {
 		return err
 	}
@@ -165,22 +166,23 @@ func (c *locked) writeDataStep(write func() error) step.Step {
 	return data
 }
 
-// beginSteps start a new cluster, but for the held components, with the objects of --from-snapshot.
-func (c *locked) beginSteps(ctx context.Context, held []string) ([]step.Step, error) {
+// initialDataSteps start a new cluster with the objects of --from-snapshot, except for the deferred
+// components.
+func (c *locked) initialDataSteps(ctx context.Context, deferred []string) ([]step.Step, error) {
 	file := Snapshot{Path: c.Config.Options.FromSnapshot}
 	if file.Path == "" {
-		return c.loadingLaunchSteps(nil, true, held)
+		return c.launchWithSnapshotSteps(nil, true, deferred)
 	}
 	isEtcd, err := file.isEtcd()
 	if err != nil {
 		return nil, err
 	}
 	if !isEtcd {
-		load, err := checkK8s(ctx, file)
+		load, err := checkK8sSnapshot(ctx, file)
 		if err != nil {
 			return nil, err
 		}
-		return c.loadingLaunchSteps(load, true, held)
+		return c.launchWithSnapshotSteps(load, true, deferred)
 	}
 	write := c.writeDataStep(func() error {
 		data, err := c.acceptEtcd(file.Path)
@@ -193,13 +195,14 @@ func (c *locked) beginSteps(ctx context.Context, held []string) ([]step.Step, er
 		_, err := c.prepareEtcd(file.Path, nil) // A dry run generates no CA.
 		return err
 	}
-	launch, err := c.loadingLaunchSteps(nil, true, held)
+	launch, err := c.launchWithSnapshotSteps(nil, true, deferred)
 	return slices.Insert(launch, 0, write), err
 }
 
-// loadingLaunchSteps start all but the held components. With a load, another daemon comes first, which only takes that.
-func (c *locked) loadingLaunchSteps(load *loading, empty bool, held []string) ([]step.Step, error) {
-	launch, err := c.launchStep(&daemonapi.Handover{Stopped: held})
+// launchWithSnapshotSteps start all but the deferred components. If load is set, a temporary daemon first
+// loads that snapshot.
+func (c *locked) launchWithSnapshotSteps(load *k8sSnapshot, empty bool, deferred []string) ([]step.Step, error) {
+	launch, err := c.launchStep(&daemonapi.Handover{Stopped: deferred})
 	if load == nil || err != nil {
 		return []step.Step{launch}, err
 	}
@@ -207,8 +210,8 @@ func (c *locked) loadingLaunchSteps(load *loading, empty bool, held []string) ([
 	return []step.Step{c.loadStep(load, empty), launch}, nil
 }
 
-// actors are the components that act on objects, and so must not see half of a snapshot.
-func (c *locked) actors() []string {
+// controllers returns the components that act on objects, and so must not see a partly loaded snapshot.
+func (c *locked) controllers() []string {
 	return slices.DeleteFunc(slices.Clone(c.Config.Options.Components), func(name string) bool {
 		return name == componentname.Etcd || name == componentname.KubeApiserver
 	})

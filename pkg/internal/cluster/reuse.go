@@ -14,17 +14,17 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
 )
 
-// reuse is a create that finds the cluster there.
-func (m *Manager) reuse(ctx, limited context.Context, dir workdir.Dir, options CreateOptions) error {
+// startExisting is what Create does if the cluster already exists.
+func (m *Manager) startExisting(ctx, timeoutCtx context.Context, dir workdir.Dir, options CreateOptions) error {
 	name := dir.Name()
-	cluster, err := m.openLocked(limited, dir)
+	cluster, err := m.openLocked(timeoutCtx, dir)
 	if err != nil {
 		return err
 	}
 	if err := cluster.requireImages(&options.Config.Cluster); err != nil {
 		return err
 	}
-	ready := cluster.Status(limited).State == daemonapi.Ready
+	ready := cluster.Status(timeoutCtx).State == daemonapi.Ready
 	unapplied := options.Config.Unapplied(*cluster.Config)
 	if ready && options.KubeconfigFlag && !slices.Equal(options.Kubeconfigs, cluster.Config.Status.Kubeconfigs) {
 		unapplied = append(unapplied, "flag --kubeconfig")
@@ -40,13 +40,14 @@ func (m *Manager) reuse(ctx, limited context.Context, dir workdir.Dir, options C
 	if err := kubeconfig.Check(options.Kubeconfigs, cluster.AdminEntry()); err != nil {
 		return err
 	}
-	if err := cluster.start(ctx, limited, options.Deadlines); err != nil {
+	if err := cluster.start(ctx, timeoutCtx, options.Timeouts); err != nil {
 		return err
 	}
 	return m.Run(ctx, cluster.recordKubeconfigsStep(options.Kubeconfigs), cluster.addContextStep(options.Kubeconfigs))
 }
 
-// requireImages fails where a mere warning would let tests pass against another program than the one under test.
+// requireImages fails if the existing cluster runs another image than the one asked for. With only a
+// warning, tests could pass against the wrong program.
 func (c *locked) requireImages(wanted *v1alpha1.KwokctlConfiguration) error {
 	for _, component := range wanted.Options.Components {
 		if image := config.ImageOf(wanted, component); image != "" && image != config.ImageOf(c.Config, component) {

@@ -70,7 +70,7 @@ func (m *Manager) SaveSnapshot(ctx context.Context, name string, file Snapshot) 
 	return m.Run(ctx, save)
 }
 
-// isEtcd goes by a file's content, and refuses one that is not as the user said.
+// isEtcd detects the format from the file's content, and fails if the user named another format.
 func (s Snapshot) isEtcd() (bool, error) {
 	is, err := etcdfile.Is(s.Path)
 	switch {
@@ -104,7 +104,7 @@ func (c *locked) prepareEtcd(path string, authority []byte) (etcdfile.Restore, e
 	return restore, nil
 }
 
-// acceptEtcd is prepareEtcd for a cluster that has its keys, and tells the user what will differ.
+// acceptEtcd is prepareEtcd for a cluster that has its CA. It also prints the snapshot's warnings.
 func (c *locked) acceptEtcd(path string) (etcdfile.Restore, error) {
 	authority, err := os.ReadFile(pki.Dir(c.Dir.PKI()).Cert(pki.CA))
 	if err != nil {
@@ -134,7 +134,7 @@ func saveEtcdStep(c *handle.Cluster, path string) step.Step {
 	}
 }
 
-// initialSnapshotStep keeps what a reset returns to.
+// initialSnapshotStep saves the snapshot that a reset returns to.
 func (c *locked) initialSnapshotStep() step.Step {
 	if plan.StoresElsewhere(c.Config) != "" {
 		return step.Func(func() error { return nil })

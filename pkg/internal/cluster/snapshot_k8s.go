@@ -33,21 +33,21 @@ func SaveObjects(ctx context.Context, t *handle.Target, path string, options sna
 	return err
 }
 
-// loading is a snapshot in the k8s format that has been checked whole.
-type loading struct {
+// k8sSnapshot is a snapshot in the k8s format that has been validated.
+type k8sSnapshot struct {
 	Snapshot
 	checked *snapshot.File
 }
 
-// checkK8s needs no server, as the cluster may be stopped or not made yet.
-func checkK8s(ctx context.Context, file Snapshot) (*loading, error) {
+// checkK8sSnapshot needs no server, as the cluster may be stopped or not yet created.
+func checkK8sSnapshot(ctx context.Context, file Snapshot) (*k8sSnapshot, error) {
 	checked, err := snapshot.Check(ctx, file.Path)
-	return &loading{file, checked}, err
+	return &k8sSnapshot{file, checked}, err
 }
 
-// loadStep starts only etcd and the API server, as plan.ForRestore has them, and puts the objects in. It
-// runs once, for a restore, a reset and --from-snapshot alike. If it fails, the caller undoes all of it.
-func (c *locked) loadStep(load *loading, empty bool) step.Step {
+// loadStep starts only etcd and the API server, configured by plan.ForRestore, and loads the objects.
+// Restore, reset and --from-snapshot all use it. It can run only once; if it fails, the caller rolls back.
+func (c *locked) loadStep(load *k8sSnapshot, empty bool) step.Step {
 	return step.Step{
 		Script: []string{
 			step.Comment("Start etcd and the API server on a private port, with admission off"),
@@ -73,9 +73,10 @@ func (c *locked) loadStep(load *loading, empty bool) step.Step {
 }
 
 func (c *locked) restoreLaunchSteps(empty bool) ([]step.Step, error) {
-	// A snapshot may hold objects of the simulator's kinds without their definitions, which it installs at its start.
-	installs := empty && slices.Contains(c.actors(), componentname.KwokController)
-	stopped := slices.DeleteFunc(c.actors(), func(name string) bool { return installs && name == componentname.KwokController })
+	// A snapshot may hold objects of the simulator's kinds without their CRDs. Start the simulator briefly, as
+	// it installs them.
+	installs := empty && slices.Contains(c.controllers(), componentname.KwokController)
+	stopped := slices.DeleteFunc(c.controllers(), func(name string) bool { return installs && name == componentname.KwokController })
 	launch, err := c.launchStep(&daemonapi.Handover{Stopped: stopped, RestorePort: c.Config.Options.KubeApiserverPort})
 	if err != nil || !installs {
 		return []step.Step{launch}, err
@@ -89,7 +90,7 @@ func (c *locked) restoreLaunchSteps(empty bool) ([]step.Step, error) {
 	}}}, nil
 }
 
-func (c *locked) putObjectsStep(load *loading) step.Step {
+func (c *locked) putObjectsStep(load *k8sSnapshot) step.Step {
 	return step.Step{
 		Title: "Restoring objects from " + load.Path,
 		Do: func(ctx context.Context, progress step.Progress) error {

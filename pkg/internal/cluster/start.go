@@ -14,32 +14,32 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
-// Start starts whatever of a cluster is stopped, and returns when it can be used.
-func (m *Manager) Start(ctx context.Context, name string, deadlines Deadlines) error {
-	limited, cancel := deadlines.limit(ctx)
+// Start starts a stopped cluster or its stopped components, and returns when it can be used.
+func (m *Manager) Start(ctx context.Context, name string, timeouts Timeouts) error {
+	timeoutCtx, cancel := timeouts.withTimeout(ctx)
 	defer cancel()
-	return m.change(limited, name, func(c *locked) error { return c.start(ctx, limited, deadlines) })
+	return m.change(timeoutCtx, name, func(c *locked) error { return c.start(ctx, timeoutCtx, timeouts) })
 }
 
-func (c *locked) start(ctx, limited context.Context, deadlines Deadlines) error {
+func (c *locked) start(ctx, timeoutCtx context.Context, timeouts Timeouts) error {
 	var err error
-	serves := c.DaemonRunning()
-	if serves {
-		err = c.Run(limited, c.startAllStep("Starting stopped components"))
-		// It may be on its way out, as after a stop that was interrupted.
-		serves = limited.Err() != nil || !errors.Is(err, daemonapi.ErrUnreachable) && c.DaemonRunning()
+	running := c.DaemonRunning()
+	if running {
+		err = c.Run(timeoutCtx, c.startAllStep("Starting stopped components"))
+		// The daemon may be exiting, for example after an interrupted stop.
+		running = timeoutCtx.Err() != nil || !errors.Is(err, daemonapi.ErrUnreachable) && c.DaemonRunning()
 	}
-	if !serves {
+	if !running {
 		c.WarnIfCrashed()
 		exposure.Warn(c.Cluster)
-		if err = programs.Refresh(limited, c.Cluster); err == nil {
-			err = c.relaunch(limited, nil)
+		if err = programs.Refresh(timeoutCtx, c.Cluster); err == nil {
+			err = c.relaunch(timeoutCtx, nil)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return c.waitUsable(ctx, limited, deadlines)
+	return c.waitUsable(ctx, timeoutCtx, timeouts)
 }
 
 func (c *locked) startAllStep(title string, except ...string) step.Step {
@@ -62,7 +62,7 @@ func (c *locked) startAllStep(title string, except ...string) step.Step {
 
 // relaunch starts a daemon for a cluster that has had one before.
 func (c *locked) relaunch(ctx context.Context, handover *daemonapi.Handover) error {
-	if err := c.Run(ctx, step.Step{Do: func(ctx context.Context, _ step.Progress) error { return halt(ctx, c.Dir) }}); err != nil {
+	if err := c.Run(ctx, step.Step{Do: func(ctx context.Context, _ step.Progress) error { return stopProcesses(ctx, c.Dir) }}); err != nil {
 		return err
 	}
 	release, err := c.reclaimPort(ctx)
@@ -79,20 +79,20 @@ func (c *locked) relaunch(ctx context.Context, handover *daemonapi.Handover) err
 
 // Stop ends a cluster's processes and keeps its data.
 func (m *Manager) Stop(ctx context.Context, name string) error {
-	err := m.change(ctx, name, func(c *locked) error { return m.Run(ctx, haltStep(c.Dir)) })
-	// A signal needs no knowledge of the format, so the daemon of any later kwokctl can be stopped.
+	err := m.change(ctx, name, func(c *locked) error { return m.Run(ctx, stopStep(c.Dir)) })
+	// A signal also stops the daemon of a newer kwokctl, whose stored configuration we cannot read.
 	if dir, _ := m.WorkDir.Cluster(name); errors.Is(err, workdir.ErrNewer) && handle.DaemonRunning(dir) {
 		m.Console.Warn(err.Error())
-		return m.Run(ctx, haltStep(dir))
+		return m.Run(ctx, stopStep(dir))
 	}
 	return err
 }
 
-func haltStep(dir workdir.Dir) step.Step {
+func stopStep(dir workdir.Dir) step.Step {
 	return step.Step{
 		Title:  fmt.Sprintf("Stopping cluster %q", dir.Name()),
 		Script: []string{step.Comment("Send SIGTERM to the holder of " + dir.DaemonLock() + " and wait for it")},
-		Do:     func(ctx context.Context, _ step.Progress) error { return halt(ctx, dir) },
+		Do:     func(ctx context.Context, _ step.Progress) error { return stopProcesses(ctx, dir) },
 	}
 }
 
@@ -131,13 +131,13 @@ func (m *Manager) Component(ctx context.Context, name string, action daemonapi.A
 				if err := programs.Refresh(ctx, c.Cluster); err != nil {
 					return err
 				}
-				return halt(ctx, c.Dir)
+				return stopProcesses(ctx, c.Dir)
 			},
 		})
 		if err != nil || result.Handover == nil {
 			return err
 		}
-		m.Console.Info(component + " ran inside the daemon, so that starts anew with the other components")
+		m.Console.Info(component + " ran inside the daemon, so the daemon restarts with the other components")
 		return c.relaunch(ctx, result.Handover)
 	})
 }

@@ -23,35 +23,35 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 )
 
-// UpgradeOptions say where a cluster is to go.
+// UpgradeOptions name the versions to upgrade to.
 type UpgradeOptions struct {
 	// Wanted holds the options that choose programs; its others are not read.
 	Wanted v1alpha1.KwokctlOptions
 	// Only names the one component to upgrade, if not empty.
 	Only string
-	Deadlines
+	Timeouts
 }
 
 // Upgrade takes a cluster to newer versions, one step of the skew policy at a
 // time. If it fails, the cluster is back at its old versions with its data.
 func (m *Manager) Upgrade(ctx context.Context, name string, options UpgradeOptions) error {
-	limited, cancel := options.limit(ctx)
+	timeoutCtx, cancel := options.withTimeout(ctx)
 	defer cancel()
-	return m.change(limited, name, func(c *locked) error {
+	return m.change(timeoutCtx, name, func(c *locked) error {
 		if argument := plan.StoresElsewhere(c.Config); argument != "" {
 			return fmt.Errorf("cluster %q cannot be backed up, and so not upgraded, as %s keeps its data elsewhere", name, argument)
 		}
-		asked := c.withStoredSources(limited, options.Wanted)
-		path, err := c.upgradePath(limited, asked, options.Only)
+		asked := c.withStoredSources(timeoutCtx, options.Wanted)
+		path, err := c.upgradePath(timeoutCtx, asked, options.Only)
 		if err != nil || len(path) == 0 {
 			return err
 		}
-		return m.Do(func() error { return c.upgrade(ctx, limited, path, asked, options) })
+		return m.Do(func() error { return c.upgrade(ctx, timeoutCtx, path, asked, options) })
 	})
 }
 
 // upgrade backs the cluster up, applies the path, and rolls back if that fails.
-func (c *locked) upgrade(ctx, limited context.Context, path []skew.Step, asked v1alpha1.KwokctlOptions, options UpgradeOptions) error {
+func (c *locked) upgrade(ctx, timeoutCtx context.Context, path []skew.Step, asked v1alpha1.KwokctlOptions, options UpgradeOptions) error {
 	if options.Only != "" {
 		for component, reference := range config.Binaries(&asked) {
 			if component != options.Only {
@@ -60,15 +60,15 @@ func (c *locked) upgrade(ctx, limited context.Context, path []skew.Step, asked v
 		}
 	}
 	wasRunning := c.DaemonRunning()
-	if err := c.preflight(limited, path[len(path)-1].Set, asked.AllowVersionSkew); err != nil {
+	if err := c.preflight(timeoutCtx, path[len(path)-1].Set, asked.AllowVersionSkew); err != nil {
 		if !wasRunning {
-			err = errors.Join(err, halt(context.WithoutCancel(ctx), c.Dir))
+			err = errors.Join(err, stopProcesses(context.WithoutCancel(ctx), c.Dir))
 		}
 		return err
 	}
-	err := c.Run(limited, haltStep(c.Dir), c.copyStep(workdir.Upgrade))
+	err := c.Run(timeoutCtx, stopStep(c.Dir), c.backupStep(workdir.Upgrade))
 	if err == nil {
-		err = c.walk(ctx, limited, path, asked, options.Deadlines, wasRunning)
+		err = c.applyUpgradePath(ctx, timeoutCtx, path, asked, options.Timeouts, wasRunning)
 	}
 	if err != nil {
 		return errors.Join(err, c.rollBack(context.WithoutCancel(ctx), workdir.Upgrade, wasRunning, nil))
@@ -77,11 +77,10 @@ func (c *locked) upgrade(ctx, limited context.Context, path []skew.Step, asked v
 	return nil
 }
 
-// preflight checks what the cluster holds against the versions that it is to
-// have, and starts it for that if need be.
+// preflight checks the cluster's objects against the target versions. It starts the cluster if necessary.
 func (c *locked) preflight(ctx context.Context, target skew.Set, allowSkew bool) error {
 	if c.Status(ctx).State != daemonapi.Ready {
-		if err := c.start(ctx, ctx, Deadlines{}); err != nil {
+		if err := c.start(ctx, ctx, Timeouts{}); err != nil {
 			// An upgrade is also the way to replace a program that no longer starts.
 			c.Console.Warn("pinned fleets are not checked, as the cluster does not start: " + err.Error())
 			return ctx.Err()
@@ -90,7 +89,7 @@ func (c *locked) preflight(ctx context.Context, target skew.Set, allowSkew bool)
 	return c.checkPinnedFleets(ctx, target, allowSkew)
 }
 
-// withStoredSources completes what an upgrade asks for with what the cluster was made with.
+// withStoredSources fills in the options of an upgrade from those that the cluster was created with.
 func (c *locked) withStoredSources(ctx context.Context, asked v1alpha1.KwokctlOptions) v1alpha1.KwokctlOptions {
 	stored := c.Config.Options
 	asked.Runtime, asked.Components = stored.Runtime, stored.Components
@@ -107,7 +106,7 @@ func (c *locked) withStoredSources(ctx context.Context, asked v1alpha1.KwokctlOp
 	return asked
 }
 
-// upgradePath shows the steps and fetches all that they need, before the cluster is touched.
+// upgradePath prints the steps of the upgrade and fetches their programs, before the cluster is changed.
 func (c *locked) upgradePath(ctx context.Context, asked v1alpha1.KwokctlOptions, only string) ([]skew.Step, error) {
 	chooser, console := c.manager.Chooser(asked, c.Config.ComponentsPatches), c.Console
 	request, err := chooser.Request(ctx)
@@ -157,36 +156,36 @@ func (c *locked) upgradePath(ctx context.Context, asked v1alpha1.KwokctlOptions,
 	return path, nil
 }
 
-// walk takes the steps. Each starts a new daemon, which is healthy before the next.
-func (c *locked) walk(ctx, limited context.Context, path []skew.Step, asked v1alpha1.KwokctlOptions, deadlines Deadlines, keepRunning bool) error {
+// applyUpgradePath starts a new daemon for each step, and waits until it is healthy before the next step.
+func (c *locked) applyUpgradePath(ctx, timeoutCtx context.Context, path []skew.Step, asked v1alpha1.KwokctlOptions, timeouts Timeouts, keepRunning bool) error {
 	m := c.manager
 	for index, next := range path {
 		m.Console.Info(fmt.Sprintf("Step %d of %d: %s", index+1, len(path), next.Description))
-		// The old daemon plans a child afresh from the stored file, so it goes first.
-		if err := m.Run(limited, step.Func(func() error { return halt(limited, c.Dir) })); err != nil {
+		// Stop the old daemon first: it would restart a child from the new configuration.
+		if err := m.Run(timeoutCtx, step.Func(func() error { return stopProcesses(timeoutCtx, c.Dir) })); err != nil {
 			return err
 		}
 		c.recordSources(next.Set, path[len(path)-1].Set, asked)
-		if err := programs.Save(limited, c.Cluster, next.Set); err != nil {
+		if err := programs.Save(timeoutCtx, c.Cluster, next.Set); err != nil {
 			return err
 		}
-		if err := c.relaunch(limited, &daemonapi.Handover{Stopped: next.Stopped}); err != nil {
+		if err := c.relaunch(timeoutCtx, &daemonapi.Handover{Stopped: next.Stopped}); err != nil {
 			return fmt.Errorf("%s: %w", next.Description, err)
 		}
 	}
-	if err := c.waitUsable(ctx, limited, deadlines); err != nil {
+	if err := c.waitUsable(ctx, timeoutCtx, timeouts); err != nil {
 		return err
 	}
-	c.record(asked)
+	c.recordOptions(asked)
 	finish := []step.Step{c.SaveStep(), c.commitStep(workdir.Upgrade)}
 	if !keepRunning {
-		finish = slices.Insert(finish, 0, haltStep(c.Dir))
+		finish = slices.Insert(finish, 0, stopStep(c.Dir))
 	}
-	return m.Run(limited, finish...)
+	return m.Run(timeoutCtx, finish...)
 }
 
-// record makes the stored options describe the cluster as it now is.
-func (c *locked) record(asked v1alpha1.KwokctlOptions) {
+// recordOptions updates the stored options to describe the upgraded cluster.
+func (c *locked) recordOptions(asked v1alpha1.KwokctlOptions) {
 	stored := &c.Config.Options
 	stored.KubeVersion, stored.ComponentVersions = asked.KubeVersion, asked.ComponentVersions
 	stored.EtcdVersion = cmp.Or(asked.EtcdVersion, stored.EtcdVersion)
@@ -194,7 +193,8 @@ func (c *locked) record(asked v1alpha1.KwokctlOptions) {
 	stored.KubeBinaryPrefix, stored.EtcdBinaryPrefix = asked.KubeBinaryPrefix, asked.EtcdBinaryPrefix
 }
 
-// recordSources keeps the option of each named program in step with what is to run, since an image decides how its program starts.
+// recordSources updates the option of each named program to match what will run, because an image decides
+// how its program starts.
 func (c *locked) recordSources(next, last skew.Set, asked v1alpha1.KwokctlOptions) {
 	for component, reference := range config.Binaries(&c.Config.Options) {
 		choice, _ := next.Get(component)

@@ -13,32 +13,33 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
-// Deadlines bound a create or a start. Zero means no bound of the user's.
-type Deadlines struct {
-	// Timeout covers all but the last wait, and that too if Wait is zero.
+// Timeouts bound a create, start, restore or upgrade. Zero means that the user gave none.
+type Timeouts struct {
+	// Timeout covers everything before the last wait, and also that wait if Wait is zero.
 	Timeout time.Duration
 	// Wait covers the last wait: for every health check, and for the nodes to be Ready.
 	Wait time.Duration
 }
 
-func (d Deadlines) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+func (d Timeouts) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	if d.Timeout == 0 {
 		return context.WithCancel(ctx)
 	}
 	return context.WithTimeoutCause(ctx, d.Timeout, fmt.Errorf("not done within --timeout %s: allow more time", d.Timeout))
 }
 
-// waitUsable is the last step of a create or a start. limited is ctx with the Timeout.
-func (c *locked) waitUsable(ctx, limited context.Context, deadlines Deadlines, further ...step.Step) error {
-	timeout := deadlines.Wait
+// waitUsable waits for the health checks and then runs the extra steps, within timeouts.Wait. timeoutCtx
+// is ctx with timeouts.Timeout applied.
+func (c *locked) waitUsable(ctx, timeoutCtx context.Context, timeouts Timeouts, extra ...step.Step) error {
+	timeout := timeouts.Wait
 	if timeout == 0 {
-		ctx, timeout = limited, step.DefaultWait
+		ctx, timeout = timeoutCtx, step.DefaultWait
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("not ready within --wait %s: allow more time", timeout))
 	defer cancel()
 
 	steps := []step.Step{{Do: func(ctx context.Context, _ step.Progress) error { return c.WithinQuota(ctx, c.waitHealthy) }}}
-	return c.Run(ctx, append(steps, further...)...)
+	return c.Run(ctx, append(steps, extra...)...)
 }
 
 func (c *locked) waitHealthy(ctx context.Context) error {
@@ -57,7 +58,8 @@ func (c *locked) waitHealthy(ctx context.Context) error {
 	return err
 }
 
-// awaitComponents makes a call to the daemon that returns when components are healthy.
+// awaitComponents makes a daemon call that returns when components are healthy. On a timeout it names
+// those that are not.
 func (c *locked) awaitComponents(ctx context.Context, call func(context.Context) error) error {
 	err := c.WithinQuota(ctx, call)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {

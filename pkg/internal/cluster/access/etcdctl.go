@@ -11,7 +11,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 )
 
-// Etcdctl becomes an etcdctl that has the address of the cluster's etcd, and credentials for it.
+// Etcdctl runs the built-in etcdctl with the address of the cluster's etcd and credentials for it.
 func Etcdctl(ctx context.Context, c *handle.Cluster, args []string, linked func(args []string) error) error {
 	url, err := c.EtcdURL(ctx)
 	if err != nil {

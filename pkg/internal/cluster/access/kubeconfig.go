@@ -20,14 +20,14 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 )
 
-// KubeconfigOptions adjust a kubeconfig that is handed out.
+// KubeconfigOptions adjust the kubeconfig that Kubeconfig returns.
 type KubeconfigOptions struct {
 	// Host replaces the server's host, or with HOST:PORT also its port.
 	Host                  string
 	InsecureSkipTLSVerify bool
 	User                  string
 	Groups                []string
-	// ServiceAccount, if it has a name, takes the place of User and Groups.
+	// ServiceAccount, if it has a name, is used instead of User and Groups.
 	ServiceAccount types.NamespacedName
 }
 
@@ -87,7 +87,7 @@ func warnIfUnreachable(c *handle.Cluster, host string, skipVerify bool) error {
 		target = net.IPv4(127, 0, 0, 1)
 	}
 	onNetwork := c.InContainer() && host == container.Name(c.Dir)
-	// A name may stand for any address, but hardly for a loopback one.
+	// A host name may resolve to any address, but rarely to a loopback one.
 	if !onNetwork && !listener.IsUnspecified() && !listener.Equal(target) && (target != nil || listener.IsLoopback()) {
 		c.Console.Warn(fmt.Sprintf("the API server listens on %s only, so %s reaches it only if something forwards the port; create the cluster with --kube-apiserver-bind-address 0.0.0.0", bound, host))
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
-// Kubectl becomes the cluster's kubectl. linked runs the one that is part of
-// kwokctl, with extra NAME=VALUE variables.
+// Kubectl replaces this process by the cluster's kubectl. linked runs the built-in kubectl, with extra
+// NAME=VALUE variables.
 func Kubectl(ctx context.Context, c *handle.Cluster, args []string, linked func(args, env []string) error) error {
 	run, path := linked, c.Program(skew.Kubectl).Path
 	if path != "" {

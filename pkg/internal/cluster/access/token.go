@@ -17,7 +17,7 @@ import (
 // tokenLifetime is long because nothing renews a token in a kubeconfig.
 const tokenLifetime = 365 * 24 * time.Hour
 
-// accountToken has the API server issue a token of a ServiceAccount.
+// accountToken requests a token for a ServiceAccount.
 func accountToken(ctx context.Context, c *handle.Cluster, account types.NamespacedName) (string, error) {
 	client, err := c.Client()
 	if err != nil {

@@ -18,39 +18,39 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
 
-// Rewrite replaces files of the user's atomically, and none before all the new ones are on disk.
-// Each keeps its mode and owner, and a symbolic link stays one.
+// Rewrite replaces files atomically, and replaces none until all the new contents are on disk. Each file
+// keeps its mode and owner, and a symbolic link stays a link.
 func Rewrite(ctx context.Context, runner *step.Runner, files ...plan.File) error {
 	var script []string
 	for _, file := range files {
 		script = append(script, step.WriteCommand(file.Path, file.Content))
 	}
 	return runner.Run(ctx, step.Func(func() error {
-		var drafts []*renameio.PendingFile
+		var pending []*renameio.PendingFile
 		defer func() {
-			for _, draft := range drafts {
-				_ = draft.Cleanup()
+			for _, temp := range pending {
+				_ = temp.Cleanup()
 			}
 		}()
 		for _, file := range files {
 			if current, err := os.ReadFile(file.Path); err == nil && bytes.Equal(current, file.Content) {
 				continue
 			}
-			draft, err := draftConfig(file)
+			temp, err := writeTemp(file)
 			if err != nil {
 				return fmt.Errorf("write %s: %w; no file was changed", file.Path, err)
 			}
-			drafts = append(drafts, draft)
+			pending = append(pending, temp)
 		}
 		var problems []error
-		for _, draft := range drafts {
-			problems = append(problems, draft.CloseAtomicallyReplace())
+		for _, temp := range pending {
+			problems = append(problems, temp.CloseAtomicallyReplace())
 		}
 		return errors.Join(problems...)
 	}, script...))
 }
 
-func draftConfig(file plan.File) (*renameio.PendingFile, error) {
+func writeTemp(file plan.File) (*renameio.PendingFile, error) {
 	target, err := filepath.EvalSymlinks(file.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if _, err := os.Readlink(file.Path); err == nil {
@@ -61,31 +61,31 @@ func draftConfig(file plan.File) (*renameio.PendingFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	info, missing := os.Stat(target)
-	// The mode counts even for root: it says what the user wants.
-	if missing == nil && info.Mode()&0o222 == 0 {
+	info, statErr := os.Stat(target)
+	// Respect a read-only mode even as root, because the user set it on purpose.
+	if statErr == nil && info.Mode()&0o222 == 0 {
 		return nil, errors.New("it is read-only: make it writable")
 	}
-	draft, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)),
+	temp, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)),
 		renameio.WithStaticPermissions(0o600), renameio.WithExistingPermissions())
 	if err != nil {
 		return nil, err
 	}
-	if missing == nil {
+	if statErr == nil {
 		if owner, ok := info.Sys().(*syscall.Stat_t); ok {
-			err = draft.Chown(int(owner.Uid), int(owner.Gid))
+			err = temp.Chown(int(owner.Uid), int(owner.Gid))
 		}
 	}
 	if err == nil {
-		_, err = draft.Write(file.Content)
+		_, err = temp.Write(file.Content)
 	}
-	if err = errors.Join(err, draft.Sync()); err != nil {
-		return nil, errors.Join(err, draft.Cleanup())
+	if err = errors.Join(err, temp.Sync()); err != nil {
+		return nil, errors.Join(err, temp.Cleanup())
 	}
-	return draft, nil
+	return temp, nil
 }
 
-// Remove removes the work directory's own configuration file.
+// Remove removes the work directory's configuration file.
 func Remove(ctx context.Context, runner *step.Runner, path string) error {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s does not exist, so the defaults apply already", path)

@@ -16,11 +16,11 @@ import (
 
 const noAuthorization = "authorization is off: every certificate and token of the cluster has an administrator's rights"
 
-// openings are the warnings for what a configuration lets through that a default cluster does not.
-func openings(cluster *v1alpha1.KwokctlConfiguration) []string {
+// configWarnings lists what a configuration allows that a default cluster does not.
+func configWarnings(cluster *v1alpha1.KwokctlConfiguration) []string {
 	options := cluster.Options
-	warnings := append(offLoopback("the API server listens", options.KubeApiserverBindAddress),
-		offLoopback("etcd and the other components listen", options.BindAddress)...)
+	warnings := append(unlessLoopback("the API server listens", options.KubeApiserverBindAddress),
+		unlessLoopback("etcd and the other components listen", options.BindAddress)...)
 	if plan.InsecureURL(options) != "" {
 		warnings = append(warnings, fmt.Sprintf("port %d is unauthenticated: it gives %s an administrator's rights",
 			options.KubeApiserverInsecurePort, whoReaches(options.BindAddress)))
@@ -40,23 +40,23 @@ func openings(cluster *v1alpha1.KwokctlConfiguration) []string {
 	for _, patch := range cluster.ComponentsPatches {
 		for _, arg := range patch.ExtraArgs {
 			if arg.Value != nil && kwokcompat.AdoptedArgs(patch.Name)[arg.Key] == "" {
-				warnings = append(warnings, openingsOfArgument(patch.Name, arg.Key, *arg.Value)...)
+				warnings = append(warnings, argumentWarnings(patch.Name, arg.Key, *arg.Value)...)
 			}
 		}
 		for _, variable := range patch.ExtraEnvs {
 			// etcd reads these as flags.
 			if key, isFlag := strings.CutPrefix(variable.Name, "ETCD_"); isFlag {
-				warnings = append(warnings, openingsOfArgument(patch.Name, strings.ReplaceAll(strings.ToLower(key), "_", "-"), variable.Value)...)
+				warnings = append(warnings, argumentWarnings(patch.Name, strings.ReplaceAll(strings.ToLower(key), "_", "-"), variable.Value)...)
 			}
 		}
 	}
 	return warnings
 }
 
-func openingsOfArgument(component, key, value string) (warnings []string) {
+func argumentWarnings(component, key, value string) (warnings []string) {
 	switch {
 	case key == "bind-address":
-		return offLoopback(component+" listens", value)
+		return unlessLoopback(component+" listens", value)
 	case key == "authorization-mode" && strings.Contains(value, "AlwaysAllow"):
 		return []string{noAuthorization}
 	case key == "authorization-always-allow-paths" && value != "":
@@ -68,7 +68,7 @@ func openingsOfArgument(component, key, value string) (warnings []string) {
 		switch listener, err := url.Parse(text); {
 		case err != nil: // etcd refuses it.
 		case listener.Scheme == "https":
-			warnings = append(warnings, offLoopback("etcd listens", listener.Hostname())...)
+			warnings = append(warnings, unlessLoopback("etcd listens", listener.Hostname())...)
 		case listener.Scheme == "http" && key == "listen-metrics-urls":
 			warnings = append(warnings, fmt.Sprintf("%s is unauthenticated: it gives %s etcd's metrics", text, whoReaches(listener.Hostname())))
 		case listener.Scheme == "http":
@@ -78,7 +78,7 @@ func openingsOfArgument(component, key, value string) (warnings []string) {
 	return warnings
 }
 
-func offLoopback(who, host string) []string {
+func unlessLoopback(who, host string) []string {
 	if isLoopback(host) {
 		return nil
 	}
@@ -96,7 +96,7 @@ func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(ho
 
 // Warn prints a warning for each way in which the cluster is more open than a default one.
 func Warn(c *handle.Cluster) {
-	for _, warning := range openings(c.Config) {
+	for _, warning := range configWarnings(c.Config) {
 		c.Console.Warn(warning)
 	}
 }

@@ -6,11 +6,12 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/kwokctl/kwokctl/internal/testutil"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/config/load"
 )
 
-func TestOpenings(t *testing.T) {
+func TestConfigWarnings(t *testing.T) {
 	for line, want := range map[string]string{
 		"": "",
 		"--extra-args kube-scheduler=bind-address=127.0.0.1":              "",
@@ -30,14 +31,9 @@ func TestOpenings(t *testing.T) {
 	} {
 		set := pflag.NewFlagSet("", pflag.ContinueOnError)
 		flags := config.AddFlags(set)
-		if err := set.Parse(strings.Fields(line)); err != nil {
-			t.Fatal(err)
-		}
-		loaded, err := load.Cluster(config.Sources{}, flags)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := openings(&loaded.Cluster); len(got) != min(len(want), 1) || !strings.Contains(strings.Join(got, ""), want) {
+		testutil.NoError(t, set.Parse(strings.Fields(line)))
+		loaded := testutil.Must(load.Cluster(config.Sources{}, flags))(t)
+		if got := configWarnings(&loaded.Cluster); len(got) != min(len(want), 1) || !strings.Contains(strings.Join(got, ""), want) {
 			t.Errorf("%s gives %q, want %q", line, got, want)
 		}
 	}

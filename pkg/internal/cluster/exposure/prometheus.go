@@ -9,6 +9,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
 
+// WarnOfPrometheus warns that the cluster's Prometheus, if it has one, needs no credentials.
 func WarnOfPrometheus(c *handle.Cluster) {
 	if !slices.Contains(c.Config.Options.Components, componentname.Prometheus) {
 		return

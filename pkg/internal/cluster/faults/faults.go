@@ -22,8 +22,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/inject"
 )
 
-// Set gives the selected objects a fault, and prints their names.
-func Set(ctx context.Context, c *handle.Cluster, selection inject.Selection, given fault.Fault) error {
+// Set injects a fault into the selected objects, and prints their names.
+func Set(ctx context.Context, c *handle.Cluster, selection inject.Selection, injected fault.Fault) error {
 	if err := c.RequireSimulator(); err != nil {
 		return fmt.Errorf("nothing would act on a fault: %w", err)
 	}
@@ -31,17 +31,17 @@ func Set(ctx context.Context, c *handle.Cluster, selection inject.Selection, giv
 	if err != nil {
 		return err
 	}
-	made, err := changeFaults(ctx, c, selection, managed, "Set "+string(given.Type)+" on", func(objects []metav1.ObjectMeta) []inject.Change {
-		return inject.Set(objects, given)
+	applied, err := changeFaults(ctx, c, selection, managed, "Set "+string(injected.Type)+" on", func(objects []metav1.ObjectMeta) []inject.Change {
+		return inject.Set(objects, injected)
 	})
 	if err != nil {
 		return err
 	}
 	return c.Do(func() error {
-		if made == 0 {
+		if applied == 0 {
 			return fmt.Errorf("no simulated %s matches, so no fault was set; `kubectl get %[1]ss --show-labels` lists them", selection.Kind.Name)
 		}
-		return explainEffect(ctx, c, selection.Kind, given.Type)
+		return explainEffect(ctx, c, selection.Kind, injected.Type)
 	})
 }
 
@@ -64,7 +64,7 @@ func explainEffect(ctx context.Context, c *handle.Cluster, kind inject.Kind, fau
 	return explainEviction(ctx, c, faultType)
 }
 
-// explainEviction says what the control plane will make of nodes that are down.
+// explainEviction says when the control plane will evict the pods of nodes that are down.
 func explainEviction(ctx context.Context, c *handle.Cluster, kind fault.Type) error {
 	eviction := plan.Eviction(c.Config)
 	if kind.OnNode().Silent {
@@ -86,13 +86,14 @@ func explainEviction(ctx context.Context, c *handle.Cluster, kind fault.Type) er
 	return nil
 }
 
-// Clear takes faults of one type, or of any if that is empty, from the selected objects.
+// Clear removes faults of one type, or of any type if only is empty, from the selected objects.
 func Clear(ctx context.Context, c *handle.Cluster, selection inject.Selection, only fault.Type) error {
 	managed, err := simulated(c, selection.Kind)
 	if err != nil {
 		return err
 	}
-	// A share must be of the same objects as when it was set; otherwise any can be cleared.
+	// --percent must pick from the same objects as when the fault was set. Without it, any object can be
+	// cleared.
 	if selection.Percent == 0 {
 		managed = func(metav1.ObjectMeta) bool { return true }
 	}
@@ -128,20 +129,20 @@ func changeFaults(ctx context.Context, c *handle.Cluster, selection inject.Selec
 		return 0, c.ExplainRefusal(ctx, err)
 	}
 	changes, kind := edit(objects), selection.Kind
-	var made []inject.Change
+	var applied []inject.Change
 	err = c.Run(ctx, step.Step{Script: annotateLines(kind, changes), Do: func(ctx context.Context, _ step.Progress) (err error) {
-		made, err = inject.Apply(ctx, client, kind, changes)
+		applied, err = inject.Apply(ctx, client, kind, changes)
 		return err
 	}})
-	for _, change := range made {
+	for _, change := range applied {
 		if _, err := fmt.Fprintf(c.Console.Out, "%s/%s\n", kind.Name, change.Name()); err != nil {
-			return len(made), err
+			return len(applied), err
 		}
 	}
 	if err == nil {
-		c.Done(outcome + " " + ui.Count(len(made), kind.Name))
+		c.Done(outcome + " " + ui.Count(len(applied), kind.Name))
 	}
-	return len(made), err
+	return len(applied), err
 }
 
 func annotateLines(kind inject.Kind, changes []inject.Change) []string {
@@ -163,7 +164,7 @@ func annotateLines(kind inject.Kind, changes []inject.Change) []string {
 	return lines
 }
 
-// List lists the faults that have not ended.
+// List returns the faults that have not ended.
 func List(ctx context.Context, c *handle.Cluster) ([]inject.Active, error) {
 	client, err := metadataClient(c)
 	if err != nil {

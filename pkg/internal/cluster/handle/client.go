@@ -14,6 +14,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
 )
 
+// Client returns a clientset for Connection.
 func (c *Cluster) Client() (kubernetes.Interface, error) {
 	connection, err := c.Connection()
 	if err != nil {
@@ -23,7 +24,8 @@ func (c *Cluster) Client() (kubernetes.Interface, error) {
 	return kubernetes.NewForConfig(connection)
 }
 
-// Connection is the administrator's, with no rate limit.
+// Connection returns the administrator's client configuration, with no rate limit. It fails unless the
+// cluster runs.
 func (c *Cluster) Connection() (*rest.Config, error) {
 	if err := c.RequireRunning(); err != nil {
 		return nil, err
@@ -38,11 +40,12 @@ func (c *Cluster) Connection() (*rest.Config, error) {
 	return connection, nil
 }
 
+// AdminEntry is the kubeconfig entry of the cluster's administrator.
 func (c *Cluster) AdminEntry() kubeconfig.Entry {
 	return plan.Access(c.Config.Options, c.Dir, pki.Admin)
 }
 
-// EtcdURL asks the daemon, as the port may differ at each start.
+// EtcdURL asks the daemon for etcd's address, as the port may differ at each start.
 func (c *Cluster) EtcdURL(ctx context.Context) (string, error) {
 	client, err := c.Daemon(ctx)
 	if err != nil {

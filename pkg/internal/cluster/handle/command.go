@@ -12,8 +12,8 @@ const (
 	NameVariable = "KWOK_CLUSTER"
 )
 
-// CommandLine is what the user would type to act on a cluster. It holds in
-// this shell, and in one that lacks NameVariable.
+// CommandLine returns the command that the user would type to act on a cluster. It works whether or not
+// NameVariable is set.
 func (m *Manager) CommandLine(dir workdir.Dir, words ...string) string {
 	line := []string{"kwokctl"}
 	if dir.Name() != DefaultName || dir.Name() != m.ImpliedName {
@@ -22,9 +22,10 @@ func (m *Manager) CommandLine(dir workdir.Dir, words ...string) string {
 	return ui.Command(append(line, words...)...)
 }
 
-// CommandFor is commandLine for use inside a sentence.
+// CommandFor is CommandLine in backquotes, for use in a sentence.
 func (m *Manager) CommandFor(dir workdir.Dir, words ...string) string {
 	return "`" + m.CommandLine(dir, words...) + "`"
 }
 
+// CommandFor is Manager.CommandFor for this cluster.
 func (c *Cluster) CommandFor(words ...string) string { return c.Manager.CommandFor(c.Dir, words...) }

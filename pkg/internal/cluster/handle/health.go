@@ -38,7 +38,7 @@ func (m *Manager) CheckHealth(ctx context.Context, name string) error {
 	return fmt.Errorf("cluster %q is not ready: %s; see %s", name, strings.Join(reasons, ", "), c.CommandFor("get", "components", "-o", "wide"))
 }
 
-// CheckAllHealth is CheckHealth for every cluster. To have none is an error too.
+// CheckAllHealth is CheckHealth for every cluster. It fails if there is none.
 func (m *Manager) CheckAllHealth(ctx context.Context) error {
 	dirs, err := m.WorkDir.Dirs()
 	checked := false

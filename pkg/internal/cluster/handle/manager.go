@@ -50,19 +50,20 @@ func (m *Manager) Open(name string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	if maker := cluster.Config.Status.Version; maker != version.Kwokctl() {
-		m.Console.Warn(fmt.Sprintf("cluster %q was made by kwokctl %s, and this is %s", name, maker, version.Kwokctl()))
+	if creator := cluster.Config.Status.Version; creator != version.Kwokctl() {
+		m.Console.Warn(fmt.Sprintf("cluster %q was made by kwokctl %s, and this is %s", name, creator, version.Kwokctl()))
 	}
 	return cluster, nil
 }
 
-// Chooser decides and fetches the programs that options ask for.
+// Chooser returns what chooses and fetches the programs that the options ask for.
 func (m *Manager) Chooser(options v1alpha1.KwokctlOptions, patches []v1alpha1.ComponentPatch) binaries.Chooser {
 	return binaries.Chooser{
 		Options: options, Patches: patches, EmulationGap: m.EmulationGap, DefaultCache: m.WorkDir.Cache(), Console: m.Console, LookOnly: m.DryRun,
 	}
 }
 
+// Load reads the cluster in a directory.
 func (m *Manager) Load(dir workdir.Dir) (*Cluster, error) {
 	if !dir.Exists() {
 		return nil, m.NotFound(dir)
@@ -74,16 +75,20 @@ func (m *Manager) Load(dir workdir.Dir) (*Cluster, error) {
 	return m.New(dir, stored), nil
 }
 
+// NotFound is the error for a cluster that does not exist.
 func (m *Manager) NotFound(dir workdir.Dir) error {
 	return fmt.Errorf("cluster %q does not exist: create it with %s, or see kwokctl get clusters", dir.Name(), m.CommandFor(dir, "create", "cluster"))
 }
 
+// InContainer reports whether the cluster's daemon runs in a container.
 func (c *Cluster) InContainer() bool { return config.InContainer(c.Config.Options.Runtime) }
 
+// SaveStep stores Config.
 func (c *Cluster) SaveStep() step.Step {
 	return step.Func(func() error { return c.Dir.Save(c.Config) }, step.Comment("Save the configuration to "+c.Dir.ConfigFile()))
 }
 
+// RequireComponent fails unless the cluster has the named component.
 func (c *Cluster) RequireComponent(name string) error {
 	if names := c.Config.Options.Components; !slices.Contains(names, name) {
 		return fmt.Errorf("cluster %q has no component %q; it has %s", c.Dir.Name(), name, strings.Join(names, ", "))
@@ -91,7 +96,7 @@ func (c *Cluster) RequireComponent(name string) error {
 	return nil
 }
 
-// LogNames are the logs that the cluster keeps.
+// LogNames returns the names of the cluster's logs.
 func (c *Cluster) LogNames() []string {
 	names := append(slices.Clone(c.Config.Options.Components), workdir.DaemonLog)
 	if c.Config.Options.KubeAuditPolicy != "" {

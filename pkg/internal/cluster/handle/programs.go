@@ -10,7 +10,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
-// Set is what the cluster's control plane runs.
+// Set returns the versions and sources of the control plane's programs.
 func (c *Cluster) Set() skew.Set { return binaries.SetOf(c.Config.Status.Programs) }
 
 // Program returns the zero value for a component that has no recorded program, such as the built-in simulator.
@@ -23,7 +23,8 @@ func (c *Cluster) Program(name string) v1alpha1.Program {
 	return v1alpha1.Program{}
 }
 
-// describePrograms adds what the stored configuration knows better than a running daemon.
+// describePrograms fills in versions and sources from the stored configuration, which is more current than
+// a running daemon's.
 func (c *Cluster) describePrograms(components []daemonapi.Component) {
 	violations := skew.Check(binaries.Catalog(), c.Set())
 	for index := range components {
@@ -32,7 +33,7 @@ func (c *Cluster) describePrograms(components []daemonapi.Component) {
 			component.Version, component.Source, component.Path = program.Version, program.Source, program.Path
 		}
 		for _, violation := range violations {
-			// The simulator stands for the kubelets.
+			// The simulator reports the kubelets' version.
 			if violation.Component == component.Name || (violation.Component == skew.Kubelet && component.Name == componentname.KwokController) {
 				component.OutOfPolicy = violation.Message
 			}
@@ -40,15 +41,18 @@ func (c *Cluster) describePrograms(components []daemonapi.Component) {
 	}
 }
 
+// RunsUpstreamController reports whether kwok-controller is the program of kubernetes-sigs/kwok, which
+// runs only Stages.
 func (c *Cluster) RunsUpstreamController() bool {
 	return c.Program(componentname.KwokController).StagesOnly
 }
 
+// UpstreamControllerNote explains RunsUpstreamController to the user.
 func (c *Cluster) UpstreamControllerNote() string {
 	return fmt.Sprintf("%s is %s, which only plays Stages", componentname.KwokController, c.Program(componentname.KwokController).Path)
 }
 
-// RequireSimulator fails if kwok's own program runs as kwok-controller.
+// RequireSimulator fails unless kwok-controller is our simulator.
 func (c *Cluster) RequireSimulator() error {
 	if err := c.RequireComponent(componentname.KwokController); err != nil || !c.RunsUpstreamController() {
 		return err

@@ -14,11 +14,11 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 )
 
-// quotaCheckInterval is longer than most starts take, so that they pay nothing for the check.
+// quotaCheckInterval is longer than most starts take, so that they never run the check.
 const quotaCheckInterval = 2 * time.Second
 
-// WithinQuota runs a wait for the cluster, which would never end while etcd's quota is spent.
-// Meanwhile it makes room in etcd, and ends the wait with an error if there is none to be made.
+// WithinQuota runs a wait that would never end while etcd is over its quota. Meanwhile it reclaims space
+// in etcd, and ends the wait with an error if the objects do not fit.
 func (c *Cluster) WithinQuota(ctx context.Context, await func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var checking sync.WaitGroup
@@ -30,15 +30,15 @@ func (c *Cluster) WithinQuota(ctx context.Context, await func(context.Context) e
 		}))
 	})
 	err := await(ctx)
-	if cause := context.Cause(ctx); err != nil && errors.Is(cause, errQuotaSpent) {
+	if cause := context.Cause(ctx); err != nil && errors.Is(cause, errQuotaExceeded) {
 		return cause
 	}
 	return err
 }
 
-var errQuotaSpent = errors.New("etcd's quota is spent")
+var errQuotaExceeded = errors.New("etcd's quota is spent")
 
-// reclaimSpace fails only with errQuotaSpent. Whatever else is wrong with etcd shows in the wait itself.
+// reclaimSpace fails only with errQuotaExceeded. Any other problem with etcd shows in the wait itself.
 func (c *Cluster) reclaimSpace(ctx context.Context) error {
 	quota, quotaErr := plan.EtcdQuota(c.Config)
 	url, urlErr := c.EtcdURL(ctx)
@@ -53,7 +53,7 @@ func (c *Cluster) reclaimSpace(ctx context.Context) error {
 		if c.Dir.IsUnfinished() {
 			remedy = "give a larger --etcd-quota-backend-size"
 		}
-		return fmt.Errorf("%w: the objects take %.1f MiB of %.1f MiB; %s", errQuotaSpent, float64(full.Size)/(1<<20), float64(quota)/(1<<20), remedy)
+		return fmt.Errorf("%w: the objects take %.1f MiB of %.1f MiB; %s", errQuotaExceeded, float64(full.Size)/(1<<20), float64(quota)/(1<<20), remedy)
 	}
 	if reclaimed {
 		c.Console.Warn("etcd's quota was spent, so its history is compacted to make room; --etcd-quota-backend-size sets the quota")

@@ -28,7 +28,7 @@ const StatusTimeout = 8 * time.Second
 // Status is the state of a cluster. It is also the output of `get clusters -o json`.
 type Status struct {
 	Name string `json:"name"`
-	// State is control.Ready, NotReady or Stopped, or Error or Failed with a Message.
+	// State is daemonapi.Ready, NotReady or Stopped, or StateError or StateFailed with a Message.
 	State   string `json:"status"`
 	Running int    `json:"running"`
 	Total   int    `json:"total"`
@@ -48,7 +48,7 @@ const (
 	StateFailed = "Failed"
 )
 
-// List inspects every cluster, by name.
+// List returns the status of every cluster, sorted by name.
 func (m *Manager) List(ctx context.Context) ([]Status, error) {
 	dirs, err := m.WorkDir.Clusters()
 	statuses := make([]Status, len(dirs))
@@ -78,7 +78,7 @@ func (c *Cluster) Status(ctx context.Context) Status {
 func (c *Cluster) health(ctx context.Context) Status {
 	status := Status{Name: c.Dir.Name(), State: daemonapi.Stopped, Server: plan.ServerURL(c.Config.Options), Total: len(c.Config.Options.Components)}
 	if !c.DaemonRunning() {
-		return c.plannedStatus(status, daemonapi.Stopped)
+		return c.statusFromPlan(status, daemonapi.Stopped)
 	}
 	ctx, cancel := context.WithTimeout(ctx, StatusTimeout)
 	defer cancel()
@@ -89,7 +89,7 @@ func (c *Cluster) health(ctx context.Context) Status {
 	}
 	if err != nil {
 		status.State, status.Message = StateError, err.Error()
-		return c.plannedStatus(status, daemonapi.Unknown)
+		return c.statusFromPlan(status, daemonapi.Unknown)
 	}
 	status.State, status.Components, status.Total = daemonapi.Ready, reported.Components, len(reported.Components)
 	for _, component := range status.Components {
@@ -106,7 +106,7 @@ func (c *Cluster) health(ctx context.Context) Status {
 	return status
 }
 
-// Unready says what each component that is NotReady is doing.
+// Unready lists the components that are NotReady, each with its message.
 func (s Status) Unready() string {
 	var reasons []string
 	for _, component := range s.Components {
@@ -117,7 +117,7 @@ func (s Status) Unready() string {
 	return strings.Join(reasons, "; ")
 }
 
-// WithUnready adds to an error the components that may explain it.
+// WithUnready adds the components that are NotReady to an error, as they may explain it.
 func (c *Cluster) WithUnready(ctx context.Context, err error) error {
 	if reasons := c.Status(ctx).Unready(); reasons != "" {
 		return fmt.Errorf("%w (%s)", err, reasons)
@@ -127,7 +127,7 @@ func (c *Cluster) WithUnready(ctx context.Context, err error) error {
 
 // ExplainRefusal replaces a refused connection to the API server by its reason, if that is known.
 func (c *Cluster) ExplainRefusal(ctx context.Context, err error) error {
-	// An engine's proxy accepts the connection first, and then hangs up.
+	// A container engine's proxy accepts the connection and then closes it.
 	hungUp := c.InContainer() && (errors.Is(err, syscall.ECONNRESET) || errors.Is(err, io.EOF))
 	if !errors.Is(err, syscall.ECONNREFUSED) && !hungUp {
 		return err
@@ -143,8 +143,8 @@ func (c *Cluster) ExplainRefusal(ctx context.Context, err error) error {
 	return err
 }
 
-// plannedStatus lists the components of a cluster whose daemon cannot be asked.
-func (c *Cluster) plannedStatus(status Status, componentState string) Status {
+// statusFromPlan lists the components of a cluster whose daemon cannot be asked.
+func (c *Cluster) statusFromPlan(status Status, componentState string) Status {
 	planned, err := plan.New(c.Config, c.Dir, plan.Ports{})
 	if err != nil {
 		status.State, status.Message = StateFailed, err.Error()
@@ -158,16 +158,17 @@ func (c *Cluster) plannedStatus(status Status, componentState string) Status {
 	return status
 }
 
+// DaemonRunning reports whether the cluster's daemon runs.
 func (c *Cluster) DaemonRunning() bool { return DaemonRunning(c.Dir) }
 
-// DaemonRunning is also true when the lock cannot be read, so that the caller
-// goes on to an error that says why.
+// DaemonRunning reports whether the daemon's lock is held. It is also true if the lock
+// cannot be read, so that the caller continues to an error that says why.
 func DaemonRunning(dir workdir.Dir) bool {
 	_, held, err := process.Holder(dir.DaemonLock())
 	return held || err != nil
 }
 
-// Daemon returns a client for a running daemon, waiting if it has only just begun.
+// Daemon returns a client for the running daemon. If that has just started, it waits for its address.
 func (c *Cluster) Daemon(ctx context.Context) (client *daemonapi.Client, err error) {
 	err = wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (_ bool, err error) {
 		if err := c.RequireRunning(); err != nil {
@@ -202,14 +203,14 @@ func (c *Cluster) RequireRunning() error {
 	return fmt.Errorf("cluster %q is stopped: start it with %s", c.Dir.Name(), remedy)
 }
 
-// WarnIfCrashed tells the user of a daemon that ended without being stopped.
+// WarnIfCrashed warns if the daemon exited without being stopped.
 func (c *Cluster) WarnIfCrashed() {
 	if !c.DaemonRunning() && Crashed(c.Dir) {
 		c.Console.Warn(fmt.Sprintf("cluster %q went down: %s", c.Dir.Name(), ExitReason(c.Dir, nil)))
 	}
 }
 
-// useHostPIDs replaces the ids that processes have in the container, which here are those of other processes.
+// useHostPIDs replaces the PIDs of the container's namespace by those on the host.
 func (c *Cluster) useHostPIDs(components []daemonapi.Component) {
 	if !c.InContainer() {
 		return
@@ -222,6 +223,7 @@ func (c *Cluster) useHostPIDs(components []daemonapi.Component) {
 	}
 }
 
+// IsStopped reports whether a component is stopped.
 func (s Status) IsStopped(component string) bool {
 	return slices.ContainsFunc(s.Components, func(c daemonapi.Component) bool { return c.Name == component && c.Status == daemonapi.Stopped })
 }

@@ -19,16 +19,16 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
 )
 
-// Target is a running cluster, ours or any other.
+// Target is any running cluster, reached through a rest.Config.
 type Target struct {
 	*step.Runner
 	Connection *rest.Config
 	Client     kubernetes.Interface
-	// Cluster is nil unless it is one of this work directory's.
+	// Cluster is nil unless the target is a cluster of this work directory.
 	Cluster *Cluster
 }
 
-// Target reads the cluster as its administrator.
+// Target connects to the cluster as its administrator.
 func (c *Cluster) Target() (*Target, error) {
 	connection, err := c.Connection()
 	if err != nil {
@@ -37,7 +37,7 @@ func (c *Cluster) Target() (*Target, error) {
 	return c.Manager.newTarget(connection, c)
 }
 
-// TargetOf reads the cluster of a context, or with no name of the current one.
+// TargetOf connects to the cluster of a kubeconfig context, by default the current one.
 func (m *Manager) TargetOf(kubeconfigs []string, contextName string) (*Target, error) {
 	file, err := kubeconfig.Read(kubeconfigs)
 	if err != nil {
@@ -62,7 +62,7 @@ func (m *Manager) TargetOf(kubeconfigs []string, contextName string) (*Target, e
 		return nil, fmt.Errorf("--kubeconfig: %w", err)
 	}
 	connection.QPS = -1
-	// If it is one of ours, we know more than its API shows.
+	// For one of our clusters, the daemon and the directory tell more than the API does.
 	dirs, _ := m.WorkDir.Clusters()
 	for _, dir := range dirs {
 		if c, err := m.Load(dir); err == nil && c.DaemonRunning() && plan.ServerURL(c.Config.Options) == connection.Host {
@@ -73,7 +73,7 @@ func (m *Manager) TargetOf(kubeconfigs []string, contextName string) (*Target, e
 }
 
 func (m *Manager) newTarget(connection *rest.Config, ours *Cluster) (*Target, error) {
-	// client-go would log the server's text as it comes.
+	// client-go would log the server's warnings without escaping them.
 	connection.WarningHandler = rest.NoWarnings{}
 	typed := rest.CopyConfig(connection)
 	typed.ContentType = runtime.ContentTypeProtobuf
@@ -84,13 +84,14 @@ func (m *Manager) newTarget(connection *rest.Config, ours *Cluster) (*Target, er
 	return &Target{Runner: m.Runner, Connection: connection, Client: client, Cluster: ours}, nil
 }
 
-// Explain makes an error of the client's fit to print, and says what is down if we know.
+// Explain makes a client error safe to print, and names the stopped component that caused it, if that is
+// known.
 func (t *Target) Explain(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
 	}
 	if t.Cluster != nil {
-		// explainRefusal hands back the same error if it knows no better.
+		// ExplainRefusal returns the same error if it finds no cause.
 		if known := t.Cluster.ExplainRefusal(ctx, err); !errors.Is(known, err) {
 			return known
 		}

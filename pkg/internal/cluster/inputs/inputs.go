@@ -45,7 +45,7 @@ func Steps(c *handle.Cluster) ([]step.Step, error) {
 	return append(steps, volumes...), err
 }
 
-// input is a file of the user's, and where its copy goes.
+// input is one of the user's files, and the path of its copy.
 type input struct {
 	flag, path, kind, copy string
 	adjust                 func(*unstructured.Unstructured) error
@@ -61,8 +61,8 @@ func schedulerInput(c *handle.Cluster) input {
 	}}
 }
 
-// RefreshSchedulerConfig copies a file that an argument names afresh, as the scheduler
-// would read it at each start, and an upgrade may have brought another image.
+// RefreshSchedulerConfig copies the file that a scheduler argument names again. The scheduler would read
+// it at each start, and an upgrade may have changed the image that holds it.
 func RefreshSchedulerConfig(c *handle.Cluster) error {
 	input := schedulerInput(c)
 	if input.path == "" || input.path == c.Config.Options.KubeSchedulerConfig {
@@ -103,7 +103,7 @@ func readOne(path, kind string) (*unstructured.Unstructured, error) {
 // client has no rate limit unless the file sets one.
 func connectScheduler(c *handle.Cluster, path string, file *unstructured.Unstructured) error {
 	mounts := config.MountsOf(c.Config, componentname.KubeScheduler)
-	changeTexts(file.Object, func(text string) string { return imagestore.Beside(path, mounts.OnHost(text)) })
+	mapStrings(file.Object, func(text string) string { return imagestore.Beside(path, mounts.OnHost(text)) })
 	connection, ok := file.Object["clientConnection"].(map[string]any)
 	if !ok && file.Object["clientConnection"] != nil {
 		return fmt.Errorf("%s: clientConnection must be an object", path)
@@ -119,18 +119,18 @@ func connectScheduler(c *handle.Cluster, path string, file *unstructured.Unstruc
 	return nil
 }
 
-// changeTexts replaces each text of a decoded document.
-func changeTexts(value any, change func(string) string) any {
+// mapStrings replaces each string of a decoded document.
+func mapStrings(value any, change func(string) string) any {
 	switch value := value.(type) {
 	case string:
 		return change(value)
 	case []any:
 		for index, item := range value {
-			value[index] = changeTexts(item, change)
+			value[index] = mapStrings(item, change)
 		}
 	case map[string]any:
 		for key, item := range value {
-			value[key] = changeTexts(item, change)
+			value[key] = mapStrings(item, change)
 		}
 	}
 	return value

@@ -21,7 +21,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
 )
 
-// volumeSteps check the host paths of the components' volumes, and make those that are to be made.
+// volumeSteps check the host paths of the components' volumes, and create those of an OrCreate pathType.
 func volumeSteps(c *handle.Cluster, inputs []plan.File) ([]step.Step, error) {
 	var (
 		steps    []step.Step
@@ -29,14 +29,14 @@ func volumeSteps(c *handle.Cluster, inputs []plan.File) ([]step.Step, error) {
 	)
 	for _, component := range c.Config.Options.Components {
 		for _, volume := range config.MountsOf(c.Config, component) {
-			making, err := hostPathSteps(volume)
+			create, err := hostPathSteps(volume)
 			if err != nil {
 				problems = append(problems, fmt.Errorf("the volume of %s at %s: %w", component, volume.MountPath, err))
 			} else if volume.HostPath != volume.MountPath && !usesVolume(c, component, volume, inputs) {
 				c.Console.Warn(fmt.Sprintf("no argument or variable of %s names %s, so that volume has no effect: nothing is mounted, and a path that is built into the program means the host's",
 					component, volume.MountPath))
 			}
-			steps = append(steps, making...)
+			steps = append(steps, create...)
 		}
 	}
 	return steps, errors.Join(problems...)
@@ -61,7 +61,8 @@ func hostPathSteps(volume v1alpha1.Volume) ([]step.Step, error) {
 	}, ui.Command("mkdir", "-p", filepath.Dir(path)), ui.Command("touch", path))}, nil
 }
 
-// usesVolume reports whether a volume is mounted, or named by anything that its component is started with.
+// usesVolume reports whether a volume is mounted, or is named in its component's arguments, variables or
+// configuration.
 func usesVolume(c *handle.Cluster, component string, volume v1alpha1.Volume, inputs []plan.File) bool {
 	planned, err := plan.New(c.Config, c.Dir, plan.Ports{})
 	if err != nil {
@@ -77,22 +78,22 @@ func usesVolume(c *handle.Cluster, component string, volume v1alpha1.Volume, inp
 	if err != nil {
 		return described.Image != "" && imagestore.DirOf(described.Path) == "" // A dry run has not seen the image.
 	}
-	texts := slices.Concat(process.Args, process.Env, []string{process.Dir})
-	// The plan puts files of its own in place of some that these name.
+	values := slices.Concat(process.Args, process.Env, []string{process.Dir})
+	// The plan replaces some of these arguments by its own files, so check the originals too.
 	for _, patch := range c.Config.ComponentsPatches {
 		for _, arg := range patch.ExtraArgs {
 			if patch.Name == component && arg.Value != nil {
-				texts = append(texts, *arg.Value)
+				values = append(values, *arg.Value)
 			}
 		}
 	}
 	if component == componentname.KubeApiserver {
-		texts = append(texts, c.Config.Status.EgressConfig)
+		values = append(values, c.Config.Status.EgressConfig)
 	}
 	for _, file := range inputs {
 		if component == componentname.KubeScheduler && file.Path == c.Dir.SchedulerConfig() {
-			texts = append(texts, plan.SchedulerConfig(c.Config), string(file.Content))
+			values = append(values, plan.SchedulerConfig(c.Config), string(file.Content))
 		}
 	}
-	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, volume.HostPath) })
+	return slices.ContainsFunc(values, func(text string) bool { return strings.Contains(text, volume.HostPath) })
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/explain"
 )
 
-// ExplainPod says why a pod landed where it did, or nowhere.
+// ExplainPod says why a pod was scheduled to its node, or why it is unschedulable.
 func ExplainPod(ctx context.Context, c *handle.Cluster, namespace, name string, filter explain.Filter) (*explain.Explanation, error) {
 	client, err := c.Client()
 	if err != nil {

@@ -43,7 +43,7 @@ func Logs(ctx context.Context, c *handle.Cluster, name string, follow bool, out 
 	}, ui.Command("tail", "-F", "-n", "+1", path)))
 }
 
-// copyLog takes a log that has not been begun for an empty one.
+// copyLog treats a log that does not exist yet as empty.
 func copyLog(out io.Writer, path string) error {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {

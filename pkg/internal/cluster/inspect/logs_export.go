@@ -38,7 +38,7 @@ func ExportLogs(ctx context.Context, c *handle.Cluster, parent string) error {
 	audit := dump.Mask.Audit
 	steps := []step.Step{
 		step.Func(func() error {
-			// Logs are wanted most when the API server is down.
+			// Continue on an error: logs are needed most when the API server is down.
 			var err error
 			if mask, err = Mask(ctx, c); err != nil {
 				audit = dump.Mask.AuditMetadata
@@ -57,7 +57,7 @@ func ExportLogs(ctx context.Context, c *handle.Cluster, parent string) error {
 		from, to := c.Dir.Log(name), filepath.Join(components, name+".log")
 		steps = append(steps, step.Func(func() error { return saveMasked(from, to, mask, hide) }, ui.Command("cp", from, to)))
 	}
-	// It marks a whole export, so it goes last.
+	// The configuration marks a complete export, so it is written last.
 	if err := c.Run(ctx, append(steps, step.Func(func() error { return saveConfig(c, marker) }, ui.Command("cp", c.Dir.ConfigFile(), marker)))...); err != nil {
 		return err
 	}
@@ -65,13 +65,13 @@ func ExportLogs(ctx context.Context, c *handle.Cluster, parent string) error {
 	return nil
 }
 
-// saveConfig leaves out the values of components' variables.
+// saveConfig writes the stored configuration without the values of the components' environment variables.
 func saveConfig(c *handle.Cluster, path string) error {
 	stored, err := c.Dir.Load()
 	if err != nil {
 		return err
 	}
-	for variable := range variablesOf(stored) {
+	for variable := range envVars(stored) {
 		variable.Value = dump.Redacted
 	}
 	return WriteFile(path, func(out io.Writer) error { return ui.Encode(out, "yaml", stored) })
@@ -89,7 +89,8 @@ func writeInfo(ctx context.Context, c *handle.Cluster, path string) error {
 	return os.WriteFile(path, text.Bytes(), 0o644)
 }
 
-// SaveLogs leaves out the audit log, which can hold whole Secrets and tokens.
+// SaveLogs writes masked copies of the logs into dir. It leaves out the audit log, which can hold whole
+// Secrets and tokens.
 func SaveLogs(c *handle.Cluster, dir string, mask dump.Mask) error {
 	var problems []error
 	for _, name := range c.LogNames() {
@@ -100,6 +101,7 @@ func SaveLogs(c *handle.Cluster, dir string, mask dump.Mask) error {
 	return errors.Join(problems...)
 }
 
+// WriteFile creates a file, and its directory, with what write produces.
 func WriteFile(path string, write func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err

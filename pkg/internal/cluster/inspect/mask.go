@@ -14,10 +14,11 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
 )
 
-// Mask hides the components' variables and, as far as it can read them, the Secrets.
+// Mask returns a mask for the components' environment variables and the values of Secrets. If it cannot
+// read the Secrets, it returns the partial mask with the error.
 func Mask(ctx context.Context, c *handle.Cluster) (dump.Mask, error) {
 	var values []string
-	for variable := range variablesOf(c.Config) {
+	for variable := range envVars(c.Config) {
 		values = append(values, variable.Value)
 	}
 	target, err := c.Target()
@@ -44,8 +45,8 @@ func saveMasked(from, to string, mask dump.Mask, hide func(dump.Mask, string) st
 	})
 }
 
-// variablesOf yields those of all components, which often hold credentials.
-func variablesOf(cluster *v1alpha1.KwokctlConfiguration) iter.Seq[*v1alpha1.Env] {
+// envVars yields the environment variables of all components, which often hold credentials.
+func envVars(cluster *v1alpha1.KwokctlConfiguration) iter.Seq[*v1alpha1.Env] {
 	var lists [][]v1alpha1.Env
 	for _, patch := range cluster.ComponentsPatches {
 		lists = append(lists, patch.ExtraEnvs)
@@ -64,5 +65,5 @@ func variablesOf(cluster *v1alpha1.KwokctlConfiguration) iter.Seq[*v1alpha1.Env]
 	}
 }
 
-// Timeout bounds a look at a cluster that may have hung, on the way to removing it.
+// Timeout bounds a read from a cluster that may have hung, so that the cluster can still be removed.
 const Timeout = time.Minute

@@ -13,8 +13,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 )
 
-// PortForward passes connections from a loopback port to a component's port, given by name
-// or number, until ctx ends. A local port of 0 is a free one.
+// PortForward forwards a loopback port to a component's port, given by name or number, until ctx ends.
+// Local port 0 means any free port.
 func PortForward(ctx context.Context, c *handle.Cluster, component string, local uint16, port string) error {
 	if err := c.RequireComponent(component); err != nil {
 		return err
@@ -51,7 +51,8 @@ func PortForward(ctx context.Context, c *handle.Cluster, component string, local
 	}, step.Comment(fmt.Sprintf("Forward %s to port %s of %s", address, port, component))))
 }
 
-// componentAddress asks the daemon where a component's port is now, as most move at each start.
+// componentAddress asks the daemon for the current address of a component's port, as most ports change at
+// each start.
 func componentAddress(ctx context.Context, c *handle.Cluster, component, port string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, handle.StatusTimeout)
 	defer cancel()

@@ -29,7 +29,7 @@ type Profile struct {
 	Path string
 }
 
-// SaveProfile replaces the file only with a whole profile.
+// SaveProfile writes a profile. It replaces the file only once the profile is complete.
 func SaveProfile(ctx context.Context, c *handle.Cluster, profile Profile) error {
 	if err := c.RequireRunning(); err != nil {
 		return err
@@ -53,7 +53,7 @@ func SaveProfile(ctx context.Context, c *handle.Cluster, profile Profile) error 
 		return err
 	}
 	return c.Do(func() error {
-		warnOfChildren(ctx, c)
+		warnOfChildProcesses(ctx, c)
 		if path != "-" {
 			c.Console.Info(fmt.Sprintf("Wrote %s. Read it with: %s", path, ui.Command("go", "tool", "pprof", "-top", path)))
 		}
@@ -82,7 +82,7 @@ func writeProfile(ctx context.Context, c *handle.Cluster, profile Profile, out i
 	return err
 }
 
-// replaceOutput finds out that the path is of no use before it calls write, which takes long.
+// replaceOutput checks that the path is writable before it calls write, which is slow.
 func replaceOutput(path string, write func(io.Writer) error) error {
 	// The rename would replace a link or a device, such as /dev/stdout, itself.
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
@@ -102,7 +102,7 @@ func replaceOutput(path string, write func(io.Writer) error) error {
 	return file.CloseAtomicallyReplace()
 }
 
-func warnOfChildren(ctx context.Context, c *handle.Cluster) {
+func warnOfChildProcesses(ctx context.Context, c *handle.Cluster) {
 	var children []string
 	for _, component := range c.Status(ctx).Components {
 		if component.Mode == daemonapi.Child {

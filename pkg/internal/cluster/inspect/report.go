@@ -16,7 +16,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podtimes"
 )
 
-// Report describes one namespace, or with "" all, without secrets.
+// Report describes one namespace, or all if namespace is empty. Secrets are masked.
 func Report(ctx context.Context, t *handle.Target, namespace string) (*report.Report, error) {
 	client, err := readinessClient(t)
 	if err != nil {
@@ -40,28 +40,28 @@ func Report(ctx context.Context, t *handle.Target, namespace string) (*report.Re
 		}
 		source.SkippedWebhooks = (&webhook.Record{Path: c.Dir.SkippedWebhooks()}).Read
 	}
-	described, err := report.Gather(ctx, source)
+	result, err := report.Gather(ctx, source)
 	if err != nil {
 		return nil, t.Explain(ctx, err)
 	}
-	// Another's cluster is not asked for its Secrets.
+	// Read Secrets only from our own clusters.
 	mask := dump.NewMask(nil)
 	if t.Cluster != nil {
 		if mask, err = Mask(ctx, t.Cluster); err != nil {
 			return nil, err
 		}
 	}
-	dump.Fields(mask, described)
-	return described, nil
+	dump.Fields(mask, result)
+	return result, nil
 }
 
 // SaveReport writes a report as "html" or "json", to a file or with "-" to stdout.
-func SaveReport(ctx context.Context, runner *step.Runner, described *report.Report, format, path string) (err error) {
+func SaveReport(ctx context.Context, runner *step.Runner, result *report.Report, format, path string) (err error) {
 	var content bytes.Buffer
 	if format == "html" {
-		err = described.WriteHTML(&content)
+		err = result.WriteHTML(&content)
 	} else {
-		err = ui.Encode(&content, format, described)
+		err = ui.Encode(&content, format, result)
 	}
 	if err != nil {
 		return err
@@ -75,7 +75,7 @@ func SaveReport(ctx context.Context, runner *step.Runner, described *report.Repo
 		if err := os.WriteFile(path, content.Bytes(), 0o644); err != nil {
 			return fmt.Errorf("write the report: %w; give --out a file in a directory that you may write to", err)
 		}
-		runner.Console.Info(fmt.Sprintf("Wrote %s. %s", path, described.Verdict.Headline()))
+		runner.Console.Info(fmt.Sprintf("Wrote %s. %s", path, result.Verdict.Headline()))
 		return nil
 	}, step.Comment("Write the report to "+ui.Command(path))))
 }

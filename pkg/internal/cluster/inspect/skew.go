@@ -11,9 +11,9 @@ import (
 
 // Inventory reads the versions in the cluster.
 func Inventory(ctx context.Context, t *handle.Target) (*skewcheck.Inventory, error) {
-	limited, cancel := context.WithTimeoutCause(ctx, 2*time.Minute, errors.New("the API server did not answer within 2m"))
+	timeoutCtx, cancel := context.WithTimeoutCause(ctx, 2*time.Minute, errors.New("the API server did not answer within 2m"))
 	defer cancel()
-	inventory, err := skewcheck.Gather(limited, t.Client, t.Cluster == nil)
+	inventory, err := skewcheck.Gather(timeoutCtx, t.Client, t.Cluster == nil)
 	if err != nil {
 		return nil, t.Explain(ctx, err)
 	}

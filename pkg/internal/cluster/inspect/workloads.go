@@ -13,38 +13,38 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
 )
 
-// WaitForWorkloads has an error unless the verdict is Ready. The verdict is nil
-// if the cluster could not be read, and in a dry run.
+// WaitForWorkloads returns an error unless the verdict is Ready. The verdict is nil if the cluster could
+// not be read, and in a dry run.
 func WaitForWorkloads(ctx context.Context, t *handle.Target, scope readiness.Scope, timeout time.Duration) (*readiness.Verdict, error) {
 	var result *readiness.Verdict
-	wait := step.Step{Script: []string{step.Comment("Wait until the workloads are rolled out and the Jobs are complete")}}
+	waitStep := step.Step{Script: []string{step.Comment("Wait until the workloads are rolled out and the Jobs are complete")}}
 	if timeout > 0 {
-		wait.Title, wait.Unit = "Waiting for workloads", "pods"
+		waitStep.Title, waitStep.Unit = "Waiting for workloads", "pods"
 	}
-	wait.Do = func(ctx context.Context, progress step.Progress) error {
+	waitStep.Do = func(ctx context.Context, progress step.Progress) error {
 		client, err := readinessClient(t)
 		if err != nil {
 			return err
 		}
-		reached, err := readiness.Wait(ctx, client, scope, timeout, progress)
+		verdict, err := readiness.Wait(ctx, client, scope, timeout, progress)
 		if err != nil {
 			return t.Explain(ctx, err)
 		}
-		result = &reached
-		if reached.State != readiness.Ready {
+		result = &verdict
+		if verdict.State != readiness.Ready {
 			result.Notes = append(result.Notes, stoppedComponents(ctx, t)...)
 		}
 		switch {
-		case reached.State == readiness.Ready:
+		case verdict.State == readiness.Ready:
 			return nil
-		case reached.State == readiness.Failed:
-			return fmt.Errorf("%s has failed, and waiting will not change that: delete it, or leave it out with --selector", reached.Stuck[0])
+		case verdict.State == readiness.Failed:
+			return fmt.Errorf("%s has failed, and waiting will not change that: delete it, or leave it out with --selector", verdict.Stuck[0])
 		case timeout == 0:
-			return fmt.Errorf("the workloads are not done (%s): remove the causes, or allow time with --timeout", awaited(reached, scope))
+			return fmt.Errorf("the workloads are not done (%s): remove the causes, or allow time with --timeout", awaited(verdict, scope))
 		}
-		return fmt.Errorf("the workloads are not done within --timeout %s (%s): remove the causes, or allow more time", timeout, awaited(reached, scope))
+		return fmt.Errorf("the workloads are not done within --timeout %s (%s): remove the causes, or allow more time", timeout, awaited(verdict, scope))
 	}
-	err := t.Run(ctx, wait)
+	err := t.Run(ctx, waitStep)
 	return result, err
 }
 
@@ -54,18 +54,18 @@ func readinessClient(t *handle.Target) (readiness.Client, error) {
 	return readiness.Client{Typed: t.Client, Dynamic: custom}, err
 }
 
-// awaited names what a wait ended on, for whoever sees only the error.
-func awaited(reached readiness.Verdict, scope readiness.Scope) string {
-	switch len(reached.Stuck) {
+// awaited names the workloads that are not done, for a user who sees only the error.
+func awaited(verdict readiness.Verdict, scope readiness.Scope) string {
+	switch len(verdict.Stuck) {
 	case 0:
 		return fmt.Sprintf("none matches --selector %s", scope.Selector)
 	case 1:
-		return reached.Stuck[0].String()
+		return verdict.Stuck[0].String()
 	}
-	return fmt.Sprintf("%s and %d more", reached.Stuck[0], len(reached.Stuck)-1)
+	return fmt.Sprintf("%s and %d more", verdict.Stuck[0], len(verdict.Stuck)-1)
 }
 
-// stoppedComponents explains what the API cannot: that nobody is there to act.
+// stoppedComponents lists the stopped components, which the API does not show.
 func stoppedComponents(ctx context.Context, t *handle.Target) (notes []string) {
 	if t.Cluster == nil {
 		return nil
@@ -78,6 +78,7 @@ func stoppedComponents(ctx context.Context, t *handle.Target) (notes []string) {
 	return notes
 }
 
+// ReadinessLines returns what `kwokctl wait` would print now.
 func ReadinessLines(ctx context.Context, c *handle.Cluster) ([]string, error) {
 	target, err := c.Target()
 	if err != nil {

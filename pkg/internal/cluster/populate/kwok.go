@@ -20,16 +20,17 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/manifest"
 )
 
-// kwokSteps return what stores the objects of kwok's kinds before the launch, and what creates those
-// of --enable-crds after it: Stages before the manifests that they act on, the rest after their namespaces.
+// addKwokObjects plans the objects of kwok's kinds. Those of --enable-crds are created through the API:
+// Stages before the manifests that they act on, the others after their namespaces. The rest are stored in
+// a file before the launch.
 func (c *populator) addKwokObjects(loaded *config.Loaded, steps *Steps) error {
 	if err := c.checkController(loaded); err != nil {
 		return err
 	}
-	kept, created := loaded.PartKwokObjects()
-	steps.Stored = kept
-	if len(kept) > 0 {
-		content, err := kwokkind.Marshal(kept)
+	stored, created := loaded.PartKwokObjects()
+	steps.Stored = stored
+	if len(stored) > 0 {
+		content, err := kwokkind.Marshal(stored)
 		if err != nil {
 			return err
 		}
@@ -59,7 +60,7 @@ func (c *populator) addKwokObjects(loaded *config.Loaded, steps *Steps) error {
 		case object.Kind != kwokv1alpha1.StageKind:
 			steps.Objects = append(steps.Objects, creation)
 		case c.RunsUpstreamController():
-			// kwok's own program writes no status to wait for.
+			// Upstream's controller writes no status to wait for.
 			steps.AfterLaunch = append(steps.AfterLaunch, creation)
 		default:
 			steps.AfterLaunch = append(steps.AfterLaunch, creation, step.Step{Do: func(ctx context.Context, _ step.Progress) error { return c.awaitStage(ctx, object) }})
@@ -68,8 +69,8 @@ func (c *populator) addKwokObjects(loaded *config.Loaded, steps *Steps) error {
 	return nil
 }
 
-// marshalAsApplied adds the record that kubectl apply keeps. Without it, an
-// object that the user applies over this one would inherit the fields it leaves out.
+// marshalAsApplied adds kubectl's last-applied-configuration annotation. Without it, an object that the
+// user applies over this one would keep the fields that it leaves out.
 func marshalAsApplied(source kwokkind.Object) ([]byte, error) {
 	object := source.DeepCopyObject().(kwokkind.Object)
 	delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
@@ -84,7 +85,8 @@ func marshalAsApplied(source kwokkind.Object) ([]byte, error) {
 	return json.Marshal(object)
 }
 
-// checkController refuses what kwok's own program would ignore, and nodes that it would never make Ready.
+// checkController rejects what upstream's controller would ignore, and nodes that it would never make
+// Ready.
 func (c *populator) checkController(loaded *config.Loaded) error {
 	if !c.RunsUpstreamController() {
 		return nil

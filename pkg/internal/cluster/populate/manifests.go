@@ -13,7 +13,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/manifest"
 )
 
-// ReadManifests reads what a new cluster is to be given: --apply, and then each own component's manifestContents.
+// ReadManifests reads the manifests of --apply, and then the manifestContents of the user's own
+// components.
 func ReadManifests(c *handle.Cluster) ([]*manifest.Bundle, error) {
 	bundles, err := manifest.Read(c.Config.Options.Apply)
 	if err != nil {

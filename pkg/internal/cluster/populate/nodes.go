@@ -27,7 +27,7 @@ import (
 // nodeGroup is the group that --nodes makes, and that `scale node` continues.
 const nodeGroup = "node"
 
-// nodeSteps make the nodes that a new cluster was asked to have.
+// nodeSteps create the nodes of --nodes.
 func (c *populator) nodeSteps(ctx context.Context) ([]step.Step, error) {
 	options := c.Config.Options
 	if options.Nodes == 0 {
@@ -70,7 +70,8 @@ func (c *populator) checkManaged(ctx context.Context, request scale.Request) err
 	return nil
 }
 
-// waitNodes returns once that many of the --nodes can take pods, or are meant to be down.
+// waitNodes waits until that many of the --nodes are schedulable or expected to be down. Unlike an
+// informer, it caches no nodes, and fails at once if the API server is gone.
 func (c *populator) waitNodes(ctx context.Context, wanted int, progress step.Progress) error {
 	client, err := c.Client()
 	if err != nil {
@@ -92,7 +93,7 @@ func (c *populator) waitNodes(ctx context.Context, wanted int, progress step.Pro
 			case event.Type == apiwatch.Deleted:
 				pending.Delete(node.Name)
 				done.Delete(node.Name)
-			case takesPods(node) || c.staysDown(node):
+			case schedulable(node) || c.expectedDown(node):
 				pending.Delete(node.Name)
 				progress(done.Insert(node.Name).Len(), wanted)
 			case !done.Has(node.Name):
@@ -114,7 +115,7 @@ func (c *populator) waitNodes(ctx context.Context, wanted int, progress step.Pro
 	return step.TimedOut(ctx, context.Cause(ctx), awaited)
 }
 
-// restoredNodeSteps note which nodes of a snapshot are down, by a fault, a rule or a stage.
+// restoredNodeSteps record which nodes of a snapshot are not Ready because of a fault, a rule or a stage.
 func (c *populator) restoredNodeSteps() []step.Step {
 	if c.Config.Options.FromSnapshot == "" {
 		return nil
@@ -145,12 +146,12 @@ func (c *populator) eachNode(ctx context.Context, selector string, visit func(*c
 	return step.TimedOut(ctx, err, "waiting for the list of nodes")
 }
 
-// staysDown reports whether the user has asked for a node that is not Ready, so that a create must not wait for it.
-func (c *populator) staysDown(node *corev1.Node) bool {
+// expectedDown reports whether a node is meant not to be Ready, so that a create must not wait for it.
+func (c *populator) expectedDown(node *corev1.Node) bool {
 	return c.restoredDown.Has(node.Name) || fault.Active(node.Annotations, fault.DownTypes, time.Now())
 }
 
-func takesPods(node *corev1.Node) bool {
+func schedulable(node *corev1.Node) bool {
 	return kubestatus.NodeReady(node) && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady })
 }
 

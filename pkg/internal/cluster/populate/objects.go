@@ -19,8 +19,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/manifest"
 )
 
-// objectSteps create the rules and fleets of a configuration, and wait until
-// the simulator has accepted each. Fleets go last, so that their nodes meet every rule.
+// objectSteps create the rules and fleets of a configuration, and wait until the simulator has accepted
+// each. Fleets go last, so that every rule applies to their nodes.
 func (c *populator) objectSteps(objects []config.Object) ([]step.Step, error) {
 	var steps []step.Step
 	for _, fleets := range []bool{false, true} {
@@ -41,7 +41,7 @@ func (c *populator) objectSteps(objects []config.Object) ([]step.Step, error) {
 				if err != nil {
 					return err
 				}
-				return c.awaitObject(ctx, object, func(progress) (bool, error) { return true, nil })
+				return c.awaitObject(ctx, object, func(objectStatus) (bool, error) { return true, nil })
 			}
 			steps = append(steps, create)
 		}
@@ -49,8 +49,8 @@ func (c *populator) objectSteps(objects []config.Object) ([]step.Step, error) {
 	return steps, nil
 }
 
-// fleetSteps wait for the nodes of a configuration's fleets. A boot delay is
-// asked for in order to be seen, so such nodes need only exist.
+// fleetSteps wait for the nodes of a configuration's fleets. Nodes with a boot delay need only exist,
+// because the user wants to watch them boot.
 func (c *populator) fleetSteps(objects []config.Object) []step.Step {
 	var steps []step.Step
 	for _, object := range objects {
@@ -60,14 +60,14 @@ func (c *populator) fleetSteps(objects []config.Object) []step.Step {
 		steps = append(steps, step.Step{
 			Title: fmt.Sprintf("Waiting for the nodes of fleet %q", object.Name),
 			Do: func(ctx context.Context, report step.Progress) error {
-				return c.awaitObject(ctx, object, func(fleet progress) (_ bool, err error) {
+				return c.awaitObject(ctx, object, func(fleet objectStatus) (_ bool, err error) {
 					done := fleet.Status.ReadyReplicas
 					if fleet.Spec.BootDelay != nil {
 						done = fleet.Status.Replicas
 					} else if c.Config.Options.FromSnapshot != "" && done < fleet.Spec.Replicas && fleet.Status.Replicas == fleet.Spec.Replicas {
 						done = 0
 						err = c.eachNode(ctx, kwokctlv1alpha1.FleetLabel+"="+object.Name, func(node *corev1.Node) {
-							if takesPods(node) || c.staysDown(node) {
+							if schedulable(node) || c.expectedDown(node) {
 								done++
 							}
 						})
@@ -81,8 +81,8 @@ func (c *populator) fleetSteps(objects []config.Object) []step.Step {
 	return steps
 }
 
-// progress is the part of any of the simulator's resources that says how far it has come.
-type progress struct {
+// objectStatus holds the fields of a rule or fleet that show how far the simulator has processed it.
+type objectStatus struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
 		Replicas  int              `json:"replicas"`
@@ -96,11 +96,12 @@ type progress struct {
 	} `json:"status"`
 }
 
-// awaitObject returns once the simulator has seen the object and done is true, or it has refused the object.
-func (c *populator) awaitObject(ctx context.Context, object config.Object, done func(progress) (bool, error)) error {
+// awaitObject waits until the simulator has observed the object and done returns true. It fails if the
+// simulator rejects the object.
+func (c *populator) awaitObject(ctx context.Context, object config.Object, done func(objectStatus) (bool, error)) error {
 	seen := false
 	err := wait.PollUntilContextCancel(ctx, 25*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		current, err := c.progressOf(ctx, object.Kind, object.Name)
+		current, err := c.getStatus(ctx, object.Kind, object.Name)
 		if err != nil || current.Status.ObservedGeneration < current.Generation {
 			return false, err
 		}
@@ -111,13 +112,13 @@ func (c *populator) awaitObject(ctx context.Context, object config.Object, done 
 		return done(current)
 	})
 	if seen {
-		return err // The step says how far it came.
+		return err // The step adds its progress to the error.
 	}
 	return step.TimedOut(ctx, err, fmt.Sprintf("waiting for %s to accept %s %q", componentname.KwokController, object.Kind, object.Name))
 }
 
-func (c *populator) progressOf(ctx context.Context, kind, name string) (progress, error) {
-	var result progress
+func (c *populator) getStatus(ctx context.Context, kind, name string) (objectStatus, error) {
+	var result objectStatus
 	client, err := c.Client()
 	if err != nil {
 		return result, err

@@ -17,15 +17,15 @@ import (
 
 // Steps are grouped by when a create runs them, in this order.
 type Steps struct {
-	// BeforeLaunch write the Stored objects into the cluster's directory.
+	// BeforeLaunch steps write the Stored objects into the cluster's directory.
 	BeforeLaunch []step.Step
-	// AfterLaunch create Stages and then apply the manifests. They do not need the scheduler.
+	// AfterLaunch steps create Stages and then apply the manifests. They do not need the scheduler.
 	AfterLaunch []step.Step
-	// Objects create everything else, once all components run.
+	// Objects steps create everything else, once all components run.
 	Objects []step.Step
-	// Wait wait for the nodes, within --wait.
+	// Wait steps wait for the nodes, within --wait.
 	Wait []step.Step
-	// Warn warn of objects that have no effect.
+	// Warn steps warn of objects that have no effect.
 	Warn []step.Step
 
 	// Stored are the objects of kwok's kinds that the simulator reads from a file instead of the API.

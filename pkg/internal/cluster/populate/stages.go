@@ -22,7 +22,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 )
 
-// awaitStage returns once a Stage in the API is in force, so that no later object misses it.
+// awaitStage waits until the simulator has accepted a Stage, so that it applies to every later object.
 func (c *populator) awaitStage(ctx context.Context, object config.KwokObject) error {
 	connection, err := c.Connection()
 	if err != nil {
@@ -49,8 +49,8 @@ func (c *populator) awaitStage(ctx context.Context, object config.KwokObject) er
 	return step.TimedOut(ctx, err, fmt.Sprintf("waiting for %s to accept Stage %q", componentname.KwokController, object.Object.GetName()))
 }
 
-// stagedNodeSteps end a create that would wait for nodes which its stages never make Ready.
-// They try the first node of --nodes and of each fleet, as stages often choose by labels.
+// stagedNodeSteps fail a create whose stages would never make its nodes Ready. They check the first node
+// of --nodes and of each fleet, as stages often select by labels.
 func (c *populator) stagedNodeSteps(loaded *config.Loaded) []step.Step {
 	options := c.Config.Options
 	if options.Stages == config.OverlayStages || stage.MakesReady(loaded.Stages, &corev1.Node{}) {
@@ -65,7 +65,7 @@ func (c *populator) stagedNodeSteps(loaded *config.Loaded) []step.Step {
 			if object.Kind != kwokctlv1alpha1.NodeFleetKind {
 				continue
 			}
-			fleet, err := c.progressOf(ctx, object.Kind, object.Name)
+			fleet, err := c.getStatus(ctx, object.Kind, object.Name)
 			if err != nil {
 				return err
 			}
@@ -78,7 +78,7 @@ func (c *populator) stagedNodeSteps(loaded *config.Loaded) []step.Step {
 			if err != nil {
 				return err
 			}
-			if !takesPods(node) && !c.staysDown(node) && !stage.MakesReady(loaded.Stages, node) {
+			if !schedulable(node) && !c.expectedDown(node) && !stage.MakesReady(loaded.Stages, node) {
 				return fmt.Errorf("the Node stages replace the built-in behaviour, and cannot make node %s Ready: add --stages overlay, or a stage that does", node.Name)
 			}
 		}
@@ -86,7 +86,8 @@ func (c *populator) stagedNodeSteps(loaded *config.Loaded) []step.Step {
 	}}}
 }
 
-// registeredNode waits for a node that has its pod range, and with that what rules give it.
+// registeredNode waits for a node that the simulator has registered: it has its pod CIDR, and the rules
+// have been applied.
 func (c *populator) registeredNode(ctx context.Context, selector string) (node *corev1.Node, err error) {
 	client, err := c.Client()
 	if err != nil {
@@ -100,7 +101,8 @@ func (c *populator) registeredNode(ctx context.Context, selector string) (node *
 			return false, err
 		}
 		node = &list.Items[0]
-		// The range alone may be the controller manager's. As a child, our kwok puts it in an annotation, and kwok's own gives none.
+		// A pod CIDR alone may come from the controller manager. As a child process, our simulator puts it in an
+		// annotation; upstream's controller assigns none.
 		hasRange := node.Spec.PodCIDR != "" || node.Annotations[simulatednode.RangesAnnotation] != ""
 		return (hasRange && node.Annotations[rule.RecordAnnotation] != "") || c.RunsUpstreamController(), nil
 	})

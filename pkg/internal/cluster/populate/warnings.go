@@ -22,8 +22,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 )
 
-// adviceStep prints what find warns of. A failure to find out is no reason to undo the command.
-func adviceStep(c *handle.Cluster, find func(context.Context, *rest.Config) ([]string, error)) step.Step {
+// warningStep prints the warnings that find returns. An error from find does not fail the command.
+func warningStep(c *handle.Cluster, find func(context.Context, *rest.Config) ([]string, error)) step.Step {
 	return step.Step{Do: func(ctx context.Context, _ step.Progress) error {
 		connection, err := c.Connection()
 		if err != nil {
@@ -40,9 +40,9 @@ func adviceStep(c *handle.Cluster, find func(context.Context, *rest.Config) ([]s
 	}}
 }
 
-// waitingStagesStep warns of stages whose kind is misspelt or has yet to come.
+// waitingStagesStep warns of stages whose kind is misspelt or not installed yet.
 func waitingStagesStep(c *handle.Cluster, loaded *config.Loaded) step.Step {
-	return adviceStep(c, func(ctx context.Context, connection *rest.Config) ([]string, error) {
+	return warningStep(c, func(ctx context.Context, connection *rest.Config) ([]string, error) {
 		if !slices.ContainsFunc(loaded.Stages, func(s *stage.Stage) bool { return s.Kind != stage.PodKind && s.Kind != stage.NodeKind }) {
 			return nil, nil
 		}
@@ -64,9 +64,10 @@ func waitingStagesStep(c *handle.Cluster, loaded *config.Loaded) step.Step {
 	})
 }
 
-// UnreadObjectsStep warns of objects of kwok's kinds, as a snapshot or --apply brings them, that the cluster does not read from its API.
+// UnreadObjectsStep warns of objects of kwok's kinds, from a snapshot or --apply, that have no effect
+// because their kind is not in --enable-crds.
 func UnreadObjectsStep(c *handle.Cluster) step.Step {
-	return adviceStep(c, func(ctx context.Context, connection *rest.Config) (warnings []string, err error) {
+	return warningStep(c, func(ctx context.Context, connection *rest.Config) (warnings []string, err error) {
 		client, err := metadata.NewForConfig(connection)
 		if err != nil {
 			return nil, err
@@ -88,7 +89,8 @@ func UnreadObjectsStep(c *handle.Cluster) step.Step {
 	})
 }
 
-// WarnOfConfig tells whoever gives a KwokctlResource to a create that the cluster does not keep it.
+// WarnOfConfig warns of stages that may surprise the user, and of KwokctlResources, which a cluster does
+// not keep.
 func WarnOfConfig(c *handle.Cluster, loaded *config.Loaded) {
 	if advice := loaded.StageAdvice(); advice != "" {
 		c.Console.Warn(advice)

@@ -12,7 +12,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
 )
 
-// identifyController records the version and the kind of the program that the user named for kwok-controller, if any.
+// identifyController records the version of the program that the user named for kwok-controller, if any,
+// and whether it is upstream's.
 func identifyController(ctx context.Context, c *handle.Cluster) error {
 	index := programIndex(c, componentname.KwokController)
 	if index < 0 {

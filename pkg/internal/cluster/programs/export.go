@@ -10,7 +10,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/release/download"
 )
 
-// Export writes the linked programs into a directory, where each runs alone.
+// Export writes the linked programs into a directory, each as an executable of its own.
 func Export(ctx context.Context, runner *step.Runner, dir string) error {
 	export := step.Step{
 		Title:  "Writing the programs to " + dir,

@@ -28,7 +28,7 @@ func programIndex(c *handle.Cluster, name string) int {
 	return slices.IndexFunc(c.Config.Status.Programs, func(p v1alpha1.Program) bool { return p.Name == name })
 }
 
-// Choose decides and fetches what a new cluster runs.
+// Choose chooses and fetches the programs of a new cluster.
 func Choose(ctx context.Context, c *handle.Cluster) error {
 	chooser := newChooser(c)
 	set, err := chooser.Choose(ctx)
@@ -46,7 +46,8 @@ func Choose(ctx context.Context, c *handle.Cluster) error {
 	return identifyController(ctx, c)
 }
 
-// Refresh makes sure that a new daemon of this kwokctl runs what the cluster stores.
+// Refresh checks that this kwokctl can run the cluster's recorded programs, fetches those that are
+// missing, and records any change. Call it before starting a new daemon.
 func Refresh(ctx context.Context, c *handle.Cluster) error {
 	before, chooser := c.Set(), newChooser(c)
 	set, err := chooser.Recheck(ctx, before)
@@ -55,10 +56,10 @@ func Refresh(ctx context.Context, c *handle.Cluster) error {
 	}
 	var fetched []v1alpha1.Program
 	if err == nil {
-		// This brings back what has gone from the cache.
+		// Fetch again what has been removed from the cache.
 		fetched, err = chooser.Own(ctx, slices.DeleteFunc(config.OutsidePrograms(c.Config), func(own v1alpha1.Component) bool {
-			_, missing := os.Stat(c.Program(own.Name).Path)
-			return missing == nil
+			_, statErr := os.Stat(c.Program(own.Name).Path)
+			return statErr == nil
 		}))
 	}
 	if err != nil {
@@ -86,21 +87,21 @@ func Refresh(ctx context.Context, c *handle.Cluster) error {
 	}
 	for _, choice := range set {
 		if old, _ := before.Get(choice.Name); old.Source != choice.Source || old.Label() != choice.Label() {
-			c.Console.Info(fmt.Sprintf("%s was %s, and now is %s", choice.Name, sourced(old), sourced(choice)))
+			c.Console.Info(fmt.Sprintf("%s was %s, and now is %s", choice.Name, labelWithSource(old), labelWithSource(choice)))
 			warnOfSkew(c, set, choice.Name)
 		}
 	}
 	return Save(ctx, c, set)
 }
 
-func sourced(choice skew.Choice) string {
+func labelWithSource(choice skew.Choice) string {
 	if choice.Source == skew.Emulated {
 		return choice.Label()
 	}
 	return fmt.Sprintf("%s (%s)", choice.Label(), choice.Source)
 }
 
-// warnOfSkew names the rules that a component which has changed now breaks, or makes others break.
+// warnOfSkew warns of the skew policy violations that a changed component causes.
 func warnOfSkew(c *handle.Cluster, set skew.Set, changed string) {
 	for _, violation := range skew.Check(binaries.Catalog(), set) {
 		if violation.Component != skew.Kubectl && (violation.Component == changed || changed == skew.KubeApiserver) {
@@ -109,6 +110,7 @@ func warnOfSkew(c *handle.Cluster, set skew.Set, changed string) {
 	}
 }
 
+// Save records a set of programs, if it differs from the recorded one.
 func Save(ctx context.Context, c *handle.Cluster, set skew.Set) error {
 	stored := binaries.Store(c.Config.Status.Programs, set)
 	if reflect.DeepEqual(stored, c.Config.Status.Programs) {
@@ -118,9 +120,8 @@ func Save(ctx context.Context, c *handle.Cluster, set skew.Set) error {
 	return c.Run(ctx, c.SaveStep())
 }
 
-// Reread takes a component's named program and the scheduler's configuration
-// afresh from where the user keeps them, and prints their digests. A fault in
-// either is found while the running component is still untouched.
+// Reread reads a component's named program and the scheduler's configuration again from the user's paths,
+// and prints their digests. It finds an error in either before the running component is stopped.
 func Reread(ctx context.Context, c *handle.Cluster, action daemonapi.Action, component string) error {
 	if err := c.RequireRunning(); err != nil {
 		return err

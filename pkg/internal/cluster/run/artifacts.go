@@ -29,8 +29,8 @@ const (
 	logsDir     = "logs"
 )
 
-// prepareArtifactsStep finds out early whether they can be saved, and leaves
-// none of an earlier run to be taken for this one's.
+// prepareArtifactsStep checks early that the directory is writable, and removes the artifacts of an
+// earlier run so that they are not mistaken for this one's.
 func prepareArtifactsStep(dir string) step.Step {
 	return step.Func(func() error {
 		problems := []error{os.MkdirAll(filepath.Join(dir, logsDir), 0o755)}
@@ -76,7 +76,7 @@ func artifactsStep(c *handle.Cluster, dir string) step.Step {
 	}
 }
 
-// apiWasStopped tells what a test did on purpose from a crash.
+// apiWasStopped reports whether the API server was stopped on purpose, as opposed to having crashed.
 func apiWasStopped(ctx context.Context, c *handle.Cluster) bool {
 	if !c.DaemonRunning() {
 		return !handle.Crashed(c.Dir)
@@ -113,12 +113,12 @@ func saveReport(ctx context.Context, c *handle.Cluster, dir string) error {
 	if err != nil {
 		return err
 	}
-	described, err := inspect.Report(ctx, target, "")
+	result, err := inspect.Report(ctx, target, "")
 	if err != nil {
 		return err
 	}
 	return errors.Join(
-		inspect.WriteFile(filepath.Join(dir, reportPage), described.WriteHTML),
-		inspect.WriteFile(filepath.Join(dir, reportData), func(out io.Writer) error { return ui.Encode(out, "json", described) }),
+		inspect.WriteFile(filepath.Join(dir, reportPage), result.WriteHTML),
+		inspect.WriteFile(filepath.Join(dir, reportData), func(out io.Writer) error { return ui.Encode(out, "json", result) }),
 	)
 }

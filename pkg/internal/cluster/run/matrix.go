@@ -26,16 +26,16 @@ type Options struct {
 	Job job.Job
 	// Configs has one cluster for each --kube-version.
 	Configs []*config.Loaded
-	// Name is empty for names that are made up.
+	// Name is the cluster's name. If it is empty, names are generated.
 	Name string
-	cluster.Deadlines
+	cluster.Timeouts
 	KeepOnFailure bool
 	// Artifacts is a directory. JUnit is a file to replace, and Summary one to add to. Each may be empty.
 	Artifacts, JUnit, Summary string
 }
 
-// Run runs a job once for each configuration, on a cluster that lasts as long
-// as it does. job.Code gives the exit code for the error.
+// Run runs a job once for each configuration, each time on a new cluster that is removed afterwards.
+// job.Code gives the exit code for the error.
 func Run(ctx context.Context, m *cluster.Manager, options Options) error {
 	dirs, err := runDirs(m, options)
 	if err != nil {
@@ -73,9 +73,9 @@ func Run(ctx context.Context, m *cluster.Manager, options Options) error {
 	return errors.Join(err, publish(context.WithoutCancel(ctx), m, results, options))
 }
 
-// checkRun finds the mistakes that need no cluster to show.
+// checkRun finds the errors that can be found before a cluster is created.
 func checkRun(m *cluster.Manager, options Options) error {
-	// Also, no result of an earlier run must stand for this one.
+	// This also empties the file, so that an earlier result is not mistaken for this one.
 	if options.JUnit != "" {
 		if err := inspect.WriteFile(options.JUnit, func(io.Writer) error { return nil }); err != nil {
 			return fmt.Errorf("--junit: %w; name a file that you can write to", err)
@@ -133,7 +133,7 @@ func artifactDirs(options Options) ([]string, error) {
 	return dirs, nil
 }
 
-// publish writes the results wherever they are wanted. Stdout is the command's alone.
+// publish writes the table, the JUnit file and the summary. It leaves stdout to the user's command.
 func publish(ctx context.Context, m *cluster.Manager, results job.Results, options Options) error {
 	var script []string
 	for _, file := range []string{options.JUnit, options.Summary} {

@@ -24,13 +24,13 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
-// trial is the life of one cluster under a run.
-type trial struct {
+// clusterRun is one run of the job on one cluster. It is that cluster's cluster.Owner.
+type clusterRun struct {
 	*handle.Cluster
 	options Options
 	// artifacts is absolute, or empty.
 	artifacts string
-	// disown is nil until the directory is ours.
+	// disown releases the owner's lock. It is nil until Own has run.
 	disown func()
 }
 
@@ -42,142 +42,142 @@ func runOnce(ctx context.Context, m *cluster.Manager, dir workdir.Dir, loaded *c
 	defer func() { result.Took = time.Since(began) }()
 	ctx, cancel := options.Job.Signals.Context(ctx)
 	defer cancel()
-	t := &trial{options: options, artifacts: artifacts}
+	r := &clusterRun{options: options, artifacts: artifacts}
 	defer func() {
-		if t.disown != nil {
-			t.disown()
+		if r.disown != nil {
+			r.disown()
 		}
 	}()
 	result.Asked = loaded.Cluster.Options.KubeVersion
-	if result.Err = t.create(ctx, m, dir, loaded); result.Err != nil {
+	if result.Err = r.create(ctx, m, dir, loaded); result.Err != nil {
 		return result
 	}
-	result.Version, result.Ran = t.kubeVersion(), true
+	result.Version, result.Ran = r.kubeVersion(), true
 
-	// The companions outlast the look at the cluster, which may need their webhooks.
-	endCompanions := func() {}
-	variables, expiry := t.variables(), dir.ExpiresAt()
-	result.Err = m.Run(ctx, t.toolsStep(), step.Func(func() (err error) {
-		endCompanions, err = options.Job.Run(job.Environment(m.Environ, variables...))
+	// Stop the sidecars only after the cluster has been inspected, which may need their webhooks.
+	stopSidecars := func() {}
+	variables, expiry := r.variables(), dir.ExpiresAt()
+	result.Err = m.Run(ctx, r.toolsStep(), step.Func(func() (err error) {
+		stopSidecars, err = options.Job.Run(job.Environment(m.Environ, variables...))
 		return err
-	}, t.script(variables)...))
+	}, r.script(variables)...))
 	expired := !expiry.IsZero() && !time.Now().Before(expiry)
 	if expired {
-		result.Err = errors.Join(result.Err, fmt.Errorf("the cluster's --ttl of %s passed before the command ended: allow more time", t.Config.Options.TTL.Duration))
+		result.Err = errors.Join(result.Err, fmt.Errorf("the cluster's --ttl of %s passed before the command ended: allow more time", r.Config.Options.TTL.Duration))
 	}
 	failed := result.Err != nil && !expired && options.Job.Signals.Interrupted() == nil
 	if failed {
-		result.Verdict = t.diagnose(ctx)
+		result.Verdict = r.diagnose(ctx)
 	}
 	if artifacts != "" && !expired {
-		result.Err = errors.Join(result.Err, m.Run(ctx, artifactsStep(t.Cluster, artifacts)))
+		result.Err = errors.Join(result.Err, m.Run(ctx, artifactsStep(r.Cluster, artifacts)))
 		result.Artifacts = artifacts
 	}
-	endCompanions()
+	stopSidecars()
 
 	if failed && options.KeepOnFailure && dir.Exists() {
-		result.Err = errors.Join(result.Err, t.keep())
+		result.Err = errors.Join(result.Err, r.keep())
 	} else {
 		result.Err = errors.Join(result.Err, m.Discard(context.WithoutCancel(ctx), dir))
 	}
 	return result
 }
 
-func (t *trial) create(ctx context.Context, m *cluster.Manager, dir workdir.Dir, loaded *config.Loaded) error {
-	if t.artifacts != "" {
-		if err := m.Run(ctx, prepareArtifactsStep(t.artifacts)); err != nil {
+func (r *clusterRun) create(ctx context.Context, m *cluster.Manager, dir workdir.Dir, loaded *config.Loaded) error {
+	if r.artifacts != "" {
+		if err := m.Run(ctx, prepareArtifactsStep(r.artifacts)); err != nil {
 			return err
 		}
 	}
 	return m.Create(ctx, dir.Name(), cluster.CreateOptions{
-		Config: loaded, Kubeconfigs: []string{runKubeconfig(dir)}, Deadlines: t.options.Deadlines, Owner: t,
+		Config: loaded, Kubeconfigs: []string{runKubeconfig(dir)}, Timeouts: r.options.Timeouts, Owner: r,
 	})
 }
 
-// Own is called once the cluster's directory is locked and empty.
-func (t *trial) Own(ctx context.Context, c *handle.Cluster) error {
-	t.Cluster = c
-	t.Config.Status.NoSync = true
-	return t.Run(ctx, step.Func(func() (err error) {
-		t.disown, err = t.Dir.Own()
+// Own ties the cluster's life to this process.
+func (r *clusterRun) Own(ctx context.Context, c *handle.Cluster) error {
+	r.Cluster = c
+	r.Config.Status.NoSync = true
+	return r.Run(ctx, step.Func(func() (err error) {
+		r.disown, err = r.Dir.Own()
 		return err
 	}))
 }
 
-// CollectLogs is called before a cluster that could not be made is removed.
-func (t *trial) CollectLogs(ctx context.Context) error {
-	if t.Cluster == nil || t.artifacts == "" {
+// CollectLogs saves the logs of a cluster that could not be created.
+func (r *clusterRun) CollectLogs(ctx context.Context) error {
+	if r.Cluster == nil || r.artifacts == "" {
 		return nil
 	}
 	// The API may never have come up, and then there are no Secrets.
-	mask, _ := inspect.Mask(ctx, t.Cluster)
-	return inspect.SaveLogs(t.Cluster, filepath.Join(t.artifacts, logsDir), mask)
+	mask, _ := inspect.Mask(ctx, r.Cluster)
+	return inspect.SaveLogs(r.Cluster, filepath.Join(r.artifacts, logsDir), mask)
 }
 
-// runKubeconfig is the command's to change. It is not directly in the
-// cluster's directory, as a kubeconfig is written under the lock of its own.
+// runKubeconfig is the kubeconfig that the command may change. It is in a subdirectory because writing a
+// kubeconfig locks its directory, and the cluster's directory is already locked.
 func runKubeconfig(dir workdir.Dir) string { return dir.Path("run", "kubeconfig") }
 
-func (t *trial) toolsDir() string { return t.Dir.Path("run", "bin") }
+func (r *clusterRun) toolsDir() string { return r.Dir.Path("run", "bin") }
 
 // kubeVersion is in a form that --kube-version takes: an emulated version has no patch.
-func (t *trial) kubeVersion() string {
-	server := t.Program(skew.KubeApiserver)
+func (r *clusterRun) kubeVersion() string {
+	server := r.Program(skew.KubeApiserver)
 	if server.Source == string(skew.Emulated) {
 		return strings.TrimSuffix(server.Version, ".0")
 	}
 	return server.Version
 }
 
-func (t *trial) variables() []string {
+func (r *clusterRun) variables() []string {
 	return []string{
-		"KUBECONFIG=" + runKubeconfig(t.Dir),
-		"KUBECACHEDIR=" + t.Dir.KubectlCache(),
-		handle.NameVariable + "=" + t.Dir.Name(),
-		"KWOK_WORKDIR=" + string(t.Manager.WorkDir),
-		"KWOK_KUBE_VERSION=" + t.kubeVersion(),
-		config.RunVersionVariable + "=" + t.kubeVersion(),
-		"KWOK_ARTIFACTS=" + t.artifacts,
-		"PATH=" + t.toolsDir() + string(filepath.ListSeparator) + job.SearchPath(t.Manager.Environ),
+		"KUBECONFIG=" + runKubeconfig(r.Dir),
+		"KUBECACHEDIR=" + r.Dir.KubectlCache(),
+		handle.NameVariable + "=" + r.Dir.Name(),
+		"KWOK_WORKDIR=" + string(r.Manager.WorkDir),
+		"KWOK_KUBE_VERSION=" + r.kubeVersion(),
+		config.RunVersionVariable + "=" + r.kubeVersion(),
+		"KWOK_ARTIFACTS=" + r.artifacts,
+		"PATH=" + r.toolsDir() + string(filepath.ListSeparator) + job.SearchPath(r.Manager.Environ),
 	}
 }
 
-func (t *trial) script(variables []string) []string {
+func (r *clusterRun) script(variables []string) []string {
 	lines := []string{ui.Command(append([]string{"export"}, variables...)...)}
-	for _, line := range t.options.Job.With {
+	for _, line := range r.options.Job.With {
 		lines = append(lines, ui.Command("sh", "-c", line)+" &")
 	}
-	return append(lines, ui.Command(t.options.Job.Command...))
+	return append(lines, ui.Command(r.options.Job.Command...))
 }
 
-// toolsStep gives the command this very kwokctl, and a kubectl if it has none.
-func (t *trial) toolsStep() step.Step {
+// toolsStep puts this kwokctl on the command's PATH, and kubectl if there is none.
+func (r *clusterRun) toolsStep() step.Step {
 	return step.Func(func() error {
 		self, err := os.Executable()
 		if err != nil {
 			return err
 		}
-		if err := os.MkdirAll(t.toolsDir(), 0o700); err != nil {
+		if err := os.MkdirAll(r.toolsDir(), 0o700); err != nil {
 			return err
 		}
-		if _, err := job.Find(skew.Kubectl, job.SearchPath(t.Manager.Environ)); err != nil {
-			if err := os.Symlink(cmp.Or(t.Program(skew.Kubectl).Path, self), filepath.Join(t.toolsDir(), skew.Kubectl)); err != nil {
+		if _, err := job.Find(skew.Kubectl, job.SearchPath(r.Manager.Environ)); err != nil {
+			if err := os.Symlink(cmp.Or(r.Program(skew.Kubectl).Path, self), filepath.Join(r.toolsDir(), skew.Kubectl)); err != nil {
 				return err
 			}
 		}
-		return os.Symlink(self, filepath.Join(t.toolsDir(), "kwokctl"))
-	}, step.Comment("Link kwokctl, and kubectl if PATH has none, into "+t.toolsDir()))
+		return os.Symlink(self, filepath.Join(r.toolsDir(), "kwokctl"))
+	}, step.Comment("Link kwokctl, and kubectl if PATH has none, into "+r.toolsDir()))
 }
 
-func (t *trial) keep() error {
-	if err := t.Dir.Disown(); err != nil {
+func (r *clusterRun) keep() error {
+	if err := r.Dir.Disown(); err != nil {
 		return err
 	}
 	until := ""
-	if end := t.Dir.ExpiresAt(); !end.IsZero() {
+	if end := r.Dir.ExpiresAt(); !end.IsZero() {
 		until = " until " + end.Local().Format(time.DateTime)
 	}
-	t.Console.Result(fmt.Sprintf("Cluster %q is kept%s. To reach it, and to delete it:\n\n    %s\n    %s\n    %s\n", t.Dir.Name(), until,
-		ui.Command("export", "KUBECONFIG="+runKubeconfig(t.Dir)), t.Manager.CommandLine(t.Dir, "kubectl", "get", "pods", "-A"), t.Manager.CommandLine(t.Dir, "delete", "cluster")))
+	r.Console.Result(fmt.Sprintf("Cluster %q is kept%s. To reach it, and to delete it:\n\n    %s\n    %s\n    %s\n", r.Dir.Name(), until,
+		ui.Command("export", "KUBECONFIG="+runKubeconfig(r.Dir)), r.Manager.CommandLine(r.Dir, "kubectl", "get", "pods", "-A"), r.Manager.CommandLine(r.Dir, "delete", "cluster")))
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/scale"
 )
 
-// DefaultSerialLength is the least number of digits in a generated name.
+// DefaultSerialLength is the minimum number of digits in a generated name.
 const DefaultSerialLength = 6
 
 // Step scales a group of generated objects. It calls open only when it runs, so a dry run also works on a stopped cluster.
@@ -48,18 +48,20 @@ func Step(ctx context.Context, request scale.Request, open func() (*handle.Targe
 	}, nil
 }
 
-// firstWarnings shows a few of the API server's warnings, once each. They tell of a template's misspelt fields.
+// firstWarnings shows the API server's first few distinct warnings, which report a template's misspelt
+// fields.
 type firstWarnings struct {
 	console *ui.Console
 	mu      sync.Mutex
 	shown   sets.Set[string]
 }
 
+// HandleWarningHeader implements rest.WarningHandler.
 func (w *firstWarnings) HandleWarningHeader(_ int, _, text string) {
-	const most = 10
+	const maxWarnings = 10
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.shown.Has(text) && w.shown.Len() < most {
+	if !w.shown.Has(text) && w.shown.Len() < maxWarnings {
 		w.shown.Insert(text)
 		w.console.Warn(ui.Printable(text))
 	}
@@ -77,7 +79,7 @@ func explain(ctx context.Context, t *handle.Target, err error) error {
 	case err == nil:
 		return nil
 	}
-	// The causes of failed writes keep a line each.
+	// Keep one line for each failed write.
 	lines := strings.Split(err.Error(), "\n")
 	for i, line := range lines {
 		lines[i] = ui.Printable(line)

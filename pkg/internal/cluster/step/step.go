@@ -43,7 +43,7 @@ func Func(do func() error, script ...string) Step {
 	return Step{Script: script, Do: func(context.Context, Progress) error { return do() }}
 }
 
-// Comment is a script line that a shell would skip.
+// Comment returns a script line that a shell would skip.
 func Comment(text string) string { return "# " + strings.ReplaceAll(text, "\n", "\n# ") }
 
 // Run runs steps in order, and stops at the first error or when ctx ends.
@@ -110,7 +110,7 @@ func (r *Runner) runStep(ctx context.Context, step Step) (err error) {
 		}
 	}
 	err = step.Do(ctx, progress)
-	// An error that adds to the cause already says more than the step's name.
+	// An error that wraps the cause says more than the step's name would.
 	if cause := context.Cause(ctx); err == nil || cause == nil || errors.Is(err, cause) && err.Error() != cause.Error() {
 		return err
 	}
@@ -132,7 +132,8 @@ func (s Step) explainEnd(ctx context.Context, progress string) error {
 	return TimedOut(ctx, context.Cause(ctx), fmt.Sprintf("at the step %q%s", name, progress))
 }
 
-// TimedOut replaces the error of a wait whose timeout has passed by one that says what it was waiting for.
+// TimedOut returns err, unless the deadline of ctx has passed. Then it returns the timeout's cause and
+// what was awaited.
 func TimedOut(ctx context.Context, err error, awaited string) error {
 	if err == nil || !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return err
@@ -140,9 +141,11 @@ func TimedOut(ctx context.Context, err error, awaited string) error {
 	return fmt.Errorf("%w (%s)", context.Cause(ctx), awaited)
 }
 
+// WriteCommand returns the script line that writes a file.
 func WriteCommand(path string, content []byte) string {
 	return ui.Command("printf", "%s", string(content)) + " > " + ui.Command(path)
 }
 
-// DefaultWait keeps a cluster that can never become usable from holding a job for good.
+// DefaultWait bounds a wait for which the user gave no timeout, so that a cluster that never becomes
+// usable does not block a CI job forever.
 const DefaultWait = 10 * time.Minute

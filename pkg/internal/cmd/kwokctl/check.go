@@ -20,14 +20,14 @@ import (
 func (a *app) checkSkew() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "skew",
-		Short: "Judge the versions in a running cluster, ours or any other, by the skew policy",
-		Long: "Judge the versions in a running cluster by Kubernetes' version skew policy. It only reads.\n" +
+		Short: "Check the versions of any running cluster against the version skew policy",
+		Long: "Check the versions in a running cluster against Kubernetes' version skew policy. It only reads.\n" +
 			"The exit code is 1 if a rule is broken now, or would be at the version of --to.",
 		Example: "  kwokctl check skew\n  kwokctl check skew --kubeconfig ~/.kube/production --to 1.36",
 		Args:    noArgs,
 	}
 	open := a.addTargetFlags(command)
-	to := command.Flags().String("to", "", "Also judge as if the API server had this version")
+	to := command.Flags().String("to", "", "Also check as if the API server had this version")
 	output := addOutputFlag(command, "table", "json", "yaml")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		target, err := targetVersion(*to)

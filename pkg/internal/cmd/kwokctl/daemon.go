@@ -12,7 +12,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
-// daemon is private: only the same binary calls it.
+// daemon is a hidden command that only kwokctl itself runs.
 func (a *app) daemon() *cobra.Command {
 	return &cobra.Command{
 		Use:    daemonapi.DaemonCommand + " DIRECTORY HANDOVER [PORTS]",
@@ -38,7 +38,7 @@ func (a *app) daemon() *cobra.Command {
 	}
 }
 
-// recoverCluster is private too: it runs when a daemon has crashed.
+// recoverCluster is a hidden command that runs when a daemon has crashed.
 func (a *app) recoverCluster() *cobra.Command {
 	return &cobra.Command{
 		Use:    daemonapi.RecoverCommand + " DIRECTORY",

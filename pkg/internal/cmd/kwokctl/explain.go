@@ -15,8 +15,8 @@ func (a *app) explain() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "pod NAME",
 		Aliases: []string{"pods", "po"},
-		Short:   "Show why a pod landed where it did, or nowhere",
-		Long: "Show the nodes that each of the scheduler's filters refused for a pod, and each plugin's scores.\n" +
+		Short:   "Show why a pod was scheduled to its node, or is unschedulable",
+		Long: "Show the nodes that each of the scheduler's filters rejected for a pod, and each plugin's scores.\n" +
 			"Scores need a cluster that was created with --explain-scheduling.",
 		Example: `  kwokctl explain pod web-0 -n demo
   kwokctl explain pod web-0 -o json | jq '.scores[] | select(.node == "node-000042")'`,

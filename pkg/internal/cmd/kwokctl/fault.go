@@ -19,22 +19,22 @@ import (
 
 func (a *app) fault() *cobra.Command {
 	nodes := a.setFault(inject.Nodes())
-	nodes.Long = `Give nodes a fault, which is stored on them as an annotation and lasts until it is cleared or --for has passed.
+	nodes.Long = `Inject a fault into nodes. It is stored on them as an annotation and lasts until it is cleared or --for has passed.
 ` + fault.NodeHelp()
 	nodes.Example = `  kwokctl fault node node-000001 --type not-ready --for 1m
   kwokctl fault node -l topology.kubernetes.io/zone=a --type outage
   kwokctl fault node --all --percent 10 --seed 1 --type reboot`
 	pods := a.setFault(inject.Pods())
-	pods.Long = `Give pods a fault, which is stored on them as an annotation and lasts until it is cleared or --for has passed.
+	pods.Long = `Inject a fault into pods. It is stored on them as an annotation and lasts until it is cleared or --for has passed.
 ` + fault.PodHelp()
 	pods.Example = `  kwokctl fault pod -l app=web --percent 50 --type crash --for 1m
   kwokctl fault pod db-0 -n demo --type not-ready`
-	return group("fault", "Break nodes and pods, and mend them", nodes, pods,
+	return group("fault", "Inject and clear node and pod faults", nodes, pods,
 		group("clear", "Clear faults", a.clearFault(inject.Nodes()), a.clearFault(inject.Pods())))
 }
 
 func (a *app) setFault(kind inject.Kind) *cobra.Command {
-	command := &cobra.Command{Use: kind.Name + " [NAME... | -l SELECTOR | --all] --type TYPE", Short: "Give " + kind.Name + "s a fault"}
+	command := &cobra.Command{Use: kind.Name + " [NAME... | -l SELECTOR | --all] --type TYPE", Short: "Inject a fault into " + kind.Name + "s"}
 	selected := a.addSelectionFlags(command, kind, true)
 	faultType := addTypeFlag(command, kind, "The fault")
 	_ = command.MarkFlagRequired("type")
@@ -84,28 +84,28 @@ func addTypeFlag(command *cobra.Command, kind inject.Kind, usage string) *choice
 	return types
 }
 
-// addSelectionFlags returns a function that completes the selection with the
-// command's arguments. With drawSeed, a missing --seed is drawn and shown.
-func (a *app) addSelectionFlags(command *cobra.Command, kind inject.Kind, drawSeed bool) func(names []string) (inject.Selection, error) {
+// addSelectionFlags returns a function that completes the selection with the command's arguments. With
+// randomSeed, a missing --seed is chosen at random and printed.
+func (a *app) addSelectionFlags(command *cobra.Command, kind inject.Kind, randomSeed bool) func(names []string) (inject.Selection, error) {
 	selection := inject.Selection{Kind: kind}
 	flags := command.Flags()
 	flags.StringVarP(&selection.Selector, "selector", "l", "", "Label selector")
 	flags.BoolVar(&selection.All, "all", false, "Select all "+kind.Name+"s")
-	flags.Float64Var(&selection.Percent, "percent", 0, "Take this share of the selection, and at least one")
-	flags.Uint64Var(&selection.Seed, "seed", 0, "Makes --percent take the same ones again")
-	var everywhere bool
+	flags.Float64Var(&selection.Percent, "percent", 0, "Pick this percentage of the selection, and at least one")
+	flags.Uint64Var(&selection.Seed, "seed", 0, "Random seed, so that --percent picks the same ones again")
+	var allNamespaces bool
 	if kind.Namespaced {
 		flags.StringVarP(&selection.Namespace, "namespace", "n", "default", "Namespace of the "+kind.Name+"s")
-		flags.BoolVarP(&everywhere, "all-namespaces", "A", false, "Select in every namespace")
+		flags.BoolVarP(&allNamespaces, "all-namespaces", "A", false, "Select in every namespace")
 		command.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
 	}
 	return func(names []string) (inject.Selection, error) {
 		for _, name := range names {
 			selection.Names = append(selection.Names, strings.TrimPrefix(name, kind.Name+"/")) // As `kubectl get -o name` prints it.
 		}
-		if everywhere && len(names) > 0 {
+		if allNamespaces && len(names) > 0 {
 			return selection, errors.New("a name needs one --namespace, not --all-namespaces")
-		} else if everywhere {
+		} else if allNamespaces {
 			selection.Namespace = ""
 		}
 		switch seeded := flags.Changed("seed"); {
@@ -113,7 +113,7 @@ func (a *app) addSelectionFlags(command *cobra.Command, kind inject.Kind, drawSe
 			return selection, errors.New("--percent must be above 0")
 		case seeded && selection.Percent == 0:
 			return selection, errors.New("--seed chooses the share of --percent: give that too")
-		case !seeded && selection.Percent > 0 && !drawSeed:
+		case !seeded && selection.Percent > 0 && !randomSeed:
 			return selection, errors.New("--percent needs the --seed that the fault was set with; or clear with --all")
 		}
 		if err := selection.Validate(); err != nil {

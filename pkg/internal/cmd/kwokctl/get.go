@@ -25,7 +25,7 @@ import (
 func (a *app) getClusters() *cobra.Command {
 	command := &cobra.Command{Use: "clusters", Short: "List clusters, running or not", Args: noArgs}
 	output := addOutputFlag(command, "name", "wide", "json", "yaml")
-	// Scripts read this with stderr mixed in, so it has no remark of any kind.
+	// Scripts read this with stderr mixed in, so it prints nothing else.
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if output.value == "name" {
 			dirs, err := a.manager.WorkDir.Clusters()

@@ -26,7 +26,7 @@ func (a *app) createCluster() *cobra.Command {
 	}
 	optionFlags := config.AddFlags(command.Flags())
 	kubeconfigs := a.addKubeconfigFlag(command, "Kubeconfig that receives the context; empty for none (default $KUBECONFIG, else ~/.kube/config)")
-	deadlines := addDeadlineFlags(command)
+	timeouts := addTimeoutFlags(command)
 	foreground := command.Flags().Bool("foreground", false, "Stay until the cluster ends, and stop it on Ctrl-C or SIGTERM")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		loaded, err := a.loadConfig(optionFlags)
@@ -42,7 +42,7 @@ func (a *app) createCluster() *cobra.Command {
 			create = a.manager.Foreground
 		}
 		return create(command.Context(), a.name, cluster.CreateOptions{
-			Config: loaded, Kubeconfigs: files, KubeconfigFlag: command.Flags().Changed("kubeconfig"), Deadlines: *deadlines,
+			Config: loaded, Kubeconfigs: files, KubeconfigFlag: command.Flags().Changed("kubeconfig"), Timeouts: *timeouts,
 		})
 	}
 	return command
@@ -59,9 +59,9 @@ func (a *app) deleteCluster() *cobra.Command {
 		Example: "  kwokctl delete cluster --name ci\n  kwokctl delete cluster --all",
 		Args:    noArgs,
 	}
-	kubeconfigs := a.addKubeconfigFlag(command, "Kubeconfig to clean, beside the one that received the context (default $KUBECONFIG, else ~/.kube/config)")
+	kubeconfigs := a.addKubeconfigFlag(command, "Kubeconfig to clean, in addition to the one that received the context (default $KUBECONFIG, else ~/.kube/config)")
 	command.Flags().BoolVar(&all, "all", false, "Delete every cluster")
-	command.Flags().BoolVar(&options.Force, "force", false, "Go on when the cluster cannot be read or stopped, or its context cannot be removed")
+	command.Flags().BoolVar(&options.Force, "force", false, "Continue when the cluster cannot be read or stopped, or its context cannot be removed")
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		if options.Kubeconfigs, err = kubeconfigs(); err != nil {
 			return err
@@ -79,9 +79,9 @@ func (a *app) deleteCluster() *cobra.Command {
 
 func (a *app) startCluster() *cobra.Command {
 	command := &cobra.Command{Use: "cluster", Short: "Start a stopped cluster, and return when it can be used", Args: noArgs}
-	deadlines := addDeadlineFlags(command)
+	timeouts := addTimeoutFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		return a.manager.Start(command.Context(), a.name, *deadlines)
+		return a.manager.Start(command.Context(), a.name, *timeouts)
 	}
 	return command
 }
@@ -116,15 +116,15 @@ func (a *app) addKubeconfigFlag(command *cobra.Command, usage string) func() ([]
 	}
 }
 
-func addDeadlineFlags(command *cobra.Command) *cluster.Deadlines {
-	deadlines := &cluster.Deadlines{}
-	command.Flags().DurationVar(&deadlines.Timeout, "timeout", 0, "Give up after this long, not counting --wait")
-	command.Flags().DurationVar(&deadlines.Wait, "wait", 0, "Give up if health checks and nodes are not ready this long after the start; they are always waited for")
+func addTimeoutFlags(command *cobra.Command) *cluster.Timeouts {
+	timeouts := &cluster.Timeouts{}
+	command.Flags().DurationVar(&timeouts.Timeout, "timeout", 0, "Give up after this long, not counting --wait")
+	command.Flags().DurationVar(&timeouts.Wait, "wait", 0, "Give up if health checks and nodes are not ready this long after the start; they are always waited for")
 	command.PreRunE = func(*cobra.Command, []string) error {
-		if deadlines.Timeout < 0 || deadlines.Wait < 0 {
+		if timeouts.Timeout < 0 || timeouts.Wait < 0 {
 			return errors.New("--timeout and --wait cannot be negative")
 		}
 		return nil
 	}
-	return deadlines
+	return timeouts
 }

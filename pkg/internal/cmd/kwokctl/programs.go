@@ -15,13 +15,13 @@ import (
 func (a *app) getArtifacts() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "artifacts",
-		Short: "List the programs that a cluster needs beside kwokctl",
-		Long: "List the URL, path or image of each program that a cluster needs beside kwokctl: those of the cluster if it exists\n" +
+		Short: "List the programs that a cluster needs besides kwokctl",
+		Long: "List the URL, path or image of each program that a cluster needs besides kwokctl: those of the cluster if it exists\n" +
 			"and no option flag is given, else those that create would choose.",
 		Example: "  kwokctl get artifacts --kube-version v1.31.4",
 		Args:    noArgs,
 	}
-	choose := a.takeCreateFlags(command)
+	choose := a.addCreateFlags(command)
 	filter := &choice{allowed: []string{"binary", "image", ""}}
 	command.Flags().Var(filter, "filter", "List only this kind: binary or image")
 	output := addOutputFlag(command, "name", "json", "yaml")
@@ -47,19 +47,19 @@ func (a *app) getArtifacts() *cobra.Command {
 	return command
 }
 
-func (a *app) storedOrChosen(command *cobra.Command, choose chooseFunc) (blueprint, error) {
+func (a *app) storedOrChosen(command *cobra.Command, choose chooseFunc) (programChoice, error) {
 	dir, err := a.manager.WorkDir.Cluster(a.name)
 	if err != nil {
-		return blueprint{}, err
+		return programChoice{}, err
 	}
 	if !dir.Exists() || config.AnyGiven(command.Flags()) || len(a.configs) > 0 {
 		return choose(command.Context(), true)
 	}
 	c, err := a.manager.Open(a.name)
 	if err != nil {
-		return blueprint{}, err
+		return programChoice{}, err
 	}
-	return blueprint{a.manager.Chooser(c.Config.Options, c.Config.ComponentsPatches), c.Set(), config.OutsidePrograms(c.Config)}, nil
+	return programChoice{a.manager.Chooser(c.Config.Options, c.Config.ComponentsPatches), c.Set(), config.OutsidePrograms(c.Config)}, nil
 }
 
 func (a *app) pull() *cobra.Command {
@@ -69,7 +69,7 @@ func (a *app) pull() *cobra.Command {
 		Example: "  kwokctl pull --kube-version v1.31.4\n  KWOK_CACHE_DIR=./cache kwokctl pull --runtime binary --kube-version 1.35",
 		Args:    noArgs,
 	}
-	choose := a.takeCreateFlags(command)
+	choose := a.addCreateFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx := command.Context()
 		chosen, err := choose(ctx, false)
@@ -102,7 +102,7 @@ func (a *app) pull() *cobra.Command {
 func (a *app) exportBinaries() *cobra.Command {
 	return &cobra.Command{
 		Use:     "binaries DIRECTORY",
-		Short:   "Write etcd, kube-apiserver, kube-controller-manager, kube-scheduler and kubectl as programs that run alone",
+		Short:   "Write etcd, kube-apiserver, kube-controller-manager, kube-scheduler and kubectl as separate executables",
 		Example: "  kwokctl export binaries ./bin && KUBEBUILDER_ASSETS=$PWD/bin go test ./...",
 		Args:    argsBetween(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {

@@ -13,9 +13,9 @@ import (
 func (a *app) report() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "report",
-		Short: "Describe a running cluster, ours or any other, on one HTML page or as JSON",
+		Short: "Describe any running cluster on one HTML page or as JSON",
 		Long: "Describe a running cluster: what is stuck and why, its components, how full its nodes are, how quickly\n" +
-			"pods started, and its warning events. The page needs no network. JSON adds where each pod landed.\n" +
+			"pods started, and its warning events. The page needs no network. JSON adds each pod's node.\n" +
 			"The exit code is 0 whatever the verdict; `kwokctl wait` is the check.",
 		Example: `  kwokctl report --out report.html
   kwokctl report -o json | jq .latency.scheduling.p99

@@ -37,7 +37,7 @@ func withExitCode(command *cobra.Command, err error) error {
 func (a *app) run() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARGUMENT...]",
-		Short: "Run a command on a cluster that lasts as long as it does",
+		Short: "Run a command on a temporary cluster",
 		Long: "Create a cluster, run a command with KUBECONFIG set to a private file, and remove the cluster, even if kwokctl is killed.\n" +
 			"The command's streams and exit code pass through. A failure of kwokctl's own exits with 125.",
 		Example: `  kwokctl run --nodes 3 -- go test ./e2e
@@ -58,12 +58,12 @@ func (a *app) run() *cobra.Command {
 	flags.SetInterspersed(false)
 	optionFlags := config.AddFlags(flags)
 	flags.Lookup(config.KubeVersionFlag).Usage += "; repeat it to run the command once for each"
-	deadlines := addDeadlineFlags(command)
+	timeouts := addTimeoutFlags(command)
 	flags.Lookup("timeout").Usage = "Give up creating the cluster after this long, not counting --wait; the command has no limit"
 	flags.StringVar(&options.Artifacts, "artifacts", "", "Save the report, logs, events and objects in this `directory` before the cluster is removed")
 	flags.StringVar(&options.JUnit, "junit", "", "Write the results to this `file` as JUnit XML")
 	flags.BoolVar(&options.KeepOnFailure, "keep-on-failure", false, "Keep the cluster if the command fails, and print how to reach it")
-	flags.StringArrayVar(&options.Job.With, "with", nil, "Shell `command` that runs beside the command, and is then ended with SIGTERM; repeatable")
+	flags.StringArrayVar(&options.Job.With, "with", nil, "Shell `command` to run in the background during the command, and then stop with SIGTERM; repeatable")
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		if slices.ContainsFunc(options.Job.With, func(line string) bool { return strings.TrimSpace(line) == "" }) {
 			return errors.New("--with is empty: give a shell command")
@@ -74,7 +74,7 @@ func (a *app) run() *cobra.Command {
 		if command.Flags().Changed("name") {
 			options.Name = a.name
 		}
-		options.Deadlines, options.Summary = *deadlines, a.getenv("GITHUB_STEP_SUMMARY")
+		options.Timeouts, options.Summary = *timeouts, a.getenv("GITHUB_STEP_SUMMARY")
 		options.Job.Command, options.Job.Console, options.Job.Signals = args, a.console, job.CatchSignals()
 		return run.Run(command.Context(), a.manager, options)
 	}

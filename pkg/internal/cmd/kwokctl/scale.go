@@ -28,8 +28,8 @@ func (a *app) scale() *cobra.Command {
 	}
 	open := a.addTargetFlags(command)
 	flags := command.Flags()
-	flags.Uint64Var(&request.Replicas, "replicas", 1, "Wanted total; 0 deletes the group")
-	flags.IntVar(&request.SerialLength, "serial-length", scaling.DefaultSerialLength, "Least number of digits after each name; 0 for none")
+	flags.Uint64Var(&request.Replicas, "replicas", 1, "Desired total; 0 deletes the group")
+	flags.IntVar(&request.SerialLength, "serial-length", scaling.DefaultSerialLength, "Minimum number of digits after each name; 0 for none")
 	flags.StringVarP(&request.Namespace, "namespace", "n", "", "Namespace of the objects")
 	flags.StringArrayVar(&request.Params, "param", nil, "jq program that edits the parameters; repeatable")
 	command.RunE = func(command *cobra.Command, args []string) error {

@@ -37,9 +37,9 @@ func (a *app) restoreSnapshot() *cobra.Command {
 			"A restore that fails or is interrupted leaves the cluster as it was.",
 		Example: "  kwokctl snapshot restore --path cluster.db\n  kwokctl snapshot restore --path cluster.yaml --format k8s",
 	}
-	deadlines := addDeadlineFlags(command)
+	timeouts := addTimeoutFlags(command)
 	return a.withSnapshot(func(ctx context.Context, name string, file cluster.Snapshot) error {
-		return a.manager.RestoreSnapshot(ctx, name, file, *deadlines)
+		return a.manager.RestoreSnapshot(ctx, name, file, *timeouts)
 	}, command)
 }
 
@@ -53,12 +53,12 @@ func (a *app) resetCluster() *cobra.Command {
 		Args:    noArgs,
 	}
 	path := command.Flags().String("from-snapshot", "", "Return to the snapshot in this `file`, in either format")
-	deadlines := addDeadlineFlags(command)
+	timeouts := addTimeoutFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if *path == "" && command.Flags().Changed("from-snapshot") {
 			return errors.New("--from-snapshot is empty: name a file, or leave it out")
 		}
-		return a.manager.Reset(command.Context(), a.name, *path, *deadlines)
+		return a.manager.Reset(command.Context(), a.name, *path, *timeouts)
 	}
 	return command
 }
@@ -82,7 +82,7 @@ func (a *app) withSnapshot(run func(context.Context, string, cluster.Snapshot) e
 	format := choice{allowed: []string{cluster.EtcdFormat, cluster.K8sFormat}}
 	flags := command.Flags()
 	flags.StringVar(&file.Path, "path", "", "The snapshot's `file`")
-	flags.Var(&format, "format", "etcd or k8s; a save defaults to etcd, and a restore goes by the file's content")
+	flags.Var(&format, "format", "etcd or k8s; a save defaults to etcd, and a restore detects the format")
 	flags.StringSliceVar(&file.Filters, "filter", nil, "Only these resources, as in pod or deployment.apps; for the k8s format")
 	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(format.allowed, cobra.ShellCompDirectiveNoFileComp))
 	command.Args = noArgs

@@ -13,9 +13,9 @@ import (
 func (a *app) exportSnapshot() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "export --path FILE",
-		Short: "Copy the objects of any cluster to a new file, to make a twin of it",
+		Short: "Copy the objects of any cluster to a new file, to clone it",
 		Long: "Copy the objects of any cluster to a new file in the k8s format. It only reads, in pages.\n" +
-			"Secrets' values and their copies are left out, and so are webhooks and aggregated APIs, whose programs do not run in a twin.",
+			"Secrets' values and their copies are left out, and so are webhooks and aggregated APIs, whose programs do not run in a clone.",
 		Example: "  kwokctl snapshot export --context production --path production.yaml.gz\n" +
 			"  kwokctl create cluster --from-snapshot production.yaml.gz",
 		Args: noArgs,

@@ -38,8 +38,8 @@ func (a *app) loadFrom(sources config.Sources, flags *config.Flags) (*config.Loa
 // loadsConfig marks a command that calls loadConfig itself.
 const loadsConfig = "loads-config"
 
-// checkConfigs serves the commands that act on a cluster's stored
-// configuration. Scripts pass them --config as well, and a faulty one is an error.
+// checkConfigs validates --config for the commands that use a cluster's stored configuration. Scripts pass
+// it to them as well, and an invalid file is an error.
 func (a *app) checkConfigs(command *cobra.Command, _ []string) error {
 	if _, own := command.Annotations[loadsConfig]; own || len(a.configs) == 0 {
 		return nil

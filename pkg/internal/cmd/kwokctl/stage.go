@@ -20,7 +20,7 @@ func (a *app) stage() *cobra.Command {
 		Use:   "test FILE... --object FILE",
 		Short: "Show what stages would do to an object, with no cluster",
 		Long: "Show which stages match an object, why the others do not, and what the matching ones would send.\n" +
-			"Each FILE is read as --config is. The exit code is 1 if a stage is faulty or fails on an object.",
+			"Each FILE is read as --config is. The exit code is 1 if a stage is invalid or fails on an object.",
 		Example: `  kwokctl stage test stages.yaml --object pod.yaml
   kwokctl kubectl get pod web-0 -o yaml | kwokctl stage test stages.yaml --object - -o json`,
 		Annotations: map[string]string{loadsConfig: ""},
@@ -39,7 +39,7 @@ func (a *app) stage() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		objects, err := a.readTrialObjects(*objectFiles)
+		objects, err := a.readTestObjects(*objectFiles)
 		if err != nil {
 			return err
 		}
@@ -55,7 +55,7 @@ func (a *app) stage() *cobra.Command {
 		}
 		return errors.Join(report.WriteText(a.Out), report.Err())
 	}
-	return group("stage", "Try out stages, or print those that come with kwokctl", command, a.stageShow())
+	return group("stage", "Test stages, or print those that come with kwokctl", command, a.stageShow())
 }
 
 // loadStages reads the given files alone: no default file, and no KWOK_* variable.
@@ -76,7 +76,7 @@ func (a *app) loadStages(paths []string) ([]*stage.Stage, error) {
 	return loaded.Stages, nil
 }
 
-func (a *app) readTrialObjects(paths []string) ([]yamldoc.Document, error) {
+func (a *app) readTestObjects(paths []string) ([]yamldoc.Document, error) {
 	var objects []yamldoc.Document
 	for _, path := range paths {
 		var read []yamldoc.Document

@@ -6,7 +6,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// unsupported is a command of kwok that this release lacks, and that says so by name.
+// unsupported stands for a command of kwok that this release lacks, and fails with a message that names
+// it.
 func unsupported(name, remedy string) *cobra.Command {
 	return &cobra.Command{
 		Use:                name,

@@ -23,16 +23,16 @@ func (a *app) upgradeCluster() *cobra.Command {
 	only := &choice{allowed: skew.Components()}
 	command.Flags().Var(only, "component", "Upgrade this component alone, to test in the skewed state")
 	_ = command.RegisterFlagCompletionFunc("component", cobra.FixedCompletions(only.allowed, cobra.ShellCompDirectiveNoFileComp))
-	deadlines := addDeadlineFlags(command)
+	timeouts := addTimeoutFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		// The version that an enclosing run began with is no target.
+		// Do not take the version of an enclosing `kwokctl run` as the target.
 		sources := a.configSources()
 		sources.RunVersion = ""
 		loaded, err := a.loadFrom(sources, flags)
 		if err != nil {
 			return err
 		}
-		return a.manager.Upgrade(command.Context(), a.name, cluster.UpgradeOptions{Wanted: loaded.Cluster.Options, Only: only.value, Deadlines: *deadlines})
+		return a.manager.Upgrade(command.Context(), a.name, cluster.UpgradeOptions{Wanted: loaded.Cluster.Options, Only: only.value, Timeouts: *timeouts})
 	}
 	return command
 }

@@ -13,35 +13,36 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
-// blueprint is a cluster's programs: those of the control plane, and the user's own.
-type blueprint struct {
+// programChoice is a cluster's programs: those of the control plane, and the user's own.
+type programChoice struct {
 	chooser binaries.Chooser
 	set     skew.Set
 	own     []v1alpha1.Component
 }
 
-// chooseFunc solves for the cluster that create would make. With lookOnly it fetches nothing.
-type chooseFunc func(ctx context.Context, lookOnly bool) (blueprint, error)
+// chooseFunc chooses the programs of the cluster that create would make. With lookOnly it fetches nothing.
+type chooseFunc func(ctx context.Context, lookOnly bool) (programChoice, error)
 
-// takeCreateFlags lets a command answer for the cluster that create would make.
-func (a *app) takeCreateFlags(command *cobra.Command) chooseFunc {
+// addCreateFlags adds the flags of `create cluster` to a command that describes the cluster they would
+// create.
+func (a *app) addCreateFlags(command *cobra.Command) chooseFunc {
 	flags := config.AddFlags(command.Flags())
-	// These have no bearing on versions, but one list of flags should serve both commands.
+	// These do not affect versions, but the same flags should work for both commands.
 	a.addKubeconfigFlag(command, "")
-	addDeadlineFlags(command)
+	addTimeoutFlags(command)
 	for _, name := range []string{"kubeconfig", "timeout", "wait"} {
 		_ = command.Flags().MarkHidden(name)
 	}
 	command.Annotations = map[string]string{loadsConfig: ""}
-	return func(ctx context.Context, lookOnly bool) (blueprint, error) {
+	return func(ctx context.Context, lookOnly bool) (programChoice, error) {
 		loaded, err := a.loadConfig(flags)
 		if err != nil {
-			return blueprint{}, err
+			return programChoice{}, err
 		}
 		chooser := a.manager.Chooser(loaded.Cluster.Options, loaded.Cluster.ComponentsPatches)
 		chooser.LookOnly = chooser.LookOnly || lookOnly
 		set, err := chooser.Choose(ctx)
-		return blueprint{chooser, set, config.OutsidePrograms(&loaded.Cluster)}, err
+		return programChoice{chooser, set, config.OutsidePrograms(&loaded.Cluster)}, err
 	}
 }
 
@@ -62,7 +63,7 @@ func (a *app) getVersions() *cobra.Command {
   kwokctl get versions --kube-version '>=1.31 <1.34' --component-version kubelet=oldest -o json`,
 		Args: noArgs,
 	}
-	choose := a.takeCreateFlags(command)
+	choose := a.addCreateFlags(command)
 	output := addOutputFlag(command, "table", "wide", "json", "yaml")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		chosen, err := choose(command.Context(), true)

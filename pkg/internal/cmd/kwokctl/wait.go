@@ -34,7 +34,7 @@ func (a *app) wait() *cobra.Command {
 	flags := command.Flags()
 	namespace := flags.StringP("namespace", "n", "", "Wait in this namespace only, instead of in all")
 	selector := flags.StringP("selector", "l", "", "Wait only for the workloads and bare pods with these labels, and for at least one")
-	timeout := flags.Duration("timeout", 5*time.Minute, "Give up after this long; 0 looks once")
+	timeout := flags.Duration("timeout", 5*time.Minute, "Give up after this long; 0 checks once")
 	output := addOutputFlag(command, "text", "json", "yaml")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if *timeout < 0 {

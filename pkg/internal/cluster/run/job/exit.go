@@ -37,8 +37,8 @@ func Code(err error) int {
 	return CodeOwnFailure
 }
 
-// outcome is nil for a program that succeeded.
-func outcome(name string, status syscall.WaitStatus) error {
+// exitError is nil for a program that succeeded.
+func exitError(name string, status syscall.WaitStatus) error {
 	if status.Exited() && status.ExitStatus() == 0 {
 		return nil
 	}

@@ -1,4 +1,4 @@
-// Package job runs the user's programs for `kwokctl run`, and writes down how that went.
+// Package job runs the user's programs for `kwokctl run`, and formats their results.
 package job
 
 import (
@@ -21,12 +21,12 @@ import (
 
 // The times between SIGTERM and SIGKILL.
 const (
-	commandGrace = 10 * time.Second
-	// companionGrace is as long as controller-runtime and a kubelet allow.
-	companionGrace = 30 * time.Second
+	commandGracePeriod = 10 * time.Second
+	// sidecarGracePeriod matches the defaults of controller-runtime and the kubelet.
+	sidecarGracePeriod = 30 * time.Second
 )
 
-// Job is a command, and the companions that run beside it.
+// Job is a command, and the sidecars that run beside it.
 type Job struct {
 	// Command is a program and its arguments.
 	Command []string
@@ -37,12 +37,12 @@ type Job struct {
 	Signals *Signals
 }
 
-// Run starts the companions and the command with the given NAME=VALUE
-// variables, and returns when the command has ended. The companions run on
+// Run starts the sidecars and the command with the given NAME=VALUE
+// variables, and returns when the command has ended. The sidecars run on
 // until end is called, which the caller must do also after an error.
 func (j Job) Run(env []string) (end func(), err error) {
-	var companions []*companion
-	end = func() { j.endCompanions(companions) }
+	var sidecars []*sidecar
+	end = func() { j.stopSidecars(sidecars) }
 	stdin, _ := j.Console.In.(*os.File)
 	stdout, _ := j.Console.Out.(*os.File)
 	stderr, _ := j.Console.Err.(*os.File)
@@ -53,29 +53,29 @@ func (j Job) Run(env []string) (end func(), err error) {
 	if err != nil {
 		return end, err
 	}
-	nothing, err := os.Open(os.DevNull)
+	devNull, err := os.Open(os.DevNull)
 	if err != nil {
 		return end, err
 	}
-	defer func() { _ = nothing.Close() }()
+	defer func() { _ = devNull.Close() }()
 
-	lost := make(chan *companion, len(j.With))
+	exited := make(chan *sidecar, len(j.With))
 	for index, line := range j.With {
-		group, err := process.StartGroup("/bin/sh", []string{"sh", "-c", line}, env, []*os.File{nothing, stderr, stderr})
+		group, err := process.StartGroup("/bin/sh", []string{"sh", "-c", line}, env, []*os.File{devNull, stderr, stderr})
 		if err != nil {
 			return end, fmt.Errorf("start --with number %d: %w", index+1, err)
 		}
-		started := &companion{Group: group, line: line, number: index + 1}
-		companions = append(companions, started)
+		started := &sidecar{Group: group, line: line, number: index + 1}
+		sidecars = append(sidecars, started)
 		go func() {
 			<-group.Exited
-			lost <- started
+			exited <- started
 		}()
 	}
-	return end, j.runCommand(path, env, []*os.File{stdin, stdout, stderr}, lost)
+	return end, j.runCommand(path, env, []*os.File{stdin, stdout, stderr}, exited)
 }
 
-func (j Job) runCommand(path string, env []string, files []*os.File, lost <-chan *companion) (err error) {
+func (j Job) runCommand(path string, env []string, files []*os.File, exited <-chan *sidecar) (err error) {
 	passed := make(chan os.Signal, 8)
 	signal.Notify(passed, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH, syscall.SIGTSTP, syscall.SIGCONT)
 	defer signal.Stop(passed)
@@ -88,7 +88,7 @@ func (j Job) runCommand(path string, env []string, files []*os.File, lost <-chan
 	}
 	terminal := openTerminal()
 	defer terminal.close()
-	defer command.End(commandGrace)
+	defer command.End(commandGracePeriod)
 	// A suspended command could not act on the signal.
 	j.Signals.forwardTo(func(caught syscall.Signal) { command.Signal(caught, syscall.SIGCONT) })
 	defer j.Signals.forwardTo(nil)
@@ -99,55 +99,56 @@ func (j Job) runCommand(path string, env []string, files []*os.File, lost <-chan
 			command.Signal(caught.(syscall.Signal))
 		case by := <-command.Stopped:
 			terminal.suspended(command, by)
-		case gone := <-lost:
-			gone.blamed = true
+		case ended := <-exited:
+			ended.reported = true
 			// The error goes into JUnit files and summaries, and the line may hold a token.
-			j.Console.Warn(fmt.Sprintf("--with %q has ended", gone.line))
+			j.Console.Warn(fmt.Sprintf("--with %q has ended", ended.line))
 			remedy := "it must stay in the foreground until SIGTERM"
-			if code := gone.Status().ExitStatus(); code == 126 || code == 127 {
+			if code := ended.Status().ExitStatus(); code == 126 || code == 127 {
 				remedy = "the shell cannot find or run it, so check its path and mode"
 			}
-			return fmt.Errorf("--with number %d %s before the command ended: %s", gone.number, describe(gone.Status()), remedy)
+			return fmt.Errorf("--with number %d %s before the command ended: %s", ended.number, describe(ended.Status()), remedy)
 		case <-command.Exited:
 			status := command.Status()
-			if terminal.lent && (status.Signal() == syscall.SIGINT || status.ExitStatus() == signalBase+int(syscall.SIGINT)) {
+			if terminal.handedOver && (status.Signal() == syscall.SIGINT || status.ExitStatus() == signalBase+int(syscall.SIGINT)) {
 				// The terminal sent Ctrl-C to the command alone.
 				j.Signals.note(syscall.SIGINT)
 			}
-			return outcome(name, status)
+			return exitError(name, status)
 		}
 	}
 }
 
-// companion is a program of --with.
-type companion struct {
+// sidecar is a program of --with.
+type sidecar struct {
 	*process.Group
 	line   string
 	number int
-	// blamed says that its end is the run's error already.
-	blamed bool
+	// reported is true if its exit is already the run's error.
+	reported bool
 }
 
-func (j Job) endCompanions(companions []*companion) {
+func (j Job) stopSidecars(sidecars []*sidecar) {
 	var all sync.WaitGroup
-	for _, one := range companions {
+	for _, one := range sidecars {
 		all.Go(func() {
-			if trouble := one.end(); trouble != "" && !one.blamed {
-				j.Console.Warn(fmt.Sprintf("--with %q %s", one.line, trouble))
+			if problem := one.end(); problem != "" && !one.reported {
+				j.Console.Warn(fmt.Sprintf("--with %q %s", one.line, problem))
 			}
 		})
 	}
 	all.Wait()
 }
 
-// end says what went wrong, if anything: a program that crashes on its way out writes no coverage.
-func (c *companion) end() (trouble string) {
-	if !c.End(companionGrace) {
-		return fmt.Sprintf("was killed, as it still ran %s after SIGTERM", companionGrace)
+// end stops the sidecar and says what went wrong, if anything. That matters because a program that crashes
+// while exiting writes no coverage data.
+func (c *sidecar) end() (problem string) {
+	if !c.End(sidecarGracePeriod) {
+		return fmt.Sprintf("was killed, as it still ran %s after SIGTERM", sidecarGracePeriod)
 	}
 	select {
 	case <-c.Exited:
-		if code := Code(outcome(c.line, c.Status())); code != 0 && code != signalBase+int(syscall.SIGTERM) {
+		if code := Code(exitError(c.line, c.Status())); code != 0 && code != signalBase+int(syscall.SIGTERM) {
 			return describe(c.Status()) + " after the command ended"
 		}
 	default: // It has left its group.

@@ -124,15 +124,15 @@ func TestOutcomes(t *testing.T) {
 		output       string
 		warns        bool
 	}{
-		"success":                       {script: "echo hello", output: "hello\n"},
-		"exit code":                     {script: "exit 42", code: 42, output: "sh exited with code 42"},
-		"signal":                        {script: "kill -s KILL $$", code: 137, output: "sh was ended by SIGKILL"},
-		"leftovers are ended":           {script: "(" + trapping + ") & " + afterUp, output: "flushed"},
-		"a companion is waited for":     {with: trapping, script: afterUp, output: "flushed\noutcome"},
-		"also behind a wrapper":         {with: "(" + trapping + "); true", script: afterUp, output: "flushed\noutcome"},
-		"a companion's end is an error": {with: "exit 3", script: "sleep 600", code: 125, output: `--with number 1 exited with code 3 before`, warns: true},
-		"SIGTERM may end it":            {with: "touch up; exec sleep 600", script: afterUp},
-		"a crash on its way out":        {with: strings.Replace(trapping, "exit 0", "exit 66", 1), script: afterUp, output: "exited with code 66 after", warns: true},
+		"success":                     {script: "echo hello", output: "hello\n"},
+		"exit code":                   {script: "exit 42", code: 42, output: "sh exited with code 42"},
+		"signal":                      {script: "kill -s KILL $$", code: 137, output: "sh was ended by SIGKILL"},
+		"leftovers are ended":         {script: "(" + trapping + ") & " + afterUp, output: "flushed"},
+		"a sidecar is waited for":     {with: trapping, script: afterUp, output: "flushed\noutcome"},
+		"also behind a wrapper":       {with: "(" + trapping + "); true", script: afterUp, output: "flushed\noutcome"},
+		"a sidecar's end is an error": {with: "exit 3", script: "sleep 600", code: 125, output: `--with number 1 exited with code 3 before`, warns: true},
+		"SIGTERM may end it":          {with: "touch up; exec sleep 600", script: afterUp},
+		"a crash on its way out":      {with: strings.Replace(trapping, "exit 0", "exit 66", 1), script: afterUp, output: "exited with code 66 after", warns: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -170,7 +170,7 @@ func TestSignalsAreForwardedOnce(t *testing.T) {
 
 func TestNothingOutlivesAKilledRunner(t *testing.T) {
 	t.Parallel()
-	// The companion's child ignores SIGTERM.
+	// The sidecar's child ignores SIGTERM.
 	command := runner(t, `(trap '' TERM; touch up; sleep 100); true`,
 		"sh", "-c", `until [ -e up ]; do sleep 0.05; done; (trap 'echo warned; exit' TERM; trap 'echo guarded' WINCH; echo ready; while :; do sleep 0.05; done); true`)
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -17,9 +17,9 @@ import (
 type Result struct {
 	// Asked is the version as the user gave it, and Version the one that ran. Either may be empty.
 	Asked, Version string
-	// Skipped says that an interrupt came before its turn.
+	// Skipped is true if the run was interrupted before this version.
 	Skipped bool
-	// Ran says that the cluster was made and the command's turn came.
+	// Ran is true if the cluster was created and the command was attempted.
 	Ran bool
 	// Err is nil if all went well.
 	Err  error
@@ -37,7 +37,7 @@ type Results []Result
 const (
 	passed  = "passed"
 	failed  = "failed"
-	broken  = "error"
+	errored = "error"
 	skipped = "skipped"
 )
 
@@ -48,7 +48,7 @@ func (r Result) state() string {
 	case r.Err == nil:
 		return passed
 	case !r.Ran || Code(r.Err) == CodeOwnFailure:
-		return broken
+		return errored
 	}
 	return failed
 }
@@ -160,7 +160,7 @@ func (results Results) WriteJUnit(out io.Writer, program string) error {
 		case failed:
 			suite.Failures++
 			one.Failure = &junitReason{Message: r.Err.Error(), Details: r.details()}
-		case broken:
+		case errored:
 			suite.Errors++
 			one.Error = &junitReason{Message: r.Err.Error(), Details: r.details()}
 		case skipped:

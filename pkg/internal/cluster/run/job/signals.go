@@ -12,13 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// echoWindow is how long further signals count as the first. timeout(1) sends
-// each twice: to us, and to our process group.
-const echoWindow = 250 * time.Millisecond
+// duplicateSignalWindow is how long further signals count as copies of the first. timeout(1) sends each
+// signal twice: to us, and to our process group.
+const duplicateSignalWindow = 250 * time.Millisecond
 
-// Signals routes the signals that ask this process to end. While a command
-// runs they are its to act on. At other times the first one cancels the work
-// in hand, and the next ends the process.
+// Signals handles the signals that ask this process to end. While a command runs, they are forwarded to
+// it. At other times the first one cancels the current work, and the next exits the process.
 type Signals struct {
 	mu      sync.Mutex
 	first   syscall.Signal
@@ -28,7 +27,7 @@ type Signals struct {
 	cancelled time.Time
 }
 
-// CatchSignals takes those signals away from the rest of the process, for good.
+// CatchSignals takes over those signals for the rest of the process's life.
 func CatchSignals() *Signals {
 	ending := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT}
 	// Under nohup it stays ignored.
@@ -59,8 +58,8 @@ func (s *Signals) route(caught syscall.Signal, at time.Time) {
 		if s.cancel != nil {
 			s.cancel(interruption(caught))
 		}
-	case at.Sub(s.cancelled) > echoWindow:
-		// The daemon removes the cluster, and the guards end the programs.
+	case at.Sub(s.cancelled) > duplicateSignalWindow:
+		// The daemon removes the cluster, and each process group's guard stops its programs.
 		os.Exit(signalBase + int(caught))
 	}
 }
@@ -98,8 +97,8 @@ func (s *Signals) Context(parent context.Context) (context.Context, context.Canc
 	return ctx, func() { cancel(nil) }
 }
 
-// forwardTo sets who gets the signals, or with nil takes them back. One that
-// came too late to keep the command from starting is passed on.
+// forwardTo sets the function that receives the signals, or with nil clears it. A signal that came too
+// late to prevent the command's start is forwarded now.
 func (s *Signals) forwardTo(forward func(syscall.Signal)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

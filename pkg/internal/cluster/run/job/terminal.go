@@ -10,12 +10,12 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
 )
 
-// terminal does a shell's job control for the command. That starts in the
-// background, so Ctrl-C reaches us and whoever called us, and we pass it on
-// once. When it needs the terminal the kernel suspends it, and we lend it ours.
+// terminal does a shell's job control for the command. The command starts in the background, so Ctrl-C
+// reaches us and our caller, and we forward it once. When the command uses the terminal, the kernel
+// suspends it, and we make it the foreground group.
 type terminal struct {
-	tty  *os.File // nil if this process has none
-	lent bool
+	tty        *os.File // nil if this process has none
+	handedOver bool
 }
 
 func openTerminal() *terminal {
@@ -23,19 +23,19 @@ func openTerminal() *terminal {
 	return &terminal{tty: tty}
 }
 
-// suspended answers a stop of the command.
+// suspended handles the command being stopped by a signal.
 func (t *terminal) suspended(command *process.Group, by syscall.Signal) {
 	wantsTerminal := by == syscall.SIGTTIN || by == syscall.SIGTTOU
 	switch {
 	case wantsTerminal && t.isForeground(syscall.Getpgrp()):
-		t.lent = t.giveTo(command.ID()) == nil
+		t.handedOver = t.giveTo(command.ID()) == nil
 		command.Signal(syscall.SIGCONT)
-	case t.tty == nil || (by == syscall.SIGSTOP && !t.lent):
+	case t.tty == nil || (by == syscall.SIGSTOP && !t.handedOver):
 		// Whoever stopped it continues it.
 	case leadsSession():
 		// There is no shell that would continue us.
 		command.Signal(syscall.SIGCONT)
-	case t.lent:
+	case t.handedOver:
 		// The shell takes over once its whole job has stopped. Its SIGCONT is forwarded.
 		t.reclaim()
 		_ = syscall.Kill(0, syscall.SIGSTOP)
@@ -66,9 +66,9 @@ func (t *terminal) giveTo(group int) error {
 }
 
 func (t *terminal) reclaim() {
-	if t.lent {
+	if t.handedOver {
 		_ = t.giveTo(syscall.Getpgrp())
-		t.lent = false
+		t.handedOver = false
 	}
 }
 
@@ -79,8 +79,8 @@ func (t *terminal) close() {
 	}
 }
 
-// withTerminalStops starts a program that the kernel can suspend for using the
-// terminal, while we stay free to take that back from the background.
+// withTerminalStops starts a program with the default action for SIGTTIN and SIGTTOU. We ignore them
+// afterwards, so that we can take the terminal back from the background.
 func withTerminalStops(start func()) {
 	// A program inherits an ignored signal, but gets the default for a caught one.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTTIN, syscall.SIGTTOU)
