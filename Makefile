@@ -12,6 +12,11 @@ LDFLAGS := -s -w$(if $(RELEASE), -X $(MODULE)/pkg/internal/base/version.release=
 # Modules of their own, which ./... does not reach.
 NESTED := pkg/kwoktest test/examples
 
+# The tag e2e is on the tests that need more than Go: the built binary, or other tools.
+TAGS          := -tags e2e
+TEST_FLAGS    := $(TAGS) -vet=off
+UNIT_PACKAGES  = $$(go list $(TAGS) ./... | grep -v '^$(MODULE)/test/e2e')
+
 .DEFAULT_GOAL := help
 .PHONY: help build generate promise tidy cluster test test-podman test-race race soak fuzz lint vet bench conformance images release clean
 
@@ -36,18 +41,18 @@ cluster: build ## Build, then create a cluster with three nodes
 # Go's test cache cannot tell that the binary changed, hence -count=1.
 test: export KWOKCTL_BINARY := $(CURDIR)/bin/kwokctl
 test: export KWOK_BINARY := $(CURDIR)/bin/kwok
-test: build ## Build, then run the unit and end-to-end tests and the examples
-	go test -vet=off $$(go list ./... | grep -v '^$(MODULE)/test/e2e')
-	go test -vet=off -count=1 -timeout 30m -parallel 4 ./test/e2e/...
-	set -e; for dir in $(NESTED); do go -C $$dir test -vet=off -count=1 ./...; done
+test: build ## Build, then run the unit and e2e tests and the examples
+	go test $(TEST_FLAGS) $(UNIT_PACKAGES)
+	go test $(TEST_FLAGS) -count=1 -timeout 30m -parallel 4 ./test/e2e
+	set -e; for dir in $(NESTED); do go -C $$dir test $(TEST_FLAGS) -count=1 ./...; done
 
-test-podman: build ## Run every end-to-end story over podman, or those that STORIES matches (Linux)
+test-podman: build ## Run every e2e script over podman, or those that SCRIPTS matches (Linux)
 	KWOKCTL_BINARY=$(CURDIR)/bin/kwokctl KWOKCTL_TEST_CONTAINERS_CONF=$$(.ci/podman) KWOKCTL_TEST_ALL_OVER_PODMAN=1 \
-		go test -vet=off -count=1 -timeout 90m ./test/e2e -run '^TestStoriesOverPodman$$/$(STORIES)'
+		go test $(TEST_FLAGS) -count=1 -timeout 90m ./test/e2e -run '^TestScriptsOverPodman$$/$(SCRIPTS)'
 
 soak: build ## Run the fault tests at their full counts, which takes an hour; SEED moves the kills
 	KWOKCTL_BINARY=$(CURDIR)/bin/kwokctl KWOKCTL_TEST_SOAK=1 KWOKCTL_TEST_SEED=$(SEED) \
-		go test -vet=off -count=1 -timeout 3h -parallel 3 -v ./test/e2e -run '^TestSoak'
+		go test $(TEST_FLAGS) -count=1 -timeout 3h -parallel 3 -v ./test/e2e -run '^TestSoak'
 
 fuzz: ## Run each fuzz test for FUZZ_TIME, by default 1m
 	.ci/fuzz $(FUZZ_TIME)
@@ -70,16 +75,16 @@ test-race: ## Race-test the packages that link neither the control plane nor kub
 
 race: ## Run the embedded control plane under load with the race detector (a cold build of its own; needs a C compiler)
 	CGO_ENABLED=1 go build $(RACE_FLAGS) -o bin/race/ ./cmd/kwokctl ./cmd/kwok
-	KWOKCTL_BINARY=$(CURDIR)/bin/race/kwokctl go test -vet=off -count=1 -timeout 30m -parallel 1 ./test/e2e -run '^TestEmbeddedControlPlaneUnderLoad$$'
+	KWOKCTL_BINARY=$(CURDIR)/bin/race/kwokctl go test $(TEST_FLAGS) -count=1 -timeout 30m -parallel 1 ./test/e2e -run '^TestEmbeddedControlPlaneUnderLoad$$'
 
 lint: ## Run the pinned shellcheck, actionlint and golangci-lint, installing them on first use
 	.ci/lint-scripts
 	.ci/golangci-lint fmt --diff
-	set -e; for dir in . $(NESTED); do (cd $$dir && $(CURDIR)/.ci/golangci-lint run ./...); done
+	set -e; for dir in . $(NESTED); do (cd $$dir && $(CURDIR)/.ci/golangci-lint run --build-tags e2e ./...); done
 
 vet: ## Run go vet
 	set -e; export GOMODCACHE=$$(go env GOMODCACHE) GOTOOLDIR=$$(go env GOTOOLDIR); \
-	for dir in . $(NESTED); do go -C $$dir vet -vettool=$(CURDIR)/.ci/vet-tool ./...; done
+	for dir in . $(NESTED); do go -C $$dir vet $(TAGS) -vettool=$(CURDIR)/.ci/vet-tool ./...; done
 
 STAGED = --subject stages=bin/kwokctl --create-flags '$(addprefix --config=,$(abspath $(STAGES)))' $(if $(PEER),--subject,--peer) built-in=bin/kwokctl
 

@@ -1,3 +1,5 @@
+//go:build e2e
+
 // Package release tests this directory's scripts in a repository of its own,
 // whose origin is a local directory. gh and images/push only note their arguments.
 package release

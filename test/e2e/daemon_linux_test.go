@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -28,7 +30,7 @@ func TestDaemonStandsAlone(t *testing.T) {
 	create.Stdout, create.Stderr, create.ExtraFiles = writer, writer, []*os.File{writer}
 	createErr := create.Run()
 	_ = writer.Close()
-	_ = reader.SetReadDeadline(time.Now().Add(patience))
+	_ = reader.SetReadDeadline(time.Now().Add(waitTimeout))
 	output, err := io.ReadAll(reader)
 	if createErr != nil || err != nil {
 		t.Fatalf("create gave %v, and reading its pipe to the end gave %v:\n%s", createErr, err, output)

@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -15,7 +17,7 @@ import (
 
 func TestNoListenerGivesDataWithoutCredentials(t *testing.T) {
 	t.Parallel()
-	stranger := http.Client{Timeout: patience, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}}
+	stranger := http.Client{Timeout: waitTimeout, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}}
 	for runtime, wantPorts := range map[string]int{"embedded": 4, "binary": 6} {
 		t.Run(runtime, func(t *testing.T) {
 			c := newCluster(t, "--runtime", runtime, "--nodes", "1")

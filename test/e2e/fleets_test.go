@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -18,47 +20,47 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 )
 
-// fleetStory is a simulation with kubectl at hand.
-type fleetStory struct {
+// fleetCluster is a simulation with kubectl at hand.
+type fleetCluster struct {
 	simulation
 	cluster cluster
 }
 
-func newFleetStory(t *testing.T, flags ...string) fleetStory {
+func newFleetCluster(t *testing.T, flags ...string) fleetCluster {
 	c := newCluster(t, flags...)
-	return fleetStory{cluster: c, simulation: simulation{T: t, client: c.client}}
+	return fleetCluster{cluster: c, simulation: simulation{T: t, client: c.client}}
 }
 
-func (s fleetStory) tell(name string, story func(fleetStory)) {
-	s.story(name, func(inner simulation) { story(fleetStory{inner, s.cluster}) })
+func (s fleetCluster) subtest(name string, test func(fleetCluster)) {
+	s.simulation.subtest(name, func(inner simulation) { test(fleetCluster{inner, s.cluster}) })
 }
 
-func (s fleetStory) do(command string) string {
+func (s fleetCluster) do(command string) string {
 	s.Helper()
 	output, err := s.cluster.run(strings.Fields(command)...)
 	s.check(err)
 	return output
 }
 
-func (s fleetStory) apply(text string) error {
+func (s fleetCluster) apply(text string) error {
 	file := filepath.Join(string(s.cluster.sandbox), "objects.yaml")
 	s.check(os.WriteFile(file, []byte(text), 0o600))
 	_, err := s.cluster.run("kubectl", "apply", "-f", file)
 	return err
 }
 
-func (s fleetStory) applyFleet(name, spec string) error {
+func (s fleetCluster) applyFleet(name, spec string) error {
 	return s.apply(fmt.Sprintf("apiVersion: %s\nkind: NodeFleet\nmetadata: {name: %s}\nspec: {%s}", v1alpha1.APIVersion, name, spec))
 }
 
 // setFleet applies a spec, and returns the fleet once its Ready condition has the given reason.
-func (s fleetStory) setFleet(name, spec, reason string) v1alpha1.NodeFleet {
+func (s fleetCluster) setFleet(name, spec, reason string) v1alpha1.NodeFleet {
 	s.Helper()
 	s.check(s.applyFleet(name, spec))
 	return s.awaitFleet(name, reason)
 }
 
-func (s fleetStory) awaitFleet(name, reason string) (fleet v1alpha1.NodeFleet) {
+func (s fleetCluster) awaitFleet(name, reason string) (fleet v1alpha1.NodeFleet) {
 	s.Helper()
 	if !poll(func() bool {
 		text, err := s.client.Discovery().RESTClient().Get().AbsPath("/apis", v1alpha1.APIVersion, "nodefleets", name).DoRaw(s.Context())
@@ -73,7 +75,7 @@ func (s fleetStory) awaitFleet(name, reason string) (fleet v1alpha1.NodeFleet) {
 	return fleet
 }
 
-func (s fleetStory) says(fleet v1alpha1.NodeFleet, condition, text string) {
+func (s fleetCluster) says(fleet v1alpha1.NodeFleet, condition, text string) {
 	s.Helper()
 	if got := meta.FindStatusCondition(fleet.Status.Conditions, condition); got.Status != metav1.ConditionFalse || !strings.Contains(got.Message, text) {
 		s.Errorf("condition is %+v, want False with %q", got, text)
@@ -81,7 +83,7 @@ func (s fleetStory) says(fleet v1alpha1.NodeFleet, condition, text string) {
 }
 
 // zones lists the nodes of a fleet as NAME/ZONE.
-func (s fleetStory) zones(fleet string) (result []string) {
+func (s fleetCluster) zones(fleet string) (result []string) {
 	list, err := s.client.CoreV1().Nodes().List(s.Context(), metav1.ListOptions{LabelSelector: v1alpha1.FleetLabel + "=" + fleet})
 	s.check(err)
 	for _, node := range list.Items {
@@ -93,9 +95,9 @@ func (s fleetStory) zones(fleet string) (result []string) {
 // With no controller manager, nothing here is the garbage collector's doing.
 func TestFleets(t *testing.T) {
 	t.Parallel()
-	s := newFleetStory(t, "--disable=kube-controller-manager", "--extra-args=kwok-controller=manage-nodes-with-label-selector=!real")
+	s := newFleetCluster(t, "--disable=kube-controller-manager", "--extra-args=kwok-controller=manage-nodes-with-label-selector=!real")
 
-	s.tell("a fleet keeps its count and spread", func(s fleetStory) {
+	s.subtest("a fleet keeps its count and spread", func(s fleetCluster) {
 		fleet := s.setFleet("web", "replicas: 6, zones: [a, b, c], capacity: {cpu: 4, memory: 8Gi, pods: 110}", "NodesReady")
 		s.equal("ready replicas", fleet.Status.ReadyReplicas, int32(6))
 		s.equal("nodes", s.zones("web"), []string{"web-0/a", "web-1/b", "web-2/c", "web-3/a", "web-4/b", "web-5/c"})
@@ -109,7 +111,7 @@ func TestFleets(t *testing.T) {
 		s.await("a new web-1", func() bool { return len(s.zones("web")) == 4 && s.node("web-1").UID != old })
 	})
 
-	s.tell("edits are carried and taken back, and those of others stand", func(s fleetStory) {
+	s.subtest("edits are carried and taken back, and those of others stand", func(s fleetCluster) {
 		s.setFleet("web", `replicas: 2, zones: [p, q], labels: {tier: gold, team: a}, taints: [{key: accel, effect: NoSchedule}],
   capacity: {cpu: 8, example.com/tpu: 4}, reserved: {cpu: 0.5, memory: 6Gi}, kubeletVersion: v1.35.1`, "NodesReady")
 		server, err := s.client.Discovery().ServerVersion()
@@ -130,7 +132,7 @@ func TestFleets(t *testing.T) {
 		s.await("the defaults", func() bool { return describe() == ",mine false 32 256Gi 0 "+server.GitVersion })
 	})
 
-	s.tell("a refused spec changes no node", func(s fleetStory) {
+	s.subtest("a refused spec changes no node", func(s fleetCluster) {
 		for spec, cause := range map[string]string{
 			"kubeletVersion: v1.20.0":      "kubelet v1.20.0 is too old",
 			"labels: {real: machine}":      "would not manage node web-0",
@@ -148,7 +150,7 @@ func TestFleets(t *testing.T) {
 		}
 	})
 
-	s.tell("a stranger's node is left alone", func(s fleetStory) {
+	s.subtest("a stranger's node is left alone", func(s fleetCluster) {
 		s.addNode("db-1", corev1.Node{})
 		s.says(s.setFleet("db", "replicas: 2", "Blocked"), v1alpha1.ConditionReady, "node db-1 exists")
 		s.do("kubectl delete nodefleet db --cascade=foreground")
@@ -156,7 +158,7 @@ func TestFleets(t *testing.T) {
 		s.equal("owners of db-1", len(s.node("db-1").OwnerReferences), 0)
 	})
 
-	s.tell("nodes go with their fleet unless orphaned, and a restart writes nothing", func(s fleetStory) {
+	s.subtest("nodes go with their fleet unless orphaned, and a restart writes nothing", func(s fleetCluster) {
 		s.setFleet("kept", "", "NodesReady")
 		s.do("kubectl delete nodefleet kept --cascade=orphan")
 		s.do("kubectl delete nodefleet web")
@@ -203,7 +205,7 @@ spec:
 
 func TestDevices(t *testing.T) {
 	t.Parallel()
-	s := newFleetStory(t)
+	s := newFleetCluster(t)
 	const gpus = "{driver: gpu.example.com, count: %d, attributes: {model: a100, cores: 108, cuda: {version: 12.4.0}}, capacity: {memory: 40Gi}}"
 	published := func() []resourcev1.ResourceSlice {
 		list, err := s.client.ResourceV1().ResourceSlices().List(s.Context(), metav1.ListOptions{})

@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -19,8 +21,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// patience bounds every wait. Only a test that fails waits this long.
-const patience = 90 * time.Second
+// waitTimeout bounds every wait. Only a test that fails waits this long.
+const waitTimeout = 90 * time.Second
 
 // sandbox is a directory that holds one test's home, kubeconfig and clusters.
 type sandbox string
@@ -59,7 +61,7 @@ func (s sandbox) run(args ...string) (string, error) {
 		// The cluster must still be deleted.
 		return "", errors.Join(err, s.command(context.Background(), "delete", "cluster", "--all", "--force", "--kubeconfig=").Run())
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 	defer cancel()
 	var stderr strings.Builder
 	command := s.command(ctx, args...)
@@ -117,7 +119,7 @@ func (s sandbox) close() error {
 
 // poll reports whether done came true in time. It slows down, as a try may cost a process.
 func poll(done func() bool) bool {
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitTimeout)
 	for pause := 20 * time.Millisecond; !done(); pause = min(2*pause, time.Second) {
 		if time.Now().After(deadline) {
 			return false

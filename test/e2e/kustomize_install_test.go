@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -30,8 +32,8 @@ const installedName = "kwok-controller"
 // installation is a cluster with no simulator of its own, to which the kustomizations are applied.
 type installation struct{ nodeCluster }
 
-func (s installation) story(name string, tell func(installation)) {
-	s.nodeCluster.story(name, func(inner nodeCluster) { tell(installation{inner}) })
+func (s installation) subtest(name string, test func(installation)) {
+	s.nodeCluster.subtest(name, func(inner nodeCluster) { test(installation{inner}) })
 }
 
 func (s installation) kubectl(args ...string) string {

@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -37,10 +39,10 @@ func TestKustomize(t *testing.T) {
 		"--extra-args=kube-apiserver=enable-admission-plugins=OwnerReferencesPermissionEnforcement")}
 	s.kubectl("label", "namespace", metav1.NamespaceSystem, "pod-security.kubernetes.io/enforce=restricted", "pod-security.kubernetes.io/warn=restricted")
 	s.apply("-k", kustomizeDir+"kwok")
-	s.kubectl("wait", "--for=condition=Established", "--timeout="+patience.String(), "crd", "--selector=app="+installedName)
+	s.kubectl("wait", "--for=condition=Established", "--timeout="+waitTimeout.String(), "crd", "--selector=app="+installedName)
 
-	s.story("the account is refused what it does not need", installation.checkRefusals)
-	s.story("one replica", func(s installation) {
+	s.subtest("the account is refused what it does not need", installation.checkRefusals)
+	s.subtest("one replica", func(s installation) {
 		pod := s.controllerPods(1)[0]
 		process := s.runPod(pod)
 		s.useFleets(pod)
@@ -48,14 +50,14 @@ func TestKustomize(t *testing.T) {
 		s.useRules()
 		s.useStages()
 	})
-	s.story("shards with every component", installation.useShards)
+	s.subtest("shards with every component", installation.useShards)
 	// A dry run needs the overlay's namespace, and the base's Deployment could not replace the overlay's.
 	s.kubectl("delete", "deployment", installedName, "-n", metav1.NamespaceSystem)
-	s.story("each kustomization is accepted", installation.checkAcceptance)
+	s.subtest("each kustomization is accepted", installation.checkAcceptance)
 
 	used, forbidden := s.requests()
 	s.equal("forbidden requests", sets.List(forbidden), []string{})
-	// No story can be sure to provoke these.
+	// No subtest can be sure to provoke these.
 	rare := sets.New(
 		// They follow a conflict, or an event that repeats.
 		"get coordination.k8s.io/leases", "get persistentvolumeclaims", "get persistentvolumes", "patch persistentvolumes", "patch events",
@@ -122,7 +124,7 @@ func (s installation) render(dir string) []byte {
 
 func (s installation) awaitFleets() {
 	s.Helper()
-	s.kubectl("wait", "--for=condition=Ready", "--timeout="+patience.String(), "nodefleets", "--all")
+	s.kubectl("wait", "--for=condition=Ready", "--timeout="+waitTimeout.String(), "nodefleets", "--all")
 }
 
 // schedule returns once a pod with this spec is Ready on a node of the fleet.
@@ -168,7 +170,7 @@ func (s installation) useFleets(controller corev1.Pod) {
 		s.check(err)
 		return len(list.Items) == 1 && len(list.Items[0].Spec.Devices) == 9
 	})
-	s.kubectl("delete", "nodefleet", "bare", "--cascade=foreground", "--timeout="+patience.String())
+	s.kubectl("delete", "nodefleet", "bare", "--cascade=foreground", "--timeout="+waitTimeout.String())
 	s.kubectl("scale", "nodefleet", "zones", "--replicas=29")
 	s.await("the fleet to shrink", func() bool { return len(s.listNodes("kwokctl.dev/fleet=zones")) == 29 })
 }
@@ -191,7 +193,7 @@ func (s installation) useKubeletAPI(process podProcess) {
 }
 
 func (s installation) useRules() {
-	s.kubectl("wait", "--for=condition=Accepted", "--timeout="+patience.String(), "--all",
+	s.kubectl("wait", "--for=condition=Accepted", "--timeout="+waitTimeout.String(), "--all",
 		"noderules,podrules,metrics.kwok.x-k8s.io,resourceusages,clusterresourceusages")
 	s.awaitNode("zones-0", "get the rule's label", func(node *corev1.Node) bool { return node.Labels["example.test/rack"] == "r7" })
 
@@ -210,7 +212,7 @@ func (s installation) useRules() {
 func (s installation) useStages() {
 	s.apply("-k", kustomizeDir+"stage/fast")
 	s.apply("-f", installData+"stages.yaml")
-	s.kubectl("wait", "--for=condition=Accepted", "--timeout="+patience.String(), "stages", "--all")
+	s.kubectl("wait", "--for=condition=Accepted", "--timeout="+waitTimeout.String(), "stages", "--all")
 	s.createNode("metadata: {name: staged, labels: {type: kwok, stage: me}, annotations: {kwok.x-k8s.io/node: fake}}")
 	s.awaitNode("staged", "be staged", func(node *corev1.Node) bool {
 		return node.Labels["stage"] == "done" && nodeReady(node).Status == corev1.ConditionTrue
@@ -263,9 +265,9 @@ func (s installation) useWorkloads() {
 	s.schedule("db", "zones", `containers: [{name: app, image: example.test/app, env: [
   {name: A, valueFrom: {configMapKeyRef: {name: db, key: a}}}, {name: B, valueFrom: {secretKeyRef: {name: db, key: b}}}]}]
 volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]`)
-	s.kubectl("wait", "--for=jsonpath={.status.loadBalancer.ingress[0].ip}", "--timeout="+patience.String(), "service/db")
+	s.kubectl("wait", "--for=jsonpath={.status.loadBalancer.ingress[0].ip}", "--timeout="+waitTimeout.String(), "service/db")
 	s.kubectl("patch", "pvc", "data", "-p", `{"spec": {"resources": {"requests": {"storage": "2Gi"}}}}`)
-	s.kubectl("wait", "--for=jsonpath={.status.capacity.storage}=2Gi", "--timeout="+patience.String(), "pvc/data")
+	s.kubectl("wait", "--for=jsonpath={.status.capacity.storage}=2Gi", "--timeout="+waitTimeout.String(), "pvc/data")
 	s.kubectl("annotate", "storageclass", "other", "storageclass.kubernetes.io/is-default-class=true")
 	s.remove("db")
 	s.removeClaim("data")
@@ -276,7 +278,7 @@ volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]`)
 	})
 
 	s.apply("-k", kustomizeDir+"stage/volume/fast")
-	s.kubectl("wait", "--for=jsonpath={.status.phase}=Bound", "--timeout="+patience.String(), "pvc/staged")
+	s.kubectl("wait", "--for=jsonpath={.status.phase}=Bound", "--timeout="+waitTimeout.String(), "pvc/staged")
 	s.removeClaim("staged")
 }
 

@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -50,7 +52,7 @@ func TestKwokExecNeedsRights(t *testing.T) {
 		}
 	})
 	status := func(scheme, path string) int {
-		client := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+		client := http.Client{Timeout: waitTimeout, Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 		response, err := client.Get(scheme + "://127.0.0.1:" + port + path)
 		if err != nil {
 			return 0
@@ -77,7 +79,7 @@ func TestKwokExecNeedsRights(t *testing.T) {
 			&rest.Config{TLSClientConfig: rest.TLSClientConfig{Insecure: true, CertData: identity.CertData, KeyData: identity.KeyData}}, http.MethodPost, target)
 		check(nil, err)
 		var output strings.Builder
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 		if err := executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: &output}); err != nil {
 			output.WriteString(err.Error())
 		}

@@ -1,5 +1,9 @@
+//go:build e2e
+
 // Package e2e drives the built kwokctl as a user does. Most tests are the
-// stories in testdata, whose commands script_test.go lists.
+// scripts in testdata, whose commands script_test.go lists. Run one with:
+//
+//	go test -tags e2e ./test/e2e -run TestScripts/faults
 package e2e
 
 import (

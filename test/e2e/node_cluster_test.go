@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -49,10 +51,10 @@ func newNodeCluster(t *testing.T, flags ...string) nodeCluster {
 	return s
 }
 
-func (s nodeCluster) story(name string, tell func(nodeCluster)) {
-	s.simulation.story(name, func(inner simulation) {
+func (s nodeCluster) subtest(name string, test func(nodeCluster)) {
+	s.simulation.subtest(name, func(inner simulation) {
 		s.simulation = inner
-		tell(s)
+		test(s)
 	})
 }
 

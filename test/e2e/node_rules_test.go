@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -54,7 +56,7 @@ func TestNodeRules(t *testing.T) {
 	}
 	s.addNode("a", corev1.Node{})
 
-	s.story("a rule follows its selector both ways", func(s nodeCluster) {
+	s.subtest("a rule follows its selector both ways", func(s nodeCluster) {
 		s.addPendingPod("tpu", "a", `{tolerations: [{key: p, operator: Exists}], containers: [{name: app, image: app, resources: {limits: {x.io/tpu: 4}}}]}`)
 		s.putRule("tpus", tpus)
 		s.patchNode("a", `metadata: {labels: {row: seven}}`, "")
@@ -66,7 +68,7 @@ func TestNodeRules(t *testing.T) {
 		s.await("the rule to count none", func() bool { return s.awaitRule("tpus", "Ready", "Applied").Status.MatchedNodes == 0 })
 	})
 
-	s.story("conflicts and invalid rules show, and harm no other", func(s nodeCluster) {
+	s.subtest("conflicts and invalid rules show, and harm no other", func(s nodeCluster) {
 		s.putRule("bad", `{labels: {q: bad}, taints: [{key: q, effect: Never}]}`)
 		s.putRule("weak", `labels: {p: weak}`)
 		s.patchNode("a", `metadata: {labels: {row: seven}}`, "")
@@ -81,7 +83,7 @@ func TestNodeRules(t *testing.T) {
 		s.awaitRule("tpus", "Conflicted", "NoConflict")
 	})
 
-	s.story("a start cleans up after the last rule, on clones too", func(s nodeCluster) {
+	s.subtest("a start cleans up after the last rule, on clones too", func(s nodeCluster) {
 		clone := s.node("a")
 		clone.ResourceVersion, clone.UID = "", ""
 		s.stop()
@@ -95,7 +97,7 @@ func TestNodeRules(t *testing.T) {
 		awaitTraits(s, "clone", plain)
 	})
 
-	s.story("any history ends as a fresh pass", func(s nodeCluster) {
+	s.subtest("any history ends as a fresh pass", func(s nodeCluster) {
 		const nodes = 5
 		random := rand.New(rand.NewPCG(1, 0))
 		pick := func(options ...string) string { return options[random.IntN(len(options))] }

@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -14,14 +16,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func TestNodeSyncer(t *testing.T) {
+func TestNodeLifecycle(t *testing.T) {
 	t.Parallel()
 	// With periods this long, only an event can explain a write.
 	s := newNodeCluster(t, "--node-lease-duration-seconds=86400", "--node-status-period=24h",
 		"--extra-args=kube-controller-manager=node-monitor-grace-period=48h",
 		"--extra-args=kwok-controller=manage-nodes-with-label-selector=!real")
 
-	s.story("a Pending pod runs after each kind of edit", func(s nodeCluster) {
+	s.subtest("a Pending pod runs after each kind of edit", func(s nodeCluster) {
 		for _, test := range []struct{ name, node, pod, edit, subresource string }{
 			{"untaint", `spec: {taints: [{key: t, effect: NoSchedule}]}`, `{}`, `spec: {taints: null}`, ""},
 			{"uncordon", `spec: {unschedulable: true}`, `{}`, `spec: {unschedulable: false}`, ""},
@@ -35,7 +37,7 @@ func TestNodeSyncer(t *testing.T) {
 		}
 	})
 
-	s.story("a DaemonSet follows a label that the simulator gave", func(s nodeCluster) {
+	s.subtest("a DaemonSet follows a label that the simulator gave", func(s nodeCluster) {
 		s.addNode("arm", fromYAML[corev1.Node](s.T, `status: {nodeInfo: {architecture: arm64}}`))
 		set := fromYAML[appsv1.DaemonSet](s.T, `{metadata: {name: agent}, spec: {selector: {matchLabels: {app: agent}}, template: {
 			metadata: {labels: {app: agent}}, spec: {nodeSelector: {kubernetes.io/arch: arm64}, containers: [{name: app, image: app}]}}}}`)
@@ -51,7 +53,7 @@ func TestNodeSyncer(t *testing.T) {
 		s.awaitPods("app=agent", 1)
 	})
 
-	s.story("nodes enter and leave the selector", func(s nodeCluster) {
+	s.subtest("nodes enter and leave the selector", func(s nodeCluster) {
 		managed := s.managedNodes()
 		s.addNode("leaver", corev1.Node{})
 		s.awaitLease("leaver", "exist", func(*coordinationv1.Lease) bool { return true })
@@ -89,7 +91,7 @@ func TestNodeSyncer(t *testing.T) {
 		s.awaitLease("leaver", "come back", func(*coordinationv1.Lease) bool { return true })
 	})
 
-	s.story("a node made again runs pods", func(s nodeCluster) {
+	s.subtest("a node made again runs pods", func(s nodeCluster) {
 		s.addNode("phoenix", corev1.Node{})
 		s.check(s.client.CoreV1().Nodes().Delete(s.Context(), "phoenix", metav1.DeleteOptions{}))
 		again := s.addNode("phoenix", corev1.Node{})
@@ -97,7 +99,7 @@ func TestNodeSyncer(t *testing.T) {
 		s.runPods("phoenix", 1)
 	})
 
-	s.story("an autoscaler's node works unchanged", func(s nodeCluster) {
+	s.subtest("an autoscaler's node works unchanged", func(s nodeCluster) {
 		const unregistered = "karpenter.sh/unregistered"
 		made := s.createNode(`{metadata: {name: karpenter}, spec: {providerID: "kwok://karpenter", taints: [{key: ` + unregistered + `, effect: NoExecute}]},
 			status: {phase: Pending, capacity: {cpu: 2, memory: 4Gi, pods: 32, ephemeral-storage: 20Gi}, allocatable: {cpu: 1900m, memory: 4Gi, pods: 32, ephemeral-storage: 20Gi}}}`)
@@ -111,7 +113,7 @@ func TestNodeSyncer(t *testing.T) {
 		s.awaitPod("karpenter", "be Ready", podReady)
 	})
 
-	s.story("50 clones that share an address and a range hold 1,000 pods", func(s nodeCluster) {
+	s.subtest("50 clones that share an address and a range hold 1,000 pods", func(s nodeCluster) {
 		for i := range 50 {
 			s.createNode(fmt.Sprintf(`{metadata: {name: clone-%d, labels: {group: clones}}, spec: {podCIDR: 10.100.0.0/24}, status: {
 				capacity: {cpu: 4, memory: 8Gi, pods: 20}, nodeInfo: {kubeletVersion: fake}, addresses: [{type: InternalIP, address: 192.0.2.1}],
@@ -122,7 +124,7 @@ func TestNodeSyncer(t *testing.T) {
 		sets := s.client.AppsV1().ReplicaSets(metav1.NamespaceDefault)
 		_, err := sets.Create(s.Context(), &set, metav1.CreateOptions{})
 		s.check(err)
-		// Each step has the patience of one wait, which a busy machine needs.
+		// Each step has a timeout of its own, which a busy machine needs.
 		for ready := int32(250); ready <= 1000; ready += 250 {
 			s.await(fmt.Sprint(ready, " pods to be Ready"), func() bool {
 				set, err := sets.Get(s.Context(), "many", metav1.GetOptions{})
@@ -135,7 +137,7 @@ func TestNodeSyncer(t *testing.T) {
 		s.equal("version and address", []string{clone.Status.NodeInfo.KubeletVersion, clone.Status.Addresses[0].Address}, []string{"fake", "192.0.2.1"})
 	})
 
-	s.story("at rest, not even a start writes", func(s nodeCluster) {
+	s.subtest("at rest, not even a start writes", func(s nodeCluster) {
 		s.await("the controllers to untaint all nodes", func() bool {
 			return !slices.ContainsFunc(s.listNodes(""), func(node corev1.Node) bool { return len(node.Spec.Taints) > 0 })
 		})
@@ -149,7 +151,7 @@ func TestNodeSyncer(t *testing.T) {
 		s.equal("versions", after, before)
 	})
 
-	s.story("pods get addresses beyond a range that their node outgrew", func(s nodeCluster) {
+	s.subtest("pods get addresses beyond a range that their node outgrew", func(s nodeCluster) {
 		small := s.addNode("small", fromYAML[corev1.Node](s.T, `status: {capacity: {pods: 1}}`))
 		s.patchNode("small", `status: {capacity: {pods: 10}}`, "status")
 		s.equal("range length", netip.MustParsePrefix(small.Spec.PodCIDR).Bits(), 29)
@@ -167,7 +169,7 @@ func TestNodeFaults(t *testing.T) {
 	}
 	unready := func(pod *corev1.Pod) bool { return !podReady(pod) }
 
-	s.story("each condition brings its taint and takes it away", func(s nodeCluster) {
+	s.subtest("each condition brings its taint and takes it away", func(s nodeCluster) {
 		s.addNode("sick", corev1.Node{})
 		for _, kind := range []string{"memory-pressure", "disk-pressure", "pid-pressure", "network-unavailable", "not-ready"} {
 			set(s, "sick", kind, `"true"`)
@@ -177,7 +179,7 @@ func TestNodeFaults(t *testing.T) {
 		}
 	})
 
-	s.story("an outage is silence, and ends by itself", func(s nodeCluster) {
+	s.subtest("an outage is silence, and ends by itself", func(s nodeCluster) {
 		s.addNode("dark", corev1.Node{})
 		pods := s.runPods("dark", 2)
 		set(s, "dark", "outage", "1h")
@@ -204,7 +206,7 @@ func TestNodeFaults(t *testing.T) {
 		s.equal("restarts", s.awaitPod(pods[0].Name, "be Ready", podReady).Status.ContainerStatuses[0].RestartCount, int32(0))
 	})
 
-	s.story("a reboot restarts containers once, across restarts of the simulator", func(s nodeCluster) {
+	s.subtest("a reboot restarts containers once, across restarts of the simulator", func(s nodeCluster) {
 		first := s.addNode("rebooted", corev1.Node{}).Status.NodeInfo.BootID
 		pod := s.runPods("rebooted", 1)[0]
 		set(s, "rebooted", "reboot", "1h")
@@ -222,7 +224,7 @@ func TestNodeFaults(t *testing.T) {
 		s.equal("boot id is the first, and the second", []bool{second == first, s.node("rebooted").Status.NodeInfo.BootID == second}, []bool{false, true})
 	})
 
-	s.story("a bad value gives a warning", func(s nodeCluster) {
+	s.subtest("a bad value gives a warning", func(s nodeCluster) {
 		set(s, "bystander", "outage", "soon")
 		s.await("the event", func() bool {
 			events, err := s.client.CoreV1().Events("").List(s.Context(), metav1.ListOptions{FieldSelector: "involvedObject.name=bystander,type=Warning,reason=InvalidAnnotation"})
@@ -233,7 +235,7 @@ func TestNodeFaults(t *testing.T) {
 		s.awaitPod("unharmed", "be Ready", podReady)
 	})
 
-	s.story("a boot delay counts from creation", func(s nodeCluster) {
+	s.subtest("a boot delay counts from creation", func(s nodeCluster) {
 		node := s.addNode("slow", fromYAML[corev1.Node](s.T, `metadata: {annotations: {kwokctl.dev/boot-delay: 2s}}`))
 		s.equal("Ready early", nodeReady(node).LastTransitionTime.Sub(node.CreationTimestamp.Time) < 2*time.Second, false)
 	})

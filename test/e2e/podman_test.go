@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -27,7 +29,7 @@ func needPodman(t *testing.T) {
 
 // podman returns the stdout of podman. An error holds its stderr.
 func podman(args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*waitTimeout)
 	defer cancel()
 	var stderr strings.Builder
 	command := exec.CommandContext(ctx, "podman", args...)

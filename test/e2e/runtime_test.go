@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -15,12 +17,12 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// allStoriesVariable, if set, runs every story over podman and not only a few.
-const allStoriesVariable = "KWOKCTL_TEST_ALL_OVER_PODMAN"
+// allScriptsVariable, if set, runs every script over podman and not only a few.
+const allScriptsVariable = "KWOKCTL_TEST_ALL_OVER_PODMAN"
 
-// TestStoriesOverPodman runs stories with KWOK_RUNTIME=podman, where the condition [container] holds.
+// TestScriptsOverPodman runs scripts with KWOK_RUNTIME=podman, where the condition [container] holds.
 // They take turns, as each calls its container kwok-kwok, and have a store that is not the developer's.
-func TestStoriesOverPodman(t *testing.T) {
+func TestScriptsOverPodman(t *testing.T) {
 	t.Parallel()
 	needPodman(t)
 	environment := newPodmanStore(t)
@@ -28,7 +30,7 @@ func TestStoriesOverPodman(t *testing.T) {
 	if err := holder.setEnvironment(environment); err != nil {
 		t.Fatal(err)
 	}
-	// The tag of a stopped cluster spares each story the copying of the image.
+	// The tag of a stopped cluster spares each script the copying of the image.
 	for _, args := range [][]string{{"create", "cluster", "--components", "etcd,kube-apiserver"}, {"stop", "cluster"}} {
 		if _, err := holder.run(args...); err != nil {
 			t.Fatal(err)
@@ -36,8 +38,8 @@ func TestStoriesOverPodman(t *testing.T) {
 	}
 	before := holder.podmanContents(t)
 
-	params := storyParams(t)
-	if os.Getenv(allStoriesVariable) == "" {
+	params := scriptParams(t)
+	if os.Getenv(allScriptsVariable) == "" {
 		params.Dir = ""
 		for _, name := range []string{"container", "container_guest", "main", "streams"} {
 			params.Files = append(params.Files, filepath.Join("testdata", name+".txtar"))
@@ -51,7 +53,7 @@ func TestStoriesOverPodman(t *testing.T) {
 	}
 	setUp := params.Setup
 	params.Setup = func(env *testscript.Env) error {
-		// This runs after the story's clusters have been deleted.
+		// This runs after the script's clusters have been deleted.
 		env.Defer(func() {
 			if after := holder.podmanContents(t); after != before {
 				t.Errorf("%s: podman had\n%s\nand is left with\n%s", filepath.Base(env.WorkDir), before, after)
@@ -63,7 +65,7 @@ func TestStoriesOverPodman(t *testing.T) {
 		}
 		return setUp(env)
 	}
-	testscript.RunT(inTurn{t}, params)
+	testscript.RunT(sequentialT{t}, params)
 
 	if _, err := holder.run("delete", "cluster"); err != nil {
 		t.Fatal(err)
@@ -112,51 +114,51 @@ func (s sandbox) podmanContents(t *testing.T) string {
 	return string(contents)
 }
 
-// inTurn is a testscript.T whose stories do not run in parallel.
-type inTurn struct{ *testing.T }
+// sequentialT is a testscript.T whose scripts do not run in parallel.
+type sequentialT struct{ *testing.T }
 
-func (inTurn) Parallel() {}
+func (sequentialT) Parallel() {}
 
-func (inTurn) Verbose() bool { return testing.Verbose() }
+func (sequentialT) Verbose() bool { return testing.Verbose() }
 
-func (t inTurn) Run(name string, story func(testscript.T)) {
-	t.T.Run(name, func(t *testing.T) { story(inTurn{t}) })
+func (t sequentialT) Run(name string, test func(testscript.T)) {
+	t.T.Run(name, func(t *testing.T) { test(sequentialT{t}) })
 }
 
 var (
 	containedDaemon = regexp.MustCompile(`(?m)^/usr/local/bin/kwokctl daemon `)
-	containerKeeper = regexp.MustCompile(`^(kwokctl daemon|podman run) `)
+	hostProcess     = regexp.MustCompile(`^(kwokctl daemon|podman run) `)
 )
 
-// processes counts a container that runs as its daemon alone, so that stories count alike in every runtime.
-func (s *story) processes() (string, error) {
+// processes counts a container that runs as its daemon alone, so that scripts count alike in every runtime.
+func (s *script) processes() (string, error) {
 	all, err := s.sandbox.processes()
 	if !containedDaemon.MatchString(all) {
 		return all, err
 	}
-	return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(all)), containerKeeper.MatchString), ""), err
+	return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(all)), hostProcess.MatchString), ""), err
 }
 
-// killKeeper kills the process that holds the default cluster's lock on the host.
-func (s *story) killKeeper([]string) {
+// killHostDaemon kills the process that holds the default cluster's lock on the host.
+func (s *script) killHostDaemon([]string) {
 	file, err := os.Open(filepath.Join(s.ts.Getenv("CLUSTER"), "daemon.lock"))
 	s.ts.Check(err)
 	defer func() { _ = file.Close() }()
 	lock := syscall.Flock_t{Type: syscall.F_WRLCK}
 	s.ts.Check(syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &lock))
 	if lock.Type == syscall.F_UNLCK || lock.Pid <= 1 {
-		s.ts.Fatalf("the cluster has no keeper")
+		s.ts.Fatalf("the cluster has no host daemon")
 	}
 	s.ts.Check(syscall.Kill(int(lock.Pid), syscall.SIGKILL))
 }
 
-// network makes a podman network that lasts as long as the story.
-func (s *story) network(args []string) {
+// network makes a podman network that lasts as long as the script.
+func (s *script) network(args []string) {
 	name := "kwokctl-test-" + strings.ToLower(rand.Text()[:8])
 	s.ts.Check(s.ts.Exec("podman", "network", "create", name))
 	s.ts.Setenv(args[0], name)
 	s.ts.Defer(func() {
-		// The story's cluster may still be on it.
+		// The script's cluster may still be on it.
 		_, _ = s.run("stop", "cluster")
 		if err := s.ts.Exec("podman", "network", "rm", name); err != nil {
 			s.ts.Logf("remove network %s: %v", name, err)

@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -23,7 +25,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-func (s *story) registry([]string) {
+func (s *script) registry([]string) {
 	blobs := s.ts.MkAbs("registry")
 	s.ts.Check(os.MkdirAll(blobs, 0o755))
 	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0)), registry.WithBlobHandler(registry.NewDiskBlobHandler(blobs))))
@@ -32,7 +34,7 @@ func (s *story) registry([]string) {
 }
 
 // image leaves its layer uncompressed, as gzip would take seconds.
-func (s *story) image(args []string) {
+func (s *script) image(args []string) {
 	config := v1.ConfigFile{OS: "linux", Architecture: runtime.GOARCH}
 	var layer bytes.Buffer
 	archive := tar.NewWriter(&layer)

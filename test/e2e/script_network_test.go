@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -19,7 +21,7 @@ const (
 	portCount = 8000
 )
 
-// portSource hands each port to one story only.
+// portSource hands each port to one script only.
 type portSource struct{ next atomic.Uint32 }
 
 func newPortSource() *portSource {
@@ -40,7 +42,7 @@ func (p *portSource) take() (port string, err error) {
 	return "", err
 }
 
-func (s *story) freePort(variables []string) {
+func (s *script) freePort(variables []string) {
 	for _, variable := range variables {
 		port, err := s.ports.take()
 		s.ts.Check(err)
@@ -51,7 +53,7 @@ func (s *story) freePort(variables []string) {
 // heldPort stands for another program. It hangs up on whoever connects.
 type heldPort struct{ connections atomic.Int32 }
 
-func (s *story) holdPort(args []string) {
+func (s *script) holdPort(args []string) {
 	listener, err := net.Listen("tcp", "127.0.0.1:"+args[0])
 	s.ts.Check(err)
 	s.ts.Defer(func() { _ = listener.Close() })
@@ -69,7 +71,7 @@ func (s *story) holdPort(args []string) {
 	}()
 }
 
-func (s *story) untouched(args []string) {
+func (s *script) untouched(args []string) {
 	held := s.held[args[0]]
 	if held == nil {
 		s.ts.Fatalf("port %s is not held", args[0])
@@ -80,7 +82,7 @@ func (s *story) untouched(args []string) {
 }
 
 // https fails only when there is no answer, and then prints why.
-func (s *story) https(negated bool, args []string) {
+func (s *script) https(negated bool, args []string) {
 	answer, err := s.get(args[0], args[1], args[2])
 	if err != nil {
 		answer = err.Error() + "\n"
@@ -89,7 +91,7 @@ func (s *story) https(negated bool, args []string) {
 	s.expect(negated, err)
 }
 
-func (s *story) get(authority, pair, url string) (string, error) {
+func (s *script) get(authority, pair, url string) (string, error) {
 	trusted, err := cert.NewPool(s.ts.MkAbs(authority))
 	s.ts.Check(err)
 	config := &tls.Config{RootCAs: trusted}
@@ -99,7 +101,7 @@ func (s *story) get(authority, pair, url string) (string, error) {
 		// Left to choose, Go would hold back a certificate that the server does not ask for.
 		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &identity, nil }
 	}
-	client := http.Client{Timeout: patience, Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}}
+	client := http.Client{Timeout: waitTimeout, Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}}
 	response, err := client.Get(url)
 	if err != nil {
 		return "", err

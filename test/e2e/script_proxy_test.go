@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -11,8 +13,8 @@ import (
 )
 
 // proxy stands for a user's own HTTP CONNECT proxy. It dials only loopback.
-func (s *story) proxy(args []string) {
-	// The story's own directory may be too deep for a socket's path.
+func (s *script) proxy(args []string) {
+	// The script's own directory may be too deep for a socket's path.
 	dir, err := os.MkdirTemp("/tmp", "proxy")
 	s.ts.Check(err)
 	s.ts.Defer(func() { _ = os.RemoveAll(dir) })

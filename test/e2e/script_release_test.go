@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -21,10 +23,10 @@ const (
 	prometheusVariable = "KWOKCTL_TEST_PROMETHEUS"
 )
 
-// condition answers [releases] and [prometheus]. CI must run the stories that need them.
+// condition answers [releases] and [prometheus]. CI must run the scripts that need them.
 func condition(name string) (bool, error) {
 	if name == "container" {
-		return false, nil // TestStoriesOverPodman says otherwise.
+		return false, nil // TestScriptsOverPodman says otherwise.
 	}
 	need, known := map[string]struct{ variable, script string }{
 		"releases": {releasesVariable, "kubernetes-releases"}, "prometheus": {prometheusVariable, "prometheus"},
@@ -38,8 +40,8 @@ func condition(name string) (bool, error) {
 	return os.Getenv(need.variable) != "", nil
 }
 
-// mirror stands in for the release sites, so that no story can reach those.
-func (s *story) mirror([]string) {
+// mirror stands in for the release sites, so that no script can reach those.
+func (s *script) mirror([]string) {
 	root := s.ts.MkAbs("mirror")
 	s.ts.Check(os.MkdirAll(root, 0o755))
 	requests, err := os.Create(s.ts.MkAbs("requests"))
@@ -62,7 +64,7 @@ func (s *story) mirror([]string) {
 	s.ts.Setenv("KWOK_ETCD_BINARY_PREFIX", server.URL+"/etcd")
 }
 
-func (s *story) sum(path string) string {
+func (s *script) sum(path string) string {
 	file, err := os.Open(s.ts.MkAbs(path))
 	s.ts.Check(err)
 	defer func() { _ = file.Close() }()
@@ -72,9 +74,9 @@ func (s *story) sum(path string) string {
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
-func (s *story) digest(args []string) { s.ts.Setenv(args[0], s.sum(args[1])) }
+func (s *script) digest(args []string) { s.ts.Setenv(args[0], s.sum(args[1])) }
 
-func (s *story) publish(args []string) {
+func (s *script) publish(args []string) {
 	for _, file := range args[1:] {
 		path := s.ts.MkAbs(filepath.Join("mirror", args[0], filepath.Base(file)))
 		s.ts.Check(os.MkdirAll(filepath.Dir(path), 0o755))
@@ -83,21 +85,21 @@ func (s *story) publish(args []string) {
 	}
 }
 
-func (s *story) stub(args []string) {
+func (s *script) stub(args []string) {
 	for _, file := range args[1:] {
 		path := s.ts.MkAbs(file)
 		s.ts.Check(os.MkdirAll(filepath.Dir(path), 0o755))
-		script := fmt.Sprintf("#!/bin/sh\n[ \"$1\" = --version ] && echo '%s' && exit\necho 'only a stub' >&2\nexit 3\n", args[0])
-		s.ts.Check(os.WriteFile(path, []byte(script), 0o755))
+		text := fmt.Sprintf("#!/bin/sh\n[ \"$1\" = --version ] && echo '%s' && exit\necho 'only a stub' >&2\nexit 3\n", args[0])
+		s.ts.Check(os.WriteFile(path, []byte(text), 0o755))
 	}
 }
 
-func (s *story) keyPair(args []string) {
+func (s *script) keyPair(args []string) {
 	_, _, err := keyutil.LoadOrGenerateKeyFile(s.ts.MkAbs(args[0]))
 	s.ts.Check(err)
 }
 
-func (s *story) replace(args []string) {
+func (s *script) replace(args []string) {
 	pattern, text := s.pattern(args[1]), s.ts.ReadFile(args[0])
 	if !pattern.MatchString(text) {
 		s.ts.Fatalf("%s has no match for %#q", args[0], args[1])

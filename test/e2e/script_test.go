@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -15,7 +17,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// TestStories runs testdata/*.txtar. In a story, $CLUSTER is the directory of
+// TestScripts runs testdata/*.txtar. In a script, $CLUSTER is the directory of
 // the default cluster, $DEFINITIONS that of our CRDs and $STORED that of earlier releases' files.
 // These commands join testscript's own:
 //
@@ -25,16 +27,16 @@ import (
 //	[!] eventually PATTERN COMMAND... repeat until it succeeds and its stdout matches, or with ! does not
 //	capture VAR [PATTERN]             keep the last stdout, or the pattern's first group in it
 //	mode OCTAL GLOB                   check the permissions of files
-//	processes                         print the command lines of the story's daemons and their children
+//	processes                         print the command lines of the script's daemons and their children
 //	signal NAME COMPONENT             signal the process in which a component runs
-//	killkeeper                        kill the process that keeps the container on the host
+//	killhostdaemon                    kill the process that keeps the container on the host
 //	network VAR                       make a podman network
 //	spawn JOB ARG...                  start kwokctl, with all its output in the file JOB.out
 //	[!] kwok ARG...                   run kwok, as kwokctl above
 //	simulate JOB ARG...               start kwok, as spawn does
 //	[!] finish JOB [SIGNAL]           signal a job, and wait for its end
 //	freeport VAR...                   choose loopback ports that nothing will take
-//	holdport PORT                     listen on a loopback port until the story ends
+//	holdport PORT                     listen on a loopback port until the script ends
 //	proxy VAR                         serve HTTP CONNECT on a new Unix socket: to loopback, and with status 418 for all else
 //	untouched PORT                    check that nothing has connected to a held port
 //	[!] https CA PAIR URL             GET with PAIR.crt and PAIR.key, or - for none; print status and body
@@ -48,12 +50,12 @@ import (
 //	replace FILE PATTERN TEXT         edit a file, in which the pattern must match
 //
 // The condition [releases] says that $RELEASES/VERSION/bin holds real releases, and [prometheus] that $PROMETHEUS is one.
-func TestStories(t *testing.T) {
+func TestScripts(t *testing.T) {
 	t.Parallel()
-	testscript.Run(t, storyParams(t))
+	testscript.Run(t, scriptParams(t))
 }
 
-func storyParams(t *testing.T) testscript.Params {
+func scriptParams(t *testing.T) testscript.Params {
 	ports := newPortSource()
 	definitions, stored := testutil.Must(filepath.Abs("../../kustomize/crd/bases"))(t), testutil.Must(filepath.Abs("testdata/stored"))(t)
 	return testscript.Params{
@@ -61,8 +63,8 @@ func storyParams(t *testing.T) testscript.Params {
 		RequireUniqueNames: true,
 		Condition:          condition,
 		Setup: func(env *testscript.Env) error {
-			s := &story{sandbox: sandbox(env.WorkDir), ports: ports, jobs: map[string]*job{}, held: map[string]*heldPort{}}
-			env.Values[storyKey{}] = s
+			s := &script{sandbox: sandbox(env.WorkDir), ports: ports, jobs: map[string]*job{}, held: map[string]*heldPort{}}
+			env.Values[scriptKey{}] = s
 			env.Vars = append(env.Vars, s.env()...)
 			env.Setenv("CLUSTER", filepath.Join(s.workDir(), "clusters", "kwok"))
 			env.Setenv("DEFINITIONS", definitions)
@@ -77,39 +79,39 @@ func storyParams(t *testing.T) testscript.Params {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"kwokctl":    negatable(0, program("kwokctl")),
-			"kubectl":    negatable(1, program("kubectl")),
-			"exits":      plain(2, (*story).exits),
-			"eventually": negatable(2, (*story).eventually),
-			"capture":    plain(1, (*story).capture),
-			"mode":       plain(2, (*story).mode),
-			"processes":  plain(0, (*story).printProcesses),
-			"signal":     plain(2, (*story).signal),
-			"killkeeper": plain(0, (*story).killKeeper),
-			"network":    plain(1, (*story).network),
-			"spawn":      plain(2, (*story).spawn),
-			"kwok":       negatable(0, program("kwok")),
-			"simulate":   plain(2, (*story).simulate),
-			"finish":     negatable(1, (*story).finish),
-			"freeport":   plain(1, (*story).freePort),
-			"holdport":   plain(1, (*story).holdPort),
-			"proxy":      plain(1, (*story).proxy),
-			"untouched":  plain(1, (*story).untouched),
-			"https":      negatable(3, (*story).https),
-			"mirror":     plain(0, (*story).mirror),
-			"publish":    plain(2, (*story).publish),
-			"stub":       plain(2, (*story).stub),
-			"registry":   plain(0, (*story).registry),
-			"image":      plain(2, (*story).image),
-			"keypair":    plain(1, (*story).keyPair),
-			"digest":     plain(2, (*story).digest),
-			"replace":    plain(3, (*story).replace),
+			"kwokctl":        negatable(0, program("kwokctl")),
+			"kubectl":        negatable(1, program("kubectl")),
+			"exits":          plain(2, (*script).exits),
+			"eventually":     negatable(2, (*script).eventually),
+			"capture":        plain(1, (*script).capture),
+			"mode":           plain(2, (*script).mode),
+			"processes":      plain(0, (*script).printProcesses),
+			"signal":         plain(2, (*script).signal),
+			"killhostdaemon": plain(0, (*script).killHostDaemon),
+			"network":        plain(1, (*script).network),
+			"spawn":          plain(2, (*script).spawn),
+			"kwok":           negatable(0, program("kwok")),
+			"simulate":       plain(2, (*script).simulate),
+			"finish":         negatable(1, (*script).finish),
+			"freeport":       plain(1, (*script).freePort),
+			"holdport":       plain(1, (*script).holdPort),
+			"proxy":          plain(1, (*script).proxy),
+			"untouched":      plain(1, (*script).untouched),
+			"https":          negatable(3, (*script).https),
+			"mirror":         plain(0, (*script).mirror),
+			"publish":        plain(2, (*script).publish),
+			"stub":           plain(2, (*script).stub),
+			"registry":       plain(0, (*script).registry),
+			"image":          plain(2, (*script).image),
+			"keypair":        plain(1, (*script).keyPair),
+			"digest":         plain(2, (*script).digest),
+			"replace":        plain(3, (*script).replace),
 		},
 	}
 }
 
-// story is the state of one script.
-type story struct {
+// script is the state of one script.
+type script struct {
 	sandbox
 	ts    *testscript.TestScript
 	ports *portSource
@@ -117,21 +119,21 @@ type story struct {
 	held  map[string]*heldPort
 }
 
-type storyKey struct{}
+type scriptKey struct{}
 
-func negatable(leastArgs int, run func(s *story, negated bool, args []string)) func(*testscript.TestScript, bool, []string) {
+func negatable(minArgs int, run func(s *script, negated bool, args []string)) func(*testscript.TestScript, bool, []string) {
 	return func(ts *testscript.TestScript, negated bool, args []string) {
-		if len(args) < leastArgs {
-			ts.Fatalf("want at least %d arguments", leastArgs)
+		if len(args) < minArgs {
+			ts.Fatalf("want at least %d arguments", minArgs)
 		}
-		s := ts.Value(storyKey{}).(*story)
+		s := ts.Value(scriptKey{}).(*script)
 		s.ts = ts
 		run(s, negated, args)
 	}
 }
 
-func plain(leastArgs int, run func(s *story, args []string)) func(*testscript.TestScript, bool, []string) {
-	return negatable(leastArgs, func(s *story, negated bool, args []string) {
+func plain(minArgs int, run func(s *script, args []string)) func(*testscript.TestScript, bool, []string) {
+	return negatable(minArgs, func(s *script, negated bool, args []string) {
 		if negated {
 			s.ts.Fatalf("this command takes no !")
 		}
@@ -139,8 +141,8 @@ func plain(leastArgs int, run func(s *story, args []string)) func(*testscript.Te
 	})
 }
 
-// expect fails the story unless err is there exactly when the command was negated.
-func (s *story) expect(negated bool, err error) {
+// expect fails the script unless err is there exactly when the command was negated.
+func (s *script) expect(negated bool, err error) {
 	if !negated {
 		s.ts.Check(err)
 	} else if err == nil {
@@ -148,8 +150,8 @@ func (s *story) expect(negated bool, err error) {
 	}
 }
 
-func program(name string) func(*story, bool, []string) {
-	return func(s *story, negated bool, args []string) {
+func program(name string) func(*script, bool, []string) {
+	return func(s *script, negated bool, args []string) {
 		_, err := s.output(name, args)
 		s.expect(negated, err)
 		// A panic must not pass for a refusal.
@@ -161,7 +163,7 @@ func program(name string) func(*story, bool, []string) {
 }
 
 // output runs a program, kubectl, https or processes, and returns its stdout.
-func (s *story) output(name string, args []string) (string, error) {
+func (s *script) output(name string, args []string) (string, error) {
 	switch name {
 	case "https":
 		return s.get(args[0], args[1], args[2])
@@ -175,13 +177,13 @@ func (s *story) output(name string, args []string) (string, error) {
 	return s.ts.ReadFile("stdout"), err
 }
 
-func (s *story) pattern(text string) *regexp.Regexp {
+func (s *script) pattern(text string) *regexp.Regexp {
 	pattern, err := regexp.Compile("(?m)" + text)
 	s.ts.Check(err)
 	return pattern
 }
 
-func (s *story) eventually(negated bool, args []string) {
+func (s *script) eventually(negated bool, args []string) {
 	pattern := s.pattern(args[0])
 	var (
 		output string
@@ -191,11 +193,11 @@ func (s *story) eventually(negated bool, args []string) {
 		output, err = s.output(args[1], args[2:])
 		return err == nil && pattern.MatchString(output) != negated
 	}) {
-		s.ts.Fatalf("gave up after %s; the last try gave the error %v and:\n%s", patience, err, output)
+		s.ts.Fatalf("gave up after %s; the last try gave the error %v and:\n%s", waitTimeout, err, output)
 	}
 }
 
-func (s *story) capture(args []string) {
+func (s *script) capture(args []string) {
 	text := `(?s)\A\s*(\S.*?)\s*\z`
 	if len(args) > 1 {
 		text = args[1]
@@ -207,7 +209,7 @@ func (s *story) capture(args []string) {
 	s.ts.Setenv(args[0], match[1])
 }
 
-func (s *story) mode(args []string) {
+func (s *script) mode(args []string) {
 	paths, err := filepath.Glob(s.ts.MkAbs(args[1]))
 	s.ts.Check(err)
 	if len(paths) == 0 {
@@ -222,7 +224,7 @@ func (s *story) mode(args []string) {
 	}
 }
 
-func (s *story) print(text string) {
+func (s *script) print(text string) {
 	_, err := io.WriteString(s.ts.Stdout(), text)
 	s.ts.Check(err)
 }

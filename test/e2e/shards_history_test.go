@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -33,9 +35,9 @@ import (
 
 const shardGroupLabel = "kwokctl.dev/shard-group"
 
-// shardStory is a cluster whose nodes are kept by processes of kwok, with all that watches show of them.
-type shardStory struct {
-	fleetStory
+// shardedCluster is a cluster whose nodes are kept by processes of kwok, with all that watches show of them.
+type shardedCluster struct {
+	fleetCluster
 	*shardHistory
 }
 
@@ -54,9 +56,9 @@ type shardHistory struct {
 	lapses       []string
 }
 
-func newShardStory(t *testing.T) shardStory {
-	// The controller manager then has upstream's patience with nodes.
-	s := shardStory{newFleetStory(t, "--heartbeat-factor=1", "--extra-args=kube-controller-manager=node-monitor-grace-period=50s"), &shardHistory{wasReady: map[string]bool{}}}
+func newShardedCluster(t *testing.T) shardedCluster {
+	// The controller manager then has upstream's grace period for nodes.
+	s := shardedCluster{newFleetCluster(t, "--heartbeat-factor=1", "--extra-args=kube-controller-manager=node-monitor-grace-period=50s"), &shardHistory{wasReady: map[string]bool{}}}
 	s.cluster.kwokctl("stop", "component", "kwok-controller")
 	list, err := s.client.CoreV1().Nodes().List(s.Context(), metav1.ListOptions{})
 	s.check(err)
@@ -72,7 +74,7 @@ func newShardStory(t *testing.T) shardStory {
 	return s
 }
 
-func (s shardStory) follow(from string, start cache.WatchFuncWithContext, note func(watch.Event)) {
+func (s shardedCluster) follow(from string, start cache.WatchFuncWithContext, note func(watch.Event)) {
 	watcher, err := watchtools.NewRetryWatcherWithContext(s.Context(), from, &cache.ListWatch{WatchFuncWithContext: start})
 	s.check(err)
 	var following sync.WaitGroup
@@ -91,7 +93,7 @@ func (s shardStory) follow(from string, start cache.WatchFuncWithContext, note f
 }
 
 // startReplica puts a proxy in front of the API server that signs the replica's writes, by way of their managed fields.
-func (s shardStory) startReplica(flags ...string) *replica {
+func (s shardedCluster) startReplica(flags ...string) *replica {
 	r := &replica{name: fmt.Sprint("replica-", len(s.replicas))}
 	config, err := clientcmd.BuildConfigFromFlags("", s.cluster.kubeconfig())
 	s.check(err)
@@ -125,7 +127,7 @@ func (s shardStory) startReplica(flags ...string) *replica {
 }
 
 // stopReplica fails unless the replica leaves no Lease for the others to wait out.
-func (s shardStory) stopReplica(r *replica) {
+func (s shardedCluster) stopReplica(r *replica) {
 	s.Helper()
 	s.check(r.process.Signal(syscall.SIGTERM))
 	s.check(r.wait())
@@ -141,7 +143,7 @@ const leaderSlot = 256
 
 func (c claim) has(slot int) bool { return len(c) > 0 && c[slot/8]>>(slot%8)&1 == 1 }
 
-func (s shardStory) claimOf(lease *coordinationv1.Lease) (*replica, claim) {
+func (s shardedCluster) claimOf(lease *coordinationv1.Lease) (*replica, claim) {
 	slots, err := hex.DecodeString(lease.Annotations["kwokctl.dev/shard-slots"])
 	s.check(err)
 	return s.replicas[slices.IndexFunc(s.replicas, func(r *replica) bool {
@@ -149,7 +151,7 @@ func (s shardStory) claimOf(lease *coordinationv1.Lease) (*replica, claim) {
 	})], slots
 }
 
-func (s shardStory) members() map[*replica]claim {
+func (s shardedCluster) members() map[*replica]claim {
 	list, err := s.client.CoordinationV1().Leases(metav1.NamespaceSystem).List(s.Context(), metav1.ListOptions{LabelSelector: shardGroupLabel})
 	s.check(err)
 	members := map[*replica]claim{}
@@ -160,7 +162,7 @@ func (s shardStory) members() map[*replica]claim {
 	return members
 }
 
-func (s shardStory) leader() *replica {
+func (s shardedCluster) leader() *replica {
 	for r, slots := range s.members() {
 		if slots.has(leaderSlot) {
 			return r
@@ -169,7 +171,7 @@ func (s shardStory) leader() *replica {
 	return nil
 }
 
-func (s shardStory) renewer(lease *coordinationv1.Lease) *replica {
+func (s shardedCluster) renewer(lease *coordinationv1.Lease) *replica {
 	for _, entry := range lease.ManagedFields {
 		for _, r := range s.replicas {
 			if r.name == entry.Manager && strings.Contains(entry.FieldsV1.String(), "renewTime") {
@@ -180,14 +182,14 @@ func (s shardStory) renewer(lease *coordinationv1.Lease) *replica {
 	return nil
 }
 
-func (s shardStory) leaseEvents() []watch.Event {
+func (s shardedCluster) leaseEvents() []watch.Event {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.leaseChanges
 }
 
 // owners tells which replica last renewed the Lease of each node.
-func (s shardStory) owners() map[string]*replica {
+func (s shardedCluster) owners() map[string]*replica {
 	owners := map[string]*replica{}
 	for _, event := range slices.Backward(s.leaseEvents()) {
 		if lease := event.Object.(*coordinationv1.Lease); lease.Namespace == corev1.NamespaceNodeLease && owners[lease.Name] == nil {
@@ -198,7 +200,7 @@ func (s shardStory) owners() map[string]*replica {
 }
 
 // awaitShares waits until the given replicas keep all nodes, and none is short of an even share by a tenth of them.
-func (s shardStory) awaitShares(nodes int, replicas ...*replica) {
+func (s shardedCluster) awaitShares(nodes int, replicas ...*replica) {
 	s.Helper()
 	var shares []int
 	if !poll(func() bool {
@@ -222,10 +224,10 @@ func (s shardStory) awaitShares(nodes int, replicas ...*replica) {
 
 // checkHistory fails if a node was ever not Ready, or had two owners: its Lease may be renewed only
 // by a replica that claims it, and only once the replica that renewed it before has lost its claim.
-func (s shardStory) checkHistory() {
+func (s shardedCluster) checkHistory() {
 	s.Helper()
 	slotOf := func(node string) int { return int(sha256.Sum256([]byte(node))[0]) }
-	claims, keepers := map[*replica]claim{}, map[int]*replica{}
+	claims, owners := map[*replica]claim{}, map[int]*replica{}
 	for _, event := range s.leaseEvents() {
 		switch lease := event.Object.(*coordinationv1.Lease); {
 		case lease.Labels[shardGroupLabel] != "":
@@ -233,13 +235,13 @@ func (s shardStory) checkHistory() {
 			if claims[r] = slots; event.Type == watch.Deleted {
 				delete(claims, r)
 			}
-			maps.DeleteFunc(keepers, func(slot int, keeper *replica) bool { return !claims[keeper].has(slot) })
+			maps.DeleteFunc(owners, func(slot int, owner *replica) bool { return !claims[owner].has(slot) })
 		case lease.Namespace == corev1.NamespaceNodeLease:
 			r, slot := s.renewer(lease), slotOf(lease.Name)
-			if keeper := keepers[slot]; !claims[r].has(slot) || keeper != nil && keeper != r {
-				s.Fatalf("%+v renewed the Lease of %s at version %s, whose keeper is %+v", r, lease.Name, lease.ResourceVersion, keeper)
+			if owner := owners[slot]; !claims[r].has(slot) || owner != nil && owner != r {
+				s.Fatalf("%+v renewed the Lease of %s at version %s, whose owner is %+v", r, lease.Name, lease.ResourceVersion, owner)
 			}
-			keepers[slot] = r
+			owners[slot] = r
 		}
 	}
 	s.mu.Lock()

@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -15,7 +17,7 @@ import (
 func TestShards(t *testing.T) {
 	t.Parallel()
 	const fleetNodes, clones, nodes, pods = 994, 6, 1000, 300
-	s := newShardStory(t)
+	s := newShardedCluster(t)
 	flags := []string{"--node-lease-duration-seconds=40"}
 	leader := s.startReplica(flags...)
 	s.check(s.applyFleet("f", fmt.Sprint("replicas: ", fleetNodes)))
@@ -71,7 +73,7 @@ func TestShards(t *testing.T) {
 	s.checkNodeNetworksAreUnique()
 }
 
-func (s shardStory) checkNodeNetworksAreUnique() {
+func (s shardedCluster) checkNodeNetworksAreUnique() {
 	list, err := s.client.CoreV1().Nodes().List(s.Context(), metav1.ListOptions{LabelSelector: "kwokctl.dev/fleet"})
 	s.check(err)
 	holders := map[netip.Prefix]string{}
@@ -90,7 +92,7 @@ func (s shardStory) checkNodeNetworksAreUnique() {
 func TestShardsPublishALiveReplica(t *testing.T) {
 	t.Parallel()
 	const nodes = 40
-	s := newShardStory(t)
+	s := newShardedCluster(t)
 	start := func(port int) *replica {
 		return s.startReplica("--node-lease-duration-seconds=40", "--cidr=10.0.0.1/24", "--node-ip=127.0.0.1", "--server-address=127.0.0.1:0", fmt.Sprint("--node-port=", port))
 	}

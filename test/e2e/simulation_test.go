@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -40,11 +42,11 @@ func newSimulation(t *testing.T, leaseDuration, statusPeriod time.Duration) simu
 	}
 }
 
-// story runs a subtest on the same cluster.
-func (s simulation) story(name string, tell func(simulation)) {
+// subtest runs a subtest on the same cluster.
+func (s simulation) subtest(name string, test func(simulation)) {
 	s.Run(name, func(t *testing.T) {
 		s.T = t
-		tell(s)
+		test(s)
 	})
 }
 

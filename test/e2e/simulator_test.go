@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -18,7 +20,7 @@ func TestSimulatorNodes(t *testing.T) {
 	t.Parallel()
 	s := newSimulation(t, 4*time.Second, 2*time.Second)
 
-	s.story("bare nodes get addresses and ranges of their own", func(s simulation) {
+	s.subtest("bare nodes get addresses and ranges of their own", func(s simulation) {
 		addresses, ranges := map[string]bool{}, map[string]bool{}
 		for i := range 5 {
 			node := s.addNode(fmt.Sprint("bare-", i), corev1.Node{})
@@ -31,7 +33,7 @@ func TestSimulatorNodes(t *testing.T) {
 		s.await("bare-0 to lose its not-ready taint", func() bool { return len(s.node("bare-0").Spec.Taints) == 0 })
 	})
 
-	s.story("what the author set is kept", func(s simulation) {
+	s.subtest("what the author set is kept", func(s simulation) {
 		addresses := []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: "mine"}, {Type: corev1.NodeInternalIP, Address: "192.0.2.1"}}
 		node := s.addNode("authored", corev1.Node{
 			Spec: corev1.NodeSpec{PodCIDR: "198.51.100.0/24"},
@@ -47,7 +49,7 @@ func TestSimulatorNodes(t *testing.T) {
 			[]string{"198.51.100.0/24", "3", "fake"})
 	})
 
-	s.story("a lease is owned, renewed and brought back", func(s simulation) {
+	s.subtest("a lease is owned, renewed and brought back", func(s simulation) {
 		node := s.addNode("leased", corev1.Node{})
 		first := s.awaitLease("leased", "exist", func(*coordinationv1.Lease) bool { return true })
 		s.equal("owner", first.OwnerReferences[0].UID, node.UID)
@@ -59,7 +61,7 @@ func TestSimulatorNodes(t *testing.T) {
 		s.awaitLease("leased", "belong to the new node", func(lease *coordinationv1.Lease) bool { return lease.OwnerReferences[0].UID == again.UID })
 	})
 
-	s.story("a heartbeat moves nothing else", func(s simulation) {
+	s.subtest("a heartbeat moves nothing else", func(s simulation) {
 		before := s.addNode("beating", corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{
 			{Type: "KernelDeadlock", Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Unix(1e9, 0)},
 		}}})
@@ -81,7 +83,7 @@ func TestSimulatorPods(t *testing.T) {
 	s := newSimulation(t, 24*time.Hour, 24*time.Hour)
 	host := s.addNode("host", corev1.Node{})
 
-	s.story("bound pods run with addresses from their node", func(s simulation) {
+	s.subtest("bound pods run with addresses from their node", func(s simulation) {
 		created := s.addPod("plain", "host", nil)
 		pod := s.awaitPod("plain", "be Ready", podReady)
 		s.equal("address in range", netip.MustParsePrefix(host.Spec.PodCIDR).Contains(netip.MustParseAddr(pod.Status.PodIP)), true)
@@ -92,13 +94,13 @@ func TestSimulatorPods(t *testing.T) {
 		s.equal("host-network address", s.awaitPod("host-network", "be Ready", podReady).Status.PodIP, pod.Status.HostIP)
 	})
 
-	s.story("a pod may come before its node", func(s simulation) {
+	s.subtest("a pod may come before its node", func(s simulation) {
 		s.addPod("early", "late", nil)
 		s.addNode("late", corev1.Node{})
 		s.awaitPod("early", "be Ready", podReady)
 	})
 
-	s.story("a Job completes", func(s simulation) {
+	s.subtest("a Job completes", func(s simulation) {
 		jobs := s.client.BatchV1().Jobs(metav1.NamespaceDefault)
 		_, err := jobs.Create(s.Context(), &batchv1.Job{
 			ObjectMeta: metav1.ObjectMeta{Name: "job"},
@@ -123,7 +125,7 @@ func TestSimulatorPods(t *testing.T) {
 		}
 	})
 
-	s.story("a deleted pod goes once its finalizers have", func(s simulation) {
+	s.subtest("a deleted pod goes once its finalizers have", func(s simulation) {
 		s.addPod("held", "host", func(pod *corev1.Pod) { pod.Finalizers = []string{"example.test/hold"} })
 		s.awaitPod("held", "be Ready", podReady)
 		s.check(s.pods().Delete(s.Context(), "held", metav1.DeleteOptions{}))
@@ -134,7 +136,7 @@ func TestSimulatorPods(t *testing.T) {
 		s.awaitPodGone("held")
 	})
 
-	s.story("pods wait when their node's own range is used up", func(s simulation) {
+	s.subtest("pods wait when their node's own range is used up", func(s simulation) {
 		s.addNode("tiny", corev1.Node{Spec: corev1.NodeSpec{PodCIDR: "198.51.100.0/30"}})
 		first := s.runPods("tiny", 2)[0]
 		s.addPod("waiting", "tiny", nil)
@@ -145,7 +147,7 @@ func TestSimulatorPods(t *testing.T) {
 		s.equal("address", s.awaitPod("waiting", "be Ready", podReady).Status.PodIP, first.Status.PodIP)
 	})
 
-	s.story("pods of nodes that share a range overflow", func(s simulation) {
+	s.subtest("pods of nodes that share a range overflow", func(s simulation) {
 		for _, name := range []string{"clone-a", "clone-b"} {
 			s.addNode(name, corev1.Node{Spec: corev1.NodeSpec{PodCIDR: "203.0.113.0/30"}})
 		}
@@ -154,13 +156,13 @@ func TestSimulatorPods(t *testing.T) {
 		s.checkAddressesAreUnique()
 	})
 
-	s.story("a deleted lease comes back", func(s simulation) {
+	s.subtest("a deleted lease comes back", func(s simulation) {
 		first := s.awaitLease("host", "exist", func(*coordinationv1.Lease) bool { return true })
 		s.check(s.leases().Delete(s.Context(), "host", metav1.DeleteOptions{}))
 		s.awaitLease("host", "come back", func(lease *coordinationv1.Lease) bool { return lease.UID != first.UID })
 	})
 
-	s.story("a start takes up everything that happened meanwhile", func(s simulation) {
+	s.subtest("a start takes up everything that happened meanwhile", func(s simulation) {
 		s.addNode("lost", corev1.Node{})
 		marked := s.runPods("lost", 1)[0]
 		untouched := s.runPods("host", 10)

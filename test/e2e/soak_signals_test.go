@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -49,7 +51,7 @@ type blow struct {
 
 func TestSoakSignals(t *testing.T) {
 	t.Parallel()
-	// No story is given this port, and it is below those that kwokctl chooses.
+	// No script is given this port, and it is below those that kwokctl chooses.
 	port := strconv.Itoa(firstPort - 1 - os.Getpid()%1000)
 	create := []string{"create", "cluster", "--nodes", "1", "--kube-version", "1.36", "--kube-apiserver-port", port}
 	c, all, random := cluster{sandbox: newSandbox(t), t: t}, changes(create), seeded(t)

@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -90,7 +92,7 @@ func (b *begun) end(t *testing.T) (succeeded bool) {
 	t.Helper()
 	select {
 	case <-b.done:
-	case <-time.After(2 * patience):
+	case <-time.After(2 * waitTimeout):
 		t.Fatalf("%v hangs", b.Args)
 	}
 	if b.ProcessState.ExitCode() > 1 {

@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -48,7 +50,7 @@ func (s podStreams) url(subresource string, options runtime.Object) *url.URL {
 }
 
 func (s podStreams) stream(ctx context.Context, address *url.URL, streams remotecommand.StreamOptions) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	config, err := clientcmd.BuildConfigFromFlags("", s.kubeconfig())
 	if err != nil {
@@ -93,7 +95,7 @@ func (s podStreams) line(from *bufio.Reader) string {
 // kubectl starts a command that lasts, and returns all its output and its process.
 func (s podStreams) kubectl(args ...string) (*bufio.Reader, *exec.Cmd) {
 	s.Helper()
-	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	ctx, cancel := context.WithTimeout(s.Context(), waitTimeout)
 	command := s.command(ctx, append([]string{"kubectl"}, args...)...)
 	command.Env = append(command.Env, "KUBECTL_PORT_FORWARD_WEBSOCKETS="+strconv.FormatBool(s.webSocket))
 	output, err := command.StdoutPipe()
@@ -122,7 +124,7 @@ func (s podStreams) portForward(port int) (func() *net.TCPConn, *bufio.Reader, *
 		connection, err := net.Dial("tcp", address)
 		s.check(err)
 		s.Cleanup(func() { _ = connection.Close() })
-		s.check(connection.SetDeadline(time.Now().Add(patience)))
+		s.check(connection.SetDeadline(time.Now().Add(waitTimeout)))
 		return connection.(*net.TCPConn)
 	}, output, command
 }
@@ -172,7 +174,7 @@ func (s podStreams) dialWebSocket(address *url.URL) messageConn {
 	connection, err := websocket.Negotiate(transport, holder, request, "v4.channel.k8s.io")
 	s.check(err)
 	s.Cleanup(func() { _ = connection.Close() })
-	s.check(connection.SetReadDeadline(time.Now().Add(patience)))
+	s.check(connection.SetReadDeadline(time.Now().Add(waitTimeout)))
 	return connection
 }
 

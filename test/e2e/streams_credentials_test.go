@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -15,8 +17,8 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// credentialsStory calls a kubelet as the API server does, through the socket of the test's own daemon.
-func credentialsStory(s simulation, box sandbox) {
+// testKubeletCredentials calls a kubelet as the API server does, through the socket of the test's own daemon.
+func testKubeletCredentials(s simulation, box sandbox) {
 	held, err := net.Listen("tcp", "127.0.0.1:0")
 	s.check(err)
 	defer func() { _ = held.Close() }()
@@ -49,7 +51,7 @@ func credentialsStory(s simulation, box sandbox) {
 
 // askKubelet returns the status or the error of an exec in a pod that does not exist.
 func askKubelet(ctx context.Context, socket, address string, config *tls.Config) string {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	connection, err := net.Dial("unix", socket)
 	if err != nil {

@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -34,15 +36,15 @@ func TestStreams(t *testing.T) {
 		return s
 	}
 	for protocol, webSocket := range map[string]bool{"websocket": true, "spdy": false} {
-		for name, tell := range map[string]func(podStreams){
-			"exec": execStory, "terminal": terminalStory, "leave": leavingStory, "files": logFileStory, "forward": forwardStory,
+		for name, test := range map[string]func(podStreams){
+			"exec": testExec, "terminal": testTerminal, "leave": testDisconnect, "files": testLogFile, "forward": testPortForward,
 		} {
-			t.Run(protocol+"-"+name, func(t *testing.T) { tell(newPod(t, protocol+"-"+name, webSocket)) })
+			t.Run(protocol+"-"+name, func(t *testing.T) { test(newPod(t, protocol+"-"+name, webSocket)) })
 		}
 	}
 
-	t.Run("plain-websocket", func(t *testing.T) { plainWebSocketStory(newPod(t, "plain", true)) })
-	t.Run("credentials", func(t *testing.T) { credentialsStory(simulation{T: t, client: c.client}, c.sandbox) })
+	t.Run("plain-websocket", func(t *testing.T) { testPlainWebSocket(newPod(t, "plain", true)) })
+	t.Run("credentials", func(t *testing.T) { testKubeletCredentials(simulation{T: t, client: c.client}, c.sandbox) })
 
 	s := newPod(t, "last", true)
 	s.give("Exec", "{execs: [{local: {}}]}")
@@ -79,7 +81,7 @@ func (s podStreams) exitCode(err error) int {
 	return exit.Code
 }
 
-func execStory(s podStreams) {
+func testExec(s podStreams) {
 	s.give("Exec", "{execs: [{local: {}}]}")
 	input := bytes.Repeat([]byte("\x00\xff\r\n\x04 bytes"), 300_000)
 	var stdout, stderr bytes.Buffer
@@ -95,7 +97,7 @@ func execStory(s podStreams) {
 	s.equal("a job outlives its command", runs(stdout.String()), false)
 }
 
-func terminalStory(s podStreams) {
+func testTerminal(s podStreams) {
 	s.give("Exec", "{execs: [{local: {}}]}")
 	sizes := make(sizeQueue, 1)
 	defer close(sizes)
@@ -115,7 +117,7 @@ func terminalStory(s podStreams) {
 	s.equal("exit code", s.exitCode(err), 3)
 }
 
-func leavingStory(s podStreams) {
+func testDisconnect(s podStreams) {
 	s.give("Exec", "{execs: [{local: {}}]}")
 	for _, tty := range []bool{false, true} {
 		ctx, leave := context.WithCancel(s.Context())
@@ -129,7 +131,7 @@ func leavingStory(s podStreams) {
 	s.endsWith(s.startJob(s.Context(), false), func() { s.check(s.pods().Delete(s.Context(), s.pod, *metav1.NewDeleteOptions(0))) })
 }
 
-func logFileStory(s podStreams) {
+func testLogFile(s podStreams) {
 	path := filepath.Join(s.TempDir(), "app.log")
 	file, err := os.Create(path)
 	s.check(err)
@@ -174,7 +176,7 @@ func logFileStory(s podStreams) {
 	s.check(follower.Wait())
 }
 
-func forwardStory(s podStreams) {
+func testPortForward(s podStreams) {
 	server, err := net.Listen("tcp", "127.0.0.1:0")
 	s.check(err)
 	defer func() { _ = server.Close() }()
@@ -217,8 +219,8 @@ func forwardStory(s podStreams) {
 	}
 }
 
-// plainWebSocketStory speaks as Python's client does, whose requests the API server passes on untranslated.
-func plainWebSocketStory(s podStreams) {
+// testPlainWebSocket speaks as Python's client does, whose requests the API server passes on untranslated.
+func testPlainWebSocket(s podStreams) {
 	s.give("Exec", "{execs: [{local: {}}]}")
 	shell := s.dialWebSocket(s.url("exec", &corev1.PodExecOptions{Command: []string{"sh", "-c", `read -r word; echo "$word$word"; exit 9`}, Stdin: true, Stdout: true}))
 	s.check(shell.WriteMessage(binaryMessage, []byte("\x00ab\n")))

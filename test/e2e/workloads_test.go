@@ -1,3 +1,5 @@
+//go:build e2e
+
 package e2e
 
 import (
@@ -129,7 +131,7 @@ func (w workloads) helmCommand() func(args string) {
 	}
 	return func(args string) {
 		w.t.Helper()
-		ctx, cancel := context.WithTimeout(w.t.Context(), patience)
+		ctx, cancel := context.WithTimeout(w.t.Context(), waitTimeout)
 		defer cancel()
 		command := exec.CommandContext(ctx, program, strings.Fields(args)...)
 		command.Dir, command.Env = string(w.sandbox), w.env()

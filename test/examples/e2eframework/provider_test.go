@@ -1,3 +1,5 @@
+//go:build e2e
+
 // Package e2eframework tests through the kwok provider of sigs.k8s.io/e2e-framework, unmodified.
 package e2eframework
 
