@@ -1,8 +1,8 @@
 # Each set of build flags has a build cache of its own, and filling one takes
-# minutes. So all targets but test-race and race share this one and vary only the link.
+# minutes. So all targets but test-race and race share this one, and cover recompiles only our packages.
 export CGO_ENABLED := 0
 # By default the compiler spends up to a third of its time collecting garbage.
-build images release test test-race race vet: export GOGC ?= 400
+build images release test cover test-race race vet: export GOGC ?= 400
 
 MODULE  := github.com/kwokctl/kwokctl
 # pkg/kwoktest has tags of its own, which are not the program's.
@@ -18,7 +18,7 @@ TEST_FLAGS    := $(TAGS) -vet=off
 UNIT_PACKAGES  = $$(go list $(TAGS) ./... | grep -v '^$(MODULE)/test/e2e')
 
 .DEFAULT_GOAL := help
-.PHONY: help build generate promise tidy cluster test test-podman test-race race soak fuzz lint vet bench conformance images release clean
+.PHONY: help build generate promise tidy cluster test cover test-podman test-race race soak fuzz lint vet bench conformance images release clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -29,7 +29,7 @@ build: ## Build bin/kwokctl and bin/kwok (minutes the first time, then seconds)
 generate: ## Rewrite the command reference, deep copies and CRDs after a change of help or in pkg/apis
 	.ci/generate
 
-promise: ## Record new commands, flags, output keys and Go names as ones that must stay
+promise: ## Record new commands, flags, fields and output keys as ones that must stay
 	go test -vet=off ./pkg/internal/cmd/kwokctl -run '^TestNothingPromisedDisappears$$' -promise
 
 tidy: ## Tidy each go.mod; with TIDY_FLAGS=-diff, only check them
@@ -45,6 +45,22 @@ test: build ## Build, then run the unit and e2e tests and the examples
 	go test $(TEST_FLAGS) $(UNIT_PACKAGES)
 	go test $(TEST_FLAGS) -count=1 -timeout 30m -parallel 4 ./test/e2e
 	set -e; for dir in $(NESTED); do go -C $$dir test $(TEST_FLAGS) -count=1 ./...; done
+
+COVER_DIR   := $(CURDIR)/bin/cover
+COVER_FLAGS := -cover -coverpkg=$(MODULE)/cmd/...,$(MODULE)/pkg/...
+
+# Each test binary, and each kwokctl or kwok that exits, adds its counters to data/. A failed test still gives a figure.
+cover: ## Measure the coverage of unit and e2e tests together; PACKAGES and E2E, a pattern of test names, narrow them
+	rm -rf $(COVER_DIR) && mkdir -p $(COVER_DIR)/data
+	go build $(COVER_FLAGS) -ldflags '$(LDFLAGS)' -o $(COVER_DIR)/ ./cmd/kwokctl ./cmd/kwok
+	go test $(TEST_FLAGS) $(COVER_FLAGS) -count=1 $(or $(PACKAGES),./pkg/...) -args -test.gocoverdir=$(COVER_DIR)/data || touch $(COVER_DIR)/failed
+	GOCOVERDIR=$(COVER_DIR)/data KWOKCTL_BINARY=$(COVER_DIR)/kwokctl KWOK_BINARY=$(COVER_DIR)/kwok \
+		go test $(TEST_FLAGS) -count=1 -timeout 45m -parallel 4 ./test/e2e -run '$(value E2E)' || touch $(COVER_DIR)/failed
+	go tool covdata textfmt -i $(COVER_DIR)/data -o $(COVER_DIR)/all.out
+	grep -v /zz_generated $(COVER_DIR)/all.out >$(COVER_DIR)/cover.out
+	go tool cover -func $(COVER_DIR)/cover.out -o $(COVER_DIR)/functions.txt
+	@awk 'END { print $$NF " of statements are covered; bin/cover/functions.txt has each function" }' $(COVER_DIR)/functions.txt
+	@test ! -e $(COVER_DIR)/failed || { echo 'Some tests failed: see above.' >&2; exit 1; }
 
 test-podman: build ## Run every e2e script over podman, or those that SCRIPTS matches (Linux)
 	KWOKCTL_BINARY=$(CURDIR)/bin/kwokctl KWOKCTL_TEST_CONTAINERS_CONF=$$(.ci/podman) KWOKCTL_TEST_ALL_OVER_PODMAN=1 \

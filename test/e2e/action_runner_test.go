@@ -104,7 +104,7 @@ func (r *runner) pose(machine string) {
 func (r *runner) shell(script string, env ...string) (string, error) {
 	// The test's own deadline bounds this, as a step may have to build.
 	command := exec.CommandContext(context.Background(), "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script)
-	command.Dir, command.Env = r.workspace, env
+	command.Dir, command.Env = r.workspace, append(env, coverVariable())
 	for name, value := range r.env {
 		command.Env = append(command.Env, name+"="+value)
 	}

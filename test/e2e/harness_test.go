@@ -30,10 +30,11 @@ type sandbox string
 func (s sandbox) workDir() string    { return filepath.Join(string(s), "kwok") }
 func (s sandbox) kubeconfig() string { return filepath.Join(string(s), "kubeconfig") }
 
-// env has nothing of the developer's but PATH.
+// env has nothing of the developer's but PATH and GOCOVERDIR.
 func (s sandbox) env() []string {
 	added, _ := os.ReadFile(s.environmentFile()) // Most have none.
 	return append([]string{
+		coverVariable(),
 		"PATH=" + os.Getenv("PATH"),
 		"HOME=" + filepath.Join(string(s), "home"),
 		"KWOK_WORKDIR=" + s.workDir(),
@@ -41,6 +42,9 @@ func (s sandbox) env() []string {
 		mutationDetector,
 	}, strings.FieldsFunc(string(added), func(r rune) bool { return r == '\n' })...)
 }
+
+// coverVariable tells the programs that `make cover` builds where to write their counters. Without it, they print a warning.
+func coverVariable() string { return "GOCOVERDIR=" + os.Getenv("GOCOVERDIR") }
 
 func (s sandbox) environmentFile() string { return filepath.Join(string(s), ".environment") }
 

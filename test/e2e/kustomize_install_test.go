@@ -84,7 +84,7 @@ func (s installation) runPod(pod corev1.Pod) podProcess {
 	s.check(os.WriteFile(filepath.Join(root, "kubeconfig"), []byte(account), 0o600))
 
 	command := exec.Command("kwok")
-	command.Env = []string{"HOME=" + root, "KUBECONFIG=" + filepath.Join(root, "kubeconfig")}
+	command.Env = []string{"HOME=" + root, "KUBECONFIG=" + filepath.Join(root, "kubeconfig"), coverVariable()}
 	replacements := s.mountConfigMaps(pod, root)
 	for _, variable := range container.Env {
 		s.equal("the source of "+variable.Name, variable.ValueFrom.FieldRef.FieldPath, "status.podIP")

@@ -13,7 +13,7 @@ func TestSmokeScriptPassesAndLeavesNothing(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	command := exec.Command("../../release/smoke")
-	command.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir}
+	command.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, coverVariable()}
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
