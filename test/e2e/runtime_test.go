@@ -41,7 +41,7 @@ func TestScriptsOverPodman(t *testing.T) {
 	params := scriptParams(t)
 	if os.Getenv(allScriptsVariable) == "" {
 		params.Dir = ""
-		for _, name := range []string{"container", "container_guest", "main", "streams"} {
+		for _, name := range []string{"container", "container_inside", "main", "streams"} {
 			params.Files = append(params.Files, filepath.Join("testdata", name+".txtar"))
 		}
 	}
