@@ -28,7 +28,7 @@ read_cluster_flags() {
 create_cluster() {
   local name=${INPUT_NAME:-kwok} kubeconfig=$dir/kubeconfig existing
   # The runner empties its temporary directory after each job, which ends the clusters in it.
-  # In ~/.kwok, the next job on a self-hosted runner would meet them.
+  # In ~/.kwok, the next job on a self-hosted runner would find them still there.
   if [[ -z ${KWOK_WORKDIR:-} ]]; then
     export KWOK_WORKDIR=$RUNNER_TEMP/kwok
     echo "KWOK_WORKDIR=$KWOK_WORKDIR" >>"$GITHUB_ENV"

@@ -1,7 +1,7 @@
 //go:build e2e
 
 // Package release tests this directory's scripts in a repository of its own,
-// whose origin is a local directory. gh and images/push only note their arguments.
+// whose origin is a local directory. gh and images/push are stubs that record their arguments.
 package release
 
 import (

@@ -30,7 +30,7 @@ type holder struct {
 	args    []string
 	command *exec.Cmd
 	stdin   io.WriteCloser
-	// stderr is a file with no name. A pipe would break at our death, before kwokctl has cleaned up.
+	// stderr is a file with no name. A pipe would break when this process dies, before kwokctl has cleaned up.
 	stderr *os.File
 	// exited is closed once exitErr is set.
 	exited  chan struct{}
@@ -50,12 +50,12 @@ func hold(ctx context.Context, p program, flags []string) (*holder, error) {
 	defer func() { _ = stdout.Close() }()
 
 	stopWatching := context.AfterFunc(ctx, func() { _ = h.command.Process.Signal(syscall.SIGTERM) })
-	err = h.readGreeting(stdout)
+	err = h.readClusterInfo(stdout)
 	if stopWatching() && err == nil {
 		h.unread()
 		return h, nil
 	}
-	return nil, h.abandon(ctx, p)
+	return nil, h.startError(ctx, p)
 }
 
 func (h *holder) launch() (stdout io.ReadCloser, err error) {
@@ -89,7 +89,7 @@ func (h *holder) launch() (stdout io.ReadCloser, err error) {
 	return stdout, nil
 }
 
-func (h *holder) readGreeting(stdout io.Reader) error {
+func (h *holder) readClusterInfo(stdout io.Reader) error {
 	reader := bufio.NewReader(stdout)
 	for _, field := range []*string{&h.name, &h.kubeconfig, &h.scratch} {
 		text, err := reader.ReadString(0)
@@ -101,8 +101,8 @@ func (h *holder) readGreeting(stdout io.Reader) error {
 	return nil
 }
 
-// abandon waits for a start that gave no cluster to end, and says why it did.
-func (h *holder) abandon(ctx context.Context, p program) error {
+// startError waits for a kwokctl that made no cluster to exit, and returns the reason.
+func (h *holder) startError(ctx context.Context, p program) error {
 	output := h.end()
 	switch {
 	case ctx.Err() != nil:
@@ -116,8 +116,8 @@ func (h *holder) abandon(ctx context.Context, p program) error {
 	return commandError(h.args, h.exitErr, output)
 }
 
-// release ends the cluster, and returns what kwokctl has said since the start.
-// Told of a failure, it says what is stuck, and heeds --keep-on-failure.
+// release ends the cluster, and returns what kwokctl has printed since the start.
+// If the tests failed, kwokctl prints what is stuck, and respects --keep-on-failure.
 func (h *holder) release(failed bool) (string, error) {
 	code := 0
 	if failed {
@@ -129,7 +129,7 @@ func (h *holder) release(failed bool) (string, error) {
 	if h.exitErr != nil && h.command.ProcessState.ExitCode() != code {
 		return "", commandError(h.args, h.exitErr, output)
 	}
-	// The shell's failure stands for the test's, and would only mislead.
+	// The shell fails only to signal that the tests did, so its message would mislead.
 	return strings.Replace(output, "\nError: /bin/sh exited with code 1", "", 1), nil
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Option shapes a cluster. Lists add up; for the rest, the last one wins.
+// Option configures a cluster. Lists add up; for the rest, the last one wins.
 type Option func(*settings)
 
 type settings struct {
@@ -30,8 +30,8 @@ func WithVersion(version string) Option {
 	return func(s *settings) { s.version = version }
 }
 
-// WithManifests applies files, directories of manifests or kustomizations, each in force before
-// the next, and in an order that lets each object find what it needs. One that fails fails the start.
+// WithManifests applies files, directories of manifests or kustomizations, each taking effect before
+// the next, and in an order that lets each object find what it needs. If one fails, so does the start.
 func WithManifests(paths ...string) Option {
 	return func(s *settings) { s.manifests = append(s.manifests, paths...) }
 }
@@ -93,7 +93,7 @@ func (s settings) runFlags() []string {
 	}
 	if s.withoutControllers {
 		flags = append(flags, "--disable=kube-controller-manager,kube-scheduler,kwok-controller",
-			// Nothing would make a new namespace's ServiceAccount, for want of which this plugin refuses pods.
+			// No controller creates a new namespace's ServiceAccount, without which this plugin refuses pods.
 			"--extra-args=kube-apiserver=disable-admission-plugins=ServiceAccount")
 	}
 	return append(flags, s.flags...)

@@ -67,7 +67,7 @@ func (c *Cluster) forward(ctx context.Context, service string) error {
 func reservePort() (port int, token io.Closer, err error) {
 	for try := 0; try < 1000; try++ {
 		address := &net.UDPAddr{IP: net.ParseIP(loopback), Port: firstPort + rand.Intn(portCount)}
-		// Connected to itself, the token takes no datagram from anyone.
+		// The UDP socket is connected to itself, so it receives nothing from others.
 		if token, err = net.DialUDP("udp", address, address); err != nil {
 			continue
 		}

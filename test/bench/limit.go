@@ -21,12 +21,12 @@ import (
 )
 
 // waves is how many parts the pods start in. Created all at once, the first
-// tenth would pay for creating the others, which would flatter the last.
+// tenth would be slowed by the creation of the others, and the last would look too fast.
 const waves = 10
 
-// fillAndRestart fills a cluster in waves, then stops and starts it, and fails if a node or pod suffered.
+// fillAndRestart fills a cluster in waves, then stops and starts it, and fails if a node or pod became unready.
 func fillAndRestart(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
-	nodes := nodeRecord{readySince: map[string]time.Time{}, lapsed: sets.New[string]()}
+	nodes := nodeRecord{readySince: map[string]time.Time{}, wasUnready: sets.New[string]()}
 	var figures []figure
 	// phase returns the pods that are Ready after work. The peak is read first, as listing them is no part of the work.
 	phase := func(when string, work func() error) (sets.Set[types.UID], error) {
@@ -38,8 +38,8 @@ func fillAndRestart(ctx context.Context, c *cluster, n sizes) ([]figure, error) 
 			return nil, err
 		}
 		figures = append(figures, figure{"peak memory (RSS) " + when, mebibytes, used.peakMiB})
-		if nodes.lapsed.Len() > 0 {
-			return nil, fmt.Errorf("%d nodes were NotReady or tainted %s, such as %s", nodes.lapsed.Len(), when, sets.List(nodes.lapsed)[0])
+		if nodes.wasUnready.Len() > 0 {
+			return nil, fmt.Errorf("%d nodes were NotReady or tainted %s, such as %s", nodes.wasUnready.Len(), when, sets.List(nodes.wasUnready)[0])
 		}
 		return readyPods(ctx, c.client)
 	}
@@ -66,7 +66,7 @@ func fillAndRestart(ctx context.Context, c *cluster, n sizes) ([]figure, error) 
 	if err := c.connect(ctx); err != nil {
 		return figures, err
 	}
-	// By default that is past the 200 seconds after which a silent node is NotReady.
+	// By default that is past the 200 seconds after which a node without heartbeats is NotReady.
 	after, err := phase("over the restart", func() error { return pause(ctx, 2*n.Rest.Duration) })
 	if err != nil {
 		return figures, err
@@ -107,7 +107,7 @@ func fill(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
 // nodeRecord knows which nodes have ever been NotReady or tainted.
 type nodeRecord struct {
 	readySince map[string]time.Time
-	lapsed     sets.Set[string]
+	wasUnready sets.Set[string]
 }
 
 // follow runs work under a watch, and between two lists, which make up for a watch that is late.
@@ -152,7 +152,7 @@ func (r *nodeRecord) list(ctx context.Context, client kubernetes.Interface) erro
 	return nil
 }
 
-// see also notices, by the condition's time, a lapse that no watch was there for.
+// see also notices, by the condition's time, a NotReady period that the watch missed.
 func (r *nodeRecord) see(node *corev1.Node) {
 	var since time.Time
 	for _, condition := range node.Status.Conditions {
@@ -161,7 +161,7 @@ func (r *nodeRecord) see(node *corev1.Node) {
 		}
 	}
 	if earlier, seen := r.readySince[node.Name]; !nodeUsable(node) || seen && !since.Equal(earlier) {
-		r.lapsed.Insert(node.Name)
+		r.wasUnready.Insert(node.Name)
 	}
 	r.readySince[node.Name] = since
 }

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-func TestNodeRecordRemembersEveryLapse(t *testing.T) {
+func TestNodeRecordRemembersEveryUnreadyNode(t *testing.T) {
 	node := func(status corev1.ConditionStatus, since int64) *corev1.Node {
 		return &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{
 			{Type: corev1.NodeReady, Status: status, LastTransitionTime: metav1.Unix(since, 0)},
@@ -25,12 +25,12 @@ func TestNodeRecordRemembersEveryLapse(t *testing.T) {
 		"a lapse between watches": {[]*corev1.Node{ready, node(corev1.ConditionTrue, 9)}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			record := nodeRecord{readySince: map[string]time.Time{}, lapsed: sets.New[string]()}
+			record := nodeRecord{readySince: map[string]time.Time{}, wasUnready: sets.New[string]()}
 			for _, node := range tc.seen {
 				record.see(node)
 			}
-			if got := record.lapsed.Len(); got != tc.want {
-				t.Errorf("%d lapsed, want %d", got, tc.want)
+			if got := record.wasUnready.Len(); got != tc.want {
+				t.Errorf("%d nodes were unready, want %d", got, tc.want)
 			}
 		})
 	}

@@ -48,11 +48,11 @@ func (p processes) list() ([]process, error) {
 		env, _ := proc.Environ() // unreadable for other users' processes
 		all = append(all, process{proc: proc, stat: stat, marked: slices.Contains(env, p.marker)})
 	}
-	return markedFamilies(all), nil
+	return markedProcessTrees(all), nil
 }
 
-// markedFamilies gives the marked processes and all their descendants.
-func markedFamilies(all []process) []process {
+// markedProcessTrees gives the marked processes and all their descendants.
+func markedProcessTrees(all []process) []process {
 	var found []process
 	children := map[int][]process{}
 	for _, p := range all {

@@ -13,7 +13,7 @@ func TestProcessesAreFoundMeasuredAndEnded(t *testing.T) {
 	_, err := family.usage()
 	checkError(t, err, "no process has")
 
-	// The child drops its environment, so only its parent gives it away.
+	// The child drops its environment, so it can be found only through its parent.
 	cmd := exec.Command("sh", "-c", `env -i /bin/sh -c 'echo started; read line'; read line`)
 	cmd.Env = append(os.Environ(), family.marker)
 	stdin, err := cmd.StdinPipe()

@@ -14,7 +14,7 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// openReport goes on from the file of --samples, if there is one.
+// openReport continues the file of --samples, if there is one.
 func openReport(opts options) (*report, error) {
 	fresh := newReport(opts)
 	if opts.samples == "" {

@@ -16,20 +16,20 @@ type scenario struct {
 	name string
 	// after names the scenario whose end state this one starts from.
 	after string
-	// looksOnly says that it changes nothing, so the scenarios below it can share its cluster.
-	looksOnly bool
-	run       func(context.Context, *cluster, sizes) ([]figure, error)
+	// readOnly says that it changes nothing, so the scenarios below it can share its cluster.
+	readOnly bool
+	run      func(context.Context, *cluster, sizes) ([]figure, error)
 }
 
 // scenarios lists each scenario below the one that it comes after.
 func scenarios() []scenario {
 	return []scenario{
 		{name: "start", run: startCluster},
-		{name: "get", after: "start", looksOnly: true, run: timeGetCommands},
+		{name: "get", after: "start", readOnly: true, run: timeGetCommands},
 		{name: "nodes", after: "start", run: scaleNodes},
 		{name: "pods", after: "nodes", run: startPods},
-		{name: "idle", after: "pods", looksOnly: true, run: measureIdleCPU},
-		{name: "steady", after: "pods", looksOnly: true, run: followIdleMemory},
+		{name: "idle", after: "pods", readOnly: true, run: measureIdleCPU},
+		{name: "steady", after: "pods", readOnly: true, run: followIdleMemory},
 		{name: "delete", after: "pods", run: deleteLoad},
 		{name: "one-deployment", after: "nodes", run: startOneDeployment},
 		{name: "small-deployments", after: "nodes", run: startSmallDeployments},
@@ -52,7 +52,7 @@ func scenarioNames(list []scenario) []string {
 }
 
 // chains gives the fewest sequences that cover the selected scenarios. Each
-// gets a cluster, so two scenarios that change the same state never meet.
+// gets a cluster, so two scenarios that change the same state never share one.
 func chains(all []scenario, selected []string) ([][]scenario, error) {
 	known := scenarioNames(all)
 	if len(selected) == 0 {
@@ -73,7 +73,7 @@ func chains(all []scenario, selected []string) ([][]scenario, error) {
 				return slices.Contains(scenarioNames(path), chain[len(chain)-1].name)
 			})
 			result = append(result, path)
-			if s.looksOnly {
+			if s.readOnly {
 				pathTo[s.after] = path
 			}
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 func TestChains(t *testing.T) {
-	all := []scenario{{name: "a"}, {name: "b", after: "a"}, {name: "look", after: "b", looksOnly: true}, {name: "c", after: "b"}, {name: "d", after: "b"}}
+	all := []scenario{{name: "a"}, {name: "b", after: "a"}, {name: "look", after: "b", readOnly: true}, {name: "c", after: "b"}, {name: "d", after: "b"}}
 	for _, tc := range []struct {
 		name, selected string
 		want           []string

@@ -10,7 +10,7 @@ import (
 
 var errTimeout = errors.New("timed out")
 
-// A session runs the scenarios, and notes what comes of each in a report.
+// A session runs the scenarios, and records the result of each in a report.
 type session struct {
 	options
 	report *report
@@ -70,7 +70,7 @@ func (s *session) measure(ctx context.Context, sub subject, chain []scenario, lo
 		if err := s.report.saveSamples(s.samples); err != nil {
 			return err
 		}
-		if failure != nil && !step.looksOnly {
+		if failure != nil && !step.readOnly {
 			break
 		}
 	}

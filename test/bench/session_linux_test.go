@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-func TestTroubleCostsOnlyTheRestOfItsChain(t *testing.T) {
+func TestFailureEndsOnlyItsChain(t *testing.T) {
 	quick := func(name string) scenario {
 		return scenario{name: name, run: func(context.Context, *cluster, sizes) ([]figure, error) { return []figure{{name, seconds, 1}}, nil }}
 	}

@@ -89,7 +89,7 @@ func (w workload) deploy(ctx context.Context, client kubernetes.Interface) error
 	return awaitDeployments(ctx, client, w.namespace, w.deployments)
 }
 
-// verify checks the Deployments' word against the pods. It costs the API server
+// verify checks the Deployments' status against the pods. It costs the API server
 // time and memory, so it comes after the figures are taken.
 func (w workload) verify(ctx context.Context, client kubernetes.Interface) error {
 	pods, err := client.CoreV1().Pods(w.namespace).List(ctx, metav1.ListOptions{})

@@ -1,4 +1,4 @@
-# What the suite takes for granted about its images, which are never pulled here.
+# What the suite assumes about its images, which are never pulled here.
 kind: PodRule
 metadata:
   name: pause-runs-until-stopped

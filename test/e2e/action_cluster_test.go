@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 func TestActionPassesInputsAsText(t *testing.T) {
@@ -47,14 +49,14 @@ func TestActionCreatesACluster(t *testing.T) {
 	// The action's work directory is where a sandbox has its own.
 	clusters := sandbox(r.temp)
 	t.Cleanup(func() {
-		noError(t, os.MkdirAll(r.temp, 0o755))
-		noError(t, clusters.close())
+		testutil.NoError(t, os.MkdirAll(r.temp, 0o755))
+		testutil.NoError(t, clusters.close())
 	})
 	binary, err := exec.LookPath("kwokctl")
-	noError(t, err)
+	testutil.NoError(t, err)
 	r.site.publish(ourRepository, "v1", inputs{ourFile: readText(t, binary)})
 	r.site.latest(ourRepository, "/tag/v1")
-	noError(t, os.WriteFile(filepath.Join(r.workspace, "my cluster.yaml"), []byte(`
+	testutil.NoError(t, os.WriteFile(filepath.Join(r.workspace, "my cluster.yaml"), []byte(`
 apiVersion: config.kwok.x-k8s.io/v1alpha1
 kind: KwokctlConfiguration
 options: {disableKubeScheduler: true}

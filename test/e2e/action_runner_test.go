@@ -19,6 +19,8 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 // actionFile is action.yml. It is read strictly, so a key that the runner below would not follow fails.
@@ -39,7 +41,7 @@ type actionFile struct {
 func readAction(t *testing.T) actionFile {
 	t.Helper()
 	var action actionFile
-	noError(t, yaml.UnmarshalStrict([]byte(readText(t, "../../action.yml")), &action))
+	testutil.NoError(t, yaml.UnmarshalStrict([]byte(readText(t, "../../action.yml")), &action))
 	if steps := action.Runs.Steps; action.Runs.Using != "composite" || len(steps) != 1 || steps[0].Shell != "bash" {
 		t.Fatalf("want a composite action of one bash step, got %+v", action.Runs)
 	}
@@ -49,7 +51,7 @@ func readAction(t *testing.T) actionFile {
 	return action
 }
 
-// runner stands in for GitHub's, for one job.
+// runner is a stub of a GitHub Actions runner, for one job.
 type runner struct {
 	t         *testing.T
 	workspace string
@@ -62,9 +64,9 @@ type runner struct {
 // newRunner has only what the action may rely on in its PATH: no sudo, jq, Go or kubectl.
 func newRunner(t *testing.T) *runner {
 	root, err := filepath.Abs("../..")
-	noError(t, err)
+	testutil.NoError(t, err)
 	r := &runner{t: t, workspace: t.TempDir(), temp: filepath.Join(t.TempDir(), "runner temp"), action: root, site: newReleaseSite(t)}
-	noError(t, os.Mkdir(r.temp, 0o755))
+	testutil.NoError(t, os.Mkdir(r.temp, 0o755))
 	r.env = map[string]string{"PATH": t.TempDir(), "HOME": t.TempDir(), "RUNNER_TEMP": r.temp}
 	for _, tool := range strings.Fields("awk bash chmod cp curl dirname env ln mkdir mktemp rm sed uname") {
 		r.provide(tool)
@@ -85,19 +87,19 @@ func (r *runner) tool(name string) string {
 
 func (r *runner) provide(name string) {
 	path, err := exec.LookPath(name)
-	noError(r.t, err)
-	noError(r.t, os.Symlink(path, r.tool(name)))
+	testutil.NoError(r.t, err)
+	testutil.NoError(r.t, os.Symlink(path, r.tool(name)))
 }
 
-func (r *runner) remove(name string) { noError(r.t, os.RemoveAll(r.tool(name))) }
+func (r *runner) remove(name string) { testutil.NoError(r.t, os.RemoveAll(r.tool(name))) }
 
-// pose makes `uname -sm` answer for another machine.
-func (r *runner) pose(machine string) {
+// stubUname makes `uname -sm` answer for another machine.
+func (r *runner) stubUname(machine string) {
 	r.remove("uname")
 	r.env["MACHINE"] = machine
 	path, err := filepath.Abs("testdata/action/uname")
-	noError(r.t, err)
-	noError(r.t, os.Symlink(path, r.tool("uname")))
+	testutil.NoError(r.t, err)
+	testutil.NoError(r.t, os.Symlink(path, r.tool("uname")))
 }
 
 // shell runs a step's script, and returns all that it printed.
@@ -154,7 +156,7 @@ func (r *runner) use(with inputs) stepResult {
 		env = append(env, name+"="+with[r.key(expression, "inputs")])
 	}
 	for _, name := range []string{"GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT"} {
-		noError(r.t, os.WriteFile(filepath.Join(files, name), nil, 0o644))
+		testutil.NoError(r.t, os.WriteFile(filepath.Join(files, name), nil, 0o644))
 		env = append(env, name+"="+filepath.Join(files, name))
 	}
 
@@ -268,13 +270,6 @@ func checksum(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]
 func readText(t *testing.T, path string) string {
 	t.Helper()
 	content, err := os.ReadFile(path)
-	noError(t, err)
+	testutil.NoError(t, err)
 	return string(content)
-}
-
-func noError(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -15,12 +15,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 const ourFile = "kwokctl-" + ourPlatform
 
-// saying is a program that tells which file of which release it is.
-func saying(text string) string { return "#!/bin/sh\necho " + text + "\n" }
+// echoScript is a stub program that prints the text, such as its release and file name.
+func echoScript(text string) string { return "#!/bin/sh\necho " + text + "\n" }
 
 func TestActionInstalls(t *testing.T) {
 	t.Parallel()
@@ -36,18 +38,18 @@ func TestActionInstalls(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRunner(t)
-			r.pose(test.machine)
+			r.stubUname(test.machine)
 			for tag, repository := range map[string]string{"v1.0.0": ourRepository, "v2.0.0": ourRepository, "v3.0.0": "some/fork"} {
 				files := map[string]string{}
 				for _, file := range strings.Fields("kwokctl-linux-amd64 kwokctl-linux-amd64.sig kwokctl-linux-arm64 kwokctl-darwin-amd64 kwok-darwin-arm64") {
-					files[file] = saying(tag + " " + file)
+					files[file] = echoScript(tag + " " + file)
 				}
 				r.site.publish(repository, tag, files)
 			}
 			r.site.latest(ourRepository, "/tag/v2.0.0")
 			r.site.latest("some/fork", "/tag/v3.0.0")
 			program := test.with["command"]
-			noError(t, os.WriteFile(r.tool(program), []byte(saying("one that was there")), 0o755))
+			testutil.NoError(t, os.WriteFile(r.tool(program), []byte(echoScript("one that was there")), 0o755))
 
 			result := r.mustUse(test.with)
 			if got := r.run(program); got != test.says {
@@ -65,7 +67,7 @@ func TestActionInstalls(t *testing.T) {
 
 func TestActionReadsChecksumsFromOtherTools(t *testing.T) {
 	t.Parallel()
-	r, program := newRunner(t), saying("whole")
+	r, program := newRunner(t), echoScript("whole")
 	r.site.upload(ourRepository, "v1", ourFile, program)
 	r.site.upload(ourRepository, "v1", "checksums.txt", strings.ToUpper(checksum(program))+" *"+ourFile+"\r\n")
 	r.mustUse(inputs{"command": "kwokctl", "kwok-version": "v1"})
@@ -74,9 +76,9 @@ func TestActionReadsChecksumsFromOtherTools(t *testing.T) {
 	}
 }
 
-func TestActionRetriesACutDownload(t *testing.T) {
+func TestActionRetriesAnInterruptedDownload(t *testing.T) {
 	t.Parallel()
-	r, program := newRunner(t), saying("whole")
+	r, program := newRunner(t), echoScript("whole")
 	r.site.upload(ourRepository, "v1", "checksums.txt", checksum(program)+"  "+ourFile+"\n")
 	var wasCut atomic.Bool
 	r.site.HandleFunc("/"+ourRepository+"/releases/download/v1/"+ourFile, func(w http.ResponseWriter, _ *http.Request) {
@@ -127,7 +129,7 @@ func TestActionLeavesNothingWhenItCannotInstall(t *testing.T) {
 		"no release yet":       {func(r *runner) { r.site.latest(ourRepository, "") }, inputs{}, "has no latest release"},
 		"a refusal":            {answer(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }), inputs{}, "HTTP 403"},
 		"a cut download":       {answer(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "99") }), inputs{}, "Could not download"},
-		"Windows":              {also(func(r *runner) { r.pose("MINGW64_NT-10.0 x86_64") }), inputs{}, "no release for MINGW64_NT-10.0 x86_64"},
+		"Windows":              {also(func(r *runner) { r.stubUname("MINGW64_NT-10.0 x86_64") }), inputs{}, "no release for MINGW64_NT-10.0 x86_64"},
 		"no curl":              {also(func(r *runner) { r.remove("curl") }), inputs{}, "needs curl"},
 		"no way to check":      {also(func(r *runner) { r.remove("sha256sum"); r.remove("shasum") }), inputs{}, "needs sha256sum or shasum"},
 		"no Go":                {good, inputs{"kwok-version": "source"}, "needs go and make"},
@@ -165,10 +167,10 @@ func (r *runner) leftNothing(result stepResult) {
 	}
 }
 
-func TestActionKeepsToHTTPS(t *testing.T) {
+func TestActionRefusesRedirectToHTTP(t *testing.T) {
 	t.Parallel()
 	r := newRunner(t)
-	r.site.publish(ourRepository, "v1", inputs{ourFile: saying("whole")})
+	r.site.publish(ourRepository, "v1", inputs{ourFile: echoScript("whole")})
 	secure := httptest.NewTLSServer(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
 		if path, ok := strings.CutPrefix(request.URL.Path, "/plain"); ok {
 			http.Redirect(response, request, r.site.url+path, http.StatusFound)
@@ -178,7 +180,7 @@ func TestActionKeepsToHTTPS(t *testing.T) {
 	}))
 	defer secure.Close()
 	r.env["CURL_CA_BUNDLE"] = filepath.Join(t.TempDir(), "ca.crt")
-	noError(t, os.WriteFile(r.env["CURL_CA_BUNDLE"], pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), 0o644))
+	testutil.NoError(t, os.WriteFile(r.env["CURL_CA_BUNDLE"], pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), 0o644))
 
 	r.leftNothing(r.refuse(inputs{"command": "kwokctl", "kwok-version": "v1", "server-url": secure.URL + "/plain"}, "Could not download"))
 	r.mustUse(inputs{"command": "kwokctl", "kwok-version": "v1", "server-url": secure.URL + "/"})
@@ -188,19 +190,19 @@ func TestActionKeepsToHTTPS(t *testing.T) {
 func TestActionBuildsFromSource(t *testing.T) {
 	t.Parallel()
 	r, root := newRunner(t), t.TempDir()
-	noError(t, os.CopyFS(filepath.Join(root, "action"), os.DirFS("../../action")))
+	testutil.NoError(t, os.CopyFS(filepath.Join(root, "action"), os.DirFS("../../action")))
 	write := func(name, content string) {
-		noError(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o755))
-		noError(t, os.WriteFile(filepath.Join(root, name), []byte(content), 0o644))
+		testutil.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o755))
+		testutil.NoError(t, os.WriteFile(filepath.Join(root, name), []byte(content), 0o644))
 	}
 	write("Makefile", readText(t, "../../Makefile"))
 	write("go.mod", "module example.test/small\n\ngo 1.21\n")
 	r.action = root
 	r.provide("make")
 	where, err := exec.Command("go", "env", "GOROOT", "GOCACHE").Output()
-	noError(t, err)
+	testutil.NoError(t, err)
 	goRoot, goCache, _ := strings.Cut(strings.TrimSpace(string(where)), "\n")
-	noError(t, os.Symlink(filepath.Join(goRoot, "bin/go"), r.tool("go")))
+	testutil.NoError(t, os.Symlink(filepath.Join(goRoot, "bin/go"), r.tool("go")))
 	maps.Copy(r.env, inputs{"GOCACHE": goCache, "GOPROXY": "off", "XDG_CONFIG_HOME": t.TempDir()})
 	// Otherwise Go's telemetry starts a process that writes there after the test.
 	r.run("go telemetry off")

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func TestDaemonStandsAlone(t *testing.T) {
+func TestDaemonIsDetached(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	reader, writer, err := os.Pipe()

@@ -79,7 +79,7 @@ func TestReadOnlyWorkDirectory(t *testing.T) {
 		refused kwokctl create cluster`), `^Error: .*read-only file system; set KWOK_WORKDIR`)
 }
 
-func TestOddSurroundings(t *testing.T) {
+func TestUnusualPathsAndProxyVariables(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("/a name with spaces, 'quotes', = and ü "+strings.Repeat("x", 150), 5)
 	mustMatch(t, inNamespaces(t, fmt.Sprintf(`
@@ -96,21 +96,21 @@ func TestOddSurroundings(t *testing.T) {
 		kwokctl kubectl get pod web`, long)), `^web +1/1 +Running`)
 }
 
-func TestPIDFilesOfStrangersAreNotBelieved(t *testing.T) {
+func TestPIDFilesOfOtherProcessesAreIgnored(t *testing.T) {
 	t.Parallel()
-	stranger := exec.CommandContext(t.Context(), "cat")
-	input := testutil.Must(stranger.StdinPipe())(t)
-	testutil.NoError(t, stranger.Start())
+	other := exec.CommandContext(t.Context(), "cat")
+	input := testutil.Must(other.StdinPipe())(t)
+	testutil.NoError(t, other.Start())
 	c := newCluster(t, "--extra-args", "kube-scheduler=v=1")
 	for _, command := range []string{"start", "delete"} {
 		c.kwokctl("stop", "cluster")
 		for _, file := range []string{"daemon.lock", "pids/kube-scheduler.pid", "pids/etcd.pid"} {
-			testutil.NoError(t, os.WriteFile(filepath.Join(c.clusterDir("kwok"), file), fmt.Append(nil, stranger.Process.Pid), 0o600))
+			testutil.NoError(t, os.WriteFile(filepath.Join(c.clusterDir("kwok"), file), fmt.Append(nil, other.Process.Pid), 0o600))
 		}
 		c.kwokctl(command, "cluster")
 	}
 	testutil.NoError(t, input.Close())
-	if err := stranger.Wait(); err != nil {
-		t.Errorf("the stranger ended with %v", err)
+	if err := other.Wait(); err != nil {
+		t.Errorf("the unrelated process ended with %v", err)
 	}
 }

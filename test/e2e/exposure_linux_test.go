@@ -17,7 +17,7 @@ import (
 
 func TestNoListenerGivesDataWithoutCredentials(t *testing.T) {
 	t.Parallel()
-	stranger := http.Client{Timeout: waitTimeout, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}}
+	anonymous := http.Client{Timeout: waitTimeout, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}}
 	for runtime, wantPorts := range map[string]int{"embedded": 4, "binary": 6} {
 		t.Run(runtime, func(t *testing.T) {
 			c := newCluster(t, "--runtime", runtime, "--nodes", "1")
@@ -38,7 +38,7 @@ func TestNoListenerGivesDataWithoutCredentials(t *testing.T) {
 						"/", "/metrics", "/debug/pprof/", "/configz", "/members", "/v1/status", "/api/v1/secrets",
 						"/api/v1/nodes/node-000000/proxy/metrics/resource", "/metrics/nodes/node-000000/metrics/resource",
 					} {
-						response, err := stranger.Get(fmt.Sprintf("%s://127.0.0.1:%d%s", scheme, testutil.Must(strconv.ParseUint(port, 16, 16))(t), path))
+						response, err := anonymous.Get(fmt.Sprintf("%s://127.0.0.1:%d%s", scheme, testutil.Must(strconv.ParseUint(port, 16, 16))(t), path))
 						if err != nil {
 							continue
 						}

@@ -20,7 +20,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 )
 
-// fleetCluster is a simulation with kubectl at hand.
+// fleetCluster is a simulation that can also run kubectl.
 type fleetCluster struct {
 	simulation
 	cluster cluster
@@ -92,7 +92,7 @@ func (s fleetCluster) zones(fleet string) (result []string) {
 	return result
 }
 
-// With no controller manager, nothing here is the garbage collector's doing.
+// With no controller manager, the garbage collector deletes nothing here.
 func TestFleets(t *testing.T) {
 	t.Parallel()
 	s := newFleetCluster(t, "--disable=kube-controller-manager", "--extra-args=kwok-controller=manage-nodes-with-label-selector=!real")
@@ -111,7 +111,7 @@ func TestFleets(t *testing.T) {
 		s.await("a new web-1", func() bool { return len(s.zones("web")) == 4 && s.node("web-1").UID != old })
 	})
 
-	s.subtest("edits are carried and taken back, and those of others stand", func(s fleetCluster) {
+	s.subtest("spec changes are applied and reverted, and other writers' fields are kept", func(s fleetCluster) {
 		s.setFleet("web", `replicas: 2, zones: [p, q], labels: {tier: gold, team: a}, taints: [{key: accel, effect: NoSchedule}],
   capacity: {cpu: 8, example.com/tpu: 4}, reserved: {cpu: 0.5, memory: 6Gi}, kubeletVersion: v1.35.1`, "NodesReady")
 		server, err := s.client.Discovery().ServerVersion()
@@ -150,7 +150,7 @@ func TestFleets(t *testing.T) {
 		}
 	})
 
-	s.subtest("a stranger's node is left alone", func(s fleetCluster) {
+	s.subtest("an existing node of the same name is left alone", func(s fleetCluster) {
 		s.addNode("db-1", corev1.Node{})
 		s.says(s.setFleet("db", "replicas: 2", "Blocked"), v1alpha1.ConditionReady, "node db-1 exists")
 		s.do("kubectl delete nodefleet db --cascade=foreground")
@@ -158,7 +158,7 @@ func TestFleets(t *testing.T) {
 		s.equal("owners of db-1", len(s.node("db-1").OwnerReferences), 0)
 	})
 
-	s.subtest("nodes go with their fleet unless orphaned, and a restart writes nothing", func(s fleetCluster) {
+	s.subtest("nodes are deleted with their fleet unless orphaned, and a restart writes nothing", func(s fleetCluster) {
 		s.setFleet("kept", "", "NodesReady")
 		s.do("kubectl delete nodefleet kept --cascade=orphan")
 		s.do("kubectl delete nodefleet web")

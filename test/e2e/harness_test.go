@@ -21,7 +21,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// waitTimeout bounds every wait. Only a test that fails waits this long.
+// waitTimeout limits every wait. Only a test that fails waits this long.
 const waitTimeout = 90 * time.Second
 
 // sandbox is a directory that holds one test's home, kubeconfig and clusters.
@@ -121,7 +121,7 @@ func (s sandbox) close() error {
 	return errors.Join(deleteErr, err)
 }
 
-// poll reports whether done came true in time. It slows down, as a try may cost a process.
+// poll reports whether done returned true within waitTimeout. It backs off, as each try may start a process.
 func poll(done func() bool) bool {
 	deadline := time.Now().Add(waitTimeout)
 	for pause := 20 * time.Millisecond; !done(); pause = min(2*pause, time.Second) {

@@ -21,8 +21,8 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// shipped are the images that images/build makes of the programs under test.
-type shipped struct {
+// testImages are the images that images/build makes of the programs under test.
+type testImages struct {
 	t *testing.T
 	// id is in the name of each image and container.
 	id string
@@ -33,18 +33,18 @@ type shipped struct {
 func TestImages(t *testing.T) {
 	t.Parallel()
 	needPodman(t)
-	images := buildShipped(t)
-	for name, run := range map[string]func(shipped){"service": shipped.service, "job": shipped.job, "refusal": shipped.refusal} {
+	images := buildImages(t)
+	for name, run := range map[string]func(testImages){"service": testImages.service, "job": testImages.job, "refusal": testImages.refusal} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			run(shipped{t, images.id, images.debian})
+			run(testImages{t, images.id, images.debian})
 		})
 	}
 }
 
-func buildShipped(t *testing.T) shipped {
+func buildImages(t *testing.T) testImages {
 	conf := os.Getenv(containersConfVariable)
-	s := shipped{t, "e2e-" + strings.ToLower(rand.Text()), filepath.Join(filepath.Dir(conf), "debian")}
+	s := testImages{t, "e2e-" + strings.ToLower(rand.Text()), filepath.Join(filepath.Dir(conf), "debian")}
 	programs := t.TempDir()
 	for _, program := range []string{"kwokctl", "kwok"} {
 		path, err := exec.LookPath(program)
@@ -64,23 +64,23 @@ func buildShipped(t *testing.T) shipped {
 	return s
 }
 
-func (s shipped) image(name string) string { return "localhost/" + s.id + "/" + name }
+func (s testImages) image(name string) string { return "localhost/" + s.id + "/" + name }
 
-func (s shipped) check(err error) {
+func (s testImages) check(err error) {
 	s.t.Helper()
 	if err != nil {
 		s.t.Fatal(err)
 	}
 }
 
-func (s shipped) podman(args ...string) string {
+func (s testImages) podman(args ...string) string {
 	s.t.Helper()
 	output, err := podman(args...)
 	s.check(err)
 	return strings.TrimSpace(output)
 }
 
-func (s shipped) expect(text, pattern string) {
+func (s testImages) expect(text, pattern string) {
 	s.t.Helper()
 	if !regexp.MustCompile(pattern).MatchString(text) {
 		s.t.Fatalf("want %s in:\n%s", pattern, text)
@@ -88,7 +88,7 @@ func (s shipped) expect(text, pattern string) {
 }
 
 // run starts a container with no privilege, which lasts as long as the test. It returns its name.
-func (s shipped) run(role string, args ...string) string {
+func (s testImages) run(role string, args ...string) string {
 	s.t.Helper()
 	name := s.id + "-" + role
 	s.t.Cleanup(func() {
@@ -101,20 +101,20 @@ func (s shipped) run(role string, args ...string) string {
 	return name
 }
 
-func (s shipped) logs(container string) string {
+func (s testImages) logs(container string) string {
 	command := exec.Command("podman", "logs", container)
 	command.Env = append(os.Environ(), "CONTAINERS_CONF="+os.Getenv(containersConfVariable))
 	output, _ := command.CombinedOutput()
 	return string(output)
 }
 
-func (s shipped) healthy(container string) bool {
+func (s testImages) healthy(container string) bool {
 	_, err := podman("healthcheck", "run", container)
 	return err == nil
 }
 
 // await waits until a cluster's container has been ready for the given time, and returns its port 8080.
-func (s shipped) await(container string, times int) (address string) {
+func (s testImages) await(container string, times int) (address string) {
 	s.t.Helper()
 	if !poll(func() bool { return strings.Count(s.logs(container), "Running in the foreground") == times }) || !s.healthy(container) {
 		s.t.Fatal("the container does not become healthy")
@@ -126,14 +126,14 @@ func (s shipped) await(container string, times int) (address string) {
 	return address
 }
 
-func (s shipped) stop(container string) {
+func (s testImages) stop(container string) {
 	s.t.Helper()
 	s.podman("stop", "--time=90", container)
 	s.expect(s.podman("inspect", "--format={{.State.ExitCode}}", container), `^0$`)
 }
 
-func (s shipped) service() {
-	// The image has no program to leave an orphan with, or to see one.
+func (s testImages) service() {
+	// The image has no program to leave an orphan process with, or to see one.
 	busybox := filepath.Join(s.debian, "shell-"+runtime.GOARCH, "bin", "busybox")
 	container := s.run("service", "--publish=127.0.0.1::8080", "--volume="+busybox+":/busybox:ro", "--env=KWOK_NODES=2",
 		s.image("cluster:test"), "--name", "ci", "--node-cidr", "100.99.0.0/16")
@@ -177,7 +177,7 @@ func (s shipped) service() {
 }
 
 // simulate has the kwok image serve a cluster whose own simulator is stopped.
-func (s shipped) simulate(cluster string, client kubernetes.Interface) {
+func (s testImages) simulate(cluster string, client kubernetes.Interface) {
 	kubeconfig := filepath.Join(s.t.TempDir(), "kubeconfig")
 	s.check(os.WriteFile(kubeconfig, []byte(`{"current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c"}}],
 		"clusters": [{"name": "c", "cluster": {"server": "http://127.0.0.1:8080"}}]}`), 0o600))
@@ -201,14 +201,14 @@ func (s shipped) simulate(cluster string, client kubernetes.Interface) {
 }
 
 // job runs a script as GitLab does, and as a user whom the image does not know.
-func (s shipped) job() {
+func (s testImages) job() {
 	container := s.run("job", "--network=none", "--user=12345", s.image("cluster:test-shell"), "sh", "-ec",
 		`grep -c 'BEGIN CERTIFICATE' /etc/ssl/certs/ca-certificates.crt; kwokctl run --nodes 1 -- /usr/bin/env sh -c 'kubectl get nodes | grep Ready'`)
 	s.expect(s.podman("wait", container), `^0$`)
 	s.expect(s.podman("logs", container), `^\d{2,}\nnode-000000 +Ready`)
 }
 
-func (s shipped) refusal() {
+func (s testImages) refusal() {
 	container := s.run("refusal", "--network=none", "--env=KWOK_NODES=many", s.image("cluster:test"))
 	s.expect(s.podman("wait", container), `^1$`)
 	s.expect(s.logs(container), `Error: KWOK_NODES: `)

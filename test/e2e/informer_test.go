@@ -56,8 +56,8 @@ func (c cluster) inform(ctx context.Context) func(want settings) {
 	}
 }
 
-// The one client lives through it all, so the port and the credentials must stay too.
-func TestOpenInformerSeesTheNewState(t *testing.T) {
+// One client is used throughout, so the port and the credentials must not change either.
+func TestOpenInformerSeesRestoredState(t *testing.T) {
 	t.Parallel()
 	other := newCluster(t)
 	other.put("changed", "foreign")

@@ -106,7 +106,7 @@ func (s installation) runPod(pod corev1.Pod) podProcess {
 		return text
 	}
 	process := podProcess{stop: sync.OnceFunc(func() {
-		_ = command.Process.Signal(syscall.SIGTERM) // Wait reports an earlier end.
+		_ = command.Process.Signal(syscall.SIGTERM) // Wait reports an earlier exit.
 		if err := command.Wait(); err != nil || s.Failed() {
 			s.Errorf("%s ended with %v:\n%s", command, err, log())
 		}
@@ -126,7 +126,7 @@ func (s installation) runPod(pod corev1.Pod) podProcess {
 	return process
 }
 
-// mountConfigMaps writes the pod's ConfigMaps under root, and returns each mount's path followed by its stand-in.
+// mountConfigMaps writes the pod's ConfigMaps under root, and returns each mount's path followed by its path under root.
 func (s installation) mountConfigMaps(pod corev1.Pod, root string) (replacements []string) {
 	s.Helper()
 	for _, volume := range pod.Spec.Volumes {
@@ -168,7 +168,7 @@ func (s installation) kubeletClient() *http.Client {
 	return client
 }
 
-func rightOf(verb, group, resource string) string { return verb + " " + path.Join(group, resource) }
+func permission(verb, group, resource string) string { return verb + " " + path.Join(group, resource) }
 
 // requests reads the audit log, which holds only the ServiceAccount's.
 func (s installation) requests() (used, forbidden sets.Set[string]) {
@@ -182,13 +182,13 @@ func (s installation) requests() (used, forbidden sets.Set[string]) {
 		if status := event.ResponseStatus; status != nil && status.Code == http.StatusForbidden {
 			forbidden.Insert(fmt.Sprintf("%s %s: %s", event.Verb, event.RequestURI, status.Message))
 		} else if target := event.ObjectRef; target != nil {
-			used.Insert(rightOf(event.Verb, target.APIGroup, path.Join(target.Resource, target.Subresource)))
+			used.Insert(permission(event.Verb, target.APIGroup, path.Join(target.Resource, target.Subresource)))
 		}
 	}
 	return used, forbidden
 }
 
-// granted lists the rights in the roles that the kustomizations made.
+// granted lists the permissions in the roles that the kustomizations made.
 func (s installation) granted() sets.Set[string] {
 	s.Helper()
 	var roles rbacv1.RoleList
@@ -201,7 +201,7 @@ func (s installation) granted() sets.Set[string] {
 		for _, rule := range role.Rules {
 			for _, verb := range rule.Verbs {
 				for _, resource := range rule.Resources {
-					rights.Insert(rightOf(verb, strings.Join(rule.APIGroups, ","), resource))
+					rights.Insert(permission(verb, strings.Join(rule.APIGroups, ","), resource))
 				}
 			}
 		}

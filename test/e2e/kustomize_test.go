@@ -28,7 +28,7 @@ const (
 	tolerant = "tolerations: [{operator: Exists, effect: NoSchedule}]\n"
 )
 
-// TestKustomize installs the manifests as a user does, and runs their pods' command with their account's rights.
+// TestKustomize installs the manifests as a user does, and runs their pods' command with their ServiceAccount's permissions.
 func TestKustomize(t *testing.T) {
 	t.Parallel()
 	policy, err := filepath.Abs(installData + "audit.yaml")
@@ -63,13 +63,13 @@ func TestKustomize(t *testing.T) {
 		"get coordination.k8s.io/leases", "get persistentvolumeclaims", "get persistentvolumes", "patch persistentvolumes", "patch events",
 		// It follows a node that goes while a volume is made for it.
 		"update persistentvolumeclaims",
-		// The controller manager may come first.
+		// The controller manager may do these first.
 		"get kwokctl.dev/nodefleets", "update kwokctl.dev/nodefleets", "delete resource.k8s.io/resourceslices",
 		"patch persistentvolumeclaims/status", "patch persistentvolumes/status",
 		// Admission asks for it, with no request.
 		"update kwokctl.dev/nodefleets/finalizers",
 	)
-	s.equal("rights that were never used", sets.List(s.granted().Difference(used).Difference(rare)), []string{})
+	s.equal("permissions that were never used", sets.List(s.granted().Difference(used).Difference(rare)), []string{})
 }
 
 func (s installation) checkRefusals() {
@@ -250,7 +250,7 @@ func (s installation) useShards() {
 	s.useWorkloads()
 }
 
-// useMetricsAPI stands in for the cluster's network, which would lead the Service to a ready pod.
+// useMetricsAPI forwards the Service to the process, as a cluster's network would to a ready pod.
 func (s installation) useMetricsAPI(process podProcess) {
 	s.kubectl("annotate", "service", installedName, "-n", metav1.NamespaceSystem, "kwokctl.dev/forward-to="+process.address)
 	s.apply("-f", installData+"endpoint.yaml")
@@ -271,7 +271,7 @@ volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]`)
 	s.kubectl("annotate", "storageclass", "other", "storageclass.kubernetes.io/is-default-class=true")
 	s.remove("db")
 	s.removeClaim("data")
-	s.await("the class to yield", func() bool {
+	s.await("our class to stop being the default", func() bool {
 		class, err := s.client.StorageV1().StorageClasses().Get(s.Context(), "virtual", metav1.GetOptions{})
 		s.check(err)
 		return len(class.Annotations) == 0

@@ -20,8 +20,8 @@ import (
 	"k8s.io/client-go/tools/remotecommand"
 )
 
-// TestKwokExecNeedsRights calls the server of the program kwok as an API server does.
-func TestKwokExecNeedsRights(t *testing.T) {
+// TestKwokExecNeedsPermission calls the server of the program kwok as an API server does.
+func TestKwokExecNeedsPermission(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, "--disable=kwok-controller,kube-controller-manager,kube-scheduler", "--simulate-metrics=false")
 	check := func(_ any, err error) {
@@ -70,7 +70,7 @@ func TestKwokExecNeedsRights(t *testing.T) {
 			t.Errorf("%s without a certificate: %d", scheme, code)
 		}
 	}
-	for user, want := range map[string]string{"allowed": "hello\n", "stranger": `user "stranger" may not create nodes/proxy`} {
+	for user, want := range map[string]string{"allowed": "hello\n", "denied": `user "denied" may not create nodes/proxy`} {
 		kubeconfig, err := c.run("get", "kubeconfig", "--user", user, "--group", "testers")
 		check(nil, err)
 		identity, err := clientcmd.RESTConfigFromKubeConfig([]byte(kubeconfig))

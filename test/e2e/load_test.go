@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// TestEmbeddedControlPlaneUnderLoad has every fast path at work at once, with more events than pass
-// unbatched. The sandbox fails it for whatever the mutation detector finds, or in `make race` the race detector.
+// TestEmbeddedControlPlaneUnderLoad uses every fast path at once, with enough events to start
+// batching. The sandbox fails it for whatever the mutation detector finds, or in `make race` the race detector.
 func TestEmbeddedControlPlaneUnderLoad(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, "--nodes=40", "--explain-scheduling")

@@ -53,7 +53,7 @@ func runWithBinary(m *testing.M) (int, error) {
 	return m.Run(), nil
 }
 
-// hideEngines puts stand-ins that have no image before docker and nerdctl, so that no test calls the developer's daemons.
+// hideEngines puts stubs of docker and nerdctl, which have no images, first in PATH, so that no test calls the developer's daemons.
 func hideEngines(dir string) (err error) {
 	for _, engine := range []string{"docker", "nerdctl"} {
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, engine), []byte("#!/bin/sh\necho 'No such image' >&2\nexit 1\n"), 0o755))

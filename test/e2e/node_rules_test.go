@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// traits shows what the rules of these tests can give.
+// traits shows the fields that the rules of these tests can set.
 func traits(node *corev1.Node) string {
 	var parts []string
 	for _, key := range []string{"p", "q"} {
@@ -48,7 +48,7 @@ func TestNodeRules(t *testing.T) {
 		plain = "Ready cpu=32"
 		tpus  = `{selector: {matchLabels: {row: seven}}, labels: {p: tpu}, annotations: {p: tpu}, taints: [{key: p, effect: NoSchedule}],
 			capacity: {cpu: 4, x.io/tpu: 4}, conditions: [{type: Cooled, status: "True"}]}`
-		given = "@p=tpu Cooled Ready cpu=4 p:NoSchedule p=tpu x.io/tpu=4"
+		applied = "@p=tpu Cooled Ready cpu=4 p:NoSchedule p=tpu x.io/tpu=4"
 	)
 	awaitTraits := func(s nodeCluster, name, want string) {
 		s.Helper()
@@ -56,25 +56,25 @@ func TestNodeRules(t *testing.T) {
 	}
 	s.addNode("a", corev1.Node{})
 
-	s.subtest("a rule follows its selector both ways", func(s nodeCluster) {
+	s.subtest("a rule applies to a node only while its selector matches", func(s nodeCluster) {
 		s.addPendingPod("tpu", "a", `{tolerations: [{key: p, operator: Exists}], containers: [{name: app, image: app, resources: {limits: {x.io/tpu: 4}}}]}`)
 		s.putRule("tpus", tpus)
 		s.patchNode("a", `metadata: {labels: {row: seven}}`, "")
 		s.awaitPod("tpu", "be Ready", podReady)
-		awaitTraits(s, "a", given)
+		awaitTraits(s, "a", applied)
 		s.await("the rule to count it", func() bool { return s.awaitRule("tpus", "Ready", "Applied").Status.MatchedNodes == 1 })
 		s.patchNode("a", `metadata: {labels: {row: eight}}`, "")
 		awaitTraits(s, "a", plain)
 		s.await("the rule to count none", func() bool { return s.awaitRule("tpus", "Ready", "Applied").Status.MatchedNodes == 0 })
 	})
 
-	s.subtest("conflicts and invalid rules show, and harm no other", func(s nodeCluster) {
+	s.subtest("conflicts and invalid rules get a condition, and affect no other rule", func(s nodeCluster) {
 		s.putRule("bad", `{labels: {q: bad}, taints: [{key: q, effect: Never}]}`)
 		s.putRule("weak", `labels: {p: weak}`)
 		s.patchNode("a", `metadata: {labels: {row: seven}}`, "")
 		s.awaitRule("bad", "Accepted", "Invalid")
 		s.awaitRule("weak", "Conflicted", "Overruled")
-		awaitTraits(s, "a", given)
+		awaitTraits(s, "a", applied)
 		s.putRule("weak", `labels: {p: tpu}`)
 		s.awaitRule("weak", "Conflicted", "NoConflict")
 		s.patchNode("a", `metadata: {labels: {p: own}}`, "")
@@ -97,7 +97,7 @@ func TestNodeRules(t *testing.T) {
 		awaitTraits(s, "clone", plain)
 	})
 
-	s.subtest("any history ends as a fresh pass", func(s nodeCluster) {
+	s.subtest("after any sequence of edits, a node equals a new one", func(s nodeCluster) {
 		const nodes = 5
 		random := rand.New(rand.NewPCG(1, 0))
 		pick := func(options ...string) string { return options[random.IntN(len(options))] }

@@ -37,7 +37,7 @@ func TestNodeLifecycle(t *testing.T) {
 		}
 	})
 
-	s.subtest("a DaemonSet follows a label that the simulator gave", func(s nodeCluster) {
+	s.subtest("a DaemonSet follows a label that the simulator set", func(s nodeCluster) {
 		s.addNode("arm", fromYAML[corev1.Node](s.T, `status: {nodeInfo: {architecture: arm64}}`))
 		set := fromYAML[appsv1.DaemonSet](s.T, `{metadata: {name: agent}, spec: {selector: {matchLabels: {app: agent}}, template: {
 			metadata: {labels: {app: agent}}, spec: {nodeSelector: {kubernetes.io/arch: arm64}, containers: [{name: app, image: app}]}}}}`)
@@ -65,7 +65,7 @@ func TestNodeLifecycle(t *testing.T) {
 		s.equal("the outsider's fault", s.node("joiner").Annotations["kwokctl.dev/fault.not-ready"], "1ms")
 
 		s.patchNode("leaver", `metadata: {labels: {real: ""}}`, "")
-		s.await("the leaver to be let go", func() bool { return s.managedNodes() == managed })
+		s.await("the leaver to be unmanaged", func() bool { return s.managedNodes() == managed })
 		s.check(s.leases().Delete(s.Context(), "leaver", metav1.DeleteOptions{}))
 		s.check(s.pods().Delete(s.Context(), kept.Name, metav1.DeleteOptions{}))
 		s.patchNode("joiner", `metadata: {labels: {real: null}}`, "")
@@ -91,7 +91,7 @@ func TestNodeLifecycle(t *testing.T) {
 		s.awaitLease("leaver", "come back", func(*coordinationv1.Lease) bool { return true })
 	})
 
-	s.subtest("a node made again runs pods", func(s nodeCluster) {
+	s.subtest("a recreated node runs pods", func(s nodeCluster) {
 		s.addNode("phoenix", corev1.Node{})
 		s.check(s.client.CoreV1().Nodes().Delete(s.Context(), "phoenix", metav1.DeleteOptions{}))
 		again := s.addNode("phoenix", corev1.Node{})
@@ -137,7 +137,7 @@ func TestNodeLifecycle(t *testing.T) {
 		s.equal("version and address", []string{clone.Status.NodeInfo.KubeletVersion, clone.Status.Addresses[0].Address}, []string{"fake", "192.0.2.1"})
 	})
 
-	s.subtest("at rest, not even a start writes", func(s nodeCluster) {
+	s.subtest("a restart of the simulator writes nothing when nothing changed", func(s nodeCluster) {
 		s.await("the controllers to untaint all nodes", func() bool {
 			return !slices.ContainsFunc(s.listNodes(""), func(node corev1.Node) bool { return len(node.Spec.Taints) > 0 })
 		})
@@ -169,7 +169,7 @@ func TestNodeFaults(t *testing.T) {
 	}
 	unready := func(pod *corev1.Pod) bool { return !podReady(pod) }
 
-	s.subtest("each condition brings its taint and takes it away", func(s nodeCluster) {
+	s.subtest("each condition adds its taint and removes it", func(s nodeCluster) {
 		s.addNode("sick", corev1.Node{})
 		for _, kind := range []string{"memory-pressure", "disk-pressure", "pid-pressure", "network-unavailable", "not-ready"} {
 			set(s, "sick", kind, `"true"`)
@@ -179,7 +179,7 @@ func TestNodeFaults(t *testing.T) {
 		}
 	})
 
-	s.subtest("an outage is silence, and ends by itself", func(s nodeCluster) {
+	s.subtest("an outage stops all updates, and expires", func(s nodeCluster) {
 		s.addNode("dark", corev1.Node{})
 		pods := s.runPods("dark", 2)
 		set(s, "dark", "outage", "1h")

@@ -69,7 +69,7 @@ func TestPodLifecycle(t *testing.T) {
 		s.equal("reason", s.awaitStates("whole", "Failed Completed Error Error Error").Status.Reason, "DeadlineExceeded")
 	})
 
-	s.subtest("rules, annotations and commands steer", func(s simulation) {
+	s.subtest("rules, annotations and commands set the outcome", func(s simulation) {
 		s.podFrom("ruled", "host", `{metadata: {labels: {kind: batch}}, spec: {restartPolicy: Never}}`)
 		s.podFrom("annotated", "host", `{metadata: {labels: {kind: batch}, annotations: {kwokctl.dev/exit-code: "0", kwokctl.dev/start-delay: soon}}, spec: {restartPolicy: Never}}`)
 		s.podFrom("followed", "host", `{metadata: {annotations: {kwokctl.dev/follow-commands: "true"}},
@@ -82,7 +82,7 @@ func TestPodLifecycle(t *testing.T) {
 		s.awaitPodEvent("followed", "BackOff")
 	})
 
-	s.subtest("a deleted pod stops before it goes", func(s simulation) {
+	s.subtest("a deleted pod terminates before it is removed", func(s simulation) {
 		s.podFrom("slow", "host", `metadata: {annotations: {kwokctl.dev/shutdown-time: forever}}`)
 		pod := s.awaitPod("slow", "be Ready", podReady)
 		s.check(s.pods().Delete(s.Context(), "slow", *metav1.NewDeleteOptions(2)))
@@ -93,7 +93,7 @@ func TestPodLifecycle(t *testing.T) {
 		s.awaitPodGone("slow")
 	})
 
-	s.subtest("admission and resize keep to the node's room", func(s simulation) {
+	s.subtest("admission and resize respect the node's allocatable resources", func(s simulation) {
 		s.addNode("small", corev1.Node{Status: corev1.NodeStatus{Capacity: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("4")}}})
 		const big = `spec: {containers: [{name: app, image: a, ports: [{containerPort: 80, hostPort: 80}], resources: {requests: {cpu: 3}}}]}`
 		s.podFrom("first", "small", big)
@@ -118,7 +118,7 @@ func TestPodLifecycle(t *testing.T) {
 		s.equal("cpu and restarts", []any{app.Resources.Requests.Cpu().String(), app.RestartCount}, []any{"2", int32(0)})
 	})
 
-	s.subtest("missing references hold a pod", func(s simulation) {
+	s.subtest("missing references block a pod's start", func(s simulation) {
 		s.podFrom("needy", "host", `spec: {volumes: [{name: v, configMap: {name: settings}}], containers: [{name: app, image: a, volumeMounts: [{name: v, mountPath: /v}],
   envFrom: [{secretRef: {name: absent, optional: true}}], env: [{name: A, valueFrom: {secretKeyRef: {name: login, key: token}}}]}]}`)
 		s.equal("message", s.awaitPodEvent("needy", "FailedMount").Message, `MountVolume.SetUp failed for volume "v" : configmap "settings" not found`)
@@ -137,7 +137,7 @@ func TestPodLifecycle(t *testing.T) {
 		s.awaitPod("needy", "be Ready", podReady)
 	})
 
-	s.subtest("faults come and go", func(s simulation) {
+	s.subtest("faults are injected and cleared", func(s simulation) {
 		s.addPod("victim", "host", nil)
 		s.awaitPod("victim", "be Ready", podReady)
 		c.kwokctl("fault", "pod", "victim", "--type=oom")
@@ -149,7 +149,7 @@ func TestPodLifecycle(t *testing.T) {
 		s.awaitPod("victim", "lose the fault", func(pod *corev1.Pod) bool { return len(pod.Annotations) == 0 && podReady(pod) })
 	})
 
-	s.subtest("a drain keeps to the budget", func(s simulation) {
+	s.subtest("a drain respects the PodDisruptionBudget", func(s simulation) {
 		labels := map[string]string{"app": "web"}
 		s.addNode("drained", corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: labels}})
 		selector := &metav1.LabelSelector{MatchLabels: labels}

@@ -21,7 +21,7 @@ import (
 const allScriptsVariable = "KWOKCTL_TEST_ALL_OVER_PODMAN"
 
 // TestScriptsOverPodman runs scripts with KWOK_RUNTIME=podman, where the condition [container] holds.
-// They take turns, as each calls its container kwok-kwok, and have a store that is not the developer's.
+// They run one at a time, as each calls its container kwok-kwok, and have a store that is not the developer's.
 func TestScriptsOverPodman(t *testing.T) {
 	t.Parallel()
 	needPodman(t)
@@ -30,7 +30,7 @@ func TestScriptsOverPodman(t *testing.T) {
 	if err := holder.setEnvironment(environment); err != nil {
 		t.Fatal(err)
 	}
-	// The tag of a stopped cluster spares each script the copying of the image.
+	// A stopped cluster keeps the image tagged, so that each script need not build it again.
 	for _, args := range [][]string{{"create", "cluster", "--components", "etcd,kube-apiserver"}, {"stop", "cluster"}} {
 		if _, err := holder.run(args...); err != nil {
 			t.Fatal(err)
@@ -130,7 +130,7 @@ var (
 	hostProcess     = regexp.MustCompile(`^(kwokctl daemon|podman run) `)
 )
 
-// processes counts a container that runs as its daemon alone, so that scripts count alike in every runtime.
+// processes lists only the daemon of a running container, so that scripts see the same count in every runtime.
 func (s *script) processes() (string, error) {
 	all, err := s.sandbox.processes()
 	if !containedDaemon.MatchString(all) {

@@ -26,7 +26,7 @@ type portSource struct{ next atomic.Uint32 }
 
 func newPortSource() *portSource {
 	source := &portSource{}
-	// Another run of the suite on this machine is then unlikely to meet ours.
+	// Another run of the suite on this machine is then unlikely to pick the same ports.
 	source.next.Store(rand.Uint32N(portCount))
 	return source
 }
@@ -50,7 +50,7 @@ func (s *script) freePort(variables []string) {
 	}
 }
 
-// heldPort stands for another program. It hangs up on whoever connects.
+// heldPort is a stub of another program's listener. It closes each connection at once.
 type heldPort struct{ connections atomic.Int32 }
 
 func (s *script) holdPort(args []string) {

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// proxy stands for a user's own HTTP CONNECT proxy. It dials only loopback.
+// proxy is a stub of a user's own HTTP CONNECT proxy. It dials only loopback.
 func (s *script) proxy(args []string) {
 	// The script's own directory may be too deep for a socket's path.
 	dir, err := os.MkdirTemp("/tmp", "proxy")

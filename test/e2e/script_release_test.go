@@ -26,7 +26,7 @@ const (
 // condition answers [releases] and [prometheus]. CI must run the scripts that need them.
 func condition(name string) (bool, error) {
 	if name == "container" {
-		return false, nil // TestScriptsOverPodman says otherwise.
+		return false, nil // TestScriptsOverPodman overrides this.
 	}
 	need, known := map[string]struct{ variable, script string }{
 		"releases": {releasesVariable, "kubernetes-releases"}, "prometheus": {prometheusVariable, "prometheus"},
@@ -40,7 +40,7 @@ func condition(name string) (bool, error) {
 	return os.Getenv(need.variable) != "", nil
 }
 
-// mirror stands in for the release sites, so that no script can reach those.
+// mirror is a stub of the release sites, so that no script reaches the real ones.
 func (s *script) mirror([]string) {
 	root := s.ts.MkAbs("mirror")
 	s.ts.Check(os.MkdirAll(root, 0o755))

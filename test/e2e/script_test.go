@@ -19,7 +19,7 @@ import (
 
 // TestScripts runs testdata/*.txtar. In a script, $CLUSTER is the directory of
 // the default cluster, $DEFINITIONS that of our CRDs and $STORED that of earlier releases' files.
-// These commands join testscript's own:
+// Scripts have these commands besides testscript's own:
 //
 //	[!] kwokctl ARG...                run kwokctl; with !, it must exit with status 1
 //	[!] kubectl ARG...                the same for `kwokctl kubectl`
@@ -29,7 +29,7 @@ import (
 //	mode OCTAL GLOB                   check the permissions of files
 //	processes                         print the command lines of the script's daemons and their children
 //	signal NAME COMPONENT             signal the process in which a component runs
-//	killhostdaemon                    kill the process that keeps the container on the host
+//	killhostdaemon                    kill the process that stays on the host for a container
 //	network VAR                       make a podman network
 //	spawn JOB ARG...                  start kwokctl, with all its output in the file JOB.out
 //	[!] kwok ARG...                   run kwok, as kwokctl above
@@ -141,7 +141,7 @@ func plain(minArgs int, run func(s *script, args []string)) func(*testscript.Tes
 	})
 }
 
-// expect fails the script unless err is there exactly when the command was negated.
+// expect fails the script if a command failed, or a negated one succeeded.
 func (s *script) expect(negated bool, err error) {
 	if !negated {
 		s.ts.Check(err)
@@ -154,7 +154,7 @@ func program(name string) func(*script, bool, []string) {
 	return func(s *script, negated bool, args []string) {
 		_, err := s.output(name, args)
 		s.expect(negated, err)
-		// A panic must not pass for a refusal.
+		// A panic must not count as the expected failure.
 		var exit *exec.ExitError
 		if err != nil && (!errors.As(err, &exit) || exit.ExitCode() != 1) {
 			s.ts.Fatalf("want exit status 1, got %v", err)

@@ -35,7 +35,7 @@ import (
 
 const shardGroupLabel = "kwokctl.dev/shard-group"
 
-// shardedCluster is a cluster whose nodes are kept by processes of kwok, with all that watches show of them.
+// shardedCluster is a cluster whose nodes are managed by replicas of kwok, with the Lease and node events seen so far.
 type shardedCluster struct {
 	fleetCluster
 	*shardHistory
@@ -51,9 +51,9 @@ type shardHistory struct {
 	mu       sync.Mutex
 	replicas []*replica
 	// leaseChanges are those of all Leases, the replicas' and the nodes', in the order of their writes.
-	leaseChanges []watch.Event
-	wasReady     map[string]bool
-	lapses       []string
+	leaseChanges   []watch.Event
+	wasReady       map[string]bool
+	turnedNotReady []string
 }
 
 func newShardedCluster(t *testing.T) shardedCluster {
@@ -67,7 +67,7 @@ func newShardedCluster(t *testing.T) shardedCluster {
 		node := event.Object.(*corev1.Node)
 		ready := nodeReady(node).Status == corev1.ConditionTrue
 		if s.wasReady[node.Name] && !ready {
-			s.lapses = append(s.lapses, node.Name)
+			s.turnedNotReady = append(s.turnedNotReady, node.Name)
 		}
 		s.wasReady[node.Name] = ready
 	})
@@ -92,7 +92,7 @@ func (s shardedCluster) follow(from string, start cache.WatchFuncWithContext, no
 	})
 }
 
-// startReplica puts a proxy in front of the API server that signs the replica's writes, by way of their managed fields.
+// startReplica puts a proxy in front of the API server that puts the replica's name in the managed fields of its writes.
 func (s shardedCluster) startReplica(flags ...string) *replica {
 	r := &replica{name: fmt.Sprint("replica-", len(s.replicas))}
 	config, err := clientcmd.BuildConfigFromFlags("", s.cluster.kubeconfig())
@@ -199,7 +199,7 @@ func (s shardedCluster) owners() map[string]*replica {
 	return owners
 }
 
-// awaitShares waits until the given replicas keep all nodes, and none is short of an even share by a tenth of them.
+// awaitShares waits until the given replicas manage all nodes, and none is short of an even share by a tenth of them.
 func (s shardedCluster) awaitShares(nodes int, replicas ...*replica) {
 	s.Helper()
 	var shares []int
@@ -246,7 +246,7 @@ func (s shardedCluster) checkHistory() {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.lapses) > 0 {
-		s.Errorf("nodes turned NotReady: %v", s.lapses)
+	if len(s.turnedNotReady) > 0 {
+		s.Errorf("nodes turned NotReady: %v", s.turnedNotReady)
 	}
 }

@@ -123,9 +123,9 @@ func TestShardsPublishALiveReplica(t *testing.T) {
 	}
 	s.checkAddressesAreUnique()
 
-	// An API server makes a deleted Lease anew at an update, unless that names its UID.
+	// An API server recreates a deleted Lease on an update, unless that names its UID.
 	s.do("kubectl delete leases --namespace kube-system --selector kwokctl.dev/shard-group --wait=false")
-	s.await("both replicas to join anew", func() bool { return len(s.members()) == 2 && s.leader() != nil })
+	s.await("both replicas to rejoin", func() bool { return len(s.members()) == 2 && s.leader() != nil })
 	awaitPorts(2)
 	s.stopReplica(s.owners()["f-0"])
 	awaitPorts(1)

@@ -33,7 +33,7 @@ func TestSimulatorNodes(t *testing.T) {
 		s.await("bare-0 to lose its not-ready taint", func() bool { return len(s.node("bare-0").Spec.Taints) == 0 })
 	})
 
-	s.subtest("what the author set is kept", func(s simulation) {
+	s.subtest("fields that the user set are kept", func(s simulation) {
 		addresses := []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: "mine"}, {Type: corev1.NodeInternalIP, Address: "192.0.2.1"}}
 		node := s.addNode("authored", corev1.Node{
 			Spec: corev1.NodeSpec{PodCIDR: "198.51.100.0/24"},
@@ -49,7 +49,7 @@ func TestSimulatorNodes(t *testing.T) {
 			[]string{"198.51.100.0/24", "3", "fake"})
 	})
 
-	s.subtest("a lease is owned, renewed and brought back", func(s simulation) {
+	s.subtest("a lease is owned, renewed and recreated", func(s simulation) {
 		node := s.addNode("leased", corev1.Node{})
 		first := s.awaitLease("leased", "exist", func(*coordinationv1.Lease) bool { return true })
 		s.equal("owner", first.OwnerReferences[0].UID, node.UID)
@@ -61,7 +61,7 @@ func TestSimulatorNodes(t *testing.T) {
 		s.awaitLease("leased", "belong to the new node", func(lease *coordinationv1.Lease) bool { return lease.OwnerReferences[0].UID == again.UID })
 	})
 
-	s.subtest("a heartbeat moves nothing else", func(s simulation) {
+	s.subtest("a heartbeat changes nothing else", func(s simulation) {
 		before := s.addNode("beating", corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{
 			{Type: "KernelDeadlock", Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Unix(1e9, 0)},
 		}}})
@@ -125,7 +125,7 @@ func TestSimulatorPods(t *testing.T) {
 		}
 	})
 
-	s.subtest("a deleted pod goes once its finalizers have", func(s simulation) {
+	s.subtest("a deleted pod stays until its finalizers are removed", func(s simulation) {
 		s.addPod("held", "host", func(pod *corev1.Pod) { pod.Finalizers = []string{"example.test/hold"} })
 		s.awaitPod("held", "be Ready", podReady)
 		s.check(s.pods().Delete(s.Context(), "held", metav1.DeleteOptions{}))
@@ -156,13 +156,13 @@ func TestSimulatorPods(t *testing.T) {
 		s.checkAddressesAreUnique()
 	})
 
-	s.subtest("a deleted lease comes back", func(s simulation) {
+	s.subtest("a deleted lease is recreated", func(s simulation) {
 		first := s.awaitLease("host", "exist", func(*coordinationv1.Lease) bool { return true })
 		s.check(s.leases().Delete(s.Context(), "host", metav1.DeleteOptions{}))
 		s.awaitLease("host", "come back", func(lease *coordinationv1.Lease) bool { return lease.UID != first.UID })
 	})
 
-	s.subtest("a start takes up everything that happened meanwhile", func(s simulation) {
+	s.subtest("a restart catches up on all that changed meanwhile", func(s simulation) {
 		s.addNode("lost", corev1.Node{})
 		marked := s.runPods("lost", 1)[0]
 		untouched := s.runPods("host", 10)

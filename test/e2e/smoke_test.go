@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// The script guards releases and macOS, where a fault in it would be found late.
+// The script runs only for releases and on macOS, where a bug in it would be found late.
 func TestSmokeScriptPassesAndLeavesNothing(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

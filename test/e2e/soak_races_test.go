@@ -21,7 +21,7 @@ func TestSoakCreatesIntoOneKubeconfig(t *testing.T) {
 	c, count := cluster{sandbox: newSandbox(t), t: t}, quickOrFull(3, 16)
 	testutil.NoError(t, os.WriteFile(c.kubeconfig(), []byte(theirs), 0o600))
 	forAll := func(args ...string) {
-		var commands []*begun
+		var commands []*backgroundCommand
 		// The last has the name of the first.
 		for i := range count + 1 {
 			commands = append(commands, c.begin(append(args, "--name", fmt.Sprint(i%count))...))

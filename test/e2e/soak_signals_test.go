@@ -16,15 +16,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// A change is a command that a signal may cut short.
+// A change is a command that a signal may interrupt.
 type change struct {
 	args []string
 	// prepare follows a create, and is nil if the change starts from no cluster.
 	prepare func(cluster)
 	// keeps says that the cluster's objects outlive it.
 	keeps bool
-	// span is how long it is thought to take.
-	span time.Duration
+	// duration is an estimate of how long it takes.
+	duration time.Duration
 }
 
 func changes(create []string) []*change {
@@ -43,8 +43,8 @@ func changes(create []string) []*change {
 	}
 }
 
-// A blow is a signal, and whether it is for the daemon or the command.
-type blow struct {
+// An interruption is a signal for the daemon or for the command.
+type interruption struct {
 	signal syscall.Signal
 	daemon bool
 }
@@ -55,22 +55,22 @@ func TestSoakSignals(t *testing.T) {
 	port := strconv.Itoa(firstPort - 1 - os.Getpid()%1000)
 	create := []string{"create", "cluster", "--nodes", "1", "--kube-version", "1.36", "--kube-apiserver-port", port}
 	c, all, random := cluster{sandbox: newSandbox(t), t: t}, changes(create), seeded(t)
-	blows := []blow{{syscall.SIGKILL, false}, {syscall.SIGKILL, true}, {syscall.SIGINT, false}, {syscall.SIGINT, true}}
+	interruptions := []interruption{{syscall.SIGKILL, false}, {syscall.SIGKILL, true}, {syscall.SIGINT, false}, {syscall.SIGINT, true}}
 
-	// The two lengths have no common factor, so each change meets each blow.
+	// The two lengths have no common factor, so each change meets each interruption.
 	for round, misses := 0, 0; round < quickOrFull(len(all), 200); {
-		change, blow := all[round%len(all)], blows[round%len(blows)]
+		change, interruption := all[round%len(all)], interruptions[round%len(interruptions)]
 		if change.prepare != nil {
 			c.kwokctl(create...)
 			c.client = c.connect()
 			c.put("kept", "whole")
 			change.prepare(c)
 		}
-		hit := c.strike(change, blow, random)
+		hit := c.signalDuring(change, interruption, random)
 		if hit {
 			round, misses = round+1, 0
 		} else if misses++; misses == 20 {
-			t.Fatalf("%v always ends before %+v", change.args, blow)
+			t.Fatalf("%v always ends before %+v", change.args, interruption)
 		}
 
 		c.kwokctl("get", "clusters")
@@ -87,15 +87,15 @@ func TestSoakSignals(t *testing.T) {
 	}
 }
 
-// strike runs a change and signals it on its way. If it ends too soon, its span shrinks for the next try.
-func (c cluster) strike(change *change, blow blow, random *rand.Rand) (hit bool) {
-	if change.span == 0 {
-		change.span = 2 * time.Second
+// signalDuring runs a change and signals it before it ends. If it ends too soon, its duration shrinks for the next try.
+func (c cluster) signalDuring(change *change, interruption interruption, random *rand.Rand) (hit bool) {
+	if change.duration == 0 {
+		change.duration = 2 * time.Second
 		if change.args[0] == "stop" || change.args[0] == "delete" {
-			change.span /= 8
+			change.duration /= 8
 		}
 	}
-	began, moment := time.Now(), time.Duration(random.Float64()*float64(change.span))
+	began, moment := time.Now(), time.Duration(random.Float64()*float64(change.duration))
 	command := c.begin(change.args...)
 	for pause := moment; !hit; pause = time.Millisecond {
 		select {
@@ -103,20 +103,20 @@ func (c cluster) strike(change *change, blow blow, random *rand.Rand) (hit bool)
 			if !command.end(c.t) {
 				c.t.Fatal(command)
 			}
-			change.span = time.Since(began)
+			change.duration = time.Since(began)
 			return false
 		case <-time.After(pause):
 		}
-		if !blow.daemon {
-			hit = command.Process.Signal(blow.signal) == nil
+		if !interruption.daemon {
+			hit = command.Process.Signal(interruption.signal) == nil
 		} else if pid := c.daemonPID(); pid > 0 {
-			hit = syscall.Kill(pid, blow.signal) == nil
+			hit = syscall.Kill(pid, interruption.signal) == nil
 		}
 	}
-	// The span grows until a try misses, so that the last moments get their share.
-	change.span += change.span / 8
-	struck := time.Since(began)
+	// The duration grows until a try misses, so that the end of the command is covered too.
+	change.duration += change.duration / 8
+	signalled := time.Since(began)
 	command.end(c.t)
-	c.t.Logf("%+v after %s: %s", blow, struck.Round(time.Millisecond), command)
+	c.t.Logf("%+v after %s: %s", interruption, signalled.Round(time.Millisecond), command)
 	return true
 }

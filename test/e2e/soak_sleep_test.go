@@ -40,7 +40,7 @@ func TestSoakSuspendedDaemon(t *testing.T) {
 	time.Sleep(asleep)
 	testutil.NoError(t, syscall.Kill(daemon, syscall.SIGCONT))
 
-	// The controller manager has had its say by then.
+	// The controller manager has reacted by then.
 	time.Sleep(3 * time.Second)
 	if !poll(func() bool {
 		nodes := testutil.Must(c.client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{}))(t).Items

@@ -24,9 +24,9 @@ import (
 )
 
 const (
-	// soakVariable, which `make soak` sets, gives the TestSoak tests their full counts.
+	// soakVariable, which `make soak` sets, makes the TestSoak tests run all their iterations.
 	soakVariable = "KWOKCTL_TEST_SOAK"
-	// seedVariable moves the moments of their kills.
+	// seedVariable changes when they send their signals.
 	seedVariable = "KWOKCTL_TEST_SEED"
 )
 
@@ -64,31 +64,31 @@ func (s sandbox) daemonPID() int {
 	return int(lock.Pid)
 }
 
-// begun is a kwokctl that runs beside the test.
-type begun struct {
+// backgroundCommand is a kwokctl that runs while the test goes on.
+type backgroundCommand struct {
 	*exec.Cmd
 	output bytes.Buffer
 	done   chan struct{}
 }
 
-func (c cluster) begin(args ...string) *begun {
+func (c cluster) begin(args ...string) *backgroundCommand {
 	c.t.Helper()
-	b := &begun{Cmd: c.command(c.t.Context(), args...), done: make(chan struct{})}
+	b := &backgroundCommand{Cmd: c.command(c.t.Context(), args...), done: make(chan struct{})}
 	b.Stdout, b.Stderr = &b.output, &b.output
 	testutil.NoError(c.t, b.Start())
 	go func() {
 		defer close(b.done)
-		_ = b.Wait() // ProcessState tells.
+		_ = b.Wait() // ProcessState has the result.
 	}()
 	return b
 }
 
-func (b *begun) String() string {
+func (b *backgroundCommand) String() string {
 	return fmt.Sprintf("%v: %v\n%s", b.Args, b.ProcessState, &b.output)
 }
 
 // end waits for the command, which may fail, but neither hang nor panic.
-func (b *begun) end(t *testing.T) (succeeded bool) {
+func (b *backgroundCommand) end(t *testing.T) (succeeded bool) {
 	t.Helper()
 	select {
 	case <-b.done:

@@ -34,8 +34,8 @@ type podStreams struct {
 	webSocket bool
 }
 
-// give applies an object of one of kwok's kinds that has the pod's name.
-func (s podStreams) give(kind, spec string) {
+// applyForPod applies an object of one of kwok's kinds that has the pod's name.
+func (s podStreams) applyForPod(kind, spec string) {
 	s.Helper()
 	command := s.command(s.Context(), "kubectl", "apply", "-f", "-")
 	command.Stdin = strings.NewReader(fmt.Sprintf("apiVersion: kwok.x-k8s.io/v1alpha1\nkind: %s\nmetadata: {name: %s}\nspec: %s", kind, s.pod, spec))
@@ -92,7 +92,7 @@ func (s podStreams) line(from *bufio.Reader) string {
 	return strings.TrimSpace(line)
 }
 
-// kubectl starts a command that lasts, and returns all its output and its process.
+// kubectl starts a long-running command, and returns all its output and its process.
 func (s podStreams) kubectl(args ...string) (*bufio.Reader, *exec.Cmd) {
 	s.Helper()
 	ctx, cancel := context.WithTimeout(s.Context(), waitTimeout)

@@ -22,8 +22,8 @@ import (
 	utilexec "k8s.io/client-go/util/exec"
 )
 
-// lastingJob prints the ids of a shell and of its job, which has a process group of its own where there is a terminal.
-const lastingJob = `[ -t 0 ] && set -m; sleep 600 & echo $$ $!; wait`
+// longRunningJob prints the ids of a shell and of its job, which has a process group of its own where there is a terminal.
+const longRunningJob = `[ -t 0 ] && set -m; sleep 600 & echo $$ $!; wait`
 
 func TestStreams(t *testing.T) {
 	t.Parallel()
@@ -47,7 +47,7 @@ func TestStreams(t *testing.T) {
 	t.Run("credentials", func(t *testing.T) { testKubeletCredentials(simulation{T: t, client: c.client}, c.sandbox) })
 
 	s := newPod(t, "last", true)
-	s.give("Exec", "{execs: [{local: {}}]}")
+	s.applyForPod("Exec", "{execs: [{local: {}}]}")
 	stubborn := func() string {
 		return s.line(background(t, func(out io.Writer) error {
 			return s.exec(t.Context(), `trap "" TERM HUP; sleep 600 & echo $$ $!; wait`, remotecommand.StreamOptions{Stdout: out})
@@ -68,7 +68,7 @@ func TestStreams(t *testing.T) {
 func (s podStreams) startJob(ctx context.Context, tty bool) (pids string) {
 	s.Helper()
 	return s.line(background(s.T, func(out io.Writer) error {
-		return s.exec(ctx, lastingJob, remotecommand.StreamOptions{Stdout: out, Tty: tty})
+		return s.exec(ctx, longRunningJob, remotecommand.StreamOptions{Stdout: out, Tty: tty})
 	}))
 }
 
@@ -82,7 +82,7 @@ func (s podStreams) exitCode(err error) int {
 }
 
 func testExec(s podStreams) {
-	s.give("Exec", "{execs: [{local: {}}]}")
+	s.applyForPod("Exec", "{execs: [{local: {}}]}")
 	input := bytes.Repeat([]byte("\x00\xff\r\n\x04 bytes"), 300_000)
 	var stdout, stderr bytes.Buffer
 	err := s.exec(s.Context(), "cat; echo done >&2; exit 42", remotecommand.StreamOptions{Stdin: bytes.NewReader(input), Stdout: &stdout, Stderr: &stderr})
@@ -98,7 +98,7 @@ func testExec(s podStreams) {
 }
 
 func testTerminal(s podStreams) {
-	s.give("Exec", "{execs: [{local: {}}]}")
+	s.applyForPod("Exec", "{execs: [{local: {}}]}")
 	sizes := make(sizeQueue, 1)
 	defer close(sizes)
 	sizes <- &remotecommand.TerminalSize{Width: 100, Height: 30}
@@ -118,7 +118,7 @@ func testTerminal(s podStreams) {
 }
 
 func testDisconnect(s podStreams) {
-	s.give("Exec", "{execs: [{local: {}}]}")
+	s.applyForPod("Exec", "{execs: [{local: {}}]}")
 	for _, tty := range []bool{false, true} {
 		ctx, leave := context.WithCancel(s.Context())
 		s.endsWith(s.startJob(ctx, tty), leave)
@@ -126,7 +126,7 @@ func testDisconnect(s podStreams) {
 	// Input that the program does not take hides the connection's end.
 	ctx, leave := context.WithCancel(s.Context())
 	s.endsWith(s.line(background(s.T, func(out io.Writer) error {
-		return s.exec(ctx, "head -c 1 >/dev/null; "+lastingJob, remotecommand.StreamOptions{Stdin: bytes.NewReader(make([]byte, 256<<10)), Stdout: out})
+		return s.exec(ctx, "head -c 1 >/dev/null; "+longRunningJob, remotecommand.StreamOptions{Stdin: bytes.NewReader(make([]byte, 256<<10)), Stdout: out})
 	})), leave)
 	s.endsWith(s.startJob(s.Context(), false), func() { s.check(s.pods().Delete(s.Context(), s.pod, *metav1.NewDeleteOptions(0))) })
 }
@@ -144,8 +144,8 @@ func testLogFile(s podStreams) {
 	if _, err := s.run("kubectl", "logs", s.pod); err == nil || !strings.Contains(err.Error(), "--simulate-logs=false") {
 		s.Fatalf("without a Logs object, got the error %v", err)
 	}
-	s.give("Logs", fmt.Sprintf("{logs: [{logsFile: %q}]}", path))
-	s.give("Attach", fmt.Sprintf("{attaches: [{logsFile: %q}]}", path))
+	s.applyForPod("Logs", fmt.Sprintf("{logs: [{logsFile: %q}]}", path))
+	s.applyForPod("Attach", fmt.Sprintf("{attaches: [{logsFile: %q}]}", path))
 
 	followed, follower := s.kubectl("logs", "--follow", s.pod)
 	s.equal("first line", s.line(followed), "old")
@@ -187,11 +187,11 @@ func testPortForward(s podStreams) {
 			_ = connection.Close()
 		}
 	}()
-	s.give("PortForward", fmt.Sprintf(`{forwards: [
+	s.applyForPod("PortForward", fmt.Sprintf(`{forwards: [
   {ports: [1], target: {address: 127.0.0.1, port: %d}}, {ports: [2], command: [tr, a-z, A-Z]},
   {ports: [3], command: [sh, -c, %q]}, {ports: [4], command: [sh, -c, "echo broken >&2; exit 5"]},
   {ports: [6], target: {address: 0.0.0.0, port: %[1]d}}]}`,
-		server.Addr().(*net.TCPAddr).Port, lastingJob))
+		server.Addr().(*net.TCPAddr).Port, longRunningJob))
 
 	for _, port := range []int{1, 2} {
 		dial, _, _ := s.portForward(port)
@@ -219,16 +219,16 @@ func testPortForward(s podStreams) {
 	}
 }
 
-// testPlainWebSocket speaks as Python's client does, whose requests the API server passes on untranslated.
+// testPlainWebSocket uses the protocol as Python's client does, whose requests the API server passes on untranslated.
 func testPlainWebSocket(s podStreams) {
-	s.give("Exec", "{execs: [{local: {}}]}")
+	s.applyForPod("Exec", "{execs: [{local: {}}]}")
 	shell := s.dialWebSocket(s.url("exec", &corev1.PodExecOptions{Command: []string{"sh", "-c", `read -r word; echo "$word$word"; exit 9`}, Stdin: true, Stdout: true}))
 	s.check(shell.WriteMessage(binaryMessage, []byte("\x00ab\n")))
 	channels := readChannels(shell)
 	s.equal("stdout", channels[1], "abab\n")
 	s.equal("the status has the exit code", strings.Contains(channels[3], `"reason":"ExitCode","message":"9"`), true)
 
-	job := s.dialWebSocket(s.url("exec", &corev1.PodExecOptions{Command: []string{"sh", "-c", lastingJob}, Stdout: true}))
+	job := s.dialWebSocket(s.url("exec", &corev1.PodExecOptions{Command: []string{"sh", "-c", longRunningJob}, Stdout: true}))
 	var message []byte
 	for len(message) < 2 {
 		var err error
@@ -237,7 +237,7 @@ func testPlainWebSocket(s podStreams) {
 	}
 	s.endsWith(string(message[1:]), func() { s.check(job.WriteMessage(closeMessage, nil)) })
 
-	s.give("PortForward", "{forwards: [{command: [head, -n, '1']}]}")
+	s.applyForPod("PortForward", "{forwards: [{command: [head, -n, '1']}]}")
 	port := s.dialWebSocket(s.url("portforward", &corev1.PodPortForwardOptions{Ports: []int32{80}}))
 	s.check(port.WriteMessage(binaryMessage, []byte("\x00ping\n")))
 	s.equal("the port's number and the reply", readChannels(port)[0], "\x50\x00ping\n")

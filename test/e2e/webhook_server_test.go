@@ -20,7 +20,7 @@ import (
 )
 
 // serveOperator serves webhooks and an aggregated API on loopback, with the pair in the sandbox's
-// certs. It signs all that it does with name, and admits only objects called "good".
+// certs. It puts name in every response, and admits only objects called "good".
 func (c cluster) serveOperator(name string) *httptest.Server {
 	c.t.Helper()
 	certs := filepath.Join(string(c.sandbox), "certs")

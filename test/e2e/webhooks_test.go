@@ -33,15 +33,15 @@ func (w webhooks) outcome(args string) string {
 	return "ok: " + output
 }
 
-func (w webhooks) gives(args, pattern string) {
+func (w webhooks) outputs(args, pattern string) {
 	w.t.Helper()
 	if got := w.outcome(args); !regexp.MustCompile("(?s)^" + pattern).MatchString(got) {
 		w.t.Fatalf("%s: got %q, want %#q", args, got, pattern)
 	}
 }
 
-// soonGives is for what the API server learns through its own caches.
-func (w webhooks) soonGives(args, pattern string) {
+// eventuallyOutputs is for what the API server learns through its own caches.
+func (w webhooks) eventuallyOutputs(args, pattern string) {
 	w.t.Helper()
 	var got string
 	if !poll(func() bool {
@@ -67,39 +67,39 @@ func TestForwarding(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := newWebhooks(t, flags)
-			w.gives("get webhook-certs --service default/operator --dir certs", "failed: .*there is no Service default/operator")
+			w.outputs("get webhook-certs --service default/operator --dir certs", "failed: .*there is no Service default/operator")
 			w.do("apply -f operator.yaml")
-			w.soonGives(tryWidget, "failed: .*no program serves Service default/operator.*forward-to=.*--unserved-webhooks skip")
+			w.eventuallyOutputs(tryWidget, "failed: .*no program serves Service default/operator.*forward-to=.*--unserved-webhooks skip")
 
-			w.gives("get webhook-certs --service operator --dir certs", "failed: .*want NAMESPACE/NAME")
-			w.gives("get webhook-certs --service default/operator --dir widget.yaml", "failed: .*give a --dir")
-			w.gives("--dry-run get webhook-certs --service default/operator --dir certs", "ok: (# [^\n]*\n){5}$")
+			w.outputs("get webhook-certs --service operator --dir certs", "failed: .*want NAMESPACE/NAME")
+			w.outputs("get webhook-certs --service default/operator --dir widget.yaml", "failed: .*give a --dir")
+			w.outputs("--dry-run get webhook-certs --service default/operator --dir certs", "ok: (# [^\n]*\n){5}$")
 			if _, err := os.Stat(filepath.Join(string(w.sandbox), "certs")); err == nil {
 				t.Fatal("a dry run or a refusal has made the directory")
 			}
-			w.gives("get webhook-certs --service default/operator --dir certs", "ok: $")
-			w.gives("kubectl get validatingwebhookconfiguration operator -o jsonpath={.webhooks[?(@.clientConfig.caBundle)].name}", "ok: validate.operator.test$")
+			w.outputs("get webhook-certs --service default/operator --dir certs", "ok: $")
+			w.outputs("kubectl get validatingwebhookconfiguration operator -o jsonpath={.webhooks[?(@.clientConfig.caBundle)].name}", "ok: validate.operator.test$")
 			first := w.serveOperator("first")
 			w.forward("operator", first.Listener.Addr().String())
 
-			w.soonGives(tryWidget, "ok: first$")
+			w.eventuallyOutputs(tryWidget, "ok: first$")
 			w.do("create -f widget.yaml")
-			w.soonGives("kubectl get widgets.v2.operator.test good -o jsonpath={.converted}", "ok: first$")
-			w.soonGives("kubectl get --raw /apis/aggregated.test/v1/greetings", "ok: first greets kwok-admin$")
-			w.gives("kubectl get --raw /api/v1/namespaces/default/services/https:operator:https/proxy/apis/aggregated.test/v1/greetings", "ok: first greets")
+			w.eventuallyOutputs("kubectl get widgets.v2.operator.test good -o jsonpath={.converted}", "ok: first$")
+			w.eventuallyOutputs("kubectl get --raw /apis/aggregated.test/v1/greetings", "ok: first greets kwok-admin$")
+			w.outputs("kubectl get --raw /api/v1/namespaces/default/services/https:operator:https/proxy/apis/aggregated.test/v1/greetings", "ok: first greets")
 			w.do("delete -f widget.yaml")
 
 			// The first still answers on the connections that the API server keeps.
 			second := w.serveOperator("second")
 			w.forward("operator", strings.Replace(second.Listener.Addr().String(), "127.0.0.1", "localhost", 1))
-			w.soonGives(tryWidget, "ok: second$")
+			w.eventuallyOutputs(tryWidget, "ok: second$")
 			second.Close()
-			w.soonGives(tryWidget, "failed: .*connection refused.*start the program")
+			w.eventuallyOutputs(tryWidget, "failed: .*connection refused.*start the program")
 			w.forward("operator", "9443")
-			w.gives(tryWidget, "failed: .*want HOST:PORT")
+			w.outputs(tryWidget, "failed: .*want HOST:PORT")
 			// Were the guard to let it pass, this would reach the test's own server on loopback.
 			w.forward("operator", strings.Replace(first.Listener.Addr().String(), "127.0.0.1", "0.0.0.0", 1))
-			w.gives(tryWidget, "failed: .*only loopback is allowed.*--forward-allow")
+			w.outputs(tryWidget, "failed: .*only loopback is allowed.*--forward-allow")
 		})
 	}
 }
@@ -116,7 +116,7 @@ func TestChartWithUnservedWebhooks(t *testing.T) {
 		w := newWebhooks(t, "")
 		w.helmCommand()("install gates ./chart -n gates --create-namespace --wait")
 		for _, create := range []string{createIssuer, createIngress, createQuota} {
-			w.gives(create, "failed: .*no program serves Service gates/.*kwokctl.dev/forward-to=.*--unserved-webhooks skip")
+			w.outputs(create, "failed: .*no program serves Service gates/.*kwokctl.dev/forward-to=.*--unserved-webhooks skip")
 		}
 	})
 	for _, runtime := range []string{"embedded", "binary"} {
@@ -126,26 +126,26 @@ func TestChartWithUnservedWebhooks(t *testing.T) {
 			helm := w.helmCommand()
 			helm("install gates ./chart -n gates --create-namespace --wait")
 			for _, create := range []string{createIssuer, createIngress, createIngress, createQuota} {
-				w.gives(create, "ok: ")
+				w.outputs(create, "ok: ")
 			}
 			const want = "[{gates/certs /mutate [webhook.certs.test] 1} {gates/certs /validate [webhook.certs.test] 1} " +
 				"{gates/ingress /networking/v1/ingresses [validate.ingress.test] 2} {gates/policy / [validate.policy.test] 1}]"
 			if got := w.skipped(); got != want {
 				t.Errorf("the skipped calls are\n%s, want\n%s", got, want)
 			}
-			w.gives("report --out -", "ok: .*Skipped webhooks.*validate.ingress.test")
+			w.outputs("report --out -", "ok: .*Skipped webhooks.*validate.ingress.test")
 
 			// The upgrade replaces a bundle that the daemon has added to.
 			helm("upgrade gates ./chart -n gates --wait --set issuer=true")
-			w.gives(createQuota, "ok: ")
+			w.outputs(createQuota, "ok: ")
 
 			// A webhook that is served is not skipped, nor is a conversion.
 			w.kwokctl("get", "webhook-certs", "--service", "gates/certs", "--dir", "certs")
 			w.forward("certs -n gates", w.serveOperator("local").Listener.Addr().String())
-			w.gives(createIssuer, "failed: .*local says no")
+			w.outputs(createIssuer, "failed: .*local says no")
 			w.do("apply -f operator.yaml")
-			w.soonGives("kubectl create -f widget.yaml", "ok: ")
-			w.gives("kubectl get widgets.v2.operator.test good", "failed: .*only admission can be skipped.*forward-to=")
+			w.eventuallyOutputs("kubectl create -f widget.yaml", "ok: ")
+			w.outputs("kubectl get widgets.v2.operator.test good", "failed: .*only admission can be skipped.*forward-to=")
 		})
 	}
 }

@@ -1,8 +1,8 @@
-# An aggregated API needs a ready endpoint. Its address is made up, and never dialled.
+# An aggregated API needs a ready endpoint. Its address is synthetic, and never dialled.
 apiVersion: discovery.k8s.io/v1
 kind: EndpointSlice
 metadata:
-  name: stand-in
+  name: stub
   namespace: kube-system
   labels: {kubernetes.io/service-name: kwok-controller}
 addressType: IPv4
