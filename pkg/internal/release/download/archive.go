@@ -19,7 +19,7 @@ const maxLinks = 8
 
 // member is an entry of an archive.
 type member struct {
-	// name starts with a slash. So does link, the entry that this one stands for, if any.
+	// name starts with a slash. So does link, the entry that this one links to, if any.
 	name, link string
 	regular    bool
 	size       uint64

@@ -13,9 +13,9 @@ import (
 const (
 	// MaxFileSize is the size in bytes of the largest download, and of the largest program in an archive.
 	MaxFileSize = 1 << 30
-	// MaxUnpackedSize is the most bytes that a tar archive may hold.
+	// MaxUnpackedSize is the maximum unpacked size of a tar archive, in bytes.
 	MaxUnpackedSize = 4 << 30
-	// MaxMembers is the most entries that an archive may have.
+	// MaxMembers is the maximum number of entries in an archive.
 	MaxMembers = 50_000
 	// StallTimeout is how long a server may send nothing.
 	StallTimeout = 30 * time.Second
@@ -31,7 +31,7 @@ type Cache struct {
 	Progress func(name string, done, total int64)
 	// OnRetry, if not nil, is told why a download is tried again, and how soon.
 	OnRetry func(cause error, delay time.Duration)
-	// RetryDelay is about the wait before the first retry. Zero means the default.
+	// RetryDelay is the approximate wait before the first retry. Zero means the default.
 	RetryDelay time.Duration
 
 	// stallTimeout replaces StallTimeout if it is set.
@@ -45,11 +45,11 @@ type Fetched struct {
 	Verified bool
 }
 
-// request is one call's demands on a source.
+// request is a source, with the checks that one call requires.
 type request struct {
 	source
 	requireDigest, refresh bool
-	// release is what the program must prove to be, or nil.
+	// release is the release that the program must be, or nil.
 	release *release
 }
 
@@ -106,11 +106,11 @@ func (c Cache) fetch(ctx context.Context, reference string, q request) (Fetched,
 	if q.source, err = parse(reference); err != nil {
 		return Fetched{}, err
 	}
-	home, err := q.programPath(c.Dir)
+	dest, err := q.programPath(c.Dir)
 	if err != nil {
 		return Fetched{}, err
 	}
-	locked := home
+	locked := dest
 	switch {
 	case q.url != nil:
 		locked = q.downloadPath(c.Dir)
@@ -122,24 +122,24 @@ func (c Cache) fetch(ctx context.Context, reference string, q request) (Fetched,
 		if err := q.checkLocal(ctx); err != nil {
 			return Fetched{}, err
 		}
-		return Fetched{Path: home}, nil
+		return Fetched{Path: dest}, nil
 	}
 
-	if r, ok := c.cached(q.source, home); ok && q.isMetBy(r) {
-		return Fetched{Path: home, Verified: r.Verified}, nil
+	if r, ok := c.cached(q.source, dest); ok && q.isMetBy(r) {
+		return Fetched{Path: dest, Verified: r.Verified}, nil
 	}
-	stage, done, err := c.Stage(ctx, locked)
+	staging, done, err := c.Stage(ctx, locked)
 	if err != nil {
 		return Fetched{}, err
 	}
 	defer done()
-	r, ok := c.cached(q.source, home)
+	r, ok := c.cached(q.source, dest)
 	if !ok || !q.isMetBy(r) {
-		if r, err = c.install(ctx, q, stage, home); err != nil {
+		if r, err = c.install(ctx, q, staging, dest); err != nil {
 			return Fetched{}, err
 		}
 	}
-	return Fetched{Path: home, Verified: r.Verified}, nil
+	return Fetched{Path: dest, Verified: r.Verified}, nil
 }
 
 func (q request) checkLocal(ctx context.Context) error {
@@ -156,83 +156,83 @@ func (q request) isMetBy(r record) bool {
 	return q.release == nil || q.release.equal(r.Release)
 }
 
-// install prepares everything in stage, and changes the cache only when all checks have passed.
-func (c Cache) install(ctx context.Context, q request, stage, home string) (record, error) {
-	file, err := c.obtain(ctx, q, stage)
+// install prepares everything in the staging directory, and changes the cache only when all checks have passed.
+func (c Cache) install(ctx context.Context, q request, staging, dest string) (record, error) {
+	file, err := c.obtain(ctx, q, staging)
 	if err != nil {
 		return record{}, err
 	}
 	program := file
 	if q.member != "" {
 		program = entry{
-			at:     filepath.Join(stage, "member", filepath.Base(home)),
-			home:   home,
+			src:    filepath.Join(staging, "member", filepath.Base(dest)),
+			dest:   dest,
 			record: record{Verified: file.Verified, Archive: file.Digest},
 		}
-		if err := os.Mkdir(filepath.Dir(program.at), 0o755); err != nil {
+		if err := os.Mkdir(filepath.Dir(program.src), 0o755); err != nil {
 			return record{}, err
 		}
-		if program.Digest, err = extract(ctx, file.at, q.member, program.at); err != nil {
+		if program.Digest, err = extract(ctx, file.src, q.member, program.src); err != nil {
 			return record{}, fmt.Errorf("extract %s from %s: %w", q.member, q.origin(), err)
 		}
-	} else if err := os.Chmod(program.at, 0o755); err != nil {
+	} else if err := os.Chmod(program.src, 0o755); err != nil {
 		return record{}, err
 	}
 
 	if q.release != nil {
-		if err := q.checkRelease(ctx, program.at); err != nil {
+		if err := q.checkRelease(ctx, program.src); err != nil {
 			return record{}, err
 		}
 		program.Release = q.release
-	} else if before := readRecord(home); before.Digest == program.Digest {
+	} else if before := readRecord(dest); before.Digest == program.Digest {
 		program.Release = before.Release
 	}
 
 	if q.url != nil && q.member != "" {
-		if err := file.commit(stage); err != nil {
+		if err := file.commit(staging); err != nil {
 			return record{}, err
 		}
 	}
-	return program.record, program.commit(stage)
+	return program.record, program.commit(staging)
 }
 
 // obtain returns the file that the request names, the archive if it names a member.
-func (c Cache) obtain(ctx context.Context, q request, stage string) (entry, error) {
+func (c Cache) obtain(ctx context.Context, q request, staging string) (entry, error) {
 	if q.url == nil {
 		digest, err := Digest(q.local)
-		return entry{at: q.local, record: record{Digest: digest}}, err
+		return entry{src: q.local, record: record{Digest: digest}}, err
 	}
-	home := q.downloadPath(c.Dir)
-	have, ok := inspect(home)
+	dest := q.downloadPath(c.Dir)
+	have, ok := inspect(dest)
 	if ok = ok && !q.refresh; ok {
 		var err error
 		if have.Digest == "" {
-			if have.Digest, err = Digest(home); err != nil {
+			if have.Digest, err = Digest(dest); err != nil {
 				return entry{}, err
 			}
 		}
 		if have.Verified || !q.requireDigest {
-			return entry{at: home, home: home, record: have}, nil
+			return entry{src: dest, dest: dest, record: have}, nil
 		}
 	}
 
 	published, err := c.publishedDigest(ctx, q.source)
 	if err != nil && ok {
-		return entry{}, fmt.Errorf("verify %s, which is cached unchecked: %w; to use it as it is, give its path", home, err)
+		return entry{}, fmt.Errorf("verify %s, which is cached unchecked: %w; to use it as it is, give its path", dest, err)
 	} else if err != nil {
 		return entry{}, fmt.Errorf("download %s: %w", q.origin(), err)
 	}
 	if ok && published == have.Digest {
 		have.Verified = true
-		return entry{at: home, home: home, record: have}, nil
+		return entry{src: dest, dest: dest, record: have}, nil
 	}
-	at := filepath.Join(stage, "download", q.fileName())
-	if err := os.Mkdir(filepath.Dir(at), 0o755); err != nil {
+	src := filepath.Join(staging, "download", q.fileName())
+	if err := os.Mkdir(filepath.Dir(src), 0o755); err != nil {
 		return entry{}, err
 	}
-	digest, err := c.download(ctx, q, published, at)
+	digest, err := c.download(ctx, q, published, src)
 	if err != nil {
 		return entry{}, fmt.Errorf("download %s: %w", q.origin(), err)
 	}
-	return entry{at: at, home: home, record: record{Digest: digest, Verified: published != ""}}, nil
+	return entry{src: src, dest: dest, record: record{Digest: digest, Verified: published != ""}}, nil
 }

@@ -82,7 +82,7 @@ func TestFetchDownloadsOnce(t *testing.T) {
 	}
 }
 
-func TestFetchOfAFileThatKwokLeft(t *testing.T) {
+func TestFetchOfAFileThatKwokCached(t *testing.T) {
 	for left, downloads := range map[string]int{"new": 0, "cut short": 1} {
 		t.Run(left, func(t *testing.T) {
 			site, cache := newSite(t, map[string]string{"/p": "new", "/p.sha256": sum("new")}), Cache{Dir: t.TempDir()}

@@ -21,7 +21,7 @@ func IdentifyController(ctx context.Context, path string, loader ...string) (Con
 	if err := checkExecutable(path); err != nil {
 		return Controller{}, err
 	}
-	help, err := askWith(ctx, path, loader, []string{"--help"}, nil)
+	help, err := query(ctx, path, loader, []string{"--help"}, nil)
 	if err != nil {
 		return Controller{}, fmt.Errorf("%s: %w", path, err)
 	}
@@ -29,8 +29,8 @@ func IdentifyController(ctx context.Context, path string, loader ...string) (Con
 		return Controller{}, fmt.Errorf("%s is not the program kwok, as its --help lists no --manage-all-nodes; name kwok, or leave the option out to use the built-in simulator", path)
 	}
 	controller := Controller{StagesOnly: !strings.Contains(help, "--follow-commands")}
-	answer, err := askWith(ctx, path, loader, []string{"--version"}, nil)
-	if match := regexp.MustCompile(`version (v\d\S*)`).FindStringSubmatch(answer); match != nil {
+	output, err := query(ctx, path, loader, []string{"--version"}, nil)
+	if match := regexp.MustCompile(`version (v\d\S*)`).FindStringSubmatch(output); match != nil {
 		controller.Version = match[1]
 	}
 	return controller, err

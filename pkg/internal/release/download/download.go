@@ -42,7 +42,7 @@ func (c Cache) get(ctx context.Context, address *url.URL, read func(body io.Read
 	return c.Retry(ctx, func() error { return c.getOnce(ctx, address, read) })
 }
 
-// getOnce fails if the server falls silent.
+// getOnce fails if the server sends nothing for the stall timeout.
 func (c Cache) getOnce(ctx context.Context, address *url.URL, read func(body io.Reader, size int64) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -66,10 +66,10 @@ func (c Cache) getOnce(ctx context.Context, address *url.URL, read func(body io.
 	if err != nil {
 		return explain(err)
 	}
-	// Or a .tar.gz that is labelled as gzip-encoded would arrive unpacked.
+	// Otherwise a .tar.gz that is labelled as gzip-encoded would arrive unpacked.
 	req.Header.Set("Accept-Encoding", "identity")
 	response, err := cmp.Or(c.Client, http.DefaultClient).Do(req)
-	if wasCut(err) {
+	if isConnectionLost(err) {
 		return Transient(fmt.Errorf("the connection closed with no answer: %w", explain(err)))
 	} else if err != nil {
 		return explain(err)
@@ -88,7 +88,7 @@ func (c Cache) getOnce(ctx context.Context, address *url.URL, read func(body io.
 	return err
 }
 
-// download saves the request's URL at path, and holds it against the published digest if there is one.
+// download saves the request's URL at path, and checks it against the published digest if there is one.
 func (c Cache) download(ctx context.Context, q request, published, path string) (digest string, err error) {
 	report := func(done, total int64) {
 		if c.Progress != nil {
@@ -96,7 +96,7 @@ func (c Cache) download(ctx context.Context, q request, published, path string) 
 		}
 	}
 	err = c.get(ctx, q.url, func(body io.Reader, size int64) error {
-		// Only now, as a release that does not exist has no digest either.
+		// Checked after the request, so that a missing release gives a 404 and not this error.
 		if published == "" && q.requireDigest {
 			return fmt.Errorf("no SHA-256 digest is published at %s; add it to the mirror, or name the program by its URL to use it unchecked",
 				redactURL(digestURLs(q.source)[0]))

@@ -50,30 +50,30 @@ func isBuildOf(path, mainPackage string) bool {
 	return err == nil && info.Path == mainPackage
 }
 
-// export writes all the programs aside before it moves the first into place.
+// export writes all the programs to a temporary directory before it moves the first into place.
 func export(self, dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	stage, err := os.MkdirTemp(dir, ".export-")
+	staging, err := os.MkdirTemp(dir, ".export-")
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(stage) }()
+	defer func() { _ = os.RemoveAll(staging) }()
 	// A link to self would change with it, if it were overwritten in place.
-	first := filepath.Join(stage, Components()[0])
+	first := filepath.Join(staging, Components()[0])
 	if err := copyProgram(self, first); err != nil {
 		return err
 	}
 	for _, component := range Components()[1:] {
-		if path := filepath.Join(stage, component); os.Link(first, path) != nil {
+		if path := filepath.Join(staging, component); os.Link(first, path) != nil {
 			if err := copyProgram(first, path); err != nil {
 				return err
 			}
 		}
 	}
 	for _, component := range Components() {
-		if err := os.Rename(filepath.Join(stage, component), filepath.Join(dir, component)); err != nil {
+		if err := os.Rename(filepath.Join(staging, component), filepath.Join(dir, component)); err != nil {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // firstLibraryMinor is the first minor whose libraries were tagged v0.MINOR. Below it, v0.x is a program's own numbering.
 const firstLibraryMinor = 17
 
-// errOtherPlatform marks a program that is sound, but not for this machine.
+// errOtherPlatform marks a valid program that was built for another platform.
 var errOtherPlatform = errors.New("this machine is " + thisPlatform)
 
 // Identify returns the release of Kubernetes, or of etcd, that the program was built from, or nil if
@@ -43,11 +43,11 @@ func identify(ctx context.Context, path, component string, loader ...string) (*s
 			platform = goos + "/" + setting(info, "GOARCH")
 		}
 	}
-	// Another platform's program may still run, under emulation. Only trying tells.
+	// Another platform's program may still run, under emulation. Running it is the only way to know.
 	if built != nil && platform == thisPlatform {
 		return built, nil
 	}
-	answer, err := ask(ctx, path, component, loader)
+	output, err := queryVersion(ctx, path, component, loader)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, err
@@ -58,7 +58,7 @@ func identify(ctx context.Context, path, component string, loader ...string) (*s
 	case err != nil || built != nil:
 		return built, err
 	}
-	return reported(answer, component), nil
+	return parseVersionOutput(output, component), nil
 }
 
 func builtFrom(info *debug.BuildInfo, component string) *semver.Version {
@@ -78,7 +78,7 @@ func builtFrom(info *debug.BuildInfo, component string) *semver.Version {
 			tag = base
 		}
 		if version, err := semver.NewVersion(tag); err == nil && version.Major() == major {
-			return upstream(version)
+			return upstreamVersion(version)
 		}
 	}
 	// A build with -trimpath does not record its linker flags.
@@ -98,8 +98,8 @@ func setting(info *debug.BuildInfo, key string) string {
 	return ""
 }
 
-// reported reads a program's answer to ask.
-func reported(answer, component string) *semver.Version {
+// parseVersionOutput reads the output of queryVersion.
+func parseVersionOutput(output, component string) *semver.Version {
 	pattern := `(?m)^Kubernetes (v\S+)`
 	switch component {
 	case etcd:
@@ -107,7 +107,7 @@ func reported(answer, component string) *semver.Version {
 	case kubectl:
 		pattern = `"gitVersion":\s*"([^"]+)"`
 	}
-	match := regexp.MustCompile(pattern).FindStringSubmatch(answer)
+	match := regexp.MustCompile(pattern).FindStringSubmatch(output)
 	if match == nil {
 		return nil
 	}
@@ -118,24 +118,24 @@ func reported(answer, component string) *semver.Version {
 	if err != nil {
 		return nil
 	}
-	return upstream(version)
+	return upstreamVersion(version)
 }
 
-// kubernetesVersion reads what a program calls itself. Scheduler plugins go by v0.MINOR, with a patch number of their own.
+// kubernetesVersion parses the version that a program prints. Scheduler plugins use v0.MINOR, with a patch number of their own.
 func kubernetesVersion(text string) *semver.Version {
 	switch version, err := semver.NewVersion(text); {
 	case err != nil:
 		return nil
 	case version.Major() == 1:
-		return upstream(version)
+		return upstreamVersion(version)
 	case version.Major() == 0 && version.Minor() >= firstLibraryMinor:
 		return semver.New(1, version.Minor(), 0, "", "")
 	}
 	return nil
 }
 
-// upstream drops what vendors and builds add to a release's version.
-func upstream(v *semver.Version) *semver.Version {
-	stage := regexp.MustCompile(`^(alpha|beta|rc)\.\d+`).FindString(v.Prerelease())
-	return semver.New(v.Major(), v.Minor(), v.Patch(), stage, "")
+// upstreamVersion drops what vendors and builds add to a release's version.
+func upstreamVersion(v *semver.Version) *semver.Version {
+	prerelease := regexp.MustCompile(`^(alpha|beta|rc)\.\d+`).FindString(v.Prerelease())
+	return semver.New(v.Major(), v.Minor(), v.Patch(), prerelease, "")
 }

@@ -37,7 +37,7 @@ func TestBuiltFrom(t *testing.T) {
 	}
 }
 
-func TestIdentifyByAsking(t *testing.T) {
+func TestIdentifyByRunning(t *testing.T) {
 	for name, tc := range map[string]struct{ program, component, want, err string }{
 		"release":        {program: prints("a warning\nKubernetes v1.33.4"), want: "1.33.4"},
 		"vendor's":       {program: prints("Kubernetes v1.33.4-eks-1a2b3c"), want: "1.33.4"},

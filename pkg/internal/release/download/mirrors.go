@@ -7,16 +7,18 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 const (
-	etcd    = "etcd"
+	etcd    = componentname.Etcd
 	kubectl = "kubectl"
 )
 
 // Components returns the names of the programs that make a release.
 func Components() []string {
-	return []string{etcd, "kube-apiserver", "kube-controller-manager", "kube-scheduler", kubectl}
+	return []string{etcd, componentname.KubeApiserver, componentname.KubeControllerManager, componentname.KubeScheduler, kubectl}
 }
 
 const (
@@ -52,7 +54,7 @@ func (m Mirrors) Release(component string, version *semver.Version, goos, goarch
 	if member != "" {
 		reference += "#" + member
 	}
-	return strings.NewReplacer("{version}", "v"+upstream(version).String(), "{os}", goos, "{arch}", goarch).Replace(reference)
+	return strings.NewReplacer("{version}", "v"+upstreamVersion(version).String(), "{os}", goos, "{arch}", goarch).Replace(reference)
 }
 
 // CheckPublished refuses a release that the official site is known to lack. A mirror may have any.
@@ -61,14 +63,14 @@ func (m Mirrors) CheckPublished(component string, version *semver.Version, goos,
 	switch {
 	case component == etcd && m.EtcdPrefix == "" && goos == "darwin" && goarch == "arm64" && version.LessThan(firstMacARMEtcd):
 		return fmt.Errorf("etcd v%s is not published for macOS on arm64, where releases begin at v%s; ask for a later one", version, firstMacARMEtcd)
-	case isPorted(component, goos) && m.KubePrefix == "" && upstream(version).Prerelease() != "":
+	case isPorted(component, goos) && m.KubePrefix == "" && upstreamVersion(version).Prerelease() != "":
 		return fmt.Errorf("%s v%s is a prerelease, whose servers are published only for Linux; ask for a final release", component, version)
 	}
 	return nil
 }
 
 // EtcdEnv returns the variables without which that etcd exits on that architecture, even when asked
-// for its version. Before 3.5, it takes arm64 for unsupported. version is nil if it is unknown.
+// for its version. Before 3.5, it treats arm64 as unsupported. version is nil if it is unknown.
 func EtcdEnv(version *semver.Version, goarch string) []string {
 	if goarch == "amd64" || (version != nil && version.Minor() >= 5) {
 		return nil

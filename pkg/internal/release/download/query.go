@@ -15,14 +15,14 @@ import (
 )
 
 const (
-	// askTimeout allows for macOS, which scans a large program before its first run.
-	askTimeout = 15 * time.Second
-	maxAnswer  = 16 << 10
+	// queryTimeout allows for macOS, which scans a large program before its first run.
+	queryTimeout = 15 * time.Second
+	maxOutput    = 16 << 10
 )
 
-// ask returns what the program prints when asked for its version. One that does not know
-// the question, or does not end, has still run, and is no error.
-func ask(ctx context.Context, path, component string, loader []string) (string, error) {
+// queryVersion returns what the program prints when asked for its version. It is no error if the
+// program rejects the flag or hangs, as it has then shown that it can run.
+func queryVersion(ctx context.Context, path, component string, loader []string) (string, error) {
 	args := []string{"--version"}
 	if component == kubectl {
 		args = []string{"version", "--client", "-o", "json"}
@@ -31,23 +31,23 @@ func ask(ctx context.Context, path, component string, loader []string) (string, 
 	if component == etcd {
 		env = EtcdEnv(nil, runtime.GOARCH)
 	}
-	return askWith(ctx, path, loader, args, env)
+	return query(ctx, path, loader, args, env)
 }
 
-func askWith(ctx context.Context, path string, loader, args, env []string) (string, error) {
-	// Or a bare name would be looked up in the PATH.
+func query(ctx context.Context, path string, loader, args, env []string) (string, error) {
+	// Otherwise a bare name would be looked up in the PATH.
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
 	}
-	words := slices.Concat(loader, []string{path}, args)
-	limited, cancel := context.WithTimeout(ctx, askTimeout)
+	argv := slices.Concat(loader, []string{path}, args)
+	limited, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	output, err := run(limited, words, env)
+	output, err := run(limited, argv, env)
 	// A file that was just written is busy while any child, forked meanwhile, has yet to exec.
 	for errors.Is(err, syscall.ETXTBSY) && limited.Err() == nil {
 		time.Sleep(10 * time.Millisecond)
-		output, err = run(limited, words, env)
+		output, err = run(limited, argv, env)
 	}
 
 	var exit *exec.ExitError
@@ -68,9 +68,9 @@ func askWith(ctx context.Context, path string, loader, args, env []string) (stri
 	return output, nil
 }
 
-func run(ctx context.Context, words, env []string) (string, error) {
-	var output head
-	command := exec.CommandContext(ctx, words[0], words[1:]...)
+func run(ctx context.Context, argv, env []string) (string, error) {
+	var output limitedBuffer
+	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	command.Env = append(command.Environ(), env...)
 	command.Stdout, command.Stderr = &output, &output
 	// A wrapper script must not leave its child behind.
@@ -81,10 +81,10 @@ func run(ctx context.Context, words, env []string) (string, error) {
 	return string(output), err
 }
 
-// head keeps the start of what is written to it.
-type head []byte
+// limitedBuffer keeps the start of what is written to it.
+type limitedBuffer []byte
 
-func (h *head) Write(p []byte) (int, error) {
-	*h = append(*h, p[:min(len(p), maxAnswer-len(*h))]...)
+func (h *limitedBuffer) Write(p []byte) (int, error) {
+	*h = append(*h, p[:min(len(p), maxOutput-len(*h))]...)
 	return len(p), nil
 }

@@ -20,7 +20,7 @@ type record struct {
 	Verified bool   `json:"verified"`
 	// Archive is the digest of the archive that the file was taken from.
 	Archive string `json:"archive,omitempty"`
-	// Release is set once the file was fetched as a release and proved to be that one.
+	// Release is set once the file was fetched as a release and its version was checked.
 	Release *release `json:"release,omitempty"`
 }
 
@@ -45,7 +45,7 @@ func inspect(path string) (r record, ok bool) {
 	return r, err == nil && digest == r.Digest
 }
 
-// readRecord takes a record that cannot be read for none, which vouches for nothing.
+// readRecord returns an empty record, which counts as unverified, if it cannot read one.
 func readRecord(path string) record {
 	var r record
 	if data, err := os.ReadFile(path + recordSuffix); err != nil || json.Unmarshal(data, &r) != nil {
@@ -56,14 +56,14 @@ func readRecord(path string) record {
 
 // entry is a file on its way into the cache.
 type entry struct {
-	// at is where the file is now, and home is its place in the cache.
-	at, home string
+	// src is where the file is now, and dest is its place in the cache.
+	src, dest string
 	record
 }
 
-// commit moves the file home. The record goes first, as a record without its file means "not cached".
-func (e entry) commit(stage string) error {
-	info, err := os.Stat(e.at)
+// commit moves the file into the cache. The record goes first, as a record without its file means "not cached".
+func (e entry) commit(staging string) error {
+	info, err := os.Stat(e.src)
 	if err != nil {
 		return err
 	}
@@ -72,14 +72,14 @@ func (e entry) commit(stage string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(e.home), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(e.dest), 0o755); err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(e.home+recordSuffix, data, 0o644, renameio.WithTempDir(stage)); err != nil {
+	if err := renameio.WriteFile(e.dest+recordSuffix, data, 0o644, renameio.WithTempDir(staging)); err != nil {
 		return err
 	}
-	if e.at == e.home {
+	if e.src == e.dest {
 		return nil
 	}
-	return os.Rename(e.at, e.home)
+	return os.Rename(e.src, e.dest)
 }

@@ -20,7 +20,7 @@ const thisPlatform = runtime.GOOS + "/" + runtime.GOARCH
 func (c Cache) FetchRelease(ctx context.Context, mirrors Mirrors, component string, version *semver.Version) (Fetched, error) {
 	return c.fetch(ctx, mirrors.Release(component, version, runtime.GOOS, runtime.GOARCH), request{
 		requireDigest: RequiresDigest(component, runtime.GOOS),
-		release:       &release{Component: component, Version: upstream(version), Platform: thisPlatform},
+		release:       &release{Component: component, Version: upstreamVersion(version), Platform: thisPlatform},
 	})
 }
 
@@ -43,7 +43,7 @@ func (q request) checkRelease(ctx context.Context, path string) error {
 	return nil
 }
 
-// Releases lists what FetchRelease has cached for this machine. It runs no program, and reads none that is untouched.
+// Releases lists what FetchRelease has cached for this machine. It runs no program, and hashes only those whose size or time has changed.
 func (c Cache) Releases(ctx context.Context) ([]Found, error) {
 	var found []Found
 	visit := func(name string, _ fs.DirEntry, err error) error {

@@ -81,9 +81,9 @@ func responseError(response *http.Response) error {
 	return transientError{error: status, retryAfter: min(wait, maxRetryAfter)}
 }
 
-// wasCut reports whether a request failed on a connection that had been made.
+// isConnectionLost reports whether a request failed on a connection that had been made.
 // An unknown host or a refused connection is not retried, so that being offline fails at once.
-func wasCut(err error) bool {
+func isConnectionLost(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
 

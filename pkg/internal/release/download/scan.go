@@ -25,8 +25,8 @@ type Found struct {
 }
 
 // Scan finds the Components in each directory and down to two levels below it, in the order given and
-// the shallower first, with absolute paths. It passes over files that are not executable, are built for
-// another platform or do not tell their version. A broken program is an error, as is a directory with none to use.
+// the shallower first, with absolute paths. It skips files that are not executable, are built for
+// another platform or have no known version. A broken program is an error, as is a directory with none to use.
 func Scan(ctx context.Context, dirs []string) ([]Found, error) {
 	var all []Found
 	for _, dir := range dirs {
@@ -48,19 +48,19 @@ func scan(ctx context.Context, dir string) ([]Found, error) {
 	if err != nil {
 		return nil, fmt.Errorf("look for programs in %s: %w", dir, err)
 	}
-	passedOver := make([]error, len(found))
+	skipped := make([]error, len(found))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for i := range found {
 		group.Go(func() (err error) {
 			f := &found[i]
-			if passedOver[i] = checkExecutable(f.Path); passedOver[i] != nil {
+			if skipped[i] = checkExecutable(f.Path); skipped[i] != nil {
 				return nil
 			}
 			if f.Version, err = Identify(ctx, f.Path, f.Component); errors.Is(err, errOtherPlatform) {
-				passedOver[i], err = err, nil
+				skipped[i], err = err, nil
 			} else if f.Version == nil {
-				passedOver[i] = fmt.Errorf("%s does not tell its version; name it with its component's -binary option", f.Path)
+				skipped[i] = fmt.Errorf("%s does not tell its version; name it with its component's -binary option", f.Path)
 			}
 			return err
 		})
@@ -72,7 +72,7 @@ func scan(ctx context.Context, dir string) ([]Found, error) {
 		return nil, fmt.Errorf("%s has none of %s, in itself or up to two levels below; check the path", dir, strings.Join(Components(), ", "))
 	}
 	if found = slices.DeleteFunc(found, func(f Found) bool { return f.Version == nil }); len(found) == 0 {
-		return nil, fmt.Errorf("%s has no program that can be used:\n%w", dir, errors.Join(passedOver...))
+		return nil, fmt.Errorf("%s has no program that can be used:\n%w", dir, errors.Join(skipped...))
 	}
 	return found, nil
 }

@@ -21,7 +21,7 @@ var (
 	errNoEngine    = errors.New("the engine is not installed")
 	errNotInEngine = errors.New("the engine lacks the image")
 
-	// The engines exit with the same status for a missing image as for any fault.
+	// The engines exit with the same status for a missing image as for any other error.
 	noSuchImage = regexp.MustCompile(`(?i)no such (image|object)|image not known|failed to find image`)
 )
 
@@ -65,15 +65,15 @@ func save(ctx context.Context, engine, name string, id v1.Hash, scratch string) 
 }
 
 func call(ctx context.Context, engine string, args ...string) (string, error) {
-	var complaint bytes.Buffer
+	var stderr bytes.Buffer
 	command := exec.CommandContext(ctx, engine, args...)
-	command.Stderr, command.WaitDelay = &complaint, time.Second
+	command.Stderr, command.WaitDelay = &stderr, time.Second
 	output, err := command.Output()
 	if err != nil && ctx.Err() != nil {
 		return "", fmt.Errorf("%s %s: %w", engine, strings.Join(args, " "), context.Cause(ctx))
 	}
 	if err != nil {
-		return "", fmt.Errorf("%s %s: %w: %s", engine, strings.Join(args, " "), err, strings.Join(strings.Fields(complaint.String()), " "))
+		return "", fmt.Errorf("%s %s: %w: %s", engine, strings.Join(args, " "), err, strings.Join(strings.Fields(stderr.String()), " "))
 	}
 	return strings.TrimSpace(string(output)), nil
 }

@@ -28,13 +28,6 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/release/download"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // entry is an executable file, unless its kind makes text the target of a link.
 type entry struct {
 	name, text string
@@ -58,7 +51,7 @@ func programFor(name string, machine elf.Machine) entry {
 func build(t *testing.T, config v1.Config, layers ...[]entry) v1.Image {
 	t.Helper()
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: runtime.GOARCH, Config: config})
-	check(t, err)
+	testutil.NoError(t, err)
 	for _, entries := range layers {
 		var content bytes.Buffer
 		archive := tar.NewWriter(&content)
@@ -67,13 +60,13 @@ func build(t *testing.T, config v1.Config, layers ...[]entry) v1.Image {
 			if e.kind == tar.TypeReg {
 				header.Linkname, header.Size = "", int64(len(e.text))
 			}
-			check(t, archive.WriteHeader(header))
+			testutil.NoError(t, archive.WriteHeader(header))
 			_, err := io.WriteString(archive, e.text[:header.Size])
-			check(t, err)
+			testutil.NoError(t, err)
 		}
-		check(t, archive.Close())
+		testutil.NoError(t, archive.Close())
 		image, err = mutate.AppendLayers(image, static.NewLayer(content.Bytes(), types.DockerUncompressedLayer))
-		check(t, err)
+		testutil.NoError(t, err)
 	}
 	return image
 }
@@ -106,12 +99,12 @@ func (f *fixture) name(text string) {
 	f.t.Helper()
 	var err error
 	f.reference, err = Parse(text)
-	check(f.t, err)
+	testutil.NoError(f.t, err)
 }
 
 func (f *fixture) push(image v1.Image) {
 	f.t.Helper()
-	check(f.t, remote.Write(f.reference.parsed, image))
+	testutil.NoError(f.t, remote.Write(f.reference.parsed, image))
 }
 
 func (f *fixture) try() (Image, error) { return f.Fetch(f.t.Context(), f.reference, false) }
@@ -119,7 +112,7 @@ func (f *fixture) try() (Image, error) { return f.Fetch(f.t.Context(), f.referen
 func (f *fixture) get() Image {
 	f.t.Helper()
 	image, err := f.try()
-	check(f.t, err)
+	testutil.NoError(f.t, err)
 	return image
 }
 

@@ -67,9 +67,9 @@ func Launch(source string, p Process, mounted func(string) string) (Process, err
 }
 
 // mapValues changes the value of each KEY=VALUE, and the whole of any other word.
-func mapValues(words []string, change func(string) string) []string {
+func mapValues(argv []string, change func(string) string) []string {
 	var changed []string
-	for _, word := range words {
+	for _, word := range argv {
 		start := strings.Index(word, "=") + 1
 		changed = append(changed, word[:start]+change(word[start:]))
 	}
@@ -96,7 +96,7 @@ func (i Image) unlessOnHost(value string) string {
 	return i.content(value)
 }
 
-// Beside translates a value that was read from a file. If that file is of an image, a path may mean another of its files.
+// Beside translates a value that was read from a file. If that file is in an image, a path may name another file of the image.
 func Beside(file, value string) string {
 	dir := DirOf(file)
 	if dir == "" {

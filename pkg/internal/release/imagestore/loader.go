@@ -18,7 +18,7 @@ func isELF(file string) bool {
 	return err == nil && program.Close() == nil
 }
 
-// Loader returns the words that go before a dynamically linked program of an
+// Loader returns the arguments that go before a dynamically linked program of an
 // image, so that it gets the image's libraries. It is empty for any other program.
 func Loader(program string) ([]string, error) {
 	dir := DirOf(program)
@@ -29,14 +29,14 @@ func Loader(program string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	words, err := image.loader(program)
+	argv, err := image.loader(program)
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", program, err)
 	}
-	return words, nil
+	return argv, nil
 }
 
-// loader's errors go on from the name of the program.
+// loader returns errors that read as a sentence after the program's name.
 func (i Image) loader(file string) ([]string, error) {
 	program, err := elf.Open(file)
 	if err != nil {

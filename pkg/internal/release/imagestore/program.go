@@ -44,33 +44,33 @@ type command struct {
 }
 
 func (i Image) command() (command, error) {
-	words := slices.Concat(i.config.Entrypoint, i.config.Cmd)
+	argv := slices.Concat(i.config.Entrypoint, i.config.Cmd)
 	defaults := len(i.config.Cmd)
-	for len(words) > 0 {
-		switch path.Base(words[0]) {
+	for len(argv) > 0 {
+		switch path.Base(argv[0]) {
 		case "go-runner", "tini", "tini-static", "dumb-init", "catatonit":
 			// These only start the next word that is no flag, and the daemon does their job.
-			for words = words[1:]; len(words) > 0 && strings.HasPrefix(words[0], "-"); {
-				words = words[1:]
+			for argv = argv[1:]; len(argv) > 0 && strings.HasPrefix(argv[0], "-"); {
+				argv = argv[1:]
 			}
 		case "env", "gosu", "su-exec", "setpriv", "busybox", "nice", "nohup", "stdbuf", "timeout":
-			return command{}, fmt.Errorf("it starts its program through %s, which would look for that on the host", words[0])
+			return command{}, fmt.Errorf("it starts its program through %s, which would look for that on the host", argv[0])
 		case "sh", "bash", "ash", "dash":
-			if len(words) == 1 {
+			if len(argv) == 1 {
 				return command{}, nil
 			}
-			if len(words) < 3 || words[1] != "-c" || strings.ContainsAny(words[2], "$`\"'\\;&|<>(){}*?~#\n") {
-				return command{}, fmt.Errorf("it starts a shell script (%s), which needs a container", strings.Join(words, " "))
+			if len(argv) < 3 || argv[1] != "-c" || strings.ContainsAny(argv[2], "$`\"'\\;&|<>(){}*?~#\n") {
+				return command{}, fmt.Errorf("it starts a shell script (%s), which needs a container", strings.Join(argv, " "))
 			}
 			// This is what a Dockerfile makes of a command that is not written as a list.
-			inDefaults := len(words)-2 <= defaults
-			words, defaults = strings.Fields(strings.TrimPrefix(words[2], "exec ")), 0
+			inDefaults := len(argv)-2 <= defaults
+			argv, defaults = strings.Fields(strings.TrimPrefix(argv[2], "exec ")), 0
 			if inDefaults {
-				defaults = len(words)
+				defaults = len(argv)
 			}
 		default:
-			split := max(1, len(words)-defaults)
-			return command{program: words[0], fixed: words[1:split], defaults: words[split:]}, nil
+			split := max(1, len(argv)-defaults)
+			return command{program: argv[0], fixed: argv[1:split], defaults: argv[split:]}, nil
 		}
 	}
 	return command{}, nil

@@ -66,7 +66,7 @@ func TestLaunch(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			asked := Process{Path: image.onHost("mine"), Args: strings.Fields(test.args), Env: []string{"MODE=own"}}
 			process, err := Launch(Scheme+test.source, asked, strings.NewReplacer("/mnt", "/host").Replace)
-			check(t, err)
+			testutil.NoError(t, err)
 			got := strings.ReplaceAll(strings.Join(append(process.Args, process.Env...), " "), image.onHost("/"), "ROOT")
 			if want := test.want + " MODEL=ROOT/app/model.json MODE=image MODE=own"; got != want {
 				t.Errorf("want %s\n got %s", want, got)
@@ -77,14 +77,14 @@ func TestLaunch(t *testing.T) {
 
 func TestDynamicallyLinkedProgram(t *testing.T) {
 	cat, err := exec.LookPath("cat")
-	check(t, err)
+	testutil.NoError(t, err)
 	listing, err := exec.Command("ldd", cat).Output()
 	if err != nil || !strings.Contains(string(listing), "libc.so.6") {
 		t.Skipf("%s is not linked with glibc", cat)
 	}
 	copied := func(name, source string) entry {
 		content, err := os.ReadFile(source)
-		check(t, err)
+		testutil.NoError(t, err)
 		return file(name, string(content))
 	}
 	entries := []entry{copied("bin/cat", cat)}
@@ -99,17 +99,17 @@ func TestDynamicallyLinkedProgram(t *testing.T) {
 	}
 	image := unpacked(t, v1.Config{}, entries)
 	path, err := image.Program(Reference{}, "cat")
-	check(t, err)
+	testutil.NoError(t, err)
 	process, err := Launch("mine", Process{Path: path, Args: []string{"cat", "/proc/self/maps"}}, strings.Clone)
-	check(t, err)
+	testutil.NoError(t, err)
 	maps, err := (&exec.Cmd{Path: process.Path, Args: process.Args, Env: []string{"LC_ALL=C"}}).Output()
-	check(t, err)
+	testutil.NoError(t, err)
 	if !regexp.MustCompile(`/images/sha256-\w+/root` + regexp.QuoteMeta(libc)).Match(maps) {
 		t.Errorf("it did not load the image's libc:\n%s", maps)
 	}
 
 	for _, missing := range []struct{ path, want string }{{libc, "needs the library libc.so.6"}, {loader, "needs the loader " + loader}} {
-		check(t, os.Remove(image.onHost(missing.path)))
+		testutil.NoError(t, os.Remove(image.onHost(missing.path)))
 		_, err := image.Program(Reference{}, "cat")
 		testutil.WantError(t, err, missing.want)
 	}

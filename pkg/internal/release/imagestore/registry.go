@@ -29,7 +29,7 @@ func (s Store) resolve(ctx context.Context, reference Reference) (v1.Image, v1.H
 		remote.WithContext(ctx),
 		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: runtime.GOARCH}),
 		remote.WithAuthFromKeychain(authn.NewMultiKeychain(authn.DefaultKeychain, podmanKeychain{})),
-		remote.WithTransport(guarded{cmp.Or(s.stallTimeout, download.StallTimeout)}))
+		remote.WithTransport(guardedTransport{cmp.Or(s.stallTimeout, download.StallTimeout)}))
 	if err != nil {
 		return nil, v1.Hash{}, explain(reference.parsed.Context().RegistryStr(), err)
 	}
@@ -39,13 +39,13 @@ func (s Store) resolve(ctx context.Context, reference Reference) (v1.Image, v1.H
 
 func explain(registry string, err error) error {
 	refusal, answered := errors.AsType[*transport.Error](err)
-	_, silent := errors.AsType[*url.Error](err)
+	_, unreachable := errors.AsType[*url.Error](err)
 	switch {
 	case answered && (refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden):
 		return fmt.Errorf("%s denies access to it; check the name, or log in with `docker login %[1]s` or `podman login %[1]s`", registry)
 	case answered && refusal.StatusCode == http.StatusNotFound:
 		return fmt.Errorf("%s does not have it; check the name and the tag, or build or push it", registry)
-	case silent || (answered && (refusal.StatusCode >= http.StatusInternalServerError || refusal.StatusCode == http.StatusTooManyRequests)):
+	case unreachable || (answered && (refusal.StatusCode >= http.StatusInternalServerError || refusal.StatusCode == http.StatusTooManyRequests)):
 		return fmt.Errorf("%s %w: %w; check the name and the network, or load the image into docker or podman", registry, errUnreachable, err)
 	case strings.Contains(err.Error(), "no child with platform"): // The library gives this error no type.
 		return fmt.Errorf("%s has no build of it for this machine; build it with --platform linux/%s", registry, runtime.GOARCH)
@@ -53,11 +53,11 @@ func explain(registry string, err error) error {
 	return fmt.Errorf("%s: %w", registry, err)
 }
 
-// guarded gives up on a server that goes silent, and keeps plain HTTP to loopback. The library
+// guardedTransport times out when a server sends nothing, and allows plain HTTP only on loopback. The library
 // would fall back to that for any private address, and so expose credentials and the program.
-type guarded struct{ stall time.Duration }
+type guardedTransport struct{ stall time.Duration }
 
-func (g guarded) RoundTrip(request *http.Request) (*http.Response, error) {
+func (g guardedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	host := request.URL.Hostname()
 	if request.URL.Scheme != "https" && host != "localhost" && !strings.HasSuffix(host, ".localhost") && !net.ParseIP(host).IsLoopback() {
 		return nil, errors.New("plain HTTP is used only on loopback")

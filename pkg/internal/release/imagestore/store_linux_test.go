@@ -32,10 +32,10 @@ func marked(t *testing.T, mark string) v1.Image {
 
 func TestLayers(t *testing.T) {
 	outside := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(outside, "host"), []byte("host"), 0o644))
+	testutil.NoError(t, os.WriteFile(filepath.Join(outside, "host"), []byte("host"), 0o644))
 	image := unpacked(t, v1.Config{},
 		[]entry{
-			file("./usr/bin/replaced", "old"), {"usr/bin/twin", "usr/bin/replaced", tar.TypeLink}, symlink("bin", "/usr/bin"),
+			file("./usr/bin/replaced", "old"), {"usr/bin/hardlink", "usr/bin/replaced", tar.TypeLink}, symlink("bin", "/usr/bin"),
 			file("gone", "old"), file("tree/gone", "old"), file("opaque/gone", "old"), file("opaque/sub/gone", "old"), file("was/directory", "old"),
 			symlink("out", outside), symlink("circle", "circle"), {"dev/null", "", tar.TypeChar},
 		},
@@ -45,7 +45,7 @@ func TestLayers(t *testing.T) {
 			file("out/written", "new"), file("out/.wh.host", ""), file("../climbed", "new"), symlink("up", "../../../usr"),
 		})
 	for name, want := range map[string]string{
-		"/bin/replaced": "new", "/bin/twin": "old", "/usr/bin/added": "new", "/gone": "", "/tree/gone": "", "/was": "new",
+		"/bin/replaced": "new", "/bin/hardlink": "old", "/usr/bin/added": "new", "/gone": "", "/tree/gone": "", "/was": "new",
 		"/opaque/gone": "", "/opaque/sub/gone": "", "/opaque/sub/early": "new", "/opaque/late": "new",
 		"/out/written": "new", "/out/host": "", "/climbed": "new", "/up/bin/added": "new",
 	} {
@@ -86,7 +86,7 @@ func TestCachedDigestNeedsNoRegistry(t *testing.T) {
 	f, image := newFixture(t), marked(t, "one")
 	f.push(image)
 	digest, err := image.Digest()
-	check(t, err)
+	testutil.NoError(t, err)
 	f.name(f.reference.Image + "@" + digest.String())
 	var group errgroup.Group
 	for range 4 {
@@ -95,7 +95,7 @@ func TestCachedDigestNeedsNoRegistry(t *testing.T) {
 			return err
 		})
 	}
-	check(t, group.Wait())
+	testutil.NoError(t, group.Wait())
 	f.server.Close()
 	if got := read(f.get(), "/mark"); got != "one" || len(f.warnings) > 0 {
 		t.Errorf("got %q and the warnings %q", got, f.warnings)
@@ -107,15 +107,15 @@ func TestPlatforms(t *testing.T) {
 		return mutate.IndexAddendum{Add: marked(t, architecture), Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: architecture}}}
 	}
 	f := newFixture(t)
-	check(t, remote.WriteIndex(f.reference.parsed, mutate.AppendManifests(empty.Index, of("mips"))))
+	testutil.NoError(t, remote.WriteIndex(f.reference.parsed, mutate.AppendManifests(empty.Index, of("mips"))))
 	f.refuses("build it with --platform linux/" + runtime.GOARCH)
 
 	foreign, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: "mips"})
-	check(t, err)
+	testutil.NoError(t, err)
 	f.push(foreign)
 	f.refuses(`it is for "linux/mips"`)
 
-	check(t, remote.WriteIndex(f.reference.parsed, mutate.AppendManifests(empty.Index, of("mips"), of(runtime.GOARCH))))
+	testutil.NoError(t, remote.WriteIndex(f.reference.parsed, mutate.AppendManifests(empty.Index, of("mips"), of(runtime.GOARCH))))
 	if got := read(f.get(), "/mark"); got != runtime.GOARCH {
 		t.Errorf("got the image of %q", got)
 	}
@@ -138,35 +138,35 @@ func TestCredentials(t *testing.T) {
 	})
 	f.refuses("log in with `docker login 127.0.0.1:")
 	login := fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, f.server.Listener.Addr(), base64.StdEncoding.EncodeToString([]byte("me:word")))
-	check(t, os.WriteFile(filepath.Join(home, "config.json"), []byte(login), 0o600))
+	testutil.NoError(t, os.WriteFile(filepath.Join(home, "config.json"), []byte(login), 0o600))
 	if got := read(f.get(), "/mark"); got != "private" {
 		t.Errorf("got %q", got)
 	}
 
 	// podman's login counts although Docker has a configuration file.
-	check(t, os.Rename(filepath.Join(home, "config.json"), filepath.Join(home, "podman.json")))
-	check(t, os.WriteFile(filepath.Join(home, "config.json"), []byte("{}"), 0o600))
+	testutil.NoError(t, os.Rename(filepath.Join(home, "config.json"), filepath.Join(home, "podman.json")))
+	testutil.NoError(t, os.WriteFile(filepath.Join(home, "config.json"), []byte("{}"), 0o600))
 	if got := read(f.get(), "/mark"); got != "private" || len(f.warnings) > 0 {
 		t.Errorf("got %q and the warnings %q", got, f.warnings)
 	}
 }
 
-func TestFaultyImagesLeaveNothing(t *testing.T) {
+func TestInvalidImagesLeaveNothing(t *testing.T) {
 	// atLayer answers for the image's only layer.
 	atLayer := func(f *fixture, image v1.Image, handle http.HandlerFunc) {
 		manifest, err := image.Manifest()
-		check(f.t, err)
+		testutil.NoError(f.t, err)
 		routes := http.NewServeMux()
 		routes.Handle("/", f.registry)
 		routes.Handle("GET /v2/mine/blobs/"+manifest.Layers[0].Digest.String(), handle)
 		f.intercept = routes
 	}
-	for want, spoil := range map[string]func(*fixture, v1.Image){
+	for want, corrupt := range map[string]func(*fixture, v1.Image){
 		"past the limit":       func(f *fixture, _ v1.Image) { f.maxSize = 1000 },
 		"is no valid whiteout": func(f *fixture, _ v1.Image) { f.push(build(f.t, v1.Config{}, []entry{file(".wh...", "")})) },
 		"not a tar archive": func(f *fixture, _ v1.Image) {
 			image, err := mutate.AppendLayers(build(f.t, v1.Config{}), static.NewLayer([]byte(strings.Repeat("text", 256)), types.DockerUncompressedLayer))
-			check(f.t, err)
+			testutil.NoError(f.t, err)
 			f.push(image)
 		},
 		"layer 1 of 1": func(f *fixture, image v1.Image) {
@@ -184,7 +184,7 @@ func TestFaultyImagesLeaveNothing(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			f, image := newFixture(t), marked(t, "one")
 			f.push(image)
-			spoil(f, image)
+			corrupt(f, image)
 			f.refuses(want)
 		})
 	}
@@ -204,7 +204,7 @@ func TestFailedPullsAreRetried(t *testing.T) {
 	} {
 		image := marked(t, "whole")
 		manifest, err := image.Manifest()
-		check(t, err)
+		testutil.NoError(t, err)
 		for part, ending := range map[string]string{"manifest": "/dev", "configuration": manifest.Config.Digest.Hex, "layer": manifest.Layers[0].Digest.Hex} {
 			f := newFixture(t)
 			f.push(image)
@@ -227,21 +227,21 @@ func TestFailedPullsAreRetried(t *testing.T) {
 	}
 }
 
-// The script stands in for nerdctl, whose save does not take the ID that its inspect prints.
+// The script is a stub of nerdctl, whose save does not take the ID that its inspect prints.
 func TestNerdctlIsAskedByName(t *testing.T) {
 	f, dir, image := newFixture(t), t.TempDir(), marked(t, "local")
 	id, err := image.ConfigName()
-	check(t, err)
+	testutil.NoError(t, err)
 	archive := filepath.Join(dir, "image.tar")
 	script := fmt.Sprintf("#!/bin/sh\n[ $1 = image ] && exec echo %s\n[ $4 = mine:dev ] && cp '%s' \"$3\"\n", id, archive)
-	check(t, os.WriteFile(filepath.Join(dir, "nerdctl"), []byte(script), 0o755))
+	testutil.NoError(t, os.WriteFile(filepath.Join(dir, "nerdctl"), []byte(script), 0o755))
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	f.Engines = []string{"nerdctl"}
 	f.name("mine:dev")
 
-	check(t, tarball.WriteToFile(archive, f.reference.parsed, marked(t, "rebuilt")))
+	testutil.NoError(t, tarball.WriteToFile(archive, f.reference.parsed, marked(t, "rebuilt")))
 	f.refuses("its tag moved")
-	check(t, tarball.WriteToFile(archive, f.reference.parsed, image))
+	testutil.NoError(t, tarball.WriteToFile(archive, f.reference.parsed, image))
 	if got := read(f.get(), "/mark"); got != "local" {
 		t.Errorf("got %q", got)
 	}
@@ -250,8 +250,8 @@ func TestNerdctlIsAskedByName(t *testing.T) {
 func TestEnginesThatLackTheImage(t *testing.T) {
 	f, dir := newFixture(t), t.TempDir()
 	f.push(marked(t, "remote"))
-	for name, complaint := range map[string]string{"empty": "No such image: mine", "broken": "permission denied"} {
-		check(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\necho '"+complaint+"' >&2\nexit 1\n"), 0o755))
+	for name, stderr := range map[string]string{"empty": "No such image: mine", "broken": "permission denied"} {
+		testutil.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\necho '"+stderr+"' >&2\nexit 1\n"), 0o755))
 	}
 	t.Setenv("PATH", dir)
 	f.Engines = []string{"absent", "empty", "broken"}

@@ -38,8 +38,8 @@ type unpacker struct {
 	progress func(name string, done, total int64)
 
 	size, entries int64
-	// fresh holds what the present layer has written, which its own whiteouts do not hide.
-	fresh map[string]bool
+	// inLayer holds what the present layer has written, which its own whiteouts do not hide.
+	inLayer map[string]bool
 }
 
 // unpack writes the image's configuration and files into dir.
@@ -85,7 +85,7 @@ func (u *unpacker) apply(layer v1.Layer, digest v1.Hash) error {
 	defer func() { _ = content.Close() }()
 	hash := sha256.New()
 	stream := io.TeeReader(content, io.MultiWriter(hash, u))
-	u.fresh = map[string]bool{}
+	u.inLayer = map[string]bool{}
 	for archive := tar.NewReader(stream); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -104,7 +104,7 @@ func (u *unpacker) apply(layer v1.Layer, digest v1.Hash) error {
 	if _, err := io.Copy(io.Discard, stream); err != nil {
 		return err
 	}
-	// The cache goes by the configuration's digest, which vouches for the layers only through these.
+	// The cache key is the configuration's digest, which covers the layers only if their digests are checked.
 	if fmt.Sprintf("%x", hash.Sum(nil)) != digest.Hex {
 		return errors.New("it does not match its digest; build or push the image again")
 	}
@@ -117,10 +117,10 @@ func (u *unpacker) Write(p []byte) (int, error) {
 	if u.progress != nil {
 		u.progress("", u.size, -1)
 	}
-	return len(p), cmp.Or(context.Cause(u.ctx), u.checkRoom(0))
+	return len(p), cmp.Or(context.Cause(u.ctx), u.checkLimits(0))
 }
 
-func (u *unpacker) checkRoom(more int64) error {
+func (u *unpacker) checkLimits(more int64) error {
 	if more > u.maxSize-u.size || u.entries > maxEntries {
 		return fmt.Errorf("the image is past the limit of %d MiB or %d files; copy the program out of it, and name that with its -binary flag", u.maxSize>>20, maxEntries)
 	}
@@ -136,7 +136,7 @@ func (u *unpacker) locate(name string) (string, error) {
 
 func (u *unpacker) place(header *tar.Header, content io.Reader) error {
 	u.entries++
-	if err := u.checkRoom(header.Size); err != nil {
+	if err := u.checkLimits(header.Size); err != nil {
 		return err
 	}
 	target, err := u.locate(header.Name)
@@ -153,7 +153,7 @@ func (u *unpacker) place(header *tar.Header, content io.Reader) error {
 		return u.hide(filepath.Join(dir, hidden))
 	}
 	for written := target; written != u.root; written = filepath.Dir(written) {
-		u.fresh[written] = true
+		u.inLayer[written] = true
 	}
 	if old, err := os.Lstat(target); err == nil && old.IsDir() && header.Typeflag == tar.TypeDir {
 		return nil
@@ -198,7 +198,7 @@ func (u *unpacker) write(target string, header *tar.Header, content io.Reader) e
 
 // hide removes what lower layers have at a path.
 func (u *unpacker) hide(target string) error {
-	if !u.fresh[target] {
+	if !u.inLayer[target] {
 		return os.RemoveAll(target)
 	}
 	return u.hideBelow(target)
@@ -228,7 +228,7 @@ func confineLinks(root string) error {
 		}
 		target, unresolved := securejoin.SecureJoin(root, strings.TrimPrefix(link, root))
 		if err := os.Remove(link); err != nil || unresolved != nil {
-			return err // A circle of links leads to no file.
+			return err // A symlink loop leads to no file.
 		}
 		relative, err := filepath.Rel(filepath.Dir(link), target)
 		if err != nil {

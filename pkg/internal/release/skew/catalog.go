@@ -11,8 +11,8 @@ const (
 	etcdMajor       = 3
 
 	// The oldest minors that kwokctl runs.
-	kubernetesFloor = 25
-	etcdFloor       = 4
+	minKubernetesMinor = 25
+	minEtcdMinor       = 4
 
 	// emulationDepth is how many minors below its own a binary can emulate.
 	emulationDepth = 3
@@ -23,7 +23,7 @@ const (
 type Catalog struct {
 	kubernetes, etcd product
 	rules            map[string]rule
-	lowestEtcd       []etcdRequirement
+	minEtcd          []etcdRequirement
 }
 
 // product is a series of releases.
@@ -38,14 +38,14 @@ type product struct {
 func NewCatalog(linkedKubernetes, linkedEtcd string) Catalog {
 	return Catalog{
 		kubernetes: newProduct(linkedKubernetes, map[int]int{
-			// Below the floor, for kubelets and kubectl only.
+			// Below the minimum, for kubelets and kubectl only.
 			23: 17, 24: 17,
 			25: 16, 26: 15, 27: 16, 28: 15, 29: 15, 30: 14, 31: 14,
 			32: 13, 33: 13, 34: 13, 35: 12, 36: 8, 37: 3,
 		}),
-		etcd:       newProduct(linkedEtcd, map[int]int{4: 45, 5: 37, 6: 18, 7: 5}),
-		rules:      policy(),
-		lowestEtcd: etcdRequirements(),
+		etcd:    newProduct(linkedEtcd, map[int]int{4: 45, 5: 37, 6: 18, 7: 5}),
+		rules:   policy(),
+		minEtcd: etcdRequirements(),
 	}
 }
 
@@ -65,7 +65,7 @@ func (c Catalog) product(component string) product {
 	return c.kubernetes
 }
 
-// emulates reports whether the linked release can stand in for that minor.
+// emulates reports whether that minor is within the linked release's emulation range.
 func (c Catalog) emulates(component string, minor int) bool {
 	behind := minorOf(c.kubernetes.linked) - minor
 	return (component == KubeApiserver || isController(component)) && behind >= 1 && behind <= emulationDepth
@@ -75,7 +75,7 @@ func (c Catalog) emulates(component string, minor int) bool {
 // source is needed, as when asking what an upgrade of a live cluster would
 // break. A minor newer than the catalog gives its first release.
 func (c Catalog) Resolve(constraint Constraint) (*semver.Version, error) {
-	if err := constraint.suits(KubeApiserver); err != nil {
+	if err := constraint.validateFor(KubeApiserver); err != nil {
 		return nil, err
 	}
 	s := solver{catalog: c, constraints: map[string]Constraint{KubeApiserver: constraint}, assumed: &Program{}}
@@ -93,17 +93,17 @@ func majorOf(component string) uint64 {
 	return kubernetesMajor
 }
 
-// floorOf is the oldest minor that a component may be asked for.
-func floorOf(component string) int {
+// minMinorOf is the oldest minor that a component may be asked for.
+func minMinorOf(component string) int {
 	switch component {
 	case Etcd:
-		return etcdFloor
+		return minEtcdMinor
 	case Kubelet:
 		return 0 // Nothing runs, so only the skew rule limits it.
 	case Kubectl:
-		return kubernetesFloor - 1
+		return minKubernetesMinor - 1
 	}
-	return kubernetesFloor
+	return minKubernetesMinor
 }
 
 func newVersion(component string, minor, patch int) *semver.Version {

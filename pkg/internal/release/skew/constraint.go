@@ -52,12 +52,12 @@ type Constraint struct {
 
 // ParseConstraint reads one of:
 //
-//	v1.33.4          that very release; so are v1.33.4-eks-1a2b3c and v1.33.4+k3s1
-//	v1.38.0-rc.0     that very pre-release
+//	v1.33.4          exactly that release; so are v1.33.4-eks-1a2b3c and v1.33.4+k3s1
+//	v1.38.0-rc.0     exactly that pre-release
 //	1.33             any release of that minor, or its emulation
 //	>=1.31 <1.34     a semver range; a pre-release counts as its release
 //	latest           the linked minor
-//	oldest, newest   the edge of what the rules allow
+//	oldest, newest   the limits of what the rules allow
 //
 // Empty text gives the zero Constraint. A version below the oldest Kubernetes
 // or etcd that kwokctl runs is an error.
@@ -70,9 +70,9 @@ func ParseConstraint(text string) (Constraint, error) {
 	if constraint.version != nil && constraint.version.Major() == etcdMajor {
 		component = Etcd
 	}
-	err = constraint.suits(component)
+	err = constraint.validateFor(component)
 	// A range is etcd's if it admits 3.x but not what lies between the products.
-	if err != nil && (constraint.suits(Etcd) != nil || constraint.inRange(semver.New(2, 0, 0, "", ""))) {
+	if err != nil && (constraint.validateFor(Etcd) != nil || constraint.inRange(semver.New(2, 0, 0, "", ""))) {
 		return Constraint{}, err
 	}
 	return constraint, nil
@@ -86,7 +86,7 @@ func ParseConstraintFor(component, text string) (Constraint, error) {
 	}
 	constraint, err := parse(text)
 	if err == nil {
-		err = constraint.suits(component)
+		err = constraint.validateFor(component)
 	}
 	if err != nil {
 		return Constraint{}, err
@@ -160,13 +160,13 @@ func parseVersion(text string) (*semver.Version, form) {
 	return version, formExact
 }
 
-// suits fails if no supported version of the component could meet the constraint.
-func (c Constraint) suits(component string) error {
-	floor := floorOf(component)
+// validateFor fails if no supported version of the component could meet the constraint.
+func (c Constraint) validateFor(component string) error {
+	minMinor := minMinorOf(component)
 	switch {
 	case c.form == formRange:
 		for patch := range probeLimit {
-			for minor := floor; minor < probeLimit; minor++ {
+			for minor := minMinor; minor < probeLimit; minor++ {
 				if c.inRange(newVersion(component, minor, patch)) {
 					return nil
 				}
@@ -175,23 +175,23 @@ func (c Constraint) suits(component string) error {
 		if strings.Contains(c.text, ",") {
 			return fmt.Errorf("%q matches no supported version of %s: a comma means \"and\"; give one version, or repeat the flag with `run`", c.text, component)
 		}
-		return fmt.Errorf("%q matches no supported version of %s: the oldest is %s", c.text, component, minorName(component, floor))
+		return fmt.Errorf("%q matches no supported version of %s: the oldest is %s", c.text, component, minorName(component, minMinor))
 	case c.version == nil:
 		return nil
 	case known(component, c.version) == nil:
-		return fmt.Errorf("%s is not a version of %s: those are %d.x, from %s on", c.text, component, majorOf(component), minorName(component, floor))
-	case minorOf(c.version) >= floor:
+		return fmt.Errorf("%s is not a version of %s: those are %d.x, from %s on", c.text, component, majorOf(component), minorName(component, minMinor))
+	case minorOf(c.version) >= minMinor:
 		return nil
 	}
-	err := belowFloor(component, c.text)
-	if meant := minorOf(c.version) * 10; c.form == formMinor && minorOf(c.version) < 10 && meant >= floor && component != Etcd {
+	err := tooOldError(component, c.text)
+	if meant := minorOf(c.version) * 10; c.form == formMinor && minorOf(c.version) < 10 && meant >= minMinor && component != Etcd {
 		return fmt.Errorf("%w; if you meant %s, put it in quotes, as YAML drops the zero", err, minorName(component, meant))
 	}
 	return err
 }
 
-func belowFloor(component, what string) error {
-	return fmt.Errorf("%s is too old: the oldest supported %s is %s", what, component, minorName(component, floorOf(component)))
+func tooOldError(component, what string) error {
+	return fmt.Errorf("%s is too old: the oldest supported %s is %s", what, component, minorName(component, minMinorOf(component)))
 }
 
 func (c Constraint) inRange(version *semver.Version) bool {

@@ -14,18 +14,18 @@ func (s solver) conflict(best attempt) error {
 		lines = append(lines, violation.Message)
 	}
 	first := best.broken[0].Component
-	if rival, ok := s.rival(first); ok {
-		choice, _ := best.set.Get(rival)
-		lines = append(lines, fmt.Sprintf("no %s admits both that %s and %s %s", KubeApiserver, first, rival, choice.Label()))
+	if conflicting, ok := s.conflicting(first); ok {
+		choice, _ := best.set.Get(conflicting)
+		lines = append(lines, fmt.Sprintf("no %s admits both that %s and %s %s", KubeApiserver, first, conflicting, choice.Label()))
 	}
 	lines = append(append(lines, s.nearest()...), "--allow-version-skew runs what you asked for all the same")
 	return errors.New(strings.Join(lines, "\n"))
 }
 
-// rival finds the component that keeps the API server from suiting another.
-func (s solver) rival(component string) (string, bool) {
+// conflicting finds the component that rules out every API server that would admit the given one.
+func (s solver) conflicting(component string) (string, bool) {
 	for _, other := range s.components {
-		if other != component && other != KubeApiserver && !s.free(other) && s.without(other).search().faults() == 0 {
+		if other != component && other != KubeApiserver && !s.free(other) && s.without(other).search().problems() == 0 {
 			return other, true
 		}
 	}
@@ -47,7 +47,7 @@ func (s solver) unavailable(component string) error {
 	} else {
 		linked := s.catalog.product(component).linked
 		message = fmt.Sprintf("no release is known for %s: this kwokctl knows %s to %s, and takes a later one by its full version, such as v%s",
-			asked, minorName(component, floorOf(component)), minorName(component, minorOf(linked)), linked.IncMinor())
+			asked, minorName(component, minMinorOf(component)), minorName(component, minorOf(linked)), linked.IncMinor())
 	}
 	return errors.New(strings.Join(append([]string{message}, s.nearest()...), "\n"))
 }
@@ -99,7 +99,7 @@ func (s solver) suggest(server Choice) (suggestion, bool) {
 		result.flags = append(result.flags, flag(KubeApiserver, text))
 	}
 	for _, component := range s.components {
-		if component == KubeApiserver || s.advisory(component) {
+		if component == KubeApiserver || s.warnOnly(component) {
 			continue
 		}
 		if choice, ok := s.pick(component, server); ok && s.admits(server, choice) {

@@ -133,8 +133,8 @@ func inPolicy(server build, name string, b build) bool {
 	case Kubectl:
 		return lag == 0 || lag == -1 || (lag == 1 && !atFloor)
 	case Etcd:
-		lowest := map[int]int{29: 413, 30: 413, 31: 511, 32: 511, 33: 511, 34: 521, 35: 524, 36: 524, 37: 524}
-		return b.minor*100+b.patch >= lowest[server.minor]
+		minVersion := map[int]int{29: 413, 30: 413, 31: 511, 32: 511, 33: 511, 34: 521, 35: 524, 36: 524, 37: 524}
+		return b.minor*100+b.patch >= minVersion[server.minor]
 	}
 	return true
 }

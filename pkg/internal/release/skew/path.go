@@ -29,33 +29,33 @@ type walk struct {
 // server, the controllers and the kubelet.
 func (s solver) path(target Set) ([]Step, error) {
 	w := walk{solver: s, at: s.current, target: target}
-	etcds, err := w.stations(Etcd)
+	etcds, err := w.minorSteps(Etcd)
 	if err != nil {
 		return nil, err
 	}
 	for _, etcd := range etcds {
 		w.move(etcd)
 	}
-	servers, err := w.stations(KubeApiserver)
+	servers, err := w.minorSteps(KubeApiserver)
 	if err != nil {
 		return nil, err
 	}
 	groups := [][]string{controllers(), {Kubelet}}
 	for i, server := range servers {
 		for _, group := range groups {
-			w.move(w.laggards(group, server)...)
+			w.move(w.blockingMoves(group, server)...)
 		}
 		w.move(server)
 		for _, group := range groups {
-			w.move(w.companions(group, i == len(servers)-1)...)
+			w.move(w.choicesForServer(group, i == len(servers)-1)...)
 		}
 	}
 	w.finish()
 	return w.steps, nil
 }
 
-// stations lists a choice for each minor on a component's way, the target last.
-func (w *walk) stations(component string) ([]Choice, error) {
+// minorSteps lists a choice for each minor that a component is upgraded through, the target last.
+func (w *walk) minorSteps(component string) ([]Choice, error) {
 	from, _ := w.at.Get(component)
 	to, ok := w.target.Get(component)
 	if !ok {
@@ -64,33 +64,33 @@ func (w *walk) stations(component string) ([]Choice, error) {
 	if from.Version == nil || to.Version == nil {
 		return []Choice{to}, nil
 	}
-	var stations []Choice
-	open := w.open(component)
+	var minorSteps []Choice
+	unconstrained := w.unconstrained(component)
 	for minor := from.minor() + 1; minor < to.minor(); minor++ {
-		options := open.optionsIn(component, minor, nil)
+		options := unconstrained.optionsIn(component, minor, nil)
 		if len(options) == 0 {
 			return nil, fmt.Errorf("%s cannot skip a minor on its way from %s to %s, and there is no source for %s: put a release of it in a --binary-dir",
 				component, from.Label(), to.Label(), minorName(component, minor))
 		}
-		stations = append(stations, open.onTheWay(options[0], to))
+		minorSteps = append(minorSteps, unconstrained.asIntermediate(options[0], to))
 	}
-	return append(stations, to), nil
+	return append(minorSteps, to), nil
 }
 
-// open returns a solver for what a component runs on the way, of which nothing is asked.
-func (w *walk) open(component string) solver {
-	open := w.solver.without(KubeApiserver).without(component)
-	open.current, open.assumed = w.at, nil
-	return open
+// unconstrained returns a solver for a component's intermediate versions, which have no constraint.
+func (w *walk) unconstrained(component string) solver {
+	unconstrained := w.solver.without(KubeApiserver).without(component)
+	unconstrained.current, unconstrained.assumed = w.at, nil
+	return unconstrained
 }
 
-func (s solver) onTheWay(choice, target Choice) Choice {
+func (s solver) asIntermediate(choice, target Choice) Choice {
 	choice.Reason = "on the way to " + target.Label() + "; " + s.whySource(choice)
 	return choice
 }
 
-// companions returns what a group runs beside the present API server.
-func (w *walk) companions(group []string, final bool) []Choice {
+// choicesForServer returns what a group runs beside the present API server.
+func (w *walk) choicesForServer(group []string, final bool) []Choice {
 	server, _ := w.at.Get(KubeApiserver)
 	var choices []Choice
 	for _, component := range group {
@@ -103,23 +103,23 @@ func (w *walk) companions(group []string, final bool) []Choice {
 		case running.same(target) || (running.Source == Named && target.Source == Named):
 			// A stock release could not load the configuration of a user's own program.
 		default:
-			open := w.open(component)
-			if choice, ok := open.pick(component, server); ok && open.admits(server, choice) {
-				choices = append(choices, open.onTheWay(choice, target))
+			unconstrained := w.unconstrained(component)
+			if choice, ok := unconstrained.pick(component, server); ok && unconstrained.admits(server, choice) {
+				choices = append(choices, unconstrained.asIntermediate(choice, target))
 			}
 		}
 	}
 	return choices
 }
 
-// laggards returns the moves, allowed already, that let the next API server
+// blockingMoves returns the moves, allowed already, that let the next API server
 // admit members of a group which it would not admit now.
-func (w *walk) laggards(group []string, next Choice) []Choice {
+func (w *walk) blockingMoves(group []string, next Choice) []Choice {
 	server, _ := w.at.Get(KubeApiserver)
 	if server.same(next) {
 		return nil
 	}
-	return slices.DeleteFunc(w.companions(group, false), func(choice Choice) bool {
+	return slices.DeleteFunc(w.choicesForServer(group, false), func(choice Choice) bool {
 		running, _ := w.at.Get(choice.Name)
 		return w.solver.admits(next, running) || !w.solver.admits(next, choice) || !w.solver.admits(server, choice)
 	})

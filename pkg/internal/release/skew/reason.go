@@ -47,13 +47,13 @@ func (s solver) whyVersion(choice, server Choice) string {
 	return "the closest to the API server at hand"
 }
 
-// limiters lists the components that ruled out the most wanted API server.
+// limiters lists the components that ruled out the preferred API server.
 func (s solver) limiters(server Choice) []string {
 	wanted := s.servers()[0]
 	if wanted.same(server) {
 		return nil
 	}
-	rejected := s.around(wanted)
+	rejected := s.attemptWith(wanted)
 	names := rejected.missing
 	for _, violation := range rejected.broken {
 		names = append(names, violation.Component)

@@ -46,8 +46,8 @@ type solver struct {
 
 	// current is the set that an upgrade starts from. Nothing older is chosen.
 	current Set
-	// held lists the components of current that an upgrade leaves alone.
-	held []string
+	// pinned lists the components of current that an upgrade leaves alone.
+	pinned []string
 	// only is the one component that an upgrade may move, if not empty.
 	only string
 }
@@ -66,7 +66,7 @@ func newSolver(request Request) (solver, error) {
 		s.constraints[name] = request.Constraints[name]
 		err := checkComponent(name)
 		if err == nil {
-			err = s.constraints[name].suits(name)
+			err = s.constraints[name].validateFor(name)
 		}
 		problems = append(problems, err)
 	}
@@ -104,8 +104,8 @@ func (s *solver) addNamed(program Program) error {
 	case choice.Version == nil && name == KubeApiserver:
 		s.assumed = &program
 		return nil
-	case choice.Version != nil && name != Kubectl && choice.minor() < floorOf(name):
-		return belowFloor(name, fmt.Sprintf("%s (%s)", program.Location, choice.Label()))
+	case choice.Version != nil && name != Kubectl && choice.minor() < minMinorOf(name):
+		return tooOldError(name, fmt.Sprintf("%s (%s)", program.Location, choice.Label()))
 	case !s.catalog.meets(choice, s.constraints[name]):
 		return fmt.Errorf("%s is %s %s, which does not meet %s: drop one of the two",
 			program.Location, name, choice.Label(), flag(name, s.constraints[name].String()))
@@ -114,31 +114,31 @@ func (s *solver) addNamed(program Program) error {
 	return nil
 }
 
-// fixed returns the only choice of a component that is named or held.
+// fixed returns the only choice of a component that is named or pinned.
 func (s solver) fixed(component string) (Choice, bool) {
-	if slices.Contains(s.held, component) {
+	if slices.Contains(s.pinned, component) {
 		return s.current.Get(component)
 	}
 	choice, ok := s.named[component]
 	return choice, ok
 }
 
-// free reports whether nothing was asked of a component.
+// free reports whether a component has neither a constraint nor a fixed program.
 func (s solver) free(component string) bool {
 	_, fixed := s.fixed(component)
 	return !fixed && s.constraints[component].IsZero()
 }
 
-// advisory reports whether the component's rule can fail no plan.
-func (s solver) advisory(component string) bool {
+// warnOnly reports whether breaking the component's rule is only a warning.
+func (s solver) warnOnly(component string) bool {
 	return component == Kubectl && s.constraints[Kubectl].IsZero()
 }
 
-// without returns a solver of which nothing is asked for the component.
+// without returns a solver that has no constraint or program for the component.
 func (s solver) without(component string) solver {
 	s.constraints, s.named = maps.Clone(s.constraints), maps.Clone(s.named)
 	delete(s.constraints, component)
 	delete(s.named, component)
-	s.held = slices.DeleteFunc(slices.Clone(s.held), func(name string) bool { return name == component })
+	s.pinned = slices.DeleteFunc(slices.Clone(s.pinned), func(name string) bool { return name == component })
 	return s
 }

@@ -30,8 +30,8 @@ func policy() map[string]rule {
 
 // etcdRequirement is the lowest etcd from a Kubernetes minor on.
 type etcdRequirement struct {
-	since  int
-	lowest *semver.Version
+	since      int
+	minVersion *semver.Version
 }
 
 // etcdRequirements follows kubeadm's MinExternalEtcdVersion, newest first.
@@ -42,7 +42,7 @@ func etcdRequirements() []etcdRequirement {
 		{34, newVersion(Etcd, 5, 21)},
 		{31, newVersion(Etcd, 5, 11)},
 		{29, newVersion(Etcd, 4, 13)},
-		{kubernetesFloor, newVersion(Etcd, etcdFloor, 0)},
+		{minKubernetesMinor, newVersion(Etcd, minEtcdMinor, 0)},
 	}
 }
 
@@ -94,9 +94,9 @@ func (r rule) window(server Server) (low, high int) {
 }
 
 func (c Catalog) etcdFor(server Server) *semver.Version {
-	for _, requirement := range c.lowestEtcd {
+	for _, requirement := range c.minEtcd {
 		if server.minor() >= requirement.since {
-			return requirement.lowest
+			return requirement.minVersion
 		}
 	}
 	return nil
@@ -107,8 +107,8 @@ func (c Catalog) admits(server Server, component string, version *semver.Version
 		return true
 	}
 	if component == Etcd {
-		lowest := c.etcdFor(server)
-		return lowest == nil || !version.LessThan(lowest)
+		minVersion := c.etcdFor(server)
+		return minVersion == nil || !version.LessThan(minVersion)
 	}
 	rule, ok := c.rules[component]
 	low, high := rule.window(server)
@@ -122,8 +122,8 @@ func (c Catalog) Allowed(server Server, component string) string {
 	if known(KubeApiserver, server.Version) == nil {
 		return unbounded
 	}
-	if lowest := c.etcdFor(server); component == Etcd && lowest != nil {
-		return lowest.String() + " or newer"
+	if minVersion := c.etcdFor(server); component == Etcd && minVersion != nil {
+		return minVersion.String() + " or newer"
 	}
 	rule, ok := c.rules[component]
 	if !ok {
@@ -154,12 +154,12 @@ func (c Catalog) judge(server Server, choice Choice) (Violation, bool) {
 	if c.admits(server, choice.Name, choice.Version) {
 		return Violation{}, false
 	}
-	fault, why := "too old", ""
+	problem, why := "too old", ""
 	if choice.Name != Etcd {
 		low, high := c.rules[choice.Name].window(server)
 		switch {
 		case choice.minor() > high:
-			fault, why = "too new", "at most "+minors(high-server.minor())+" newer"
+			problem, why = "too new", "at most "+minors(high-server.minor())+" newer"
 			if high == server.minor() {
 				why = "never newer than the API server"
 			}
@@ -173,7 +173,7 @@ func (c Catalog) judge(server Server, choice Choice) (Violation, bool) {
 	return Violation{
 		Component: choice.Name,
 		Message: fmt.Sprintf("%s %s is %s for %s %s, which admits %s%s",
-			choice.Name, choice.Label(), fault, KubeApiserver, server.label(), c.Allowed(server, choice.Name), why),
+			choice.Name, choice.Label(), problem, KubeApiserver, server.label(), c.Allowed(server, choice.Name), why),
 	}, true
 }
 

@@ -1,5 +1,5 @@
 // Package skew picks the version and the source of each component by
-// Kubernetes' version skew policy, judges sets of versions, and finds the path
+// Kubernetes' version skew policy, checks sets of versions, and finds the path
 // of an upgrade. It is pure: callers say what is named and what is on disk.
 package skew
 
@@ -8,14 +8,16 @@ import (
 	"slices"
 
 	"github.com/Masterminds/semver/v3"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 )
 
 // The components of a Set.
 const (
-	Etcd                  = "etcd"
-	KubeApiserver         = "kube-apiserver"
-	KubeControllerManager = "kube-controller-manager"
-	KubeScheduler         = "kube-scheduler"
+	Etcd                  = componentname.Etcd
+	KubeApiserver         = componentname.KubeApiserver
+	KubeControllerManager = componentname.KubeControllerManager
+	KubeScheduler         = componentname.KubeScheduler
 	Kubelet               = "kubelet"
 	Kubectl               = "kubectl"
 )

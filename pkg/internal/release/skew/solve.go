@@ -10,7 +10,7 @@ type Solution struct {
 	Set Set
 	// Warnings name broken rules and versions that could not be checked.
 	Warnings []string
-	// Remarks are of no concern to the cluster, such as a kubectl out of policy.
+	// Remarks do not affect the cluster, such as a kubectl out of policy.
 	Remarks []string
 }
 
@@ -34,7 +34,7 @@ type attempt struct {
 	missing []string
 }
 
-func (a attempt) faults() int { return len(a.broken) + len(a.missing)*len(Components()) }
+func (a attempt) problems() int { return len(a.broken) + len(a.missing)*len(Components()) }
 
 func (s solver) solve() (Solution, error) {
 	best := s.search()
@@ -49,21 +49,21 @@ func (s solver) solve() (Solution, error) {
 	return s.explain(best), nil
 }
 
-// search returns the first attempt among those with the fewest faults.
+// search returns the first attempt among those with the fewest problems.
 func (s solver) search() attempt {
 	best := attempt{missing: []string{KubeApiserver}}
 	for i, server := range s.servers() {
-		if next := s.around(server); i == 0 || next.faults() < best.faults() {
+		if next := s.attemptWith(server); i == 0 || next.problems() < best.problems() {
 			best = next
 		}
-		if best.faults() == 0 {
+		if best.problems() == 0 {
 			break
 		}
 	}
 	return best
 }
 
-func (s solver) around(server Choice) attempt {
+func (s solver) attemptWith(server Choice) attempt {
 	var result attempt
 	for _, component := range s.components {
 		if component == KubeApiserver {
@@ -76,14 +76,14 @@ func (s solver) around(server Choice) attempt {
 			continue
 		}
 		result.set = append(result.set, choice)
-		if violation, broken := s.catalog.judge(s.catalog.ServerOf(server), choice); broken && !s.advisory(component) {
+		if violation, broken := s.catalog.judge(s.catalog.ServerOf(server), choice); broken && !s.warnOnly(component) {
 			result.broken = append(result.broken, violation)
 		}
 	}
 	return result
 }
 
-// pick returns the most wanted candidate that the server admits, else the one
+// pick returns the preferred candidate that the server admits, else the one
 // that is least out of policy.
 func (s solver) pick(component string, server Choice) (Choice, bool) {
 	candidates := s.candidates(component, server)
@@ -93,7 +93,7 @@ func (s solver) pick(component string, server Choice) (Choice, bool) {
 	if i := slices.IndexFunc(candidates, func(choice Choice) bool { return s.admits(server, choice) }); i >= 0 {
 		return candidates[i], true
 	}
-	if component == Etcd || s.advisory(component) {
+	if component == Etcd || s.warnOnly(component) {
 		return candidates[0], true
 	}
 	return slices.MinFunc(candidates, func(a, b Choice) int {
@@ -120,7 +120,7 @@ func (s solver) explain(best attempt) Solution {
 				"the version of %s %s is unknown, so it is not checked; %s %s admits %s",
 				choice.Name, choice.Location, KubeApiserver, server.Label(), s.catalog.Allowed(s.catalog.ServerOf(server), choice.Name)))
 		}
-		if violation, broken := s.catalog.judge(s.catalog.ServerOf(server), choice); broken && s.advisory(choice.Name) {
+		if violation, broken := s.catalog.judge(s.catalog.ServerOf(server), choice); broken && s.warnOnly(choice.Name) {
 			remark := violation.Message
 			if choice.Source != Named {
 				remark += "; " + flag(Kubectl, minorName(Kubectl, server.minor())) + " picks one that matches"

@@ -44,19 +44,19 @@ func (s solver) minors(component string, serverRelease *semver.Version) []int {
 			minors = append(minors, minorOf(version))
 		}
 	}
-	if s.imaginary(component) && (s.constraints[component].form == formRange || slices.Max(minors) > minorOf(s.catalog.kubernetes.linked)) {
+	if s.needsNoSource(component) && (s.constraints[component].form == formRange || slices.Max(minors) > minorOf(s.catalog.kubernetes.linked)) {
 		// Any minor will do, also those that the catalog lacks.
 		for minor := range min(slices.Max(minors)+2, probeLimit) {
 			minors = append(minors, minor)
 		}
 	}
-	minors = slices.DeleteFunc(minors, func(minor int) bool { return minor < floorOf(component) })
+	minors = slices.DeleteFunc(minors, func(minor int) bool { return minor < minMinorOf(component) })
 	slices.SortFunc(minors, func(a, b int) int { return cmp.Compare(b, a) })
 	return slices.Compact(minors)
 }
 
-// imaginary reports whether the component's version needs no source.
-func (s solver) imaginary(component string) bool {
+// needsNoSource reports whether the component's version needs no source.
+func (s solver) needsNoSource(component string) bool {
 	return component == Kubelet || (component == KubeApiserver && s.assumed != nil)
 }
 
@@ -83,7 +83,7 @@ func (s solver) optionsIn(component string, minor int, serverRelease *semver.Ver
 			return
 		}
 		patch, listed := product.newestPatch[minor]
-		if !listed && !s.imaginary(component) {
+		if !listed && !s.needsNoSource(component) {
 			return
 		}
 		// Only a range that names a patch can prefer one below the newest.
@@ -96,7 +96,7 @@ func (s solver) optionsIn(component string, minor int, serverRelease *semver.Ver
 		addRelease(Named, s.assumed.Location, product.linked)
 		return options
 	}
-	// What runs already is not replaced by its like.
+	// Prefer what runs already to an equivalent from another source.
 	if runs {
 		add(running.Source, running.Version, running.Location)
 	}
@@ -146,7 +146,7 @@ func (s solver) downgrades(choice Choice) bool {
 	return choice.Name != Kubectl && choice.older(running)
 }
 
-// servers lists the API servers to try, the most wanted first.
+// servers lists the API servers to try, in order of preference.
 func (s solver) servers() []Choice {
 	servers := s.options(KubeApiserver, nil)
 	constraint, linked := s.constraints[KubeApiserver], minorOf(s.catalog.kubernetes.linked)
@@ -154,7 +154,7 @@ func (s solver) servers() []Choice {
 	case constraint.form == formOldest:
 		slices.SortStableFunc(servers, oldestFirst)
 	case constraint.IsZero() || s.assumed != nil:
-		// A newer release that happens to be at hand does not displace the linked one.
+		// A newer release that happens to be on disk does not displace the linked one.
 		slices.SortStableFunc(servers, func(a, b Choice) int { return cmp.Compare(max(a.minor(), linked), max(b.minor(), linked)) })
 	}
 	if constraint.IsZero() && s.assumed != nil {
@@ -163,8 +163,8 @@ func (s solver) servers() []Choice {
 	return servers
 }
 
-// candidates lists a component's options beside an API server, the most wanted
-// first, whether the server admits them or not.
+// candidates lists a component's options beside an API server, in order of
+// preference, whether the server admits them or not.
 func (s solver) candidates(component string, server Choice) []Choice {
 	release := server.release()
 	if component == Kubelet {
@@ -191,7 +191,7 @@ func (s solver) candidates(component string, server Choice) []Choice {
 }
 
 func (s solver) withoutCurrent() solver {
-	s.current, s.held = nil, nil
+	s.current, s.pinned = nil, nil
 	return s
 }
 
@@ -199,14 +199,14 @@ func (s solver) withoutCurrent() solver {
 // before the order of sources. The server's own release is downloaded ahead of
 // another of its minor only if the server is downloaded or was asked for exactly.
 func (s solver) follows(choice, server Choice) bool {
-	insist := server.Source == Download || (server.Source != Named && s.constraints[KubeApiserver].form == formExact)
-	if running, _ := s.current.Get(choice.Name); choice.same(running) && !choice.older(server) && (choice.Source != Emulated || !insist) {
+	exact := server.Source == Download || (server.Source != Named && s.constraints[KubeApiserver].form == formExact)
+	if running, _ := s.current.Get(choice.Name); choice.same(running) && !choice.older(server) && (choice.Source != Emulated || !exact) {
 		return true
 	}
 	if server.Source == Emulated {
 		return choice.Source == Emulated || choice.Source == Simulated
 	}
-	return equal(choice.release(), server.Version) && (choice.Source != Download || insist)
+	return equal(choice.release(), server.Version) && (choice.Source != Download || exact)
 }
 
 func oldestFirst(a, b Choice) int { return cmp.Compare(a.minor(), b.minor()) }

@@ -69,7 +69,7 @@ func newUpgradeSolver(current Set, request Request, only string) (solver, error)
 	})
 	for _, running := range current {
 		if s.stays(running) {
-			s.held = append(s.held, running.Name)
+			s.pinned = append(s.pinned, running.Name)
 		}
 	}
 	return s, nil
