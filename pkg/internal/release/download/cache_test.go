@@ -237,3 +237,36 @@ func TestFetchLocal(t *testing.T) {
 		wantProgram(t, got.Path, content)
 	}
 }
+
+func TestUnverifiedFileIsNotTrustedOffline(t *testing.T) {
+	site, cache := newSite(t, map[string]string{"/p": "new"}), Cache{Dir: t.TempDir()}
+	got := testutil.Must(cache.Fetch(t.Context(), site.URL+"/p", false))(t)
+	site.Close()
+	_, err := cache.Fetch(t.Context(), site.URL+"/p", true)
+	testutil.WantError(t, err, "is cached unchecked")
+	wantProgram(t, got.Path, "new")
+}
+
+func TestFetchWaitsForAnotherDownload(t *testing.T) {
+	site, cache := newSite(t, map[string]string{"/p": "new"}), Cache{Dir: t.TempDir()}
+	dest := testutil.Must(parse(site.URL + "/p"))(t).downloadPath(cache.Dir)
+	staging, done, err := cache.Stage(t.Context(), dest)
+	testutil.NoError(t, err)
+
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	_, err = cache.Fetch(ctx, site.URL+"/p", false)
+	testutil.WantError(t, err, "wait for another download of p")
+	done()
+
+	// A killed download leaves its files, but no lock.
+	write(t, filepath.Join(staging, "download", "p"), "partial")
+	wantProgram(t, testutil.Must(cache.Fetch(t.Context(), site.URL+"/p", false))(t).Path, "new")
+	wantEntries(t, cache.Dir, 1)
+}
+
+func TestUnusableCacheNamesTheVariable(t *testing.T) {
+	cache := Cache{Dir: write(t, filepath.Join(t.TempDir(), "a file"), "")}
+	_, err := cache.Fetch(t.Context(), newSite(t, nil).URL+"/p", false)
+	testutil.WantError(t, err, "set KWOK_CACHE_DIR")
+}

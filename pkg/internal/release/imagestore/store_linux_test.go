@@ -271,3 +271,50 @@ func TestBadReferences(t *testing.T) {
 		}
 	}
 }
+
+func TestLayersMustMatchTheConfiguration(t *testing.T) {
+	other := testutil.Must(marked(t, "other").ConfigFile())(t).RootFS.DiffIDs
+	for want, digests := range map[string][]v1.Hash{"does not match its digest": other, "its configuration lists 0": nil} {
+		err := Store{}.unpack(t.Context(), withLayerDigests{marked(t, "one"), digests}, t.TempDir())
+		testutil.WantError(t, err, want)
+	}
+}
+
+// withLayerDigests is an image whose configuration lists other layers than it has.
+type withLayerDigests struct {
+	v1.Image
+	digests []v1.Hash
+}
+
+func (w withLayerDigests) ConfigFile() (*v1.ConfigFile, error) {
+	return &v1.ConfigFile{OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{DiffIDs: w.digests}}, nil
+}
+
+func TestDamagedCacheNamesTheDirectory(t *testing.T) {
+	f := newFixture(t)
+	f.push(marked(t, "one"))
+	dir := f.get().Dir
+	testutil.NoError(t, os.WriteFile(filepath.Join(dir, configFile), []byte("{"), 0o644))
+	_, err := f.try()
+	testutil.WantError(t, err, "remove "+dir)
+
+	testutil.NoError(t, os.RemoveAll(dir))
+	if got := read(f.get(), "/mark"); got != "one" {
+		t.Errorf("after the removal, got %q", got)
+	}
+}
+
+func TestBeside(t *testing.T) {
+	image := unpacked(t, v1.Config{}, []entry{file("app/config.yaml", ""), file("app/model.json", "{}"), file("dev/null", "x")})
+	config := image.onHost("/app/config.yaml")
+	for name, test := range map[string]struct{ file, value, want string }{
+		"a file of the image":      {config, "/app/model.json", image.onHost("/app/model.json")},
+		"the host's file wins":     {config, "/dev/null", "/dev/null"},
+		"in neither":               {config, "/app/absent", "/app/absent"},
+		"read from outside images": {"/app/config.yaml", "/app/model.json", "/app/model.json"},
+	} {
+		if got := Beside(test.file, test.value); got != test.want {
+			t.Errorf("%s: got %s, want %s", name, got, test.want)
+		}
+	}
+}
