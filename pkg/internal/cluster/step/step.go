@@ -73,7 +73,9 @@ func (r *Runner) Do(do func() error) error {
 
 // Done tells the user what the steps achieved, except in a dry run.
 func (r *Runner) Done(message string) {
-	r.Done(message)
+	if !r.DryRun {
+		r.Console.Info(message)
+	}
 }
 
 func (r *Runner) print(steps []Step) error {
