@@ -42,8 +42,8 @@ type controllers struct {
 	// share is nil without replicas.
 	share                     *shard.Share
 	nodeInformer, podInformer cache.SharedIndexInformer
-	// leaders are the informers that only cluster-wide work needs.
-	leaders []cache.SharedIndexInformer
+	// leaderInformers run only on the leader, which does the cluster-wide work.
+	leaderInformers []cache.SharedIndexInformer
 	// custom are the informers of our own kinds, which must be installed first.
 	custom []cache.SharedIndexInformer
 	rules  *rule.Controller
@@ -85,17 +85,17 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 	watching := cmp.Or(options.InformerClient, client)
 	nodeInformer := coreinformers.NewTypedFilteredNodeInformer(watching, 0, nil, workloop.ListLatest)
 	nodes, err := node.NewController(client.CoreV1(), nodeInformer, rules, staged.Player(stage.NodeKind), node.Settings{
-		Scope:          node.Scope{NodeScope: scope},
-		KubeletVersion: options.KubeletVersion,
-		KubeletPort:    options.KubeletPort,
-		Endpoint:       options.Endpoint,
-		Guest:          options.Guest,
-		Workers:        options.Tuning.NodeWorkers,
-		NodeCIDRs:      options.NodeCIDRs,
-		PodCIDRs:       options.PodCIDRs,
-		ExternalRanges: options.ExternalRanges,
-		StatusPeriod:   options.StatusPeriod,
-		Share:          share,
+		Scope:           node.Scope{NodeScope: scope},
+		KubeletVersion:  options.KubeletVersion,
+		KubeletPort:     options.KubeletPort,
+		Endpoint:        options.Endpoint,
+		ExternalCluster: options.ExternalCluster,
+		Workers:         options.Tuning.NodeWorkers,
+		NodeCIDRs:       options.NodeCIDRs,
+		PodCIDRs:        options.PodCIDRs,
+		ExternalRanges:  options.ExternalRanges,
+		StatusPeriod:    options.StatusPeriod,
+		Share:           share,
 	}, options.Logger.With("controller", "node"))
 	if err != nil {
 		return nil, err
@@ -124,14 +124,14 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		rules:     rules, stages: staged, nodes: nodes, pods: pods, podRules: podRules, references: references, clock: clock,
 	}
 	c.fleets, err = fleet.NewController(client, custom.NodeFleets, nodeInformer,
-		fleet.Settings{Manages: scope.Holds, AllowVersionSkew: options.AllowVersionSkew}, options.Logger.With("controller", "fleet"))
+		fleet.Settings{Manages: scope.Contains, AllowVersionSkew: options.AllowVersionSkew}, options.Logger.With("controller", "fleet"))
 	if err != nil {
 		return nil, err
 	}
 	if c.acceptance, err = acceptance.NewController(dynamicClient, options.Kwok, options.Logger.With("controller", "acceptance")); err != nil {
 		return nil, err
 	}
-	if c.devices, err = device.NewController(client, nodeInformer, scope.Holds, share, options.Logger.With("controller", "device")); err != nil {
+	if c.devices, err = device.NewController(client, nodeInformer, scope.Contains, share, options.Logger.With("controller", "device")); err != nil {
 		return nil, err
 	}
 
@@ -149,7 +149,7 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		}
 		c.leases.SetWorkers(options.Tuning.LeaseWorkers)
 	}
-	for _, informer := range slices.Concat(c.informers, c.leaders, c.custom) {
+	for _, informer := range slices.Concat(c.informers, c.leaderInformers, c.custom) {
 		if err := informer.SetTransform(trim); err != nil {
 			return nil, fmt.Errorf("set up an informer: %w", err)
 		}
@@ -167,7 +167,7 @@ func (c *controllers) run(ctx context.Context, install func(context.Context)) {
 			run(ctx)
 		})
 	}
-	for _, informer := range c.leaders {
+	for _, informer := range c.leaderInformers {
 		lead(informer.RunWithContext)
 	}
 	for _, informer := range c.informers {
@@ -210,21 +210,21 @@ func (c *controllers) status() Status {
 	}
 	leads := true
 	if c.share != nil {
-		standing := c.share.Status()
-		status.Replica = Replica{Replicas: standing.Replicas, Nodes: c.nodes.CountOf(standing.Owns), Leader: standing.Leader}
-		status.Synced, leads = status.Synced && standing.Ready, standing.Leader
+		shareStatus := c.share.Status()
+		status.Replica = Replica{Replicas: shareStatus.Replicas, Nodes: c.nodes.CountOf(shareStatus.Owns), Leader: shareStatus.Leader}
+		status.Synced, leads = status.Synced && shareStatus.Ready, shareStatus.Leader
 	}
 	status.Synced = status.Synced && (!leads || c.volumes == nil || c.volumes.ClassMade())
 	return status
 }
 
-// trim makes cached objects and the writes made from them much smaller. The server
-// keeps the managed fields of an update that has none. A pod with no node is only timed.
+// trim makes cached objects, and the updates made from them, much smaller. The server keeps
+// the managed fields if an update has none. An unscheduled pod is needed only for podtimes.
 func trim(item any) (any, error) {
 	if p, ok := item.(*corev1.Pod); ok && p.Spec.NodeName == "" {
 		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name, UID: p.UID, ResourceVersion: p.ResourceVersion}}, nil
 	}
-	// An object that others read too has none, and is not written to.
+	// An object that is shared with other informers has no managed fields, and must not be modified.
 	if object, ok := item.(metav1.Object); ok && object.GetManagedFields() != nil {
 		object.SetManagedFields(nil)
 	}

@@ -19,13 +19,14 @@ import (
 // Options are the settings of a Simulator.
 type Options struct {
 	simconfig.Settings
-	// Endpoint is published in place of made-up addresses, unless the author set some.
+	// Endpoint is published in place of synthetic addresses, unless the user set addresses.
 	Endpoint node.Endpoint
-	// Guest is for a cluster that is not kwokctl's own: no definition is installed, and no spec.podCIDR is written.
-	Guest bool
+	// ExternalCluster is for a cluster that kwokctl did not create: no CRD is installed, and no spec.podCIDR is written.
+	ExternalCluster bool
 	// Tuning changes how the work is done, but not its result.
 	Tuning Tuning
-	// Heartbeats, unless nil, takes the renewals that MaxHeartbeatInterval adds to a node controller in this process, in place of writes.
+	// Heartbeats, unless nil, passes the extra renewals of MaxHeartbeatInterval
+	// to a node controller in this process, so that they need no writes.
 	Heartbeats *heartbeat.Relay
 	// Shards, unless zero, makes this one of several replicas that share the nodes.
 	Shards shard.Settings

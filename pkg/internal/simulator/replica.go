@@ -19,18 +19,18 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 )
 
-// Replica is a Simulator's standing among those that share the nodes.
+// Replica is a Simulator's status among the replicas that share the nodes.
 type Replica struct {
 	// Replicas is the size of the group, or zero while this one is not in it.
 	Replicas int
-	// Nodes is the number of nodes that this one keeps.
+	// Nodes is the number of nodes that this replica owns.
 	Nodes int
 	// Leader is true of the one that does the cluster-wide work.
 	Leader bool
 }
 
-// runReplica starts afresh whenever the Lease lapses. What it remembered is then
-// worthless, and new informers do not wait out the backoff of the old.
+// runReplica rebuilds all controllers whenever the Lease is lost. Their state
+// is then stale, and new informers do not inherit the backoff of the old ones.
 func (s *Simulator) runReplica(ctx context.Context) error {
 	defer func() {
 		if err := s.group.Leave(context.WithoutCancel(ctx)); err != nil {
@@ -38,11 +38,11 @@ func (s *Simulator) runReplica(ctx context.Context) error {
 		}
 	}()
 	for {
-		err := s.runTerm(ctx)
-		if !errors.Is(err, shard.ErrLapsed) {
+		err := s.runMembership(ctx)
+		if !errors.Is(err, shard.ErrLeaseLost) {
 			return err
 		}
-		s.options.Logger.Warn("The replica has stopped its work, and joins the group anew", "err", err)
+		s.options.Logger.Warn("The replica has stopped its work, and joins the group again", "err", err)
 		// Informers that start while the server is down would back off too.
 		if wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
 			return s.group.Leave(ctx) == nil, nil
@@ -52,7 +52,7 @@ func (s *Simulator) runReplica(ctx context.Context) error {
 	}
 }
 
-func (s *Simulator) runTerm(ctx context.Context) error {
+func (s *Simulator) runMembership(ctx context.Context) error {
 	c, err := s.build(shard.NewShare())
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func (s *Simulator) runTerm(ctx context.Context) error {
 	return err
 }
 
-// catchUp returns once every address that the API showed at the call is known to be taken.
+// catchUp returns once the allocators have recorded every address that the API showed at the call.
 func (c *controllers) catchUp(ctx context.Context, client metadata.Interface) error {
 	nodes, pods := corev1.SchemeGroupVersion.WithResource("nodes"), corev1.SchemeGroupVersion.WithResource("pods")
 	if err := awaitLatest(ctx, client.Resource(nodes), "", c.nodeInformer.GetStore(), c.nodes.Recorded); err != nil {
@@ -91,10 +91,10 @@ func (c *controllers) catchUp(ctx context.Context, client metadata.Interface) er
 
 // awaitLatest waits for the newest listed object, not for the list's own version, which a quiet watch does not reach.
 func awaitLatest(ctx context.Context, client metadata.ResourceInterface, fields string, store cache.Store, recorded func(any) bool) error {
-	const lookEvery, patience = 10 * time.Millisecond, time.Minute
+	const interval, timeout = 10 * time.Millisecond, time.Minute
 	var latest string
 	err := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		return client.List(ctx, options)
 	}).EachListItem(ctx, metav1.ListOptions{FieldSelector: fields}, func(item runtime.Object) error {
@@ -106,14 +106,14 @@ func awaitLatest(ctx context.Context, client metadata.ResourceInterface, fields 
 	if err != nil || latest == "" {
 		return err
 	}
-	if err := wait.PollUntilContextTimeout(ctx, lookEvery, patience, true, func(context.Context) (bool, error) {
+	if err := wait.PollUntilContextTimeout(ctx, interval, timeout, true, func(context.Context) (bool, error) {
 		return reached(store.LastStoreSyncResourceVersion(), latest), nil
 	}); err != nil {
 		return fmt.Errorf("the watch has not reached version %s: %w", latest, err)
 	}
 	// Event handlers run behind the store.
 	keys := store.ListKeys()
-	if err := wait.PollUntilContextTimeout(ctx, lookEvery, patience, true, func(context.Context) (bool, error) {
+	if err := wait.PollUntilContextTimeout(ctx, interval, timeout, true, func(context.Context) (bool, error) {
 		keys = slices.DeleteFunc(keys, func(key string) bool {
 			item, exists, _ := store.GetByKey(key) // An informer's store never fails.
 			return !exists || recorded(item)

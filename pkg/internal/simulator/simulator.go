@@ -1,10 +1,9 @@
-// Package simulator stands in for the kubelets of a cluster: it keeps nodes
-// Ready, renews their Leases and runs their pods, through the API alone.
+// Package simulator replaces the kubelets of a cluster: it keeps nodes Ready,
+// renews their Leases and runs their pods, using only the Kubernetes API.
 //
-// The packages node, lease and pod each hold pure functions from an object and
-// the time to its wanted state, and a controller that writes the difference.
-// Leases and pods know of nodes only through node.Info, and nodes of rules
-// only through rule.Set. This package wires them.
+// The packages node, node/lease and pod each have pure functions that compute an object's wanted state
+// at a given time, and a controller that writes the difference. Leases and pods see nodes only through
+// node.Info, and nodes see rules only through rule.Set. This package connects the controllers.
 package simulator
 
 import (
@@ -29,7 +28,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 )
 
-// Status tells how far a Simulator has come.
+// Status reports a Simulator's progress.
 type Status struct {
 	// Synced is true once the first full pass over all nodes and their Leases is done, and the default StorageClass made.
 	Synced bool
@@ -41,7 +40,7 @@ type Status struct {
 	Replica Replica
 }
 
-// Simulator plays the kubelet for the nodes of one cluster.
+// Simulator acts as the kubelet for the nodes of one cluster.
 type Simulator struct {
 	config      *rest.Config
 	client      kubernetes.Interface
@@ -100,9 +99,9 @@ func New(config *rest.Config, options Options) (*Simulator, error) {
 	}, nil
 }
 
-// Run blocks until ctx ends and all work has stopped, and then returns nil. It
-// outlasts any failure of the API server. It may be called once.
-// A replica returns an error if it is not allowed to join its group.
+// Run blocks until ctx ends and all work has stopped, and then returns nil.
+// It keeps running through any failure of the API server. It may be called
+// once. A replica returns an error if it is not allowed to join its group.
 func (s *Simulator) Run(ctx context.Context) error {
 	if s.started.Swap(true) {
 		return errors.New("a simulator runs only once")
@@ -130,14 +129,14 @@ func (s *Simulator) build(share *shard.Share) (*controllers, error) {
 
 // install tries until it succeeds or ctx ends.
 func (s *Simulator) install(ctx context.Context) {
-	if s.options.Guest {
+	if s.options.ExternalCluster {
 		return
 	}
 	// A server that is starting refuses a few tries.
 	const quietTries = 8
 	tries := 0
-	pace := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Steps: 10}
-	_ = pace.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+	backoff := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Steps: 10}
+	_ = backoff.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		err := crd.Install(ctx, s.config, s.options.Kwok.FromAPI)
 		if tries++; err != nil && ctx.Err() == nil && tries >= quietTries && tries&(tries-1) == 0 {
 			s.options.Logger.Warn("Nodes wait for the custom resource definitions", "tries", tries, "err", err)
@@ -154,7 +153,7 @@ func (s *Simulator) Status() Status {
 	return Status{}
 }
 
-// Queues tells how the work queues stand, by name. It is empty until Run has made them.
+// Queues reports the state of the work queues, by name. It is empty until Run has made them.
 func (s *Simulator) Queues() map[string]workloop.Progress {
 	c := s.controllers.Load()
 	if c == nil {

@@ -10,9 +10,9 @@ import (
 
 func (o Options) stageSettings(custom *crd.Client, share *shard.Share) stages.Settings {
 	settings := stages.Settings{Files: kwokkind.InFiles[*v1alpha1.Stage](o.Kwok), Overlay: o.OverlayStages, Disregard: o.Disregard, Share: share}
-	if o.Guest {
+	if o.ExternalCluster {
 		scope, _ := o.NodeScope() // New has checked it.
-		settings.Manages = scope.Holds
+		settings.Manages = scope.Contains
 	}
 	if kwokkind.InAPI[*v1alpha1.Stage](o.Kwok) {
 		settings.API = custom.Stages

@@ -23,11 +23,11 @@ func (c *controllers) addWorkloadControllers(client kubernetes.Interface, nodes 
 			options.Logger.With("controller", "volume")); err != nil {
 			return err
 		}
-		c.leaders = append(c.leaders, c.volumes.Informers()...)
+		c.leaderInformers = append(c.leaderInformers, c.volumes.Informers()...)
 	}
 	if options.LoadBalancers {
 		services := coreinformers.NewTypedFilteredServiceInformer(client, metav1.NamespaceAll, 0, nil, workloop.ListLatest)
-		c.leaders = append(c.leaders, services)
+		c.leaderInformers = append(c.leaderInformers, services)
 		c.loadBalancers, err = loadbalancer.NewController(client.CoreV1(), services, player("Service"),
 			slices.Concat(options.NodeCIDRs, options.PodCIDRs, options.ServiceCIDRs, options.RealAddresses), options.Logger.With("controller", "loadbalancer"))
 	}

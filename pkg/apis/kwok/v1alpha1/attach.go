@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Attach says what attaching shows for the pod of its name and namespace.
+// Attach sets what kubectl attach shows for the pod with the same name and namespace.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Namespaced,path=attaches
@@ -25,7 +25,7 @@ type AttachList struct {
 	Items []Attach `json:"items"`
 }
 
-// ClusterAttach says what attaching shows for the pods that it selects.
+// ClusterAttach sets what kubectl attach shows for the pods that it selects.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,path=clusterattaches
@@ -50,7 +50,7 @@ type ClusterAttachList struct {
 
 // AttachSpec holds the entries of one pod.
 type AttachSpec struct {
-	// Attaches are tried in order: first those that name what is asked for, then those that name nothing.
+	// Attaches are searched in order: first for an entry that names the container, then for one that names none.
 	Attaches []AttachEntry `json:"attaches"`
 }
 

@@ -7,17 +7,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// ConditionAccepted is False, with the cause as its message, while a spec is refused.
+// ConditionAccepted is False, with the cause as its message, while a spec is invalid.
 const ConditionAccepted = "Accepted"
 
-// Status tells what came of an object from the API.
+// Status reports whether an object from the API was accepted.
 type Status struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-// PodSelector chooses the pods that are in both lists. An empty list holds all.
+// PodSelector selects the pods that match both lists. An empty list matches all.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 // +kubebuilder:validation:XValidation:rule="size(dyn(self)) == (has(self.matchNamespaces) ? 1 : 0) + (has(self.matchNames) ? 1 : 0)",message="has an unknown field; the known ones are matchNamespaces and matchNames"
@@ -32,7 +32,7 @@ type PodSelector struct {
 // +kubebuilder:pruning:PreserveUnknownFields
 type Text string
 
-// UnmarshalJSON takes any value, so that one odd object cannot stop an informer of its kind.
+// UnmarshalJSON accepts any value, so that one malformed object cannot stop an informer of its kind.
 func (t *Text) UnmarshalJSON(data []byte) error {
 	if bytes.HasPrefix(data, []byte(`"`)) {
 		return json.Unmarshal(data, (*string)(t))

@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Exec says how commands are run for the pod of its name and namespace.
+// Exec sets how kubectl exec runs commands for the pod with the same name and namespace.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Namespaced,path=execs
@@ -25,7 +25,7 @@ type ExecList struct {
 	Items []Exec `json:"items"`
 }
 
-// ClusterExec says how commands are run for the pods that it selects.
+// ClusterExec sets how kubectl exec runs commands for the pods that it selects.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,path=clusterexecs
@@ -50,7 +50,7 @@ type ClusterExecList struct {
 
 // ExecSpec holds the entries of one pod.
 type ExecSpec struct {
-	// Execs are tried in order: first those that name what is asked for, then those that name nothing.
+	// Execs are searched in order: first for an entry that names the container, then for one that names none.
 	Execs []ExecEntry `json:"execs"`
 }
 
@@ -76,7 +76,7 @@ type LocalExec struct {
 	WorkDir string `json:"workDir,omitempty"`
 	// Envs are added to the simulator's own variables.
 	Envs []EnvVar `json:"envs,omitempty"`
-	// SecurityContext names who runs the command.
+	// SecurityContext sets the user and group that run the command.
 	SecurityContext *SecurityContext `json:"securityContext,omitempty"`
 }
 
@@ -87,9 +87,9 @@ type EnvVar struct {
 	Value string `json:"value,omitempty"`
 }
 
-// SecurityContext holds ids of the simulator's host.
+// SecurityContext holds a user id and a group id of the simulator's host.
 type SecurityContext struct {
-	// RunAsUser alone brings that user's primary group.
+	// RunAsUser, without RunAsGroup, also selects that user's primary group.
 	RunAsUser  *int64 `json:"runAsUser,omitempty"`
 	RunAsGroup *int64 `json:"runAsGroup,omitempty"`
 }

@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Logs says where containers' logs come from for the pod of its name and namespace.
+// Logs sets the log files of the pod with the same name and namespace.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Namespaced,path=logs
@@ -25,7 +25,7 @@ type LogsList struct {
 	Items []Logs `json:"items"`
 }
 
-// ClusterLogs says where containers' logs come from for the pods that it selects.
+// ClusterLogs sets the log files of the pods that it selects.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,path=clusterlogs
@@ -50,7 +50,7 @@ type ClusterLogsList struct {
 
 // LogsSpec holds the entries of one pod.
 type LogsSpec struct {
-	// Logs are tried in order: first those that name what is asked for, then those that name nothing.
+	// Logs are searched in order: first for an entry that names the container, then for one that names none.
 	Logs []LogsEntry `json:"logs"`
 }
 
@@ -68,8 +68,8 @@ type LogsEntry struct {
 	Containers []string `json:"containers,omitempty"`
 	// LogsFile holds the log.
 	LogsFile string `json:"logsFile,omitempty"`
-	// PreviousLogsFile holds the log of the run before.
+	// PreviousLogsFile holds the log for kubectl logs --previous.
 	PreviousLogsFile string `json:"previousLogsFile,omitempty"`
-	// Follow has no meaning: each request says whether to follow.
+	// Follow is ignored: each request says whether to follow.
 	Follow *bool `json:"follow,omitempty"`
 }

@@ -29,7 +29,7 @@ type MetricList struct {
 
 // MetricSpec defines an endpoint.
 type MetricSpec struct {
-	// Path begins with /metrics. {nodeName} in it stands for a node; without that, the Metric is named after one.
+	// Path begins with /metrics. {nodeName} in it stands for any node; without it, the Metric must have a node's name.
 	// +kubebuilder:validation:MinLength=1
 	Path string `json:"path"`
 	// Metrics are computed at each scrape.
@@ -43,7 +43,7 @@ type Series struct {
 	Help string `json:"help,omitempty"`
 	// +kubebuilder:validation:Enum=gauge;counter;histogram
 	Kind string `json:"kind"`
-	// Dimension says what has a series of its own. The default is node.
+	// Dimension is node, pod or container: each of them gets its own series. The default is node.
 	// +kubebuilder:validation:Enum=node;pod;container
 	Dimension string        `json:"dimension,omitempty"`
 	Labels    []SeriesLabel `json:"labels,omitempty"`
@@ -68,6 +68,6 @@ type Bucket struct {
 	Le float64 `json:"le"`
 	// Value is CEL that gives the count of this bucket alone.
 	Value string `json:"value"`
-	// Hidden counts the bucket into the next one that is shown.
+	// Hidden omits the bucket, and adds its count to the next one that is shown.
 	Hidden bool `json:"hidden,omitempty"`
 }

@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// PortForward says where forwarded ports lead for the pod of its name and namespace.
+// PortForward sets the targets of kubectl port-forward for the pod with the same name and namespace.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Namespaced,path=portforwards
@@ -25,7 +25,7 @@ type PortForwardList struct {
 	Items []PortForward `json:"items"`
 }
 
-// ClusterPortForward says where forwarded ports lead for the pods that it selects.
+// ClusterPortForward sets the targets of kubectl port-forward for the pods that it selects.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,path=clusterportforwards
@@ -50,7 +50,7 @@ type ClusterPortForwardList struct {
 
 // PortForwardSpec holds the entries of one pod.
 type PortForwardSpec struct {
-	// Forwards are tried in order: first those that name what is asked for, then those that name nothing.
+	// Forwards are searched in order: first for an entry that names the port, then for one that names none.
 	Forwards []ForwardEntry `json:"forwards"`
 }
 
@@ -66,7 +66,7 @@ type ClusterPortForwardSpec struct {
 type ForwardEntry struct {
 	// Ports are those that this entry is for. Empty means any.
 	Ports []int32 `json:"ports,omitempty"`
-	// Command is started for each connection, which is its standard input and output. It wins over Target.
+	// Command is started for each connection, with the connection as its standard input and output. It overrides Target.
 	Command []string `json:"command,omitempty"`
 	// Target is dialled for each connection.
 	Target *ForwardTarget `json:"target,omitempty"`

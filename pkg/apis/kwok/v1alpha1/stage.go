@@ -35,16 +35,16 @@ type StageSpec struct {
 	ResourceRef ResourceRef `json:"resourceRef"`
 	// Selector chooses objects. An empty one matches all, and without one the stage matches none.
 	Selector *StageSelector `json:"selector,omitempty"`
-	// Weight is the stage's share of the draw among all that match.
+	// Weight is the stage's relative probability of being chosen among all that match.
 	// +kubebuilder:validation:Minimum=0
 	Weight int64 `json:"weight,omitempty"`
-	// WeightFrom wins over Weight where it gives a value.
+	// WeightFrom overrides Weight if it gives a value.
 	WeightFrom *ValueSource `json:"weightFrom,omitempty"`
 	// Delay is the time from the match to the steps.
 	Delay *Delay `json:"delay,omitempty"`
 	// Steps run in order.
 	Steps []Step `json:"steps,omitempty"`
-	// Next is the older form of Steps, and counts only without them.
+	// Next is the older form of Steps, and is ignored if Steps is set.
 	Next *Next `json:"next,omitempty"`
 	// ImmediateNextStage matches the patched object again without waiting for the watch.
 	ImmediateNextStage bool `json:"immediateNextStage,omitempty"`
@@ -101,14 +101,14 @@ type ValueSource struct {
 	ExpressionFrom string `json:"expressionFrom,omitempty"`
 }
 
-// Delay is drawn between a base and a bound. A bound below the base is the delay.
+// Delay is a random time between a minimum and a maximum. If the maximum is below the minimum, the delay is the maximum.
 type Delay struct {
-	// DurationMilliseconds is the base.
+	// DurationMilliseconds is the minimum.
 	DurationMilliseconds *int64 `json:"durationMilliseconds,omitempty"`
-	// DurationFrom wins over DurationMilliseconds where it gives a value.
+	// DurationFrom overrides DurationMilliseconds if it gives a value.
 	DurationFrom *ValueSource `json:"durationFrom,omitempty"`
-	// JitterDurationMilliseconds is the bound. It is not added to the base.
+	// JitterDurationMilliseconds is the maximum. It is not added to the minimum.
 	JitterDurationMilliseconds *int64 `json:"jitterDurationMilliseconds,omitempty"`
-	// JitterDurationFrom wins over JitterDurationMilliseconds where it gives a value.
+	// JitterDurationFrom overrides JitterDurationMilliseconds if it gives a value.
 	JitterDurationFrom *ValueSource `json:"jitterDurationFrom,omitempty"`
 }

@@ -15,11 +15,11 @@ type Next struct {
 	Event      *Event      `json:"event,omitempty"`
 	Finalizers *Finalizers `json:"finalizers,omitempty"`
 	Patches    []Patch     `json:"patches,omitempty"`
-	// StatusTemplate is a patch with the root status. It counts only without Patches.
+	// StatusTemplate is a patch with the root status. It is ignored if Patches is set.
 	StatusTemplate string `json:"statusTemplate,omitempty"`
-	// StatusSubresource is where StatusTemplate goes. The default is status, and empty text is the object itself.
+	// StatusSubresource is the subresource that StatusTemplate patches. The default is status, and "" is the object itself.
 	StatusSubresource *string `json:"statusSubresource,omitempty"`
-	// StatusPatchAs is who sends StatusTemplate.
+	// StatusPatchAs is the user to impersonate for StatusTemplate.
 	StatusPatchAs *Impersonation `json:"statusPatchAs,omitempty"`
 	Delete        bool           `json:"delete,omitempty"`
 }

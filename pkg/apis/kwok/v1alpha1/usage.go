@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ResourceUsage says what containers use for the pod of its name and namespace.
+// ResourceUsage sets the resource usage of the pod with the same name and namespace.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Namespaced,path=resourceusages
@@ -27,7 +27,7 @@ type ResourceUsageList struct {
 	Items []ResourceUsage `json:"items"`
 }
 
-// ClusterResourceUsage says what containers use for the pods that it selects.
+// ClusterResourceUsage sets the resource usage of the pods that it selects.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,path=clusterresourceusages
@@ -54,7 +54,7 @@ type ClusterResourceUsageList struct {
 
 // ResourceUsageSpec holds the entries of one pod.
 type ResourceUsageSpec struct {
-	// Usages are tried in order: first those that name what is asked for, then those that name nothing.
+	// Usages are searched in order: first for an entry that names the container, then for one that names none.
 	Usages []UsageEntry `json:"usages,omitempty"`
 }
 
@@ -76,7 +76,7 @@ type UsageEntry struct {
 
 // Usage is an amount of one resource.
 type Usage struct {
-	// Value is a quantity, and wins over Expression.
+	// Value is a quantity, and overrides Expression.
 	Value *Text `json:"value,omitempty"`
 	// Expression is CEL over node, pod and container, and gives a number or a quantity.
 	Expression string `json:"expression,omitempty"`

@@ -5,7 +5,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// NodeFleet keeps a number of like nodes, named NAME-0, NAME-1 and so on.
+// NodeFleet maintains a number of nodes from one template, named NAME-0, NAME-1 and so on.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=kwokctl
@@ -46,12 +46,12 @@ type NodeFleetSpec struct {
 	// Reserved is the part of the capacity that pods cannot use.
 	// +kubebuilder:validation:MaxProperties=64
 	Reserved corev1.ResourceList `json:"reserved,omitempty"`
-	// KubeletVersion is what the nodes report, such as v1.35.0. Without one, they follow the cluster.
+	// KubeletVersion is what the nodes report, such as v1.35.0. The default is the cluster's version.
 	// +kubebuilder:validation:MaxLength=64
 	KubeletVersion string `json:"kubeletVersion,omitempty"`
 }
 
-// NodeFleetStatus tells how far a fleet has come.
+// NodeFleetStatus is the observed state of a fleet.
 type NodeFleetStatus struct {
 	// ObservedGeneration is the generation of the spec that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`

@@ -5,7 +5,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// NodeRule gives traits to the nodes that match it, and takes them back when they no longer do.
+// NodeRule sets labels, taints and other fields on the nodes that match it, and removes them when they no longer do.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=kwokctl
@@ -20,13 +20,13 @@ type NodeRule struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec says which nodes get what.
+	// Spec selects nodes and holds the fields to set on them.
 	Spec NodeRuleSpec `json:"spec"`
 	// Status is written by the simulator.
 	Status NodeRuleStatus `json:"status,omitempty,omitzero"`
 }
 
-// NodeRuleSpec says which nodes get what.
+// NodeRuleSpec selects nodes and holds the fields to set on them.
 type NodeRuleSpec struct {
 	// Selector chooses nodes by their labels. Without one, the rule matches every simulated node.
 	// +kubebuilder:pruning:PreserveUnknownFields
@@ -42,7 +42,7 @@ type NodeRuleSpec struct {
 	Conditions []NodeCondition `json:"conditions,omitempty"`
 }
 
-// NodeCondition is a condition that a rule gives to nodes.
+// NodeCondition is a condition that a rule sets on nodes.
 type NodeCondition struct {
 	// Type names the condition, such as KernelDeadlock.
 	// +kubebuilder:validation:Type=string
@@ -60,7 +60,7 @@ type NodeCondition struct {
 	Message string `json:"message,omitempty"`
 }
 
-// NodeRuleStatus tells what came of a rule.
+// NodeRuleStatus is the observed state of a rule.
 type NodeRuleStatus struct {
 	// ObservedGeneration is the generation of the spec that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`

@@ -17,14 +17,13 @@ type PodRule struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec says which pods behave how.
+	// Spec selects pods and sets their behaviour.
 	Spec PodRuleSpec `json:"spec"`
 	// Status is written by the simulator.
 	Status PodRuleStatus `json:"status,omitempty,omitzero"`
 }
 
-// PodRuleSpec says which pods behave how. A pod matches if it meets all of
-// Namespaces, Selector and Images that are set.
+// PodRuleSpec selects pods and sets their behaviour. A pod must match each of Namespaces, Selector and Images that is set.
 type PodRuleSpec struct {
 	// Namespaces chooses pods by their namespace.
 	// +kubebuilder:validation:MaxItems=256
@@ -34,7 +33,7 @@ type PodRuleSpec struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +kubebuilder:validation:XValidation:rule="size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)",message="has an unknown field; the known ones are matchLabels and matchExpressions"
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
-	// Images chooses containers, init containers too, by their image as the pod spells it. A * stands for any text.
+	// Images selects containers, including init containers, by their image as written in the pod. A * matches any text.
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=512
 	// +listType=set
@@ -48,7 +47,7 @@ type PodRuleSpec struct {
 	RunTime Delay `json:"runTime,omitempty"`
 	// ShutdownTime is how long a container takes to stop, up to its pod's grace period.
 	ShutdownTime Delay `json:"shutdownTime,omitempty"`
-	// ExitCode is what a container exits with. Without RunTime, one that would run on fails at once.
+	// ExitCode is what a container exits with. Without RunTime, a container that would run forever fails immediately.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=255
 	ExitCode *int32 `json:"exitCode,omitempty"`
@@ -72,17 +71,17 @@ type PodRuleSpec struct {
 	Log *string `json:"log,omitempty"`
 	// FollowCommands takes a container's run time, exit code and log from reading its command.
 	FollowCommands *bool `json:"followCommands,omitempty"`
-	// CheckReferences holds a container until the ConfigMaps and Secrets that it needs exist.
+	// CheckReferences keeps a container from starting until the ConfigMaps and Secrets that it needs exist.
 	CheckReferences *bool `json:"checkReferences,omitempty"`
 }
 
-// Delay is a duration such as 30s, a range to draw from such as 1s..5s, or "forever".
+// Delay is a duration such as 30s, a range for a random duration such as 1s..5s, or "forever".
 //
 // +kubebuilder:validation:MaxLength=64
 // +kubebuilder:validation:Pattern=`^(forever|(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)([.][.]([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)?)$`
 type Delay string
 
-// PodRuleStatus tells whether a rule is in force.
+// PodRuleStatus reports whether a rule was accepted.
 type PodRuleStatus struct {
 	// ObservedGeneration is the generation of the spec that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`

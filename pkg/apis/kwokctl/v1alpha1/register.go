@@ -23,7 +23,7 @@ const (
 
 // The types of status conditions.
 const (
-	// ConditionAccepted is False, with the cause as its message, while a spec is refused.
+	// ConditionAccepted is False, with the cause as its message, while a spec is invalid.
 	ConditionAccepted = "Accepted"
 	// ConditionReady is True once a fleet has all its replicas, up to date and Ready.
 	ConditionReady = "Ready"
@@ -35,8 +35,8 @@ const (
 	FleetLabel = "kwokctl.dev/fleet"
 	// BootDelayAnnotation holds how long a new node takes to become Ready, such as "30s".
 	BootDelayAnnotation = "kwokctl.dev/boot-delay"
-	// DevicesAnnotation, alone or followed by a dot and the name of whoever
-	// gave them, holds a JSON list of the node's Devices.
+	// DevicesAnnotation holds a JSON list of the node's Devices. The key
+	// may end in a dot and the name of the rule or fleet that set it.
 	DevicesAnnotation = "kwokctl.dev/devices"
 )
 

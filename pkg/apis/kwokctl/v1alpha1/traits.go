@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// NodeTraits are what a NodeRule or a NodeFleet gives to nodes.
+// NodeTraits are the fields that a NodeRule or a NodeFleet sets on nodes.
 type NodeTraits struct {
 	// Labels are set on each node.
 	// +kubebuilder:validation:MaxProperties=256

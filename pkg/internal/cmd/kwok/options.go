@@ -26,9 +26,9 @@ const maxStatusPeriod = 15 * time.Second
 func (p *program) simulatorOptions() (simulator.Options, error) {
 	own, shared := p.settings.Options, p.settings.Simulation
 	options := simulator.Options{
-		Settings: config.SimulatorSettings(shared),
-		Guest:    true,
-		Endpoint: node.Endpoint{Hostname: own.NodeName},
+		Settings:        config.SimulatorSettings(shared),
+		ExternalCluster: true,
+		Endpoint:        node.Endpoint{Hostname: own.NodeName},
 		Tuning: simulator.Tuning{
 			NodeWorkers:  int(own.NodePlayStageParallelism),
 			PodWorkers:   int(own.PodPlayStageParallelism),
@@ -58,7 +58,7 @@ func (p *program) simulatorOptions() (simulator.Options, error) {
 
 // forwardPolicy says which targets a PortForward may have.
 func (p *program) forwardPolicy(options simulator.Options) (simconfig.ForwardPolicy, error) {
-	policy := simconfig.ForwardPolicy{MadeUp: slices.Concat(options.PodCIDRs, options.NodeCIDRs, ipam.LoadBalancerPools(corev1.IPv4Protocol, corev1.IPv6Protocol))}
+	policy := simconfig.ForwardPolicy{Synthetic: slices.Concat(options.PodCIDRs, options.NodeCIDRs, ipam.LoadBalancerPools(corev1.IPv4Protocol, corev1.IPv6Protocol))}
 	var err error
 	policy.Ranges, policy.Names, err = config.SplitForwardAllow(p.settings.Simulation.ForwardAllow)
 	return policy, err

@@ -17,12 +17,12 @@ func (b builder) forwardPolicy(network simconfig.Settings) (simconfig.ForwardPol
 		return simconfig.ForwardPolicy{}, err
 	}
 	policy := simconfig.ForwardPolicy{
-		MadeUp:   slices.Concat(network.PodCIDRs, network.ServiceCIDRs, network.NodeCIDRs, ipam.Single([]netip.Addr{own.apiServer, own.metrics})),
-		Closed:   []uint32{b.ports.Etcd, b.ports.EtcdPeer, b.ports.Daemon},
-		Confined: config.InContainer(b.options.Runtime),
+		Synthetic: slices.Concat(network.PodCIDRs, network.ServiceCIDRs, network.NodeCIDRs, ipam.Single([]netip.Addr{own.apiServer, own.metrics})),
+		Closed:    []uint32{b.ports.Etcd, b.ports.EtcdPeer, b.ports.Daemon},
+		Confined:  config.InContainer(b.options.Runtime),
 	}
 	for _, pool := range ipam.LoadBalancerPools(corev1.IPv4Protocol, corev1.IPv6Protocol) {
-		policy.MadeUp = append(policy.MadeUp, ipam.Without(pool, network.RealAddresses)...)
+		policy.Synthetic = append(policy.Synthetic, ipam.Without(pool, network.RealAddresses)...)
 	}
 	policy.Ranges, policy.Names, err = config.SplitForwardAllow(b.options.ForwardAllow)
 	return policy, err

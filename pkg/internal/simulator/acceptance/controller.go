@@ -1,6 +1,6 @@
-// Package acceptance tells each Metric, ResourceUsage and ClusterResourceUsage
-// of the API in its status whether it compiles. Their readers keep no state, so
-// without it a fault would show only in a log, and only after a scrape.
+// Package acceptance writes the Accepted condition of each Metric, ResourceUsage and
+// ClusterResourceUsage in the API, which says whether it compiles. Their readers
+// keep no state, so otherwise an error would show only in a log, after a scrape.
 package acceptance
 
 import (
@@ -32,10 +32,10 @@ import (
 const workers = 2
 
 // Controller watches those of the three kinds that come from the API.
-type Controller struct{ judges []*judge }
+type Controller struct{ validators []*validator }
 
-// judge serves one kind.
-type judge struct {
+// validator handles one kind.
+type validator struct {
 	kind     kwokkind.Kind
 	language *usage.Language
 	client   dynamic.NamespaceableResourceInterface
@@ -54,15 +54,15 @@ func NewController(client dynamic.Interface, kinds kwokkind.Set, logger *slog.Lo
 		kind, _ := kwokkind.Named(name)
 		resource := schema.GroupVersionResource{Group: v1alpha1.Group, Version: v1alpha1.Version, Resource: kind.Plural}
 		informer := dynamicinformer.NewFilteredDynamicInformer(client, resource, metav1.NamespaceAll, 0, nil, nil).Informer()
-		j := &judge{
+		v := &validator{
 			kind: kind, language: language, client: client.Resource(resource), informer: informer,
 			cache: workloop.NewCache[*unstructured.Unstructured](informer.GetStore()),
 		}
-		j.loop = workloop.New(logger.With("kind", name), workers, j.sync)
-		if err := workloop.OnEvent(informer, j.loop.Add); err != nil {
+		v.loop = workloop.New(logger.With("kind", name), workers, v.sync)
+		if err := workloop.OnEvent(informer, v.loop.Add); err != nil {
 			return nil, fmt.Errorf("watch %s: %w", kind.Plural, err)
 		}
-		c.judges = append(c.judges, j)
+		c.validators = append(c.validators, v)
 	}
 	return c, nil
 }
@@ -70,30 +70,30 @@ func NewController(client dynamic.Interface, kinds kwokkind.Set, logger *slog.Lo
 // Run works until ctx ends. Call it once the kinds are installed.
 func (c *Controller) Run(ctx context.Context) {
 	var running sync.WaitGroup
-	for _, j := range c.judges {
-		running.Go(func() { j.informer.RunWithContext(ctx) })
-		running.Go(func() { j.loop.Run(ctx) })
+	for _, v := range c.validators {
+		running.Go(func() { v.informer.RunWithContext(ctx) })
+		running.Go(func() { v.loop.Run(ctx) })
 	}
 	running.Wait()
 }
 
-func (j *judge) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
-	object, err := j.cache.Get(key)
+func (v *validator) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
+	object, err := v.cache.Get(key)
 	if object == nil {
 		return 0, err
 	}
-	var stated struct {
+	var current struct {
 		Status v1alpha1.Status `json:"status"`
 	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &stated); err != nil {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &current); err != nil {
 		return 0, fmt.Errorf("read status: %w", err)
 	}
-	if !meta.SetStatusCondition(&stated.Status.Conditions, crd.Accepted(object.GetGeneration(), j.check(object))) {
+	if !meta.SetStatusCondition(&current.Status.Conditions, crd.Accepted(object.GetGeneration(), v.check(object))) {
 		return 0, nil
 	}
 	wanted := object.DeepCopy()
-	if wanted.Object["status"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&stated.Status); err == nil {
-		_, err = j.cache.Update(ctx, wanted, j.client.Namespace(key.Namespace).UpdateStatus)
+	if wanted.Object["status"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&current.Status); err == nil {
+		_, err = v.cache.Update(ctx, wanted, v.client.Namespace(key.Namespace).UpdateStatus)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("write status: %w", err)
@@ -101,8 +101,8 @@ func (j *judge) sync(ctx context.Context, key workloop.Key) (time.Duration, erro
 	return 0, nil
 }
 
-func (j *judge) check(object *unstructured.Unstructured) error {
-	typed := j.kind.Empty.DeepCopyObject().(kwokkind.Object)
+func (v *validator) check(object *unstructured.Unstructured) error {
+	typed := v.kind.Empty.DeepCopyObject().(kwokkind.Object)
 	// Decode through JSON, as the unstructured converter cannot read an integer into a Text.
 	data, err := object.MarshalJSON()
 	if err != nil {
@@ -111,5 +111,5 @@ func (j *judge) check(object *unstructured.Unstructured) error {
 	if err := json.Unmarshal(data, typed); err != nil {
 		return err
 	}
-	return series.Check(j.language, typed)
+	return series.Check(v.language, typed)
 }

@@ -30,14 +30,14 @@ func TestConditionIsWrittenOnce(t *testing.T) {
 			}
 			client := fake.NewSimpleDynamicClient(runtime.NewScheme(), object)
 			c, err := NewController(client, kwokkind.Set{FromAPI: []string{v1alpha1.StageKind, object.GetKind()}}, slog.New(slog.DiscardHandler))
-			if err != nil || len(c.judges) != 1 {
+			if err != nil || len(c.validators) != 1 {
 				t.Fatalf("got %v and %v", c, err)
 			}
 			for range 2 {
-				if err := c.judges[0].informer.GetStore().Add(object); err != nil {
+				if err := c.validators[0].informer.GetStore().Add(object); err != nil {
 					t.Fatal(err)
 				}
-				if _, err := c.judges[0].sync(t.Context(), cache.MetaObjectToName(object)); err != nil || len(client.Actions()) != 1 {
+				if _, err := c.validators[0].sync(t.Context(), cache.MetaObjectToName(object)); err != nil || len(client.Actions()) != 1 {
 					t.Fatalf("got %v after %v", err, client.Actions())
 				}
 				object = client.Actions()[0].(clienttesting.UpdateAction).GetObject().(*unstructured.Unstructured)

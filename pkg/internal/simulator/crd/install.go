@@ -31,11 +31,11 @@ import (
 const (
 	// servingTimeout bounds the wait for a definition that the server has stored but does not serve.
 	servingTimeout = 30 * time.Second
-	// createDelayWindow is the longest that any release takes a definition for fresh.
+	// createDelayWindow is the maximum time for which any Kubernetes release treats a definition as new.
 	createDelayWindow = 5 * time.Second
 )
 
-// Definitions returns the CustomResourceDefinitions of our own kinds, and of those of kwok's that are named.
+// Definitions returns the CustomResourceDefinitions of our own kinds, and of the named kinds of kwok.
 func Definitions(kwokKinds []string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
 	files, err := fs.Glob(kustomize.Definitions, "crd/bases/"+v1alpha1.Group+"_*.yaml")
 	if err != nil {
@@ -135,9 +135,9 @@ func put(ctx context.Context, client definitionclient.CustomResourceDefinitionIn
 	})
 }
 
-// SkipCreateDelay dates a new definition's Established condition back. While it is
-// fresh, the API server stalls every create so that its replicas can catch up,
-// and the first `kubectl apply` would take longer than making the cluster did.
+// SkipCreateDelay backdates a new definition's Established condition. While that is
+// recent, the API server delays every create so that its replicas can catch up, and
+// the first `kubectl apply` would take longer than creating the cluster did.
 func SkipCreateDelay(ctx context.Context, client definitionclient.CustomResourceDefinitionInterface, name string) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		stored, err := client.Get(ctx, name, metav1.GetOptions{})

@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// lookAgain is how often an informer asks for a kind that is not served. A watch
-// that ends within a second would count as a failure.
-const lookAgain = 2 * time.Second
+// discoveryInterval is how often an informer asks for a kind that is not
+// served. client-go counts a watch that ends within a second as a failure.
+const discoveryInterval = 2 * time.Second
 
 // ListServed gives an empty list for a kind whose definition the cluster lacks.
 func (r *Resource[T, L]) ListServed(ctx context.Context, options metav1.ListOptions) (L, error) {
@@ -22,19 +22,19 @@ func (r *Resource[T, L]) ListServed(ctx context.Context, options metav1.ListOpti
 	return list, err
 }
 
-// watchServed stands in for a kind that is not served with a short watch in which nothing happens.
-// The next one names no version, as the list had none, so it begins with the objects that exist by then.
+// watchServed returns a short, empty watch for a kind that is not served. The next watch has
+// no resourceVersion, as the list had none, so it begins with the objects that exist by then.
 func (r *Resource[T, L]) watchServed(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	events, err := r.Watch(ctx, options)
 	if options.ResourceVersion == "" && r.isAbsent(ctx, err) {
 		idle := watch.NewRaceFreeFake()
-		time.AfterFunc(lookAgain, idle.Stop)
+		time.AfterFunc(discoveryInterval, idle.Stop)
 		return idle, nil
 	}
 	return events, err
 }
 
-// isAbsent also looks behind a refusal, as the server checks rights before it looks for the kind.
+// isAbsent also checks after a Forbidden error, because the server authorizes a request before it looks for the kind.
 func (r *Resource[T, L]) isAbsent(ctx context.Context, err error) bool {
 	if apierrors.IsForbidden(err) {
 		err = r.GetClient().Get().Do(ctx).Error()

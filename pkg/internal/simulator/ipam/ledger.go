@@ -1,5 +1,5 @@
-// Package ipam hands out addresses and ranges. It stores nothing: the objects
-// in the API are the record, and a Ledger is filled from them at every start.
+// Package ipam allocates addresses and ranges. It persists nothing:
+// a Ledger is rebuilt from the objects in the API at every start.
 package ipam
 
 import (
@@ -12,8 +12,8 @@ import (
 )
 
 var (
-	// ErrFull says that no source has room.
-	ErrFull = errors.New("no room left")
+	// ErrFull says that no source has a free prefix.
+	ErrFull = errors.New("no free address or range")
 	// ErrUnknownOwner says that the owner has not been observed yet, or has been released.
 	ErrUnknownOwner = errors.New("unknown owner")
 )
@@ -24,32 +24,31 @@ type Source struct {
 	Within netip.Prefix
 	// Bits is the length of the wanted prefix.
 	Bits int
-	// Outside, if set, is another Ledger whose holdings are avoided too.
+	// Outside, if set, is another Ledger whose prefixes are avoided too.
 	Outside *Ledger
-	// Portion, if set, is the part of Within that no other process gives from.
-	Portion Portion
+	// Partition, if set, is the part of Within from which no other process allocates.
+	Partition Partition
 }
 
-// Portion picks single addresses. Its dynamic type must be comparable.
-type Portion interface{ Gives(netip.Addr) bool }
+// Partition selects single addresses. Its dynamic type must be comparable.
+type Partition interface{ Contains(netip.Addr) bool }
 
 // AddressIn returns the Source of single addresses in a prefix.
 func AddressIn(within netip.Prefix) Source {
 	return Source{Within: within, Bits: within.Addr().BitLen()}
 }
 
-// Want asks for one prefix from the first of its sources that has room.
+// Want asks for one prefix from the first of its sources that has a free one.
 type Want []Source
 
-// Ledger records which objects hold which prefixes; an address is a prefix of
-// full length. Observe and Release belong in an informer's event handler and
-// Allocate in a worker: as only a known owner is served, a worker that races
-// with a deletion leaks nothing. A Ledger is safe for concurrent use.
+// Ledger records which objects hold which prefixes; an address is a prefix of full length. Call Observe
+// and Release from an informer's event handler and Allocate from a worker. Allocate serves only known
+// owners, so a worker that races with a deletion leaks nothing. A Ledger is safe for concurrent use.
 type Ledger struct {
-	mu       sync.Mutex
-	space    space
-	holdings map[types.UID][]netip.Prefix
-	// latest is the address last given from each source. Going on from there,
+	mu      sync.Mutex
+	space   space
+	byOwner map[types.UID][]netip.Prefix
+	// latest is the address last allocated from each source. Continuing from there,
 	// as CNI plugins do, keeps a freed address unused for as long as possible.
 	latest map[Source]netip.Addr
 	// unseen holds the sources of the allocations that no object has shown yet.
@@ -58,16 +57,15 @@ type Ledger struct {
 
 // NewLedger returns an empty Ledger.
 func NewLedger() *Ledger {
-	return &Ledger{holdings: map[types.UID][]netip.Prefix{}, latest: map[Source]netip.Addr{}, unseen: map[types.UID][]Source{}}
+	return &Ledger{byOwner: map[types.UID][]netip.Prefix{}, latest: map[Source]netip.Addr{}, unseen: map[types.UID][]Source{}}
 }
 
-// Observe records the masked prefixes that an object shows, even if others hold
-// them too. If it shows none it keeps what it has, as the write of an
-// allocation may still be on its way.
+// Observe records the masked prefixes that an object shows, even if others hold them too. If it
+// shows none it keeps what it has, because the write of an allocation may still be in flight.
 func (l *Ledger) Observe(owner types.UID, prefixes []netip.Prefix) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	held, known := l.holdings[owner]
+	held, known := l.byOwner[owner]
 	if !known || len(prefixes) > 0 && !slices.Equal(held, prefixes) {
 		l.hold(owner, prefixes)
 	}
@@ -80,7 +78,7 @@ func (l *Ledger) Observe(owner types.UID, prefixes []netip.Prefix) {
 func (l *Ledger) Holds(owner types.UID, prefixes []netip.Prefix) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Equal(l.holdings[owner], prefixes)
+	return slices.Equal(l.byOwner[owner], prefixes)
 }
 
 // Release frees what owner holds and forgets it.
@@ -88,7 +86,7 @@ func (l *Ledger) Release(owner types.UID) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.hold(owner, nil)
-	delete(l.holdings, owner)
+	delete(l.byOwner, owner)
 	delete(l.unseen, owner)
 }
 
@@ -96,22 +94,22 @@ func (l *Ledger) Release(owner types.UID) {
 func (l *Ledger) Shares(owner types.UID) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.ContainsFunc(l.holdings[owner], func(prefix netip.Prefix) bool {
+	return slices.ContainsFunc(l.byOwner[owner], func(prefix netip.Prefix) bool {
 		return l.space.overlaps(prefix) > 1
 	})
 }
 
-// Allocate gives owner one free prefix for each Want, or none at all. The wants
-// must be of different families. An owner that holds something gets that again,
-// unless it has yet to show it and another process has given it, or now may.
+// Allocate gives owner one free prefix for each Want, or none at all. The wants must
+// be of different families. An owner that already has prefixes gets the same ones,
+// unless they are not written yet and another process has allocated them, or now may.
 func (l *Ledger) Allocate(owner types.UID, wants []Want) ([]netip.Prefix, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	held, known := l.holdings[owner]
+	held, known := l.byOwner[owner]
 	if !known {
 		return nil, ErrUnknownOwner
 	}
-	if len(held) > 0 && !l.forfeited(owner) {
+	if len(held) > 0 && !l.invalidated(owner) {
 		return slices.Clone(held), nil
 	}
 	found, sources := make([]netip.Prefix, len(wants)), make([]Source, len(wants))
@@ -126,27 +124,27 @@ func (l *Ledger) Allocate(owner types.UID, wants []Want) ([]netip.Prefix, error)
 	return found, nil
 }
 
-func (l *Ledger) forfeited(owner types.UID) bool {
+func (l *Ledger) invalidated(owner types.UID) bool {
 	for i, source := range l.unseen[owner] {
-		if prefix := l.holdings[owner][i]; l.space.overlaps(prefix) > 1 || !source.gives(prefix) {
+		if prefix := l.byOwner[owner][i]; l.space.overlaps(prefix) > 1 || !source.inPartition(prefix) {
 			return true
 		}
 	}
 	return false
 }
 
-func (s Source) gives(prefix netip.Prefix) bool {
-	return s.Portion == nil || s.Portion.Gives(prefix.Addr())
+func (s Source) inPartition(prefix netip.Prefix) bool {
+	return s.Partition == nil || s.Partition.Contains(prefix.Addr())
 }
 
 func (l *Ledger) hold(owner types.UID, prefixes []netip.Prefix) {
-	for _, prefix := range l.holdings[owner] {
+	for _, prefix := range l.byOwner[owner] {
 		l.space.add(prefix, -1)
 	}
 	for _, prefix := range prefixes {
 		l.space.add(prefix, 1)
 	}
-	l.holdings[owner] = slices.Clone(prefixes)
+	l.byOwner[owner] = slices.Clone(prefixes)
 }
 
 func (l *Ledger) choose(want Want) (netip.Prefix, Source, bool) {
@@ -176,11 +174,11 @@ func (l *Ledger) choose(want Want) (netip.Prefix, Source, bool) {
 	return netip.Prefix{}, Source{}, false
 }
 
-// free returns the first prefix between from and to that source gives and that is free both here and in source.Outside.
+// free returns the first prefix between from and to that is in source's partition, and free both here and in source.Outside.
 func (l *Ledger) free(source Source, from, to netip.Addr) (netip.Prefix, bool) {
 	for {
 		here, ok := l.space.free(source.Bits, from, to)
-		if ok && !source.gives(here) {
+		if ok && !source.inPartition(here) {
 			if from = here.Addr().Next(); here.Addr() == to {
 				return netip.Prefix{}, false
 			}

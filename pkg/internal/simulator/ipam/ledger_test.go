@@ -66,7 +66,7 @@ func TestAllocateUntilFull(t *testing.T) {
 	}
 }
 
-func TestAnOwnersLife(t *testing.T) {
+func TestOwnerLifecycle(t *testing.T) {
 	ledger, want := NewLedger(), Want{AddressIn(prefix("10.0.0.0/30"))}
 	expect := func(step string, owner types.UID, address string) {
 		t.Helper()

@@ -11,14 +11,14 @@ import (
 // parity gives the even or the odd addresses.
 type parity struct{ rest byte }
 
-func (p *parity) Gives(addr netip.Addr) bool { return addr.As16()[15]%2 == p.rest }
+func (p *parity) Contains(addr netip.Addr) bool { return addr.As16()[15]%2 == p.rest }
 
-func TestOnlyThePortionIsGiven(t *testing.T) {
+func TestOnlyThePartitionIsAllocated(t *testing.T) {
 	for rest, want := range []string{"[10.0.0.2/32 10.0.0.6/32]", "[10.0.0.1/32 10.0.0.3/32 10.0.0.5/32]"} {
 		ledger := ledgerOf("10.0.0.4/32")
 		var got []netip.Prefix
 		for i := range 8 {
-			found, _ := allocate(ledger, types.UID(fmt.Sprint(i)), Want{{Within: prefix("10.0.0.0/29"), Bits: 32, Portion: &parity{byte(rest)}}})
+			found, _ := allocate(ledger, types.UID(fmt.Sprint(i)), Want{{Within: prefix("10.0.0.0/29"), Bits: 32, Partition: &parity{byte(rest)}}})
 			got = append(got, found...)
 		}
 		if fmt.Sprint(got) != want {
@@ -40,12 +40,12 @@ func TestAnUnwrittenAddressIsNotKeptFromOtherProcesses(t *testing.T) {
 		{"it was written", func(l *Ledger, p *parity) { l.Observe("pod", first); p.rest = 0 }, "[10.0.0.1/32]"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			ledger, portion := NewLedger(), &parity{1}
-			want := Want{{Within: prefix("10.0.0.0/24"), Bits: 32, Portion: portion}}
+			ledger, partition := NewLedger(), &parity{1}
+			want := Want{{Within: prefix("10.0.0.0/24"), Bits: 32, Partition: partition}}
 			if _, err := allocate(ledger, "pod", want); err != nil {
 				t.Fatal(err)
 			}
-			test.change(ledger, portion)
+			test.change(ledger, partition)
 			if got, err := allocate(ledger, "pod", want); fmt.Sprint(got) != test.want {
 				t.Errorf("got %v, %v; want %s", got, err, test.want)
 			}

@@ -23,7 +23,7 @@ func TestAddresses(t *testing.T) {
 	}{
 		"an address of ours":     {"100.64.0.1:10250", true, false},
 		"a Service":              {"10.128.0.9:443", false, false},
-		"an author's":            {"[2001:db8::7]:99", true, true},
+		"set by the user":        {"[2001:db8::7]:99", true, true},
 		"another port of a node": {"[2001:db8::7]:10250", false, true},
 		"a pod":                  {"10.0.0.1:10250", false, true},
 	} {

@@ -1,5 +1,5 @@
-// Package kubelet answers for the kubelets of simulated nodes. It keeps no
-// state: each answer is worked out from what the API server holds.
+// Package kubelet serves the kubelet API (logs, exec, attach and port-forward) for simulated
+// nodes. It keeps no state: each response is computed from the objects in the API server.
 package kubelet
 
 import (
@@ -22,7 +22,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
 
-// Cluster reads what kubelets know.
+// Cluster reads the objects that the kubelet API needs.
 type Cluster struct {
 	Core     corev1client.CoreV1Interface
 	PodRules func(context.Context, metav1.ListOptions) (*v1alpha1.PodRuleList, error)
@@ -32,7 +32,7 @@ type Cluster struct {
 	Kwok    kwokkind.Reader
 }
 
-// Connect returns the cluster, once there is a request to answer.
+// Connect returns the cluster. It is not called before the first request.
 type Connect func() (*Cluster, error)
 
 // NewCluster reads the cluster as a simulator with these options does. It sends no request.
@@ -55,7 +55,7 @@ func NewCluster(connection *rest.Config, options simconfig.Settings) (*Cluster, 
 	}, err
 }
 
-// Behaviors returns how each pod behaves under today's rules.
+// Behaviors returns how each pod behaves under the current PodRules.
 func (c *Cluster) Behaviors(ctx context.Context) (func(*corev1.Pod) behavior.Pod, error) {
 	var all []*v1alpha1.PodRule
 	switch list, err := c.PodRules(ctx, metav1.ListOptions{}); {
@@ -73,8 +73,8 @@ func (c *Cluster) Behaviors(ctx context.Context) (func(*corev1.Pod) behavior.Pod
 	}, nil
 }
 
-// Silence says why a node's kubelet does not answer, or is nil if it does.
-func (c *Cluster) Silence(node *corev1.Node, now time.Time) error {
+// CheckReachable returns an error that says why a node's kubelet does not answer, or nil if it does.
+func (c *Cluster) CheckReachable(node *corev1.Node, now time.Time) error {
 	if !c.Manages(node.ObjectMeta) {
 		return fmt.Errorf("node %q is not one that kwokctl simulates", node.Name)
 	}

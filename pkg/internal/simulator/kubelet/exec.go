@@ -73,7 +73,7 @@ func (e executor) ExecInContainer(_ context.Context, _, _, _ string, args []stri
 	return err
 }
 
-// discardSizes keeps the connection read, which a size that nobody takes would stop.
+// discardSizes drains resize events. An unread one would block the whole connection.
 func discardSizes(resize <-chan remotecommand.TerminalSize) {
 	for more := resize != nil; more; {
 		_, more = <-resize

@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// replyPatience is how long the far side may be silent after a client's last byte. The
-	// protocol does not tell a client that has left from one that only waits for the reply.
-	replyPatience = 5 * time.Second
-	resetPeriod   = 100 * time.Millisecond
+	// replyTimeout is how long the target may be silent after a client's last byte. The protocol
+	// does not distinguish a client that has disconnected from one that waits for the reply.
+	replyTimeout = 5 * time.Second
+	resetPeriod  = 100 * time.Millisecond
 )
 
 // forwarded is the client's side of one forwarded connection.
@@ -61,6 +61,6 @@ func (f *forwarded) awaitReply() {
 		if writes := f.writes.Load(); writes != seen || writes%2 == 1 {
 			seen, active = writes, time.Now()
 		}
-		return time.Since(active) >= replyPatience || isSPDY && spdy.IsFinished(), nil
+		return time.Since(active) >= replyTimeout || isSPDY && spdy.IsFinished(), nil
 	}) // It fails only when ctx ends.
 }

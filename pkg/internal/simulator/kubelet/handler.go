@@ -20,7 +20,7 @@ type Options struct {
 	SimulateLogs bool
 	// Programs runs the commands of exec and port-forward. They end with their requests' contexts.
 	Programs *hostexec.Runner
-	// Targets says where ports may be forwarded to, besides the hosts that the creator's files name.
+	// Targets says where ports may be forwarded to, besides the hosts that are named in configuration files.
 	Targets simconfig.ForwardPolicy
 	// RefusesStreams turns them all off.
 	RefusesStreams bool
@@ -34,8 +34,8 @@ func NewHandler(connect Connect, options Options) http.Handler {
 			return forPod(connect, serve)
 		}
 		return func(w http.ResponseWriter, _ *http.Request) {
-			// kwok answers 405, whose text the API server would drop.
-			refuse(w, http.StatusBadRequest, "the simulator's KwokConfiguration has enableDebuggingHandlers: false; take that out, and create the cluster or start kwok anew")
+			// kwok answers 405, but the API server would drop the text of that.
+			refuse(w, http.StatusBadRequest, "the simulator's KwokConfiguration has enableDebuggingHandlers: false; remove that, and recreate the cluster or restart kwok")
 		}
 	}
 	routes := http.NewServeMux()
@@ -87,7 +87,7 @@ func forPod(connect Connect, serve podHandler) http.HandlerFunc {
 		}
 		node, err := cluster.Core.Nodes().Get(r.Context(), pod.Spec.NodeName, metav1.GetOptions{})
 		if err == nil {
-			err = cluster.Silence(node, time.Now())
+			err = cluster.CheckReachable(node, time.Now())
 		}
 		if err != nil {
 			return http.StatusInternalServerError, err

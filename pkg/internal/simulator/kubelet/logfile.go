@@ -16,8 +16,8 @@ import (
 	kwok "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 )
 
-// longestFirstLine keeps a large file that is no log out of memory.
-const longestFirstLine = 1 << 20
+// maxFirstLine keeps a large file that is not a log out of memory.
+const maxFirstLine = 1 << 20
 
 func serveLogFile(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod *corev1.Pod, found match[kwok.LogsEntry], options *corev1.PodLogOptions) (int, error) {
 	field, path := "logsFile", cmp.Or(found.entry.LogsFile, os.DevNull)
@@ -50,7 +50,7 @@ func serveLogFile(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod 
 		err = reader.drain(true, show)
 	}
 	if err != nil && !errors.Is(err, errLimitReached) {
-		// The status may be sent, so the log's last line is the only place left, as with a kubelet.
+		// The HTTP status may already be sent, so report the error as the log's last line, as a kubelet does.
 		_, _ = fmt.Fprintln(w, err)
 	}
 	return http.StatusOK, nil
@@ -91,7 +91,7 @@ func isNullDevice(info fs.FileInfo) bool {
 
 func (f logFile) checkFirstLine(line string) error {
 	switch _, fits := parseLogLine(line); {
-	case len(line) > longestFirstLine:
+	case len(line) > maxFirstLine:
 		return f.problem("has a first line of more than 1 MiB; name a container's log")
 	case strings.HasPrefix(line, "\ufeff"), strings.HasPrefix(line, "\xff\xfe"), strings.HasPrefix(line, "\xfe\xff"):
 		return f.problem("starts with a byte order mark; save it as UTF-8 without one")

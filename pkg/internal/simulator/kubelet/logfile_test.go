@@ -50,7 +50,7 @@ func TestLogFileContents(t *testing.T) {
 		"BOM":                {content: "\ufeff" + clean, problem: "byte order mark"},
 		"UTF-16":             {content: "\xff\xfe2\x00", problem: "byte order mark"},
 		"UTF-16, big-endian": {content: "\xfe\xff\x002", problem: "byte order mark"},
-		"endless line":       {content: strings.Repeat("x", longestFirstLine+1), problem: "more than 1 MiB"},
+		"endless line":       {content: strings.Repeat("x", maxFirstLine+1), problem: "more than 1 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var out strings.Builder
@@ -110,7 +110,7 @@ func TestFollow(t *testing.T) {
 		"unfinished":      {changes: []change{add(strings.TrimSpace(criLine("new")))}, want: "new"},
 		"truncated":       {changes: []change{rewrite(""), add(criLine("old"))}, want: "old\n"},
 		"rewritten":       {changes: []change{rewrite(criLine("new")), rewrite(criLine("longer"))}, want: "new\nlonger\n"},
-		"created anew":    {changes: []change{os.Remove, add(criLine("new")), add(criLine("more"))}, want: "new\nmore\n"},
+		"recreated":       {changes: []change{os.Remove, add(criLine("new")), add(criLine("more"))}, want: "new\nmore\n"},
 		"no longer a log": {changes: []change{rewrite("secret\n")}, problem: "is not in CRI"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -11,16 +11,16 @@ import (
 )
 
 const (
-	// followPeriod is how often a followed file is looked at. The kubelet's own reader takes an inotify
+	// followPeriod is how often a followed file is polled. The kubelet's own reader takes an inotify
 	// instance for each client, of which a user commonly has 128, and it does not notice a truncation.
 	followPeriod = 200 * time.Millisecond
-	// markSize is how much of what was read last must stay in place for a file to count as the same.
+	// markSize is how many of the last bytes read must be unchanged for a file to count as not rewritten.
 	markSize = 1024
 	// firstTailWindow is how far from the end the search for the last lines starts.
 	firstTailWindow = 64 << 10
 )
 
-// logReader is a place in a log file.
+// logReader is a position in a log file.
 type logReader struct {
 	logFile
 	file   *os.File
@@ -48,9 +48,9 @@ func (f logFile) open(tail *int64) (*logReader, error) {
 
 func (r *logReader) close() { _ = r.file.Close() }
 
-// checkStart refuses a file that is no log. It quotes none of it, as the file may be any of the host's.
+// checkStart rejects a file that is not a log. Its error quotes no content, as the path may name any file of the host.
 func (r *logReader) checkStart() error {
-	line, err := bufio.NewReader(io.NewSectionReader(r.file, 0, longestFirstLine+1)).ReadString('\n')
+	line, err := bufio.NewReader(io.NewSectionReader(r.file, 0, maxFirstLine+1)).ReadString('\n')
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 		return r.unreadable(err)
@@ -118,7 +118,7 @@ func (r *logReader) before(length int64) string {
 	return string(text[:count])
 }
 
-// drain shows the new lines, or all if the file was written anew. An unfinished line waits unless this is the last look.
+// drain shows the new lines, or all if the file was rewritten. It shows an unfinished line only if isLast is set.
 func (r *logReader) drain(isLast bool, show func(logLine) error) error {
 	if r.before(int64(len(r.mark))) != r.mark {
 		r.offset, r.mark = 0, ""

@@ -75,7 +75,7 @@ func (k kindPair[Own, Shared, Entry, Key]) inUse(set kwokkind.Set) bool {
 type cover[Entry any] struct {
 	// object is its kind and name, for messages.
 	object string
-	// isOwn is set for the object of the pod's own name.
+	// isOwn is set for the object that has the pod's name.
 	isOwn, fromAPI bool
 	entries        []Entry
 }
@@ -134,7 +134,7 @@ func (k kindPair[Own, Shared, Entry, Key]) find(ctx context.Context, cluster *Cl
 	return match[Entry]{}, errNotCovered
 }
 
-// explain turns errNotCovered into words for the user of kubectl's verb.
+// explain turns errNotCovered into a message for the user of a kubectl command.
 func (k kindPair[Own, Shared, Entry, Key]) explain(verb string, err error) error {
 	if !errors.Is(err, errNotCovered) {
 		return err

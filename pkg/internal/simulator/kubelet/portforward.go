@@ -17,8 +17,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/hostexec"
 )
 
-// longestComplaint is how much of a failed command's standard error the client is shown.
-const longestComplaint = 1024
+// maxStderrBytes is how much of a failed command's standard error the client is shown.
+const maxStderrBytes = 1024
 
 func (o Options) servePortForward(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod *corev1.Pod) (int, error) {
 	wanted, err := portforward.NewV4Options(r)
@@ -47,7 +47,7 @@ type forwarder struct {
 	cluster *Cluster
 }
 
-// PortForward serves one connection. kubectl stops listening at an error, so a connection's early end is none.
+// PortForward serves one connection. kubectl stops listening after an error, so a connection that ends early returns nil.
 func (f forwarder) PortForward(_ context.Context, _, _ string, port int32, data io.ReadWriteCloser) error {
 	if err := context.Cause(f.stream.ctx); err != nil {
 		return err
@@ -68,15 +68,15 @@ func (f forwarder) PortForward(_ context.Context, _, _ string, port int32, data 
 }
 
 func (f forwarder) toCommand(client *forwarded, found match[kwok.ForwardEntry]) error {
-	var complaint tail
-	code, err := f.Programs.Run(client.ctx, hostexec.Command{Args: found.entry.Command, Stdin: client, Stdout: client, Stderr: &complaint})
+	var errOutput tail
+	code, err := f.Programs.Run(client.ctx, hostexec.Command{Args: found.entry.Command, Stdin: client, Stdout: client, Stderr: &errOutput})
 	switch {
 	case client.ctx.Err() != nil:
 		return nil
 	case err != nil:
 		return fmt.Errorf("start the command of %s: %w", found.object, err)
 	case code != 0:
-		return fmt.Errorf("the command of %s exited with code %d and the message %q", found.object, code, bytes.TrimSpace(complaint))
+		return fmt.Errorf("the command of %s exited with code %d and the message %q", found.object, code, bytes.TrimSpace(errOutput))
 	}
 	return nil
 }
@@ -102,6 +102,6 @@ type tail []byte
 
 func (t *tail) Write(text []byte) (int, error) {
 	*t = append(*t, text...)
-	*t = (*t)[max(len(*t)-longestComplaint, 0):]
+	*t = (*t)[max(len(*t)-maxStderrBytes, 0):]
 	return len(text), nil
 }

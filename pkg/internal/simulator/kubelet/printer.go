@@ -22,8 +22,8 @@ type printer struct {
 	out        io.Writer
 	timestamps bool
 	since      time.Time
-	// room is the number of bytes that may still be written.
-	room int64
+	// bytesLeft is the number of bytes that may still be written.
+	bytesLeft int64
 	// done counts the entries that were written or skipped.
 	done int
 	// midLine is set after a part of a line.
@@ -32,7 +32,7 @@ type printer struct {
 
 // newPrinter starts on a log that has the given length so far.
 func newPrinter(out io.Writer, options *corev1.PodLogOptions, length int, now time.Time) *printer {
-	p := &printer{out: out, timestamps: options.Timestamps, since: since(options, now), room: ptr.Deref(options.LimitBytes, math.MaxInt64)}
+	p := &printer{out: out, timestamps: options.Timestamps, since: since(options, now), bytesLeft: ptr.Deref(options.LimitBytes, math.MaxInt64)}
 	if tail := options.TailLines; tail != nil && *tail >= 0 && *tail < int64(length) {
 		p.done = length - int(*tail)
 	}
@@ -67,11 +67,11 @@ func (p *printer) write(at time.Time, text string) error {
 		text = at.UTC().Format(timestampLayout) + " " + text
 	}
 	p.midLine = !strings.HasSuffix(text, "\n")
-	text = text[:min(int64(len(text)), max(p.room, 0))]
+	text = text[:min(int64(len(text)), max(p.bytesLeft, 0))]
 	if _, err := io.WriteString(p.out, text); err != nil {
 		return err
 	}
-	if p.room -= int64(len(text)); p.room <= 0 {
+	if p.bytesLeft -= int64(len(text)); p.bytesLeft <= 0 {
 		return errLimitReached
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/command"
 )
 
-// run is one life of a container, from a start to an exit.
+// run is one execution of a container, from its start to its exit.
 type run struct {
 	container string
 	// image is empty for an earlier run, as a status names only the latest image.
@@ -54,7 +54,7 @@ func runsOf(status corev1.ContainerStatus) []run {
 	return runs
 }
 
-// chooseRun picks the run that a kubelet would, or fails in its words, which clients match.
+// chooseRun picks the run that a kubelet would, or fails with a kubelet's message, which clients match.
 func chooseRun(pod *corev1.Pod, container string, previous bool) (run, error) {
 	subject := fmt.Sprintf("container %q in pod %q", container, pod.Name)
 	status, found := statusOf(pod, container)
@@ -78,7 +78,7 @@ func chooseRun(pod *corev1.Pod, container string, previous bool) (run, error) {
 	return run{}, fmt.Errorf("%s is waiting to start: %s", subject, cmp.Or(explained[reason], reason))
 }
 
-// in returns the run as a later state of its pod has it, if that still does.
+// in returns the run as a later status of its pod shows it, or false if that no longer has it.
 func (r run) in(pod *corev1.Pod) (run, bool) {
 	status, _ := statusOf(pod, r.container)
 	for _, later := range runsOf(status) {
@@ -117,7 +117,7 @@ func (r run) history() []entry {
 	return entries
 }
 
-// output returns the lines whose time has come, and the time of the next, if one will.
+// output returns the lines that are due, and the time of the next line, if there is one.
 func (r run) output(lines []command.Line, now time.Time) (entries []entry, next time.Time) {
 	for _, line := range lines {
 		at := r.started.Add(line.After)

@@ -18,15 +18,15 @@ import (
 const (
 	idleTimeout  = time.Hour
 	setUpTimeout = 30 * time.Second
-	// farewell is the time that an ended stream has for its program's end, its last output and its status.
-	farewell = hostexec.Grace + 3*time.Second
-	// probePeriod is how often a client whose input is held up is checked for.
+	// closeDelay gives an ended stream time to stop its program and send its last output and status.
+	closeDelay = hostexec.Grace + 3*time.Second
+	// probePeriod is how often to check that a client whose input is blocked is still connected.
 	probePeriod = time.Second
 )
 
 var errPodGone = errors.New("the pod is gone")
 
-// stream is the life of a request that lasts: until its client leaves, its pod is gone or the server stops.
+// stream tracks a long-running request, until its client disconnects, its pod is gone or the server stops.
 type stream struct {
 	ctx context.Context
 	// end must be called.
@@ -65,12 +65,12 @@ func (u upgradable) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	context.AfterFunc(u.stream.ctx, func() { time.AfterFunc(farewell, func() { _ = connection.Close() }) })
+	context.AfterFunc(u.stream.ctx, func() { time.AfterFunc(closeDelay, func() { _ = connection.Close() }) })
 	return upgraded{connection, u.stream}, buffers, nil
 }
 
-// upgraded ends its stream when the protocol closes it. After a client's goodbye, or
-// at the idle limit, nothing reads the connection any more, so no read would fail.
+// upgraded ends its stream when the protocol closes it. After a client's close message
+// or the idle timeout, nothing reads the connection any more, so no read would fail.
 type upgraded struct {
 	net.Conn
 	stream *stream
@@ -81,13 +81,13 @@ func (u upgraded) Close() error {
 	return u.Conn.Close()
 }
 
-// probedInput is a client's input. While nobody takes it the connection is not read, so its
-// end would go unseen. Empty messages to the client, which fail once it has left, show it.
+// probedInput is a client's input. While nothing consumes it, the connection is not read and a disconnect
+// would go unnoticed. So it sends empty messages to the client, which fail once it has disconnected.
 type probedInput struct {
 	stream *stream
 	input  io.Reader
 	client io.Writer
-	// taken is closed when the bytes of the last read were dealt with.
+	// taken is closed when the bytes of the last read have been consumed.
 	taken chan struct{}
 }
 
@@ -122,5 +122,5 @@ func (p *probedInput) probe(taken <-chan struct{}) {
 			return
 		}
 	}
-	p.stream.end(errors.New("nothing took the client's input for an hour"))
+	p.stream.end(errors.New("nothing read the client's input for an hour"))
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/usage"
 )
 
-// ReadUsage begins a reading in which rules and annotations stand in where no ResourceUsage speaks.
+// ReadUsage begins a reading of resource usage. For a container
+// that no ResourceUsage covers, it uses PodRules and annotations.
 func (c *Cluster) ReadUsage(ctx context.Context, meter *usage.Meter) (*usage.Reading, error) {
 	behaviorOf, err := c.Behaviors(ctx)
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package loadbalancer gives made-up addresses to Services of type LoadBalancer.
+// Package loadbalancer assigns synthetic addresses to Services of type LoadBalancer.
 package loadbalancer
 
 import (
@@ -19,8 +19,8 @@ import (
 // conditionType names the condition that tells an ingress of ours from one that someone else wrote.
 const conditionType = "kwokctl.dev/LoadBalancerAssigned"
 
-// addresses knows which are taken. A Service holds those that it shows under
-// its UID, and those that it was last given, whose event may still be on its way, under its name.
+// addresses tracks the addresses in use. Those in a Service's status are recorded under its UID. Those
+// that it was last assigned, whose watch event may not have arrived, are recorded under its name.
 type addresses struct {
 	taken *ipam.Ledger
 	// cluster holds the cluster's own ranges, in case they reach into a pool.
@@ -62,7 +62,7 @@ func (a addresses) wanted(key workloop.Key, service *corev1.Service) (corev1.Ser
 	if condition := meta.FindStatusCondition(status.Conditions, conditionType); condition != nil {
 		recorded = condition.Message
 	}
-	ours, settled := recognize(service, recorded)
+	ours, sameRequest := recognize(service, recorded)
 	if service.Spec.Type != corev1.ServiceTypeLoadBalancer || service.Spec.LoadBalancerClass != nil || !ours && len(status.LoadBalancer.Ingress) > 0 {
 		if meta.RemoveStatusCondition(&status.Conditions, conditionType); ours {
 			status.LoadBalancer.Ingress = nil
@@ -70,31 +70,31 @@ func (a addresses) wanted(key workloop.Key, service *corev1.Service) (corev1.Ser
 		return status, nil
 	}
 
-	var given []netip.Addr
+	var assigned []netip.Addr
 	for _, family := range service.Spec.IPFamilies {
 		inFamily := func(addr netip.Addr) bool { return addr.Is6() == (family == corev1.IPv6Protocol) }
 		var current, asked netip.Addr
 		if index := slices.IndexFunc(shown, inFamily); index >= 0 {
 			current = shown[index]
 		}
-		// An address that was taken when asked for is not moved to later.
-		if addr, ok := parse(service.Spec.LoadBalancerIP); ok && inFamily(addr) && (!settled || !current.IsValid()) {
+		// If the requested address was in use at the time, the Service does not move to it later.
+		if addr, ok := parse(service.Spec.LoadBalancerIP); ok && inFamily(addr) && (!sameRequest || !current.IsValid()) {
 			asked = addr
 		}
 		addr, err := a.choose(holder(key, family), ipam.LoadBalancerPools(family), current, asked)
 		if err != nil {
 			return status, fmt.Errorf("find an address in %s: %w", ipam.LoadBalancerPools(family), err)
 		}
-		given = append(given, addr)
+		assigned = append(assigned, addr)
 	}
-	if !slices.Equal(given, shown) {
+	if !slices.Equal(assigned, shown) {
 		status.LoadBalancer.Ingress = nil
-		for _, addr := range given {
+		for _, addr := range assigned {
 			status.LoadBalancer.Ingress = append(status.LoadBalancer.Ingress, corev1.LoadBalancerIngress{IP: addr.String()})
 		}
 	}
 	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
-		Type: conditionType, Status: metav1.ConditionTrue, Reason: "Simulated", Message: message(given, service.Spec.LoadBalancerIP),
+		Type: conditionType, Status: metav1.ConditionTrue, Reason: "Simulated", Message: message(assigned, service.Spec.LoadBalancerIP),
 	})
 	return status, nil
 }
@@ -124,8 +124,8 @@ func (a addresses) choose(owner types.UID, pools []netip.Prefix, current, asked 
 	return found[0].Addr(), nil
 }
 
-func message(given []netip.Addr, asked string) string {
-	text := fmt.Sprintf("The simulator gave the addresses %v.", given)
+func message(assigned []netip.Addr, asked string) string {
+	text := fmt.Sprintf("The simulator gave the addresses %v.", assigned)
 	if asked != "" {
 		text += fmt.Sprintf(" The Service asked for %.64q.", asked)
 	}
@@ -134,7 +134,7 @@ func message(given []netip.Addr, asked string) string {
 
 // recognize tells from the recorded message whether we wrote a Service's
 // ingress, and whether we did so for the address that it now asks for.
-func recognize(service *corev1.Service, recorded string) (ours, settled bool) {
+func recognize(service *corev1.Service, recorded string) (ours, sameRequest bool) {
 	shown := ingressOf(service)
 	ours = len(shown) == len(service.Status.LoadBalancer.Ingress) && strings.HasPrefix(recorded, message(shown, ""))
 	return ours, recorded == message(shown, service.Spec.LoadBalancerIP)

@@ -11,7 +11,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 )
 
-func TestLifeOfServices(t *testing.T) {
+func TestServiceLifecycle(t *testing.T) {
 	type service = corev1.Service
 	ask := func(addr string) func(*service) { return func(s *service) { s.Spec.LoadBalancerIP = addr } }
 	write := func(ingress corev1.LoadBalancerIngress) func(*service) {
@@ -32,7 +32,7 @@ func TestLifeOfServices(t *testing.T) {
 		{"a second family", "a", func(s *service) { s.Spec.IPFamilies = append(s.Spec.IPFamilies, corev1.IPv6Protocol) }, "198.18.1.0 2001:2::1"},
 		{"asking moves one family", "a", ask("192.0.2.1"), "192.0.2.1 2001:2::1"},
 		{"asking for what is taken", "d", ask("192.0.2.1"), "198.18.1.3"},
-		{"asking anew", "a", ask("192.0.2.2"), "192.0.2.2 2001:2::1"},
+		{"a new request", "a", ask("192.0.2.2"), "192.0.2.2 2001:2::1"},
 		{"steady once that is free", "d", nothing, "198.18.1.3"},
 		{"asking for nonsense", "e", ask("soon"), "198.18.1.4"},
 		{"another type", "a", func(s *service) { s.Spec.Type = corev1.ServiceTypeClusterIP }, ""},

@@ -16,7 +16,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
 )
 
-// Controller keeps the ingress of every LoadBalancer Service that names no class.
+// Controller writes the ingress of every LoadBalancer Service that has no loadBalancerClass.
 type Controller struct {
 	client    coreclient.ServicesGetter
 	addresses addresses
@@ -50,7 +50,7 @@ func (c *Controller) Run(ctx context.Context) { c.loop.Run(ctx, c.listed, c.stag
 
 func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
 	service, err := c.services.Get(key)
-	if err != nil || service != nil && c.stages.Takes(service) {
+	if err != nil || service != nil && c.stages.Handles(service) {
 		return 0, err
 	}
 	status, err := c.addresses.wanted(key, service)

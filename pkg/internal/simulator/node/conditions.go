@@ -27,11 +27,11 @@ func NextHeartbeat(node *corev1.Node, period time.Duration, now time.Time) time.
 	if ready == nil || ready.LastHeartbeatTime.After(now) {
 		return now
 	}
-	// The API drops fractions, so the last beat may have been up to a second later than it says.
+	// The API stores whole seconds, so the last heartbeat may be up to a second later than it says.
 	return workloop.NextSlot(node.Name, ready.LastHeartbeatTime.Add(time.Second-1), period)
 }
 
-// kubeletCondition is a condition that a kubelet owns, in its words.
+// kubeletCondition is a condition that a kubelet owns, with the value that it reports when healthy.
 type kubeletCondition struct {
 	kind    corev1.NodeConditionType
 	healthy rule.Condition
@@ -50,36 +50,36 @@ func kubeletConditions() []kubeletCondition {
 	}
 }
 
-// settleConditions edits the status in place, and returns the types that carry
-// a heartbeat. A kubelet's own conditions come from a fault, or else from a
-// rule, or else are healthy. All others are gifts or someone else's.
-func (d *draft) settleConditions(wanted conditions, active faults, notReady string, now time.Time) (owned []corev1.NodeConditionType) {
+// updateConditions edits the status in place, and returns the types that carry a
+// heartbeat. The value of a kubelet's condition comes from a fault, else from a
+// rule, else it is healthy. Other conditions belong to rules or to other writers.
+func (d *draft) updateConditions(wanted conditions, active faults, notReady string, now time.Time) (owned []corev1.NodeConditionType) {
 	before := conditionValues(&d.Status)
-	after, gifts := maps.Clone(before), maps.Clone(wanted)
+	after, fields := maps.Clone(before), maps.Clone(wanted)
 	for _, own := range kubeletConditions() {
-		value, given := gifts[own.kind]
+		value, fromRule := fields[own.kind]
 		if pressure, faulted := active.pressure(own.kind); faulted {
 			value = pressure
 		} else if own.kind == corev1.NodeReady && notReady != "" {
 			value = rule.Condition{Status: corev1.ConditionFalse, Reason: "KubeletNotReady", Message: notReady}
-		} else if !given {
+		} else if !fromRule {
 			value = own.healthy
 		}
-		delete(gifts, own.kind)
+		delete(fields, own.kind)
 		after[own.kind] = value
 		owned = append(owned, own.kind)
 		setCondition(&d.Status, own.kind, value, now)
 	}
 	d.record.Booted = d.record.Booted || after[corev1.NodeReady].Status == corev1.ConditionTrue
-	d.giveConditions(before, after, gifts, active, now)
+	d.applyConditions(before, after, fields, active, now)
 	return owned
 }
 
-// giveConditions takes the status from before to after, with the gifts and the network fault on top.
-func (d *draft) giveConditions(before, after, gifts conditions, active faults, now time.Time) {
+// applyConditions changes the status from before to after, plus the rules' conditions and the network fault.
+func (d *draft) applyConditions(before, after, fields conditions, active faults, now time.Time) {
 	_, networkDown := active[fault.NetworkUnavailable]
 	d.underNetworkFault(after, networkDown, func() {
-		d.record.Given.Conditions = rule.Settle(after, d.record.Given.Conditions, gifts, rule.Same)
+		d.record.Applied.Conditions = rule.Merge(after, d.record.Applied.Conditions, fields, rule.Same)
 	})
 	d.Status.Conditions = slices.DeleteFunc(d.Status.Conditions, func(condition corev1.NodeCondition) bool {
 		_, stays := after[condition.Type]
@@ -92,22 +92,22 @@ func (d *draft) giveConditions(before, after, gifts conditions, active faults, n
 	}
 }
 
-// underNetworkFault lets edit see values as they would be had there never been
-// such a fault. The condition is not a kubelet's, so what it hid comes back.
+// underNetworkFault calls edit with values as they would be without a network-unavailable fault.
+// A kubelet does not own that condition, so its earlier value is restored when the fault ends.
 func (d *draft) underNetworkFault(values conditions, down bool, edit func()) {
 	const kind = corev1.NodeNetworkUnavailable
 	ours := values[kind].Reason == reasonNetworkDown || values[kind].Reason == reasonNetworkUp
 	if ours {
 		delete(values, kind)
-		if d.record.Displaced != (rule.Condition{}) {
-			values[kind] = d.record.Displaced
+		if d.record.Overridden != (rule.Condition{}) {
+			values[kind] = d.record.Overridden
 		}
 	}
 	edit()
 	hidden, set := values[kind]
-	d.record.Displaced = rule.Condition{}
+	d.record.Overridden = rule.Condition{}
 	if down {
-		d.record.Displaced = hidden
+		d.record.Overridden = hidden
 		values[kind] = rule.Condition{Status: corev1.ConditionTrue, Reason: reasonNetworkDown, Message: fault.NetworkUnavailable.Message()}
 	} else if ours && !set {
 		values[kind] = rule.Condition{Status: corev1.ConditionFalse, Reason: reasonNetworkUp, Message: "the network is available again"}

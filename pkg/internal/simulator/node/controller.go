@@ -26,7 +26,7 @@ import (
 // the two writes of a new node keep pace with those who create nodes.
 const workers = 96
 
-// Rules is what nodes need of rules. See rule.Controller.
+// Rules is the part of rule.Controller that the Controller uses.
 type Rules interface {
 	Current() rule.Set
 	Subscribe(changed func())
@@ -35,24 +35,24 @@ type Rules interface {
 	Forget(node string)
 }
 
-// Controller keeps the managed nodes. It sees all, as the addresses of the others are taken too.
+// Controller reconciles the managed nodes. It watches all nodes, because the others use up addresses too.
 type Controller struct {
-	client      coreclient.NodeInterface
-	scope       Scope
-	share       *shard.Share
-	planner     planner
-	rules       Rules
-	stages      *stages.Player
-	warnings    *warnings
-	warnOfRival sync.Once
-	managed     atomic.Int64
-	logger      *slog.Logger
-	store       cache.Store
-	nodes       *workloop.Cache[*corev1.Node]
-	loop        *workloop.Loop
-	allocator   *allocator
-	listed      cache.DoneChecker
-	subscribers []func(before, after Info)
+	client         coreclient.NodeInterface
+	scope          Scope
+	share          *shard.Share
+	planner        planner
+	rules          Rules
+	stages         *stages.Player
+	warnings       *warnings
+	warnOfConflict sync.Once
+	managed        atomic.Int64
+	logger         *slog.Logger
+	store          cache.Store
+	nodes          *workloop.Cache[*corev1.Node]
+	loop           *workloop.Loop
+	allocator      *allocator
+	listed         cache.DoneChecker
+	subscribers    []func(before, after Info)
 }
 
 // NewController returns a Controller fed by informer, which the caller starts afterwards.
@@ -90,7 +90,7 @@ func (c *Controller) Run(ctx context.Context) {
 	c.loop.Run(ctx, c.listed, c.rules.Listed(), c.stages.Listed())
 }
 
-// Progress tells how far the Controller has come.
+// Progress reports the state of the work queue.
 func (c *Controller) Progress() workloop.Progress { return c.loop.Progress() }
 
 // FirstPass is closed once every node that existed at the start has been synced.
@@ -116,24 +116,23 @@ func (c *Controller) Subscribe(notify func(before, after Info)) {
 // Listed is done once subscribers have been told of all nodes that existed at the start.
 func (c *Controller) Listed() cache.DoneChecker { return c.listed }
 
-// PodAddressWants says where a pod on node takes its addresses from: the node's
-// ranges and then, if the node shares them or is boundless, the parts of the
-// cluster's pool that belong to no node.
+// PodAddressWants lists the sources of addresses for a pod on node: the node's ranges and then,
+// if it shares them or they overflow, the parts of the cluster's pool that belong to no node.
 func (c *Controller) PodAddressWants(node Info) []ipam.Want { return c.allocator.podAddressWants(node) }
 
 func (c *Controller) changed(key workloop.Key, before, after *corev1.Node) {
 	if after != nil {
 		c.allocator.observe(after)
 	}
-	// After a gap in the watch, a node made anew under its name arrives as an update.
+	// After a gap in the watch, a node that was recreated under the same name arrives as an update.
 	if before != nil && (after == nil || after.UID != before.UID) {
 		c.allocator.release(before)
 	}
-	if c.share == nil && c.planner.settings.displaced(before, after) {
-		c.warnOfRival.Do(func() {
-			c.logger.Warn("Another kwok keeps the same nodes, so a pod address may be given twice; stop one, or give both --shard-group", "node", key.Name)
+	if c.share == nil && c.planner.settings.endpointOverwritten(before, after) {
+		c.warnOfConflict.Do(func() {
+			c.logger.Warn("Another kwok manages the same nodes, so a pod address may be assigned twice; stop one, or give both --shard-group", "node", key.Name)
 		})
-		c.loop.AddAfter(key, rivalPause)
+		c.loop.AddAfter(key, conflictDelay)
 	} else {
 		c.loop.Add(key)
 	}
@@ -155,7 +154,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	if err != nil {
 		return 0, err
 	}
-	if !c.scope.holds(node) {
+	if !c.scope.contains(node) {
 		c.rules.Forget(key.Name)
 		c.warnings.forget(key.Name)
 		c.stages.Forget(key)
@@ -164,26 +163,26 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	rules := c.rules.Current()
 	leave, ours := c.enter(node)
 	if !ours {
-		c.follow(node, rules)
+		c.observeUnowned(node, rules)
 		return 0, nil
 	}
 	defer leave()
 	next, err := c.advance(ctx, node, rules)
-	// A gift may have taken the node out of scope.
-	if err == nil && next.part == partSpec && c.scope.holds(next.node) && !c.passesOn(node, next.node) {
+	// A rule's labels or annotations may have taken the node out of scope.
+	if err == nil && next.part == partSpec && c.scope.contains(next.node) && !c.leftLeader(node, next.node) {
 		next, err = c.advance(ctx, next.node, rules)
 	}
 	if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
-		c.warnings.report(ctx, node, "WriteRefused", "The simulator cannot keep this node", err)
+		c.warnings.report(ctx, node, "WriteRefused", "The simulator cannot update this node", err)
 	}
 	if err != nil {
 		return 0, err
 	}
 	c.rules.Report(key.Name, next.outcome)
-	if next.unreadable == nil && next.stranded {
+	if next.invalid == nil && next.unmatched {
 		c.warnings.report(ctx, next.node, stages.ReasonNoStage, "The node will not become Ready", stages.ErrNoStage)
 	} else {
-		c.warnings.report(ctx, next.node, "InvalidAnnotation", "Ignored", next.unreadable)
+		c.warnings.report(ctx, next.node, "InvalidAnnotation", "Ignored", next.invalid)
 	}
 	if next.wake.IsZero() {
 		return 0, nil
@@ -191,7 +190,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	return max(time.Until(next.wake), time.Nanosecond), nil
 }
 
-// advance takes one step, and returns it with the node as it then is.
+// advance makes the next write, and returns the step with the updated node.
 func (c *Controller) advance(ctx context.Context, node *corev1.Node, rules rule.Set) (step, error) {
 	next, err := c.plan(ctx, node, rules)
 	if err != nil {
@@ -201,8 +200,8 @@ func (c *Controller) advance(ctx context.Context, node *corev1.Node, rules rule.
 	case partMetadata, partSpec:
 		wanted := next.node
 		next.node, err = c.nodes.Update(ctx, wanted, c.client.Update)
-		// kwok's role may write only the status. That takes a guest's ranges along, as they are an annotation.
-		if apierrors.IsForbidden(err) && c.planner.settings.Guest && !next.retainted {
+		// kwok's ClusterRole may only write the status. A status update also stores annotations, and so the pod ranges.
+		if apierrors.IsForbidden(err) && c.planner.settings.ExternalCluster && !next.retainted {
 			next.node, err = c.nodes.Update(ctx, wanted, c.client.UpdateStatus)
 		}
 		if err != nil {

@@ -14,9 +14,8 @@ import (
 
 type faults map[fault.Type]fault.Fault
 
-// advanceFaults gives an end to the faults that need one, removes those that
-// are over, and returns the others. A reboot is left for draft.reboot to
-// remove, so that it happens even if it ended before anyone saw it.
+// advanceFaults turns durations into end times, removes the faults that are over, and returns the others.
+// draft.reboot removes a reboot, so that it happens even if it ended before the simulator saw it.
 func (d *draft) advanceFaults(now time.Time) (faults, error) {
 	stored, err := fault.Read(d.Annotations, fault.NodeTypes())
 	active := faults{}

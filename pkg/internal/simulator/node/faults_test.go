@@ -17,7 +17,7 @@ func TestFaults(t *testing.T) {
 		routed   = `status: {conditions: [{type: NetworkUnavailable, status: "False", reason: Routed}]}`
 		delayed  = `metadata: {annotations: {kwokctl.dev/boot-delay: 30s}}`
 	)
-	tell(t, []story{
+	runScenarios(t, []scenario{
 		{"not-ready", `{}`, []string{faulted("not-ready", `"true"`), "wait 1h"}, "@fault.not-ready=true " + notReady},
 		{"cleared", `{}`, []string{faulted("not-ready", `"true"`), faulted("not-ready", "null")}, ""},
 		{"a duration gets an end", `{}`, []string{faulted("memory-pressure", "30s"), "wait 29s"}, "@fault.memory-pressure=2030-01-01T00:00:30Z MemoryPressure=True,KubeletHasInsufficientMemory"},
@@ -53,36 +53,36 @@ func TestEachRebootGivesOneBootID(t *testing.T) {
 		{"during an outage", []string{faulted("outage", "1m"), faulted("reboot", `"true"`), "wait 30s", "wait 1h"}, 1},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			w := newWorld(t, `{}`)
-			w.rest()
+			w := newHarness(t, `{}`)
+			w.converge()
 			ids := map[string]bool{w.node.Status.NodeInfo.BootID: true}
 			for _, line := range test.lines {
 				w.do(line)
-				w.rest()
+				w.converge()
 				ids[w.node.Status.NodeInfo.BootID] = true
 			}
-			if info := infoOf(w.node); len(ids)-1 != test.want || info.Boot != w.node.Status.NodeInfo.BootID || w.differences() != "" {
+			if info := infoOf(w.node); len(ids)-1 != test.want || info.BootID != w.node.Status.NodeInfo.BootID || w.differences() != "" {
 				t.Errorf("boot ids %v, %+v, left %q", ids, info, w.differences())
 			}
 		})
 	}
 }
 
-func TestWhatAStepTells(t *testing.T) {
+func TestStepResults(t *testing.T) {
 	for _, test := range []struct {
-		node       string
-		wake       time.Duration
-		unreadable string
+		node    string
+		wake    time.Duration
+		invalid string
 	}{
 		{faulted("outage", "2s"), 2 * time.Second, ""},
 		{faulted("reboot", `"true"`), 5 * time.Second, ""},
 		{`metadata: {annotations: {kwokctl.dev/boot-delay: 3s, kwokctl.dev/fault.fire: "true"}}`, 3 * time.Second, `unknown fault "fire"`},
 		{`metadata: {annotations: {kwokctl.dev/boot-delay: "30", kwokctl.dev/fault.outage: 1s}}`, time.Second, `boot-delay: want a duration such as 30s, found "30"`},
 	} {
-		w := newWorld(t, test.node)
-		w.rest()
-		err := w.last.unreadable
-		if w.last.wake.Sub(start) != test.wake || (err == nil) != (test.unreadable == "") || err != nil && !strings.Contains(err.Error(), test.unreadable) {
+		w := newHarness(t, test.node)
+		w.converge()
+		err := w.last.invalid
+		if w.last.wake.Sub(start) != test.wake || (err == nil) != (test.invalid == "") || err != nil && !strings.Contains(err.Error(), test.invalid) {
 			t.Errorf("%s: wakes at %s, with %v", test.node, w.last.wake, err)
 		}
 	}

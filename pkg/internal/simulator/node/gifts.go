@@ -10,11 +10,10 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 )
 
-// ownLabels returns the labels that no rule gave. As selectors see no others,
-// no rule can change which rules match.
+// ownLabels returns the labels that no rule applied. Selectors see only these, so no rule can change which rules match.
 func (d *draft) ownLabels() map[string]string {
 	own := maps.Clone(d.Labels)
-	for key := range rule.Intact(d.Labels, d.record.Given.Labels, rule.Same) {
+	for key := range rule.Unchanged(d.Labels, d.record.Applied.Labels, rule.Same) {
 		delete(own, key)
 		if value, replaced := d.record.Platform[key]; replaced {
 			own[key] = value
@@ -23,36 +22,36 @@ func (d *draft) ownLabels() map[string]string {
 	return own
 }
 
-// roomForGifts returns the bytes of annotations that rules may fill. Past the
-// limit, every write to the node would fail, its heartbeats too.
-func (d *draft) roomForGifts() int {
+// annotationBudget returns how many bytes of annotations rules may add. Past the
+// API's limit, every write to the node would fail, including its heartbeats.
+func (d *draft) annotationBudget() int {
 	const spare = 16 << 10 // For the rest of the record, and for faults.
-	gifts := rule.Intact(d.Annotations, d.record.Given.Annotations, rule.Same)
-	own := rule.Size(d.Annotations) - rule.Size(gifts) - len(d.Annotations[rule.RecordAnnotation])
+	fields := rule.Unchanged(d.Annotations, d.record.Applied.Annotations, rule.Same)
+	own := rule.Size(d.Annotations) - rule.Size(fields) - len(d.Annotations[rule.RecordAnnotation])
 	return apivalidation.TotalAnnotationSizeLimitB - spare - own
 }
 
-func (d *draft) giveMetadata(gifts rule.Gifts) {
-	given := &d.record.Given
-	// The simulator's os and arch labels give way to a rule's, and return afterwards.
-	d.record.Platform = rule.Intact(d.ownLabels(), d.record.Platform, rule.Same)
-	for key := range rule.Intact(d.Labels, d.record.Platform, rule.Same) {
+func (d *draft) applyMetadata(fields rule.Fields) {
+	applied := &d.record.Applied
+	// A rule overrides the simulator's os and arch labels, which come back when the rule no longer applies.
+	d.record.Platform = rule.Unchanged(d.ownLabels(), d.record.Platform, rule.Same)
+	for key := range rule.Unchanged(d.Labels, d.record.Platform, rule.Same) {
 		delete(d.Labels, key)
 	}
-	given.Labels = rule.Settle(d.Labels, given.Labels, gifts.Labels, rule.Same)
+	applied.Labels = rule.Merge(d.Labels, applied.Labels, fields.Labels, rule.Same)
 	for key, value := range d.record.Platform {
 		if _, set := d.Labels[key]; !set {
 			d.Labels[key] = value
 		}
 	}
-	given.Annotations = rule.Settle(d.Annotations, given.Annotations, gifts.Annotations, rule.Same)
+	applied.Annotations = rule.Merge(d.Annotations, applied.Annotations, fields.Annotations, rule.Same)
 }
 
-// giveTaints reports whether it changed the taints. Those that stay keep their order and times.
-func (d *draft) giveTaints(gifts rule.Gifts) bool {
+// applyTaints reports whether it changed the taints. Those that stay keep their order and times.
+func (d *draft) applyTaints(fields rule.Fields) bool {
 	before := taintValues(&d.Node)
 	after := maps.Clone(before)
-	d.record.Given.Taints = rule.Settle(after, d.record.Given.Taints, gifts.Taints, rule.Same)
+	d.record.Applied.Taints = rule.Merge(after, d.record.Applied.Taints, fields.Taints, rule.Same)
 	if maps.Equal(before, after) {
 		return false
 	}

@@ -21,11 +21,11 @@ const (
 	labelArchBeta = "beta.kubernetes.io/arch"
 )
 
-// GivenVersionAnnotation records the kubelet version that the simulator gave a node.
-const GivenVersionAnnotation = rule.VersionAnnotation
+// AppliedVersionAnnotation records the kubelet version that the simulator set on a node.
+const AppliedVersionAnnotation = rule.VersionAnnotation
 
-// register gives a node that is new to the simulator the labels that it lacks
-// of a kubelet's. That happens once, so whoever removes one has the last word.
+// register adds a kubelet's missing labels to a node that is new to the
+// simulator. It runs once, so a label that a user removes stays removed.
 func (d *draft) register() {
 	if copied := d.record.Hostname; copied != "" && d.Labels[corev1.LabelHostname] == copied {
 		delete(d.Labels, corev1.LabelHostname)
@@ -79,8 +79,8 @@ func fillInfo(info *corev1.NodeSystemInfo, node *corev1.Node) {
 // upgrades, unless someone else has set the version that it reports.
 func (d *draft) followKubeletVersion(planned string) {
 	reported := &d.Status.NodeInfo.KubeletVersion
-	if *reported != planned && (*reported == "" || *reported == d.Annotations[GivenVersionAnnotation]) {
-		*reported, d.Annotations[GivenVersionAnnotation] = planned, planned
+	if *reported != planned && (*reported == "" || *reported == d.Annotations[AppliedVersionAnnotation]) {
+		*reported, d.Annotations[AppliedVersionAnnotation] = planned, planned
 	}
 }
 

@@ -22,36 +22,35 @@ type Info struct {
 	Addresses []netip.Addr
 	// PodRanges holds at most one range per family.
 	PodRanges []netip.Prefix
-	// Boundless is true if the node's pod capacity is too large for any range,
-	// or has outgrown the range that the simulator chose.
-	Boundless bool
+	// Overflows is true if the node's pod capacity is too large for any range, or for the range that the simulator chose.
+	Overflows bool
 	// Silent is true during an outage, when nothing is to be written for the node's Lease or pods.
 	Silent bool
-	// Boot is the boot id from the latest reboot fault, or empty if there has been none.
-	Boot string
+	// BootID is the boot id from the latest reboot fault, or empty if there has been none.
+	BootID string
 	// BootedAt is when that reboot began, in Unix seconds.
 	BootedAt int64
-	// Halted is true while a fault, or the lack of an address or a range, keeps the node from being Ready.
-	Halted bool
+	// ForcedNotReady is true while a fault, or the lack of an address or a range, keeps the node from being Ready.
+	ForcedNotReady bool
 }
 
 // Managed is false for the zero Info.
 func (i Info) Managed() bool { return i.Name != "" }
 
 func (i Info) equal(other Info) bool {
-	return i.Name == other.Name && i.UID == other.UID && i.Ready == other.Ready && i.Boundless == other.Boundless &&
-		i.Silent == other.Silent && i.Boot == other.Boot && i.BootedAt == other.BootedAt && i.Halted == other.Halted &&
+	return i.Name == other.Name && i.UID == other.UID && i.Ready == other.Ready && i.Overflows == other.Overflows &&
+		i.Silent == other.Silent && i.BootID == other.BootID && i.BootedAt == other.BootedAt && i.ForcedNotReady == other.ForcedNotReady &&
 		slices.Equal(i.Addresses, other.Addresses) && slices.Equal(i.PodRanges, other.PodRanges)
 }
 
 func infoOf(node *corev1.Node) Info {
 	info := Info{
 		Name: node.Name, UID: node.UID, PodRanges: podRanges(node),
-		Silent: fault.Stored(node.Annotations, fault.SilentTypes), Boot: node.Annotations[rule.RebootedAnnotation],
+		Silent: fault.Stored(node.Annotations, fault.SilentTypes), BootID: node.Annotations[rule.RebootedAnnotation],
 	}
 	pods := podCapacity(node)
 	tooSmall := func(prefix netip.Prefix) bool { return prefix.Addr().BitLen()-prefix.Bits() < hostBits(pods) }
-	info.Boundless = pods > maxRangePods || slices.ContainsFunc(info.PodRanges, tooSmall) && readRecord(node).OwnRange
+	info.Overflows = pods > maxRangePods || slices.ContainsFunc(info.PodRanges, tooSmall) && readRecord(node).OwnRange
 	for _, addr := range internalIPs(node) {
 		if !slices.ContainsFunc(info.Addresses, func(other netip.Addr) bool { return other.Is4() == addr.Is4() }) {
 			info.Addresses = append(info.Addresses, addr)
@@ -59,8 +58,8 @@ func infoOf(node *corev1.Node) Info {
 	}
 	ready := findCondition(&node.Status, corev1.NodeReady)
 	info.Ready = ready != nil && ready.Status == corev1.ConditionTrue && networked(node)
-	info.Halted = !info.Ready && (!networked(node) || slices.ContainsFunc(fault.NotReadyTypes, func(t fault.Type) bool { return node.Annotations[t.Annotation()] != "" }))
-	if info.Boot != "" {
+	info.ForcedNotReady = !info.Ready && (!networked(node) || slices.ContainsFunc(fault.NotReadyTypes, func(t fault.Type) bool { return node.Annotations[t.Annotation()] != "" }))
+	if info.BootID != "" {
 		info.BootedAt = readRecord(node).RebootedAt
 	}
 	return info
@@ -85,7 +84,7 @@ func podCapacity(node *corev1.Node) int64 {
 	capacity, hasCapacity := node.Status.Capacity[corev1.ResourcePods]
 	allocatable, hasAllocatable := node.Status.Allocatable[corev1.ResourcePods]
 	if !hasCapacity && !hasAllocatable {
-		return standardPods
+		return defaultPods
 	}
 	return max(capacity.Value(), allocatable.Value())
 }

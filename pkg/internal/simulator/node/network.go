@@ -13,8 +13,8 @@ import (
 )
 
 // maxRangePods fills a /16. A larger capacity, such as the common "1M", means
-// no limit: a few ranges of that size would use up the pool, so such a node
-// gets an ordinary range and its pods overflow.
+// no limit. A few ranges of that size would use up the pool, so such a node
+// gets an ordinary range and its other pods take addresses from the pool.
 const maxRangePods = 1<<16 - 2
 
 // allocator owns the nodes' addresses and pod ranges.
@@ -31,7 +31,7 @@ type allocator struct {
 }
 
 func newAllocator(settings Settings) *allocator {
-	return &allocator{endpoint: settings.Endpoint.IP, sharesPool: settings.Guest && SharesPool(settings.PodCIDRs), externalRanges: settings.ExternalRanges,
+	return &allocator{endpoint: settings.Endpoint.IP, sharesPool: settings.ExternalCluster && SharesPool(settings.PodCIDRs), externalRanges: settings.ExternalRanges,
 		nodeCIDRs: settings.NodeCIDRs, podCIDRs: settings.PodCIDRs, addresses: ipam.NewLedger(), ranges: ipam.NewLedger(), share: settings.Share}
 }
 
@@ -45,13 +45,12 @@ func (a *allocator) release(node *corev1.Node) {
 	a.ranges.Release(node.UID)
 }
 
-// allocate finds what node lacks of addresses and pod ranges. It fails only for
-// a node that has not been observed.
+// allocate finds the addresses and pod ranges that node lacks. It fails only for a node that has not been observed.
 func (a *allocator) allocate(node *corev1.Node) (network Network, ranges []netip.Prefix, err error) {
 	if !hasAddress(&node.Status, corev1.NodeInternalIP) && !a.endpoint.IsValid() {
 		var wants []ipam.Want
 		for _, pool := range a.nodeCIDRs {
-			// A node may have brought a pod range that reaches into the pool, or covers it.
+			// A user may have set a pod range that overlaps the node address pool.
 			unused := ipam.AddressIn(pool)
 			unused.Outside = a.ranges
 			wants = append(wants, ipam.Want{unused, ipam.AddressIn(pool)})
@@ -76,7 +75,7 @@ func (a *allocator) allocate(node *corev1.Node) (network Network, ranges []netip
 		pods := podCapacity(node)
 		wants := rangeWants(a.podCIDRs, pods)
 		if a.share != nil {
-			wants = sparingCommons(wants)
+			wants = withoutOverflow(wants)
 		}
 		ranges, err = a.ranges.Allocate(node.UID, wants)
 		if errors.Is(err, ipam.ErrFull) {
@@ -87,18 +86,18 @@ func (a *allocator) allocate(node *corev1.Node) (network Network, ranges []netip
 	return network, ranges, err
 }
 
-// rangeWants sizes a range to a pod capacity. A range cannot be changed, so a
-// small one gets room to grow (a /24 for 110 pods) while the pool allows.
+// rangeWants sizes a range for a pod capacity. A range cannot be changed later, so a
+// small one is made larger than needed (a /24 for 110 pods) while the pool allows.
 func rangeWants(pools []netip.Prefix, pods int64) []ipam.Want {
 	if pods > maxRangePods {
-		pods = standardPods
+		pods = defaultPods
 	}
 	tight := hostBits(pods)
-	roomy := max(tight, min(tight+1, 8))
+	padded := max(tight, min(tight+1, 8))
 	var wants []ipam.Want
 	for _, pool := range pools {
 		length := pool.Addr().BitLen()
-		wants = append(wants, ipam.Want{{Within: pool, Bits: length - roomy}, {Within: pool, Bits: length - tight}})
+		wants = append(wants, ipam.Want{{Within: pool, Bits: length - padded}, {Within: pool, Bits: length - tight}})
 	}
 	return wants
 }
@@ -110,10 +109,10 @@ func (a *allocator) podAddressWants(node Info) []ipam.Want {
 	if a.share != nil {
 		return a.replicaPodAddressWants(node)
 	}
-	overflows := node.Boundless || a.ranges.Shares(node.UID)
+	overflows := node.Overflows || a.ranges.Shares(node.UID)
 	var wants []ipam.Want
 	for _, own := range node.PodRanges {
-		// A node may have brought an address that lies in the range.
+		// A user may have set a node address that lies in the range.
 		want := ipam.Want{{Within: own, Bits: own.Addr().BitLen(), Outside: a.addresses}}
 		for _, pool := range a.podCIDRs {
 			if !overflows || pool.Addr().Is4() != own.Addr().Is4() {

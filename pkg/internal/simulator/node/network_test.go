@@ -34,11 +34,11 @@ func TestAllocate(t *testing.T) {
 		{"a full /24", "10.0.0.0/9", `status: {capacity: {pods: 254}}`, "[100.64.0.1] [10.0.0.0/24]"},
 		{"one more", "10.0.0.0/9", `status: {capacity: {pods: 255}}`, "[100.64.0.1] [10.0.0.0/23]"},
 		{"the largest", "10.0.0.0/9", `status: {capacity: {pods: 65534}}`, "[100.64.0.1] [10.0.0.0/16]"},
-		{"boundless", "10.0.0.0/9", `status: {capacity: {pods: 1M}}`, "[100.64.0.1] [10.0.0.0/24]"},
+		{"overflowing", "10.0.0.0/9", `status: {capacity: {pods: 1M}}`, "[100.64.0.1] [10.0.0.0/24]"},
 		{"dual stack", "10.0.0.0/9 fd00::/48", `{}`, "[100.64.0.1] [10.0.0.0/24 fd00::/120]"},
-		{"no room to grow", "10.0.0.0/25", `{}`, "[100.64.0.1] [10.0.0.0/25]"},
-		{"no room", "10.0.0.0/26", `{}`, "[100.64.0.1] [] no range for 110 pods is free in [10.0.0.0/26]: delete a node, lower the pod capacity or use a larger pool"},
-		{"the author's", "10.0.0.0/9", `{spec: {podCIDR: 192.0.2.0/24}, status: {addresses: [{type: InternalIP, address: text}]}}`, "[] []"},
+		{"no space for a larger range", "10.0.0.0/25", `{}`, "[100.64.0.1] [10.0.0.0/25]"},
+		{"pool too small", "10.0.0.0/26", `{}`, "[100.64.0.1] [] no range for 110 pods is free in [10.0.0.0/26]: delete a node, lower the pod capacity or use a larger pool"},
+		{"set by the user", "10.0.0.0/9", `{spec: {podCIDR: 192.0.2.0/24}, status: {addresses: [{type: InternalIP, address: text}]}}`, "[] []"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			allocator, node := allocatorOf("100.64.0.0/10", test.pool), parse(t, test.node)
@@ -51,13 +51,13 @@ func TestAllocate(t *testing.T) {
 	}
 }
 
-func TestPodsOverflowOnlyFromSharedOrBoundlessNodes(t *testing.T) {
+func TestPodsOverflowOnlyFromSharedOrSmallRanges(t *testing.T) {
 	for _, test := range []struct {
 		name, capacity, otherRange, want string
 	}{
 		{"alone", "110", "10.0.0.8/30", "10.0.0.1 10.0.0.2"},
 		{"a clone", "110", "10.0.0.0/30", "10.0.0.1 10.0.0.2 10.0.0.9 10.0.0.10 10.0.0.11 10.0.0.12 10.0.0.13 10.0.0.14 10.0.0.4 10.0.0.5 10.0.0.6 10.0.0.7 10.0.0.8"},
-		{"boundless, around another's range", "1M", "10.0.0.8/29", "10.0.0.1 10.0.0.2 10.0.0.4 10.0.0.5 10.0.0.6 10.0.0.7"},
+		{"overflowing, around another's range", "1M", "10.0.0.8/29", "10.0.0.1 10.0.0.2 10.0.0.4 10.0.0.5 10.0.0.6 10.0.0.7"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			allocator := allocatorOf("100.64.0.0/10", "fd00::/48 10.0.0.0/28")
@@ -107,7 +107,7 @@ func TestNodesNeverOverlapAcrossDeletionsAndRestarts(t *testing.T) {
 			}
 			ranged := newDraft(node, record{})
 			ranged.setPodRanges(ranges, false)
-			node = settled(&ranged.Node, settings, network, start)
+			node = afterWrite(&ranged.Node, settings, network, start)
 			info := infoOf(node)
 			if !info.Ready || 1<<(32-info.PodRanges[0].Bits())-2 < pods {
 				t.Fatalf("seed %d: %+v for %d pods", seed, info, pods)

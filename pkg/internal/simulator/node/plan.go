@@ -1,5 +1,5 @@
-// Package node keeps Nodes as their kubelets would, gives them what rules say,
-// acts out their faults, and tells the rest of the simulator about them.
+// Package node updates Nodes as their kubelets would, applies NodeRules
+// and faults to them, and tells the rest of the simulator about them.
 package node
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 )
 
-// fullPoolRetry is how often a node looks for an address or range that was not to be had.
+// fullPoolRetry is how often a node retries when no address or range was free.
 const fullPoolRetry = time.Second
 
 // externalRangeTimeout is how long a new node reports nothing while it waits for the controller
@@ -29,8 +29,8 @@ type Settings struct {
 	KubeletVersion string
 	KubeletPort    int32
 	Endpoint       Endpoint
-	// Guest is set in a cluster that is not kwokctl's own, where spec.podCIDR is another controller's to give.
-	Guest bool
+	// ExternalCluster is set in a cluster that kwokctl did not create, where another controller owns spec.podCIDR.
+	ExternalCluster bool
 	// ExternalRanges says that the controller manager gives nodes their pod ranges.
 	ExternalRanges bool
 	// Workers is the number of nodes that are synced at once, or 0 for the default.
@@ -46,13 +46,13 @@ type Settings struct {
 type Network struct {
 	// Addresses are for a node that has no InternalIP.
 	Addresses []netip.Addr
-	// Problem, if set, says what could not be had. It keeps the node from being Ready.
+	// Problem, if set, says what could not be allocated. It keeps the node from being Ready.
 	Problem string
 	// AwaitsRanges is true if the controller manager has yet to give the node its pod ranges.
 	AwaitsRanges bool
 }
 
-// part is what a write changes. Each takes labels and annotations along.
+// part is what a write changes. Every write also stores labels and annotations.
 type part int
 
 const (
@@ -62,21 +62,21 @@ const (
 	partStatus
 )
 
-// step is the next write to a node. Only a write of the spec may need another
-// after it, and the node is in order whether or not that one is made.
+// step is the next write to a node. Only a write of the spec may need
+// a second one, and the node is consistent even if that is never made.
 type step struct {
 	part part
 	node *corev1.Node
-	// wake is when time alone next changes the node. It is zero for never.
+	// wake is when the node next changes without an event. It is zero for never.
 	wake    time.Time
 	outcome rule.Outcome
-	// unreadable names the annotations that are ignored for their values.
-	unreadable error
-	network    Network
+	// invalid names the annotations that are ignored because of their values.
+	invalid error
+	network Network
 	// retainted is true if a rule needs the spec to be written.
 	retainted bool
-	// staged is true if the status is left to stages, and stranded if none of them takes up a new node.
-	staged, stranded bool
+	// staged is true if Stages write the status, and unmatched if none of them matches a new node.
+	staged, unmatched bool
 }
 
 func (s *step) wakeAt(at time.Time) {
@@ -85,15 +85,15 @@ func (s *step) wakeAt(at time.Time) {
 	}
 }
 
-// planner decides what to write. It remembers nothing but addresses.
+// planner decides what to write. Its only state is the allocated addresses.
 type planner struct {
-	settings Settings
-	allocate func(*corev1.Node) (Network, []netip.Prefix, error)
-	author   author
+	settings     Settings
+	allocate     func(*corev1.Node) (Network, []netip.Prefix, error)
+	statusWriter statusWriter
 }
 
-// draft is a node being edited, with its record. It owns the node's labels and
-// annotations; all else, in the record too, must be replaced and not changed.
+// draft is a node being edited, with its record. Its labels and annotations are copies. All
+// other fields, also the record's, are shared with the cache: replace them, do not modify them.
 type draft struct {
 	corev1.Node
 	record record
@@ -119,38 +119,38 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 	if object.record.UID != node.UID {
 		object.register()
 	}
-	var gifts rule.Gifts
-	gifts, next.outcome = rules.For(object.ownLabels(), object.roomForGifts())
-	object.giveMetadata(gifts)
-	next.retainted = object.giveTaints(gifts)
+	var fields rule.Fields
+	fields, next.outcome = rules.For(object.ownLabels(), object.annotationBudget())
+	object.applyMetadata(fields)
+	next.retainted = object.applyTaints(fields)
 	faults, faultErr := object.advanceFaults(now)
 	bootEnd, bootErr := object.bootEnd(now)
-	if p.author == byStages && reportedReady(node) {
+	if p.statusWriter == byStages && reportedReady(node) {
 		bootEnd = time.Time{} // Stages do not record that a node has booted.
 	}
-	next.unreadable = errors.Join(faultErr, bootErr)
+	next.invalid = errors.Join(faultErr, bootErr)
 	for _, active := range faults {
 		if active.Until.After(now) {
 			next.wakeAt(active.Until)
 		}
 	}
 
-	// What the kubelet would report is drafted apart, as it may have to wait.
+	// The status gets a draft of its own, because the spec may have to be written first.
 	report := newDraft(&object.Node, object.record)
 	report.Status = *node.Status.DeepCopy()
-	if p.author != byStages || len(gifts.Capacity)+len(report.record.Given.Capacity) > 0 {
-		report.settleResources(gifts.Capacity)
+	if p.statusWriter != byStages || len(fields.Capacity)+len(report.record.Applied.Capacity) > 0 {
+		report.updateResources(fields.Capacity)
 	}
-	next.outcome = next.outcome.Against(gifts, rule.Gifts{Labels: report.Labels, Taints: taintValues(&report.Node), Capacity: report.Status.Capacity})
+	next.outcome = next.outcome.WithOverrides(fields, rule.Fields{Labels: report.Labels, Taints: taintValues(&report.Node), Capacity: report.Status.Capacity})
 	network, ranges, err := p.allocate(&report.Node)
 	if err != nil {
 		return step{}, err
 	}
 	next.network = network
 	if len(ranges) > 0 {
-		object.setPodRanges(ranges, p.settings.Guest)
+		object.setPodRanges(ranges, p.settings.ExternalCluster)
 		if bootEnd.IsZero() && len(faults) == 0 {
-			object.dropArrivalTaint()
+			object.dropNotReadyTaint()
 		}
 	}
 	if next.retainted || len(ranges) > 0 {
@@ -165,25 +165,25 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 		return next, nil
 	}
 
-	held := p.author != byKubelet && (len(faults) > 0 || !bootEnd.IsZero() || network.Problem != "" || overrulesKubelet(gifts))
-	next.staged = p.author == byStages && !held && (!object.record.Held || !object.record.Booted)
-	object.hold(held, !bootEnd.IsZero())
-	report.hold(held, !bootEnd.IsZero())
+	suspended := p.statusWriter != byKubelet && (len(faults) > 0 || !bootEnd.IsZero() || network.Problem != "" || setsKubeletCondition(fields))
+	next.staged = p.statusWriter == byStages && !suspended && (!object.record.StagesSuspended || !object.record.Booted)
+	object.suspendStages(suspended, !bootEnd.IsZero())
+	report.suspendStages(suspended, !bootEnd.IsZero())
 	if faults.silent() {
 		next.node = object.finish()
 	} else if next.staged {
-		if report.assistStages(p.settings, network, gifts, now); !equality.Semantic.DeepEqual(&report.Status, &node.Status) {
+		if report.completeStagedStatus(p.settings, network, fields, now); !equality.Semantic.DeepEqual(&report.Status, &node.Status) {
 			next.part = partStatus
 		}
 		next.node = report.finish()
 	} else {
-		if p.author != byKubelet {
+		if p.statusWriter != byKubelet {
 			// No kubelet sets a phase any more, but the stages in common use ask for this one.
 			report.Status.Phase = corev1.NodeRunning
 		}
 		report.fillStatus(p.settings, network.Addresses)
 		report.reboot(faults, now)
-		owned := report.settleConditions(gifts.Conditions, faults, notReadyCause(faults, bootEnd, network, now), now)
+		owned := report.updateConditions(fields.Conditions, faults, notReadyCause(faults, bootEnd, network, now), now)
 		if !now.Before(NextHeartbeat(node, p.settings.StatusPeriod, now)) || !equality.Semantic.DeepEqual(&report.Status, &node.Status) {
 			setHeartbeats(&report.Status, owned, now)
 			next.part = partStatus
@@ -201,10 +201,10 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 	return next, nil
 }
 
-// dropArrivalTaint saves a new node a read and a write. Admission gives every
-// node this taint, and the node-lifecycle controller takes it off one that
-// reports no Ready condition yet, as this does in a write that is made anyway.
-func (d *draft) dropArrivalTaint() {
+// dropNotReadyTaint saves a read and a write for each new node. Admission adds this
+// taint to every node, and the node-lifecycle controller removes it from one that
+// has no Ready condition yet. This does the same in a write that is made anyway.
+func (d *draft) dropNotReadyTaint() {
 	if findCondition(&d.Status, corev1.NodeReady) == nil {
 		d.Spec.Taints = slices.DeleteFunc(slices.Clone(d.Spec.Taints), func(taint corev1.Taint) bool {
 			return taint.Key == corev1.TaintNodeNotReady && taint.Effect == corev1.TaintEffectNoSchedule

@@ -38,8 +38,8 @@ func fixedPlanner(settings Settings, network Network) planner {
 	return planner{settings, func(*corev1.Node) (Network, []netip.Prefix, error) { return network, nil, nil }, byKubelet}
 }
 
-// settled returns node after the one write that it needs under no rule, or nil if it needs none.
-func settled(node *corev1.Node, settings Settings, network Network, now time.Time) *corev1.Node {
+// afterWrite returns node after the one write that it needs under no rule, or nil if it needs none.
+func afterWrite(node *corev1.Node, settings Settings, network Network, now time.Time) *corev1.Node {
 	next, _ := fixedPlanner(settings, network).next(node, rule.Set{}, now) // Only allocating fails.
 	if next.part == partNone {
 		return nil
@@ -88,7 +88,7 @@ func TestWanted(t *testing.T) {
 		{"bare: addresses", `{}`, showAddresses, "[{InternalIP 100.64.0.1} {Hostname n}]"},
 		{"bare: identity", `{}`, showIdentity, "v1.37.2 10250 linux amd64 n linux linux amd64 amd64"},
 		{"only allocatable", `status: {allocatable: {cpu: 4, x.io/gpu: 2}}`, showResources, "cpu=4/4 ephemeral-storage=1Ti/1Ti memory=256Gi/256Gi pods=110/110 x.io/gpu=2/2"},
-		{"reserved room", `status: {capacity: {cpu: 4, x.io/gpu: 2}, allocatable: {cpu: 3, pods: 0}}`, showResources, "cpu=3/4 ephemeral-storage=1Ti/1Ti memory=256Gi/256Gi pods=0/0 x.io/gpu=2/2"},
+		{"reserved resources", `status: {capacity: {cpu: 4, x.io/gpu: 2}, allocatable: {cpu: 3, pods: 0}}`, showResources, "cpu=3/4 ephemeral-storage=1Ti/1Ti memory=256Gi/256Gi pods=0/0 x.io/gpu=2/2"},
 		{"own address", `status: {addresses: [{type: InternalIP, address: 192.0.2.1}]}`, showAddresses, "[{InternalIP 192.0.2.1} {Hostname n}]"},
 		{"own host name", `status: {addresses: [{type: Hostname, address: h}]}`, showAddresses, "[{Hostname h} {InternalIP 100.64.0.1}]"},
 		{"own labels", `metadata: {labels: {kubernetes.io/hostname: h, kubernetes.io/os: windows, beta.kubernetes.io/arch: arm64}}`, showIdentity, "v1.37.2 10250 windows arm64 h windows windows arm64 arm64"},
@@ -103,14 +103,14 @@ func TestWanted(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			node := parse(t, test.node)
-			wanted := settled(node, settings, network, start)
+			wanted := afterWrite(node, settings, network, start)
 			if got := strings.TrimSpace(test.show(wanted)); got != test.want {
 				t.Errorf("got  %s\nwant %s", got, test.want)
 			}
 			if diff := cmp.Diff(parse(t, test.node), node); diff != "" {
 				t.Errorf("the cached node was changed: %s", diff)
 			}
-			if again := settled(wanted, settings, network, start); again != nil {
+			if again := afterWrite(wanted, settings, network, start); again != nil {
 				t.Errorf("a second write is wanted: %s", cmp.Diff(wanted, again))
 			}
 		})
@@ -118,7 +118,7 @@ func TestWanted(t *testing.T) {
 }
 
 func TestAProblemShowsInReady(t *testing.T) {
-	wanted := settled(parse(t, `{}`), settings, Network{Problem: "pool is full"}, start)
+	wanted := afterWrite(parse(t, `{}`), settings, Network{Problem: "pool is full"}, start)
 	if ready := findCondition(&wanted.Status, corev1.NodeReady); ready.Status != corev1.ConditionFalse || ready.Message != "pool is full" {
 		t.Errorf("got %v", ready)
 	}
@@ -133,8 +133,8 @@ func TestLongNamesGiveDistinctHostnameLabels(t *testing.T) {
 }
 
 func TestAHeartbeatFromTheFutureIsReplaced(t *testing.T) {
-	node := settled(parse(t, `{}`), settings, network, start.AddDate(1, 0, 0))
-	if settled(node, settings, network, start) == nil {
+	node := afterWrite(parse(t, `{}`), settings, network, start.AddDate(1, 0, 0))
+	if afterWrite(node, settings, network, start) == nil {
 		t.Error("no heartbeat is due for a year")
 	}
 }
@@ -144,18 +144,18 @@ func TestHeartbeatsComeOncePerPeriodAndMoveNothingElse(t *testing.T) {
 	for i := range 100 {
 		settings := settings
 		settings.StatusPeriod = 2*time.Second + time.Duration(random.Int64N(int64(10*time.Minute)))
-		first := settled(parse(t, fmt.Sprintf("metadata: {name: n%d}", i)), settings, network, start)
+		first := afterWrite(parse(t, fmt.Sprintf("metadata: {name: n%d}", i)), settings, network, start)
 		node, now := first, start
 		for beat := range 4 {
 			next := NextHeartbeat(node, settings.StatusPeriod, now)
 			if beat > 0 && next.Sub(now) != settings.StatusPeriod {
 				t.Fatalf("%s: beats are %s apart, want %s", node.Name, next.Sub(now), settings.StatusPeriod)
 			}
-			if settled(node, settings, network, next.Add(-1)) != nil {
+			if afterWrite(node, settings, network, next.Add(-1)) != nil {
 				t.Fatalf("%s: a write before its time", node.Name)
 			}
 			now = next
-			node = settled(node, settings, network, now)
+			node = afterWrite(node, settings, network, now)
 			want := first.DeepCopy()
 			for j := range want.Status.Conditions {
 				want.Status.Conditions[j].LastHeartbeatTime.Time = now.Truncate(time.Second)
@@ -170,20 +170,20 @@ func TestHeartbeatsComeOncePerPeriodAndMoveNothingElse(t *testing.T) {
 func TestKubeletVersionFollowsAnUpgrade(t *testing.T) {
 	upgraded := settings
 	upgraded.KubeletVersion = "v1.38.0"
-	for _, test := range []struct{ name, authored, edited, want string }{
+	for _, test := range []struct{ name, userSet, edited, want string }{
 		{name: "given by the simulator", want: "v1.38.0"},
-		{name: "set by the author", authored: "fake", want: "fake"},
-		{name: "set by the author to the cluster's", authored: "v1.37.2", want: "v1.37.2"},
+		{name: "set by the user", userSet: "fake", want: "fake"},
+		{name: "set by the user to the cluster's", userSet: "v1.37.2", want: "v1.37.2"},
 		{name: "edited since", edited: "v1.35.1", want: "v1.35.1"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			node := parse(t, "{}")
-			node.Status.NodeInfo.KubeletVersion = test.authored
-			node = settled(node, settings, network, start)
+			node.Status.NodeInfo.KubeletVersion = test.userSet
+			node = afterWrite(node, settings, network, start)
 			if test.edited != "" {
 				node.Status.NodeInfo.KubeletVersion = test.edited
 			}
-			if changed := settled(node, upgraded, network, start); changed != nil {
+			if changed := afterWrite(node, upgraded, network, start); changed != nil {
 				node = changed
 			}
 			if got := node.Status.NodeInfo.KubeletVersion; got != test.want {

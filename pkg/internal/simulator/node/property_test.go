@@ -12,7 +12,7 @@ import (
 
 func pick(random *rand.Rand, options ...string) string { return options[random.IntN(len(options))] }
 
-// randomRule makes rules that conflict, match on each other's gifts and are at times invalid.
+// randomRule makes rules that conflict, match on each other's labels and are sometimes invalid.
 func randomRule(random *rand.Rand) string {
 	name, key, value := pick(random, "a", "b", "c"), pick(random, "p", "q"), pick(random, "1", "2")
 	if random.IntN(4) == 0 {
@@ -33,16 +33,16 @@ func randomRule(random *rand.Rand) string {
 	return fmt.Sprintf("rule %s {%s}", name, strings.Join(parts, ", "))
 }
 
-// edit makes one edit both to the simulated node and to a twin that no
-// simulator touches. It removes no gift, as a fresh pass cannot know of that.
-func edit(random *rand.Rand, w, twin *world) string {
-	key, given := pick(random, "p", "q", "row"), readRecord(w.node).Given
+// edit makes one edit both to the simulated node and to a clone that no simulator
+// touches. It removes no applied field, as a fresh pass cannot know of that.
+func edit(random *rand.Rand, w, clone *harness) string {
+	key, applied := pick(random, "p", "q", "row"), readRecord(w.node).Applied
 	var line string
 	switch random.IntN(6) {
 	case 0:
 		line = fmt.Sprintf("metadata: {labels: {%s: own}}", key)
 	case 1:
-		if _, gift := given.Labels[key]; gift {
+		if _, isApplied := applied.Labels[key]; isApplied {
 			return "nothing"
 		}
 		line = fmt.Sprintf("metadata: {labels: {%s: null}}", key)
@@ -53,7 +53,7 @@ func edit(random *rand.Rand, w, twin *world) string {
 	case 4:
 		line = faulted(pick(random, "outage", "not-ready", "disk-pressure"), pick(random, `"true"`, "null", "null"))
 	case 5:
-		for _, node := range []*corev1.Node{w.node, twin.node} {
+		for _, node := range []*corev1.Node{w.node, clone.node} {
 			taints := []corev1.Taint{{Key: key, Value: "own", Effect: corev1.TaintEffectNoSchedule}}
 			for _, taint := range node.Spec.Taints {
 				if taint.Key != key {
@@ -65,7 +65,7 @@ func edit(random *rand.Rand, w, twin *world) string {
 		return "taint " + key
 	}
 	w.do(line)
-	twin.do(line)
+	clone.do(line)
 	return line
 }
 
@@ -74,7 +74,7 @@ func edit(random *rand.Rand, w, twin *world) string {
 func TestAnyHistoryEndsAsAFreshPass(t *testing.T) {
 	for seed := range uint64(100) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		w, twin := newWorld(t, `{}`), newWorld(t, `{}`)
+		w, clone := newHarness(t, `{}`), newHarness(t, `{}`)
 		var history []string
 		for range 5 + random.IntN(40) {
 			switch random.IntN(7) {
@@ -82,18 +82,18 @@ func TestAnyHistoryEndsAsAFreshPass(t *testing.T) {
 				history = append(history, randomRule(random))
 				w.do(history[len(history)-1])
 			case 2:
-				history = append(history, edit(random, w, twin))
+				history = append(history, edit(random, w, clone))
 			default:
 				history = append(history, fmt.Sprint("write ", w.write()))
 			}
 		}
-		twin.rules = w.rules
-		for _, world := range []*world{w, twin} {
-			world.do(faulted("outage", "null"))
-			world.rest()
+		clone.rules = w.rules
+		for _, harness := range []*harness{w, clone} {
+			harness.do(faulted("outage", "null"))
+			harness.converge()
 		}
-		if !maps.Equal(facts(w.node), facts(twin.node)) {
-			t.Fatalf("seed %d:\n%s\ngot  %s\nwant %s", seed, strings.Join(history, "\n"), w.differences(), twin.differences())
+		if !maps.Equal(facts(w.node), facts(clone.node)) {
+			t.Fatalf("seed %d:\n%s\ngot  %s\nwant %s", seed, strings.Join(history, "\n"), w.differences(), clone.differences())
 		}
 	}
 }

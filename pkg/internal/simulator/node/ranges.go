@@ -8,15 +8,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// RangesAnnotation holds, with commas between, the pod ranges that a guest chose. A controller manager
-// that allocates ranges fails to start if any spec.podCIDR lies outside its own pool.
+// RangesAnnotation holds the comma-separated pod ranges that the simulator chose in an external cluster. A
+// controller manager that allocates ranges fails to start if any spec.podCIDR lies outside its own pool.
 const RangesAnnotation = "kwokctl.dev/pod-ranges"
 
-// minPoolBits is the size of the smallest pool that a guest cuts into ranges.
+// minPoolBits is the size of the smallest pool that is split into ranges in an external cluster.
 const minPoolBits = 16
 
-// SharesPool reports whether a guest gives every node the whole pool. A smaller
-// one, such as kwok's usual /24, would hold the ranges of too few nodes.
+// SharesPool reports whether, in an external cluster, every node gets the whole pool.
+// A small pool, such as kwok's usual /24, would hold the ranges of too few nodes.
 func SharesPool(pools []netip.Prefix) bool {
 	return slices.ContainsFunc(pools, func(pool netip.Prefix) bool { return pool.Addr().BitLen()-pool.Bits() < minPoolBits })
 }
@@ -37,12 +37,12 @@ func podRanges(node *corev1.Node) []netip.Prefix {
 	return ranges
 }
 
-func (d *draft) setPodRanges(ranges []netip.Prefix, guest bool) {
+func (d *draft) setPodRanges(ranges []netip.Prefix, external bool) {
 	texts := make([]string, len(ranges))
 	for i, prefix := range ranges {
 		texts[i] = prefix.String()
 	}
-	if guest {
+	if external {
 		d.Annotations[RangesAnnotation] = strings.Join(texts, ",")
 	} else {
 		d.Spec.PodCIDR, d.Spec.PodCIDRs = texts[0], texts

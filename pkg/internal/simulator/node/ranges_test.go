@@ -31,13 +31,13 @@ func TestNodeWaitsForTheControllerManagersRange(t *testing.T) {
 
 func TestPodsAndNodesShareNoAddress(t *testing.T) {
 	allocator := allocatorOf("100.64.0.0/10", "10.0.0.0/9")
-	authored := parse(t, "{metadata: {uid: other}, spec: {podCIDRs: [100.64.0.0/24]}, status: {addresses: [{type: InternalIP, address: 100.64.0.1}]}}")
+	userSet := parse(t, "{metadata: {uid: other}, spec: {podCIDRs: [100.64.0.0/24]}, status: {addresses: [{type: InternalIP, address: 100.64.0.1}]}}")
 	bare, pods := parse(t, "{}"), ipam.NewLedger()
-	allocator.observe(authored)
+	allocator.observe(userSet)
 	allocator.observe(bare)
 	pods.Observe("pod", nil)
 	network, _, nodeErr := allocator.allocate(bare)
-	pod, podErr := pods.Allocate("pod", allocator.podAddressWants(infoOf(authored)))
+	pod, podErr := pods.Allocate("pod", allocator.podAddressWants(infoOf(userSet)))
 	if got, want := fmt.Sprint(network.Addresses, pod, nodeErr, podErr), "[100.64.1.0] [100.64.0.2/32] <nil> <nil>"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

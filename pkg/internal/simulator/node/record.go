@@ -9,19 +9,18 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 )
 
-// record is the simulator's memory of a node, stored in rule.RecordAnnotation.
-// Both kinds of write take annotations, so each part of it changes in the same
-// write as the thing that it describes.
+// record is the simulator's state for a node, stored in rule.RecordAnnotation. Updates of the spec and
+// of the status both store annotations, so each field changes in the same write as what it describes.
 type record struct {
 	// UID is that of the node for which the record was made.
 	UID types.UID `json:"uid"`
-	// Hostname is the hostname label, if the simulator gave it.
+	// Hostname is the hostname label, if the simulator set it.
 	Hostname string `json:"hostname,omitempty"`
-	// Platform holds the os and arch labels that the simulator gave, while nobody but a rule has changed them.
+	// Platform holds the os and arch labels that the simulator set, as long as only rules have changed them.
 	Platform map[string]string `json:"platform,omitempty"`
 	// OwnRange is true if the simulator chose the pod ranges.
 	OwnRange bool `json:"ownRange,omitempty"`
-	// Published is the kubelet endpoint that a guest gave.
+	// Published is the kubelet endpoint that the simulator wrote in an external cluster.
 	Published published `json:"published,omitzero"`
 	// Booted is true once the node has been Ready.
 	Booted bool `json:"booted,omitempty"`
@@ -29,21 +28,21 @@ type record struct {
 	Reboot string `json:"reboot,omitempty"`
 	// RebootedAt is when the latest reboot began, in Unix seconds.
 	RebootedAt int64 `json:"rebootedAt,omitempty"`
-	// Held is true from when a fault takes the status from stages until its traces are gone.
-	Held bool `json:"held,omitempty"`
-	// Displaced is the condition in whose place a fault put NetworkUnavailable.
-	Displaced rule.Condition `json:"displaced,omitzero"`
+	// StagesSuspended is true from when a fault takes over the status until its conditions are cleared.
+	StagesSuspended bool `json:"held,omitempty"`
+	// Overridden is the NetworkUnavailable condition that a fault replaced.
+	Overridden rule.Condition `json:"displaced,omitzero"`
 	// Capacity is as last seen. So is Allocatable, where it differed from that.
 	Capacity    corev1.ResourceList `json:"capacity,omitempty"`
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
-	// Standard names the resources of which the simulator gave the standard amount.
-	Standard []corev1.ResourceName `json:"standard,omitempty"`
-	// Given is what rules gave.
-	Given rule.Gifts `json:"given,omitzero"`
+	// Defaulted names the resources that have the simulator's default amount.
+	Defaulted []corev1.ResourceName `json:"standard,omitempty"`
+	// Applied holds the fields that rules set.
+	Applied rule.Fields `json:"given,omitzero"`
 }
 
-// readRecord returns an empty record if there is none that can be read. All
-// that the node has then counts as its author's.
+// readRecord returns an empty record if the annotation is missing or
+// invalid. All of the node's fields then count as set by the user.
 func readRecord(node *corev1.Node) record {
 	var stored record
 	if json.Unmarshal([]byte(node.Annotations[rule.RecordAnnotation]), &stored) != nil {
@@ -57,23 +56,22 @@ func (r record) writeTo(node *corev1.Node) {
 	node.Annotations[rule.RecordAnnotation] = string(text)
 }
 
-// adoptedBy returns the record for a node that is new to the simulator. If that
-// is a copy of another, the gifts that were copied stay gifts, to be taken back
-// as any others, while the other's history is dropped.
+// adoptedBy returns the record for a node that is new to the simulator. In a clone of another node,
+// the fields that rules applied stay owned by the rules, and the rest of the record is dropped.
 func (r record) adoptedBy(node *corev1.Node) record {
 	return record{
-		UID:       node.UID,
-		Booted:    r.UID == "" && reportedReady(node),
-		Displaced: r.Displaced,
-		Published: r.Published,
-		Platform:  r.Platform,
-		Standard:  r.Standard,
-		Given: rule.Gifts{
-			Labels:      rule.Intact(node.Labels, r.Given.Labels, rule.Same),
-			Annotations: rule.Intact(node.Annotations, r.Given.Annotations, rule.Same),
-			Taints:      rule.Intact(taintValues(node), r.Given.Taints, rule.Same),
-			Capacity:    rule.Intact(node.Status.Capacity, r.Given.Capacity, rule.SameAmount),
-			Conditions:  rule.Intact(conditionValues(&node.Status), r.Given.Conditions, rule.Same),
+		UID:        node.UID,
+		Booted:     r.UID == "" && reportedReady(node),
+		Overridden: r.Overridden,
+		Published:  r.Published,
+		Platform:   r.Platform,
+		Defaulted:  r.Defaulted,
+		Applied: rule.Fields{
+			Labels:      rule.Unchanged(node.Labels, r.Applied.Labels, rule.Same),
+			Annotations: rule.Unchanged(node.Annotations, r.Applied.Annotations, rule.Same),
+			Taints:      rule.Unchanged(taintValues(node), r.Applied.Taints, rule.Same),
+			Capacity:    rule.Unchanged(node.Status.Capacity, r.Applied.Capacity, rule.SameAmount),
+			Conditions:  rule.Unchanged(conditionValues(&node.Status), r.Applied.Conditions, rule.Same),
 		},
 	}
 }

@@ -10,14 +10,14 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 )
 
-func TestReplicasSplitWhatOthersMayDrawFrom(t *testing.T) {
+func TestReplicasPartitionSharedRanges(t *testing.T) {
 	for _, test := range []struct {
 		name, own, other, capacity string
 		sharesPool                 bool
 		want                       string
 	}{
 		{"a range of its own", "10.0.0.0/24", "10.0.1.0/24", "110", false, "10.0.0.0/24"},
-		{"boundless", "10.0.0.0/24", "10.0.1.0/24", "1M", false, "10.0.0.0/24 split:10.0.224.0/19"},
+		{"overflowing", "10.0.0.0/24", "10.0.1.0/24", "1M", false, "10.0.0.0/24 split:10.0.224.0/19"},
 		{"a clone", "10.0.0.0/24", "10.0.0.0/24", "110", false, "split:10.0.224.0/19"},
 		{"a clone of another family", "fd00::/120", "fd00::/120", "110", false, "split:fd00::/120"},
 		{"the first node of a shared pool", "10.0.0.0/16", "192.0.2.0/24", "110", true, "split:10.0.0.0/16"},
@@ -31,7 +31,7 @@ func TestReplicasSplitWhatOthersMayDrawFrom(t *testing.T) {
 			allocator.observe(parse(t, fmt.Sprintf(`{metadata: {uid: other}, spec: {podCIDRs: [%q]}}`, test.other)))
 			var got []string
 			for _, source := range allocator.podAddressWants(infoOf(node))[0] {
-				got = append(got, map[bool]string{true: "split:"}[source.Portion != nil]+source.Within.String())
+				got = append(got, map[bool]string{true: "split:"}[source.Partition != nil]+source.Within.String())
 			}
 			if strings.Join(got, " ") != test.want {
 				t.Errorf("got %v, want %s", got, test.want)
@@ -40,7 +40,7 @@ func TestReplicasSplitWhatOthersMayDrawFrom(t *testing.T) {
 	}
 }
 
-func TestTheLeaderCutsNoRangeFromTheCommons(t *testing.T) {
+func TestTheLeaderAllocatesNoRangeFromTheOverflow(t *testing.T) {
 	allocator := allocatorOf("100.64.0.0/10", "10.0.0.0/21")
 	allocator.share = shard.NewShare()
 	var got []string

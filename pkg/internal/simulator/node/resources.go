@@ -10,22 +10,21 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 )
 
-// standardPods is the pod capacity of a node whose author set none.
-const standardPods = 110
+// defaultPods is the pod capacity of a node that sets none.
+const defaultPods = 110
 
-// StandardCapacity has the resources that every kubelet reports, in the amounts of a node that names none.
-func StandardCapacity() corev1.ResourceList {
+// DefaultCapacity has the resources that every kubelet reports, with the amounts for a node that sets none.
+func DefaultCapacity() corev1.ResourceList {
 	return corev1.ResourceList{
 		corev1.ResourceCPU:              *resource.NewQuantity(32, resource.DecimalSI),
 		corev1.ResourceMemory:           *resource.NewQuantity(256<<30, resource.BinarySI),
-		corev1.ResourcePods:             *resource.NewQuantity(standardPods, resource.DecimalSI),
+		corev1.ResourcePods:             *resource.NewQuantity(defaultPods, resource.DecimalSI),
 		corev1.ResourceEphemeralStorage: *resource.NewQuantity(1<<40, resource.BinarySI),
 	}
 }
 
-// settleResources edits the status in place. An amount comes from the node's
-// author or editor, or else from a rule, or else is the standard one.
-func (d *draft) settleResources(wanted corev1.ResourceList) {
+// updateResources edits the status in place. An amount comes from the user, else from a rule, else it is the default.
+func (d *draft) updateResources(wanted corev1.ResourceList) {
 	status := &d.Status
 	if status.Allocatable == nil {
 		status.Allocatable = corev1.ResourceList{}
@@ -37,7 +36,7 @@ func (d *draft) settleResources(wanted corev1.ResourceList) {
 		}
 	}
 	d.followCapacity()
-	d.giveCapacity(wanted)
+	d.applyCapacity(wanted)
 	d.record.Capacity, d.record.Allocatable = maps.Clone(status.Capacity), corev1.ResourceList{}
 	for name, amount := range status.Allocatable {
 		if capacity, set := status.Capacity[name]; set && !amount.Equal(capacity) {
@@ -86,28 +85,28 @@ func less(amount, part resource.Quantity) resource.Quantity {
 	return amount
 }
 
-func (d *draft) giveCapacity(wanted corev1.ResourceList) {
-	status, standard := &d.Status, StandardCapacity()
+func (d *draft) applyCapacity(wanted corev1.ResourceList) {
+	status, defaults := &d.Status, DefaultCapacity()
 	before := amounts(status)
 	after := maps.Clone(before)
-	for _, name := range d.record.Standard {
-		if after[name].Equal(standard[name]) {
+	for _, name := range d.record.Defaulted {
+		if after[name].Equal(defaults[name]) {
 			delete(after, name)
 		}
 	}
-	d.record.Given.Capacity = rule.Settle(after, d.record.Given.Capacity, wanted, rule.SameAmount)
-	d.record.Standard = nil
-	for name, amount := range standard {
+	d.record.Applied.Capacity = rule.Merge(after, d.record.Applied.Capacity, wanted, rule.SameAmount)
+	d.record.Defaulted = nil
+	for name, amount := range defaults {
 		if _, set := after[name]; !set {
 			after[name] = amount
-			d.record.Standard = append(d.record.Standard, name)
+			d.record.Defaulted = append(d.record.Defaulted, name)
 		} else if _, set := status.Capacity[name]; !set {
 			if allocatable, set := status.Allocatable[name]; set {
 				status.Capacity[name] = allocatable
 			}
 		}
 	}
-	slices.Sort(d.record.Standard)
+	slices.Sort(d.record.Defaulted)
 
 	for name := range before {
 		if _, stays := after[name]; !stays {
@@ -122,8 +121,8 @@ func (d *draft) giveCapacity(wanted corev1.ResourceList) {
 	}
 }
 
-// amounts returns one amount for each resource. The simulator gives capacity
-// and allocatable alike, so where they differ it is -1, which equals no gift.
+// amounts returns one amount for each resource. The simulator sets capacity and allocatable
+// to the same value, so where they differ the amount is -1, which equals no rule's value.
 func amounts(status *corev1.NodeStatus) corev1.ResourceList {
 	result := corev1.ResourceList{}
 	for _, list := range []corev1.ResourceList{status.Capacity, status.Allocatable} {

@@ -6,15 +6,15 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
 
-// Scope says which nodes are managed.
+// Scope selects the managed nodes.
 type Scope struct{ simconfig.NodeScope }
 
 // infoOf is zero for a node that is nil or outside s.
 func (s Scope) infoOf(node *corev1.Node) Info {
-	if !s.holds(node) {
+	if !s.contains(node) {
 		return Info{}
 	}
 	return infoOf(node)
 }
 
-func (s Scope) holds(node *corev1.Node) bool { return node != nil && s.Holds(&node.ObjectMeta) }
+func (s Scope) contains(node *corev1.Node) bool { return node != nil && s.Contains(&node.ObjectMeta) }

@@ -14,12 +14,12 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
 )
 
-// author says who writes the status of a node that has no fault.
-type author int
+// statusWriter says what writes the status of a node that has no fault.
+type statusWriter int
 
 const (
 	// byKubelet is the built-in behaviour, where there are no Node stages.
-	byKubelet author = iota
+	byKubelet statusWriter = iota
 	// byKubeletAmongStages is the built-in behaviour, for a node that no stage of an overlay matches.
 	byKubeletAmongStages
 	byStages
@@ -27,12 +27,12 @@ const (
 
 // plan returns the step that node needs, and plays its stages on the way.
 func (c *Controller) plan(ctx context.Context, node *corev1.Node, rules rule.Set) (step, error) {
-	planBy := func(author author) (step, error) {
+	planBy := func(statusWriter statusWriter) (step, error) {
 		planner := c.planner
-		planner.author = author
+		planner.statusWriter = statusWriter
 		next, err := planner.next(node, rules, time.Now())
 		if err != nil {
-			return step{}, workloop.ErrBehind // The event handler has yet to see this node, or has seen it go.
+			return step{}, workloop.ErrStale // The event handler has yet to see this node, or has seen it go.
 		}
 		return next, nil
 	}
@@ -46,8 +46,8 @@ func (c *Controller) plan(ctx context.Context, node *corev1.Node, rules rule.Set
 		c.stages.Forget(key)
 		return next, err
 	}
-	// Stages are to see what rules give. An address may wait, as most stages
-	// write it themselves, but NodeIP cannot give one of each family.
+	// Write the rules' labels and annotations first, so that Stages see them. One address can wait,
+	// because most Stages write it themselves, but their NodeIP cannot return one of each family.
 	if next.part != partNone && (len(next.network.Addresses) > 1 || !maps.Equal(next.node.Labels, node.Labels) || !maps.Equal(next.node.Annotations, node.Annotations)) {
 		return next, nil
 	}
@@ -56,40 +56,40 @@ func (c *Controller) plan(ctx context.Context, node *corev1.Node, rules rule.Set
 	if addresses := internalIPs(next.node); len(addresses) > 0 {
 		network.NodeIP = addresses[0]
 	}
-	turn, err := c.stages.Play(ctx, node, network)
+	result, err := c.stages.Play(ctx, node, network)
 	switch {
 	case err != nil:
 		return step{}, err
-	case !turn.Taken:
+	case !result.Handled:
 		return planBy(byKubeletAmongStages)
-	case turn.Outdated:
+	case result.Outdated:
 		next.part, next.node = partNone, node
 	}
-	next.stranded = !turn.Matched && findCondition(&node.Status, corev1.NodeReady) == nil
-	if turn.Again > 0 {
-		next.wakeAt(time.Now().Add(turn.Again))
+	next.unmatched = !result.Matched && findCondition(&node.Status, corev1.NodeReady) == nil
+	if result.RequeueAfter > 0 {
+		next.wakeAt(time.Now().Add(result.RequeueAfter))
 	}
 	return next, nil
 }
 
-// hold records whether something keeps the status from stages, and whether they had made the node Ready.
-func (d *draft) hold(held, booting bool) {
+// suspendStages records whether Stages are suspended for the node, and whether they had made it Ready.
+func (d *draft) suspendStages(suspended, booting bool) {
 	ready := findCondition(&d.Status, corev1.NodeReady)
-	d.record.Held = held
-	d.record.Booted = d.record.Booted || held && !booting && ready != nil && ready.Status == corev1.ConditionTrue
+	d.record.StagesSuspended = suspended
+	d.record.Booted = d.record.Booted || suspended && !booting && ready != nil && ready.Status == corev1.ConditionTrue
 }
 
-// overrulesKubelet reports whether a rule sets a condition that stages would set too.
-func overrulesKubelet(gifts rule.Gifts) bool {
-	return len(gifts.Conditions) > 0 && slices.ContainsFunc(kubeletConditions(), func(own kubeletCondition) bool {
-		_, given := gifts.Conditions[own.kind]
-		return given
+// setsKubeletCondition reports whether a rule sets a condition that stages would set too.
+func setsKubeletCondition(fields rule.Fields) bool {
+	return len(fields.Conditions) > 0 && slices.ContainsFunc(kubeletConditions(), func(own kubeletCondition) bool {
+		_, fromRule := fields.Conditions[own.kind]
+		return fromRule
 	})
 }
 
-// assistStages edits the status in place. It adds what pods, logs and rules need, whatever stages write.
-func (d *draft) assistStages(settings Settings, network Network, gifts rule.Gifts, now time.Time) {
-	if !hasAddress(&d.Status, corev1.NodeInternalIP) || settings.Guest {
+// completeStagedStatus edits the status in place. It adds what pods, logs and rules need, whatever Stages write.
+func (d *draft) completeStagedStatus(settings Settings, network Network, fields rule.Fields, now time.Time) {
+	if !hasAddress(&d.Status, corev1.NodeInternalIP) || settings.ExternalCluster {
 		d.publishEndpoint(settings, network.Addresses)
 	}
 	port := &d.Status.DaemonEndpoints.KubeletEndpoint.Port
@@ -97,8 +97,8 @@ func (d *draft) assistStages(settings Settings, network Network, gifts rule.Gift
 	if d.Status.NodeInfo.KubeletVersion != "" {
 		d.followKubeletVersion(settings.KubeletVersion)
 	}
-	if len(gifts.Conditions)+len(d.record.Given.Conditions) > 0 {
+	if len(fields.Conditions)+len(d.record.Applied.Conditions) > 0 {
 		before := conditionValues(&d.Status)
-		d.giveConditions(before, maps.Clone(before), gifts.Conditions, nil, now)
+		d.applyConditions(before, maps.Clone(before), fields.Conditions, nil, now)
 	}
 }

@@ -8,9 +8,9 @@ import (
 
 func TestWhoWritesTheStatusUnderStages(t *testing.T) {
 	const (
-		ready   = `status: {conditions: [{type: Ready, status: "True", reason: ByStage}]}`
-		faulty  = `metadata: {annotations: {kwokctl.dev/fault.not-ready: 1m}}`
-		booting = `metadata: {annotations: {kwokctl.dev/boot-delay: 1m}}`
+		ready    = `status: {conditions: [{type: Ready, status: "True", reason: ByStage}]}`
+		notReady = `metadata: {annotations: {kwokctl.dev/fault.not-ready: 1m}}`
+		booting  = `metadata: {annotations: {kwokctl.dev/boot-delay: 1m}}`
 	)
 	for name, tc := range map[string]struct {
 		node   string
@@ -20,19 +20,19 @@ func TestWhoWritesTheStatusUnderStages(t *testing.T) {
 	}{
 		"a new node":               {"{}", nil, true, ""},
 		"no heartbeat":             {"{}", []string{ready, "wait 1h"}, true, "True,ByStage"},
-		"during a fault":           {"{}", []string{ready, faulty}, false, "False,KubeletNotReady"},
-		"after a fault":            {"{}", []string{ready, faulty, "wait 2m"}, true, "True,KubeletReady"},
+		"during a fault":           {"{}", []string{ready, notReady}, false, "False,KubeletNotReady"},
+		"after a fault":            {"{}", []string{ready, notReady, "wait 2m"}, true, "True,KubeletReady"},
 		"during a boot":            {booting, nil, false, "False,KubeletNotReady"},
 		"a stage must end a boot":  {booting, []string{"wait 2m"}, true, "False,KubeletNotReady"},
-		"a rule for another thing": {"{}", []string{ready, `rule r labels: {a: b}`}, true, "True,ByStage"},
+		"a rule for another field": {"{}", []string{ready, `rule r labels: {a: b}`}, true, "True,ByStage"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, tc.node)
-			w.author = byStages
-			w.rest()
+			w := newHarness(t, tc.node)
+			w.statusWriter = byStages
+			w.converge()
 			for _, line := range tc.lines {
 				w.do(line)
-				w.rest()
+				w.converge()
 			}
 			if got := facts(w.node)[string(corev1.NodeReady)]; got != tc.ready || w.last.staged != tc.staged {
 				t.Errorf("got Ready %q and staged %t; want %q and %t", got, w.last.staged, tc.ready, tc.staged)
@@ -44,15 +44,15 @@ func TestWhoWritesTheStatusUnderStages(t *testing.T) {
 	}
 }
 
-func TestOnlyAGivenVersionFollowsTheClusterUnderStages(t *testing.T) {
+func TestOnlyAnAppliedVersionFollowsTheClusterUnderStages(t *testing.T) {
 	for node, want := range map[string]string{
 		"{}": "",
-		"status: {nodeInfo: {kubeletVersion: by-stage}}":                                                                    "by-stage",
-		"{metadata: {annotations: {" + GivenVersionAnnotation + ": v1.0.0}}, status: {nodeInfo: {kubeletVersion: v1.0.0}}}": settings.KubeletVersion,
+		"status: {nodeInfo: {kubeletVersion: by-stage}}":                                                                      "by-stage",
+		"{metadata: {annotations: {" + AppliedVersionAnnotation + ": v1.0.0}}, status: {nodeInfo: {kubeletVersion: v1.0.0}}}": settings.KubeletVersion,
 	} {
-		w := newWorld(t, node)
-		w.author = byStages
-		w.rest()
+		w := newHarness(t, node)
+		w.statusWriter = byStages
+		w.converge()
 		if got := w.node.Status.NodeInfo.KubeletVersion; got != want {
 			t.Errorf("%s: got %q, want %q", node, got, want)
 		}

@@ -18,24 +18,24 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 )
 
-// world is one stored node, the rules and the time.
-type world struct {
-	t      *testing.T
-	node   *corev1.Node
-	rules  rule.Set
-	author author
-	now    time.Time
-	last   step
-	writes int
+// harness is one stored node, the rules and the time.
+type harness struct {
+	t            *testing.T
+	node         *corev1.Node
+	rules        rule.Set
+	statusWriter statusWriter
+	now          time.Time
+	last         step
+	writes       int
 }
 
-func newWorld(t *testing.T, manifest string) *world {
-	w := &world{t: t, node: parse(t, manifest), now: start}
+func newHarness(t *testing.T, manifest string) *harness {
+	w := &harness{t: t, node: parse(t, manifest), now: start}
 	w.node.CreationTimestamp = metav1.NewTime(start)
 	return w
 }
 
-func (w *world) check(err error) {
+func (w *harness) check(err error) {
 	w.t.Helper()
 	if err != nil {
 		w.t.Fatal(err)
@@ -44,12 +44,12 @@ func (w *world) check(err error) {
 
 // write makes one write as a simulator that has just started would, and stores
 // of it only what the API server would. It reports whether there was one.
-func (w *world) write() bool {
+func (w *harness) write() bool {
 	before, err := w.node.Marshal()
 	w.check(err)
 	allocator := allocatorOf("100.64.0.0/10", "10.0.0.0/9")
 	allocator.observe(w.node)
-	w.last, err = planner{settings, allocator.allocate, w.author}.next(w.node, w.rules, w.now)
+	w.last, err = planner{settings, allocator.allocate, w.statusWriter}.next(w.node, w.rules, w.now)
 	w.check(err)
 	if after, _ := w.node.Marshal(); string(after) != string(before) {
 		w.t.Fatal("the cached node was changed")
@@ -71,17 +71,17 @@ func (w *world) write() bool {
 	return true
 }
 
-func (w *world) rest() {
+func (w *harness) converge() {
 	w.t.Helper()
 	for w.writes = 0; w.write(); {
 		if w.writes > 2 {
-			w.t.Fatalf("no rest after two writes: %s", cmp.Diff(w.node, w.last.node))
+			w.t.Fatalf("still writing after two writes: %s", cmp.Diff(w.node, w.last.node))
 		}
 	}
 }
 
 // patch applies a strategic merge patch, in YAML.
-func (w *world) patch(patch string) {
+func (w *harness) patch(patch string) {
 	original, err := yaml.Marshal(w.node)
 	w.check(err)
 	original, err = yaml.YAMLToJSON(original)
@@ -95,7 +95,7 @@ func (w *world) patch(patch string) {
 }
 
 // do acts on one line: "rule NAME SPEC", "unrule NAME", "wait DURATION", "clone" or a patch.
-func (w *world) do(line string) {
+func (w *harness) do(line string) {
 	verb, rest, _ := strings.Cut(line, " ")
 	switch verb {
 	case "rule":
@@ -116,10 +116,10 @@ func (w *world) do(line string) {
 	}
 }
 
-// differences tells how the node differs from a bare one at rest.
-func (w *world) differences() string {
-	bare := newWorld(w.t, "{}")
-	bare.rest()
+// differences tells how the node differs from a bare one after all its writes.
+func (w *harness) differences() string {
+	bare := newHarness(w.t, "{}")
+	bare.converge()
 	is, plain := facts(w.node), facts(bare.node)
 	var parts []string
 	for key, value := range is {
@@ -151,30 +151,30 @@ func facts(node *corev1.Node) map[string]string {
 		capacity, allocatable := node.Status.Capacity[name], node.Status.Allocatable[name]
 		facts[string(name)] = fmt.Sprint(&allocatable, "/", &capacity)
 	}
-	facts["boundless"] = fmt.Sprint(infoOf(node).Boundless)
+	facts["overflows"] = fmt.Sprint(infoOf(node).Overflows)
 	return facts
 }
 
-// story is a node, then lines for world.do, each followed by rest unless it ends in "&".
-type story struct {
+// scenario is a node, then lines for harness.do, each followed by converge unless it ends in "&".
+type scenario struct {
 	name, node string
 	lines      []string
 	want       string
 }
 
-func tell(t *testing.T, stories []story) {
-	for _, story := range stories {
-		t.Run(story.name, func(t *testing.T) {
-			w := newWorld(t, story.node)
-			w.rest()
-			for _, line := range story.lines {
+func runScenarios(t *testing.T, scenarios []scenario) {
+	for _, scenario := range scenarios {
+		t.Run(scenario.name, func(t *testing.T) {
+			w := newHarness(t, scenario.node)
+			w.converge()
+			for _, line := range scenario.lines {
 				line, busy := strings.CutSuffix(line, "&")
 				if w.do(line); !busy {
-					w.rest()
+					w.converge()
 				}
 			}
-			if got := w.differences(); got != story.want {
-				t.Errorf("got  %s\nwant %s", got, story.want)
+			if got := w.differences(); got != scenario.want {
+				t.Errorf("got  %s\nwant %s", got, scenario.want)
 			}
 		})
 	}

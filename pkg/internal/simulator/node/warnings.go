@@ -13,13 +13,13 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
-// warnings tells once of each problem with a node, in the log and in an event.
+// warnings reports each problem with a node once, in the log and in an event.
 type warnings struct {
 	events coreclient.EventInterface
 	logger *slog.Logger
 
-	mu   sync.Mutex
-	told map[string]warning
+	mu       sync.Mutex
+	reported map[string]warning
 }
 
 type warning struct {
@@ -28,13 +28,13 @@ type warning struct {
 }
 
 func newWarnings(events coreclient.EventInterface, logger *slog.Logger) *warnings {
-	return &warnings{events: events, logger: logger, told: map[string]warning{}}
+	return &warnings{events: events, logger: logger, reported: map[string]warning{}}
 }
 
 func (w *warnings) forget(name string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	delete(w.told, name)
+	delete(w.reported, name)
 }
 
 func (w *warnings) report(ctx context.Context, node *corev1.Node, reason, prefix string, problem error) {
@@ -45,10 +45,10 @@ func (w *warnings) report(ctx context.Context, node *corev1.Node, reason, prefix
 	// The message quotes the value, which may be of any length.
 	current := warning{node.UID, fmt.Sprintf("%s: %.1000s", prefix, strings.ReplaceAll(problem.Error(), "\n", "; "))}
 	w.mu.Lock()
-	told := w.told[node.Name] == current
-	w.told[node.Name] = current
+	reported := w.reported[node.Name] == current
+	w.reported[node.Name] = current
 	w.mu.Unlock()
-	if told {
+	if reported {
 		return
 	}
 	w.logger.Warn("Node has a problem", "name", node.Name, "reason", reason, "problem", current.message)

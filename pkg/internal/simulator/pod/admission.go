@@ -11,124 +11,123 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 )
 
-// rooms knows what the unfinished pods of each node take. It is fed in the
-// order of the watch, so by the time it knows a pod it has also seen every
-// pod go whose room the scheduler gave to that one.
-type rooms struct {
+// allocations tracks what the unfinished pods of each node request. It is fed in watch order, so when it
+// sees a pod, it has already seen the deletion of every pod whose resources the scheduler reused for it.
+type allocations struct {
 	mu       sync.Mutex
-	byNode   map[string]*room
+	byNode   map[string]*nodeAllocation
 	arrivals int
 }
 
-type room struct {
-	tenants map[types.UID]*tenant
-	// load is that of all tenants, admitted or not.
+type nodeAllocation struct {
+	pods map[types.UID]*podAllocation
+	// load sums the requests of all pods, admitted or not.
 	load load
 }
 
-type tenant struct {
+type podAllocation struct {
 	pod      *corev1.Pod
-	demand   demand
+	requests podRequests
 	arrival  int
 	admitted bool
 }
 
-func newRooms() *rooms { return &rooms{byNode: map[string]*room{}} }
+func newAllocations() *allocations { return &allocations{byNode: map[string]*nodeAllocation{}} }
 
-// observe belongs in the informer's event handler. Either pod may be nil.
-func (r *rooms) observe(before, after *corev1.Pod) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+// observe must be called from the informer's event handler. Either pod may be nil.
+func (all *allocations) observe(before, after *corev1.Pod) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
 	if before != nil && (after == nil || after.UID != before.UID || finished(after)) {
-		if room, t := r.find(before); t != nil {
-			room.load.remove(t.demand)
-			if delete(room.tenants, before.UID); len(room.tenants) == 0 {
-				delete(r.byNode, before.Spec.NodeName)
+		if onNode, entry := all.find(before); entry != nil {
+			onNode.load.remove(entry.requests)
+			if delete(onNode.pods, before.UID); len(onNode.pods) == 0 {
+				delete(all.byNode, before.Spec.NodeName)
 			}
 		}
 	}
 	if after == nil || finished(after) {
 		return
 	}
-	home, t := r.find(after)
-	if home == nil {
-		home = &room{tenants: map[types.UID]*tenant{}}
-		r.byNode[after.Spec.NodeName] = home
+	onNode, entry := all.find(after)
+	if onNode == nil {
+		onNode = &nodeAllocation{pods: map[types.UID]*podAllocation{}}
+		all.byNode[after.Spec.NodeName] = onNode
 	}
-	if t == nil {
-		r.arrivals++
-		t = &tenant{demand: demandOf(asAllocated(after)), arrival: r.arrivals}
-		home.tenants[after.UID] = t
-		home.load.add(t.demand)
-	} else if t.pod.Generation != after.Generation || resizing(t.pod) && !resizing(after) {
-		home.change(t, demandOf(asAllocated(after)))
+	if entry == nil {
+		all.arrivals++
+		entry = &podAllocation{requests: requestsOf(asAllocated(after)), arrival: all.arrivals}
+		onNode.pods[after.UID] = entry
+		onNode.load.add(entry.requests)
+	} else if entry.pod.Generation != after.Generation || resizing(entry.pod) && !resizing(after) {
+		onNode.change(entry, requestsOf(asAllocated(after)))
 	}
-	t.pod, t.admitted = after, t.admitted || admitted(after)
+	entry.pod, entry.admitted = after, entry.admitted || admitted(after)
 }
 
-func (r *rooms) find(pod *corev1.Pod) (*room, *tenant) {
-	if room := r.byNode[pod.Spec.NodeName]; room != nil {
-		return room, room.tenants[pod.UID]
+func (all *allocations) find(pod *corev1.Pod) (*nodeAllocation, *podAllocation) {
+	if onNode := all.byNode[pod.Spec.NodeName]; onNode != nil {
+		return onNode, onNode.pods[pod.UID]
 	}
 	return nil, nil
 }
 
-func (r *room) change(t *tenant, to demand) {
-	r.load.remove(t.demand)
-	r.load.add(to)
-	t.demand = to
+func (n *nodeAllocation) change(entry *podAllocation, to podRequests) {
+	n.load.remove(entry.requests)
+	n.load.add(to)
+	entry.requests = to
 }
 
-// admit says why node does not take pod, and whether that ends once the pods that are being deleted have stopped.
-func (r *rooms) admit(pod *corev1.Pod, node *corev1.Node) (refusal cause, passing bool, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	room, t := r.find(pod)
-	if t == nil {
-		return cause{}, false, workloop.ErrBehind // The event handler has yet to see this pod, or has seen it go.
+// admit says why node rejects pod, and whether pod will fit once the terminating pods have stopped.
+func (all *allocations) admit(pod *corev1.Pod, node *corev1.Node) (refusal cause, temporary bool, err error) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	onNode, entry := all.find(pod)
+	if entry == nil {
+		return cause{}, false, workloop.ErrStale // The event handler has yet to see this pod, or has seen it go.
 	}
-	if t.admitted {
+	if entry.admitted {
 		return cause{}, false, nil
 	}
-	// The usual case takes no look at other pods: there is room for all.
-	room.load.remove(t.demand)
-	refusal = room.load.misfit(pod, t.demand, node)
-	room.load.add(t.demand)
+	// Fast path: if all pods fit, their order does not matter.
+	onNode.load.remove(entry.requests)
+	refusal = onNode.load.checkFit(pod, entry.requests, node)
+	onNode.load.add(entry.requests)
 	if refusal != (cause{}) {
-		refusal = room.ahead(t, node, true).misfit(pod, t.demand, node)
+		refusal = onNode.ahead(entry, node, true).checkFit(pod, entry.requests, node)
 	}
-	t.admitted = refusal == cause{}
-	return refusal, !t.admitted && room.ahead(t, node, false).misfit(pod, t.demand, node) == cause{}, nil
+	entry.admitted = refusal == cause{}
+	return refusal, !entry.admitted && onNode.ahead(entry, node, false).checkFit(pod, entry.requests, node) == cause{}, nil
 }
 
-// ahead is the load of the admitted pods, and of the waiting ones that come
-// before t and fit. Which worker runs first then decides nothing.
-func (r *room) ahead(t *tenant, node *corev1.Node, withLeaving bool) *load {
+// ahead sums the admitted pods, and the waiting ones that come before entry and fit.
+// The result of admission therefore does not depend on which worker runs first.
+func (n *nodeAllocation) ahead(entry *podAllocation, node *corev1.Node, withTerminating bool) *load {
 	var (
 		taken   load
-		waiting []*tenant
+		waiting []*podAllocation
 	)
-	for _, other := range r.tenants {
-		leaving := other.pod.DeletionTimestamp != nil
-		if other.admitted && (withLeaving || !leaving) {
-			taken.add(other.demand)
-		} else if !other.admitted && !leaving && byTurn(other, t) < 0 {
+	for _, other := range n.pods {
+		terminating := other.pod.DeletionTimestamp != nil
+		if other.admitted && (withTerminating || !terminating) {
+			taken.add(other.requests)
+		} else if !other.admitted && !terminating && admissionOrder(other, entry) < 0 {
 			waiting = append(waiting, other)
 		}
 	}
-	slices.SortFunc(waiting, byTurn)
+	slices.SortFunc(waiting, admissionOrder)
 	for _, other := range waiting {
-		if taken.misfit(other.pod, other.demand, node) == (cause{}) {
-			taken.add(other.demand)
+		if taken.checkFit(other.pod, other.requests, node) == (cause{}) {
+			taken.add(other.requests)
 		}
 	}
 	return &taken
 }
 
-// byTurn puts the pods that a scheduler placed before those that named their node, and then the older first.
-func byTurn(a, b *tenant) int {
-	rank := func(t *tenant) int {
-		if findCondition(&t.pod.Status, corev1.PodScheduled) != nil {
+// admissionOrder puts scheduled pods before those created with a nodeName, and then older pods first.
+func admissionOrder(a, b *podAllocation) int {
+	rank := func(entry *podAllocation) int {
+		if findCondition(&entry.pod.Status, corev1.PodScheduled) != nil {
 			return 0
 		}
 		return 1
@@ -137,27 +136,27 @@ func byTurn(a, b *tenant) int {
 }
 
 // resize gives pod the resources of its spec, or says why not.
-func (r *rooms) resize(pod *corev1.Pod, node *corev1.Node) (cause, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	room, t := r.find(pod)
-	if t == nil || t.pod.Generation != pod.Generation {
-		return cause{}, workloop.ErrBehind
+func (all *allocations) resize(pod *corev1.Pod, node *corev1.Node) (cause, error) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	onNode, entry := all.find(pod)
+	if entry == nil || entry.pod.Generation != pod.Generation {
+		return cause{}, workloop.ErrStale
 	}
-	wanted := demandOf(pod)
+	wanted := requestsOf(pod)
 	// Only growth can be refused, so that a pod on an overfull node may shrink.
-	growth := demand{amounts: slices.DeleteFunc(slices.Clone(wanted.amounts), func(a amount) bool {
-		return slices.ContainsFunc(t.demand.amounts, func(had amount) bool { return had.name == a.name && had.value >= a.value })
+	growth := podRequests{amounts: slices.DeleteFunc(slices.Clone(wanted.amounts), func(a amount) bool {
+		return slices.ContainsFunc(entry.requests.amounts, func(had amount) bool { return had.name == a.name && had.value >= a.value })
 	})}
 	if lack := new(load).shortage(growth, node); lack != (cause{}) {
 		return cause{corev1.PodReasonInfeasible, lack.message}, nil
 	}
-	room.load.remove(t.demand)
-	lack := room.load.shortage(growth, node)
-	room.load.add(t.demand)
+	onNode.load.remove(entry.requests)
+	lack := onNode.load.shortage(growth, node)
+	onNode.load.add(entry.requests)
 	if lack != (cause{}) {
 		return cause{corev1.PodReasonDeferred, lack.message}, nil
 	}
-	room.change(t, wanted)
+	onNode.change(entry, wanted)
 	return cause{}, nil
 }

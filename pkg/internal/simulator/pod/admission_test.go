@@ -39,7 +39,7 @@ func TestAdmission(t *testing.T) {
 		{name: "too many pods", earlier: []string{running, running, running}, want: "OutOfpods"},
 		{name: "a listed extended resource", pod: asks("x.io/gpu: 2"), want: "OutOfx.io/gpu"},
 		{name: "an unlisted one", pod: asks("y.io/licence: 2")},
-		{name: "a finished pod takes no room", earlier: []string{asks("cpu: 4") + "\nstatus: {phase: Succeeded}"}, pod: asks("cpu: 4")},
+		{name: "a finished pod uses no resources", earlier: []string{asks("cpu: 4") + "\nstatus: {phase: Succeeded}"}, pod: asks("cpu: 4")},
 		{name: "a leaving pod is waited for", earlier: []string{asks("cpu: 4") + running + "\n" + deleted}, pod: asks("cpu: 4"), want: "wait"},
 		{name: "an earlier pod comes first", earlier: []string{asks("cpu: 3")}, pod: asks("cpu: 3"), want: "OutOfcpu"},
 		{name: "a later one does not", later: []string{asks("cpu: 3")}, pod: asks("cpu: 3")},
@@ -51,14 +51,14 @@ func TestAdmission(t *testing.T) {
 		{name: "that port on another address", earlier: []string{fmt.Sprintf(port, "10.0.0.2") + running}, pod: fmt.Sprintf(port, "10.0.0.1")},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			rooms := newRooms()
+			allocations := newAllocations()
 			var pods []*corev1.Pod
 			for i, manifest := range append(append(test.earlier, test.pod), test.later...) {
 				pods = append(pods, parse(t, manifest))
 				pods[i].UID = types.UID(fmt.Sprint(i))
-				rooms.observe(nil, pods[i])
+				allocations.observe(nil, pods[i])
 			}
-			refusal, waits, err := rooms.admit(pods[len(test.earlier)], smallNode(t))
+			refusal, waits, err := allocations.admit(pods[len(test.earlier)], smallNode(t))
 			if waits {
 				refusal.reason = "wait"
 			}
@@ -66,10 +66,10 @@ func TestAdmission(t *testing.T) {
 				t.Errorf("got %v, %v; want %q", refusal, err, test.want)
 			}
 			for _, pod := range pods {
-				rooms.observe(pod, nil)
+				allocations.observe(pod, nil)
 			}
-			if len(rooms.byNode) > 0 {
-				t.Error("an empty room is kept")
+			if len(allocations.byNode) > 0 {
+				t.Error("the allocation of an empty node is kept")
 			}
 		})
 	}
@@ -77,11 +77,11 @@ func TestAdmission(t *testing.T) {
 
 func TestResize(t *testing.T) {
 	for cpu, want := range map[string]string{"500m": "", "2": "", "3": "Deferred", "5": "Infeasible"} {
-		rooms := newRooms()
-		rooms.observe(nil, parse(t, asks("cpu: 2"), "{metadata: {uid: other}, status: {phase: Running}}"))
+		allocations := newAllocations()
+		allocations.observe(nil, parse(t, asks("cpu: 2"), "{metadata: {uid: other}, status: {phase: Running}}"))
 		pod := parse(t, asks("cpu: "+cpu), "status: {phase: Running, containerStatuses: [{name: app, resources: {requests: {cpu: 1}}}]}")
-		rooms.observe(nil, pod)
-		if refusal, err := rooms.resize(pod, smallNode(t)); err != nil || refusal.reason != want {
+		allocations.observe(nil, pod)
+		if refusal, err := allocations.resize(pod, smallNode(t)); err != nil || refusal.reason != want {
 			t.Errorf("to %s: got %v, %v; want %q", cpu, refusal, err, want)
 		}
 	}

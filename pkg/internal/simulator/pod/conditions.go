@@ -10,36 +10,36 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 )
 
-// verdict is a condition without its type and times. Reasons and messages are the kubelet's.
-type verdict struct {
+// conditionValue is a condition without its type and times. Reasons and messages are the kubelet's.
+type conditionValue struct {
 	holds           bool
 	reason, message string
 }
 
 // setConditions derives the conditions that a kubelet owns from the rest of the status.
 func (m *machine) setConditions() {
-	over, problem := kubestatus.Finished(m.status.Phase), m.world.sandbox.problem.message
-	sandbox := verdict{holds: true}
+	over, problem := kubestatus.Finished(m.status.Phase), m.inputs.sandbox.problem.message
+	sandbox := conditionValue{holds: true}
 	if over || problem != "" {
-		sandbox = verdict{reason: "PodSandboxNotReady", message: problem}
+		sandbox = conditionValue{reason: "PodSandboxNotReady", message: problem}
 	}
 	containers := m.containersReady()
 	m.setCondition(corev1.PodReadyToStartContainers, sandbox)
 	m.setCondition(corev1.PodInitialized, m.initialized())
 	m.setCondition(corev1.PodReady, ready(m.pod, &m.status, containers))
 	m.setCondition(corev1.ContainersReady, containers)
-	m.setCondition(corev1.PodScheduled, verdict{holds: true})
+	m.setCondition(corev1.PodScheduled, conditionValue{holds: true})
 	if over {
 		m.removeCondition(corev1.PodResizePending)
 	}
 }
 
-func (m *machine) initialized() verdict {
+func (m *machine) initialized() conditionValue {
 	if m.status.Phase == corev1.PodSucceeded {
-		return verdict{holds: true, reason: "PodCompleted"}
+		return conditionValue{holds: true, reason: "PodCompleted"}
 	}
 	if was := findCondition(&m.status, corev1.PodInitialized); was != nil && was.Status == corev1.ConditionTrue || m.begun() {
-		return verdict{holds: true}
+		return conditionValue{holds: true}
 	}
 	var incomplete []string
 	for c := range containers(m.pod, &m.status) {
@@ -48,17 +48,17 @@ func (m *machine) initialized() verdict {
 		}
 	}
 	if len(incomplete) > 0 {
-		return verdict{reason: "ContainersNotInitialized", message: fmt.Sprintf("containers with incomplete status: %s", incomplete)}
+		return conditionValue{reason: "ContainersNotInitialized", message: fmt.Sprintf("containers with incomplete status: %s", incomplete)}
 	}
-	return verdict{holds: true}
+	return conditionValue{holds: true}
 }
 
-func (m *machine) containersReady() verdict {
+func (m *machine) containersReady() conditionValue {
 	switch m.status.Phase {
 	case corev1.PodSucceeded:
-		return verdict{reason: "PodCompleted"}
+		return conditionValue{reason: "PodCompleted"}
 	case corev1.PodFailed:
-		return verdict{reason: "PodFailed"}
+		return conditionValue{reason: "PodFailed"}
 	}
 	var unready []string
 	for c := range containers(m.pod, &m.status) {
@@ -67,12 +67,12 @@ func (m *machine) containersReady() verdict {
 		}
 	}
 	if len(unready) > 0 {
-		return verdict{reason: "ContainersNotReady", message: fmt.Sprintf("containers with unready status: %s", unready)}
+		return conditionValue{reason: "ContainersNotReady", message: fmt.Sprintf("containers with unready status: %s", unready)}
 	}
-	return verdict{holds: true}
+	return conditionValue{holds: true}
 }
 
-func ready(pod *corev1.Pod, status *corev1.PodStatus, containers verdict) verdict {
+func ready(pod *corev1.Pod, status *corev1.PodStatus, containers conditionValue) conditionValue {
 	if !containers.holds {
 		return containers
 	}
@@ -85,12 +85,12 @@ func ready(pod *corev1.Pod, status *corev1.PodStatus, containers verdict) verdic
 		}
 	}
 	if len(closed) > 0 {
-		return verdict{reason: "ReadinessGatesNotReady", message: strings.Join(closed, ", ")}
+		return conditionValue{reason: "ReadinessGatesNotReady", message: strings.Join(closed, ", ")}
 	}
-	return verdict{holds: true}
+	return conditionValue{holds: true}
 }
 
-func (m *machine) setCondition(kind corev1.PodConditionType, wanted verdict) {
+func (m *machine) setCondition(kind corev1.PodConditionType, wanted conditionValue) {
 	status := &m.status
 	current := findCondition(status, kind)
 	if current == nil {

@@ -125,7 +125,7 @@ func (m *machine) listContainers() {
 	}
 }
 
-// runContainers moves each container whose turn has come, and then the phase.
+// runContainers advances each container that may start, and then updates the phase.
 func (m *machine) runContainers() {
 	turn := anchor{"sandbox", m.stamp.Time}
 	if was := findCondition(&m.status, corev1.PodReadyToStartContainers); was != nil && was.Status == corev1.ConditionTrue {
@@ -139,7 +139,7 @@ func (m *machine) runContainers() {
 		case c.role == initializer && begun:
 			if !c.hasRun() { // Another writer made the pod run.
 				m.start(c)
-				m.exit(c, ending{})
+				m.exit(c, exitStatus{})
 			}
 		case blocked && !c.hasRun():
 		default:
@@ -159,7 +159,7 @@ func (m *machine) runContainers() {
 		m.status.Phase = phase
 	}
 	if kubestatus.Finished(m.status.Phase) {
-		m.stopAll(ending{})
+		m.stopAll(exitStatus{})
 	}
 }
 

@@ -27,7 +27,7 @@ const (
 	byNode  = "node"
 )
 
-// Nodes is what pods need of nodes. See node.Controller.
+// Nodes is the part of node.Controller that the Controller uses.
 type Nodes interface {
 	Lookup(name string) node.Info
 	Cached(name string) *corev1.Node
@@ -36,7 +36,7 @@ type Nodes interface {
 	Listed() cache.DoneChecker
 }
 
-// Rules is what pods need of PodRules. See podrule.Controller.
+// Rules is the part of podrule.Controller that the Controller uses.
 type Rules interface {
 	Current() behavior.Rules
 	Subscribe(changed func())
@@ -64,20 +64,20 @@ type Settings struct {
 
 // Controller starts, finishes and removes the pods bound to managed nodes.
 type Controller struct {
-	client     coreclient.CoreV1Interface
-	nodes      Nodes
-	index      cache.TypedIndexer[*corev1.Pod]
-	pods       *workloop.Cache[*corev1.Pod]
-	loop       *workloop.Loop
-	addresses  *ipam.Ledger
-	listed     cache.DoneChecker
-	rules      Rules
-	stages     *stages.Player
-	references References
-	settings   Settings
-	rooms      *rooms
-	events     *events.Recorder
-	memos      memos
+	client      coreclient.CoreV1Interface
+	nodes       Nodes
+	index       cache.TypedIndexer[*corev1.Pod]
+	pods        *workloop.Cache[*corev1.Pod]
+	loop        *workloop.Loop
+	addresses   *ipam.Ledger
+	listed      cache.DoneChecker
+	rules       Rules
+	stages      *stages.Player
+	references  References
+	settings    Settings
+	allocations *allocations
+	events      *events.Recorder
+	podStates   podStates
 }
 
 // NewController returns a Controller fed by informer, which must show all bound
@@ -86,18 +86,18 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Pod
 	player *stages.Player, references References, settings Settings, logger *slog.Logger,
 ) (*Controller, error) {
 	c := &Controller{
-		client:     client,
-		nodes:      nodes,
-		index:      informer.GetTypedIndexer(),
-		pods:       workloop.NewCache[*corev1.Pod](informer.GetStore()),
-		addresses:  ipam.NewLedger(),
-		rules:      rules,
-		stages:     player,
-		references: references,
-		settings:   settings,
-		rooms:      newRooms(),
-		events:     events.NewRecorder(client, logger),
-		memos:      memos{byPod: map[workloop.Key]memo{}},
+		client:      client,
+		nodes:       nodes,
+		index:       informer.GetTypedIndexer(),
+		pods:        workloop.NewCache[*corev1.Pod](informer.GetStore()),
+		addresses:   ipam.NewLedger(),
+		rules:       rules,
+		stages:      player,
+		references:  references,
+		settings:    settings,
+		allocations: newAllocations(),
+		events:      events.NewRecorder(client, logger),
+		podStates:   podStates{byPod: map[workloop.Key]podState{}},
 	}
 	err := informer.AddTypedIndexers(coreinformers.PodIndexers{
 		byNode: func(pod *corev1.Pod) ([]string, error) { return []string{pod.Spec.NodeName}, nil },
@@ -124,7 +124,7 @@ func (c *Controller) Run(ctx context.Context) {
 	c.loop.Run(ctx, c.listed, c.nodes.Listed(), c.rules.Listed(), c.stages.Listed())
 }
 
-// Progress tells how far the Controller has come.
+// Progress reports the state of the work queue.
 func (c *Controller) Progress() workloop.Progress { return c.loop.Progress() }
 
 func (c *Controller) changed(key workloop.Key, before, after *corev1.Pod) {
@@ -132,7 +132,7 @@ func (c *Controller) changed(key workloop.Key, before, after *corev1.Pod) {
 		return
 	}
 	c.trackAddresses(before, after)
-	c.rooms.observe(before, after)
+	c.allocations.observe(before, after)
 	c.loop.Add(key)
 }
 

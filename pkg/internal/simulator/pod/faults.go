@@ -16,7 +16,7 @@ type faults struct {
 	active []fault.Type
 	// wake is when the first of them ends, or zero.
 	wake time.Time
-	// annotations are nil unless the pod's must change: a duration becomes an end, and a fault that is over goes.
+	// annotations are nil unless the pod's must change: a duration becomes an end time, or an expired fault is removed.
 	annotations map[string]string
 	problems    []string
 }
@@ -44,10 +44,10 @@ func readFaults(pod *corev1.Pod, now time.Time) (f faults) {
 }
 
 // crash returns the exit that a fault forces on a container.
-func (m *machine) crash(c container) (end ending, crashes bool) {
-	for _, kind := range m.world.faults {
+func (m *machine) crash(c container) (end exitStatus, crashes bool) {
+	for _, kind := range m.inputs.faults {
 		if effect := kind.OnPod(); c.role == regular && effect.ExitCode > end.code {
-			end, crashes = ending{effect.ExitCode, effect.ExitReason, kind.Message()}, true
+			end, crashes = exitStatus{effect.ExitCode, effect.ExitReason, kind.Message()}, true
 		}
 	}
 	return end, crashes
@@ -55,5 +55,5 @@ func (m *machine) crash(c container) (end ending, crashes bool) {
 
 // failsReadiness reports whether a fault fails a container's readiness probe.
 func (m *machine) failsReadiness(c container) bool {
-	return c.role == regular && slices.ContainsFunc(m.world.faults, func(kind fault.Type) bool { return kind.OnPod().NotReady })
+	return c.role == regular && slices.ContainsFunc(m.inputs.faults, func(kind fault.Type) bool { return kind.OnPod().NotReady })
 }

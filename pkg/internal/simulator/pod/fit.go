@@ -14,8 +14,8 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-// demand is what one pod takes of its node, beside its place among the pods.
-type demand struct {
+// podRequests are the resources and host ports that one pod needs on its node, besides counting as one pod.
+type podRequests struct {
 	amounts []amount
 	ports   []hostPort
 }
@@ -47,12 +47,12 @@ func amountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
 	return quantity.ScaledValue(scale)
 }
 
-func demandOf(pod *corev1.Pod) demand {
-	var d demand
+func requestsOf(pod *corev1.Pod) podRequests {
+	var d podRequests
 	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
 	if claimed := pod.Status.ExtendedResourceClaimStatus; claimed != nil {
 		for _, mapping := range claimed.RequestMappings {
-			delete(requests, corev1.ResourceName(mapping.ResourceName)) // Devices stand in for it.
+			delete(requests, corev1.ResourceName(mapping.ResourceName)) // DRA devices provide it.
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
@@ -73,14 +73,14 @@ func demandOf(pod *corev1.Pod) demand {
 	return d
 }
 
-// load is the sum of some pods' demands. The zero value is that of none.
+// load is the sum of some pods' requests. The zero value is an empty node.
 type load struct {
 	pods    int64
 	amounts map[corev1.ResourceName]int64
 	ports   []hostPort
 }
 
-func (l *load) add(d demand) {
+func (l *load) add(d podRequests) {
 	l.pods++
 	if l.amounts == nil && len(d.amounts) > 0 {
 		l.amounts = map[corev1.ResourceName]int64{}
@@ -91,7 +91,7 @@ func (l *load) add(d demand) {
 	l.ports = append(l.ports, d.ports...)
 }
 
-func (l *load) remove(d demand) {
+func (l *load) remove(d podRequests) {
 	l.pods--
 	for _, a := range d.amounts {
 		l.amounts[a.name] -= a.value
@@ -103,9 +103,9 @@ func (l *load) remove(d demand) {
 }
 
 // shortage says which resource node lacks for d on top of l.
-func (l *load) shortage(d demand, node *corev1.Node) cause {
+func (l *load) shortage(d podRequests, node *corev1.Node) cause {
 	for _, a := range d.amounts {
-		// As under a kubelet, an extended resource that the node does not list is the cluster's business.
+		// Like a kubelet, ignore an extended resource that the node does not list: it may be a cluster-level one.
 		if _, listed := node.Status.Allocatable[a.name]; listed || !strings.Contains(string(a.name), "/") {
 			if lack := outOf(a, l.amounts[a.name], node); lack != (cause{}) {
 				return lack
@@ -124,8 +124,8 @@ func outOf(wanted amount, used int64, node *corev1.Node) cause {
 		wanted.name, wanted.value, used, capacity)}
 }
 
-// misfit says why node does not take pod, whose demand is d, on top of l. The checks are in a kubelet's order.
-func (l *load) misfit(pod *corev1.Pod, d demand, node *corev1.Node) cause {
+// checkFit says why pod, which requests d, does not fit on node on top of l. The checks are in a kubelet's order.
+func (l *load) checkFit(pod *corev1.Pod, d podRequests, node *corev1.Node) cause {
 	if lack := outOf(amount{corev1.ResourcePods, 1}, l.pods, node); lack != (cause{}) {
 		return lack
 	}

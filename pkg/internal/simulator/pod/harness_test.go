@@ -69,7 +69,7 @@ func show(status corev1.PodStatus) string {
 // kubelet drives one pod as the Controller does, on a clock of its own.
 type kubelet struct {
 	pod      *corev1.Pod
-	world    world
+	inputs   inputs
 	now      time.Time
 	writes   []string
 	warnings []string
@@ -81,10 +81,10 @@ func (k *kubelet) sync() (wrote bool, wake time.Time) {
 	if faults.annotations != nil {
 		k.pod.Annotations = faults.annotations
 	}
-	k.world.faults = faults.active
-	k.world.behavior, _ = behavior.For(k.pod, behavior.Rules{}, behavior.Defaults{})
-	step := next(k.pod, k.world, k.now)
-	k.world.moments = step.moments
+	k.inputs.faults = faults.active
+	k.inputs.behavior, _ = behavior.For(k.pod, behavior.Rules{}, behavior.Defaults{})
+	step := next(k.pod, k.inputs, k.now)
+	k.inputs.exactTimes = step.exactTimes
 	if wrote = !equality.Semantic.DeepEqual(step.status, k.pod.Status); wrote {
 		k.pod.Status = step.status
 		k.writes = append(k.writes, fmt.Sprint(k.now.Sub(epoch), " ", show(step.status)))

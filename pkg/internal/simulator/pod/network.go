@@ -22,13 +22,13 @@ func (c *Controller) trackAddresses(before, after *corev1.Pod) {
 			c.addresses.Observe(after.UID, ipam.Single(podIPs(after)))
 		}
 	}
-	// After a gap in the watch, a pod made anew under its name arrives as an update.
+	// After a gap in the watch, a pod that was recreated under the same name arrives as an update.
 	if before != nil && (after == nil || after.UID != before.UID) {
 		c.addresses.Release(before.UID)
 	}
 }
 
-// Recorded reports whether the addresses that a cached pod shows are known to be taken.
+// Recorded reports whether the ledger has recorded the addresses of a cached pod.
 func (c *Controller) Recorded(item any) bool {
 	pod := item.(*corev1.Pod)
 	addresses := ipam.Single(podIPs(pod))
@@ -37,20 +37,20 @@ func (c *Controller) Recorded(item any) bool {
 
 // sandbox finds the addresses of a pod that is to run on host.
 func (c *Controller) sandbox(pod *corev1.Pod, host node.Info) (sandbox, error) {
-	given := sandbox{hostIPs: host.Addresses}
+	result := sandbox{hostIPs: host.Addresses}
 	switch {
 	case pod.Spec.HostNetwork:
-		given.podIPs = host.Addresses
+		result.podIPs = host.Addresses
 	case pod.Status.PodIP == "":
 		prefixes, err := c.addresses.Allocate(pod.UID, c.nodes.PodAddressWants(host))
 		if errors.Is(err, ipam.ErrFull) {
-			given.problem = cause{"FailedCreatePodSandBox", fmt.Sprintf("no address is free in the node's pod ranges %v", host.PodRanges)}
+			result.problem = cause{"FailedCreatePodSandBox", fmt.Sprintf("no address is free in the node's pod ranges %v", host.PodRanges)}
 		} else if err != nil {
-			return sandbox{}, workloop.ErrBehind // The event handler has yet to see this pod, or has seen it go.
+			return sandbox{}, workloop.ErrStale // The event handler has yet to see this pod, or has seen it go.
 		}
-		given.podIPs = ipam.Addrs(prefixes)
+		result.podIPs = ipam.Addrs(prefixes)
 	}
-	return given, nil
+	return result, nil
 }
 
 func podIPs(pod *corev1.Pod) []netip.Addr {

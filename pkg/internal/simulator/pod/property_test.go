@@ -53,22 +53,22 @@ func TestNoHistoryMovesAPodBackwardsOrOntoAnothersAddress(t *testing.T) {
 			case action == 14 && !finished(k.pod):
 				k.pod.Status.Phase = []corev1.PodPhase{corev1.PodFailed, corev1.PodSucceeded}[random.IntN(2)]
 			case action == 15:
-				host.Boot = fmt.Sprint(turn)
+				host.BootID = fmt.Sprint(turn)
 			case action == 16:
 				c.addresses = ipam.NewLedger()
 				for _, other := range pods {
 					if other != nil {
-						other.world.moments = nil
+						other.inputs.exactTimes = nil
 						c.trackAddresses(nil, other.pod)
 					}
 				}
 			}
 			c.trackAddresses(nil, k.pod)
-			k.now, k.world = now, world{boot: host.Boot, moments: k.world.moments}
+			k.now, k.inputs = now, inputs{boot: host.BootID, exactTimes: k.inputs.exactTimes}
 			for writes := 0; ; writes++ {
-				if k.world.sandbox = (sandbox{}); !finished(k.pod) && k.pod.DeletionTimestamp == nil {
+				if k.inputs.sandbox = (sandbox{}); !finished(k.pod) && k.pod.DeletionTimestamp == nil {
 					var err error
-					if k.world.sandbox, err = c.sandbox(k.pod, host); err != nil {
+					if k.inputs.sandbox, err = c.sandbox(k.pod, host); err != nil {
 						t.Fatalf("seed %d: %v", seed, err)
 					}
 				}

@@ -9,29 +9,30 @@ import (
 )
 
 const (
-	// wakeMoment is the key in moments of the last step's wake.
-	wakeMoment = "wake"
+	// wakeKey is the key in exactTimes of the last step's wake.
+	wakeKey = "wake"
 	// timerSlack is how late a step may be and still count as on time.
 	timerSlack = time.Second
 	// maxReplayedSteps is about ten days of a crash loop.
 	maxReplayedSteps = 10_000
 )
 
-// nextWithDeadline is next for a pod with activeDeadlineSeconds, whose outcome depends on what came first. If steps
-// were missed, as in a stopped cluster or an outage, it replays them at the times when they were due, and gives them as one.
-func nextWithDeadline(pod *corev1.Pod, world world, now time.Time) step {
+// nextWithDeadline is next for a pod with activeDeadlineSeconds, whose outcome depends
+// on the order of events. If steps were missed, as in a stopped cluster or an outage,
+// it replays them at the times when they were due, and returns them as one step.
+func nextWithDeadline(pod *corev1.Pod, inputs inputs, now time.Time) step {
 	var events []event
-	if at, missed := firstMissedStep(pod, world, now); missed {
+	if at, missed := firstMissedStep(pod, inputs, now); missed {
 		past, until := *pod, now
 		if pod.DeletionTimestamp != nil {
 			past.DeletionTimestamp, until = nil, earlier(now, deletedAt(pod))
 		}
 		for steps := 0; steps < maxReplayedSteps && !at.IsZero() && at.Before(until); steps++ {
-			replayed := stepAt(&past, world, at)
+			replayed := stepAt(&past, inputs, at)
 			if equality.Semantic.DeepEqual(&replayed.status, &past.Status) {
 				at = replayed.wake
 			}
-			past.Status, world.moments = replayed.status, replayed.moments
+			past.Status, inputs.exactTimes = replayed.status, replayed.exactTimes
 			for _, one := range replayed.events {
 				if !slices.Contains(events, one) {
 					events = append(events, one)
@@ -41,26 +42,26 @@ func nextWithDeadline(pod *corev1.Pod, world world, now time.Time) step {
 		past.DeletionTimestamp = pod.DeletionTimestamp
 		pod = &past
 	}
-	last := stepAt(pod, world, now)
+	last := stepAt(pod, inputs, now)
 	last.events = append(events, last.events...)
 	if !last.wake.IsZero() {
-		if last.moments == nil {
-			last.moments = moments{}
+		if last.exactTimes == nil {
+			last.exactTimes = exactTimes{}
 		}
-		last.moments[wakeMoment] = last.wake
+		last.exactTimes[wakeKey] = last.wake
 	}
 	return last
 }
 
 // firstMissedStep returns the time from which to replay, if the simulator is late.
-func firstMissedStep(pod *corev1.Pod, world world, now time.Time) (at time.Time, missed bool) {
-	if pod.Status.StartTime == nil || finished(pod) || world.down || wasHeld(pod) {
+func firstMissedStep(pod *corev1.Pod, inputs inputs, now time.Time) (at time.Time, missed bool) {
+	if pod.Status.StartTime == nil || finished(pod) || inputs.down || wasBlocked(pod) {
 		return at, false
 	}
-	at, known := world.moments[wakeMoment]
+	at, known := inputs.exactTimes[wakeKey]
 	if !known {
-		// Nothing says since when a fault has been there.
-		if len(world.faults) > 0 {
+		// A fault's start time is not recorded.
+		if len(inputs.faults) > 0 {
 			return at, false
 		}
 		at = lastChange(pod)
@@ -69,8 +70,8 @@ func firstMissedStep(pod *corev1.Pod, world world, now time.Time) (at time.Time,
 	return at, now.Sub(at) > timerSlack || at.Before(deadline) && !now.Before(deadline)
 }
 
-// wasHeld reports whether the pod last waited for something other than time, which may have come at any moment since.
-func wasHeld(pod *corev1.Pod) bool {
+// wasBlocked reports whether the pod last waited for something other than a delay. It is not known when that wait ended.
+func wasBlocked(pod *corev1.Pod) bool {
 	for c := range containers(pod, &pod.Status) {
 		if c.listed() && c.State.Waiting != nil && !slices.Contains([]string{reasonCreating, reasonInitializing, reasonCrashLoop}, c.State.Waiting.Reason) {
 			return true

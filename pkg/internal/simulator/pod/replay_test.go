@@ -40,13 +40,13 @@ func TestTheEarlierOfTwoMissedEventsWins(t *testing.T) {
 	} {
 		// A stopped simulator loses its memory, and one whose node is in an outage does not.
 		for _, restarted := range []bool{true, false} {
-			k := &kubelet{pod: parse(t, append([]string{job}, test.pod...)...), world: world{sandbox: granted}, now: epoch}
+			k := &kubelet{pod: parse(t, append([]string{job}, test.pod...)...), inputs: inputs{sandbox: granted}, now: epoch}
 			k.runUntil(t, time.Second)
 			if restarted {
-				k.world.moments = nil
+				k.inputs.exactTimes = nil
 			}
 			if test.reboot {
-				k.world.boot, k.world.bootedAt = "second", epoch.Unix()+6
+				k.inputs.boot, k.inputs.bootedAt = "second", epoch.Unix()+6
 			}
 			k.edit(t, test.edit)
 			k.now = epoch.Add(cmp.Or(test.resume, 20*time.Second))
@@ -59,7 +59,7 @@ func TestTheEarlierOfTwoMissedEventsWins(t *testing.T) {
 }
 
 func TestAnEditIsNotBackdated(t *testing.T) {
-	k := &kubelet{pod: parse(t, job, "spec: {activeDeadlineSeconds: 8}", annotated("start-delay: forever", "run-time: 3s")), world: world{sandbox: granted}, now: epoch}
+	k := &kubelet{pod: parse(t, job, "spec: {activeDeadlineSeconds: 8}", annotated("start-delay: forever", "run-time: 3s")), inputs: inputs{sandbox: granted}, now: epoch}
 	k.runUntil(t, 7*time.Second)
 	k.edit(t, annotated("start-delay: 0s"))
 	k.runUntil(t, time.Minute)

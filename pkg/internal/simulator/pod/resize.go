@@ -12,10 +12,10 @@ import (
 
 // resize shows the resources of the spec in the status, or why they are not granted.
 func (m *machine) resize() {
-	if refusal := m.world.noRoom; refusal != (cause{}) {
+	if refusal := m.inputs.resizeRejection; refusal != (cause{}) {
 		if was := findCondition(&m.status, corev1.PodResizePending); was == nil || was.Reason != refusal.reason || was.ObservedGeneration != m.pod.Generation {
 			m.warn("", "Resize"+refusal.reason, "Pod resize "+refusal.reason+": "+refusal.message)
-			m.setCondition(corev1.PodResizePending, verdict{true, refusal.reason, refusal.message})
+			m.setCondition(corev1.PodResizePending, conditionValue{true, refusal.reason, refusal.message})
 		}
 		return
 	}
@@ -34,7 +34,7 @@ func (m *machine) resize() {
 		c.allocate()
 		if restart {
 			m.note(c.fieldPath(), "Killing", fmt.Sprintf("Container %s resize requires restart", c.Name))
-			m.replace(c, ending{code: exitTerminated})
+			m.replace(c, exitStatus{code: exitTerminated})
 		}
 	}
 	m.note("", "ResizeCompleted", "Pod resize completed")

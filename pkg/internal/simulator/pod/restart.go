@@ -11,14 +11,14 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 )
 
-// A kubelet restarts a container at once, then after pauses that double. A long run resets them.
+// A kubelet restarts a container immediately, then with exponential backoff. A long run resets the backoff.
 const (
-	firstPause = 10 * time.Second
-	maxPause   = 5 * time.Minute
-	longRun    = 10 * time.Minute
+	initialBackoff    = 10 * time.Second
+	maxBackoff        = 5 * time.Minute
+	backoffResetAfter = 10 * time.Minute
 )
 
-// restarts reports whether a terminated container is to run again. The API server holds us to the same rule.
+// restarts reports whether a terminated container is to run again. The API server enforces the same rule.
 func (m *machine) restarts(c container) bool {
 	code := c.State.Terminated.ExitCode
 	if c.role == ephemeral || c.role == initializer && code == 0 {
@@ -38,11 +38,11 @@ func (m *machine) restarts(c container) bool {
 
 // backOff restarts a terminated container, now or after a pause.
 func (m *machine) backOff(c container, turn anchor) {
-	pause := nextPause(c.ContainerStatus)
+	backoff := nextBackoff(c.ContainerStatus)
 	c.LastTerminationState = c.State
-	// The message is also where the pause is kept.
+	// The message also stores the backoff, which backedOff reads.
 	pod := fmt.Sprintf("%s_%s(%s)", m.pod.Name, m.pod.Namespace, m.pod.UID)
-	c.wait(reasonCrashLoop, fmt.Sprintf("back-off %s restarting failed container=%s pod=%s", pause, c.Name, pod))
+	c.wait(reasonCrashLoop, fmt.Sprintf("back-off %s restarting failed container=%s pod=%s", backoff, c.Name, pod))
 	if m.backedOff(c) {
 		m.launch(c, turn)
 	} else {
@@ -50,31 +50,31 @@ func (m *machine) backOff(c container, turn anchor) {
 	}
 }
 
-// nextPause doubles the pause that came before the run that has just ended.
-func nextPause(status *corev1.ContainerStatus) time.Duration {
+// nextBackoff doubles the backoff that came before the run that has just ended.
+func nextBackoff(status *corev1.ContainerStatus) time.Duration {
 	ended, before := status.State.Terminated, status.LastTerminationState.Terminated
-	if before == nil || ended.FinishedAt.Sub(ended.StartedAt.Time) >= longRun {
+	if before == nil || ended.FinishedAt.Sub(ended.StartedAt.Time) >= backoffResetAfter {
 		return 0
 	}
 	waited := ended.StartedAt.Sub(before.FinishedAt.Time) + time.Second
-	pause := firstPause
+	backoff := initialBackoff
 	// The count bounds it, as a gap may also be time in which the simulator was stopped.
-	for restarts := int32(1); restarts < status.RestartCount && pause <= waited && pause < maxPause; restarts++ {
-		pause *= 2
+	for restarts := int32(1); restarts < status.RestartCount && backoff <= waited && backoff < maxBackoff; restarts++ {
+		backoff *= 2
 	}
-	return min(pause, maxPause)
+	return min(backoff, maxBackoff)
 }
 
-// backedOff reports whether the pause of a container in CrashLoopBackOff is
-// over. A new image ends it, and so does the end of the fault that caused it.
+// backedOff reports whether the backoff of a container in CrashLoopBackOff is
+// over. A new image ends it, and so does clearing the fault that caused it.
 func (m *machine) backedOff(c container) bool {
 	ended := c.LastTerminationState.Terminated
 	text, _, _ := strings.Cut(strings.TrimPrefix(c.State.Waiting.Message, "back-off "), " ")
-	pause, err := time.ParseDuration(text)
+	backoff, err := time.ParseDuration(text)
 	if err != nil || ended == nil {
 		return false // Someone else wrote this state.
 	}
 	_, crashes := m.crash(c)
-	mended := strings.HasPrefix(ended.Message, fault.MessagePrefix) && !crashes
-	return mended || c.imageChanged() || m.elapsed(anchor{c.Name + "/end", ended.FinishedAt.Time}, pause)
+	faultCleared := strings.HasPrefix(ended.Message, fault.MessagePrefix) && !crashes
+	return faultCleared || c.imageChanged() || m.elapsed(anchor{c.Name + "/end", ended.FinishedAt.Time}, backoff)
 }

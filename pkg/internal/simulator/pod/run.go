@@ -21,13 +21,13 @@ const (
 	exitUnknown = 255
 )
 
-// ending is how a container exits. An empty reason is the usual one for the code.
-type ending struct {
+// exitStatus is how a container exits. An empty reason is the usual one for the code.
+type exitStatus struct {
 	code            int32
 	reason, message string
 }
 
-// advance moves a container that has been free to start since turn.
+// advance updates a container that has been allowed to start since turn.
 func (m *machine) advance(c container, turn anchor) {
 	switch {
 	case c.State.Running != nil:
@@ -39,7 +39,7 @@ func (m *machine) advance(c container, turn anchor) {
 	case c.State.Waiting == nil:
 		m.launch(c, turn)
 	default:
-		// A container that someone else made wait, for a reason of theirs, is left so.
+		// A waiting reason that another writer set is left alone.
 		switch c.State.Waiting.Reason {
 		case reasonCreating, reasonInitializing, reasonPullError, reasonPullBackOff, reasonConfigError:
 			m.launch(c, turn)
@@ -58,10 +58,10 @@ func (m *machine) launch(c container, turn anchor) {
 	if again {
 		count++
 	}
-	run := m.world.behavior.Run(c.Name, count)
+	run := m.inputs.behavior.Run(c.Name, count)
 	pulls := !again || c.ImageID != imageID(c.spec.Image)
 	c.Image = c.spec.Image
-	switch missing := m.world.missing[c.Name]; {
+	switch missing := m.inputs.missing[c.Name]; {
 	case !again && !m.elapsed(turn, run.StartDelay):
 		if c.State.Waiting == nil || c.State.Waiting.Reason != reasonInitializing {
 			c.wait(reasonCreating, "")
@@ -76,7 +76,7 @@ func (m *machine) launch(c container, turn anchor) {
 		c.RestartCount = count
 		m.start(c)
 		if ended := m.elapsed(c.startAnchor(), run.RunTime); ended && c.role == initializer {
-			m.exit(c, ending{code: run.ExitCode, reason: run.ExitReason})
+			m.exit(c, exitStatus{code: run.ExitCode, reason: run.ExitReason})
 		} else {
 			m.probe(c, run, true)
 		}
@@ -97,24 +97,24 @@ func (m *machine) failPull(c container) {
 	}
 }
 
-// supervise looks after a running container.
+// supervise decides whether a running container exits, restarts or becomes ready.
 func (m *machine) supervise(c container) {
-	run := m.world.behavior.Run(c.Name, c.RestartCount)
+	run := m.inputs.behavior.Run(c.Name, c.RestartCount)
 	crash, crashes := m.crash(c)
 	ended := m.elapsed(c.startAnchor(), run.RunTime)
-	switch rebooted := m.world.rebooted(c); {
-	case rebooted && m.endedBefore(c, run, time.Unix(m.world.bootedAt, 0)):
-		m.exit(c, ending{code: run.ExitCode, reason: run.ExitReason})
+	switch rebooted := m.inputs.rebooted(c); {
+	case rebooted && m.endedBefore(c, run, time.Unix(m.inputs.bootedAt, 0)):
+		m.exit(c, exitStatus{code: run.ExitCode, reason: run.ExitReason})
 	case rebooted && c.role == ephemeral:
-		m.exit(c, ending{code: exitUnknown, reason: "Unknown"})
+		m.exit(c, exitStatus{code: exitUnknown, reason: "Unknown"})
 	case rebooted:
-		m.replace(c, ending{code: exitUnknown, reason: "Unknown"})
+		m.replace(c, exitStatus{code: exitUnknown, reason: "Unknown"})
 	case c.imageChanged():
 		m.note(c.fieldPath(), "Killing", fmt.Sprintf("Container %s definition changed, will be restarted", c.Name))
-		m.replace(c, ending{code: exitTerminated})
-	// A container that is still ready ran without the fault, so its own end came first.
+		m.replace(c, exitStatus{code: exitTerminated})
+	// A container that is still ready has not been hit by the fault yet, so its normal exit came first.
 	case ended && (!crashes || c.Ready && run.RunTime > 0):
-		m.exit(c, ending{code: run.ExitCode, reason: run.ExitReason})
+		m.exit(c, exitStatus{code: run.ExitCode, reason: run.ExitReason})
 	case crashes:
 		m.exit(c, crash)
 	default:
@@ -122,33 +122,33 @@ func (m *machine) supervise(c container) {
 	}
 }
 
-// endedBefore reports whether a container that shows as running came to its own end before a time.
+// endedBefore reports whether a container that shows as running reached the end of its run time before at.
 func (m *machine) endedBefore(c container, run behavior.Run, at time.Time) bool {
 	return m.elapsed(c.startAnchor(), run.RunTime) && m.exact(c.startAnchor()).Add(run.RunTime).Before(at)
 }
 
 // rebooted reports whether a running container is from an earlier boot.
-func (w *world) rebooted(c container) bool {
+func (w *inputs) rebooted(c container) bool {
 	if w.bootedAt != 0 && !strings.HasPrefix(c.ContainerID, idScheme) {
 		return c.State.Running.StartedAt.Unix() <= w.bootedAt // A stage started it, so its id has no mark.
 	}
 	return !strings.HasSuffix(c.ContainerID, bootMark(w.boot))
 }
 
-// loseRebooted takes readiness from the containers that a reboot under way has
-// ended, and reports whether there were any. The node controller does so only for a silent node.
-func (m *machine) loseRebooted() (lost bool) {
+// markRebootedUnready clears the readiness of containers that a reboot in progress has ended, and
+// reports whether there were any. The node controller does this only for a node without heartbeats.
+func (m *machine) markRebootedUnready() (lost bool) {
 	for c := range containers(m.pod, &m.status) {
-		if c.running() && c.Ready && m.world.rebooted(c) {
+		if c.running() && c.Ready && m.inputs.rebooted(c) {
 			c.Ready, lost = false, true
 		}
 	}
 	return lost
 }
 
-// replace restarts a running container whatever its restart policy. It must not
-// show as terminated in between: the API server would keep it so under Never.
-func (m *machine) replace(c container, end ending) {
+// replace restarts a running container whatever its restart policy. It must not show as
+// terminated in between: with restartPolicy Never, the API server would not let it run again.
+func (m *machine) replace(c container, end exitStatus) {
 	m.exit(c, end)
 	c.LastTerminationState = c.State
 	m.launch(c, anchor{})
@@ -164,18 +164,18 @@ func (m *machine) probe(c container, run behavior.Run, justStarted bool) {
 	if failing && (c.Ready || justStarted) {
 		m.warn(c.fieldPath(), "Unhealthy", "Readiness probe failed: simulated failure")
 	}
-	// One that fails as it starts must not pass for available, however briefly.
-	doomed := crashes || run.RunTime == 0 && run.ExitCode != 0
-	c.Ready, c.Started = !failing && !doomed && m.elapsed(c.startAnchor(), run.ReadinessDelay), new(true)
+	// A container that fails at its start must never count as available, however briefly.
+	failsAtStart := crashes || run.RunTime == 0 && run.ExitCode != 0
+	c.Ready, c.Started = !failing && !failsAtStart && m.elapsed(c.startAnchor(), run.ReadinessDelay), new(true)
 }
 
 func (m *machine) start(c container) {
 	id := fmt.Sprintf("%s%x", idScheme, sha256.Sum256(fmt.Appendf(nil, "%s/%s/%d", m.pod.UID, c.Name, c.RestartCount)))
-	mark := bootMark(m.world.boot)
+	mark := bootMark(m.inputs.boot)
 	c.ContainerID, c.ImageID = id[:len(id)-len(mark)]+mark, imageID(c.Image)
 	c.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: m.stamp}}
 	c.Ready, c.Started = false, new(true)
-	delete(m.moments, c.startAnchor().name)
+	delete(m.exactTimes, c.startAnchor().name)
 	path := c.fieldPath()
 	m.note(path, "Pulled", `Container image "`+c.Image+`" already present on machine`)
 	m.note(path, "Created", "Container created")
@@ -183,7 +183,7 @@ func (m *machine) start(c container) {
 }
 
 // exit ends a running container.
-func (m *machine) exit(c container, end ending) {
+func (m *machine) exit(c container, end exitStatus) {
 	usual := "Completed"
 	if end.code != 0 {
 		usual = "Error"
@@ -222,9 +222,9 @@ func imageID(image string) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(image)))
 }
 
-// bootMark ends the id of each container that starts in a boot. The id is
-// written with the restart, so a reboot restarts a container exactly once,
-// whenever the simulator stops. Start times would not do: they are whole seconds.
+// bootMark is the suffix of the id of each container that starts in a boot. The id
+// is written with the restart, so a reboot restarts a container exactly once, even
+// if the simulator restarts. Start times cannot tell this: they are whole seconds.
 func bootMark(boot string) string {
 	if boot == "" {
 		return ""

@@ -21,8 +21,8 @@ import (
 // markingLag is how long after a node's return the node-lifecycle controller may still mark its pods unready.
 const markingLag = 5 * time.Second
 
-// mark asks for fault.HeldAnnotation on a pod that has a fault.
-func (f *faults) mark(pod *corev1.Pod) {
+// suspendStages adds fault.HeldAnnotation to the wanted annotations of a pod that has a fault.
+func (f *faults) suspendStages(pod *corev1.Pod) {
 	if len(f.active) == 0 || pod.Annotations[fault.HeldAnnotation] != "" {
 		return
 	}
@@ -32,7 +32,7 @@ func (f *faults) mark(pod *corev1.Pod) {
 	f.annotations[fault.HeldAnnotation] = "true"
 }
 
-// recovered is true of a marked pod whose containers all run and are ready again.
+// recovered is true of a pod with fault.HeldAnnotation whose containers all run and are ready again.
 func recovered(pod *corev1.Pod) bool {
 	if pod.Annotations[fault.HeldAnnotation] == "" || pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning {
 		return false
@@ -40,25 +40,26 @@ func recovered(pod *corev1.Pod) bool {
 	return !slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return !c.Ready })
 }
 
-func (c *Controller) unmark(ctx context.Context, pod *corev1.Pod) error {
+func (c *Controller) resumeStages(ctx context.Context, pod *corev1.Pod) error {
 	wanted := *pod
 	wanted.Annotations = maps.Clone(pod.Annotations)
 	delete(wanted.Annotations, fault.HeldAnnotation)
 	if _, err := c.pods.Update(ctx, &wanted, c.client.Pods(pod.Namespace).Update); err != nil {
-		return fmt.Errorf("hand back to stages: %w", err)
+		return fmt.Errorf("resume stages: %w", err)
 	}
 	return nil
 }
 
-// afflicted reports whether a fault of pod or of its node, or what one left behind, keeps pod from stages.
-func (c *Controller) afflicted(pod *corev1.Pod, host node.Info, w world) bool {
-	if host.Halted || pod.Annotations[fault.HeldAnnotation] != "" {
+// faulted reports whether Stages are suspended for pod, because
+// it or its node has a fault or has not yet recovered from one.
+func (c *Controller) faulted(pod *corev1.Pod, host node.Info, w inputs) bool {
+	if host.ForcedNotReady || pod.Annotations[fault.HeldAnnotation] != "" {
 		return true
 	}
 	if finished(pod) || pod.DeletionTimestamp != nil {
 		return false
 	}
-	if host.Boot != "" {
+	if host.BootID != "" {
 		for container := range containers(pod, &pod.Status) {
 			if container.running() && w.rebooted(container) {
 				return true
@@ -68,8 +69,8 @@ func (c *Controller) afflicted(pod *corev1.Pod, host node.Info, w world) bool {
 	return host.Ready && unreadyFromOutage(pod, c.nodes.Cached(host.Name))
 }
 
-// unreadyFromOutage recognises the mark that the node-lifecycle controller
-// leaves on the pods of a node that is down, and which only a kubelet takes off.
+// unreadyFromOutage recognises the Ready=False that the node-lifecycle controller
+// sets on the pods of a node that is down, and which only a kubelet clears.
 func unreadyFromOutage(pod *corev1.Pod, host *corev1.Node) bool {
 	ready, containers := findCondition(&pod.Status, corev1.PodReady), findCondition(&pod.Status, corev1.ContainersReady)
 	if host == nil || ready == nil || ready.Status != corev1.ConditionFalse || ready.Reason != "" ||
@@ -82,29 +83,30 @@ func unreadyFromOutage(pod *corev1.Pod, host *corev1.Node) bool {
 	})
 }
 
-// play gives stages their turn, and says so once if they leave pod where it cannot stay.
-func (c *Controller) play(ctx context.Context, pod *corev1.Pod, host node.Info, faults faults, known *memo) (stages.Turn, error) {
-	turn, err := c.stages.Play(ctx, pod, c.network(pod, host))
-	if err != nil || !turn.Taken {
-		return turn, err
+// play runs the pod's Stages. It warns once if none matches a pod that is waiting to start or to be deleted.
+func (c *Controller) play(ctx context.Context, pod *corev1.Pod, host node.Info, faults faults, known *podState) (stages.Result, error) {
+	result, err := c.stages.Play(ctx, pod, c.network(pod, host))
+	if err != nil || !result.Handled {
+		return result, err
 	}
-	known.problems = c.complain(ctx, pod, faults.problems, known.problems)
+	known.problems = c.warnInvalid(ctx, pod, faults.problems, known.problems)
 	var outcome string
 	switch {
-	case turn.Matched:
+	case result.Matched:
 	case pod.DeletionTimestamp != nil && len(pod.Finalizers) == 0:
 		outcome = "The pod will not be deleted"
 	case pod.Status.Phase == corev1.PodPending && pod.DeletionTimestamp == nil:
 		outcome = "The pod will not start"
 	}
-	if outcome != "" && !known.stranded {
+	if outcome != "" && !known.unmatched {
 		c.record(ctx, pod, "kwok-controller", event{kind: corev1.EventTypeWarning, reason: stages.ReasonNoStage, message: fmt.Sprintf("%s: %v", outcome, stages.ErrNoStage)})
 	}
-	known.stranded = outcome != ""
-	return turn, nil
+	known.unmatched = outcome != ""
+	return result, nil
 }
 
-// network serves the address functions of pod's stages. A node that is not managed stands for the pod's own.
+// network backs the address functions in the templates of pod's Stages.
+// For a node that is not managed, they use the pod's own node.
 func (c *Controller) network(pod *corev1.Pod, host node.Info) stages.Network {
 	named := func(name string) node.Info {
 		if name != host.Name {
@@ -125,7 +127,7 @@ func (c *Controller) network(pod *corev1.Pod, host node.Info) stages.Network {
 	return network
 }
 
-// stagedAddresses gives a pod the same addresses however often it asks.
+// stagedAddresses returns the same addresses for a pod on every call.
 func (c *Controller) stagedAddresses(pod *corev1.Pod, host node.Info) ([]netip.Addr, error) {
 	if held := podIPs(pod); len(held) > 0 || finished(pod) {
 		return held, nil
@@ -137,7 +139,7 @@ func (c *Controller) stagedAddresses(pod *corev1.Pod, host node.Info) ([]netip.A
 	if errors.Is(err, ipam.ErrFull) {
 		return nil, fmt.Errorf("no address is free in the node's pod ranges %v", host.PodRanges)
 	} else if err != nil {
-		return nil, workloop.ErrBehind // The event handler has yet to see this pod, or has seen it go.
+		return nil, workloop.ErrStale // The event handler has yet to see this pod, or has seen it go.
 	}
 	return ipam.Addrs(prefixes), nil
 }

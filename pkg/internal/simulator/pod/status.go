@@ -1,4 +1,4 @@
-// Package pod runs the pods bound to managed nodes, as far as their status shows.
+// Package pod simulates the pods bound to managed nodes, by writing the status that a kubelet would.
 package pod
 
 import (
@@ -17,7 +17,7 @@ import (
 // cause is a kubelet's reason and message for a refusal. The zero value is none.
 type cause struct{ reason, message string }
 
-// sandbox is what a node gives a pod.
+// sandbox is the network setup of a pod.
 type sandbox struct {
 	// hostIPs and podIPs are for a pod that shows none yet.
 	hostIPs, podIPs []netip.Addr
@@ -25,60 +25,60 @@ type sandbox struct {
 	problem cause
 }
 
-// world is all that decides a pod's next status, beside the pod and the time.
-type world struct {
+// inputs are everything that decides a pod's next status, besides the pod and the time.
+type inputs struct {
 	behavior behavior.Pod
 	faults   []fault.Type
 	sandbox  sandbox
-	// boot is node.Info's: a container that started under another one restarts.
+	// boot is the node's boot id. A container that started under another one restarts.
 	boot     string
 	bootedAt int64
 	// down is true while the node is not Ready.
 	down bool
-	// rejection says why the node does not admit the pod, and noRoom why it does not grant its resize.
-	rejection, noRoom cause
+	// rejection says why the node does not admit the pod, and resizeRejection why it does not grant its resize.
+	rejection, resizeRejection cause
 	// missing says, by container, which ConfigMap or Secret its environment lacks.
-	missing map[string]string
-	moments moments
+	missing    map[string]string
+	exactTimes exactTimes
 }
 
-// moments are the exact times behind the whole seconds of a status. Without
-// them, as after a restart of the simulator, a delay ends less than a second early.
-type moments map[string]time.Time
+// exactTimes are the precise times behind the whole-second timestamps of a status.
+// Without them, as after a restart of the simulator, a delay ends up to a second early.
+type exactTimes map[string]time.Time
 
 // step is a pod's next status.
 type step struct {
 	status corev1.PodStatus
 	// wake is when the status changes by itself, or zero.
-	wake    time.Time
-	events  []event
-	moments moments
+	wake       time.Time
+	events     []event
+	exactTimes exactTimes
 }
 
-// machine works out one step.
+// machine is the pod's state machine while it computes one step.
 type machine struct {
 	step
-	pod   *corev1.Pod
-	world world
-	now   time.Time
+	pod    *corev1.Pod
+	inputs inputs
+	now    time.Time
 	// stamp is now as the API stores it.
 	stamp metav1.Time
 }
 
-// next returns the status that pod should have next. A pod at rest keeps its status.
-func next(pod *corev1.Pod, world world, now time.Time) step {
+// next returns the status that pod should have next, which is its current one if nothing is due.
+func next(pod *corev1.Pod, inputs inputs, now time.Time) step {
 	if pod.Spec.ActiveDeadlineSeconds != nil {
-		return nextWithDeadline(pod, world, now)
+		return nextWithDeadline(pod, inputs, now)
 	}
-	return stepAt(pod, world, now)
+	return stepAt(pod, inputs, now)
 }
 
 // stepAt makes one step. A container changes state once in a step, so that
 // watchers see each state; only an init container starts and ends in one.
-func stepAt(pod *corev1.Pod, world world, now time.Time) step {
+func stepAt(pod *corev1.Pod, inputs inputs, now time.Time) step {
 	m := &machine{
-		step: step{status: *pod.Status.DeepCopy(), moments: maps.Clone(world.moments)},
-		pod:  pod, world: world, now: now, stamp: metav1.NewTime(now.Truncate(time.Second)),
+		step: step{status: *pod.Status.DeepCopy(), exactTimes: maps.Clone(inputs.exactTimes)},
+		pod:  pod, inputs: inputs, now: now, stamp: metav1.NewTime(now.Truncate(time.Second)),
 	}
 	switch {
 	case finished(pod):
@@ -87,17 +87,17 @@ func stepAt(pod *corev1.Pod, world world, now time.Time) step {
 		}
 	case pod.DeletionTimestamp != nil:
 		m.stopForDeletion()
-	case world.down:
-		if m.loseRebooted() {
+	case inputs.down:
+		if m.markRebootedUnready() {
 			m.setConditions()
 		}
 		return m.step
-	case world.rejection != cause{}:
+	case inputs.rejection != cause{}:
 		m.reject()
 		return m.step
 	default:
 		m.accept()
-		if !m.stopForDeadline() && world.sandbox.problem == (cause{}) {
+		if !m.stopForDeadline() && inputs.sandbox.problem == (cause{}) {
 			m.runContainers()
 		}
 	}
@@ -110,7 +110,7 @@ func stepAt(pod *corev1.Pod, world world, now time.Time) step {
 }
 
 func (m *machine) reject() {
-	refusal := m.world.rejection
+	refusal := m.inputs.rejection
 	m.status.Phase, m.status.Reason, m.status.Message = corev1.PodFailed, refusal.reason, "Pod was rejected: "+refusal.message
 	m.status.StartTime, m.status.ObservedGeneration = &m.stamp, m.pod.Generation
 	m.warn("", refusal.reason, refusal.message)
@@ -118,7 +118,7 @@ func (m *machine) reject() {
 
 // accept records what a kubelet reports before any container runs.
 func (m *machine) accept() {
-	status, sandbox := &m.status, m.world.sandbox
+	status, sandbox := &m.status, m.inputs.sandbox
 	if status.StartTime == nil {
 		status.StartTime = &m.stamp
 	}
@@ -135,7 +135,7 @@ func (m *machine) accept() {
 		status.PodIP = status.PodIPs[0].IP
 	}
 	// Containers start in the step that gives the addresses.
-	m.world.behavior = m.world.behavior.WithStatus(status)
+	m.inputs.behavior = m.inputs.behavior.WithStatus(status)
 	m.listContainers()
 	m.resize()
 	if was := findCondition(status, corev1.PodReadyToStartContainers); sandbox.problem != (cause{}) && (was == nil || was.Message != sandbox.problem.message) {
@@ -143,7 +143,7 @@ func (m *machine) accept() {
 	}
 }
 
-// anchor is a time in the status from which a delay counts, with a name for its moment.
+// anchor is a timestamp in the status from which a delay counts, with its key in exactTimes.
 type anchor struct {
 	name  string
 	stamp time.Time
@@ -162,18 +162,18 @@ func (m *machine) elapsed(from anchor, delay time.Duration) bool {
 	return true
 }
 
-// exact returns the moment behind an anchor's whole second, as well as it is known.
+// exact returns the precise time behind an anchor's whole second, if it is known.
 func (m *machine) exact(from anchor) time.Time {
-	if exact, known := m.moments[from.name]; known && exact.Unix() == from.stamp.Unix() {
+	if exact, known := m.exactTimes[from.name]; known && exact.Unix() == from.stamp.Unix() {
 		return exact
 	}
 	if from.stamp.Unix() != m.now.Unix() {
 		return from.stamp
 	}
-	if m.moments == nil {
-		m.moments = moments{}
+	if m.exactTimes == nil {
+		m.exactTimes = exactTimes{}
 	}
-	m.moments[from.name] = m.now
+	m.exactTimes[from.name] = m.now
 	return m.now
 }
 
@@ -187,7 +187,7 @@ func earlier(a, b time.Time) time.Time {
 
 func finished(pod *corev1.Pod) bool { return kubestatus.Finished(pod.Status.Phase) }
 
-// admitted is true once a kubelet has taken pod up.
+// admitted is true once a kubelet has accepted pod.
 func admitted(pod *corev1.Pod) bool {
 	return pod.Status.StartTime != nil || pod.Status.Phase == corev1.PodRunning
 }

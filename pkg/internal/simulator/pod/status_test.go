@@ -28,7 +28,7 @@ func TestLifecycle(t *testing.T) {
 	for _, test := range []struct {
 		name string
 		pod  []string
-		// edit is made after 20s, and the story ends after a minute.
+		// edit is made after 20s, and the test ends after a minute.
 		edit     string
 		want     []string
 		warnings string
@@ -54,11 +54,11 @@ func TestLifecycle(t *testing.T) {
 			never, annotated(`follow-commands: "true"`),
 			`spec: {initContainers: [{name: init, command: [sh, -c, 'test $IP = 10.0.0.1 && sleep 2; exit 4'], env: [{name: IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}]}]}`,
 		}},
-		{name: "a mended init container lets the pod start", pod: []string{withInit, annotated(`exit-code.init: "1"`)}, edit: annotated(`exit-code.init: "0"`), warnings: "BackOff BackOff", want: []string{
+		{name: "a fixed init container lets the pod start", pod: []string{withInit, annotated(`exit-code.init: "1"`)}, edit: annotated(`exit-code.init: "0"`), warnings: "BackOff BackOff", want: []string{
 			"0s Pending Error1 PodInitializing PodInitializing", "0s Pending Error1#1 PodInitializing PodInitializing", "0s Pending CrashLoopBackOff#1 PodInitializing PodInitializing",
 			"10s Pending Error1#2 PodInitializing PodInitializing", "10s Pending CrashLoopBackOff#2 PodInitializing PodInitializing", "30s Running Completed0+#3 running+ running+ Ready",
 		}},
-		{name: "a pull fails until it is mended", pod: []string{annotated(`image-pull-failure: "true"`)}, edit: annotated(`image-pull-failure: "false"`), warnings: "Failed Failed Failed", want: []string{
+		{name: "a pull fails until it is fixed", pod: []string{annotated(`image-pull-failure: "true"`)}, edit: annotated(`image-pull-failure: "false"`), warnings: "Failed Failed Failed", want: []string{
 			"0s Pending ErrImagePull", "0s Pending ImagePullBackOff", "20s Running running+ Ready",
 		}},
 		{name: "never ready", pod: []string{annotated(`never-ready: "true"`)}, warnings: "Unhealthy", want: []string{"0s Running running"}},
@@ -88,7 +88,7 @@ func TestLifecycle(t *testing.T) {
 		},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			k := &kubelet{pod: parse(t, test.pod...), world: world{sandbox: granted}, now: epoch}
+			k := &kubelet{pod: parse(t, test.pod...), inputs: inputs{sandbox: granted}, now: epoch}
 			k.runUntil(t, 20*time.Second)
 			k.edit(t, test.edit)
 			k.runUntil(t, time.Minute)
@@ -120,7 +120,7 @@ func TestConditions(t *testing.T) {
 		},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			k := &kubelet{pod: parse(t, test.pod...), world: world{sandbox: test.sandbox}, now: epoch}
+			k := &kubelet{pod: parse(t, test.pod...), inputs: inputs{sandbox: test.sandbox}, now: epoch}
 			k.runUntil(t, time.Minute)
 			got := ""
 			for _, c := range k.pod.Status.Conditions {
@@ -136,7 +136,7 @@ func TestConditions(t *testing.T) {
 }
 
 func TestBackOffDoublesUpToFiveMinutes(t *testing.T) {
-	k := &kubelet{pod: parse(t, annotated(`exit-code: "1"`)), world: world{sandbox: granted}, now: epoch}
+	k := &kubelet{pod: parse(t, annotated(`exit-code: "1"`)), inputs: inputs{sandbox: granted}, now: epoch}
 	k.runUntil(t, 16*time.Minute)
 	var starts []string
 	for _, write := range k.writes {
@@ -150,11 +150,11 @@ func TestBackOffDoublesUpToFiveMinutes(t *testing.T) {
 }
 
 func TestRebootRestartsOnce(t *testing.T) {
-	k := &kubelet{pod: parse(t, withInit), world: world{sandbox: granted}, now: epoch}
+	k := &kubelet{pod: parse(t, withInit), inputs: inputs{sandbox: granted}, now: epoch}
 	k.runUntil(t, time.Second)
-	k.world.boot, k.world.down = "second", true
+	k.inputs.boot, k.inputs.down = "second", true
 	k.runUntil(t, 5*time.Second)
-	k.world.down = false
+	k.inputs.down = false
 	k.runUntil(t, time.Hour)
 	if got, want := strings.Join(k.writes[1:], "; "), "1s Running Completed0+ running running; 5s Running Completed0+ running+#1 running+#1 Ready"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -163,10 +163,10 @@ func TestRebootRestartsOnce(t *testing.T) {
 
 func TestSimulatorRestartMovesDeadlinesByUnderASecond(t *testing.T) {
 	for forget, want := range map[bool]string{false: "10.9s Succeeded Completed0", true: "10s Succeeded Completed0"} {
-		k := &kubelet{pod: parse(t, job, annotated("run-time: 10s")), world: world{sandbox: granted}, now: epoch.Add(900 * time.Millisecond)}
+		k := &kubelet{pod: parse(t, job, annotated("run-time: 10s")), inputs: inputs{sandbox: granted}, now: epoch.Add(900 * time.Millisecond)}
 		k.runUntil(t, 5*time.Second)
 		if forget {
-			k.world.moments = nil
+			k.inputs.exactTimes = nil
 		}
 		k.runUntil(t, time.Minute)
 		if got := k.writes[len(k.writes)-1]; got != want {
@@ -176,7 +176,7 @@ func TestSimulatorRestartMovesDeadlinesByUnderASecond(t *testing.T) {
 }
 
 func BenchmarkStart(b *testing.B) {
-	pod, w := parse(b), world{sandbox: granted}
+	pod, w := parse(b), inputs{sandbox: granted}
 	for b.Loop() {
 		w.behavior, _ = behavior.For(pod, behavior.Rules{}, behavior.Defaults{})
 		next(pod, w, epoch)

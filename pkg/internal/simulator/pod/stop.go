@@ -42,22 +42,22 @@ func (m *machine) stopForDeadline() bool {
 	return true
 }
 
-// shutDown stops containers that were told to at offset after from, and reports
-// whether all have stopped. Sidecars outlast the others, and none the grace period.
+// shutDown stops containers that were signalled at offset after from, and reports whether
+// all have stopped. Sidecars stop last, and no container outlasts the grace period.
 func (m *machine) shutDown(from anchor, offset, grace time.Duration) bool {
-	// stop reports whether c has stopped, given that it was signalled so long after the others.
+	// stop reports whether c has stopped, given how long after the others it was signalled.
 	stop := func(c container, after time.Duration) bool {
-		run := m.world.behavior.Run(c.Name, c.RestartCount)
-		takes, end := after+run.ShutdownTime, ending{code: exitTerminated}
+		run := m.inputs.behavior.Run(c.Name, c.RestartCount)
+		takes, end := after+run.ShutdownTime, exitStatus{code: exitTerminated}
 		if takes > grace {
-			takes, end = grace, ending{code: exitKilled}
+			takes, end = grace, exitStatus{code: exitKilled}
 		}
 		switch {
 		case (run.ShutdownTime == 0 || m.elapsed(from, offset+takes)) && !m.endedBefore(c, run, from.stamp.Add(offset+takes)):
 			m.note(c.fieldPath(), "Killing", "Stopping container "+c.Name)
 			m.exit(c, end)
 		case m.elapsed(c.startAnchor(), run.RunTime):
-			m.exit(c, ending{code: run.ExitCode, reason: run.ExitReason})
+			m.exit(c, exitStatus{code: run.ExitCode, reason: run.ExitReason})
 		}
 		return !c.running()
 	}
@@ -81,13 +81,13 @@ func (m *machine) shutDown(from anchor, offset, grace time.Duration) bool {
 		}
 	}
 	if stopped {
-		m.stopAll(ending{})
+		m.stopAll(exitStatus{})
 	}
 	return stopped
 }
 
-// stopAll ends what runs in a pod that is over. One that waits to restart shows its last exit again.
-func (m *machine) stopAll(end ending) {
+// stopAll ends the containers of a finished pod. One that waits to restart shows its last exit again.
+func (m *machine) stopAll(end exitStatus) {
 	for c := range containers(m.pod, &m.status) {
 		switch {
 		case c.running():
@@ -106,9 +106,9 @@ func (m *machine) stopLeftovers() bool {
 			continue
 		}
 		if m.status.Phase == corev1.PodSucceeded {
-			m.stopAll(ending{})
+			m.stopAll(exitStatus{})
 		} else {
-			m.stopAll(ending{code: exitTerminated})
+			m.stopAll(exitStatus{code: exitTerminated})
 		}
 		return true
 	}

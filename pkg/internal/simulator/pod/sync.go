@@ -21,7 +21,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	pod, err := c.pods.Get(key)
 	if bound(pod) == nil {
 		if err == nil {
-			c.memos.put(key, memo{})
+			c.podStates.put(key, podState{})
 			c.stages.Forget(key)
 		}
 		return 0, err
@@ -32,7 +32,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	}
 	leave, ours := c.settings.Share.EnterPods(host.Name)
 	if !ours {
-		c.memos.put(key, memo{})
+		c.podStates.put(key, podState{})
 		c.stages.Forget(key)
 		return 0, nil
 	}
@@ -40,23 +40,23 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	faults := readFaults(pod, time.Now())
 	staged := c.stages.Active()
 	if staged {
-		faults.mark(pod)
+		faults.suspendStages(pod)
 	}
 	if faults.annotations != nil {
 		wanted := *pod
 		wanted.Annotations = faults.annotations
 		if _, err := c.pods.Update(ctx, &wanted, c.client.Pods(pod.Namespace).Update); err != nil {
-			return 0, fmt.Errorf("date the faults: %w", err)
+			return 0, fmt.Errorf("set the end times of faults: %w", err)
 		}
 		return 0, nil
 	}
 
-	known := c.memos.get(key, pod.UID)
-	defer func() { c.memos.put(key, known) }()
-	w := world{faults: faults.active, boot: host.Boot, bootedAt: host.BootedAt, down: !host.Ready, moments: known.moments}
-	if staged && !c.afflicted(pod, host, w) {
-		if turn, err := c.play(ctx, pod, host, faults, &known); err != nil || turn.Taken {
-			return turn.Again, err
+	known := c.podStates.get(key, pod.UID)
+	defer func() { c.podStates.put(key, known) }()
+	w := inputs{faults: faults.active, boot: host.BootID, bootedAt: host.BootedAt, down: !host.Ready, exactTimes: known.exactTimes}
+	if staged && !c.faulted(pod, host, w) {
+		if result, err := c.play(ctx, pod, host, faults, &known); err != nil || result.Handled {
+			return result.RequeueAfter, err
 		}
 	} else {
 		c.stages.Forget(key)
@@ -65,20 +65,20 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	w.behavior, problems = behavior.For(pod, c.rules.Current(), c.settings.Defaults)
 	wake := faults.wake
 	if host.Ready && pod.DeletionTimestamp == nil && !finished(pod) {
-		known.problems = c.complain(ctx, pod, append(problems, faults.problems...), known.problems)
+		known.problems = c.warnInvalid(ctx, pod, append(problems, faults.problems...), known.problems)
 		var waits bool
 		if !admitted(pod) {
 			if w.rejection, waits, err = c.admit(ctx, pod); err != nil {
 				return 0, err
 			} else if waits {
-				return awaitRoom, nil
+				return admissionRetryInterval, nil
 			}
 		}
 		if w.rejection == (cause{}) {
-			if waits, err = c.provide(ctx, pod, host, &w); err != nil {
+			if waits, err = c.prepare(ctx, pod, host, &w); err != nil {
 				return 0, err
 			} else if waits {
-				wake = earlier(wake, time.Now().Add(lookAgain))
+				wake = earlier(wake, time.Now().Add(retryInterval))
 			}
 		}
 	}
@@ -91,11 +91,11 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 		}
 	}
 	if len(faults.active) == 0 && host.Ready && recovered(pod) {
-		return 0, c.unmark(ctx, pod)
+		return 0, c.resumeStages(ctx, pod)
 	}
-	if known.moments = step.moments; finished(pod) {
-		// The API server updates a pod once more on its way out, which brings it back here.
-		if known = (memo{uid: pod.UID, removed: known.removed}); !known.removed {
+	if known.exactTimes = step.exactTimes; finished(pod) {
+		// The API server updates a pod once more during its deletion, which syncs it again.
+		if known = (podState{uid: pod.UID, removed: known.removed}); !known.removed {
 			known.removed, err = c.remove(ctx, pod)
 		}
 		return until(faults.wake), err
@@ -103,7 +103,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	return until(earlier(wake, step.wake)), nil
 }
 
-// write makes a step if it changes anything, and returns the pod as it then is.
+// write stores a step's status if it differs, and returns the updated pod.
 func (c *Controller) write(ctx context.Context, pod *corev1.Pod, step step) (*corev1.Pod, error) {
 	if equality.Semantic.DeepEqual(&step.status, &pod.Status) {
 		return pod, nil
@@ -134,10 +134,10 @@ func (c *Controller) remove(ctx context.Context, pod *corev1.Pod) (removed bool,
 	return true, nil
 }
 
-// complain records the bad values that have not been told of, and returns all.
-func (c *Controller) complain(ctx context.Context, pod *corev1.Pod, problems, told []string) []string {
+// warnInvalid records an event for each problem that is not yet reported, and returns all problems.
+func (c *Controller) warnInvalid(ctx context.Context, pod *corev1.Pod, problems, reported []string) []string {
 	for _, problem := range problems {
-		if !slices.Contains(told, problem) {
+		if !slices.Contains(reported, problem) {
 			c.record(ctx, pod, "kwok-controller", event{kind: corev1.EventTypeWarning, reason: "InvalidSetting", message: fmt.Sprintf("Ignored: %.1000s", problem)})
 		}
 	}
@@ -151,35 +151,35 @@ func until(wake time.Time) time.Duration {
 	return max(time.Until(wake), time.Nanosecond)
 }
 
-// memo is what is kept of a pod between syncs. Losing it does no harm, and most pods have none.
-type memo struct {
-	uid      types.UID
-	moments  moments
-	problems []string
-	// stranded is true once it has been said that no stage matches the pod.
-	stranded bool
+// podState is what is kept of a pod between syncs. Losing it does no harm, and most pods have none.
+type podState struct {
+	uid        types.UID
+	exactTimes exactTimes
+	problems   []string
+	// unmatched is true once an event has reported that no Stage matches the pod.
+	unmatched bool
 	// removed is true once the API server has accepted the pod's final delete.
 	removed bool
 }
 
-type memos struct {
+type podStates struct {
 	mu    sync.Mutex
-	byPod map[workloop.Key]memo
+	byPod map[workloop.Key]podState
 }
 
-func (m *memos) get(key workloop.Key, uid types.UID) memo {
+func (m *podStates) get(key workloop.Key, uid types.UID) podState {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if known := m.byPod[key]; known.uid == uid {
 		return known
 	}
-	return memo{uid: uid}
+	return podState{uid: uid}
 }
 
-func (m *memos) put(key workloop.Key, known memo) {
+func (m *podStates) put(key workloop.Key, known podState) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(known.moments)+len(known.problems) == 0 && !known.stranded && !known.removed {
+	if len(known.exactTimes)+len(known.problems) == 0 && !known.unmatched && !known.removed {
 		delete(m.byPod, key)
 	} else {
 		m.byPod[key] = known

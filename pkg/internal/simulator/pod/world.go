@@ -13,32 +13,33 @@ import (
 )
 
 const (
-	// lookAgain is how often a pod that waits for an address, a reference or a resize looks. Looking costs no request.
-	lookAgain = time.Second
-	// awaitRoom is how often a pod looks whether those that are being deleted have left it room.
-	awaitRoom = 100 * time.Millisecond
+	// retryInterval is how often a pod that waits for an address, a reference or a resize is retried. That needs no request.
+	retryInterval = time.Second
+	// admissionRetryInterval is how often a pod checks whether terminating pods have freed enough resources.
+	admissionRetryInterval = 100 * time.Millisecond
 )
 
 // admit says why host rejects pod. If undecided, the pod is to wait.
 func (c *Controller) admit(ctx context.Context, pod *corev1.Pod) (refusal cause, undecided bool, err error) {
 	host := c.nodes.Cached(pod.Spec.NodeName)
 	if host == nil {
-		return cause{}, false, workloop.ErrBehind
+		return cause{}, false, workloop.ErrStale
 	}
-	if refusal, undecided, err = c.rooms.admit(pod, host); refusal == (cause{}) || undecided {
+	if refusal, undecided, err = c.allocations.admit(pod, host); refusal == (cause{}) || undecided {
 		return refusal, undecided, err
 	}
-	// A rejection is for good, and the scheduler may know a later node than our cache.
+	// A rejection is final, and the scheduler may have seen a newer node than our cache has.
 	if host, err = c.client.Nodes().Get(ctx, host.Name, metav1.GetOptions{}); err != nil {
 		return cause{}, false, fmt.Errorf("read the node: %w", err)
 	}
-	return c.rooms.admit(pod, host)
+	return c.allocations.admit(pod, host)
 }
 
-// provide fills in what host gives an admitted pod that is to run, and reports whether it waits for more.
-func (c *Controller) provide(ctx context.Context, pod *corev1.Pod, host node.Info, w *world) (waits bool, err error) {
+// prepare fills in the resize result, sandbox and missing references of
+// an admitted pod, and reports whether it must wait for any of them.
+func (c *Controller) prepare(ctx context.Context, pod *corev1.Pod, host node.Info, w *inputs) (waits bool, err error) {
 	if cached := c.nodes.Cached(host.Name); cached != nil && resizing(pod) {
-		if w.noRoom, err = c.rooms.resize(pod, cached); err != nil {
+		if w.resizeRejection, err = c.allocations.resize(pod, cached); err != nil {
 			return false, err
 		}
 	}
@@ -68,5 +69,5 @@ func (c *Controller) provide(ctx context.Context, pod *corev1.Pod, host node.Inf
 	} else if w.sandbox, err = c.sandbox(pod, host); err != nil {
 		return false, err
 	}
-	return w.sandbox.problem != cause{} || w.noRoom != cause{} || len(w.missing) > 0, nil
+	return w.sandbox.problem != cause{} || w.resizeRejection != cause{} || len(w.missing) > 0, nil
 }

@@ -1,11 +1,10 @@
 // Package shard lets replicas of the simulator share the nodes of a cluster.
 //
-// Each replica keeps one Lease, which shows that it is alive and lists the slots
-// that it claims. All deal the slots in the same way among the Leases that exist.
-// A replica works on a slot only after one consistent list has shown its own
-// claim and no other, and drops a claim only after its work has ended. A Lease
-// that stays unchanged for its duration is deleted by the others; its holder has
-// by then stopped writing, by its own clock. No two clocks are ever compared.
+// Nodes are hashed into slots. Each replica renews one Lease, which shows that it is alive and lists the
+// slots that it claims. All replicas compute the same assignment of slots to the existing Leases. A
+// replica works on a slot only after one consistent list has shown its own claim and no other, and drops a
+// claim only after its work has ended. The others delete a Lease that stays unchanged for its duration; by
+// then its holder has stopped writing, by its own clock. Clocks of different replicas are never compared.
 package shard
 
 import (
@@ -21,12 +20,12 @@ import (
 )
 
 const (
-	// leaseDuration leaves a node that is taken over well within the 40 seconds after which it would be NotReady.
+	// leaseDuration lets another replica take over a node well within the 40 seconds after which it would be NotReady.
 	leaseDuration = 15 * time.Second
-	// writeFor is how long after it sent a renewal a replica may write. The rest of the Lease is for writes under way.
-	writeFor    = 11 * time.Second
-	renewPeriod = 2 * time.Second
-	// requestTimeout leaves time for another try within writeFor.
+	// renewDeadline is how long after sending a renewal a replica may write. The rest of the Lease is for writes in flight.
+	renewDeadline = 11 * time.Second
+	renewPeriod   = 2 * time.Second
+	// requestTimeout leaves time for another try within renewDeadline.
 	requestTimeout = 4 * time.Second
 
 	// GroupLabel is on the Lease of each replica, with the name of its group.
@@ -35,8 +34,8 @@ const (
 	slotsAnnotation = "kwokctl.dev/shard-slots"
 )
 
-// ErrLapsed says that a replica could not keep its Lease, so others may have its nodes.
-var ErrLapsed = errors.New("the replica's Lease has lapsed")
+// ErrLeaseLost says that a replica could not renew its Lease, so others may own its nodes.
+var ErrLeaseLost = errors.New("the replica has lost its Lease")
 
 // Settings name a group of replicas. The zero value means that there is none.
 type Settings struct {
@@ -54,24 +53,24 @@ func (s Settings) Validate() error {
 		return nil
 	}
 	var problems []error
-	if faults := validation.IsDNS1123Label(s.Group); len(faults) > 0 {
-		problems = append(problems, fmt.Errorf("shard group %q is not a valid name: %s", s.Group, faults[0]))
+	if invalid := validation.IsDNS1123Label(s.Group); len(invalid) > 0 {
+		problems = append(problems, fmt.Errorf("shard group %q is not a valid name: %s", s.Group, invalid[0]))
 	}
-	if faults := validation.IsDNS1123Label(s.Namespace); len(faults) > 0 {
-		problems = append(problems, fmt.Errorf("shard namespace %q is not a namespace's name: %s", s.Namespace, faults[0]))
+	if invalid := validation.IsDNS1123Label(s.Namespace); len(invalid) > 0 {
+		problems = append(problems, fmt.Errorf("shard namespace %q is not a namespace's name: %s", s.Namespace, invalid[0]))
 	}
 	return errors.Join(problems...)
 }
 
-// Group is one replica's place among the others, over any number of terms.
+// Group is one replica's handle on its group. It can join and leave any number of times.
 type Group struct {
 	client   kubernetes.Interface
 	settings Settings
 	logger   *slog.Logger
 
-	// writeUntil is nil between terms.
+	// writeUntil is nil while the replica is not a member.
 	writeUntil atomic.Pointer[time.Time]
-	// These belong to Serve and Leave. leases names those of our own that may exist.
+	// Only Serve and Leave use these. leases names this replica's Leases that may still exist.
 	leases []string
 	joined bool
 }
@@ -81,8 +80,8 @@ func NewGroup(client kubernetes.Interface, settings Settings, logger *slog.Logge
 	return &Group{client: client, settings: settings, logger: logger}
 }
 
-// Fence wraps the transport of a replica's work so that it writes only while
-// the Lease is sure to stand. After a pause, workers may wake before any timer.
+// Fence wraps the controllers' transport so that they write only while the Lease is certainly
+// valid. A timer is not enough: after the process was paused, workers may wake before it fires.
 func (g *Group) Fence(next http.RoundTripper) http.RoundTripper { return fence{g, next} }
 
 type fence struct {
@@ -97,13 +96,13 @@ func (f fence) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Body != nil {
 		_ = request.Body.Close() // Nothing was read from it.
 	}
-	return nil, ErrLapsed
+	return nil, ErrLeaseLost
 }
 
 // WrappedRoundTripper lets client-go reach the connections.
 func (f fence) WrappedRoundTripper() http.RoundTripper { return f.next }
 
-// timeLeft goes by the wall clock too, as the monotonic one stands still while a machine sleeps.
+// timeLeft also checks the wall clock, because the monotonic one stops while a machine sleeps.
 func (g *Group) timeLeft() time.Duration {
 	until := g.writeUntil.Load()
 	if until == nil {

@@ -6,17 +6,17 @@ import (
 	"sync"
 )
 
-// Share is the work that is one replica's for one term. A nil Share is that of
-// a simulator with no replicas: all work is its own, at no cost.
+// Share is the work that one replica owns during one membership. A nil Share stands
+// for a simulator with no replicas, which owns everything and takes no locks.
 //
-// A slot is held from when no other replica can be at work on it. It is settled
-// once the caches also show what the replica before wrote, addresses above all.
+// A slot is held once no other replica can be working on it. It is caught up once
+// the caches also show what the previous owner wrote, in particular the addresses.
 type Share struct {
-	mu            sync.Mutex
-	held, settled slots
-	// settling are the held slots that the catching up under way will settle.
-	settling slots
-	// syncs are those begun since slots were last given up.
+	mu             sync.Mutex
+	held, caughtUp slots
+	// catchingUp are the held slots that the catch-up in progress covers.
+	catchingUp slots
+	// syncs counts the syncs that began since slots were last released.
 	syncs *sync.WaitGroup
 
 	leading         chan struct{}
@@ -28,8 +28,8 @@ type Share struct {
 // NewShare returns a Share that is empty until Group.Serve fills it.
 func NewShare() *Share { return &Share{syncs: &sync.WaitGroup{}, leading: make(chan struct{})} }
 
-// EnterNode reports whether this replica keeps a node and its Lease. If so,
-// no other takes the node over before leave is called.
+// EnterNode reports whether this replica owns a node and its Lease. If
+// so, no other replica takes the node over before leave is called.
 func (s *Share) EnterNode(name string) (leave func(), ok bool) {
 	if s == nil {
 		return func() {}, true
@@ -42,7 +42,7 @@ func (s *Share) EnterPods(node string) (leave func(), ok bool) {
 	if s == nil {
 		return func() {}, true
 	}
-	return s.enter(&s.settled, slotOf(node))
+	return s.enter(&s.caughtUp, slotOf(node))
 }
 
 // EnterLeader is EnterNode for work that only the leader does.
@@ -50,7 +50,7 @@ func (s *Share) EnterLeader() (leave func(), ok bool) {
 	if s == nil {
 		return func() {}, true
 	}
-	return s.enter(&s.settled, leaderSlot)
+	return s.enter(&s.caughtUp, leaderSlot)
 }
 
 func (s *Share) enter(set *slots, slot int) (leave func(), ok bool) {
@@ -63,15 +63,15 @@ func (s *Share) enter(set *slots, slot int) (leave func(), ok bool) {
 	return s.syncs.Done, true
 }
 
-// Gives reports whether this replica may give an address of a pool that all
-// draw from. The answer holds until the caller leaves what it has entered.
-func (s *Share) Gives(addr netip.Addr) bool {
+// Contains reports whether this replica may allocate an address of a pool
+// that all replicas share. The answer holds until the caller calls leave.
+func (s *Share) Contains(addr netip.Addr) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.settled.has(int(addr.As16()[15]))
+	return s.caughtUp.has(int(addr.As16()[15]))
 }
 
-// AwaitLead returns once this replica leads, which it then does to the end of its term, or ctx has ended.
+// AwaitLead returns once this replica is the leader, or ctx has ended. A leader stays one until it leaves the group.
 func (s *Share) AwaitLead(ctx context.Context) {
 	if s == nil {
 		return
@@ -82,8 +82,8 @@ func (s *Share) AwaitLead(ctx context.Context) {
 	}
 }
 
-// OnNodes has notify called when EnterNode or EnterLeader begins to let in
-// more. Subscribe before the Share is served. notify must not block.
+// OnNodes has notify called when the replica gains nodes or becomes
+// the leader. Subscribe before calling Serve. notify must not block.
 func (s *Share) OnNodes(notify func(gained func(node string) bool)) {
 	if s != nil {
 		s.onNodes = append(s.onNodes, notify)
@@ -97,7 +97,7 @@ func (s *Share) OnPods(notify func(gained func(node string) bool)) {
 	}
 }
 
-// Status is a replica's standing in its group.
+// Status describes a replica within its group.
 type Status struct {
 	// Ready is true from when the replica first has all of its share.
 	Ready bool
@@ -113,17 +113,17 @@ type Status struct {
 func (s *Share) Status() Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Status{Ready: s.ready, Leader: s.settled.has(leaderSlot), Replicas: s.replicas, Owns: s.held.hasNode}
+	return Status{Ready: s.ready, Leader: s.caughtUp.has(leaderSlot), Replicas: s.replicas, Owns: s.held.hasNode}
 }
 
-// hold changes the held slots. drained is nil unless some are given up, and returns once no sync can be at work on those.
+// hold changes the held slots. drained is nil unless some are released, and returns once no sync can be working on those.
 func (s *Share) hold(held slots, replicas int, complete bool) (drained func()) {
 	s.mu.Lock()
 	gained := held.without(s.held)
 	if !s.held.without(held).empty() {
 		drained, s.syncs = s.syncs.Wait, &sync.WaitGroup{}
 	}
-	s.held, s.settled, s.settling = held, s.settled.within(held), s.settling.within(held)
+	s.held, s.caughtUp, s.catchingUp = held, s.caughtUp.within(held), s.catchingUp.within(held)
 	s.replicas, s.complete = replicas, complete
 	s.noteReady()
 	s.mu.Unlock()
@@ -131,18 +131,18 @@ func (s *Share) hold(held slots, replicas int, complete bool) (drained func()) {
 	return drained
 }
 
-// beginSettling reports whether any slot waits for the caches.
-func (s *Share) beginSettling() bool {
+// beginCatchUp reports whether any slot waits for the caches.
+func (s *Share) beginCatchUp() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.settling = s.held.without(s.settled)
-	return !s.settling.empty()
+	s.catchingUp = s.held.without(s.caughtUp)
+	return !s.catchingUp.empty()
 }
 
-func (s *Share) settle() {
+func (s *Share) finishCatchUp() {
 	s.mu.Lock()
-	gained := s.settling
-	s.settled, s.settling = s.settled.with(gained), slots{}
+	gained := s.catchingUp
+	s.caughtUp, s.catchingUp = s.caughtUp.with(gained), slots{}
 	s.noteReady()
 	s.mu.Unlock()
 	announce(s.onPods, gained)
@@ -154,7 +154,7 @@ func (s *Share) settle() {
 	}
 }
 
-func (s *Share) noteReady() { s.ready = s.ready || s.complete && s.settled == s.held }
+func (s *Share) noteReady() { s.ready = s.ready || s.complete && s.caughtUp == s.held }
 
 func announce(subscribers []func(gained func(node string) bool), gained slots) {
 	if gained.count() > 0 {

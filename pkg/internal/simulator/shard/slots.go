@@ -9,15 +9,15 @@ import (
 	"slices"
 )
 
-// A node belongs to one of nodeSlots by its name, and a pooled address by its
-// last byte. Replicas of different versions must agree on both, and on dealing.
+// A node belongs to one of nodeSlots by its name, and an address of a shared pool by
+// its last byte. Replicas of different versions must agree on both, and on assign.
 const (
 	nodeSlots = 256
 	// leaderSlot is the work that concerns the whole cluster.
 	leaderSlot = nodeSlots
 )
 
-// slots is a set of them.
+// slots is a bit set of slots.
 type slots [nodeSlots/8 + 1]byte
 
 func slotOf(node string) int { return int(sha256.Sum256([]byte(node))[0]) }
@@ -56,7 +56,7 @@ func (s slots) hasNode(name string) bool { return s.has(slotOf(name)) }
 
 func (s slots) String() string { return hex.EncodeToString(s[:]) }
 
-// parseSlots takes what it cannot read for all slots, so that none is used twice.
+// parseSlots returns all slots for text that it cannot read, so that none is used twice.
 func parseSlots(text string) slots {
 	var all slots
 	if data, err := hex.DecodeString(text); err == nil && len(data) == len(all) {
@@ -68,10 +68,9 @@ func parseSlots(text string) slots {
 	return all
 }
 
-// deal gives each replica an equal number of node slots, give or take one. Every
-// pair of slot and replica has a fixed rank and the best pairs go first, so few
-// slots move when a replica comes or goes.
-func deal(replicas []string) map[string]slots {
+// assign gives each replica an equal number of node slots, give or take one. Every pair of slot and
+// replica has a fixed rank and the best pairs go first, so few slots move when a replica joins or leaves.
+func assign(replicas []string) map[string]slots {
 	type pair struct {
 		rank    uint64
 		slot    int
@@ -85,17 +84,17 @@ func deal(replicas []string) map[string]slots {
 		}
 	}
 	slices.SortFunc(pairs, func(a, b pair) int { return cmp.Compare(a.rank, b.rank) })
-	var dealt slots
-	hands := map[string]slots{}
-	// The second round deals the remainder.
+	var assigned slots
+	byReplica := map[string]slots{}
+	// The second pass assigns the remainder.
 	for extra := range 2 {
 		for _, p := range pairs {
-			if hand := hands[p.replica]; !dealt.has(p.slot) && hand.count() < nodeSlots/len(replicas)+extra {
-				hand.add(p.slot)
-				dealt.add(p.slot)
-				hands[p.replica] = hand
+			if own := byReplica[p.replica]; !assigned.has(p.slot) && own.count() < nodeSlots/len(replicas)+extra {
+				own.add(p.slot)
+				assigned.add(p.slot)
+				byReplica[p.replica] = own
 			}
 		}
 	}
-	return hands
+	return byReplica
 }

@@ -5,20 +5,20 @@ import (
 	"testing"
 )
 
-func TestDealIsEvenAndMovesLittle(t *testing.T) {
+func TestAssignIsEvenAndMovesLittle(t *testing.T) {
 	var replicas []string
 	var before map[string]slots
 	for size := 1; size <= 12; size++ {
 		replicas = append(replicas, fmt.Sprint("replica-", size))
-		hands := deal(replicas)
+		byReplica := assign(replicas)
 		var all slots
 		moved := 0
 		for _, replica := range replicas {
-			hand := hands[replica]
-			if extra := hand.count() - nodeSlots/size; extra < 0 || extra > 1 || !hand.within(all).empty() {
-				t.Errorf("%s of %d has %d slots, of which %d are another's", replica, size, hand.count(), hand.within(all).count())
+			own := byReplica[replica]
+			if extra := own.count() - nodeSlots/size; extra < 0 || extra > 1 || !own.within(all).empty() {
+				t.Errorf("%s of %d has %d slots, of which %d are another's", replica, size, own.count(), own.within(all).count())
 			}
-			all, moved = all.with(hand), moved+before[replica].without(hand).count()
+			all, moved = all.with(own), moved+before[replica].without(own).count()
 		}
 		if all.count() != nodeSlots || all.has(leaderSlot) {
 			t.Errorf("%d replicas have the slots %s", size, all)
@@ -26,7 +26,7 @@ func TestDealIsEvenAndMovesLittle(t *testing.T) {
 		if needed := nodeSlots / size; moved > 2*needed {
 			t.Errorf("replica %d moved %d slots, where %d must", size, moved, needed)
 		}
-		before = hands
+		before = byReplica
 	}
 }
 

@@ -19,29 +19,29 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// term is the life of one Lease. All but its channels belong to the goroutine of Serve.
-type term struct {
+// membership lasts as long as one Lease. Only the goroutine of Serve uses its fields, except for the channels.
+type membership struct {
 	*Group
 	api   coordinationclient.LeaseInterface
 	share *Share
-	// look asks for a round, and gained for catching up.
-	look, gained signal
+	// resync triggers a reconcile, and gained a catch-up.
+	resync, gained signal
 
 	lease *coordinationv1.Lease
-	// unsure is true after a failed write, which may yet land.
-	unsure  bool
-	renewed time.Time
-	// sightings say since when each other Lease has been as it is.
-	sightings map[string]sighting
+	// writeFailed is true after a failed write, which the server may still have applied.
+	writeFailed bool
+	renewed     time.Time
+	// observations record since when each other Lease has been unchanged.
+	observations map[string]observation
 
-	replicas    []string
-	dealt, held slots
-	// draining are given up, but claimed until drained is closed.
+	replicas       []string
+	assigned, held slots
+	// draining are released, but stay claimed until drained is closed.
 	draining slots
 	drained  chan struct{}
 }
 
-type sighting struct {
+type observation struct {
 	version string
 	since   time.Time
 }
@@ -56,12 +56,12 @@ func (s signal) raise() {
 }
 
 // Serve joins the group and keeps share up to date. catchUp returns once the
-// caller's caches show all that was written before the call. Serve returns nil
-// when ctx ends, ErrLapsed if the caller is to start afresh, and any other error
-// if the replica is not allowed to join. The caller then stops its work, and calls Leave.
+// caller's caches show all that was written before the call. Serve returns nil when
+// ctx ends, ErrLeaseLost if the caller must start over, and any other error if the
+// replica is not allowed to join. The caller then stops its work, and calls Leave.
 func (g *Group) Serve(ctx context.Context, share *Share, catchUp func(context.Context) error) error {
-	t := &term{Group: g, api: g.client.CoordinationV1().Leases(g.settings.Namespace), share: share, look: make(signal, 1), gained: make(signal, 1)}
-	if err := t.join(ctx); err != nil || ctx.Err() != nil {
+	m := &membership{Group: g, api: g.client.CoordinationV1().Leases(g.settings.Namespace), share: share, resync: make(signal, 1), gained: make(signal, 1)}
+	if err := m.join(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
 	var running sync.WaitGroup
@@ -69,22 +69,22 @@ func (g *Group) Serve(ctx context.Context, share *Share, catchUp func(context.Co
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
-	// The watch only saves waiting for the next round: decisions rest on lists.
-	informer := coordinationinformers.NewTypedFilteredLeaseInformer(g.client, g.settings.Namespace, 0, nil, t.selectGroup)
+	// The watch only triggers an earlier reconcile. Decisions are based on lists.
+	informer := coordinationinformers.NewTypedFilteredLeaseInformer(g.client, g.settings.Namespace, 0, nil, m.selectGroup)
 	if _, err := informer.AddTypedEventHandler(coordinationinformers.LeaseHandlerFuncs{
-		AddFunc:    func(*coordinationv1.Lease) { t.look.raise() },
-		DeleteFunc: func(coordinationinformers.DeletedLease) { t.look.raise() },
+		AddFunc:    func(*coordinationv1.Lease) { m.resync.raise() },
+		DeleteFunc: func(coordinationinformers.DeletedLease) { m.resync.raise() },
 		UpdateFunc: func(before, after *coordinationv1.Lease) {
 			if claimsOf(before) != claimsOf(after) {
-				t.look.raise()
+				m.resync.raise()
 			}
 		},
 	}); err != nil {
 		return fmt.Errorf("watch the replicas' Leases: %w", err)
 	}
 	running.Go(func() { informer.RunWithContext(ctx) })
-	running.Go(func() { t.settle(ctx, catchUp) })
-	return t.keep(ctx)
+	running.Go(func() { m.runCatchUp(ctx, catchUp) })
+	return m.run(ctx)
 }
 
 // Leave hands the nodes over at once. If it fails, the others wait for the Lease to expire.
@@ -101,23 +101,23 @@ func (g *Group) Leave(ctx context.Context) error {
 	return nil
 }
 
-func (t *term) selectGroup(options *metav1.ListOptions) {
-	options.LabelSelector = GroupLabel + "=" + t.settings.Group
+func (m *membership) selectGroup(options *metav1.ListOptions) {
+	options.LabelSelector = GroupLabel + "=" + m.settings.Group
 }
 
-// join tries until it succeeds or ctx ends. Only a replica that has never been in the group takes a refusal as final.
-func (t *term) join(ctx context.Context) error {
+// join retries until it succeeds or ctx ends. Forbidden and NotFound are final only for a replica that has never joined.
+func (m *membership) join(ctx context.Context) error {
 	tries := 0
 	err := wait.PollUntilContextCancel(ctx, renewPeriod/2, true, func(ctx context.Context) (bool, error) {
-		err := t.create(ctx)
+		err := m.create(ctx)
 		switch tries++; {
 		case err == nil || ctx.Err() != nil:
 			return true, nil
-		case !t.joined && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)):
+		case !m.joined && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)):
 			return false, fmt.Errorf("join shard group %s: %w; namespace %s must exist, and the controller may need the right to create, list, watch, update and delete Leases there",
-				t.settings.Group, err, t.settings.Namespace)
+				m.settings.Group, err, m.settings.Namespace)
 		case tries&(tries-1) == 0:
-			t.logger.Warn("Cannot join the group yet", "tries", tries, "err", err)
+			m.logger.Warn("Cannot join the group yet", "tries", tries, "err", err)
 		}
 		return false, nil
 	})
@@ -127,28 +127,28 @@ func (t *term) join(ctx context.Context) error {
 	return err
 }
 
-func (t *term) create(ctx context.Context) error {
-	if err := t.Leave(ctx); err != nil {
+func (m *membership) create(ctx context.Context) error {
+	if err := m.Leave(ctx); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	// A replica that may not list would keep the others from its share.
+	// Check the right to list first. Without it, this replica would be assigned slots that it never works on.
 	var options metav1.ListOptions
-	t.selectGroup(&options)
-	if _, err := t.api.List(ctx, options); err != nil {
+	m.selectGroup(&options)
+	if _, err := m.api.List(ctx, options); err != nil {
 		return err
 	}
-	name, now := t.settings.Group+"-"+rand.String(10), time.Now()
-	t.leases = append(t.leases, name)
-	lease, err := t.api.Create(ctx, &coordinationv1.Lease{
+	name, now := m.settings.Group+"-"+rand.String(10), time.Now()
+	m.leases = append(m.leases, name)
+	lease, err := m.api.Create(ctx, &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:        name,
-			Labels:      map[string]string{GroupLabel: t.settings.Group},
+			Labels:      map[string]string{GroupLabel: m.settings.Group},
 			Annotations: map[string]string{slotsAnnotation: slots{}.String()},
 		},
 		Spec: coordinationv1.LeaseSpec{
-			HolderIdentity:       new(cmp.Or(t.settings.Holder, name)),
+			HolderIdentity:       new(cmp.Or(m.settings.Holder, name)),
 			LeaseDurationSeconds: new(int32(leaseDuration / time.Second)),
 			AcquireTime:          new(metav1.NewMicroTime(now)),
 			RenewTime:            new(metav1.NewMicroTime(now)),
@@ -157,181 +157,181 @@ func (t *term) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t.lease, t.renewed = lease, now
-	t.writeUntil.Store(new(now.Add(writeFor)))
-	t.logger.Info("Joined the group", "group", t.settings.Group, "lease", name)
+	m.lease, m.renewed = lease, now
+	m.writeUntil.Store(new(now.Add(renewDeadline)))
+	m.logger.Info("Joined the group", "group", m.settings.Group, "lease", name)
 	return nil
 }
 
-func (t *term) keep(ctx context.Context) error {
+func (m *membership) run(ctx context.Context) error {
 	for {
-		err := t.round(ctx)
-		pause := renewPeriod - time.Since(t.renewed)
+		err := m.reconcile(ctx)
+		pause := renewPeriod - time.Since(m.renewed)
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case errors.Is(err, ErrLapsed):
-			t.writeUntil.Store(nil)
+		case errors.Is(err, ErrLeaseLost):
+			m.writeUntil.Store(nil)
 			return err
-		case !t.joined && apierrors.IsForbidden(err):
-			return fmt.Errorf("join shard group %s: %w; grant the controller that right", t.settings.Group, err)
+		case !m.joined && apierrors.IsForbidden(err):
+			return fmt.Errorf("join shard group %s: %w; grant the controller that right", m.settings.Group, err)
 		case err != nil:
-			t.logger.Warn("Cannot keep up with the group", "err", err)
+			m.logger.Warn("Cannot sync with the group", "err", err)
 			pause = renewPeriod / 4
 		}
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(pause):
-		case <-t.look:
-		case <-t.drained:
-			t.draining, t.drained = slots{}, nil
+		case <-m.resync:
+		case <-m.drained:
+			m.draining, m.drained = slots{}, nil
 		}
 	}
 }
 
-func (t *term) round(ctx context.Context) error {
-	if t.timeLeft() <= 0 {
-		return fmt.Errorf("%w: it was not renewed for %s", ErrLapsed, writeFor)
+func (m *membership) reconcile(ctx context.Context) error {
+	if m.timeLeft() <= 0 {
+		return fmt.Errorf("%w: it was not renewed for %s", ErrLeaseLost, renewDeadline)
 	}
-	// The renewal goes first, as flow control lets it past a queue of lists.
+	// Renew first, because API Priority and Fairness lets the renewal pass a queue of lists.
 	var renewalErr error
-	if t.unsure || time.Since(t.renewed) >= renewPeriod {
-		renewalErr = t.write(ctx, claimsOf(t.lease))
+	if m.writeFailed || time.Since(m.renewed) >= renewPeriod {
+		renewalErr = m.write(ctx, claimsOf(m.lease))
 	}
-	others, err := t.list(ctx)
+	others, err := m.list(ctx)
 	if err = errors.Join(renewalErr, err); err != nil {
 		return err
 	}
-	wanted, taken := t.want(others)
-	held := t.held.with(wanted.within(claimsOf(t.lease)).without(taken))
-	if t.drained == nil {
+	wanted, taken := m.want(others)
+	held := m.held.with(wanted.within(claimsOf(m.lease)).without(taken))
+	if m.drained == nil {
 		held = held.within(wanted)
 	}
-	t.hold(held, held == wanted)
-	if claims := wanted.with(held).with(t.draining); claims != claimsOf(t.lease) {
-		if err := t.write(ctx, claims); err != nil {
+	m.hold(held, held == wanted)
+	if claims := wanted.with(held).with(m.draining); claims != claimsOf(m.lease) {
+		if err := m.write(ctx, claims); err != nil {
 			return err
 		}
-		t.look.raise()
+		m.resync.raise()
 	}
-	return t.evict(ctx, others)
+	return m.evict(ctx, others)
 }
 
-func (t *term) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, min(requestTimeout, t.timeLeft()))
+func (m *membership) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, min(requestTimeout, m.timeLeft()))
 }
 
 // write renews the Lease.
-func (t *term) write(ctx context.Context, claims slots) error {
-	ctx, cancel := t.bounded(ctx)
+func (m *membership) write(ctx context.Context, claims slots) error {
+	ctx, cancel := m.bounded(ctx)
 	defer cancel()
-	now, wanted := time.Now(), t.lease.DeepCopy()
+	now, wanted := time.Now(), m.lease.DeepCopy()
 	metav1.SetMetaDataAnnotation(&wanted.ObjectMeta, slotsAnnotation, claims.String())
 	wanted.Spec.RenewTime = new(metav1.NewMicroTime(now))
-	// The UID in it keeps the server from making a deleted Lease anew.
-	written, err := t.api.Update(ctx, wanted, metav1.UpdateOptions{})
-	if t.unsure = err != nil; t.unsure {
+	// The UID keeps the server from recreating a deleted Lease.
+	written, err := m.api.Update(ctx, wanted, metav1.UpdateOptions{})
+	if m.writeFailed = err != nil; m.writeFailed {
 		return fmt.Errorf("renew Lease %s: %w", wanted.Name, err)
 	}
-	t.lease, t.renewed, t.joined = written, now, true
-	t.writeUntil.Store(new(now.Add(writeFor)))
+	m.lease, m.renewed, m.joined = written, now, true
+	m.writeUntil.Store(new(now.Add(renewDeadline)))
 	return nil
 }
 
-// list returns the Leases of the other replicas, and takes in our own.
-func (t *term) list(ctx context.Context) ([]coordinationv1.Lease, error) {
-	ctx, cancel := t.bounded(ctx)
+// list returns the Leases of the other replicas, and refreshes m.lease.
+func (m *membership) list(ctx context.Context) ([]coordinationv1.Lease, error) {
+	ctx, cancel := m.bounded(ctx)
 	defer cancel()
 	var options metav1.ListOptions
-	t.selectGroup(&options)
-	list, err := t.api.List(ctx, options)
+	m.selectGroup(&options)
+	list, err := m.api.List(ctx, options)
 	if err != nil {
 		return nil, fmt.Errorf("list the replicas' Leases: %w", err)
 	}
-	own := slices.IndexFunc(list.Items, func(lease coordinationv1.Lease) bool { return lease.Name == t.lease.Name })
-	if own < 0 || !t.held.without(claimsOf(&list.Items[own])).empty() {
-		return nil, fmt.Errorf("%w: someone has deleted or changed it", ErrLapsed)
+	own := slices.IndexFunc(list.Items, func(lease coordinationv1.Lease) bool { return lease.Name == m.lease.Name })
+	if own < 0 || !m.held.without(claimsOf(&list.Items[own])).empty() {
+		return nil, fmt.Errorf("%w: someone has deleted or changed it", ErrLeaseLost)
 	}
-	t.lease = list.Items[own].DeepCopy()
+	m.lease = list.Items[own].DeepCopy()
 	return slices.Delete(list.Items, own, own+1), nil
 }
 
-// want returns the slots that are due to this replica, and those that others claim.
-func (t *term) want(others []coordinationv1.Lease) (wanted, taken slots) {
-	replicas, oldest := []string{t.lease.Name}, true
+// want returns the slots that are assigned to this replica, and those that others claim.
+func (m *membership) want(others []coordinationv1.Lease) (wanted, taken slots) {
+	replicas, oldest := []string{m.lease.Name}, true
 	for _, other := range others {
 		replicas, taken = append(replicas, other.Name), taken.with(claimsOf(&other))
-		oldest = oldest && cmp.Or(t.lease.CreationTimestamp.Compare(other.CreationTimestamp.Time), cmp.Compare(t.lease.Name, other.Name)) < 0
+		oldest = oldest && cmp.Or(m.lease.CreationTimestamp.Compare(other.CreationTimestamp.Time), cmp.Compare(m.lease.Name, other.Name)) < 0
 	}
-	if slices.Sort(replicas); !slices.Equal(replicas, t.replicas) {
-		t.replicas, t.dealt = replicas, deal(replicas)[t.lease.Name]
+	if slices.Sort(replicas); !slices.Equal(replicas, m.replicas) {
+		m.replicas, m.assigned = replicas, assign(replicas)[m.lease.Name]
 	}
-	wanted = t.dealt
-	if t.held.has(leaderSlot) || oldest && !taken.has(leaderSlot) {
+	wanted = m.assigned
+	if m.held.has(leaderSlot) || oldest && !taken.has(leaderSlot) {
 		wanted.add(leaderSlot)
 	}
 	return wanted, taken
 }
 
-func (t *term) hold(held slots, complete bool) {
-	if wait := t.share.hold(held, len(t.replicas), complete); wait != nil {
+func (m *membership) hold(held slots, complete bool) {
+	if wait := m.share.hold(held, len(m.replicas), complete); wait != nil {
 		drained := make(chan struct{})
-		t.draining, t.drained = t.held.without(held), drained
+		m.draining, m.drained = m.held.without(held), drained
 		go func() {
 			wait()
 			close(drained)
 		}()
 	}
-	if held != t.held {
-		t.held = held
-		t.gained.raise()
-		t.logger.Info("The share has changed", "replicas", len(t.replicas), "slots", held.count(), "of", nodeSlots, "leader", held.has(leaderSlot))
+	if held != m.held {
+		m.held = held
+		m.gained.raise()
+		m.logger.Info("The share has changed", "replicas", len(m.replicas), "slots", held.count(), "of", nodeSlots, "leader", held.has(leaderSlot))
 	}
 }
 
 // evict deletes the Leases that have expired, unless one is renewed at the last moment.
-func (t *term) evict(ctx context.Context, others []coordinationv1.Lease) error {
-	ctx, cancel := t.bounded(ctx)
+func (m *membership) evict(ctx context.Context, others []coordinationv1.Lease) error {
+	ctx, cancel := m.bounded(ctx)
 	defer cancel()
 	var problems []error
-	sightings := map[string]sighting{}
+	observations := map[string]observation{}
 	for _, other := range others {
-		seen, known := t.sightings[other.Name]
+		seen, known := m.observations[other.Name]
 		if !known || seen.version != other.ResourceVersion {
-			seen = sighting{other.ResourceVersion, time.Now()}
+			seen = observation{other.ResourceVersion, time.Now()}
 		}
-		sightings[other.Name] = seen
+		observations[other.Name] = seen
 		if time.Since(seen.since) < leaseDuration {
 			continue
 		}
-		err := t.api.Delete(ctx, other.Name, *metav1.NewRVDeletionPrecondition(other.ResourceVersion))
+		err := m.api.Delete(ctx, other.Name, *metav1.NewRVDeletionPrecondition(other.ResourceVersion))
 		if err == nil {
-			t.logger.Warn("A replica has stopped renewing its Lease, and its nodes are taken over", "lease", other.Name, "holder", ptr.Deref(other.Spec.HolderIdentity, ""))
+			m.logger.Warn("A replica has stopped renewing its Lease, and its nodes are taken over", "lease", other.Name, "holder", ptr.Deref(other.Spec.HolderIdentity, ""))
 		} else if !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 			problems = append(problems, fmt.Errorf("delete the expired Lease %s: %w", other.Name, err))
 		}
 	}
-	t.sightings = sightings
+	m.observations = observations
 	return errors.Join(problems...)
 }
 
-func (t *term) settle(ctx context.Context, catchUp func(context.Context) error) {
+func (m *membership) runCatchUp(ctx context.Context, catchUp func(context.Context) error) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-t.gained:
+		case <-m.gained:
 		}
 		_ = wait.PollUntilContextCancel(ctx, renewPeriod/2, true, func(ctx context.Context) (bool, error) {
-			if !t.share.beginSettling() {
+			if !m.share.beginCatchUp() {
 				return true, nil
 			}
 			err := catchUp(ctx)
 			if err == nil {
-				t.share.settle()
+				m.share.finishCatchUp()
 			} else if ctx.Err() == nil {
-				t.logger.Warn("Pods wait for the caches to catch up", "err", err)
+				m.logger.Warn("Pods wait for the caches to catch up", "err", err)
 			}
 			return err == nil, nil
 		}) // It fails only when ctx ends.

@@ -18,11 +18,11 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 )
 
-// atOnce is far less than a round, so only the watch can explain it.
+// atOnce is far less than renewPeriod, so only the watch can explain it.
 const atOnce = 100 * time.Millisecond
 
 func TestReplicasComeAndGoAtOnce(t *testing.T) {
-	inWorld(t, func(w *world) {
+	inFakeCluster(t, func(w *fakeCluster) {
 		a := w.start()
 		w.expect(atOnce, a)
 		b, c := w.start(), w.start()
@@ -35,7 +35,7 @@ func TestReplicasComeAndGoAtOnce(t *testing.T) {
 }
 
 func TestACutOffReplicaStopsBeforeOthersTakeOver(t *testing.T) {
-	inWorld(t, func(w *world) {
+	inFakeCluster(t, func(w *fakeCluster) {
 		a, b, c := w.start(), w.start(), w.start()
 		w.expect(time.Second, a, b, c)
 		a.cut.Store(true)
@@ -47,15 +47,15 @@ func TestACutOffReplicaStopsBeforeOthersTakeOver(t *testing.T) {
 
 func TestOutages(t *testing.T) {
 	for _, test := range []struct {
-		name  string
-		span  time.Duration
-		terms int32
+		name        string
+		span        time.Duration
+		memberships int32
 	}{
-		{"a short one moves nothing", writeFor / 2, 1},
+		{"a short one moves nothing", renewDeadline / 2, 1},
 		{"after a long one nobody waits for the old Leases", time.Minute, 2},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			inWorld(t, func(w *world) {
+			inFakeCluster(t, func(w *fakeCluster) {
 				a, b := w.start(), w.start()
 				w.expect(time.Second, a, b)
 				a.cut.Store(true)
@@ -64,8 +64,8 @@ func TestOutages(t *testing.T) {
 				a.cut.Store(false)
 				b.cut.Store(false)
 				w.expect(renewPeriod, a, b)
-				if a.terms.Load() != test.terms || b.terms.Load() != test.terms {
-					w.Errorf("the replicas had %d and %d terms", a.terms.Load(), b.terms.Load())
+				if a.memberships.Load() != test.memberships || b.memberships.Load() != test.memberships {
+					w.Errorf("the replicas had %d and %d memberships", a.memberships.Load(), b.memberships.Load())
 				}
 			})
 		})
@@ -73,7 +73,7 @@ func TestOutages(t *testing.T) {
 }
 
 func TestNoSlotHasTwoOwnersWhateverFails(t *testing.T) {
-	inWorld(t, func(w *world) {
+	inFakeCluster(t, func(w *fakeCluster) {
 		chance := rand.New(rand.NewPCG(1, 2))
 		live := []*replica{w.start(), w.start(), w.start(), w.start()}
 		for range 60 {
@@ -96,8 +96,8 @@ func TestNoSlotHasTwoOwnersWhateverFails(t *testing.T) {
 	})
 }
 
-func TestHandoverWaitsForSyncsUnderWay(t *testing.T) {
-	inWorld(t, func(w *world) {
+func TestReleasingASlotWaitsForRunningSyncs(t *testing.T) {
+	inFakeCluster(t, func(w *fakeCluster) {
 		a := w.start()
 		w.expect(atOnce, a)
 		leave, ok := a.share.Load().EnterPods("any")
@@ -114,7 +114,7 @@ func TestHandoverWaitsForSyncsUnderWay(t *testing.T) {
 }
 
 func TestOnlyNodesAreKeptUntilTheCachesHaveCaughtUp(t *testing.T) {
-	inWorld(t, func(w *world) {
+	inFakeCluster(t, func(w *fakeCluster) {
 		a := w.start()
 		w.expect(atOnce, a)
 		b := w.start()
@@ -129,7 +129,7 @@ func TestOnlyNodesAreKeptUntilTheCachesHaveCaughtUp(t *testing.T) {
 			return ok
 		}
 		check := func(when string, want [4]bool) {
-			if got := [4]bool{let(share.EnterNode(node)), let(share.EnterPods(node)), let(share.EnterLeader()), share.Gives(address)}; got != want {
+			if got := [4]bool{let(share.EnterNode(node)), let(share.EnterPods(node)), let(share.EnterLeader()), share.Contains(address)}; got != want {
 				w.Errorf("%s: node, pods, lead and address are %v, want %v", when, got, want)
 			}
 		}
@@ -145,7 +145,7 @@ func TestOnlyNodesAreKeptUntilTheCachesHaveCaughtUp(t *testing.T) {
 }
 
 func TestAReplicaWhoseLeaseIsDeletedStartsAfresh(t *testing.T) {
-	inWorld(t, func(w *world) {
+	inFakeCluster(t, func(w *fakeCluster) {
 		a := w.start()
 		w.expect(atOnce, a)
 		leases := w.client(&replica{}).CoordinationV1().Leases(namespace)
@@ -153,8 +153,8 @@ func TestAReplicaWhoseLeaseIsDeletedStartsAfresh(t *testing.T) {
 		if err == nil {
 			err = leases.Delete(w.Context(), list.Items[0].Name, metav1.DeleteOptions{})
 		}
-		if w.expect(atOnce, a); err != nil || a.terms.Load() != 2 {
-			w.Errorf("got %d terms and the error %v", a.terms.Load(), err)
+		if w.expect(atOnce, a); err != nil || a.memberships.Load() != 2 {
+			w.Errorf("got %d memberships and the error %v", a.memberships.Load(), err)
 		}
 	})
 }
@@ -162,7 +162,7 @@ func TestAReplicaWhoseLeaseIsDeletedStartsAfresh(t *testing.T) {
 func TestARefusedReplicaSaysSoAndLeavesNothing(t *testing.T) {
 	for _, verb := range []string{"list", "create", "update"} {
 		t.Run(verb, func(t *testing.T) {
-			inWorld(t, func(w *world) {
+			inFakeCluster(t, func(w *fakeCluster) {
 				client := w.client(&replica{})
 				client.PrependReactor(verb, "leases", func(clienttesting.Action) (bool, runtime.Object, error) {
 					return true, nil, apierrors.NewForbidden(coordinationv1.Resource("leases"), "", errors.New("cannot "+verb))
@@ -189,7 +189,7 @@ func (acceptAll) RoundTrip(*http.Request) (*http.Response, error) {
 
 // No goroutine of the group runs here, as in the first moment after a pause.
 func TestTheFenceGoesByTheClockAlone(t *testing.T) {
-	inWorld(t, func(w *world) {
+	inFakeCluster(t, func(w *fakeCluster) {
 		group := &Group{}
 		passes := func(method string) bool {
 			response, err := group.Fence(acceptAll{}).RoundTrip(httptest.NewRequest(method, "/", nil))
@@ -198,13 +198,13 @@ func TestTheFenceGoesByTheClockAlone(t *testing.T) {
 		if passes(http.MethodPut) {
 			w.Error("a write passed before the replica joined")
 		}
-		if group.writeUntil.Store(new(time.Now().Add(writeFor))); !passes(http.MethodPut) {
+		if group.writeUntil.Store(new(time.Now().Add(renewDeadline))); !passes(http.MethodPut) {
 			w.Error("a write was refused under a fresh Lease")
 		}
-		time.Sleep(writeFor)
+		time.Sleep(renewDeadline)
 		for _, method := range []string{http.MethodGet, http.MethodPut, http.MethodPatch, http.MethodPost, http.MethodDelete} {
 			if passes(method) != (method == http.MethodGet) {
-				w.Errorf("%s passes after the Lease has lapsed: %t", method, passes(method))
+				w.Errorf("%s passes after the Lease is lost: %t", method, passes(method))
 			}
 		}
 	})

@@ -24,8 +24,8 @@ import (
 
 const namespace = "shards"
 
-// world is a store of Leases with an API server's version checks, and the replicas that use it. Its time is synctest's.
-type world struct {
+// fakeCluster is a store of Leases with an API server's version checks, and the replicas that use it. Its time is synctest's.
+type fakeCluster struct {
 	*testing.T
 	tracker clienttesting.ObjectTracker
 
@@ -39,20 +39,20 @@ type replica struct {
 	share atomic.Pointer[Share]
 	// cut keeps requests from the store, deaf loses the answers to updates, and behind holds the caches back.
 	cut, deaf, behind atomic.Bool
-	terms             atomic.Int32
+	memberships       atomic.Int32
 	stop              func()
 }
 
-func inWorld(t *testing.T, test func(*world)) {
+func inFakeCluster(t *testing.T, test func(*fakeCluster)) {
 	// client-go's error handlers keep the real time of their last call, and sleep until then.
 	now := time.Now().Add(time.Hour)
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(now))
-		test(&world{T: t, tracker: fake.NewSimpleClientset().Tracker()})
+		test(&fakeCluster{T: t, tracker: fake.NewSimpleClientset().Tracker()})
 	})
 }
 
-func (w *world) answer(action clienttesting.Action) (bool, runtime.Object, error) {
+func (w *fakeCluster) answer(action clienttesting.Action) (bool, runtime.Object, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	check := func(name, version string) error {
@@ -82,7 +82,7 @@ func (w *world) answer(action clienttesting.Action) (bool, runtime.Object, error
 	return clienttesting.ObjectReaction(w.tracker)(action)
 }
 
-func (w *world) client(r *replica) *fake.Clientset {
+func (w *fakeCluster) client(r *replica) *fake.Clientset {
 	client := &fake.Clientset{}
 	client.AddReactor("*", "leases", func(action clienttesting.Action) (bool, runtime.Object, error) {
 		if r.cut.Load() {
@@ -102,7 +102,7 @@ func (w *world) client(r *replica) *fake.Clientset {
 }
 
 // start runs a replica as the simulator does.
-func (w *world) start() *replica {
+func (w *fakeCluster) start() *replica {
 	r := &replica{}
 	r.group = NewGroup(w.client(r), Settings{Group: "g", Namespace: namespace}, slog.New(slog.DiscardHandler))
 	r.share.Store(NewShare())
@@ -110,14 +110,14 @@ func (w *world) start() *replica {
 	var running sync.WaitGroup
 	running.Go(func() {
 		for ctx.Err() == nil {
-			r.terms.Add(1)
+			r.memberships.Add(1)
 			err := r.group.Serve(ctx, r.share.Load(), func(context.Context) error {
 				if r.behind.Load() {
 					return errors.New("behind")
 				}
 				return nil
 			})
-			if err != nil && !errors.Is(err, ErrLapsed) {
+			if err != nil && !errors.Is(err, ErrLeaseLost) {
 				w.Errorf("Serve: %v", err)
 			}
 			r.share.Store(NewShare())
@@ -145,7 +145,7 @@ func (r *replica) writable() slots {
 }
 
 // pass lets time go by, and fails if a slot ever has two owners. It returns the slots that then have one.
-func (w *world) pass(span time.Duration) (owned slots) {
+func (w *fakeCluster) pass(span time.Duration) (owned slots) {
 	w.Helper()
 	for end := time.Now().Add(span); time.Now().Before(end); {
 		time.Sleep(100 * time.Millisecond)
@@ -163,7 +163,7 @@ func (w *world) pass(span time.Duration) (owned slots) {
 }
 
 // expect fails unless after span the given replicas share everything evenly. It returns their leader.
-func (w *world) expect(span time.Duration, replicas ...*replica) (leader *replica) {
+func (w *fakeCluster) expect(span time.Duration, replicas ...*replica) (leader *replica) {
 	w.Helper()
 	owned := w.pass(span)
 	for i, r := range replicas {

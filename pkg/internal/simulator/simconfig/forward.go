@@ -11,8 +11,8 @@ type ForwardPolicy struct {
 	// Ranges and Names are allowed besides loopback. Names are in lower case.
 	Ranges []netip.Prefix
 	Names  []string
-	// MadeUp holds the simulated ranges, which nothing allows.
-	MadeUp []netip.Prefix
+	// Synthetic holds the ranges of the simulated network, which are always refused.
+	Synthetic []netip.Prefix
 	// Closed holds the ports of etcd and the daemon. Those trust the certificate that the API
 	// server shows to kubelets, and a node can be given a Service's address.
 	Closed []uint32

@@ -62,7 +62,7 @@ type Settings struct {
 // Manages returns a function that reports whether a simulator with these settings manages a node.
 func (s Settings) Manages() (func(metav1.ObjectMeta) bool, error) {
 	scope, err := s.NodeScope()
-	return func(node metav1.ObjectMeta) bool { return scope.Holds(&node) }, err
+	return func(node metav1.ObjectMeta) bool { return scope.Contains(&node) }, err
 }
 
 // NodeScope parses the settings that select the managed nodes.
@@ -82,16 +82,16 @@ func (s Settings) NodeScope() (NodeScope, error) {
 	return scope, errors.Join(problems...)
 }
 
-// NodeScope says which nodes are managed: those that meet all of its parts. The zero value holds every node.
+// NodeScope selects the managed nodes, which match all of its fields. The zero value contains every node.
 type NodeScope struct {
 	Labels, Annotations labels.Selector
 	Name                string
-	// Disregard takes nodes out again.
+	// Disregard excludes nodes.
 	Disregard disregard.Selectors
 }
 
-// Holds reports whether the node with this metadata is in the scope.
-func (s NodeScope) Holds(node *metav1.ObjectMeta) bool {
+// Contains reports whether the node with this metadata is in the scope.
+func (s NodeScope) Contains(node *metav1.ObjectMeta) bool {
 	return (s.Name == "" || s.Name == node.Name) && !s.Disregard.Match(node) &&
 		(s.Labels == nil || s.Labels.Matches(labels.Set(node.Labels))) &&
 		(s.Annotations == nil || s.Annotations.Matches(labels.Set(node.Annotations)))

@@ -14,8 +14,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
 )
 
-// checkBounds keeps an apply step, which can name any object, from a node that is not managed and from its pods.
-func (s *sender) checkBounds(ctx context.Context, applied *unstructured.Unstructured, namespace string) error {
+// checkScope keeps an apply step, which can name any object, from writing to an unmanaged node or its pods.
+func (s *sender) checkScope(ctx context.Context, applied *unstructured.Unstructured, namespace string) error {
 	kind, node := applied.GroupVersionKind(), applied.GetName()
 	if s.manages == nil || kind != stage.NodeKind && kind != stage.PodKind {
 		return nil
@@ -38,7 +38,7 @@ func (s *sender) checkBounds(ctx context.Context, applied *unstructured.Unstruct
 	if found, exists := existing.(*corev1.Node); exists {
 		meta = &found.ObjectMeta
 	} else if kind == stage.PodKind {
-		return nil // Its node may be the next thing that a stage makes.
+		return nil // A later step may create its node.
 	}
 	if !s.manages(meta) {
 		return fmt.Errorf("node %q does not match the simulator's selectors, so no stage may write to it or its pods", node)

@@ -1,8 +1,8 @@
 // Package stages plays kwok's Stages on the objects of a cluster.
 //
-// The Controller keeps the stages compiled, and hands those of each kind to a
-// Player. The controllers of pods and nodes call theirs; for any other kind
-// the Controller runs an informer. A cluster with no stages has none of those.
+// The Controller keeps the stages compiled, and passes those of each kind
+// to a Player. The pod and node controllers call their Players; for any
+// other kind the Controller runs an informer. Without stages, it runs none.
 package stages
 
 import (
@@ -32,17 +32,17 @@ import (
 
 // Settings say where stages come from, and what they replace.
 type Settings struct {
-	// Files are the creator's own stages, whose templates may read from the host.
+	// Files are the stages from configuration files, whose templates may read from the host.
 	Files []*v1alpha1.Stage
 	// API is nil unless stages are read from there.
 	API *crd.Stages
-	// Manages, unless nil, tells the nodes to which, and to whose pods, apply steps may write.
+	// Manages, unless nil, limits apply steps to the nodes that it accepts and their pods.
 	Manages func(*metav1.ObjectMeta) bool
 	// Overlay leaves an object that no stage matches to the built-in behaviour.
 	Overlay bool
 	// Disregard matches the objects that neither stages nor the built-in behaviour touch.
 	Disregard disregard.Selectors
-	// Share, unless nil, keeps statuses and kinds other than Pod and Node to the leader.
+	// Share, unless nil, makes only the leader write Stages' status and play kinds other than Pod and Node.
 	Share *shard.Share
 }
 
@@ -70,18 +70,18 @@ type Controller struct {
 	absent map[schema.GroupVersionKind]error
 }
 
-// source is a Stage from the API, with either its compiled form or its faults.
+// source is a Stage from the API, with either its compiled form or its compile error.
 type source struct {
 	*v1alpha1.Stage
 	compiled *stage.Stage
-	faults   error
+	problem  error
 }
 
 func (s source) isSpecOf(object *v1alpha1.Stage) bool {
 	return s.Stage != nil && object != nil && s.UID == object.UID && s.Generation == object.Generation
 }
 
-// NewController returns a Controller, or the faults of a stage from a file. It sends no request.
+// NewController returns a Controller, or an error if a stage from a file is invalid. It sends no request.
 func NewController(client coreclient.CoreV1Interface, objects dynamic.Interface, settings Settings, logger *slog.Logger) (*Controller, error) {
 	c := &Controller{
 		settings: settings,
@@ -163,7 +163,7 @@ func (c *Controller) publish(kind schema.GroupVersionKind, set []*stage.Stage) {
 	}
 }
 
-// changed puts a Stage in force before its status can say so. A faulty one counts as absent.
+// changed activates a Stage before its status is written. An invalid one counts as absent.
 func (c *Controller) changed(name string, object *v1alpha1.Stage) {
 	defer c.statusLoop.Add(workloop.Key{Name: name})
 	before, _ := c.source(name)
@@ -172,7 +172,7 @@ func (c *Controller) changed(name string, object *v1alpha1.Stage) {
 	}
 	after := source{Stage: object}
 	if object != nil {
-		after.compiled, after.faults = stage.Compile(object, stage.Options{})
+		after.compiled, after.problem = stage.Compile(object, stage.Options{})
 	}
 	for _, one := range []*stage.Stage{after.compiled, before.compiled} {
 		if one == nil {
@@ -227,8 +227,8 @@ func (c *Controller) syncStatus(ctx context.Context, key workloop.Key) (time.Dur
 	if !known.isSpecOf(object) {
 		return 0, err
 	}
-	accepted := crd.Accepted(object.Generation, known.faults)
-	if known.faults == nil && absence != nil {
+	accepted := crd.Accepted(object.Generation, known.problem)
+	if known.problem == nil && absence != nil {
 		accepted.Reason, accepted.Message = "WaitingForKind", fmt.Sprintf("%.4000s", absence)
 	}
 	wanted := object.DeepCopy()

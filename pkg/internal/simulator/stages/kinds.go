@@ -64,7 +64,7 @@ func (c *Controller) syncKind(ctx context.Context, key workloop.Key) (time.Durat
 	switch {
 	case errors.Is(err, errNotServed):
 		c.noteAbsence(kind, err)
-		return lookAgain, nil
+		return discoveryInterval, nil
 	case err != nil:
 		return 0, err
 	case !target.watchable:
@@ -89,8 +89,8 @@ func (c *Controller) watch(ctx context.Context, player *Player, target resource)
 			player.Forget(key)
 			return 0, nil
 		}
-		turn, err := player.Play(ctx, object, Network{})
-		return turn.Again, err
+		result, err := player.Play(ctx, object, Network{})
+		return result.RequeueAfter, err
 	})
 	ctx, stop := context.WithCancel(ctx)
 	w := &watcher{stop: stop, stopped: ctx.Done(), syncAll: func() { loop.AddAll(informer.GetStore()) }}
@@ -107,9 +107,9 @@ func (c *Controller) watch(ctx context.Context, player *Player, target resource)
 				cache.DefaultWatchErrorHandler(ctx, reflector, err)
 				return
 			}
-			// The definition has gone. The informer would back off for up to a minute, and miss its return.
+			// The CRD was deleted. The informer would back off for up to a minute, and be late if it is created again.
 			stop()
-			c.kindLoop.AddAfter(kindKey(player.kind), lookAgain)
+			c.kindLoop.AddAfter(kindKey(player.kind), discoveryInterval)
 		}),
 	)
 	w.running.Go(func() {

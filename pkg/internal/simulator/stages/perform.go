@@ -14,7 +14,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 )
 
-// Network is what the address functions of a pod's or a node's stages draw on. Other kinds have none.
+// Network backs the address functions in the templates of a pod's or a node's stages. Other kinds have none.
 type Network struct {
 	// NodeIP, NodeName and NodePort are those of the node itself, or of the pod's.
 	NodeIP   netip.Addr
@@ -25,7 +25,7 @@ type Network struct {
 	PodIPs  func(node string) ([]netip.Addr, error)
 }
 
-// addresses is a Network as templates ask it.
+// addresses adapts a Network to the template functions.
 type addresses struct {
 	network Network
 	// err is kept here, as a template passes on only its text.
@@ -57,9 +57,9 @@ func texts(addrs []netip.Addr) []string {
 	return result
 }
 
-// perform sends the rest of a run's actions. It returns only an error that may
-// pass; after any other, the object rests until it or its stages change.
-// object is the run's, if it has been converted already.
+// perform sends the remaining actions of a run. It returns only transient
+// errors; after any other, the object is left alone until it or its
+// stages change. object is r.object if that is already converted, or nil.
 func (p *Player) perform(ctx context.Context, r *run, object *stage.Object, network Network) (err error) {
 	if object == nil {
 		if object, err = stage.NewObject(r.object); err != nil {
@@ -72,7 +72,7 @@ func (p *Player) perform(ctx context.Context, r *run, object *stage.Object, netw
 	}
 	for err == nil && len(r.actions) > 0 {
 		action := r.actions[0]
-		// Once a patch has changed the object, its old state says nothing about the next.
+		// After a patch, the old object cannot tell whether the next action changes anything.
 		if r.written != nil || action.Changes(object) {
 			if err = p.send(ctx, r, action); err != nil {
 				err = fmt.Errorf("%s: %w", action.Field, err)
@@ -83,7 +83,7 @@ func (p *Player) perform(ctx context.Context, r *run, object *stage.Object, netw
 	}
 
 	switch {
-	case errors.Is(asked.err, workloop.ErrBehind):
+	case errors.Is(asked.err, workloop.ErrStale):
 		return asked.err
 	case asked.err != nil || errors.Is(err, errNotServed):
 		if !r.stalled {
@@ -91,9 +91,9 @@ func (p *Player) perform(ctx context.Context, r *run, object *stage.Object, netw
 			p.report(ctx, r, err)
 		}
 		return err
-	case mayPass(err):
+	case isTransient(err):
 		return err
-	case err != nil && !p.sender.overtaken(ctx, p.kind, r.latest()):
+	case err != nil && !p.sender.changedSince(ctx, p.kind, r.latest()):
 		p.report(ctx, r, err)
 	}
 	r.done, r.actions = true, nil
@@ -119,14 +119,14 @@ func (p *Player) send(ctx context.Context, r *run, action stage.Action) error {
 
 func (p *Player) report(ctx context.Context, r *run, err error) {
 	err = fmt.Errorf("stage %s: %w", r.stage.Name, err)
-	p.complain("Stage failed", r.object, err)
+	p.logProblem("Stage failed", r.object, err)
 	// A stage for events would fail again on the event about its failure.
 	if p.kind.Kind != "Event" {
 		p.sender.record(ctx, p.kind, r.object, corev1.EventTypeWarning, ReasonFailed, fmt.Sprintf("%.1000s", err))
 	}
 }
 
-func mayPass(err error) bool {
+func isTransient(err error) bool {
 	_, unreached := errors.AsType[*url.Error](err)
 	return unreached || errors.Is(err, context.Canceled) || apierrors.IsTooManyRequests(err) ||
 		apierrors.IsServiceUnavailable(err) || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err)

@@ -29,7 +29,7 @@ const (
 	ReasonFailed  = "StageFailed"
 )
 
-// ErrNoStage explains an object that its kind's stages leave where it cannot stay.
+// ErrNoStage explains an object that is stuck because none of its kind's stages matches it.
 var ErrNoStage = errors.New("no Stage matches it, and the Stages of its kind replace the built-in behaviour; add one, or create the cluster with --stages overlay")
 
 // Object is a *corev1.Pod, a *corev1.Node or an *unstructured.Unstructured.
@@ -38,16 +38,16 @@ type Object interface {
 	runtime.Object
 }
 
-// Turn is what came of one call of Play.
-type Turn struct {
-	// Taken is false if the object is left to the built-in behaviour.
-	Taken bool
+// Result is the result of one call of Play.
+type Result struct {
+	// Handled is false if the object is left to the built-in behaviour.
+	Handled bool
 	// Matched is true if the object is in a stage.
 	Matched bool
-	// Outdated is true if a stage has changed the object, so that an event is on its way.
+	// Outdated is true if a stage has changed the object, so that a watch event will follow.
 	Outdated bool
-	// Again, if positive, is when the next call is due.
-	Again time.Duration
+	// RequeueAfter, if positive, is when the next call is due.
+	RequeueAfter time.Duration
 }
 
 // Player plays the stages of one kind. It has no queue: the controller of the
@@ -66,7 +66,7 @@ type Player struct {
 	runs        sync.Map // From workloop.Key to *run.
 }
 
-// run is the stay of one version of an object in a stage.
+// run tracks one version of an object through the stage that it matched.
 type run struct {
 	uid   types.UID
 	set   *[]*stage.Stage
@@ -77,7 +77,7 @@ type run struct {
 	// actions are those still to be sent. They are nil until they are rendered.
 	actions []stage.Action
 	done    bool
-	// stalled is true once it has been said that the stage must wait.
+	// stalled is true once an event has reported that the stage must wait.
 	stalled bool
 }
 
@@ -94,8 +94,9 @@ func (p *Player) Subscribe(changed func()) { p.subscribers = append(p.subscriber
 // Forget cancels what is pending for an object.
 func (p *Player) Forget(key workloop.Key) { p.runs.Delete(key) }
 
-// Takes tells a controller that does not call Play whether a typed object is kept from it, by stages or as a disregarded one.
-func (p *Player) Takes(source Object) bool {
+// Handles reports whether the built-in behaviour must skip a typed object, because
+// stages handle it or it is disregarded. It is for controllers that do not call Play.
+func (p *Player) Handles(source Object) bool {
 	if p.disregard.Match(source) {
 		return true
 	}
@@ -116,11 +117,11 @@ func (p *Player) Takes(source Object) bool {
 // Play matches a version of an object that it has not seen, and sends what is due.
 // An error asks for another call, which goes on from the action that failed.
 // Calls for one object must not overlap.
-func (p *Player) Play(ctx context.Context, source Object, network Network) (Turn, error) {
+func (p *Player) Play(ctx context.Context, source Object, network Network) (Result, error) {
 	key, set := cache.MetaObjectToName(source), p.set.Load()
 	if disregarded := p.disregard.Match(source); disregarded || set == nil {
 		p.Forget(key)
-		return Turn{Taken: disregarded}, nil
+		return Result{Handled: disregarded}, nil
 	}
 	stored, _ := p.runs.Load(key)
 	r, _ := stored.(*run)
@@ -131,24 +132,24 @@ func (p *Player) Play(ctx context.Context, source Object, network Network) (Turn
 	if r == nil || !r.covers(source, set) {
 		if r, object, err = p.match(source, set); r == nil {
 			p.Forget(key)
-			return Turn{Taken: !p.overlay}, err
+			return Result{Handled: !p.overlay}, err
 		}
 		p.runs.Store(key, r)
 	}
 
-	turn := Turn{Taken: true, Matched: true}
+	result := Result{Handled: true, Matched: true}
 	if wait := time.Until(r.due); wait > 0 {
-		turn.Again = wait
+		result.RequeueAfter = wait
 	} else if !r.done {
 		if err = p.perform(ctx, r, object, network); err == nil && r.stage.Immediate && r.written != nil {
 			if next, _, _ := p.match(r.written, set); next != nil {
-				r, turn.Again = next, max(time.Until(next.due), time.Nanosecond)
+				r, result.RequeueAfter = next, max(time.Until(next.due), time.Nanosecond)
 				p.runs.Store(key, r)
 			}
 		}
 	}
-	turn.Outdated = older(source, r.latest())
-	return turn, err
+	result.Outdated = older(source, r.latest())
+	return result, err
 }
 
 // match returns no run if no stage matches.
@@ -160,7 +161,7 @@ func (p *Player) match(source Object, set *[]*stage.Stage) (*run, *stage.Object,
 	now := time.Now()
 	choice, err := stage.Choose(*set, object, now, rand.Float64)
 	if err != nil {
-		p.complain("Stage could not be matched", source, err)
+		p.logProblem("Stage could not be matched", source, err)
 	}
 	if choice.Stage == nil {
 		return nil, nil, nil
@@ -168,8 +169,8 @@ func (p *Player) match(source Object, set *[]*stage.Stage) (*run, *stage.Object,
 	return &run{uid: source.GetUID(), set: set, stage: choice.Stage, due: now.Add(choice.Delay), object: source}, object, nil
 }
 
-// complain logs the first problems and then ever fewer, as a faulty stage fails for every object.
-func (p *Player) complain(message string, object Object, err error) {
+// logProblem logs the first problems and then exponentially fewer, as an invalid stage fails for every object.
+func (p *Player) logProblem(message string, object Object, err error) {
 	const alwaysLogged = 32
 	if count := p.problems.Add(1); count <= alwaysLogged || count&(count-1) == 0 {
 		p.logger.Warn(message, "name", cache.MetaObjectToName(object).String(), "problems", count, "err", err)
@@ -196,7 +197,7 @@ func (r *run) covers(source Object, set *[]*stage.Stage) bool {
 	case r.set == set:
 		return true
 	}
-	// A change to other stages must neither restart a delay nor draw again.
+	// A change to other stages must neither restart a delay nor repeat the random choice.
 	object, err := stage.NewObject(r.object)
 	if err != nil || !slices.Equal(matching(*r.set, object), matching(*set, object)) {
 		return false

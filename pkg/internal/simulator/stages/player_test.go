@@ -41,8 +41,8 @@ type exchange struct {
 	pod     *corev1.Pod
 }
 
-// table has a Player of pods, whose server takes only the expected requests.
-type table struct {
+// fixture has a Player of pods, whose server takes only the expected requests.
+type fixture struct {
 	*testing.T
 	controller *Controller
 	player     *Player
@@ -51,8 +51,8 @@ type table struct {
 	body       string
 }
 
-func newTable(t *testing.T, overlay bool, specs ...string) *table {
-	b := &table{T: t}
+func newFixture(t *testing.T, overlay bool, specs ...string) *fixture {
+	b := &fixture{T: t}
 	client, err := coreclient.NewForConfig(&rest.Config{
 		Host: "http://127.0.0.1", QPS: -1, Transport: &inprocess.Transport{Handler: b, BaseContext: context.Background()},
 	})
@@ -75,7 +75,7 @@ func newTable(t *testing.T, overlay bool, specs ...string) *table {
 	return b
 }
 
-func (b *table) source(name, spec string) *v1alpha1.Stage {
+func (b *fixture) source(name, spec string) *v1alpha1.Stage {
 	source := &v1alpha1.Stage{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	if err := yaml.UnmarshalStrict([]byte("resourceRef: {kind: Pod}\n"+spec), &source.Spec); err != nil {
 		b.Fatal(err)
@@ -84,7 +84,7 @@ func (b *table) source(name, spec string) *v1alpha1.Stage {
 }
 
 // add puts one more stage in force.
-func (b *table) add(spec string) {
+func (b *fixture) add(spec string) {
 	compiled, err := stage.Compile(b.source("added", spec), stage.Options{})
 	if err != nil {
 		b.Fatal(err)
@@ -92,7 +92,7 @@ func (b *table) add(spec string) {
 	b.controller.publish(stage.PodKind, append([]*stage.Stage{compiled}, *b.player.set.Load()...))
 }
 
-func (b *table) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (b *fixture) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	got := strings.TrimSpace(r.Method + " " + path.Base(r.URL.Path) + " " + r.Header.Get(transport.ImpersonateUserHeader))
 	if len(b.expected) == 0 || b.expected[0].request != got {
 		b.Errorf("got the request %q; want %v", got, b.expected)
@@ -109,26 +109,26 @@ func (b *table) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(answer)
 }
 
-func (b *table) try(pod *corev1.Pod, expected ...exchange) (Turn, error) {
+func (b *fixture) try(pod *corev1.Pod, expected ...exchange) (Result, error) {
 	b.Helper()
 	b.expected = expected
-	turn, err := b.player.Play(b.Context(), pod, b.network)
+	result, err := b.player.Play(b.Context(), pod, b.network)
 	if len(b.expected) > 0 {
 		b.Fatalf("the request %q was not made", b.expected[0].request)
 	}
-	return turn, err
+	return result, err
 }
 
 // play compares only whether a turn asks for another.
-func (b *table) play(pod *corev1.Pod, want Turn, expected ...exchange) {
+func (b *fixture) play(pod *corev1.Pod, want Result, expected ...exchange) {
 	b.Helper()
 	got, err := b.try(pod, expected...)
-	if got.Again = min(got.Again, 1); err != nil || got != want {
+	if got.RequeueAfter = min(got.RequeueAfter, 1); err != nil || got != want {
 		b.Fatalf("got %+v and the error %v; want %+v", got, err, want)
 	}
 }
 
-func (b *table) due() time.Time {
+func (b *fixture) due() time.Time {
 	stored, _ := b.player.runs.Load(podKey())
 	return stored.(*run).due
 }
@@ -143,7 +143,7 @@ func podAt(version int, phase corev1.PodPhase) *corev1.Pod {
 	}
 }
 
-func TestWhoTakesAnUnmatchedObject(t *testing.T) {
+func TestWhoHandlesAnUnmatchedObject(t *testing.T) {
 	for name, tc := range map[string]struct {
 		overlay, taken bool
 		specs          []string
@@ -153,9 +153,9 @@ func TestWhoTakesAnUnmatchedObject(t *testing.T) {
 		"overlay":   {true, false, []string{running}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b, pod := newTable(t, tc.overlay, tc.specs...), podAt(1, corev1.PodPending)
-			b.play(pod, Turn{Taken: tc.taken})
-			if got := b.player.Takes(pod); got != tc.taken {
+			b, pod := newFixture(t, tc.overlay, tc.specs...), podAt(1, corev1.PodPending)
+			b.play(pod, Result{Handled: tc.taken})
+			if got := b.player.Handles(pod); got != tc.taken {
 				t.Errorf("Takes gave %t, want %t", got, tc.taken)
 			}
 		})
@@ -165,13 +165,13 @@ func TestWhoTakesAnUnmatchedObject(t *testing.T) {
 func TestADisregardedObjectIsLeftAlone(t *testing.T) {
 	for name, specs := range map[string][]string{"no stages": nil, "a stage that matches": {pending + starts}} {
 		t.Run(name, func(t *testing.T) {
-			b, pod := newTable(t, true, specs...), podAt(1, corev1.PodPending)
+			b, pod := newFixture(t, true, specs...), podAt(1, corev1.PodPending)
 			pod.Labels = map[string]string{"status": "custom"}
 			var err error
 			if b.player.disregard, err = disregard.Parse("status=custom", ""); err != nil {
 				t.Fatal(err)
 			}
-			if b.play(pod, Turn{Taken: true}); !b.player.Takes(pod) {
+			if b.play(pod, Result{Handled: true}); !b.player.Handles(pod) {
 				t.Error("it is left to the built-in behaviour")
 			}
 		})
@@ -179,25 +179,25 @@ func TestADisregardedObjectIsLeftAlone(t *testing.T) {
 }
 
 func TestAVersionIsPlayedOnce(t *testing.T) {
-	b := newTable(t, true, pending+starts)
-	wrote := Turn{Taken: true, Matched: true, Outdated: true}
+	b := newFixture(t, true, pending+starts)
+	wrote := Result{Handled: true, Matched: true, Outdated: true}
 	b.play(podAt(1, corev1.PodPending), wrote, exchange{"PATCH status", http.StatusOK, podAt(2, corev1.PodRunning)})
 	if want := `{"metadata":{"uid":"first"},"status":{"phase":"Running"}}`; b.body != want {
 		t.Errorf("sent %s, want %s", b.body, want)
 	}
 	b.play(podAt(1, corev1.PodPending), wrote)
-	b.play(podAt(2, corev1.PodRunning), Turn{})
+	b.play(podAt(2, corev1.PodRunning), Result{})
 }
 
-func TestAStageThatChangesNothingRests(t *testing.T) {
+func TestAStageThatChangesNothingIsNotRepeated(t *testing.T) {
 	for _, spec := range []string{running + starts, running + "next: {}"} {
-		newTable(t, true, spec).play(podAt(1, corev1.PodRunning), Turn{Taken: true, Matched: true})
+		newFixture(t, true, spec).play(podAt(1, corev1.PodRunning), Result{Handled: true, Matched: true})
 	}
 }
 
 func TestAPendingStage(t *testing.T) {
-	b := newTable(t, false, pending+later+starts)
-	waiting := Turn{Taken: true, Matched: true, Again: 1}
+	b := newFixture(t, false, pending+later+starts)
+	waiting := Result{Handled: true, Matched: true, RequeueAfter: 1}
 	b.play(podAt(1, corev1.PodPending), waiting)
 	first := b.due()
 
@@ -205,25 +205,25 @@ func TestAPendingStage(t *testing.T) {
 	if b.play(podAt(1, corev1.PodPending), waiting); !b.due().Equal(first) {
 		t.Error("a stage that does not match restarted the delay")
 	}
-	b.play(podAt(2, corev1.PodFailed), Turn{Taken: true})
+	b.play(podAt(2, corev1.PodFailed), Result{Handled: true})
 	if _, kept := b.player.runs.Load(podKey()); kept {
 		t.Error("a version that matches nothing left the stage pending")
 	}
 
 	b.play(podAt(3, corev1.PodPending), waiting)
 	b.add(pending + "weight: 1\nnext: {delete: true}")
-	b.play(podAt(3, corev1.PodPending), Turn{Taken: true, Matched: true}, exchange{"DELETE web", http.StatusOK, nil})
+	b.play(podAt(3, corev1.PodPending), Result{Handled: true, Matched: true}, exchange{"DELETE web", http.StatusOK, nil})
 }
 
 func TestImmediateNextStageNeedsNoEvent(t *testing.T) {
-	b := newTable(t, false, pending+starts+"immediateNextStage: true", running+"next: {delete: true}")
+	b := newFixture(t, false, pending+starts+"immediateNextStage: true", running+"next: {delete: true}")
 	pod := podAt(1, corev1.PodPending)
-	b.play(pod, Turn{Taken: true, Matched: true, Outdated: true, Again: 1}, exchange{"PATCH status", http.StatusOK, podAt(2, corev1.PodRunning)})
-	b.play(pod, Turn{Taken: true, Matched: true, Outdated: true}, exchange{"DELETE web", http.StatusOK, nil})
+	b.play(pod, Result{Handled: true, Matched: true, Outdated: true, RequeueAfter: 1}, exchange{"PATCH status", http.StatusOK, podAt(2, corev1.PodRunning)})
+	b.play(pod, Result{Handled: true, Matched: true, Outdated: true}, exchange{"DELETE web", http.StatusOK, nil})
 }
 
 func TestARetryGoesOnFromTheFailedStep(t *testing.T) {
-	b := newTable(t, false, pending+`
+	b := newFixture(t, false, pending+`
 steps:
 - patch: {subresource: status, root: status, template: 'phase: Running'}
 - patch: {template: 'metadata: {labels: {a: b}}', impersonation: {username: ann}}`)
@@ -232,26 +232,26 @@ steps:
 	if err == nil {
 		t.Fatal("no retry was asked for")
 	}
-	b.play(between, Turn{Taken: true, Matched: true, Outdated: true}, exchange{"PATCH web ann", http.StatusOK, podAt(3, corev1.PodRunning)})
+	b.play(between, Result{Handled: true, Matched: true, Outdated: true}, exchange{"PATCH web ann", http.StatusOK, podAt(3, corev1.PodRunning)})
 }
 
 func TestARefusalIsReportedOnce(t *testing.T) {
-	pod, rests := podAt(1, corev1.PodPending), Turn{Taken: true, Matched: true}
+	pod, rests := podAt(1, corev1.PodPending), Result{Handled: true, Matched: true}
 	refusal := exchange{"PATCH status", http.StatusUnprocessableEntity, nil}
 
-	b := newTable(t, false, pending+starts)
+	b := newFixture(t, false, pending+starts)
 	b.play(pod, rests, refusal, exchange{"GET web", http.StatusOK, pod}, exchange{"POST events", http.StatusCreated, nil})
 	if !strings.Contains(b.body, ReasonFailed) || !strings.Contains(b.body, "stage s0: spec.next.statusTemplate") {
 		t.Errorf("the event %q does not name the stage and the field", b.body)
 	}
 	b.play(pod, rests)
 
-	// A refusal is no fault of the stage if the object has gone.
-	newTable(t, false, pending+starts).play(pod, rests, refusal, exchange{"GET web", http.StatusNotFound, nil})
+	// A failed write is not the stage's error if the object is gone.
+	newFixture(t, false, pending+starts).play(pod, rests, refusal, exchange{"GET web", http.StatusNotFound, nil})
 }
 
 func TestAStageWaitsForAnAddress(t *testing.T) {
-	b, pod := newTable(t, false, pending+"next: {statusTemplate: 'podIP: {{ PodIP }}'}"), podAt(1, corev1.PodPending)
+	b, pod := newFixture(t, false, pending+"next: {statusTemplate: 'podIP: {{ PodIP }}'}"), podAt(1, corev1.PodPending)
 	b.network.PodIPs = func(string) ([]netip.Addr, error) { return nil, errors.New("full") }
 	for _, expected := range [][]exchange{{{"POST events", http.StatusCreated, nil}}, nil} {
 		if _, err := b.try(pod, expected...); err == nil {
@@ -259,7 +259,7 @@ func TestAStageWaitsForAnAddress(t *testing.T) {
 		}
 	}
 	b.network.PodIPs = func(string) ([]netip.Addr, error) { return []netip.Addr{netip.MustParseAddr("192.0.2.7")}, nil }
-	b.play(pod, Turn{Taken: true, Matched: true, Outdated: true}, exchange{"PATCH status", http.StatusOK, podAt(2, corev1.PodPending)})
+	b.play(pod, Result{Handled: true, Matched: true, Outdated: true}, exchange{"PATCH status", http.StatusOK, podAt(2, corev1.PodPending)})
 	if !strings.Contains(b.body, `"podIP":"192.0.2.7"`) {
 		t.Errorf("sent %s; want the address", b.body)
 	}

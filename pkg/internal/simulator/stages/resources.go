@@ -18,8 +18,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
 )
 
-// lookAgain is how often the server is asked for a kind that it does not serve.
-const lookAgain = 500 * time.Millisecond
+// discoveryInterval is how often the server is asked for a kind that it does not serve.
+const discoveryInterval = 500 * time.Millisecond
 
 var errNotServed = errors.New("the cluster does not serve it yet; install its CustomResourceDefinition, or correct the apiVersion and kind")
 
@@ -34,7 +34,7 @@ func (r resource) typed() bool {
 	return r.Group == "" && (r.Resource == "pods" || r.Resource == "nodes")
 }
 
-// resources asks only for the groups that stages name, where a RESTMapper would read all again for each miss.
+// resources discovers only the groups that stages name. A RESTMapper would read all groups again on each miss.
 type resources struct {
 	client rest.Interface
 
@@ -59,7 +59,7 @@ func (r *resources) find(ctx context.Context, kind schema.GroupVersionKind) (res
 		return found, nil
 	}
 	err := errNotServed
-	if time.Since(missed) >= lookAgain {
+	if time.Since(missed) >= discoveryInterval {
 		found, err = r.discover(ctx, kind)
 		r.mu.Lock()
 		if err == nil {

@@ -29,7 +29,7 @@ const (
 
 // sender makes the requests of stages, for any kind.
 type sender struct {
-	// client is that of the core group, whose own path plays no part.
+	// client is the core group's, but every request sets an absolute path.
 	client    rest.Interface
 	resources *resources
 	events    *events.Recorder
@@ -72,8 +72,8 @@ func (s *sender) patch(ctx context.Context, kind schema.GroupVersionKind, object
 	return decode(s.patchRequest(target, object.GetNamespace(), object.GetName(), action).Do(ctx), kind)
 }
 
-// withUID makes a merge patch fail on a later object of the same name, which
-// would otherwise get this one's address. The server judges a malformed patch.
+// withUID makes a merge patch fail on a newer object of the same name, which would
+// otherwise get this one's address. A malformed patch is left for the server to reject.
 func withUID(patch []byte, uid types.UID) []byte {
 	var whole map[string]json.RawMessage
 	metadata := map[string]json.RawMessage{}
@@ -142,13 +142,13 @@ func (s *sender) apply(ctx context.Context, source Object, action stage.Action) 
 		return err
 	}
 	namespace := cmp.Or(action.Target.GetNamespace(), source.GetNamespace(), metav1.NamespaceDefault)
-	if err := s.checkBounds(ctx, action.Target, namespace); err != nil {
+	if err := s.checkScope(ctx, action.Target, namespace); err != nil {
 		return err
 	}
 	if action.Subresource == "" {
 		err = s.request(http.MethodPost, target, namespace, action.User).Param("fieldManager", fieldManager).
 			SetHeader("Content-Type", runtime.ContentTypeJSON).Body(action.Data).Do(ctx).Error()
-		// A part of an object is no valid new one, but may be a patch for one that exists.
+		// A partial object is not valid to create, but may be a valid patch for an existing one.
 		if !apierrors.IsAlreadyExists(err) && (!apierrors.IsInvalid(err) || action.Target.GetName() == "" ||
 			s.request(http.MethodGet, target, namespace, "").Name(action.Target.GetName()).Do(ctx).Error() != nil) {
 			return err
@@ -157,8 +157,9 @@ func (s *sender) apply(ctx context.Context, source Object, action stage.Action) 
 	return s.patchRequest(target, namespace, action.Target.GetName(), action).Do(ctx).Error()
 }
 
-// overtaken reports whether the object has changed or gone, which explains a refusal and brings a new match.
-func (s *sender) overtaken(ctx context.Context, kind schema.GroupVersionKind, object Object) bool {
+// changedSince reports whether the object has been changed or
+// deleted, which explains a failed write and triggers a new match.
+func (s *sender) changedSince(ctx context.Context, kind schema.GroupVersionKind, object Object) bool {
 	target, err := s.resources.find(ctx, kind)
 	if err != nil {
 		return false

@@ -24,9 +24,9 @@ const ClassName = "virtual"
 const (
 	isDefault     = "storageclass.kubernetes.io/is-default-class"
 	betaIsDefault = "storageclass.beta.kubernetes.io/is-default-class"
-	// yields marks our class until it has given way to another default, which it does only once.
-	yields = "kwokctl.dev/default-until-another"
-	// classMade, on the namespace kube-system, outlives a class that the user deletes.
+	// defaultUntilAnother marks our class until another default class replaces it, which happens only once.
+	defaultUntilAnother = "kwokctl.dev/default-until-another"
+	// classMade is set on the namespace kube-system, so that a class that the user deletes is not created again.
 	classMade = "kwokctl.dev/storage-class-made"
 )
 
@@ -38,7 +38,7 @@ func (c *Controller) syncClass(ctx context.Context, key workloop.Key) (time.Dura
 		c.installed = true
 	}
 	class, err := c.classes.Get(key)
-	if class == nil || class.Annotations[yields] == "" || !c.hasOtherDefault() {
+	if class == nil || class.Annotations[defaultUntilAnother] == "" || !c.hasOtherDefault() {
 		return 0, err
 	}
 	_, err = c.classes.Update(ctx, notDefault(class), c.client.StorageV1().StorageClasses().Update)
@@ -47,7 +47,7 @@ func (c *Controller) syncClass(ctx context.Context, key workloop.Key) (time.Dura
 
 func notDefault(class *storagev1.StorageClass) *storagev1.StorageClass {
 	class = class.DeepCopy()
-	delete(class.Annotations, yields)
+	delete(class.Annotations, defaultUntilAnother)
 	delete(class.Annotations, isDefault)
 	return class
 }
@@ -61,7 +61,7 @@ func AwaitsDefaultClass(claim *corev1.PersistentVolumeClaim) bool {
 func WithdrawDefault(ctx context.Context, client kubernetes.Interface) (bool, error) {
 	classes := client.StorageV1().StorageClasses()
 	class, err := classes.Get(ctx, ClassName, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) || err == nil && class.Annotations[yields] == "" {
+	if apierrors.IsNotFound(err) || err == nil && class.Annotations[defaultUntilAnother] == "" {
 		return false, nil
 	}
 	if err == nil {
@@ -95,7 +95,7 @@ func (c *Controller) install(ctx context.Context) error {
 		AllowVolumeExpansion: new(true),
 	}
 	if !c.hasOtherDefault() {
-		class.Annotations = map[string]string{isDefault: "true", yields: "true"}
+		class.Annotations = map[string]string{isDefault: "true", defaultUntilAnother: "true"}
 	}
 	if _, err := c.client.StorageV1().StorageClasses().Create(ctx, class, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
 		return err

@@ -25,7 +25,7 @@ import (
 
 const workers = 4
 
-// Controller keeps the default class, and the volumes of every class that names Provisioner.
+// Controller manages the default class, and the volumes of every class that names Provisioner.
 type Controller struct {
 	client                            kubernetes.Interface
 	informers                         []cache.SharedIndexInformer
@@ -117,7 +117,7 @@ func (c *Controller) volumeChanged(key workloop.Key) {
 func (c *Controller) syncClaim(ctx context.Context, key workloop.Key) (time.Duration, error) {
 	claim, err := c.claims.Get(key)
 	switch {
-	case claim == nil || c.claimStages.Takes(claim):
+	case claim == nil || c.claimStages.Handles(claim):
 	case awaitsVolume(claim):
 		err = c.provision(ctx, claim)
 	case awaitsExpansion(claim):
@@ -131,11 +131,11 @@ func (c *Controller) provision(ctx context.Context, claim *corev1.PersistentVolu
 	if class == nil || class.Provisioner != Provisioner {
 		return nil
 	}
-	var place labels.Set
+	var topology labels.Set
 	if selected := claim.Annotations[storagehelpers.AnnSelectedNode]; selected != "" {
 		node, fits, _ := c.nodeStore.GetByKey(selected) // An informer's store never fails.
 		if fits {
-			place, fits = placeAt(node.(*corev1.Node), class.AllowedTopologies)
+			topology, fits = topologyFor(node.(*corev1.Node), class.AllowedTopologies)
 		}
 		if !fits {
 			// This tells the scheduler to choose again.
@@ -147,9 +147,9 @@ func (c *Controller) provision(ctx context.Context, claim *corev1.PersistentVolu
 	} else if mode := class.VolumeBindingMode; mode != nil && *mode == storagev1.VolumeBindingWaitForFirstConsumer {
 		return nil
 	} else if len(class.AllowedTopologies) > 0 {
-		place = placeAmong(listed[*corev1.Node](c.nodeStore), class.AllowedTopologies, claim.Name)
+		topology = chooseTopology(listed[*corev1.Node](c.nodeStore), class.AllowedTopologies, claim.Name)
 	}
-	volume := provisioned(claim, class, place)
+	volume := provisioned(claim, class, topology)
 	if c.volumes.Peek(workloop.Key{Name: volume.Name}) != nil {
 		return nil
 	}
@@ -159,7 +159,7 @@ func (c *Controller) provision(ctx context.Context, claim *corev1.PersistentVolu
 	return nil
 }
 
-// expand grows the volume, and at that event the claim.
+// expand grows the volume. The volume's watch event syncs the claim again, which then grows too.
 func (c *Controller) expand(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	volume := c.volumes.Peek(workloop.Key{Name: claim.Spec.VolumeName})
 	if volume == nil || !ours(volume) {
@@ -179,7 +179,7 @@ func (c *Controller) expand(ctx context.Context, claim *corev1.PersistentVolumeC
 
 func (c *Controller) syncVolume(ctx context.Context, key workloop.Key) (time.Duration, error) {
 	volume, err := c.volumes.Get(key)
-	if volume == nil || !awaitsDeletion(volume) || c.volumeStages.Takes(volume) {
+	if volume == nil || !awaitsDeletion(volume) || c.volumeStages.Handles(volume) {
 		return 0, err
 	}
 	return 0, c.volumes.Delete(ctx, volume, c.client.CoreV1().PersistentVolumes().Delete)

@@ -21,7 +21,7 @@ func allow(key string, values ...string) []corev1.TopologySelectorTerm {
 	return []corev1.TopologySelectorTerm{{MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: key, Values: values}}}}
 }
 
-func TestPlaceAt(t *testing.T) {
+func TestTopologyFor(t *testing.T) {
 	for _, test := range []struct {
 		name    string
 		node    labels.Set
@@ -34,14 +34,14 @@ func TestPlaceAt(t *testing.T) {
 		{"outside", labels.Set{zone: "a"}, allow(zone, "b"), nil},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			if got, ok := placeAt(nodeWith(test.node), test.allowed); ok != (test.want != nil) || !maps.Equal(got, test.want) {
+			if got, ok := topologyFor(nodeWith(test.node), test.allowed); ok != (test.want != nil) || !maps.Equal(got, test.want) {
 				t.Errorf("got %v, %t; want %v", got, ok, test.want)
 			}
 		})
 	}
 }
 
-func TestPlaceAmong(t *testing.T) {
+func TestChooseTopology(t *testing.T) {
 	nodes := []*corev1.Node{nodeWith(labels.Set{zone: "a"}), nodeWith(labels.Set{zone: "b"}), nodeWith(labels.Set{zone: "c"})}
 	for _, test := range []struct {
 		name          string
@@ -53,7 +53,7 @@ func TestPlaceAmong(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			used := map[string]bool{}
 			for i := range 10 {
-				used[placeAmong(nodes, allow(zone, test.allowed...), "data-"+strconv.Itoa(i))[zone]] = true
+				used[chooseTopology(nodes, allow(zone, test.allowed...), "data-"+strconv.Itoa(i))[zone]] = true
 			}
 			if got := slices.Sorted(maps.Keys(used)); !slices.Equal(got, test.want) {
 				t.Errorf("got %v, want %v", got, test.want)

@@ -1,6 +1,5 @@
-// Package volume stands in for a storage driver: it makes a default
-// StorageClass, and provisions, expands and deletes the volumes of claims.
-// Kubernetes' own controller binds and releases them.
+// Package volume simulates a CSI driver: it creates a default StorageClass, and provisions,
+// expands and deletes the volumes of claims. Kubernetes' own controller binds and releases them.
 package volume
 
 import (
@@ -45,8 +44,8 @@ func awaitsDeletion(volume *corev1.PersistentVolume) bool {
 		volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
 }
 
-// provisioned returns the volume for a claim, which only nodes with the labels of place can reach.
-func provisioned(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, place labels.Set) *corev1.PersistentVolume {
+// provisioned returns the volume for a claim, which only nodes with the labels of topology can use.
+func provisioned(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, topology labels.Set) *corev1.PersistentVolume {
 	name := "pvc-" + string(claim.UID)
 	volume := &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{storagehelpers.AnnDynamicallyProvisioned: Provisioner}},
@@ -65,11 +64,11 @@ func provisioned(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageCl
 	if ptr.Deref(claim.Spec.VolumeAttributesClassName, "") == "" {
 		volume.Spec.VolumeAttributesClassName = nil // A claim may have an empty one, and a volume may not.
 	}
-	if len(place) > 0 {
+	if len(topology) > 0 {
 		var term corev1.NodeSelectorTerm
-		for _, key := range slices.Sorted(maps.Keys(place)) {
+		for _, key := range slices.Sorted(maps.Keys(topology)) {
 			term.MatchExpressions = append(term.MatchExpressions,
-				corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{place[key]}})
+				corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{topology[key]}})
 		}
 		volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}}
 	}

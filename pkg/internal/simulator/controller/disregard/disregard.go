@@ -1,4 +1,4 @@
-// Package disregard picks the objects that the simulator leaves to their author.
+// Package disregard selects the objects that the simulator does not touch.
 package disregard
 
 import (
@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// Selectors match an object that meets either of two. The zero value matches none.
+// Selectors match an object by its labels or by its annotations. The zero value matches none.
 type Selectors struct {
 	labels, annotations labels.Selector
 }

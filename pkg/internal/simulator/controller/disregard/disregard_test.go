@@ -30,7 +30,7 @@ func TestMatch(t *testing.T) {
 	}
 }
 
-func TestParseNamesBothFaults(t *testing.T) {
+func TestParseNamesBothProblems(t *testing.T) {
 	_, err := Parse("a b", "=")
 	if err == nil || !strings.Contains(err.Error(), `label selector "a b"`) || !strings.Contains(err.Error(), `annotation selector "="`) {
 		t.Errorf("got %v", err)

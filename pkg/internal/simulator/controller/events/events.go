@@ -24,8 +24,8 @@ type Event struct {
 	Type, Reason, Message string
 }
 
-// Recorder writes events from the worker that has them. client-go's own has
-// one queue, which would drop most of what thousands of kubelets say.
+// Recorder writes events synchronously, from the calling worker. client-go's recorder
+// has one queue, which would drop most of the events of thousands of kubelets.
 type Recorder struct {
 	client     coreclient.EventsGetter
 	correlator *record.EventCorrelator
@@ -37,7 +37,7 @@ func NewRecorder(client coreclient.EventsGetter, logger *slog.Logger) *Recorder 
 	return &Recorder{client: client, correlator: record.NewEventCorrelator(clock.RealClock{}), logger: logger}
 }
 
-// Record counts a repeated event up, as a kubelet does. An event that cannot be written is lost.
+// Record increments the count of a repeated event, as a kubelet does. An event that cannot be written is lost.
 func (r *Recorder) Record(ctx context.Context, e Event) {
 	now := metav1.Now()
 	result, err := r.correlator.EventCorrelate(&corev1.Event{

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// backlog is a work queue's list of the keys that are due, which also knows how long they wait.
+// backlog is a FIFO workqueue.Queue that also measures how long keys wait.
 type backlog struct {
 	mu      sync.Mutex
 	waiting []waiter

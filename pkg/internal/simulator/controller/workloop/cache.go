@@ -12,12 +12,12 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// patience is how long a Cache waits for the event of a change that it knows of.
-const patience = 5 * time.Second
+// staleTimeout is how long a Cache waits for the watch event of a change that it knows of.
+const staleTimeout = 5 * time.Second
 
-// ErrBehind says that the server has a newer state than the one at hand. A
-// SyncFunc returns it to wait for the event that brings that state.
-var ErrBehind = errors.New("the cache is behind the server")
+// ErrStale says that the server has a newer state than the cache. A
+// SyncFunc returns it to wait for the watch event with that state.
+var ErrStale = errors.New("the cache is behind the server")
 
 // Object is a pointer to an API object.
 type Object interface {
@@ -25,10 +25,9 @@ type Object interface {
 	metav1.Object
 }
 
-// Cache reads objects from an informer's store and remembers which of their
-// versions are outdated, so that no write is made twice or bound to conflict.
-// The objects are shared and must not be changed. Get, Update and Delete are for
-// the sync of the object's own key, which every event for it must trigger.
+// Cache reads objects from an informer's store and remembers which of their versions are outdated, so
+// that no write is repeated or certain to conflict. The objects are shared and must not be changed. Call
+// Get, Update and Delete only from the sync of the object's own key, and sync that key on every event.
 type Cache[T Object] struct {
 	store cache.Store
 
@@ -53,7 +52,7 @@ func (c *Cache[T]) Peek(key Key) T {
 	return object
 }
 
-// Get returns the stored object, or nil if there is none, or nil and ErrBehind if it is outdated.
+// Get returns the stored object, or nil if there is none, or nil and ErrStale if it is outdated.
 func (c *Cache[T]) Get(key Key) (T, error) {
 	var none T
 	object := c.Peek(key)
@@ -62,14 +61,14 @@ func (c *Cache[T]) Get(key Key) (T, error) {
 	known := c.outdated[key]
 	if object == none || !slices.Contains(known.versions, object.GetResourceVersion()) {
 		delete(c.outdated, key)
-	} else if time.Since(known.since) < patience {
-		return none, ErrBehind
+	} else if time.Since(known.since) < staleTimeout {
+		return none, ErrStale
 	}
 	return object, nil
 }
 
 // Update writes a changed copy of an object with put, a client's Update or
-// UpdateStatus. It returns ErrBehind if someone else changed the object first.
+// UpdateStatus. It returns ErrStale if someone else changed the object first.
 func (c *Cache[T]) Update(ctx context.Context, object T, put func(context.Context, T, metav1.UpdateOptions) (T, error)) (T, error) {
 	written, err := put(ctx, object, metav1.UpdateOptions{})
 	if err == nil && written.GetResourceVersion() == object.GetResourceVersion() {
@@ -78,8 +77,8 @@ func (c *Cache[T]) Update(ctx context.Context, object T, put func(context.Contex
 	return written, c.afterWrite(object, err)
 }
 
-// Delete removes an object at once with remove, a client's Delete. It spares a
-// later object of the same name, and returns ErrBehind if the object is gone.
+// Delete removes an object immediately with remove, a client's Delete. It does not
+// delete a newer object of the same name, and returns ErrStale if the object is gone.
 func (c *Cache[T]) Delete(ctx context.Context, object T, remove func(context.Context, string, metav1.DeleteOptions) error) error {
 	return c.afterWrite(object, remove(ctx, object.GetName(), metav1.DeleteOptions{
 		GracePeriodSeconds: new(int64(0)),
@@ -100,7 +99,7 @@ func (c *Cache[T]) afterWrite(object T, err error) error {
 	}
 	c.outdated[key] = outdated{versions: append(versions, version), since: time.Now()}
 	if err != nil {
-		return ErrBehind
+		return ErrStale
 	}
 	return nil
 }

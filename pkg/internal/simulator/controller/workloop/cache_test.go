@@ -46,10 +46,10 @@ func TestCacheAfterAWrite(t *testing.T) {
 		name, version               string
 		err, wantWrite, wantNextGet error
 	}{
-		{name: "success", version: "2", wantNextGet: ErrBehind},
+		{name: "success", version: "2", wantNextGet: ErrStale},
 		{name: "no change", version: "1"},
-		{name: "conflict", err: errConflict, wantWrite: ErrBehind, wantNextGet: ErrBehind},
-		{name: "gone", err: apierrors.NewNotFound(corev1.Resource("pods"), "p"), wantWrite: ErrBehind, wantNextGet: ErrBehind},
+		{name: "conflict", err: errConflict, wantWrite: ErrStale, wantNextGet: ErrStale},
+		{name: "gone", err: apierrors.NewNotFound(corev1.Resource("pods"), "p"), wantWrite: ErrStale, wantNextGet: ErrStale},
 		{name: "failure", err: refused, wantWrite: refused},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -85,7 +85,7 @@ func TestCacheHidesTheVersionBetweenTwoWrites(t *testing.T) {
 	}
 	for _, version := range []string{"1", "2"} {
 		show(version)
-		if _, err := pods.Get(podKey); !errors.Is(err, ErrBehind) {
+		if _, err := pods.Get(podKey); !errors.Is(err, ErrStale) {
 			t.Errorf("version %s: got %v", version, err)
 		}
 	}
@@ -94,7 +94,7 @@ func TestCacheHidesTheVersionBetweenTwoWrites(t *testing.T) {
 func TestCacheReportsAConflictThatNoEventExplains(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pods, _ := newCache(t)
-		for _, want := range []error{ErrBehind, errConflict} {
+		for _, want := range []error{ErrStale, errConflict} {
 			pod, err := pods.Get(podKey)
 			if err != nil {
 				t.Fatal(err)
@@ -102,7 +102,7 @@ func TestCacheReportsAConflictThatNoEventExplains(t *testing.T) {
 			if _, err := pods.Update(t.Context(), pod, answer("", errConflict)); !errors.Is(err, want) {
 				t.Errorf("got %v, want %v", err, want)
 			}
-			time.Sleep(patience)
+			time.Sleep(staleTimeout)
 		}
 	})
 }

@@ -1,6 +1,6 @@
 // Package workloop holds what the simulator's controllers share: a
-// level-triggered work queue, a cache that knows when it lags behind the
-// controller's own writes, and a way to spread periodic work.
+// level-triggered work queue, informer helpers, a cache that knows when it
+// lags behind the controller's own writes, and a way to spread periodic work.
 package workloop
 
 import (
@@ -21,8 +21,8 @@ const (
 	maxBackoff = 5 * time.Second
 	// quietFailures in a row are expected of a cluster that is starting, and not logged.
 	quietFailures = 8
-	// stopGrace lets a write that is under way land before Run returns. Were it
-	// cut off, the next simulator could miss the address that it hands out.
+	// stopGrace lets a write in flight complete before Run returns. If it were
+	// cancelled, the next simulator could miss the address that it assigns.
 	stopGrace = 2 * time.Second
 )
 
@@ -52,7 +52,7 @@ type Loop struct {
 	passed    chan struct{}
 }
 
-// Progress tells how far a Loop has come.
+// Progress is the state of a Loop's queue and workers.
 type Progress struct {
 	// FirstPassDone is true once every key added before the workers started
 	// has been synced, or has failed often enough to be logged.
@@ -110,7 +110,7 @@ func (l *Loop) AddAll(store cache.Store) {
 	}
 }
 
-// AddAfter asks for a sync of key no later than after delay, which gathers a burst of changes into one.
+// AddAfter asks for a sync of key no later than after delay, which batches a burst of changes.
 func (l *Loop) AddAfter(key Key, delay time.Duration) { l.queue.AddAfter(key, delay) }
 
 // FirstPass is closed when Progress first reports FirstPassDone.
@@ -172,22 +172,22 @@ func (l *Loop) process(ctx context.Context, key Key) {
 	switch {
 	case err == nil:
 		l.queue.Forget(key)
-		l.settle(key, true)
-	case errors.Is(err, ErrBehind):
-		// The event on its way adds the key; this only guards against there being none.
-		l.queue.AddAfter(key, patience)
+		l.recordResult(key, true)
+	case errors.Is(err, ErrStale):
+		// The expected event adds the key. This is a fallback in case it never comes.
+		l.queue.AddAfter(key, staleTimeout)
 	default:
 		l.failures.Add(1)
 		l.queue.AddRateLimited(key)
-		// Logging at powers of two keeps a lasting fault from flooding the log.
+		// Logging at powers of two keeps a persistent error from flooding the log.
 		if failures := l.queue.NumRequeues(key); failures >= quietFailures && failures&(failures-1) == 0 {
 			l.logger.Warn("Sync keeps failing", "name", key.String(), "failures", failures, "err", err)
-			l.settle(key, false)
+			l.recordResult(key, false)
 		}
 	}
 }
 
-func (l *Loop) settle(key Key, synced bool) {
+func (l *Loop) recordResult(key Key, synced bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if synced {

@@ -34,7 +34,7 @@ func TestLoopCallsAgain(t *testing.T) {
 		{name: "when asked", again: time.Minute, want: time.Minute},
 		{name: "after an error", err: errors.New("refused"), want: minBackoff},
 		{name: "when asked, if that is before the backoff", again: time.Millisecond, err: errors.New("refused"), want: time.Millisecond},
-		{name: "when no event ends the lag", err: fmt.Errorf("write: %w", ErrBehind), want: patience},
+		{name: "when no event ends the lag", err: fmt.Errorf("write: %w", ErrStale), want: staleTimeout},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -86,7 +86,7 @@ func TestFirstPassWaitsForSlowKeysButNotForBrokenOnes(t *testing.T) {
 	})
 }
 
-func TestStopLetsAWriteLandAndStartsNoOther(t *testing.T) {
+func TestStopLetsAWriteFinishAndStartsNoOther(t *testing.T) {
 	for _, test := range []struct {
 		name        string
 		write, want time.Duration

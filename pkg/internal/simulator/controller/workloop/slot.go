@@ -6,12 +6,12 @@ import (
 	"time"
 )
 
-// phases is few because writes that come together share an fsync and warm caches, and cost half as much.
+// phases is small because simultaneous writes share an fsync and warm caches, and cost half as much.
 const phases = 20
 
-// NextSlot returns the first of name's slots that is later than after. They
-// are one period apart and their phase depends on the name alone, so periodic
-// work is spread evenly over objects and keeps its rhythm across restarts.
+// NextSlot returns the first of name's time slots that is later than after. Slots
+// are one period apart and their phase depends only on the name, so periodic work
+// is spread evenly over objects and keeps its schedule across restarts.
 func NextSlot(name string, after time.Time, period time.Duration) time.Time {
 	sum := sha256.Sum256([]byte(name))
 	phase := period / phases * time.Duration(binary.BigEndian.Uint64(sum[:])%phases)

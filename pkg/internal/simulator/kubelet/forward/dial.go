@@ -17,11 +17,11 @@ import (
 // dialTimeout leaves time to give the reason within a webhook's default 10 seconds.
 const dialTimeout = 3 * time.Second
 
-// ConfinedAdvice is for whoever expects a container's loopback to be the host's.
+// ConfinedAdvice is the hint for a user who expects a container's loopback to be the host's.
 const ConfinedAdvice = "the cluster runs in a container, whose loopback cannot reach the host; use the default runtime, " +
 	"or serve from another container on its --network, with that name in --forward-allow"
 
-// Dial connects to HOST:PORT, if the policy allows it. origin is what named the target, for the remedy in an error.
+// Dial connects to HOST:PORT, if the policy allows it. origin is what named the target, for the hint in an error.
 func Dial(ctx context.Context, policy simconfig.ForwardPolicy, client corev1client.CoreV1Interface, target, origin string) (*net.TCPConn, error) {
 	addresses, err := guard{
 		ForwardPolicy: policy,

@@ -17,11 +17,11 @@ import (
 type guard struct {
 	simconfig.ForwardPolicy
 	resolve func(ctx context.Context, network, host string) ([]netip.Addr, error)
-	// shown lists what the cluster's objects show as their addresses, which may lie outside MadeUp.
+	// shown lists what the cluster's objects show as their addresses, which may lie outside Synthetic.
 	shown func(context.Context) ([]netip.Prefix, error)
 }
 
-// permit returns IP addresses, so that a name cannot mean another one by the time of the dial.
+// permit returns IP addresses, so that a name cannot resolve to another one between the check and the dial.
 func (g guard) permit(ctx context.Context, target string) ([]netip.AddrPort, error) {
 	host, number, err := net.SplitHostPort(strings.TrimSpace(target))
 	port, portErr := strconv.ParseUint(number, 10, 16)
@@ -46,14 +46,14 @@ func (g guard) permit(ctx context.Context, target string) ([]netip.AddrPort, err
 	return permitted, nil
 }
 
-// addressesOf looks up no name that the creator has not listed.
+// addressesOf resolves only the names that the policy lists.
 func (g guard) addressesOf(ctx context.Context, host string) ([]netip.Addr, error) {
 	address, _ := netip.ParseAddr(host) // A name is in no range.
 	switch address = address.Unmap(); {
 	case host == "localhost":
 		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}, nil
-	case address.IsLoopback(), within(g.Ranges, address), within(g.MadeUp, address):
-		// checkReal refuses the last of these, for which --forward-allow is no remedy.
+	case address.IsLoopback(), within(g.Ranges, address), within(g.Synthetic, address):
+		// checkReal refuses a synthetic address, with an error that does not suggest --forward-allow.
 		return []netip.Addr{address}, nil
 	case slices.Contains(g.Names, host):
 		return g.resolve(ctx, "ip", host)
@@ -69,7 +69,7 @@ func (g guard) checkReal(ctx context.Context, address netip.Addr) error {
 	if err != nil {
 		return err
 	}
-	if within(slices.Concat(g.MadeUp, shown), address.WithZone("")) {
+	if within(slices.Concat(g.Synthetic, shown), address.WithZone("")) {
 		return fmt.Errorf("%s is an address of the simulated network, which is never dialled; name a process outside the cluster", address)
 	}
 	return nil

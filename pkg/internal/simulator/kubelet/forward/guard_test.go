@@ -20,43 +20,43 @@ func prefixes(texts ...string) []netip.Prefix {
 
 // The guard has no dialer, and its resolver here is a table, so no address below is contacted.
 func TestGuard(t *testing.T) {
-	const notListed, madeUp, malformed = "only loopback is allowed", "simulated network", "want HOST:PORT"
+	const notListed, synthetic, malformed = "only loopback is allowed", "simulated network", "want HOST:PORT"
 	names := map[string]string{"host.test": "203.0.113.7", "pod.test": "::ffff:192.0.2.1"}
 	listed := simconfig.ForwardPolicy{Ranges: prefixes("192.0.2.0/24", "2001:db8::/32"), Names: []string{"host.test", "pod.test"}}
 	for name, test := range map[string]struct {
 		policy       simconfig.ForwardPolicy
 		target, want string
 	}{
-		"loopback":                 {simconfig.ForwardPolicy{}, " 127.0.0.2:9443 ", "[127.0.0.2:9443]"},
-		"IPv6 loopback":            {simconfig.ForwardPolicy{}, "[::1]:9443", "[[::1]:9443]"},
-		"localhost":                {simconfig.ForwardPolicy{}, "LocalHost:1", "[127.0.0.1:1 [::1]:1]"},
-		"another address":          {simconfig.ForwardPolicy{}, "192.0.2.200:443", notListed},
-		"every address":            {simconfig.ForwardPolicy{}, "0.0.0.0:443", notListed},
-		"a name":                   {simconfig.ForwardPolicy{}, "host.test:443", notListed},
-		"a name like loopback":     {simconfig.ForwardPolicy{}, "127.0.0.1.test:443", notListed},
-		"made up":                  {simconfig.ForwardPolicy{}, "192.0.2.1:443", madeUp},
-		"etcd":                     {simconfig.ForwardPolicy{}, "127.0.0.1:2379", "own etcd or daemon"},
-		"no host":                  {simconfig.ForwardPolicy{}, ":9443", malformed},
-		"no port":                  {simconfig.ForwardPolicy{}, "127.0.0.1", malformed},
-		"port 0":                   {simconfig.ForwardPolicy{}, "127.0.0.1:0", malformed},
-		"port too large":           {simconfig.ForwardPolicy{}, "127.0.0.1:65536", malformed},
-		"URL":                      {simconfig.ForwardPolicy{}, "https://127.0.0.1:9443", malformed},
-		"listed range":             {listed, "192.0.2.200:443", "[192.0.2.200:443]"},
-		"listed name":              {listed, "Host.test:443", "[203.0.113.7:443]"},
-		"a listed name's address":  {listed, "203.0.113.7:443", notListed},
-		"listed, but made up":      {listed, "192.0.2.1:443", madeUp},
-		"made up, written as IPv6": {listed, "[::ffff:192.0.2.1]:443", madeUp},
-		"a name for a made-up one": {listed, "pod.test:443", madeUp},
-		"a node's own address":     {listed, "192.0.2.99:443", madeUp},
-		"a file's address":         {simconfig.ForwardPolicy{}.Allowing("192.0.2.200"), "192.0.2.200:443", "[192.0.2.200:443]"},
-		"its neighbour":            {simconfig.ForwardPolicy{}.Allowing("192.0.2.200"), "192.0.2.201:443", notListed},
-		"a file's name":            {simconfig.ForwardPolicy{}.Allowing("Host.test"), "Host.test:443", "[203.0.113.7:443]"},
-		"a file's made-up address": {simconfig.ForwardPolicy{}.Allowing("192.0.2.1"), "192.0.2.1:443", madeUp},
-		"a file's name for one":    {simconfig.ForwardPolicy{}.Allowing("pod.test"), "pod.test:443", madeUp},
-		"with a zone":              {listed, "[2001:db8::1%lo]:443", notListed},
+		"loopback":                   {simconfig.ForwardPolicy{}, " 127.0.0.2:9443 ", "[127.0.0.2:9443]"},
+		"IPv6 loopback":              {simconfig.ForwardPolicy{}, "[::1]:9443", "[[::1]:9443]"},
+		"localhost":                  {simconfig.ForwardPolicy{}, "LocalHost:1", "[127.0.0.1:1 [::1]:1]"},
+		"another address":            {simconfig.ForwardPolicy{}, "192.0.2.200:443", notListed},
+		"every address":              {simconfig.ForwardPolicy{}, "0.0.0.0:443", notListed},
+		"a name":                     {simconfig.ForwardPolicy{}, "host.test:443", notListed},
+		"a name like loopback":       {simconfig.ForwardPolicy{}, "127.0.0.1.test:443", notListed},
+		"synthetic":                  {simconfig.ForwardPolicy{}, "192.0.2.1:443", synthetic},
+		"etcd":                       {simconfig.ForwardPolicy{}, "127.0.0.1:2379", "own etcd or daemon"},
+		"no host":                    {simconfig.ForwardPolicy{}, ":9443", malformed},
+		"no port":                    {simconfig.ForwardPolicy{}, "127.0.0.1", malformed},
+		"port 0":                     {simconfig.ForwardPolicy{}, "127.0.0.1:0", malformed},
+		"port too large":             {simconfig.ForwardPolicy{}, "127.0.0.1:65536", malformed},
+		"URL":                        {simconfig.ForwardPolicy{}, "https://127.0.0.1:9443", malformed},
+		"listed range":               {listed, "192.0.2.200:443", "[192.0.2.200:443]"},
+		"listed name":                {listed, "Host.test:443", "[203.0.113.7:443]"},
+		"a listed name's address":    {listed, "203.0.113.7:443", notListed},
+		"listed, but synthetic":      {listed, "192.0.2.1:443", synthetic},
+		"synthetic, written as IPv6": {listed, "[::ffff:192.0.2.1]:443", synthetic},
+		"a name for a synthetic one": {listed, "pod.test:443", synthetic},
+		"a node's own address":       {listed, "192.0.2.99:443", synthetic},
+		"a file's address":           {simconfig.ForwardPolicy{}.Allowing("192.0.2.200"), "192.0.2.200:443", "[192.0.2.200:443]"},
+		"its neighbour":              {simconfig.ForwardPolicy{}.Allowing("192.0.2.200"), "192.0.2.201:443", notListed},
+		"a file's name":              {simconfig.ForwardPolicy{}.Allowing("Host.test"), "Host.test:443", "[203.0.113.7:443]"},
+		"a file's synthetic address": {simconfig.ForwardPolicy{}.Allowing("192.0.2.1"), "192.0.2.1:443", synthetic},
+		"a file's name for one":      {simconfig.ForwardPolicy{}.Allowing("pod.test"), "pod.test:443", synthetic},
+		"with a zone":                {listed, "[2001:db8::1%lo]:443", notListed},
 	} {
 		t.Run(name, func(t *testing.T) {
-			test.policy.MadeUp, test.policy.Closed = prefixes("192.0.2.0/28"), []uint32{2379}
+			test.policy.Synthetic, test.policy.Closed = prefixes("192.0.2.0/28"), []uint32{2379}
 			addresses, err := guard{
 				ForwardPolicy: test.policy,
 				resolve: func(_ context.Context, _, host string) ([]netip.Addr, error) {

@@ -26,13 +26,13 @@ const Annotation = "kwokctl.dev/forward-to"
 // targetOf is where a Service's calls go, or empty if nothing serves it.
 func targetOf(service *corev1.Service) string { return service.Annotations[Annotation] }
 
-// Router takes the connections to Services. It holds no cache, so a new annotation counts at once.
+// Router handles connections to Services. It has no cache, so a new annotation applies immediately.
 type Router struct {
 	// Life ends every forwarded connection.
 	Life    context.Context
 	Policy  simconfig.ForwardPolicy
 	Connect func() (kubernetes.Interface, error)
-	// Unserved decides on the connections to a Service that has no target.
+	// Unserved handles the connections to a Service that has no target.
 	Unserved func(context.Context, types.NamespacedName) (func(net.Conn), error)
 }
 
@@ -69,7 +69,7 @@ func (r Router) Route(ctx context.Context, address string) (func(net.Conn), erro
 	}, nil
 }
 
-// awaitChange returns once the Service is gone or has another target, or that can no longer be told.
+// awaitChange returns once the Service is deleted or has another target, or the watch fails.
 func awaitChange(ctx context.Context, client kubernetes.Interface, service *corev1.Service) {
 	source := &cache.ListWatch{WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, service.Name).String()

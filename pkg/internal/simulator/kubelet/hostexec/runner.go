@@ -42,7 +42,7 @@ type Command struct {
 	NextSize func() (size Size, more bool)
 }
 
-// Runner knows the programs that run. Its zero value is ready for use.
+// Runner runs programs and tracks those that are running. Its zero value is ready for use.
 type Runner struct {
 	// Dir is the working directory of a command that names none, or empty for our own. It is made
 	// when needed. Another user could not enter it, so such a command starts at the root instead.
@@ -58,8 +58,8 @@ func (r *Runner) Wait() {
 	defer r.running.Unlock()
 }
 
-// Run returns a program's exit code, once its output is written. The end of ctx ends the
-// program, and the end of the program ends all that it started, short of a new session.
+// Run returns a program's exit code, once its output is written. Cancelling ctx stops the program.
+// When it exits, every process that it started is stopped too, unless that began a new session.
 func (r *Runner) Run(ctx context.Context, command Command) (int, error) {
 	var err error
 	if command.Dir, err = r.dirOf(command); err != nil {
@@ -69,12 +69,12 @@ func (r *Runner) Run(ctx context.Context, command Command) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	wires, err := connect(command)
+	stdio, err := connect(command)
 	if err != nil {
 		return 0, err
 	}
-	defer wires.finish()
-	attributes.Files = wires.theirs
+	defer stdio.finish()
+	attributes.Files = stdio.childEnds
 
 	r.running.RLock()
 	defer r.running.RUnlock()
@@ -89,7 +89,7 @@ func (r *Runner) Run(ctx context.Context, command Command) (int, error) {
 	} else if err != nil {
 		return 0, err
 	}
-	wires.started()
+	stdio.started()
 	select {
 	case <-session.Exited:
 	case <-ctx.Done():

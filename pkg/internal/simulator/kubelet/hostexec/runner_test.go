@@ -80,7 +80,7 @@ func TestNoJobOutlivesTheContext(t *testing.T) {
 	const job = "sleep 600 & echo $!; wait"
 	for name, command := range map[string]Command{
 		"a job":                 {Args: shell(job)},
-		"deaf to signals":       {Args: shell(`trap "" TERM HUP; ` + job)},
+		"ignores signals":       {Args: shell(`trap "" TERM HUP; ` + job)},
 		"in a group of its own": {Args: shell("set -m; " + job), Terminal: true},
 	} {
 		t.Run(name, func(t *testing.T) {

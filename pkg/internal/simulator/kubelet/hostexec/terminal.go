@@ -11,31 +11,31 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// sizePatience bounds the wait for the first size, which a program may ask for at once and some clients never send.
-const sizePatience = time.Second
+// sizeTimeout bounds the wait for the first size, which a program may ask for at once and some clients never send.
+const sizeTimeout = time.Second
 
 // Size is that of a terminal, in characters.
 type Size struct{ Width, Height uint16 }
 
-func (w *wires) openTerminal(command Command) error {
-	blocking, theirs, err := pty.Open()
+func (s *stdio) openTerminal(command Command) error {
+	blocking, childEnd, err := pty.Open()
 	if err != nil {
 		return fmt.Errorf("open a terminal: %w", err)
 	}
 	defer func() { _ = blocking.Close() }()
-	w.theirs = []*os.File{theirs, theirs, theirs}
-	ours, err := pollable(blocking)
+	s.childEnds = []*os.File{childEnd, childEnd, childEnd}
+	parentEnd, err := pollable(blocking)
 	if err != nil {
 		return fmt.Errorf("open a terminal: %w", err)
 	}
-	w.ours = []*os.File{ours}
-	w.carry(command.Stdout, screen{output{ours, &w.ended}})
+	s.parentEnds = []*os.File{parentEnd}
+	s.copyOutput(command.Stdout, terminalOutput{output{parentEnd, &s.ended}})
 	if command.Stdin != nil {
-		typed := &keyboard{terminal: ours}
+		typed := &terminalInput{terminal: parentEnd}
 		go Feed(typed, command.Stdin, typed.end)
 	}
 	if command.NextSize != nil {
-		followSize(ours, command.NextSize)
+		followSize(parentEnd, command.NextSize)
 	}
 	return nil
 }
@@ -74,41 +74,41 @@ func followSize(terminal *os.File, next func() (Size, bool)) {
 	}()
 	select {
 	case <-sized:
-	case <-time.After(sizePatience):
+	case <-time.After(sizeTimeout):
 	}
 }
 
-// screen is a terminal's output. Linux ends it with EIO, now and then while the
-// last bytes are still on their way. A read that begins after that waits for them.
-type screen struct{ terminal io.Reader }
+// terminalOutput reads from a terminal. Linux ends the output with EIO,
+// sometimes before the last bytes have arrived. A second read waits for them.
+type terminalOutput struct{ terminal io.Reader }
 
-func (s screen) Read(buffer []byte) (int, error) {
-	count, err := s.terminal.Read(buffer)
+func (t terminalOutput) Read(buffer []byte) (int, error) {
+	count, err := t.terminal.Read(buffer)
 	if errors.Is(err, unix.EIO) {
-		return s.terminal.Read(buffer)
+		return t.terminal.Read(buffer)
 	}
 	return count, err
 }
 
-// keyboard is a terminal's input, which cannot be closed: its end is typed.
-type keyboard struct {
+// terminalInput writes to a terminal. A terminal's input cannot be closed, so end sends Ctrl-D.
+type terminalInput struct {
 	terminal io.Writer
 	midLine  bool
 }
 
-func (k *keyboard) Write(keys []byte) (int, error) {
+func (t *terminalInput) Write(keys []byte) (int, error) {
 	if last := len(keys) - 1; last >= 0 {
-		k.midLine = keys[last] != '\n' && keys[last] != '\r'
+		t.midLine = keys[last] != '\n' && keys[last] != '\r'
 	}
-	return k.terminal.Write(keys)
+	return t.terminal.Write(keys)
 }
 
-// end types Ctrl-D. Within a line the first one only hands that line over.
-func (k *keyboard) end() error {
+// end sends Ctrl-D, twice in the middle of a line, where the first one only flushes that line.
+func (t *terminalInput) end() error {
 	keys := "\x04"
-	if k.midLine {
+	if t.midLine {
 		keys += keys
 	}
-	_, err := io.WriteString(k.terminal, keys)
+	_, err := io.WriteString(t.terminal, keys)
 	return err
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// reads stands in for a terminal, which reports its end too soon once in thousands of runs. An empty read is that report.
+// reads is a stub of a terminal, which reports its end too soon once in thousands of runs. An empty read is that report.
 type reads []string
 
 func (r *reads) Read(buffer []byte) (int, error) {
@@ -22,8 +22,8 @@ func (r *reads) Read(buffer []byte) (int, error) {
 	return copy(buffer, next), nil
 }
 
-func TestScreenOutlastsAnEarlyEnd(t *testing.T) {
-	got, err := io.ReadAll(screen{&reads{"first ", "", "last"}})
+func TestTerminalOutputIsReadAfterAnEarlyEIO(t *testing.T) {
+	got, err := io.ReadAll(terminalOutput{&reads{"first ", "", "last"}})
 	if string(got) != "first last" || !errors.Is(err, syscall.EIO) {
 		t.Errorf("got %q, %v", got, err)
 	}

@@ -8,50 +8,50 @@ import (
 	"time"
 )
 
-// strayPatience ends output that only a process which left the session still holds open.
-const strayPatience = time.Second
+// drainTimeout ends output that only a process outside the session still holds open.
+const drainTimeout = time.Second
 
-// wires carry bytes between a command's streams and the files of its process.
-type wires struct {
-	// theirs are the process's stdin, stdout and stderr.
-	theirs []*os.File
-	ours   []*os.File
-	copies sync.WaitGroup
-	ended  atomic.Bool
+// stdio copies bytes between a command's streams and the files of its process.
+type stdio struct {
+	// childEnds are the process's stdin, stdout and stderr.
+	childEnds  []*os.File
+	parentEnds []*os.File
+	copies     sync.WaitGroup
+	ended      atomic.Bool
 }
 
-func connect(command Command) (*wires, error) {
-	w, open := &wires{}, (*wires).openPipes
+func connect(command Command) (*stdio, error) {
+	s, open := &stdio{}, (*stdio).openPipes
 	if command.Terminal {
-		open = (*wires).openTerminal
+		open = (*stdio).openTerminal
 	}
-	if err := open(w, command); err != nil {
-		w.finish()
+	if err := open(s, command); err != nil {
+		s.finish()
 		return nil, err
 	}
-	return w, nil
+	return s, nil
 }
 
-func (w *wires) openPipes(command Command) error {
-	theirs, ours, err := os.Pipe()
+func (s *stdio) openPipes(command Command) error {
+	childEnd, parentEnd, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	w.theirs, w.ours = append(w.theirs, theirs), append(w.ours, ours)
-	go Feed(ours, command.Stdin, ours.Close)
+	s.childEnds, s.parentEnds = append(s.childEnds, childEnd), append(s.parentEnds, parentEnd)
+	go Feed(parentEnd, command.Stdin, parentEnd.Close)
 	for _, to := range []io.Writer{command.Stdout, command.Stderr} {
-		ours, theirs, err := os.Pipe()
+		parentEnd, childEnd, err := os.Pipe()
 		if err != nil {
 			return err
 		}
-		w.theirs, w.ours = append(w.theirs, theirs), append(w.ours, ours)
-		w.carry(to, output{ours, &w.ended})
+		s.childEnds, s.parentEnds = append(s.childEnds, childEnd), append(s.parentEnds, parentEnd)
+		s.copyOutput(to, output{parentEnd, &s.ended})
 	}
 	return nil
 }
 
-// Feed copies input, which may be nil, and then calls end. It reads on when nobody takes
-// the input any more, because a connection's end is seen only after all that came before it.
+// Feed copies input, which may be nil, and then calls end. If a write fails it discards
+// the rest, because a disconnect is seen only after all earlier input is read.
 func Feed(to io.Writer, input io.Reader, end func() error) {
 	if input != nil {
 		if _, err := io.Copy(to, input); err != nil {
@@ -61,11 +61,11 @@ func Feed(to io.Writer, input io.Reader, end func() error) {
 	_ = end()
 }
 
-func (w *wires) carry(to io.Writer, from io.Reader) {
+func (s *stdio) copyOutput(to io.Writer, from io.Reader) {
 	if to == nil {
 		to = io.Discard
 	}
-	w.copies.Go(func() { _, _ = io.Copy(to, from) })
+	s.copies.Go(func() { _, _ = io.Copy(to, from) })
 }
 
 // output sets a deadline for each read, so that a slow client loses nothing.
@@ -76,27 +76,27 @@ type output struct {
 
 func (o output) Read(buffer []byte) (int, error) {
 	if o.ended.Load() {
-		_ = o.file.SetReadDeadline(time.Now().Add(strayPatience))
+		_ = o.file.SetReadDeadline(time.Now().Add(drainTimeout))
 	}
 	return o.file.Read(buffer)
 }
 
 // started leaves the process as the only holder of its files.
-func (w *wires) started() {
-	for _, file := range w.theirs {
+func (s *stdio) started() {
+	for _, file := range s.childEnds {
 		_ = file.Close()
 	}
 }
 
 // finish waits for the output of a process that has ended, or never started.
-func (w *wires) finish() {
-	w.started()
-	w.ended.Store(true)
-	for _, file := range w.ours {
-		_ = file.SetReadDeadline(time.Now().Add(strayPatience))
+func (s *stdio) finish() {
+	s.started()
+	s.ended.Store(true)
+	for _, file := range s.parentEnds {
+		_ = file.SetReadDeadline(time.Now().Add(drainTimeout))
 	}
-	w.copies.Wait()
-	for _, file := range w.ours {
+	s.copies.Wait()
+	for _, file := range s.parentEnds {
 		_ = file.Close()
 	}
 }

@@ -28,9 +28,8 @@ const (
 	root         = "/apis/" + groupVersion
 )
 
-// NewHandler serves the API. It checks no rights: its one client, the API
-// server, has done so. /apis is not found, which makes an aggregator of any
-// release ask for the version's own list of resources.
+// NewHandler serves the API. It does no authorization: its only client, the API server, has done that.
+// /apis returns 404, which makes the aggregator of any release ask for the version's own list of resources.
 func NewHandler(connect kubelet.Connect, meter *usage.Meter) http.Handler {
 	routes := http.NewServeMux()
 	verbs := metav1.Verbs{"get", "list"}

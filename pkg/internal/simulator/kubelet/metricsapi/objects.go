@@ -12,7 +12,7 @@ import (
 	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 )
 
-// The names differ from metrics-server's, but for the APIService's, which is fixed.
+// The names differ from metrics-server's, except for the APIService's, which is fixed.
 const (
 	apiServiceName = version + "." + metrics.GroupName
 	serviceName    = "kwokctl-metrics"

@@ -22,10 +22,10 @@ import (
 	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 )
 
-// patience bounds a registration, which takes some tens of milliseconds.
-const patience = 30 * time.Second
+// registerTimeout bounds a registration, which takes some tens of milliseconds.
+const registerTimeout = 30 * time.Second
 
-// Registrar keeps the objects by which the API server finds the API.
+// Registrar manages the APIService and the other objects through which the API server finds the API.
 type Registrar struct {
 	client      kubernetes.Interface
 	apiServices registrationclient.APIServiceInterface
@@ -46,11 +46,11 @@ func NewRegistrar(connection *rest.Config) (*Registrar, error) {
 	return &Registrar{client: client, apiServices: aggregator.APIServices()}, nil
 }
 
-// Register makes what is missing, and returns once clients can discover the
-// API. If the APIService is someone else's, it changes nothing. endpoint is the
-// API's made-up IPv4 address, and invalid unless the API server routes to endpoints.
+// Register creates the missing objects, and returns once clients can discover the API.
+// If the APIService is someone else's, it changes nothing. endpoint is the API's
+// synthetic IPv4 address, and invalid unless the API server routes to endpoints.
 func (r *Registrar) Register(ctx context.Context, endpoint netip.Addr) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, registerTimeout)
 	defer cancel()
 	switch current, err := r.apiServices.Get(ctx, apiServiceName, metav1.GetOptions{}); {
 	case err == nil && !isOurs(current):
@@ -83,7 +83,7 @@ func (r *Registrar) Withdraw(ctx context.Context) error {
 	if err != nil || !isOurs(current) {
 		return ignoreNotFound(err)
 	}
-	// A Service takes its Endpoints along.
+	// Deleting a Service deletes its Endpoints too.
 	return errors.Join(
 		ignoreNotFound(r.client.RbacV1().ClusterRoles().Delete(ctx, roleName, metav1.DeleteOptions{})),
 		ignoreNotFound(r.client.DiscoveryV1().EndpointSlices(metav1.NamespaceSystem).Delete(ctx, serviceName, metav1.DeleteOptions{})),
@@ -112,7 +112,7 @@ func (r *Registrar) ensureService(ctx context.Context, endpoint netip.Addr) erro
 	}
 	sliceClient, endpointsClient := r.client.DiscoveryV1().EndpointSlices(metav1.NamespaceSystem), r.client.CoreV1().Endpoints(metav1.NamespaceSystem)
 	slice := endpointSlice(endpoint)
-	// The snapshot of a cluster with other ranges brings another address.
+	// A snapshot of a cluster with other ranges restores a different address.
 	if current, err := sliceClient.Get(ctx, serviceName, metav1.GetOptions{}); err == nil && !equality.Semantic.DeepEqual(current.Endpoints, slice.Endpoints) {
 		err := errors.Join(
 			ignoreNotFound(endpointsClient.Delete(ctx, serviceName, metav1.DeleteOptions{})),

@@ -21,8 +21,8 @@ import (
 const (
 	// window is short because an autoscaler ignores a new pod's CPU until it has been ready for so long.
 	window = time.Second
-	// fewNodes are read one by one, so that a small autoscaler does not list a large cluster.
-	fewNodes = 32
+	// Up to maxNodeGets nodes are read one by one, so that a small autoscaler does not list a large cluster.
+	maxNodeGets = 32
 )
 
 // sample is one reading of a cluster's usage.
@@ -47,14 +47,14 @@ func (s sample) pods(ctx context.Context, namespace string, chosen metav1.ListOp
 	if err != nil {
 		return nil, err
 	}
-	answering, err := s.answeringHosts(ctx, pods.Items)
+	reachable, err := s.reachableNodes(ctx, pods.Items)
 	if err != nil {
 		return nil, err
 	}
 	measured := []metrics.PodMetrics{}
 	for index := range pods.Items {
 		pod := &pods.Items[index]
-		if containers := s.containers(pod); len(containers) > 0 && answering.Has(pod.Spec.NodeName) {
+		if containers := s.containers(pod); len(containers) > 0 && reachable.Has(pod.Spec.NodeName) {
 			measured = append(measured, metrics.PodMetrics{
 				ObjectMeta: s.meta(pod.ObjectMeta), Containers: containers,
 				Timestamp: metav1.NewTime(s.now), Window: metav1.Duration{Duration: window},
@@ -73,7 +73,7 @@ func (s sample) nodes(ctx context.Context, chosen metav1.ListOptions) ([]metrics
 	measured := []metrics.NodeMetrics{}
 	totals := map[string]corev1.ResourceList{}
 	for index := range nodes.Items {
-		if node := &nodes.Items[index]; s.cluster.Silence(node, s.now) == nil {
+		if node := &nodes.Items[index]; s.cluster.CheckReachable(node, s.now) == nil {
 			totals[node.Name] = noUsage()
 			measured = append(measured, metrics.NodeMetrics{
 				ObjectMeta: s.meta(node.ObjectMeta), Usage: totals[node.Name],
@@ -113,15 +113,15 @@ func (s sample) containers(pod *corev1.Pod) []metrics.ContainerMetrics {
 	return containers
 }
 
-// answeringHosts names nodes whose kubelets answer, with all such that host one of the pods.
-func (s sample) answeringHosts(ctx context.Context, pods []corev1.Pod) (sets.Set[string], error) {
-	hosts, answering := sets.New[string](), sets.New[string]()
+// reachableNodes returns nodes whose kubelets answer. It includes every such node that hosts one of the pods.
+func (s sample) reachableNodes(ctx context.Context, pods []corev1.Pod) (sets.Set[string], error) {
+	hosts, reachable := sets.New[string](), sets.New[string]()
 	for index := range pods {
 		hosts.Insert(pods[index].Spec.NodeName)
 	}
 	hosts.Delete("")
 	var nodes []corev1.Node
-	if len(hosts) > fewNodes {
+	if len(hosts) > maxNodeGets {
 		list, err := s.cluster.Core.Nodes().List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return nil, err
@@ -137,11 +137,11 @@ func (s sample) answeringHosts(ctx context.Context, pods []corev1.Pod) (sets.Set
 		}
 	}
 	for index := range nodes {
-		if s.cluster.Silence(&nodes[index], s.now) == nil {
-			answering.Insert(nodes[index].Name)
+		if s.cluster.CheckReachable(&nodes[index], s.now) == nil {
+			reachable.Insert(nodes[index].Name)
 		}
 	}
-	return answering, nil
+	return reachable, nil
 }
 
 func (s sample) meta(of metav1.ObjectMeta) metav1.ObjectMeta {

@@ -29,8 +29,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet"
 )
 
-// timeLimit is Prometheus' own default for a scrape.
-const timeLimit = 10 * time.Second
+// timeout is Prometheus' own default for a scrape.
+const timeout = 10 * time.Second
 
 // Server checks no credentials: its listeners do.
 type Server struct {
@@ -39,9 +39,9 @@ type Server struct {
 	// ResourceMetric serves series.ResourceMetric while the cluster has no Metric.
 	ResourceMetric bool
 	Profiling      bool
-	// Plain is set if plain HTTP is served too. Discovery then names the scheme that was asked.
+	// Plain is set if plain HTTP is served too. Discovery then names the scheme of the request.
 	Plain bool
-	// Target is the host:port that discovery names. Empty, it is the one that was asked.
+	// Target is the host:port that discovery names. If empty, it is the request's host.
 	Target string
 }
 
@@ -50,7 +50,7 @@ func (s Server) HasMetrics(kinds kwokkind.Set) bool {
 	return s.ResourceMetric || kwokkind.InAPI[*v1alpha1.Metric](kinds) || len(kwokkind.InFiles[*v1alpha1.Metric](kinds)) > 0
 }
 
-// Before returns a handler that leaves to next the paths that are not its own.
+// Before returns a handler that serves the Server's paths, and passes all others to next.
 func (s Server) Before(next http.Handler) http.Handler {
 	routes := http.NewServeMux()
 	for _, path := range []string{"/healthz", "/readyz", "/livez"} {
@@ -98,10 +98,10 @@ type answer func(http.ResponseWriter, *http.Request, view) (int, error)
 
 func (s Server) reading(answer answer) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeoutCause(r.Context(), timeLimit, fmt.Errorf("the answer is past the limit of %s", timeLimit))
+		ctx, cancel := context.WithTimeoutCause(r.Context(), timeout, fmt.Errorf("the answer is past the limit of %s", timeout))
 		defer cancel()
 		code := http.StatusInternalServerError
-		seen, err := s.look(ctx)
+		seen, err := s.newView(ctx)
 		if err == nil {
 			code, err = answer(w, r.WithContext(ctx), seen)
 		}
@@ -111,7 +111,7 @@ func (s Server) reading(answer answer) http.HandlerFunc {
 	}
 }
 
-func (s Server) look(ctx context.Context) (seen view, err error) {
+func (s Server) newView(ctx context.Context) (seen view, err error) {
 	if seen.cluster, err = s.Connect(); err != nil {
 		return seen, err
 	}
@@ -147,7 +147,7 @@ func (s Server) scrape(w http.ResponseWriter, r *http.Request, seen view) (int, 
 			}
 			continue
 		}
-		if err := seen.cluster.Silence(node, time.Now()); err != nil {
+		if err := seen.cluster.CheckReachable(node, time.Now()); err != nil {
 			return http.StatusServiceUnavailable, err
 		}
 		if err := page.Add(endpoint, node); err != nil {

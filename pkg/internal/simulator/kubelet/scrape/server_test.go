@@ -26,8 +26,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet"
 )
 
-// bench has the node n, with the pods shop/web (containers app and proxy) and batch/job (app).
-type bench struct {
+// fixture has the node n, with the pods shop/web (containers app and proxy) and batch/job (app).
+type fixture struct {
 	*testing.T
 	client  *fake.Clientset
 	clock   *clocktest.FakeClock
@@ -46,7 +46,7 @@ func pod(namespace, name string, containers ...string) *corev1.Pod {
 	return made
 }
 
-func newBench(t *testing.T, documents ...string) bench {
+func newFixture(t *testing.T, documents ...string) fixture {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "objects.yaml")
 	if err := os.WriteFile(path, []byte(strings.Join(documents, "\n---\n")), 0o600); err != nil {
@@ -60,7 +60,7 @@ func newBench(t *testing.T, documents ...string) bench {
 	web.Status.ContainerStatuses = []corev1.ContainerStatus{
 		{Name: "app", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Unix(200, 0)}}}, {Name: "proxy"},
 	}
-	b := bench{T: t, clock: clocktest.NewFakeClock(time.Unix(1000, 0)), log: &strings.Builder{}, client: fake.NewClientset(
+	b := fixture{T: t, clock: clocktest.NewFakeClock(time.Unix(1000, 0)), log: &strings.Builder{}, client: fake.NewClientset(
 		&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n"}}, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "real"}},
 		&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "down", Annotations: map[string]string{fault.Outage.Annotation(): "true"}}},
 		web, pod("batch", "job", "app"),
@@ -79,14 +79,14 @@ func newBench(t *testing.T, documents ...string) bench {
 	return b
 }
 
-func (b bench) get(path string) (int, string) {
+func (b fixture) get(path string) (int, string) {
 	response := httptest.NewRecorder()
 	b.handler.ServeHTTP(response, httptest.NewRequest(http.MethodGet, "https://127.0.0.1:10247"+path, nil))
 	return response.Code, response.Body.String()
 }
 
-// want compares the lines of a page, but for comments.
-func (b bench) want(path string, want ...string) {
+// want compares the lines of a page, except for comments.
+func (b fixture) want(path string, want ...string) {
 	b.Helper()
 	code, body := b.get(path)
 	var got []string
@@ -130,7 +130,7 @@ func TestUsageLookup(t *testing.T) {
 		"one resource by others": {[]string{shared(`usages: [{usage: {gpu: {value: 2}, cpu: {expression: 'node.Usage("gpu") + Usage(pod, "gpu")'}}}]`)}, "8", "10", "10"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := newBench(t, append(test.documents, metric(cpuOfContainers))...)
+			b := newFixture(t, append(test.documents, metric(cpuOfContainers))...)
 			b.want("/metrics/n", `c{of="job/app"} `+test.job, `c{of="web/app"} `+test.app, `c{of="web/proxy"} `+test.proxy)
 		})
 	}
@@ -143,7 +143,7 @@ func TestFailedUsageCountsAsZero(t *testing.T) {
 		`Quantity(pod.metadata.labels["absent"])`: "no such key",
 		`1.0 / 0.0`: "the result is +Inf",
 	} {
-		b := newBench(t, shared("usages: [{usage: {cpu: {expression: '"+expression+"'}}}]"), metric(`{name: sum, kind: gauge, value: 'node.Usage("cpu")'}`))
+		b := newFixture(t, shared("usages: [{usage: {cpu: {expression: '"+expression+"'}}}]"), metric(`{name: sum, kind: gauge, value: 'node.Usage("cpu")'}`))
 		b.want("/metrics/n", "sum 0")
 		if log := b.log.String(); !strings.Contains(log, logged) || strings.Count(log, "\n") != 1 {
 			t.Errorf("%s: want one line with %q, got:\n%s", expression, logged, log)
@@ -156,7 +156,7 @@ func TestChainOfUsagesIsBounded(t *testing.T) {
 	for link := range 200 {
 		_, _ = fmt.Fprintf(&chain, `r%d: {expression: 'pod.Usage("r%d", "proxy") + 1.0'}, `, link, link+1)
 	}
-	b := newBench(t, shared("usages: [{containers: [proxy], usage: {"+chain.String()+"}}]"), metric(`{name: sum, kind: gauge, value: 'node.Usage("r0")'}`))
+	b := newFixture(t, shared("usages: [{containers: [proxy], usage: {"+chain.String()+"}}]"), metric(`{name: sum, kind: gauge, value: 'node.Usage("r0")'}`))
 	b.want("/metrics/n", "sum 100")
 	if !strings.Contains(b.log.String(), "past the limit of 100") {
 		t.Errorf("got the log %s", b.log)
@@ -164,7 +164,7 @@ func TestChainOfUsagesIsBounded(t *testing.T) {
 }
 
 func TestTotals(t *testing.T) {
-	b := newBench(t, shared("usages: [{usage: {cpu: {value: 2}, memory: {value: 5}}}]"), metric(
+	b := newFixture(t, shared("usages: [{usage: {cpu: {value: 2}, memory: {value: 5}}}]"), metric(
 		`{name: cpu, kind: counter, value: 'node.CumulativeUsage("cpu")'}`,
 		`{name: memory, kind: counter, value: 'node.CumulativeUsage("memory")'}`,
 		`{name: pod, kind: counter, dimension: pod, labels: [{name: of, value: pod.metadata.name}], value: 'pod.CumulativeUsage("cpu")'}`,
@@ -207,12 +207,12 @@ func TestSeries(t *testing.T) {
 			[]string{`h_bucket{le="1"} 1`, `h_bucket{le="+Inf"} 3`, "h_sum 5", "h_count 3"},
 		},
 	} {
-		t.Run(name, func(t *testing.T) { newBench(t, metric(test.series)).want("/metrics/n", test.want...) })
+		t.Run(name, func(t *testing.T) { newFixture(t, metric(test.series)).want("/metrics/n", test.want...) })
 	}
 }
 
 func TestResourceMetric(t *testing.T) {
-	b := newBench(t, shared("usages: [{usage: {cpu: {value: 2}, memory: {value: 5}}}]"))
+	b := newFixture(t, shared("usages: [{usage: {cpu: {value: 2}, memory: {value: 5}}}]"))
 	const path = "/metrics/nodes/n/metrics/resource"
 	b.get(path)
 	b.clock.Step(time.Second)
@@ -231,7 +231,7 @@ func TestResourceMetric(t *testing.T) {
 }
 
 func TestRoutes(t *testing.T) {
-	b := newBench(t, metric("{name: a, kind: gauge, value: '1'}"),
+	b := newFixture(t, metric("{name: a, kind: gauge, value: '1'}"),
 		"{kind: Metric, metadata: {name: 'n'}, spec: {path: /metrics/of/one, metrics: [{name: b, kind: gauge, value: 'size(node.metadata.name)'}]}}")
 	b.want("/metrics/of/one", "b 1")
 	b.want("/metrics/absent")
@@ -252,7 +252,7 @@ func TestRoutes(t *testing.T) {
 
 func TestSharedPageIsDiscoveredOnce(t *testing.T) {
 	second := strings.Replace(metric("{name: b, kind: gauge, value: '2'}"), "name: m}", "name: second}", 1)
-	b := newBench(t, metric("{name: a, kind: gauge, value: '1'}"), second)
+	b := newFixture(t, metric("{name: a, kind: gauge, value: '1'}"), second)
 	b.want("/metrics/n", "a 1", "b 2")
 	if _, groups := b.get("/discovery/prometheus"); strings.Count(groups, `"/metrics/n"`) != 1 {
 		t.Errorf("want one target for the page, got %s", groups)
@@ -260,7 +260,7 @@ func TestSharedPageIsDiscoveredOnce(t *testing.T) {
 }
 
 func TestMetricOfNoNodeIsLogged(t *testing.T) {
-	b := newBench(t, strings.Replace(metric("{name: a, kind: gauge, value: '1'}"), "{nodeName}", "fixed", 1))
+	b := newFixture(t, strings.Replace(metric("{name: a, kind: gauge, value: '1'}"), "{nodeName}", "fixed", 1))
 	b.want("/metrics/fixed")
 	if !strings.Contains(b.log.String(), "put {nodeName} in spec.path") {
 		t.Errorf("the log has no remedy: %s", b.log)
@@ -268,7 +268,7 @@ func TestMetricOfNoNodeIsLogged(t *testing.T) {
 }
 
 func TestPageIsBounded(t *testing.T) {
-	b := newBench(t, metric(`{name: a, kind: gauge, dimension: container, value: '1', labels: [{name: l, value: 'pod.metadata.annotations["long"]'}]}`))
+	b := newFixture(t, metric(`{name: a, kind: gauge, dimension: container, value: '1', labels: [{name: l, value: 'pod.metadata.annotations["long"]'}]}`))
 	large := pod("shop", "large", strings.Split(strings.Repeat("c,", 40), ",")...)
 	large.Annotations = map[string]string{"long": strings.Repeat("x", 1<<20)}
 	if err := b.client.Tracker().Add(large); err != nil {

@@ -1,5 +1,5 @@
-// Package device stands in for the drivers of dynamic resource allocation: it
-// publishes the devices that a node's annotations describe.
+// Package device simulates the drivers of dynamic resource allocation (DRA): it
+// publishes the devices that a node's annotations describe as ResourceSlices.
 package device
 
 import (
@@ -20,7 +20,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 )
 
-// The limits of the CRDs' schemas, which an annotation written by hand has not passed.
+// The limits of the CRDs' schemas, checked again because users can also write the annotation directly.
 const (
 	maxEntries = 16
 	maxCount   = 1024

@@ -42,8 +42,8 @@ func Served(ctx context.Context, server discovery.DiscoveryInterfaceWithContext)
 	return err == nil, nil
 }
 
-// Controller keeps the ResourceSlices of all managed nodes, and their
-// DeviceClasses. Until there are devices it has no watch and no workers.
+// Controller reconciles the ResourceSlices of all managed nodes, and their
+// DeviceClasses. It starts no watch and no workers until there are devices.
 type Controller struct {
 	client kubernetes.Interface
 	scope  func(*metav1.ObjectMeta) bool
@@ -63,7 +63,7 @@ type Controller struct {
 }
 
 // NewController returns a Controller fed by an informer of nodes, which the
-// caller starts afterwards. scope tells whether the simulator takes a node up.
+// caller starts afterwards. scope reports whether the simulator manages a node.
 func NewController(client kubernetes.Interface, nodes coreinformers.NodeIndexInformer, scope func(*metav1.ObjectMeta) bool,
 	share *shard.Share, logger *slog.Logger,
 ) (*Controller, error) {
@@ -138,10 +138,10 @@ func (c *Controller) awaitWork(ctx context.Context) bool {
 	var left *resourcev1.ResourceSliceList
 	var err error
 	failures := 0
-	pace := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Steps: 7}
-	if pace.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+	backoff := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Steps: 7}
+	if backoff.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		left, err = c.client.ResourceV1().ResourceSlices().List(ctx, metav1.ListOptions{LabelSelector: publishedLabel, Limit: 1})
-		if failures++; err != nil && failures == pace.Steps {
+		if failures++; err != nil && failures == backoff.Steps {
 			c.logger.Warn("Devices wait until resource slices can be listed", "err", err)
 		}
 		return err == nil || apierrors.IsNotFound(err), nil
@@ -166,7 +166,7 @@ func (c *Controller) manages(node *corev1.Node) bool { return c.scope(&node.Obje
 
 func (c *Controller) nodeChanged(key workloop.Key, before, after *corev1.Node) {
 	was, is := annotationsOf(before), annotationsOf(after)
-	// A node that comes into the simulator's care may bring slices that it should no longer have.
+	// A node that becomes managed may have leftover slices to delete.
 	if len(was)+len(is) == 0 {
 		if left, _ := c.slices.GetIndexer().IndexKeys(byNode, key.Name); len(left) == 0 {
 			return

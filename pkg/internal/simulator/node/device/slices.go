@@ -37,9 +37,9 @@ func annotationsOf(node *corev1.Node) map[string]string {
 	return found
 }
 
-// wantedSlices returns the slices of a node that now has existing, and an error
-// for the annotations that it had to leave out. Each annotation has pools of its
-// own, so that a device keeps its name when another owner's come or go.
+// wantedSlices returns the slices that node should have, given the existing
+// ones, and an error for the annotations that it skipped. Each annotation has
+// its own pools, so a device keeps its name when other annotations change.
 func wantedSlices(node *corev1.Node, existing []*resourcev1.ResourceSlice) ([]*resourcev1.ResourceSlice, error) {
 	var wanted []*resourcev1.ResourceSlice
 	var problems []error

@@ -36,7 +36,7 @@ func (c *Controller) syncNode(ctx context.Context, key workloop.Key) (time.Durat
 	}
 	err = c.write(ctx, wanted, existing)
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) {
-		return 0, workloop.ErrBehind
+		return 0, workloop.ErrStale
 	}
 	return 0, err
 }

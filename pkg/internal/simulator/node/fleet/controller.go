@@ -29,14 +29,14 @@ const (
 
 // Settings are the same for all fleets.
 type Settings struct {
-	// Manages tells whether the simulator takes a node up.
+	// Manages reports whether the simulator manages a node.
 	Manages func(*metav1.ObjectMeta) bool
 	// AllowVersionSkew admits any kubelet version.
 	AllowVersionSkew bool
 }
 
-// Controller keeps all fleets. One loop turns each fleet into a plan and writes
-// its status, and another brings each node into line with the plan.
+// Controller reconciles all fleets. One loop turns each fleet into a plan
+// and writes its status, and another makes each node match the plan.
 type Controller struct {
 	client      kubernetes.Interface
 	fleetClient *crd.NodeFleets
@@ -56,8 +56,8 @@ type Controller struct {
 // state is what the two loops share about one fleet's name.
 type state struct {
 	plan *plan
-	// obstacles say, by index, why a node cannot be made or changed.
-	obstacles map[int]string
+	// blockers say, by index, why a node cannot be made or changed.
+	blockers map[int]string
 	// nextCount is the earliest time for counting the nodes again.
 	nextCount time.Time
 }

@@ -74,7 +74,7 @@ func TestEdits(t *testing.T) {
 		after, want  string
 	}{
 		{"a changed label", "labels: {a: x}", nil, "labels: {a: z}", "a=z"},
-		{"zones are dealt anew", "zones: [a, b, c]", nil, "zones: [p, q]", corev1.LabelTopologyZone + "=p"},
+		{"zones are reassigned", "zones: [a, b, c]", nil, "zones: [p, q]", corev1.LabelTopologyZone + "=p"},
 		{"all is taken back", "labels: {a: x}, bootDelay: 1s, taints: [{key: t, effect: NoSchedule}], capacity: {cpu: 2}", nil, "", ""},
 		{"another's edit stands", "labels: {a: x}", label("a", "mine"), "labels: {a: z}", "a=mine"},
 		{"another's edit is not taken back", "labels: {a: x}", label("a", "mine"), "", "a=mine"},
@@ -84,8 +84,8 @@ func TestEdits(t *testing.T) {
 			"labels: {a: x}, taints: [{key: t, effect: NoSchedule}]", "a=x"},
 		{"a taint's value", "taints: [{key: t, effect: NoSchedule}]", nil, "taints: [{key: t, value: v, effect: NoSchedule}]", "t=v:NoSchedule"},
 		{"reserved", "capacity: {cpu: 2}", nil, "reserved: {cpu: 500m}", "cpu=31500m/32"},
-		{"a pin ends following", "", func(node *corev1.Node) { node.Annotations[simnode.GivenVersionAnnotation] = "v1.35.0" }, "kubeletVersion: 1.35.0", "v1.35.0"},
-		{"unpinning resumes it", "kubeletVersion: v1.35.0", nil, "", simnode.GivenVersionAnnotation + "=v1.35.0 v1.35.0"},
+		{"a pin ends following", "", func(node *corev1.Node) { node.Annotations[simnode.AppliedVersionAnnotation] = "v1.35.0" }, "kubeletVersion: 1.35.0", "v1.35.0"},
+		{"unpinning resumes it", "kubeletVersion: v1.35.0", nil, "", simnode.AppliedVersionAnnotation + "=v1.35.0 v1.35.0"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			node, after := mustParse(t, test.before).newNode(2), mustParse(t, "replicas: 3, "+test.after)
@@ -140,13 +140,13 @@ func TestActions(t *testing.T) {
 		{"missing", plan{revision: now, template: spec}, nil, 0, create},
 		{"present", plan{revision: now, template: spec}, ours, 0, update},
 		{"surplus", plan{revision: now, template: spec}, ours, 1, remove},
-		{"stranger", plan{revision: now, template: spec}, &corev1.Node{}, 0, blocked},
-		{"clone", plan{revision: revision{uid: "now", deleting: true}}, clone, 0, leave},
-		{"refused", plan{revision: now}, ours, 1, leave},
-		{"owner not known to be gone", plan{}, earlier, 0, leave},
-		{"owner gone", plan{revision: now, template: spec, departed: []types.UID{"earlier"}}, earlier, 0, remove},
+		{"name collision", plan{revision: now, template: spec}, &corev1.Node{}, 0, blocked},
+		{"clone", plan{revision: revision{uid: "now", deleting: true}}, clone, 0, skip},
+		{"refused", plan{revision: now}, ours, 1, skip},
+		{"owner not known to be gone", plan{}, earlier, 0, skip},
+		{"owner gone", plan{revision: now, template: spec, deletedFleets: []types.UID{"earlier"}}, earlier, 0, remove},
 		{"foreground", plan{revision: revision{uid: "now", deleting: true}}, ours, 0, remove},
-		{"orphaning", plan{revision: revision{uid: "now", deleting: true, orphaning: true}}, ours, 0, disown},
+		{"orphaning", plan{revision: revision{uid: "now", deleting: true, orphaning: true}}, ours, 0, orphan},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			if got := test.plan.actionFor(test.node, test.index); got != test.want {

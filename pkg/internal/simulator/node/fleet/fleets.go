@@ -17,8 +17,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 )
 
-// While nodes change, a fleet pauses between counts, and the longer the more it
-// has. A count for every event would take quadratic time.
+// While its nodes change, a fleet pauses between counts, for longer if
+// it has more nodes. Counting on every event would take quadratic time.
 const (
 	countPause        = 50 * time.Millisecond
 	countPausePerNode = 50 * time.Microsecond
@@ -46,16 +46,16 @@ func (c *Controller) syncFleet(ctx context.Context, key workloop.Key) (time.Dura
 	if err != nil {
 		return 0, err
 	}
-	obstacle := c.beginCount(key.Name, len(nodes))
+	blocker := c.beginCount(key.Name, len(nodes))
 	nodes = slices.DeleteFunc(nodes, func(node *corev1.Node) bool { return ownerOf(node).UID != plan.uid })
 	if fleet == nil || plan.deleting && len(nodes) > 0 {
 		return 0, nil
 	}
 	if plan.deleting {
-		return 0, c.release(ctx, fleet)
+		return 0, c.removeFinalizers(ctx, fleet)
 	}
 	changed := *fleet
-	changed.Status = wantedStatus(fleet, plan, nodes, obstacle)
+	changed.Status = wantedStatus(fleet, plan, nodes, blocker)
 	if !equality.Semantic.DeepEqual(changed.Status, fleet.Status) {
 		if _, err := c.fleets.Update(ctx, &changed, c.fleetClient.UpdateStatus); err != nil {
 			return 0, fmt.Errorf("write status: %w", err)
@@ -74,36 +74,36 @@ func (c *Controller) pauseLeft(name string, current revision) time.Duration {
 	return 0
 }
 
-// beginCount starts the next pause, and returns the fleet's first obstacle.
+// beginCount starts the next pause, and returns the problem of the fleet's first blocked node.
 func (c *Controller) beginCount(name string, nodes int) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	state := c.states[name]
 	state.nextCount = time.Now().Add(countPause + time.Duration(nodes)*countPausePerNode)
-	if len(state.obstacles) == 0 {
+	if len(state.blockers) == 0 {
 		return ""
 	}
-	return state.obstacles[slices.Min(slices.Collect(maps.Keys(state.obstacles)))]
+	return state.blockers[slices.Min(slices.Collect(maps.Keys(state.blockers)))]
 }
 
 // replan returns the plan for a name. If that is new, it queues every node concerned.
 func (c *Controller) replan(ctx context.Context, name string, fleet *v1alpha1.NodeFleet, nodes []*corev1.Node) (*plan, error) {
 	current := revisionOf(fleet)
-	var departed []types.UID
+	var deletedFleets []types.UID
 	for _, node := range nodes {
-		if uid := ownerOf(node).UID; uid != current.uid && !slices.Contains(departed, uid) {
-			departed = append(departed, uid)
+		if uid := ownerOf(node).UID; uid != current.uid && !slices.Contains(deletedFleets, uid) {
+			deletedFleets = append(deletedFleets, uid)
 		}
 	}
 	if old := c.planOf(name); old != nil && old.revision == current &&
-		!slices.ContainsFunc(departed, func(uid types.UID) bool { return !slices.Contains(old.departed, uid) }) {
+		!slices.ContainsFunc(deletedFleets, func(uid types.UID) bool { return !slices.Contains(old.deletedFleets, uid) }) {
 		return old, nil
 	}
-	if len(departed) > 0 {
-		// A cache that merely lags must not cost a fleet its nodes.
+	if len(deletedFleets) > 0 {
+		// Ask the server, so that a stale cache does not get a fleet's nodes deleted.
 		live, err := c.fleetClient.Get(ctx, name, metav1.GetOptions{})
 		if err == nil && live.UID != current.uid {
-			return nil, workloop.ErrBehind
+			return nil, workloop.ErrStale
 		}
 		if err != nil && !apierrors.IsNotFound(err) {
 			return nil, err
@@ -113,12 +113,12 @@ func (c *Controller) replan(ctx context.Context, name string, fleet *v1alpha1.No
 	if err != nil {
 		return nil, err
 	}
-	next.departed = departed
+	next.deletedFleets = deletedFleets
 	c.mu.Lock()
-	c.states[name] = &state{plan: &next, obstacles: map[int]string{}}
+	c.states[name] = &state{plan: &next, blockers: map[int]string{}}
 	c.mu.Unlock()
 
-	// Read anew: a node that arrived since may have met the old plan.
+	// List again: a node that arrived in the meantime may have been synced with the old plan.
 	names, err := c.nodeIndex.IndexKeys(byFleet, name)
 	if next.template != nil {
 		for index := range next.template.replicas {
@@ -131,9 +131,9 @@ func (c *Controller) replan(ctx context.Context, name string, fleet *v1alpha1.No
 	return &next, err
 }
 
-// release ends a foreground or orphaning deletion. The garbage collector would
-// too, but it may be off, and takes half a minute to learn of a new kind.
-func (c *Controller) release(ctx context.Context, fleet *v1alpha1.NodeFleet) error {
+// removeFinalizers completes a foreground or orphaning deletion. The garbage collector
+// would too, but it may be disabled, and takes half a minute to discover a new kind.
+func (c *Controller) removeFinalizers(ctx context.Context, fleet *v1alpha1.NodeFleet) error {
 	changed := fleet.DeepCopy()
 	changed.Finalizers = slices.DeleteFunc(changed.Finalizers, func(finalizer string) bool {
 		return finalizer == metav1.FinalizerOrphanDependents || finalizer == metav1.FinalizerDeleteDependents
@@ -148,7 +148,7 @@ func (c *Controller) release(ctx context.Context, fleet *v1alpha1.NodeFleet) err
 	}
 	for i := range live.Items {
 		if owner := ownerOf(&live.Items[i]); owner != nil && owner.UID == fleet.UID {
-			return workloop.ErrBehind
+			return workloop.ErrStale
 		}
 	}
 	_, err = c.fleets.Update(ctx, changed, c.fleetClient.Update)

@@ -18,30 +18,30 @@ import (
 // recordAnnotation holds a node's record.
 const recordAnnotation = "kwokctl.dev/given-by-fleet"
 
-// record is what a fleet gave to a node. A key is written only when the fleet
-// wants it otherwise than recorded, so later edits by people or rules stand.
+// record holds the values that a fleet applied to a node. A key is written only when the
+// fleet wants a value other than the recorded one, so later edits by users or rules are kept.
 type record struct {
 	Labels      map[string]string `json:"labels,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
 	Taints      map[string]string `json:"taints,omitempty"`
 	Capacity    map[string]string `json:"capacity,omitempty"`
 	Allocatable map[string]string `json:"allocatable,omitempty"`
-	// Shifting names resources whose capacity changed while their allocatable
-	// amount did not. The node syncer will move that along, and it must be put back.
-	Shifting       []corev1.ResourceName `json:"shifting,omitempty"`
-	KubeletVersion string                `json:"kubeletVersion,omitempty"`
+	// PendingAllocatable names resources whose capacity changed while their allocatable amount did not. Package
+	// node will adjust the allocatable amount to the new capacity, and the fleet must then restore it.
+	PendingAllocatable []corev1.ResourceName `json:"shifting,omitempty"`
+	KubeletVersion     string                `json:"kubeletVersion,omitempty"`
 }
 
 func recordOf(node *corev1.Node) record {
-	var given record
-	if json.Unmarshal([]byte(node.Annotations[recordAnnotation]), &given) != nil {
+	var applied record
+	if json.Unmarshal([]byte(node.Annotations[recordAnnotation]), &applied) != nil {
 		return record{} // With no record, nothing on the node counts as the fleet's.
 	}
-	return given
+	return applied
 }
 
-// store puts the record on changed, a copy of node that has annotations of its
-// own. Every change shows in the record, so it returns node if that is the same.
+// store writes the record to changed, a copy of node with its own annotations map. Every
+// change shows in the record, so it returns node itself if the record is the same.
 func (r record) store(node, changed *corev1.Node) *corev1.Node {
 	text, _ := json.Marshal(r) // Strings always encode.
 	if string(text) == node.Annotations[recordAnnotation] {
@@ -51,14 +51,14 @@ func (r record) store(node, changed *corev1.Node) *corev1.Node {
 	return changed
 }
 
-// merge returns a copy of current that has what is newly wanted and lacks what
-// no longer is, and the new record. It leaves a value that someone else set,
-// except under the keys in defaulted, which the node syncer fills on every node.
-func merge[K ~string, V any](current, wanted map[K]V, given map[string]string, text func(V) string, defaulted ...K) (map[K]V, map[string]string) {
-	result, nowGiven := make(map[K]V, len(current)), make(map[string]string, len(wanted))
+// merge returns the new record, and a copy of current with the wanted values
+// added and the unwanted ones removed. It keeps a value that someone else set,
+// except under the keys in defaulted, which package node sets on every node.
+func merge[K ~string, V any](current, wanted map[K]V, applied map[string]string, text func(V) string, defaulted ...K) (map[K]V, map[string]string) {
+	result, nowApplied := make(map[K]V, len(current)), make(map[string]string, len(wanted))
 	maps.Copy(result, current)
 	ours := func(key K, value V) bool {
-		recorded, ok := given[string(key)]
+		recorded, ok := applied[string(key)]
 		return ok && recorded == text(value)
 	}
 	for key, value := range current {
@@ -73,9 +73,9 @@ func merge[K ~string, V any](current, wanted map[K]V, given map[string]string, t
 			}
 			result[key] = value
 		}
-		nowGiven[string(key)] = text(value)
+		nowApplied[string(key)] = text(value)
 	}
-	return result, nowGiven
+	return result, nowApplied
 }
 
 // brief keeps the record small, as all of a node's annotations share one limit.
@@ -88,13 +88,13 @@ func brief(value string) string {
 
 // withSpec returns node with the fleet's labels, annotations and taints, or node itself if it has them.
 func (t *template) withSpec(node *corev1.Node, index int) *corev1.Node {
-	changed, given := *node, recordOf(node)
-	changed.Labels, given.Labels = merge(node.Labels, t.labelsAt(index), given.Labels, brief,
+	changed, applied := *node, recordOf(node)
+	changed.Labels, applied.Labels = merge(node.Labels, t.labelsAt(index), applied.Labels, brief,
 		corev1.LabelOSStable, corev1.LabelArchStable, corev1.LabelHostname)
-	changed.Annotations, given.Annotations = merge(node.Annotations, t.annotations, given.Annotations, brief)
+	changed.Annotations, applied.Annotations = merge(node.Annotations, t.annotations, applied.Annotations, brief)
 
 	var taints map[string]corev1.Taint
-	taints, given.Taints = merge(byKey(node.Spec.Taints), byKey(t.taints), given.Taints, func(taint corev1.Taint) string { return taint.Value })
+	taints, applied.Taints = merge(byKey(node.Spec.Taints), byKey(t.taints), applied.Taints, func(taint corev1.Taint) string { return taint.Value })
 	changed.Spec.Taints = nil
 	for _, taint := range slices.Concat(node.Spec.Taints, t.taints) {
 		if kept, ok := taints[rule.TaintKey(taint)]; ok {
@@ -102,44 +102,44 @@ func (t *template) withSpec(node *corev1.Node, index int) *corev1.Node {
 			delete(taints, rule.TaintKey(taint))
 		}
 	}
-	return given.store(node, &changed)
+	return applied.store(node, &changed)
 }
 
 // withStatus returns node with the fleet's resources and kubelet version, or node itself if it has them.
 func (t *template) withStatus(node *corev1.Node) *corev1.Node {
-	changed, given := *node, recordOf(node)
+	changed, applied := *node, recordOf(node)
 	changed.Annotations = maps.Clone(node.Annotations)
 	status := &changed.Status
 	amount := func(quantity resource.Quantity) string { return quantity.String() }
-	defaulted := slices.Collect(maps.Keys(simnode.StandardCapacity()))
-	status.Capacity, given.Capacity = merge(status.Capacity, t.capacity, given.Capacity, amount, defaulted...)
-	status.Allocatable, given.Allocatable = merge(status.Allocatable, t.allocatable, given.Allocatable, amount, defaulted...)
+	defaulted := slices.Collect(maps.Keys(simnode.DefaultCapacity()))
+	status.Capacity, applied.Capacity = merge(status.Capacity, t.capacity, applied.Capacity, amount, defaulted...)
+	status.Allocatable, applied.Allocatable = merge(status.Allocatable, t.allocatable, applied.Allocatable, amount, defaulted...)
 
-	wasShifting := given.Shifting
-	given.Shifting = nil
+	wasPending := applied.PendingAllocatable
+	applied.PendingAllocatable = nil
 	for _, name := range slices.Sorted(maps.Keys(t.allocatable)) {
-		shifting := slices.Contains(wasShifting, name)
+		pending := slices.Contains(wasPending, name)
 		if was, set := node.Status.Allocatable[name]; set && was.Equal(t.allocatable[name]) {
-			if shifting || !status.Capacity[name].Equal(node.Status.Capacity[name]) {
-				given.Shifting = append(given.Shifting, name)
+			if pending || !status.Capacity[name].Equal(node.Status.Capacity[name]) {
+				applied.PendingAllocatable = append(applied.PendingAllocatable, name)
 			}
-		} else if shifting {
+		} else if pending {
 			status.Allocatable[name] = t.allocatable[name]
-			given.Allocatable[string(name)] = amount(t.allocatable[name])
+			applied.Allocatable[string(name)] = amount(t.allocatable[name])
 		}
 	}
 
-	// The node syncer moves a node to the cluster's version while it reports the one in this annotation.
+	// Package node upgrades a node to the cluster's version as long as it reports the version in this annotation.
 	switch reported := &status.NodeInfo.KubeletVersion; {
-	case t.kubeletVersion == given.KubeletVersion:
+	case t.kubeletVersion == applied.KubeletVersion:
 	case t.kubeletVersion != "":
 		*reported = t.kubeletVersion
-		delete(changed.Annotations, simnode.GivenVersionAnnotation)
-	case *reported == given.KubeletVersion:
-		metav1.SetMetaDataAnnotation(&changed.ObjectMeta, simnode.GivenVersionAnnotation, *reported)
+		delete(changed.Annotations, simnode.AppliedVersionAnnotation)
+	case *reported == applied.KubeletVersion:
+		metav1.SetMetaDataAnnotation(&changed.ObjectMeta, simnode.AppliedVersionAnnotation, *reported)
 	}
-	given.KubeletVersion = t.kubeletVersion
-	return given.store(node, &changed)
+	applied.KubeletVersion = t.kubeletVersion
+	return applied.store(node, &changed)
 }
 
 func byKey(taints []corev1.Taint) map[string]corev1.Taint {

@@ -17,12 +17,12 @@ import (
 type action int
 
 const (
-	leave action = iota
+	skip action = iota
 	create
 	update
 	remove
-	disown
-	// blocked is for a stranger's node under a name that the fleet needs.
+	orphan
+	// blocked means that a node that the fleet does not own has a name that it needs.
 	blocked
 )
 
@@ -36,21 +36,21 @@ func (p *plan) actionFor(node *corev1.Node, index int) action {
 	case owner == nil && wanted:
 		return blocked
 	case owner == nil:
-		return leave
+		return skip
 	case owner.UID == p.uid && p.orphaning:
-		return disown
+		return orphan
 	case node.DeletionTimestamp != nil:
-		return leave
-	case slices.Contains(p.departed, owner.UID):
+		return skip
+	case slices.Contains(p.deletedFleets, owner.UID):
 		return remove
 	case owner.UID != p.uid:
-		return leave
+		return skip
 	case wanted:
 		return update
 	case p.deleting || p.template != nil:
 		return remove
 	}
-	return leave // The spec is refused.
+	return skip // The spec is invalid.
 }
 
 func (c *Controller) syncNode(ctx context.Context, key workloop.Key) (time.Duration, error) {
@@ -60,16 +60,16 @@ func (c *Controller) syncNode(ctx context.Context, key workloop.Key) (time.Durat
 	if err != nil || plan == nil {
 		return 0, err
 	}
-	client, obstacle := c.client.CoreV1().Nodes(), ""
+	client, blocker := c.client.CoreV1().Nodes(), ""
 	wanted := plan.actionFor(node, index)
 	if node != nil && (wanted == update || wanted == remove) && !c.settings.Manages(&node.ObjectMeta) {
-		wanted = leave
-		obstacle = fmt.Sprintf("node %s does not match the simulator's selectors, and is left alone: make it match, or delete it", key.Name)
+		wanted = skip
+		blocker = fmt.Sprintf("node %s does not match the simulator's selectors, and is left alone: make it match, or delete it", key.Name)
 	}
 	switch wanted {
 	case create:
 		if _, err = client.Create(ctx, plan.template.newNode(index), metav1.CreateOptions{}); apierrors.IsAlreadyExists(err) {
-			err = workloop.ErrBehind
+			err = workloop.ErrStale
 		}
 	case update:
 		err = c.updateNode(ctx, plan.template, node, index)
@@ -79,17 +79,17 @@ func (c *Controller) syncNode(ctx context.Context, key workloop.Key) (time.Durat
 			options.Preconditions.ResourceVersion = &node.ResourceVersion
 			return client.Delete(ctx, name, options)
 		})
-	case disown:
+	case orphan:
 		changed := *node
 		changed.OwnerReferences = slices.DeleteFunc(slices.Clone(node.OwnerReferences), func(owner metav1.OwnerReference) bool { return owner.UID == plan.uid })
 		_, err = c.nodes.Update(ctx, &changed, client.Update)
 	case blocked:
-		obstacle = fmt.Sprintf("node %s exists and is not this fleet's: delete it, or give the fleet another name", key.Name)
+		blocker = fmt.Sprintf("node %s exists and is not this fleet's: delete it, or give the fleet another name", key.Name)
 	}
-	if err != nil && !errors.Is(err, workloop.ErrBehind) {
-		obstacle = fmt.Sprintf("node %s: %v", key.Name, err)
+	if err != nil && !errors.Is(err, workloop.ErrStale) {
+		blocker = fmt.Sprintf("node %s: %v", key.Name, err)
 	}
-	c.noteObstacle(fleet, plan, index, obstacle)
+	c.setBlocker(fleet, plan, index, blocker)
 	return 0, err
 }
 
@@ -106,18 +106,18 @@ func (c *Controller) updateNode(ctx context.Context, t *template, node *corev1.N
 	return err
 }
 
-// noteObstacle passes what keeps a node from its plan, or that nothing does, on to the fleet's status.
-func (c *Controller) noteObstacle(fleet string, plan *plan, index int, obstacle string) {
+// setBlocker records why a node cannot match the plan, or that it now can, for the fleet's status.
+func (c *Controller) setBlocker(fleet string, plan *plan, index int, blocker string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	state := c.states[fleet]
-	if state == nil || state.plan != plan || state.obstacles[index] == obstacle {
+	if state == nil || state.plan != plan || state.blockers[index] == blocker {
 		return
 	}
-	if obstacle == "" {
-		delete(state.obstacles, index)
+	if blocker == "" {
+		delete(state.blockers, index)
 	} else {
-		state.obstacles[index] = obstacle
+		state.blockers[index] = blocker
 	}
 	c.queueFleet(fleet)
 }

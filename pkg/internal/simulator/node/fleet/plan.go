@@ -31,18 +31,18 @@ func revisionOf(fleet *v1alpha1.NodeFleet) revision {
 	return revision{fleet.UID, fleet.Generation, deleting, deleting && slices.Contains(fleet.Finalizers, metav1.FinalizerOrphanDependents)}
 }
 
-// plan is what to do with the nodes that bear one fleet's name. It is never changed.
+// plan says what to do with the nodes that are named after one fleet. It is immutable.
 type plan struct {
 	revision
 	// template is nil if the fleet is gone, being deleted or refused.
 	template *template
 	// reason and message say why the spec is refused.
 	reason, message string
-	// departed are earlier fleets of this name that the server is known not to have.
-	departed []types.UID
+	// deletedFleets are earlier fleets of this name whose deletion the server has confirmed.
+	deletedFleets []types.UID
 }
 
-// newPlan judges a fleet, which may be nil. An error is a failure to ask the server.
+// newPlan validates a fleet, which may be nil. It returns an error only if a request fails.
 func (c *Controller) newPlan(ctx context.Context, fleet *v1alpha1.NodeFleet) (plan, error) {
 	result := plan{revision: revisionOf(fleet)}
 	refuse := func(reason, message string) (plan, error) {
@@ -56,7 +56,7 @@ func (c *Controller) newPlan(ctx context.Context, fleet *v1alpha1.NodeFleet) (pl
 	if err != nil {
 		return refuse("Invalid", err.Error())
 	}
-	// Nodes differ only in name and zone, so these stand for all.
+	// Nodes differ only in name and zone, so checking these covers all.
 	for index := range min(t.replicas, len(t.zones)+2) {
 		if node := t.newNode(index); !c.settings.Manages(&node.ObjectMeta) {
 			return refuse("NotManaged", fmt.Sprintf("the simulator would not manage node %s: give the fleet labels and annotations that match its selectors", node.Name))

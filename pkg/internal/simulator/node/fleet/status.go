@@ -12,8 +12,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 )
 
-// wantedStatus describes a fleet that has these nodes. obstacle, if set, says why one of them cannot be written.
-func wantedStatus(fleet *v1alpha1.NodeFleet, plan *plan, nodes []*corev1.Node, obstacle string) v1alpha1.NodeFleetStatus {
+// wantedStatus describes a fleet that has these nodes. blocker, if set, says why one of them cannot be written.
+func wantedStatus(fleet *v1alpha1.NodeFleet, plan *plan, nodes []*corev1.Node, blocker string) v1alpha1.NodeFleetStatus {
 	status := v1alpha1.NodeFleetStatus{
 		ObservedGeneration: fleet.Generation,
 		Replicas:           int32(len(nodes)),
@@ -41,8 +41,8 @@ func wantedStatus(fleet *v1alpha1.NodeFleet, plan *plan, nodes []*corev1.Node, o
 	t := plan.template
 	progress := fmt.Sprintf("%d of %d nodes are Ready", status.ReadyReplicas, t.replicas)
 	switch {
-	case obstacle != "":
-		set(v1alpha1.ConditionReady, metav1.ConditionFalse, "Blocked", obstacle)
+	case blocker != "":
+		set(v1alpha1.ConditionReady, metav1.ConditionFalse, "Blocked", blocker)
 	case len(nodes) != t.replicas:
 		set(v1alpha1.ConditionReady, metav1.ConditionFalse, "Scaling", progress)
 	case status.ReadyReplicas != status.Replicas:
@@ -60,7 +60,7 @@ func (t *template) outdated(node *corev1.Node) bool {
 	return index >= t.replicas || t.withStatus(t.withSpec(node, index)) != node
 }
 
-// isReady does not count a node that is on its way out.
+// isReady is false for a node that is being deleted.
 func isReady(node *corev1.Node) bool {
 	return node.DeletionTimestamp == nil && kubestatus.NodeReady(node)
 }

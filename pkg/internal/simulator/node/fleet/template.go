@@ -1,8 +1,7 @@
-// Package fleet keeps the nodes of NodeFleets. It makes plain Nodes, and leaves
-// their addresses, ranges and conditions to package node.
+// Package fleet creates, updates and deletes the nodes of NodeFleets. It makes
+// plain Nodes, and leaves their addresses, ranges and conditions to package node.
 //
-// A node's name gives its fleet and its index, and these give all the rest, so
-// every node is synced on its own.
+// A node's name holds its fleet and its index, which determine everything else, so each node is synced independently.
 package fleet
 
 import (
@@ -27,7 +26,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 )
 
-// template is what a fleet gives to its nodes.
+// template holds the fields that a fleet applies to its nodes.
 type template struct {
 	owner                 metav1.OwnerReference
 	replicas              int
@@ -40,7 +39,7 @@ type template struct {
 
 func nodeName(fleet string, index int) string { return fleet + "-" + strconv.Itoa(index) }
 
-// splitName undoes nodeName. The fleet is empty for a name that no fleet gives.
+// splitName is the inverse of nodeName. The fleet is empty for a name of another form.
 func splitName(name string) (fleet string, index int) {
 	dash := strings.LastIndexByte(name, '-')
 	index, err := strconv.Atoi(name[dash+1:])
@@ -140,21 +139,21 @@ func checkFields(fleet *v1alpha1.NodeFleet) (problems []string) {
 func (t *template) setResources(spec v1alpha1.NodeFleetSpec) (problems []string) {
 	t.capacity, t.allocatable = corev1.ResourceList{}, corev1.ResourceList{}
 	for name := range spec.Reserved {
-		t.capacity[name] = simnode.StandardCapacity()[name]
+		t.capacity[name] = simnode.DefaultCapacity()[name]
 	}
 	maps.Copy(t.capacity, spec.Capacity)
 	for name, amount := range t.capacity {
 		reserved, left := spec.Reserved[name], amount.DeepCopy()
 		left.Sub(reserved)
-		// The server rounds so, and the record must hold what it stores.
+		// The server rounds this way, and the record must match what it stores.
 		amount.RoundUp(-3)
 		left.RoundUp(-3)
 		t.capacity[name], t.allocatable[name] = amount, left
 
 		counted := name == corev1.ResourcePods || strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
-		switch faults := validation.IsQualifiedName(string(name)); {
-		case len(faults) > 0:
-			problems = append(problems, fmt.Sprintf("resource %q: %s", name, faults[0]))
+		switch invalid := validation.IsQualifiedName(string(name)); {
+		case len(invalid) > 0:
+			problems = append(problems, fmt.Sprintf("resource %q: %s", name, invalid[0]))
 		case amount.Sign() < 0 || reserved.Sign() < 0:
 			problems = append(problems, fmt.Sprintf("resource %s: an amount is negative", name))
 		case left.Sign() < 0:
@@ -166,7 +165,7 @@ func (t *template) setResources(spec v1alpha1.NodeFleetSpec) (problems []string)
 	return problems
 }
 
-// labelsAt deals the zones out in turn, so that any number of nodes is spread evenly.
+// labelsAt assigns zones round-robin, so that any number of nodes is spread evenly.
 func (t *template) labelsAt(index int) map[string]string {
 	if len(t.zones) == 0 {
 		return t.labels

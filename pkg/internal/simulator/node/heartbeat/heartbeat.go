@@ -1,5 +1,5 @@
-// Package heartbeat carries nodes' heartbeats from the simulator to a node controller
-// in the same process, so that every second one needs no write of a Lease.
+// Package heartbeat passes nodes' heartbeats from the simulator to a node-lifecycle
+// controller in the same process, which saves every second Lease update.
 package heartbeat
 
 import (
@@ -24,14 +24,14 @@ type Relay struct {
 	beats     sync.Map // by node name
 }
 
-// beat counts for one version of a Lease, so a later write always wins over it.
+// beat applies to one resourceVersion of a Lease, so a later write always overrides it.
 type beat struct {
 	resourceVersion string
 	at              time.Time
 }
 
-// Send stands for a renewal of the Lease at that time. It returns false if
-// no node controller listens, and the Lease must be written.
+// Send replaces a renewal of the Lease at that time. It returns false if
+// no node controller listens, and the caller must then write the Lease.
 func (r *Relay) Send(lease *coordinationv1.Lease, at time.Time) bool {
 	if r == nil || !r.listening.Load() {
 		return false

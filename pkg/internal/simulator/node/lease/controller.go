@@ -29,7 +29,7 @@ const (
 	renewalsPerLease = 4
 )
 
-// Nodes is what leases need of nodes. See node.Controller.
+// Nodes is the part of node.Controller that the Controller uses.
 type Nodes interface {
 	Lookup(name string) node.Info
 	Subscribe(notify func(before, after node.Info))
@@ -40,9 +40,9 @@ type Nodes interface {
 type Timing struct {
 	// Duration is the life of a Lease, which is renewed every quarter of it.
 	Duration time.Duration
-	// MaxInterval, unless zero, is the longest that a node may go without a heartbeat.
+	// MaxInterval, unless zero, is the maximum time between a node's heartbeats.
 	MaxInterval time.Duration
-	// Relay, unless nil, takes the heartbeats that only MaxInterval asks for, in place of writes.
+	// Relay, unless nil, receives the extra heartbeats that MaxInterval requires, so that they need no writes.
 	Relay *heartbeat.Relay
 }
 
@@ -76,7 +76,7 @@ func NewController(client coordinationclient.LeaseInterface, informer coordinati
 		timing: timing,
 		leases: workloop.NewCache[*coordinationv1.Lease](informer.GetStore()),
 	}
-	// Every sync is a heartbeat, so only what calls for one at once adds a key.
+	// Every sync is a heartbeat, so only events that need one immediately add a key.
 	registration, err := informer.AddTypedEventHandler(coordinationinformers.LeaseHandlerFuncs{
 		DeleteFunc: func(lease coordinationinformers.DeletedLease) { c.loop.Add(lease.GetObjectName()) },
 	})
@@ -88,7 +88,7 @@ func NewController(client coordinationclient.LeaseInterface, informer coordinati
 			return
 		}
 		if after.UID == before.UID && after.Silent {
-			// With a last renewal, the grace period counts from the outage, as it nearly does for a kubelet's frequent ones.
+			// Renew one last time, so that the grace period starts at the outage, as it nearly does for a real kubelet.
 			c.goingSilent.Store(after.Name, true)
 		}
 		c.loop.Add(workloop.Key{Namespace: corev1.NamespaceNodeLease, Name: after.Name})
@@ -136,7 +136,7 @@ func (t Timing) canWait(lease *coordinationv1.Lease, owner node.Info, now time.T
 		len(lease.OwnerReferences) != 1 || lease.OwnerReferences[0].UID != owner.UID {
 		return false
 	}
-	// Heartbeats come a little early or late, hence the half.
+	// Half an interval allows for heartbeats that are a little early or late.
 	age := now.Sub(lease.Spec.RenewTime.Time)
 	return t.interval() < t.Duration/renewalsPerLease && age >= 0 && age+t.interval()/2 < t.Duration/renewalsPerLease
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 )
 
-// CheckAnnotations says why a rule or a fleet cannot give these annotations.
+// CheckAnnotations validates the annotations of a rule or a fleet.
 func CheckAnnotations(annotations map[string]string, path *field.Path) field.ErrorList {
 	problems := apivalidation.ValidateAnnotations(annotations, path)
 	// The API server reads the last two as JSON, for features that are gone.
@@ -26,7 +26,7 @@ func CheckAnnotations(annotations map[string]string, path *field.Path) field.Err
 	return problems
 }
 
-// CheckTaints says why a rule or a fleet cannot give these taints.
+// CheckTaints validates the taints of a rule or a fleet.
 func CheckTaints(taints []corev1.Taint, list *field.Path) (problems field.ErrorList) {
 	effects := []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
 	for i, taint := range taints {

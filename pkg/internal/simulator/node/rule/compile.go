@@ -19,17 +19,17 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/device"
 )
 
-// The annotations that the simulator keeps on a node, and that no rule or fleet may give.
+// The simulator owns these annotations of a node. Rules and fleets may not set them.
 const (
-	// RecordAnnotation holds what the simulator and its rules gave.
+	// RecordAnnotation holds the fields that the simulator and rules applied.
 	RecordAnnotation = "kwokctl.dev/record"
-	// VersionAnnotation holds the kubelet version that the simulator gave.
+	// VersionAnnotation holds the kubelet version that the simulator set.
 	VersionAnnotation = "kwokctl.dev/given-kubelet-version"
 	// RebootedAnnotation holds the boot id from the latest reboot fault.
 	RebootedAnnotation = "kwokctl.dev/rebooted"
 )
 
-// maxAnnotationBytes leaves room for other rules. A node holds 256 KiB, and each gift is in its record too.
+// maxAnnotationBytes leaves space for other rules. A node may have 256 KiB, and its record repeats each applied value.
 const maxAnnotationBytes = 32 << 10
 
 // compiled is one generation of a rule.
@@ -40,18 +40,17 @@ type compiled struct {
 	// since is the revision of the first Set that held it.
 	since    int
 	selector labels.Selector
-	gifts    Gifts
-	// bytes is the most that the gifts and their record take of a node's annotations.
+	fields   Fields
+	// bytes is the maximum size of the fields and their record in a node's annotations.
 	bytes int
-	// problem, if set, makes the rule give nothing. A gift that the API server
-	// refuses would otherwise fail every write to the node.
+	// problem, if set, disables the rule. A value that the API server rejects would otherwise fail every write to the node.
 	problem error
 }
 
 func compile(rule *v1alpha1.NodeRule, revision int) *compiled {
 	c := &compiled{name: rule.Name, uid: rule.UID, generation: rule.Generation, since: revision, selector: labels.Everything()}
 	spec, path := &rule.Spec, field.NewPath("spec")
-	c.gifts.Labels = spec.Labels
+	c.fields.Labels = spec.Labels
 	problems := slices.Concat(
 		c.setSelector(spec.Selector, path.Child("selector")),
 		metavalidation.ValidateLabels(spec.Labels, path.Child("labels")),
@@ -59,19 +58,19 @@ func compile(rule *v1alpha1.NodeRule, revision int) *compiled {
 		CheckTaints(spec.Taints, path.Child("taints")),
 		c.setCapacity(spec.Capacity, path.Child("capacity")),
 	)
-	c.gifts.Taints = map[string]string{}
+	c.fields.Taints = map[string]string{}
 	for _, taint := range spec.Taints {
-		c.gifts.Taints[TaintKey(taint)] = taint.Value
+		c.fields.Taints[TaintKey(taint)] = taint.Value
 	}
-	c.gifts.Conditions = map[corev1.NodeConditionType]Condition{}
+	c.fields.Conditions = map[corev1.NodeConditionType]Condition{}
 	for _, condition := range spec.Conditions {
-		c.gifts.Conditions[condition.Type] = Condition{Status: condition.Status, Reason: condition.Reason, Message: condition.Message}
+		c.fields.Conditions[condition.Type] = Condition{Status: condition.Status, Reason: condition.Reason, Message: condition.Message}
 	}
-	// Gifts always encode. The record has amounts twice more, as capacity and allocatable.
-	recorded, _ := json.Marshal(c.gifts)
-	amounts, _ := json.Marshal(c.gifts.Capacity)
-	c.bytes = Size(c.gifts.Annotations) + len(recorded) + 2*len(amounts)
-	// The order of maps must not reach the status.
+	// Fields always encode. The record has each amount twice more, as capacity and allocatable.
+	recorded, _ := json.Marshal(c.fields)
+	amounts, _ := json.Marshal(c.fields.Capacity)
+	c.bytes = Size(c.fields.Annotations) + len(recorded) + 2*len(amounts)
+	// Sort, so that map order does not change the status.
 	slices.SortFunc(problems, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
 	if len(problems) > 0 {
 		c.problem = problems.ToAggregate()
@@ -109,12 +108,12 @@ func (c *compiled) setAnnotations(traits *v1alpha1.NodeTraits, spec *field.Path)
 	if size := Size(annotations); size > maxAnnotationBytes {
 		problems = append(problems, field.Forbidden(path, fmt.Sprintf("annotations and devices take %d bytes, and may take %d", size, maxAnnotationBytes)))
 	}
-	c.gifts.Annotations = annotations
+	c.fields.Annotations = annotations
 	return problems
 }
 
 func (c *compiled) setCapacity(capacity corev1.ResourceList, list *field.Path) (problems field.ErrorList) {
-	c.gifts.Capacity = corev1.ResourceList{}
+	c.fields.Capacity = corev1.ResourceList{}
 	for name, amount := range capacity {
 		path := list.Key(string(name))
 		problems = append(problems, metavalidation.ValidateLabelName(string(name), path)...)
@@ -125,7 +124,7 @@ func (c *compiled) setCapacity(capacity corev1.ResourceList, list *field.Path) (
 		} else if !divisible(name) && amount.MilliValue()%1000 != 0 {
 			problems = append(problems, field.Invalid(path, amount.String(), "must be a whole number"))
 		}
-		c.gifts.Capacity[name] = amount
+		c.fields.Capacity[name] = amount
 	}
 	return problems
 }

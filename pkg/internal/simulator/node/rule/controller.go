@@ -18,11 +18,11 @@ import (
 
 const (
 	workers = 2
-	// statusDelay gathers the outcomes of many nodes into one write of a rule's status.
+	// statusDelay batches the outcomes of many nodes into one write of a rule's status.
 	statusDelay = 250 * time.Millisecond
 )
 
-// Controller holds the current Set, and writes into each rule's status what came of it.
+// Controller holds the current Set, and writes each rule's status.
 type Controller struct {
 	client      *crd.NodeRules
 	logger      *slog.Logger
@@ -70,7 +70,7 @@ func NewController(client *crd.NodeRules, informer cache.TypedSharedIndexInforme
 	return c, nil
 }
 
-// Run works until ctx ends. It writes no status before reported is closed, as the counts would be short.
+// Run works until ctx ends. It writes no status before reported is closed, as the counts would be too low.
 func (c *Controller) Run(ctx context.Context, reported <-chan struct{}) {
 	select {
 	case <-reported:
@@ -93,13 +93,13 @@ func (c *Controller) Current() Set {
 // Listed. Subscribe before the informer starts. changed must not block.
 func (c *Controller) Subscribe(changed func()) { c.subscribers = append(c.subscribers, changed) }
 
-// Report tells that a managed node has been brought in line with a Set.
+// Report records the outcome of applying a Set to a managed node.
 func (c *Controller) Report(node string, outcome Outcome) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	was, known := c.outcomes[node]
 	if known && was.revision == outcome.revision && slices.Equal(was.matched, outcome.matched) &&
-		slices.Equal(was.crowded, outcome.crowded) && slices.Equal(was.conflicts, outcome.conflicts) {
+		slices.Equal(was.oversized, outcome.oversized) && slices.Equal(was.conflicts, outcome.conflicts) {
 		return
 	}
 	if known {
@@ -110,7 +110,7 @@ func (c *Controller) Report(node string, outcome Outcome) {
 	c.queueAll()
 }
 
-// Forget tells that a node is gone, or not managed.
+// Forget drops the outcome of a node that is deleted or no longer managed.
 func (c *Controller) Forget(node string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -134,7 +134,7 @@ func (c *Controller) queueAll() {
 func (c *Controller) put(rule *v1alpha1.NodeRule) {
 	set := c.change(func(set Set) Set { return set.With(rule) })
 	if i, _ := set.find(rule.Name); set.rules[i].problem != nil {
-		c.logger.Warn("Rule is invalid and gives nothing", "name", rule.Name, "problem", set.rules[i].problem)
+		c.logger.Warn("Rule is invalid and is ignored", "name", rule.Name, "problem", set.rules[i].problem)
 	}
 	c.loop.AddAfter(workloop.Key{Name: rule.Name}, statusDelay)
 }

@@ -20,7 +20,7 @@ func parse(t *testing.T, name, spec string) *v1alpha1.NodeRule {
 	return rule
 }
 
-func TestInvalidRulesGiveNothing(t *testing.T) {
+func TestInvalidRulesSetNothing(t *testing.T) {
 	for _, test := range []struct{ name, spec, want string }{
 		{"selector", `selector: {matchExpressions: [{key: a, operator: Near}]}`, "spec.selector.matchExpressions[0].operator"},
 		{"label", `labels: {"a b": c}`, "spec.labels"},
@@ -45,8 +45,8 @@ func TestInvalidRulesGiveNothing(t *testing.T) {
 }
 
 func TestBootDelayAndDevicesAreAnnotations(t *testing.T) {
-	gifts, _ := Set{}.With(parse(t, "a", `{bootDelay: 30s, devices: [{driver: x.io, count: 2}]}`)).For(nil, 1000)
-	if got, want := fmt.Sprint(gifts.Annotations), `map[kwokctl.dev/boot-delay:30s kwokctl.dev/devices.rule.a:[{"driver":"x.io","count":2}]]`; got != want {
+	fields, _ := Set{}.With(parse(t, "a", `{bootDelay: 30s, devices: [{driver: x.io, count: 2}]}`)).For(nil, 1000)
+	if got, want := fmt.Sprint(fields.Annotations), `map[kwokctl.dev/boot-delay:30s kwokctl.dev/devices.rule.a:[{"driver":"x.io","count":2}]]`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -55,8 +55,8 @@ func TestStatus(t *testing.T) {
 	old := Set{}.With(parse(t, "a", `{selector: {matchLabels: {row: seven}}, labels: {k: a, same: v}}`))
 	set := old.With(parse(t, "b", `labels: {k: b, same: v}`))
 	_, seven := set.For(map[string]string{"row": "seven"}, 1000)
-	gifts, other := set.For(nil, 1000)
-	own := other.Against(gifts, Gifts{Labels: map[string]string{"k": "own", "same": "v"}})
+	fields, other := set.For(nil, 1000)
+	own := other.WithOverrides(fields, Fields{Labels: map[string]string{"k": "own", "same": "v"}})
 	_, full := set.For(nil, 10)
 	_, behind := old.For(nil, 1000)
 	for _, test := range []struct {

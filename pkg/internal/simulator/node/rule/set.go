@@ -1,5 +1,5 @@
-// Package rule works out what NodeRules give to a node, and keeps their status.
-// The package node does the giving.
+// Package rule computes the fields that NodeRules set on a node,
+// and writes the rules' status. Package node applies the fields.
 package rule
 
 import (
@@ -13,8 +13,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 )
 
-// Gifts are things that rules give to a node, each under the key that identifies it there.
-type Gifts struct {
+// Fields are the values that rules set on a node, each under the key that identifies it there.
+type Fields struct {
 	Labels      map[string]string `json:"labels,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
 	// Taints holds values by TaintKey.
@@ -64,84 +64,83 @@ func (s Set) find(name string) (int, bool) {
 	return slices.BinarySearchFunc(s.rules, name, func(rule *compiled, name string) int { return strings.Compare(rule.name, name) })
 }
 
-// Outcome says how a Set came out for one node.
+// Outcome is the result of evaluating a Set for one node.
 type Outcome struct {
 	revision  int
 	matched   []string
 	conflicts []conflict
-	// crowded are the matched rules for which the node had no room.
-	crowded []string
-	// givers names the rule behind each gift, until Against has used it.
-	givers map[thing]string
+	// oversized are the matched rules that did not fit in the node's annotations.
+	oversized []string
+	// owners names the rule that set each field, until WithOverrides has used it.
+	owners map[fieldID]string
 }
 
-// conflict is a thing to which two rules give different values. With no winner, the node has its own.
-type conflict struct{ winner, loser, thing string }
+// conflict is a field that two rules set to different values. If winner is empty, the node's own value wins.
+type conflict struct{ winner, loser, field string }
 
-// For returns the gifts for a node, given those of its labels that no rule
-// gave. Where rules differ over a thing, the first by name decides. A rule
-// gives nothing if those before it leave too little of room, in annotation bytes.
-func (s Set) For(own map[string]string, room int) (Gifts, Outcome) {
-	var gifts Gifts
-	merger := merger{outcome: Outcome{revision: s.revision, givers: map[thing]string{}}}
+// For returns the fields for a node, given the labels that no rule applied. If
+// rules conflict over a field, the first by name wins. A rule is skipped if it
+// needs more annotation bytes than the rules before it have left of budget.
+func (s Set) For(own map[string]string, budget int) (Fields, Outcome) {
+	var fields Fields
+	combiner := combiner{outcome: Outcome{revision: s.revision, owners: map[fieldID]string{}}}
 	for _, rule := range s.rules {
 		if rule.problem != nil || !rule.selector.Matches(labels.Set(own)) {
 			continue
 		}
-		merger.rule = rule.name
-		merger.outcome.matched = append(merger.outcome.matched, rule.name)
-		if rule.bytes > room {
-			merger.outcome.crowded = append(merger.outcome.crowded, rule.name)
+		combiner.rule = rule.name
+		combiner.outcome.matched = append(combiner.outcome.matched, rule.name)
+		if rule.bytes > budget {
+			combiner.outcome.oversized = append(combiner.outcome.oversized, rule.name)
 			continue
 		}
-		room -= rule.bytes
-		gifts.Labels = merge(&merger, "label", gifts.Labels, rule.gifts.Labels, Same)
-		gifts.Annotations = merge(&merger, "annotation", gifts.Annotations, rule.gifts.Annotations, Same)
-		gifts.Taints = merge(&merger, "taint", gifts.Taints, rule.gifts.Taints, Same)
-		gifts.Capacity = merge(&merger, "capacity", gifts.Capacity, rule.gifts.Capacity, SameAmount)
-		gifts.Conditions = merge(&merger, "condition", gifts.Conditions, rule.gifts.Conditions, Same)
+		budget -= rule.bytes
+		fields.Labels = combine(&combiner, "label", fields.Labels, rule.fields.Labels, Same)
+		fields.Annotations = combine(&combiner, "annotation", fields.Annotations, rule.fields.Annotations, Same)
+		fields.Taints = combine(&combiner, "taint", fields.Taints, rule.fields.Taints, Same)
+		fields.Capacity = combine(&combiner, "capacity", fields.Capacity, rule.fields.Capacity, SameAmount)
+		fields.Conditions = combine(&combiner, "condition", fields.Conditions, rule.fields.Conditions, Same)
 	}
-	return gifts, merger.outcome
+	return fields, combiner.outcome
 }
 
-// Against adds, as conflicts, the labels, taints and amounts of gifts for which
-// a node that has been given them keeps another value.
-func (o Outcome) Against(gifts, has Gifts) Outcome {
+// WithOverrides adds a conflict for each label, taint and amount in fields for which the node has kept another value.
+func (o Outcome) WithOverrides(fields, has Fields) Outcome {
 	o.conflicts = slices.Concat(o.conflicts,
-		kept(o, "label", gifts.Labels, has.Labels, Same),
-		kept(o, "taint", gifts.Taints, has.Taints, Same),
-		kept(o, "capacity", gifts.Capacity, has.Capacity, SameAmount))
-	o.givers = nil
+		overridden(o, "label", fields.Labels, has.Labels, Same),
+		overridden(o, "taint", fields.Taints, has.Taints, Same),
+		overridden(o, "capacity", fields.Capacity, has.Capacity, SameAmount))
+	o.owners = nil
 	return o
 }
 
-func kept[K ~string, V any](o Outcome, kind string, gifts, has map[K]V, same func(V, V) bool) (conflicts []conflict) {
-	for key, gift := range gifts {
-		if own, set := has[key]; set && !same(own, gift) {
-			conflicts = append(conflicts, conflict{loser: o.givers[thing{kind, string(key)}], thing: kind + " " + string(key)})
+func overridden[K ~string, V any](o Outcome, kind string, fields, has map[K]V, same func(V, V) bool) (conflicts []conflict) {
+	for key, value := range fields {
+		if own, set := has[key]; set && !same(own, value) {
+			conflicts = append(conflicts, conflict{loser: o.owners[fieldID{kind, string(key)}], field: kind + " " + string(key)})
 		}
 	}
-	slices.SortFunc(conflicts, func(a, b conflict) int { return strings.Compare(a.thing, b.thing) })
+	slices.SortFunc(conflicts, func(a, b conflict) int { return strings.Compare(a.field, b.field) })
 	return conflicts
 }
 
-type thing struct{ kind, key string }
+type fieldID struct{ kind, key string }
 
-type merger struct {
+type combiner struct {
 	rule    string
 	outcome Outcome
 }
 
-func merge[K ~string, V any](m *merger, kind string, merged, more map[K]V, same func(V, V) bool) map[K]V {
+func combine[K ~string, V any](c *combiner, kind string, merged, more map[K]V, same func(V, V) bool) map[K]V {
 	if merged == nil && len(more) > 0 {
 		merged = make(map[K]V, len(more))
 	}
 	for _, key := range slices.Sorted(maps.Keys(more)) {
-		id := thing{kind, string(key)}
-		if earlier, given := merged[key]; !given {
-			merged[key], m.outcome.givers[id] = more[key], m.rule
+		id := fieldID{kind, string(key)}
+		if earlier, set := merged[key]; !set {
+			merged[key], c.outcome.owners[id] = more[key], c.rule
 		} else if !same(earlier, more[key]) {
-			m.outcome.conflicts = append(m.outcome.conflicts, conflict{winner: m.outcome.givers[id], loser: m.rule, thing: kind + " " + id.key})
+			c.outcome.conflicts = append(c.outcome.conflicts, conflict{winner: c.outcome.owners[id], loser: c.rule, field: kind + " " + id.key})
 		}
 	}
 	return merged

@@ -6,15 +6,15 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// Settle edits present, one kind of a node's things, so that it goes from what
-// was given to what is wanted. It returns what is then on record as given.
+// Merge is a three-way merge, like kubectl apply. It edits present, one map of a node's fields, from
+// the values that were applied to those that are wanted, and returns the new record of applied values.
 //
-// A thing is taken back only while it is as it was given, and given only where
-// there is none. It is given once: if someone changes or removes it, it stays
-// on record, and so is not given again while the same value is wanted.
-func Settle[K comparable, V any](present, given, wanted map[K]V, same func(V, V) bool) map[K]V {
+// A field is removed only while it has the applied value, and set only if
+// it is absent. It is set once: if someone changes or removes it, it stays
+// in the record, and is not set again while the same value is wanted.
+func Merge[K comparable, V any](present, applied, wanted map[K]V, same func(V, V) bool) map[K]V {
 	record := make(map[K]V, len(wanted))
-	for key, was := range given {
+	for key, was := range applied {
 		if value, ok := wanted[key]; ok && same(value, was) {
 			record[key] = was
 		} else if value, ok := present[key]; ok && same(value, was) {
@@ -30,9 +30,9 @@ func Settle[K comparable, V any](present, given, wanted map[K]V, same func(V, V)
 	return record
 }
 
-// Intact returns those given things that are still present as they were given.
-func Intact[K comparable, V any](present, given map[K]V, same func(V, V) bool) map[K]V {
-	intact := maps.Clone(given)
+// Unchanged returns the applied fields that still have their applied values.
+func Unchanged[K comparable, V any](present, applied map[K]V, same func(V, V) bool) map[K]V {
+	intact := maps.Clone(applied)
 	maps.DeleteFunc(intact, func(key K, was V) bool {
 		value, ok := present[key]
 		return !ok || !same(value, was)
@@ -40,7 +40,7 @@ func Intact[K comparable, V any](present, given map[K]V, same func(V, V) bool) m
 	return intact
 }
 
-// Same compares things other than amounts.
+// Same compares values other than amounts.
 func Same[V comparable](a, b V) bool { return a == b }
 
 // SameAmount compares amounts, however they are written.

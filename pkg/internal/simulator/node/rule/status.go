@@ -20,23 +20,23 @@ const (
 	maxConflicts = 5
 )
 
-// tally sums up the outcomes of all managed nodes. Its size does not grow with theirs.
+// tally sums the outcomes of all managed nodes. Its size does not grow with the number of nodes.
 type tally struct {
 	revisions map[int]int
 	matched   map[string]int
-	crowded   map[string]int
+	oversized map[string]int
 	conflicts map[conflict]int
 }
 
 func newTally() tally {
-	return tally{revisions: map[int]int{}, matched: map[string]int{}, crowded: map[string]int{}, conflicts: map[conflict]int{}}
+	return tally{revisions: map[int]int{}, matched: map[string]int{}, oversized: map[string]int{}, conflicts: map[conflict]int{}}
 }
 
 // add counts an outcome in, with a delta of 1, or out, with -1.
 func (t tally) add(outcome Outcome, delta int) {
 	count(t.revisions, delta, outcome.revision)
 	count(t.matched, delta, outcome.matched...)
-	count(t.crowded, delta, outcome.crowded...)
+	count(t.oversized, delta, outcome.oversized...)
 	count(t.conflicts, delta, outcome.conflicts...)
 }
 
@@ -69,7 +69,7 @@ func (t tally) status(rule *compiled, current v1alpha1.NodeRuleStatus) v1alpha1.
 	switch {
 	case rule.problem != nil:
 		set(v1alpha1.ConditionReady, metav1.ConditionFalse, "Invalid", rule.problem.Error())
-	case t.crowded[rule.name] > 0:
+	case t.oversized[rule.name] > 0:
 		set(v1alpha1.ConditionReady, metav1.ConditionFalse, "NoRoom",
 			"some nodes get nothing from this rule, as its record would take their annotations past 256 KiB: shrink it, or the rules before it by name")
 	case slices.ContainsFunc(slices.Collect(maps.Keys(t.revisions)), func(revision int) bool { return revision < rule.since }):
@@ -84,9 +84,9 @@ func (t tally) lost(name string) string {
 	var lost []string
 	for conflict := range t.conflicts {
 		if conflict.loser == name && conflict.winner == "" {
-			lost = append(lost, "a node keeps its own "+conflict.thing)
+			lost = append(lost, "a node keeps its own "+conflict.field)
 		} else if conflict.loser == name {
-			lost = append(lost, fmt.Sprintf("rule %s decides %s", conflict.winner, conflict.thing))
+			lost = append(lost, fmt.Sprintf("rule %s decides %s", conflict.winner, conflict.field))
 		}
 	}
 	slices.Sort(lost)

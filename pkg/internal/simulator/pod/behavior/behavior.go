@@ -1,6 +1,6 @@
-// Package behavior says how a pod's containers behave. From weakest to
-// strongest it takes the defaults, the container's command, PodRules, the pod's
-// annotations and those for one container. Everything here is pure.
+// Package behavior decides how a pod's containers behave. In rising
+// precedence it reads the defaults, the container's command, PodRules, the
+// pod's annotations and those for one container. All its functions are pure.
 package behavior
 
 import (
@@ -28,7 +28,7 @@ const (
 // Defaults hold where neither a rule nor an annotation says otherwise.
 type Defaults struct {
 	FollowCommands, CheckReferences bool
-	// Seed decides, with the names of a pod and its container, all that is left to chance.
+	// Seed, with the names of a pod and its container, determines all random choices.
 	Seed int64
 }
 
@@ -79,9 +79,9 @@ func (p *Pod) annotate(key, text string) error {
 	if p.annotated == nil {
 		p.annotated = map[string]settings{}
 	}
-	said := p.annotated[container]
-	err := said.set(name, text)
-	p.annotated[container] = said
+	merged := p.annotated[container]
+	err := merged.set(name, text)
+	p.annotated[container] = merged
 	return err
 }
 
@@ -93,10 +93,10 @@ func (p Pod) WithStatus(status *corev1.PodStatus) Pod {
 
 // Usage returns the cpu and memory that a container uses while it runs.
 func (p Pod) Usage(container string) corev1.ResourceList {
-	said := p.settings(p.find(container))
+	merged := p.settings(p.find(container))
 	return corev1.ResourceList{
-		corev1.ResourceCPU:    ptr.Deref(said.cpu, *resource.NewMilliQuantity(1, resource.DecimalSI)).DeepCopy(),
-		corev1.ResourceMemory: ptr.Deref(said.memory, *resource.NewQuantity(1<<20, resource.BinarySI)).DeepCopy(),
+		corev1.ResourceCPU:    ptr.Deref(merged.cpu, *resource.NewMilliQuantity(1, resource.DecimalSI)).DeepCopy(),
+		corev1.ResourceMemory: ptr.Deref(merged.memory, *resource.NewQuantity(1<<20, resource.BinarySI)).DeepCopy(),
 	}
 }
 
@@ -104,15 +104,15 @@ func (p Pod) Usage(container string) corev1.ResourceList {
 // in the run with the given restart count. It is false if there is neither.
 func (p Pod) Log(container string, restartCount int32) ([]command.Line, bool) {
 	spec, role := p.find(container)
-	said := p.settings(spec, role)
+	merged := p.settings(spec, role)
 	var lines []command.Line
-	if said.log != nil {
-		for line := range strings.Lines(*said.log) {
+	if merged.log != nil {
+		for line := range strings.Lines(*merged.log) {
 			lines = append(lines, command.Line{Text: strings.TrimRight(line, "\r\n")})
 		}
 		return lines, true
 	}
-	outcome, followed := p.follow(spec, said)
+	outcome, followed := p.follow(spec, merged)
 	if !followed {
 		return nil, false
 	}
@@ -121,13 +121,13 @@ func (p Pod) Log(container string, restartCount int32) ([]command.Line, bool) {
 	return slices.DeleteFunc(outcome.Log, func(line command.Line) bool { return line.After > end }), true
 }
 
-// ChecksReferences reports whether a missing ConfigMap or Secret holds a container.
+// ChecksReferences reports whether a missing ConfigMap or Secret keeps a container from starting.
 func (p Pod) ChecksReferences(container string) bool {
 	return ptr.Deref(p.settings(p.find(container)).checkReferences, p.defaults.CheckReferences)
 }
 
-func (p Pod) follow(spec *corev1.Container, said settings) (command.Outcome, bool) {
-	if spec == nil || !ptr.Deref(said.followCommands, p.defaults.FollowCommands) {
+func (p Pod) follow(spec *corev1.Container, merged settings) (command.Outcome, bool) {
+	if spec == nil || !ptr.Deref(merged.followCommands, p.defaults.FollowCommands) {
 		return command.Outcome{}, false
 	}
 	pod := *p.pod
@@ -136,26 +136,26 @@ func (p Pod) follow(spec *corev1.Container, said settings) (command.Outcome, boo
 }
 
 func (p Pod) settings(spec *corev1.Container, role role) settings {
-	var said settings
+	var merged settings
 	if spec == nil {
-		return said
+		return merged
 	}
 	podWide := func(all settings) {
 		if role != regular {
 			all = all.forHelpers()
 		}
-		said.overlay(all)
+		merged.overlay(all)
 	}
 	for _, rule := range p.rules {
 		if rule.images == nil {
 			podWide(rule.settings)
 		} else if rule.images.MatchString(spec.Image) {
-			said.overlay(rule.settings)
+			merged.overlay(rule.settings)
 		}
 	}
 	podWide(p.annotated[""])
-	said.overlay(p.annotated[spec.Name])
-	return said
+	merged.overlay(p.annotated[spec.Name])
+	return merged
 }
 
 type role int

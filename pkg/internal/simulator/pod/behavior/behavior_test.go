@@ -31,7 +31,7 @@ spec:
 	return For(&pod, Compile(rules), defaults)
 }
 
-func TestWhoDecides(t *testing.T) {
+func TestPrecedence(t *testing.T) {
 	for _, test := range []struct {
 		name, annotations string
 		rules             []string
@@ -45,7 +45,7 @@ func TestWhoDecides(t *testing.T) {
 		{name: "other pods' rules", rules: []string{"namespaces: [x], runTime: 1s", "selector: {matchLabels: {app: db}}, runTime: 1s"}, want: "0s/0 forever/0"},
 		{name: "the first name wins", rules: []string{"runTime: 2s", "runTime: 1s, exitCode: 2"}, want: "0s/0 2s/2"},
 		{name: "annotations win", annotations: "kwokctl.dev/run-time: 3s", rules: []string{"runTime: 1s"}, want: "0s/0 3s/0"},
-		{name: "one container's most", annotations: "kwokctl.dev/run-time: 3s, kwokctl.dev/run-time.app: 4s", want: "0s/0 4s/0"},
+		{name: "a container's annotation wins", annotations: "kwokctl.dev/run-time: 3s, kwokctl.dev/run-time.app: 4s", want: "0s/0 4s/0"},
 		{name: "a reason brings its code", annotations: "kwokctl.dev/exit-reason: OOMKilled", want: "0s/0 0s/137"},
 		{name: "no chance of failure", rules: []string{"exitCode: 1, failurePercent: 0"}, want: "0s/0 forever/0"},
 		{name: "a followed command", rules: []string{"followCommands: true"}, want: "0s/0 5s/3"},
@@ -69,7 +69,7 @@ func TestWhoDecides(t *testing.T) {
 	}
 }
 
-func TestChanceFollowsTheSeed(t *testing.T) {
+func TestRandomChoicesFollowTheSeed(t *testing.T) {
 	draw := func(seed int64) (runs [1000]Run) {
 		pod, _ := behaviorOf(t, Defaults{Seed: seed}, "", "runTime: 1s..3s, exitCode: 1, failurePercent: 30")
 		for i := range runs {

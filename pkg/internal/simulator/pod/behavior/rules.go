@@ -17,7 +17,7 @@ import (
 
 // Rules are compiled PodRules. The zero value holds none.
 type Rules struct {
-	// sorted starts with the weakest.
+	// sorted is in rising precedence.
 	sorted []*rule
 }
 
@@ -30,7 +30,7 @@ type rule struct {
 	problem    error
 }
 
-// Compile prepares rules for For. Where two set the same thing, the first by name decides.
+// Compile prepares rules for For. If two set the same field, the first by name wins.
 func Compile(rules []*v1alpha1.PodRule) Rules {
 	sorted := make([]*rule, len(rules))
 	for i, source := range rules {

@@ -13,7 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// Run is how one run of a container goes. Any of its delays may be Forever.
+// Run describes one run of a container. Any of its delays may be Forever.
 type Run struct {
 	StartDelay, ReadinessDelay, RunTime, ShutdownTime time.Duration
 	ExitCode                                          int32
@@ -22,44 +22,44 @@ type Run struct {
 	ImagePullFailure, NeverReady bool
 }
 
-// Run returns how the run of a container with the given restart count goes.
+// Run describes the run of a container that has the given restart count.
 func (p Pod) Run(container string, restartCount int32) Run {
 	spec, role := p.find(container)
-	said := p.settings(spec, role)
-	// below draws a number under limit. Each purpose has a draw of its own.
+	merged := p.settings(spec, role)
+	// below returns a random number under limit. The numbers for different purposes are independent.
 	below := func(purpose string, limit uint64) uint64 {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%d/%s/%s/%s/%d/%s", p.defaults.Seed, p.pod.Namespace, p.pod.Name, container, restartCount, purpose))
 		return binary.BigEndian.Uint64(sum[:]) % limit
 	}
-	draw := func(purpose string, delay *span, otherwise time.Duration) time.Duration {
+	draw := func(purpose string, delay *delayRange, otherwise time.Duration) time.Duration {
 		if delay == nil {
 			return otherwise
 		}
-		return delay.least + time.Duration(below(purpose, uint64(delay.most-delay.least)+1))
+		return delay.min + time.Duration(below(purpose, uint64(delay.max-delay.min)+1))
 	}
 
 	run := Run{RunTime: Forever}
-	if outcome, followed := p.follow(spec, said); followed {
+	if outcome, followed := p.follow(spec, merged); followed {
 		if !outcome.Forever {
 			run.RunTime, run.ExitCode = min(outcome.RunTime, Forever), outcome.ExitCode
 		}
 	} else if role == initializer || role == regular && ownedByJob(p.pod) {
 		run.RunTime = 0
 	}
-	if said.failurePercent == nil || below("failure", 100) < uint64(*said.failurePercent) {
-		run.ImagePullFailure, run.NeverReady = ptr.Deref(said.imagePullFailure, false), ptr.Deref(said.neverReady, false)
-		if said.exitCode != nil || said.exitReason != nil {
-			run.ExitReason = ptr.Deref(said.exitReason, "")
-			run.ExitCode = ptr.Deref(said.exitCode, usualCode(run.ExitReason))
+	if merged.failurePercent == nil || below("failure", 100) < uint64(*merged.failurePercent) {
+		run.ImagePullFailure, run.NeverReady = ptr.Deref(merged.imagePullFailure, false), ptr.Deref(merged.neverReady, false)
+		if merged.exitCode != nil || merged.exitReason != nil {
+			run.ExitReason = ptr.Deref(merged.exitReason, "")
+			run.ExitCode = ptr.Deref(merged.exitCode, usualCode(run.ExitReason))
 			if run.RunTime == Forever && run.ExitCode != 0 {
 				run.RunTime = 0
 			}
 		}
 	}
-	run.StartDelay = draw("start", said.startDelay, 0)
-	run.ReadinessDelay = draw("readiness", said.readinessDelay, 0)
-	run.RunTime = draw("run", said.runTime, run.RunTime)
-	run.ShutdownTime = draw("shutdown", said.shutdownTime, 0)
+	run.StartDelay = draw("start", merged.startDelay, 0)
+	run.ReadinessDelay = draw("readiness", merged.readinessDelay, 0)
+	run.RunTime = draw("run", merged.runTime, run.RunTime)
+	run.ShutdownTime = draw("shutdown", merged.shutdownTime, 0)
 	return run
 }
 

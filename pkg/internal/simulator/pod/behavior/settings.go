@@ -14,19 +14,19 @@ import (
 // Forever is a delay that never ends. It is short enough to add to a time.
 const Forever = 100 * 365 * 24 * time.Hour
 
-// span is a range of delays.
-type span struct{ least, most time.Duration }
+// delayRange is a range of delays.
+type delayRange struct{ min, max time.Duration }
 
-// settings are what one rule or the annotations say. Nil is not said.
+// settings are the values of one rule or of the annotations. Nil means unset.
 type settings struct {
-	startDelay, readinessDelay, runTime, shutdownTime             *span
+	startDelay, readinessDelay, runTime, shutdownTime             *delayRange
 	exitCode, failurePercent                                      *int32
 	exitReason, log                                               *string
 	imagePullFailure, neverReady, followCommands, checkReferences *bool
 	cpu, memory                                                   *resource.Quantity
 }
 
-// overlay takes what other says.
+// overlay copies the fields that are set in other.
 func (s *settings) overlay(other settings) {
 	take(&s.startDelay, other.startDelay)
 	take(&s.readinessDelay, other.readinessDelay)
@@ -51,8 +51,8 @@ func take[T any](into **T, value *T) {
 	}
 }
 
-// forHelpers drops what a whole pod's settings mean for its regular containers
-// only. An init container that ran as long as the pod would hold it up.
+// forHelpers drops the pod-wide settings that apply only to regular containers.
+// An init container that ran as long as the pod would keep it from starting.
 func (s settings) forHelpers() settings {
 	s.startDelay, s.runTime, s.exitCode, s.exitReason = nil, nil, nil, nil
 	return s
@@ -62,13 +62,13 @@ func (s settings) forHelpers() settings {
 func (s *settings) set(name, text string) error {
 	switch name {
 	case "start-delay":
-		return read(&s.startDelay, text, parseSpan)
+		return read(&s.startDelay, text, parseDelay)
 	case "readiness-delay":
-		return read(&s.readinessDelay, text, parseSpan)
+		return read(&s.readinessDelay, text, parseDelay)
 	case "run-time":
-		return read(&s.runTime, text, parseSpan)
+		return read(&s.runTime, text, parseDelay)
 	case "shutdown-time":
-		return read(&s.shutdownTime, text, parseSpan)
+		return read(&s.shutdownTime, text, parseDelay)
 	case "exit-code":
 		return read(&s.exitCode, text, parseUpTo(255))
 	case "failure-percent":
@@ -107,20 +107,20 @@ func read[T any](into **T, text string, parse func(string) (T, error)) error {
 	return nil
 }
 
-func parseSpan(text string) (span, error) {
+func parseDelay(text string) (delayRange, error) {
 	if text == "forever" {
-		return span{Forever, Forever}, nil
+		return delayRange{Forever, Forever}, nil
 	}
 	from, to, isRange := strings.Cut(text, "..")
 	if !isRange {
 		to = from
 	}
-	least, leastErr := time.ParseDuration(from)
-	most, mostErr := time.ParseDuration(to)
-	if leastErr != nil || mostErr != nil || least < 0 || most < least {
-		return span{}, errors.New(`want a duration such as 30s, a rising range such as 1s..5s or "forever"`)
+	low, lowErr := time.ParseDuration(from)
+	high, highErr := time.ParseDuration(to)
+	if lowErr != nil || highErr != nil || low < 0 || high < low {
+		return delayRange{}, errors.New(`want a duration such as 30s, a rising range such as 1s..5s or "forever"`)
 	}
-	return span{min(least, Forever), min(most, Forever)}, nil
+	return delayRange{min(low, Forever), min(high, Forever)}, nil
 }
 
 func parseUpTo(limit int64) func(string) (int32, error) {

@@ -21,7 +21,7 @@ func ForContainer(pod *corev1.Pod, container *corev1.Container) (Outcome, bool) 
 	if len(container.Command) == 0 && !startsProgram(container.Args) {
 		return Outcome{}, false
 	}
-	env := containerEnv{values: map[string]string{}, room: maxFuel}
+	env := containerEnv{values: map[string]string{}, bytesLeft: maxFuel}
 	for _, source := range container.EnvFrom {
 		env.hidden = append(env.hidden, source.Prefix)
 	}
@@ -67,8 +67,8 @@ func hostname(pod *corev1.Pod) string {
 type containerEnv struct {
 	values map[string]string
 	hidden []string
-	// room is how many bytes references may still add.
-	room int
+	// bytesLeft is how many bytes references may still add.
+	bytesLeft int
 }
 
 func (e *containerEnv) expand(text string) string {
@@ -81,7 +81,7 @@ func (e *containerEnv) expand(text string) string {
 		if !set && !mayBeHidden(name, e.hidden) {
 			return match
 		}
-		if e.room -= len(value); !set || e.room < 0 {
+		if e.bytesLeft -= len(value); !set || e.bytesLeft < 0 {
 			return unknownMark
 		}
 		return value

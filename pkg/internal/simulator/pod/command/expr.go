@@ -27,7 +27,7 @@ const maxExprWords = 99
 // evaluate splits at the last operator of the lowest precedence.
 func evaluate(words []string) (int64, error) {
 	if len(words) == 1 {
-		// Operands of 32 bits leave room for any one operation.
+		// Operands of 32 bits cannot overflow in one operation.
 		if value, err := strconv.ParseInt(words[0], 10, 32); err == nil {
 			return value, nil
 		}
@@ -48,12 +48,12 @@ func evaluate(words []string) (int64, error) {
 			return operate(left, words[at], right)
 		}
 	}
-	return 0, errLost
+	return 0, errUnsupported
 }
 
 func operate(left int64, operator string, right int64) (int64, error) {
 	if int64(int32(left)) != left || int64(int32(right)) != right || (right == 0 && (operator == "/" || operator == "%")) {
-		return 0, errLost
+		return 0, errUnsupported
 	}
 	switch operator {
 	case "+":

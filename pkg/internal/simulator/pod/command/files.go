@@ -13,7 +13,7 @@ import (
 	"mvdan.cc/sh/v3/interp"
 )
 
-// file is one that the script has made or removed. Nothing is known of any other.
+// file is a file that the script has created or removed. Nothing is known about other files.
 type file struct {
 	data    []byte
 	removed bool
@@ -124,9 +124,9 @@ func (f *follower) openHook(handler interp.HandlerContext, hook string, flag int
 	kind, arg, _ := strings.Cut(hook, " ")
 	switch kind + " " {
 	case valueFile:
-		return reading(nil), f.weigh(handler.Env, arg, maxValue)
+		return reading(nil), f.chargeVariable(handler.Env, arg, maxValue)
 	case patternFile:
-		return reading(nil), f.weigh(handler.Env, arg, maxPattern)
+		return reading(nil), f.chargeVariable(handler.Env, arg, maxPattern)
 	case numberFile:
 		number, err := f.number(handler.Env, arg)
 		return reading([]byte(number)), err

@@ -1,9 +1,8 @@
 // Package command works out what a container's command would do, without running it.
 //
-// The interpreter of mvdan.cc/sh does the work, on a syntax tree from which
-// rewrite.go has taken all that would start a goroutine or ask the host. In its
-// place stand hooks: commands and file names that start with hookMark, and that
-// the interpreter's handlers bring back to this package.
+// The interpreter of mvdan.cc/sh does the work. rewrite.go first replaces everything in the
+// syntax tree that would start a goroutine or access the host with hooks: commands and file
+// names that start with hookMark, which the interpreter's handlers pass back to this package.
 package command
 
 import (
@@ -30,11 +29,11 @@ const (
 	maxLog     = 64 << 10
 	// maxNesting holds for shells in shells, and for pipelines and jobs in one another.
 	maxNesting = 16
-	// maxRealTime is a last resort, far beyond what the fuel lasts for.
+	// maxRealTime is a safety net. The fuel runs out long before it.
 	maxRealTime = 5 * time.Second
 )
 
-// Unicode sets these two aside for a program's own use, so no real text has them.
+// These two are Unicode noncharacters, so no real text has them.
 const (
 	hookMark = "\uFDD0"
 	// unknownMark stands for a value that only a real container would know.
@@ -42,8 +41,8 @@ const (
 )
 
 var (
-	errLost    = errors.New("the command cannot be followed")
-	errForever = errors.New("the command never ends")
+	errUnsupported = errors.New("the command cannot be followed")
+	errForever     = errors.New("the command never ends")
 )
 
 // Line is one line of a container's log, without its newline.
@@ -59,7 +58,7 @@ type Outcome struct {
 	RunTime  time.Duration
 	Forever  bool
 	ExitCode int32
-	// Log has both output streams in order of time. Of an endless loop it has the first rounds.
+	// Log has both output streams in order of time. For an endless loop it has the first iterations.
 	Log []Line
 }
 
@@ -69,21 +68,21 @@ type follower struct {
 	stop context.CancelCauseFunc
 
 	fuel int
-	// scriptBytes makes steps dearer in a long script, where one step can do more.
+	// scriptBytes raises the cost of a step in a long script, where one step can do more.
 	scriptBytes int
-	// widestCall is the size of the largest list of arguments, and so bounds that of $@.
-	widestCall int
-	shells     int
+	// maxArgsSize is the size of the largest list of arguments, and so bounds that of $@.
+	maxArgsSize int
+	shells      int
 
 	now time.Duration
-	// hung says that the background job at hand never gets further.
+	// hung is true if the current background job blocks forever.
 	hung    bool
 	forks   []*fork
 	jobs    []job
 	lastJob int
 	loops   []loop
 
-	// hidden are the prefixes of variables that may be set without our knowing.
+	// hidden are the prefixes of variables that envFrom may set to unknown values.
 	hidden []string
 	random *rand.Rand
 	files  map[string]*file
@@ -126,10 +125,10 @@ func seeded(argv, env []string) *rand.Rand {
 	return rand.New(rand.NewPCG(hash.Sum64(), 0))
 }
 
-// giveUp ends the whole run, from however deep in subshells.
+// giveUp ends the whole run, also from inside a subshell.
 func (f *follower) giveUp() error {
-	f.stop(errLost)
-	return errLost
+	f.stop(errUnsupported)
+	return errUnsupported
 }
 
 // spend takes fuel, and returns an error once the run is over.

@@ -16,11 +16,11 @@ const (
 	hookPipeRight = "pipe-right"
 	hookPipeEnd   = "pipe-end"
 	hookChild     = "child"
-	hookRound     = "round"
+	hookIterate   = "round"
 )
 
-// eternity is the time past which a command counts as running forever.
-const eternity = 100 * 365 * 24 * time.Hour
+// maxRunTime is the time past which a command counts as running forever.
+const maxRunTime = 100 * 365 * 24 * time.Hour
 
 // fork is a background job or a pipeline that is being followed. A job is
 // followed to its end at once, and the clock is then turned back.
@@ -50,14 +50,14 @@ func jobID(n int) string { return strconv.Itoa(n + 1) }
 func (f *follower) hook(name string, args []string, lastCode int) ([]string, error) {
 	nothing := []string{":"}
 	switch {
-	case f.hung && (name == hookJob || name == hookPipe || name == hookRound || name == hookChild):
+	case f.hung && (name == hookJob || name == hookPipe || name == hookIterate || name == hookChild):
 		return nil, errForever
-	case name == hookRound:
+	case name == hookIterate:
 		index, err := strconv.Atoi(args[0])
 		if err != nil {
 			return nil, f.giveUp()
 		}
-		return nothing, f.round(&f.loops[index], args[1])
+		return nothing, f.iterate(&f.loops[index], args[1])
 	case name == hookJob || name == hookPipe:
 		if len(f.forks) >= maxNesting {
 			return nil, f.giveUp()
@@ -122,7 +122,7 @@ func (f *follower) wait(ids []string) ([]string, error) {
 	return exitWith(code), nil
 }
 
-// hang ends the following of the background job at hand, or else of the whole command.
+// hang marks the current background job, or else the whole command, as running forever.
 func (f *follower) hang() error {
 	f.hung = true
 	if !slices.ContainsFunc(f.forks, func(fork *fork) bool { return fork.background }) {

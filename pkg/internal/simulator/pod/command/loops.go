@@ -9,15 +9,15 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// endlessRounds is how many rounds of an endless loop are followed, for their log.
-const endlessRounds = 100
+// maxIterations is how many iterations of an endless loop are followed, for their log.
+const maxIterations = 100
 
-// loop is one whose condition always holds, and in which nothing says to leave.
+// loop is a loop whose condition always holds, and which has no statement that leaves it.
 type loop struct {
 	// mayFail says that `set -e` could still end it.
-	mayFail bool
-	rounds  int
-	began   time.Duration
+	mayFail    bool
+	iterations int
+	began      time.Duration
 }
 
 // exits tells how statements could end a loop around them.
@@ -47,14 +47,14 @@ func (r *rewriter) exitsOf(stmts ...*syntax.Stmt) exits {
 				found.mayFail = true
 			}
 		}
-		// Nested loops are each walked anew, so this too must be paid for.
+		// Each nested loop is walked again, so walking costs fuel too.
 		r.refuseIf(r.follower.spend(1) != nil)
 		return !r.refused
 	})
 	return found
 }
 
-// markLoop gives an endless loop a hook that counts its rounds.
+// markLoop adds a hook to an endless loop that counts its iterations.
 func (r *rewriter) markLoop(node syntax.Node) {
 	var body *[]*syntax.Stmt
 	switch node := node.(type) {
@@ -72,7 +72,7 @@ func (r *rewriter) markLoop(node syntax.Node) {
 	}
 	if found := r.exitsOf(*body...).or(r.functions); !found.mayLeave {
 		f := r.follower
-		*body = slices.Insert(*body, 0, hookCall(hookRound, quoted(strconv.Itoa(len(f.loops))), shellOptions()))
+		*body = slices.Insert(*body, 0, hookCall(hookIterate, quoted(strconv.Itoa(len(f.loops))), shellOptions()))
 		f.loops = append(f.loops, loop{mayFail: found.mayFail})
 	}
 }
@@ -98,18 +98,18 @@ func alwaysGives(condition *syntax.Stmt, success bool) bool {
 	return false
 }
 
-// round is called as an endless loop starts each round, with the shell's options.
-func (f *follower) round(loop *loop, options string) error {
+// iterate is called at the start of each iteration of an endless loop, with the shell's options.
+func (f *follower) iterate(loop *loop, options string) error {
 	if loop.mayFail && strings.Contains(options, "e") {
 		return nil
 	}
-	if loop.rounds++; loop.rounds == 1 {
+	if loop.iterations++; loop.iterations == 1 {
 		loop.began = f.now
 	}
-	if loop.rounds == 1 || loop.rounds <= endlessRounds && f.log.size < maxLog/2 {
+	if loop.iterations == 1 || loop.iterations <= maxIterations && f.log.size < maxLog/2 {
 		return nil
 	}
-	if loop.rounds = 0; f.now == loop.began {
+	if loop.iterations = 0; f.now == loop.began {
 		return f.giveUp()
 	}
 	return f.hang()

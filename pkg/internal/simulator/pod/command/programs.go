@@ -16,7 +16,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// programName strips a directory of the system. Elsewhere, a name says nothing of a program.
+// programName strips a system directory such as /bin. A program in any other directory is unknown.
 func programName(name string) string {
 	switch dir, base := path.Split(name); dir {
 	case "/bin/", "/usr/bin/", "/usr/local/bin/", "/busybox/":
@@ -35,7 +35,7 @@ func (f *follower) run(p process) uint8 {
 }
 
 func (f *follower) program(p process) (uint8, error) {
-	if err := f.admit(p.argv); err != nil {
+	if err := f.chargeArgs(p.argv); err != nil {
 		return 0, err
 	}
 	for _, pair := range p.env {
@@ -78,7 +78,7 @@ func (f *follower) program(p process) (uint8, error) {
 			return 0, err
 		}
 	}
-	return 0, errLost
+	return 0, errUnsupported
 }
 
 func (f *follower) sleep(args []string, stderr io.Writer) (uint8, error) {
@@ -100,7 +100,7 @@ func (f *follower) sleep(args []string, stderr io.Writer) (uint8, error) {
 		}
 		total += seconds * unit
 	}
-	if total > (eternity - f.now).Seconds() {
+	if total > (maxRunTime - f.now).Seconds() {
 		return 0, f.hang()
 	}
 	whole, fraction := math.Modf(total)
@@ -127,7 +127,7 @@ func (f *follower) env(p process) (uint8, error) {
 		}
 	}
 	if !whole {
-		return 0, errLost
+		return 0, errUnsupported
 	}
 	return 0, nil
 }
@@ -148,7 +148,7 @@ func (f *follower) seq(args []string, stdout io.Writer) error {
 		numbers = slices.Insert(numbers, 1, 1)
 	}
 	if len(numbers) != 3 || numbers[1] == 0 {
-		return errLost
+		return errUnsupported
 	}
 	for n, step, last := numbers[0], numbers[1], numbers[2]; step > 0 && n <= last || step < 0 && n >= last; n += step {
 		if _, err := fmt.Fprintln(stdout, n); err != nil {
@@ -164,7 +164,7 @@ func (f *follower) seq(args []string, stdout io.Writer) error {
 func (f *follower) cat(p process) error {
 	if len(p.argv) == 1 {
 		if p.stdin == nil {
-			return errLost
+			return errUnsupported
 		}
 		size, err := io.Copy(p.stdout, p.stdin)
 		return errors.Join(err, f.spend(int(size)))
@@ -188,7 +188,7 @@ func (f *follower) touch(names []string, remove bool) error {
 		names = names[1:]
 	}
 	if len(names) == 0 {
-		return errLost
+		return errUnsupported
 	}
 	for _, name := range names {
 		known, err := f.file(name, force || !remove)
@@ -196,7 +196,7 @@ func (f *follower) touch(names []string, remove bool) error {
 			return err
 		}
 		if strings.HasPrefix(name, "-") || remove && !force && known.removed {
-			return errLost
+			return errUnsupported
 		}
 		if known.removed = remove; remove {
 			known.data, known.partial = nil, false

@@ -29,10 +29,10 @@ func (f *follower) rewrite(script *syntax.File) error {
 		return true
 	})
 	// Each pass leaves alone what those before it have added.
-	for _, pass := range []func(syntax.Node){r.survey, r.markLoop, r.meterWord, r.checkArithmetic, r.serialize} {
+	for _, pass := range []func(syntax.Node){r.inspect, r.markLoop, r.meterWord, r.checkArithmetic, r.serialize} {
 		for _, node := range nodes {
 			if pass(node); r.refused {
-				return errLost
+				return errUnsupported
 			}
 		}
 	}
@@ -41,8 +41,8 @@ func (f *follower) rewrite(script *syntax.File) error {
 
 func (r *rewriter) refuseIf(refused bool) { r.refused = r.refused || refused }
 
-// survey refuses what cannot be made safe, and notes what later passes need.
-func (r *rewriter) survey(node syntax.Node) {
+// inspect rejects what cannot be made safe, and collects what later passes need.
+func (r *rewriter) inspect(node syntax.Node) {
 	switch node := node.(type) {
 	case *syntax.ProcSubst, *syntax.CoprocClause, *syntax.TimeClause, *syntax.ExtGlob:
 		r.refused = true
@@ -60,7 +60,7 @@ func (r *rewriter) survey(node syntax.Node) {
 			r.fields[arg.Value] = true
 		}
 	case *syntax.ParamExp:
-		r.surveyParameter(node)
+		r.inspectParameter(node)
 	case *syntax.UnaryTest:
 		r.refuseIf(node.Op == syntax.TsVarSet)
 	case *syntax.BinaryTest:

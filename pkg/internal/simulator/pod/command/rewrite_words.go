@@ -25,7 +25,7 @@ func hookPart(name string, rest ...syntax.WordPart) syntax.WordPart {
 	return &syntax.CmdSubst{Stmts: []*syntax.Stmt{{Redirs: []*syntax.Redirect{{Op: syntax.RdrIn, Word: file}}}}}
 }
 
-func (r *rewriter) surveyParameter(parameter *syntax.ParamExp) {
+func (r *rewriter) inspectParameter(parameter *syntax.ParamExp) {
 	// An indirect expansion reads a variable that no hook has seen.
 	if r.refuseIf(parameter.Param == nil || parameter.Excl && !allElements(parameter.Index)); r.refused {
 		return

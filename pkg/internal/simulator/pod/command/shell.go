@@ -45,7 +45,7 @@ func (f *follower) shell(p process) (uint8, error) {
 		}
 	}
 	if !hasScript || len(args) == 0 {
-		return 0, errLost
+		return 0, errUnsupported
 	}
 	script, err := f.parse(args[0])
 	if err != nil {
@@ -61,7 +61,7 @@ func (f *follower) shell(p process) (uint8, error) {
 // parse returns a script in the only form in which the interpreter may be given one.
 func (f *follower) parse(text string) (*syntax.File, error) {
 	if len(text) > maxScript {
-		return nil, errLost
+		return nil, errUnsupported
 	}
 	f.scriptBytes = max(f.scriptBytes, len(text))
 	if err := f.spend(16 * len(text)); err != nil {
@@ -76,7 +76,7 @@ func (f *follower) parse(text string) (*syntax.File, error) {
 
 func (f *follower) interpret(script *syntax.File, params []string, p process) (uint8, error) {
 	if f.shells >= maxNesting {
-		return 0, errLost
+		return 0, errUnsupported
 	}
 	f.shells++
 	jobs := f.jobs
@@ -104,7 +104,7 @@ func (f *follower) interpret(script *syntax.File, params []string, p process) (u
 	return 0, err
 }
 
-// inRoot stands in for interp.Dir, which looks for the directory on the host.
+// inRoot replaces interp.Dir, which looks for the directory on the host.
 func inRoot(runner *interp.Runner) error {
 	runner.Dir = "/"
 	return nil
@@ -115,7 +115,7 @@ func (f *follower) call(ctx context.Context, args []string) ([]string, error) {
 	if name, ok := strings.CutPrefix(args[0], hookMark); ok {
 		return f.hook(name, args[1:], interp.HandlerCtx(ctx).LastExitStatus)
 	}
-	if err := f.admit(args); err != nil {
+	if err := f.chargeArgs(args); err != nil {
 		return nil, err
 	}
 	name, rest := args[0], args[1:]
@@ -154,8 +154,8 @@ func (f *follower) call(ctx context.Context, args []string) ([]string, error) {
 	return args, nil
 }
 
-// admit charges for a command's arguments, all of which must be known.
-func (f *follower) admit(args []string) error {
+// chargeArgs charges for a command's arguments, all of which must be known.
+func (f *follower) chargeArgs(args []string) error {
 	if f.hung {
 		return errForever
 	}
@@ -166,7 +166,7 @@ func (f *follower) admit(args []string) error {
 		}
 		size += len(arg) + elementCost
 	}
-	f.widestCall = max(f.widestCall, size)
+	f.maxArgsSize = max(f.maxArgsSize, size)
 	return f.spend(size)
 }
 

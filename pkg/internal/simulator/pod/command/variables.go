@@ -14,7 +14,7 @@ import (
 // elementCost is what an argument or an element of an array costs beyond its bytes.
 const elementCost = 16
 
-// environment is what lies beneath a shell's own variables.
+// environment holds the variables that a shell inherits.
 type environment struct {
 	expand.Environ
 	follower *follower
@@ -24,7 +24,7 @@ func (f *follower) environment(env []string) environment {
 	return environment{Environ: expand.ListEnviron(env...), follower: f}
 }
 
-// ourName gives another name to the variables that the interpreter would take from the host or from chance.
+// ourName renames the variables that the interpreter would read from the host or generate randomly.
 func ourName(name string) string {
 	switch name {
 	case "$", "!", "PPID", "RANDOM", "SRANDOM", "SECONDS":
@@ -76,10 +76,10 @@ func exported(env expand.Environ) []string {
 	return pairs
 }
 
-// weigh charges for a variable that is about to be expanded. It must be known, and within limit.
-func (f *follower) weigh(env expand.Environ, name string, limit int) error {
+// chargeVariable charges for a variable that is about to be expanded. It must be known, and within limit.
+func (f *follower) chargeVariable(env expand.Environ, name string, limit int) error {
 	if name == "@" || name == "*" || name != "" && strings.Trim(name, "0123456789") == "" {
-		return f.spend(f.widestCall)
+		return f.spend(f.maxArgsSize)
 	}
 	variable := env.Get(name)
 	if !variable.IsSet() && mayBeHidden(name, f.hidden) {
@@ -104,7 +104,7 @@ func mayBeHidden(name string, prefixes []string) bool {
 // take text that is no number for an expression, which nothing has rewritten.
 func (f *follower) number(env expand.Environ, text string) (string, error) {
 	if text = strings.TrimSpace(text); syntax.ValidName(text) {
-		if err := f.weigh(env, ourName(text), maxValue); err != nil {
+		if err := f.chargeVariable(env, ourName(text), maxValue); err != nil {
 			return "", err
 		}
 		text = strings.TrimSpace(env.Get(ourName(text)).String())

@@ -1,4 +1,4 @@
-// Package podrule keeps the cluster's PodRules compiled, and tells each in its status whether it is in force.
+// Package podrule keeps the cluster's PodRules compiled, and writes their Accepted condition.
 package podrule
 
 import (
@@ -96,7 +96,7 @@ func (c *Controller) inForce(rule *v1alpha1.PodRule) bool {
 	return known != nil && known.UID == rule.UID && known.Generation == rule.Generation
 }
 
-// sync accepts a rule only once Current has it, so a pod made after that meets it.
+// sync accepts a rule only once Current has it, so the rule applies to every pod created after that.
 func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
 	rule, err := c.cache.Get(key)
 	if !c.inForce(rule) {

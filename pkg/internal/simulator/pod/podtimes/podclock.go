@@ -1,5 +1,5 @@
-// Package podtimes notes when pods were seen created, scheduled and ready. The
-// API's own timestamps hold whole seconds, and go with the pod.
+// Package podtimes records when pods were seen created, scheduled and ready.
+// The API's own timestamps hold whole seconds, and are deleted with the pod.
 package podtimes
 
 import (
@@ -17,13 +17,13 @@ import (
 // Capacity is how many pods the simulator remembers. It is above the 150,000 that Kubernetes supports at once.
 const Capacity = 200_000
 
-// Times are the moments of one pod, in Unix microseconds, or 0 for one that has not come.
+// Times are the timestamps of one pod, in Unix microseconds, or 0 for what has not happened.
 type Times struct {
 	UID       types.UID `json:"uid"`
 	Namespace string    `json:"namespace"`
 	Created   int64     `json:"created"`
 	Scheduled int64     `json:"scheduled,omitempty"`
-	// Ready is the first time that it was.
+	// Ready is when the pod first became ready.
 	Ready int64 `json:"ready,omitempty"`
 	// Prebound says that it was created with a node, so no scheduler placed it.
 	Prebound bool `json:"prebound,omitempty"`
@@ -38,20 +38,20 @@ type Clock struct {
 	mu     sync.Mutex
 	ring   []Times
 	oldest int
-	// awaited finds the pods in ring that may yet turn ready.
-	awaited map[types.UID]int
+	// notReady indexes the pods in ring that have not been ready yet.
+	notReady map[types.UID]int
 }
 
 // New returns a Clock that remembers capacity pods.
 func New(capacity int, now func() time.Time) *Clock {
-	return &Clock{capacity: capacity, now: now, began: now(), awaited: map[types.UID]int{}}
+	return &Clock{capacity: capacity, now: now, began: now(), notReady: map[types.UID]int{}}
 }
 
 // Handler feeds the Clock from an informer of all pods, bound or not.
 func (c *Clock) Handler() coreinformers.PodDetailedHandlerFuncs {
 	return coreinformers.PodDetailedHandlerFuncs{
 		AddFunc: func(pod *corev1.Pod, listed bool) {
-			// A pod that is listed, or ready at first sight, was created at some moment that was missed.
+			// The creation time is unknown for a pod from the initial list, or one that is already ready.
 			if !listed && !kubestatus.PodReady(pod) {
 				c.created(pod)
 			}
@@ -75,12 +75,12 @@ func (c *Clock) created(pod *corev1.Pod) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.ring) < c.capacity {
-		c.awaited[pod.UID] = len(c.ring)
+		c.notReady[pod.UID] = len(c.ring)
 		c.ring = append(c.ring, times)
 		return
 	}
-	delete(c.awaited, c.ring[c.oldest].UID)
-	c.ring[c.oldest], c.awaited[pod.UID] = times, c.oldest
+	delete(c.notReady, c.ring[c.oldest].UID)
+	c.ring[c.oldest], c.notReady[pod.UID] = times, c.oldest
 	c.oldest = (c.oldest + 1) % c.capacity
 }
 
@@ -91,7 +91,7 @@ func (c *Clock) changed(pod *corev1.Pod) {
 	now := c.read()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	index, found := c.awaited[pod.UID]
+	index, found := c.notReady[pod.UID]
 	if !found {
 		return
 	}
@@ -101,9 +101,9 @@ func (c *Clock) changed(pod *corev1.Pod) {
 	}
 	if kubestatus.PodReady(pod) {
 		times.Ready = now
-		delete(c.awaited, pod.UID)
+		delete(c.notReady, pod.UID)
 	}
 }
 
-// read goes by the monotonic clock, so that setting the time of day gives no pod a negative latency.
+// read uses the monotonic clock, so that setting the system time gives no pod a negative latency.
 func (c *Clock) read() int64 { return c.began.Add(c.now().Sub(c.began)).UnixMicro() }

@@ -26,8 +26,8 @@ type contents struct {
 	keys    []string
 }
 
-// catalog knows the objects of one kind. It watches their metadata, and reads
-// an object once for each version whose keys matter.
+// catalog caches the objects of one kind. It watches their metadata,
+// and reads an object once for each version whose keys are needed.
 type catalog struct {
 	kind, singular string
 	read           func(ctx context.Context, namespace, name string) (contents, error)
@@ -61,7 +61,7 @@ func (c *catalog) run(ctx context.Context) {
 }
 
 // lookup reports whether an object exists, and the first of keys that it lacks.
-// With confirm, only the server may say that something is missing.
+// With confirm, it asks the server before it reports anything as missing.
 func (c *catalog) lookup(ctx context.Context, namespace, name string, keys []string, confirm bool) (exists bool, missing string, err error) {
 	c.need()
 	id := cache.NewObjectName(namespace, name).String()

@@ -1,5 +1,5 @@
 // Package reference finds the ConfigMaps, Secrets and keys that a container
-// needs and the cluster lacks, and names them in a kubelet's words.
+// needs and the cluster lacks, and reports them with a kubelet's messages.
 package reference
 
 import (
@@ -131,7 +131,7 @@ func unmet(ctx context.Context, pod *corev1.Pod, needs []need, noKey func(need, 
 		if ptr.Deref(n.optional, false) {
 			continue
 		}
-		// What was made just before the pod may not have reached the watch.
+		// An object that was created just before the pod may not be in the cache yet.
 		exists, key, err := n.catalog.lookup(ctx, pod.Namespace, n.name, n.keys, pod.Status.StartTime == nil)
 		switch {
 		case err != nil:
