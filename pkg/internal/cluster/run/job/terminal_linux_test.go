@@ -23,6 +23,9 @@ type session struct {
 
 func newSession(t *testing.T) session {
 	t.Helper()
+	if _, err := exec.LookPath("bash"); err != nil {
+		t.Skip("this test needs bash")
+	}
 	check := func(err error) {
 		t.Helper()
 		if err != nil {

@@ -77,6 +77,9 @@ func TestRunAsAnotherUser(t *testing.T) {
 }
 
 func TestNoJobOutlivesTheContext(t *testing.T) {
+	if _, err := exec.LookPath("ps"); err != nil {
+		t.Skip("this test needs ps")
+	}
 	const job = "sleep 600 & echo $!; wait"
 	for name, command := range map[string]Command{
 		"a job":                 {Args: shell(job)},
