@@ -128,7 +128,7 @@ func (c Cache) fetch(ctx context.Context, reference string, q request) (Fetched,
 	if r, ok := c.cached(q.source, dest); ok && q.isMetBy(r) {
 		return Fetched{Path: dest, Verified: r.Verified}, nil
 	}
-	staging, done, err := c.Stage(ctx, locked)
+	staging, done, err := c.StagingDir(ctx, locked)
 	if err != nil {
 		return Fetched{}, err
 	}

@@ -250,7 +250,7 @@ func TestUnverifiedFileIsNotTrustedOffline(t *testing.T) {
 func TestFetchWaitsForAnotherDownload(t *testing.T) {
 	site, cache := newSite(t, map[string]string{"/p": "new"}), Cache{Dir: t.TempDir()}
 	dest := testutil.Must(parse(site.URL + "/p"))(t).downloadPath(cache.Dir)
-	staging, done, err := cache.Stage(t.Context(), dest)
+	staging, done, err := cache.StagingDir(t.Context(), dest)
 	testutil.NoError(t, err)
 
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)

@@ -11,18 +11,18 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/filelock"
 )
 
-// Stage waits for the sole right to write the cached file at home, and returns an empty directory to
-// prepare it in. The directory is itself the lock, which dies with its holder.
-func (c Cache) Stage(ctx context.Context, home string) (dir string, done func(), err error) {
-	// Relative, so that all who reach the cache agree on the name, by whatever path.
-	key, err := filepath.Rel(c.Dir, home)
+// StagingDir waits for an exclusive lock on the cached file at dest, and returns an empty directory to
+// prepare it in. The lock is on its parent directory, and is released if the process dies.
+func (c Cache) StagingDir(ctx context.Context, dest string) (dir string, done func(), err error) {
+	// Relative, so that processes agree on the name even if they reach the cache by different paths.
+	key, err := filepath.Rel(c.Dir, dest)
 	if err != nil {
 		return "", nil, err
 	}
 	lockDir := filepath.Join(c.Dir, ".partial-"+shortHash(key))
 	unlock, err := createAndLock(ctx, lockDir)
 	if errors.Is(err, filelock.ErrLocked) {
-		return "", nil, fmt.Errorf("wait for another download of %s: %w", filepath.Base(home), context.Cause(ctx))
+		return "", nil, fmt.Errorf("wait for another download of %s: %w", filepath.Base(dest), context.Cause(ctx))
 	}
 	if err != nil {
 		return "", nil, fmt.Errorf("%w; set KWOK_CACHE_DIR to a directory that you can write to", err)

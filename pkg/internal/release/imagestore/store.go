@@ -36,7 +36,7 @@ type Store struct {
 	// Warn is told when the image may not be the one that the user means.
 	Warn func(string)
 
-	// These replace the limits of package artifact if they are set.
+	// These replace the limits of package download if they are set.
 	stallTimeout time.Duration
 	maxSize      int64
 }
@@ -79,7 +79,7 @@ func (s Store) nameFile(reference Reference) string {
 	return filepath.Join(s.Cache.Dir, imagesDir, "names", fmt.Sprintf("%x", sha256.Sum256([]byte(reference.parsed.Name()))))
 }
 
-// Lookup returns the image as it was last fetched. It asks nobody and changes nothing.
+// Lookup returns the image as it was last fetched. It calls no engine or registry, and changes nothing.
 func (s Store) Lookup(reference Reference) (Image, bool) {
 	base, err := os.ReadFile(s.nameFile(reference))
 	dir := filepath.Join(s.Cache.Dir, imagesDir, string(base))
@@ -91,8 +91,8 @@ func (s Store) Lookup(reference Reference) (Image, bool) {
 }
 
 // Fetch returns the image that the reference stands for now. If its registry cannot be
-// reached, the last one fetched serves, with a warning, unless the caller wants it afresh.
-func (s Store) Fetch(ctx context.Context, reference Reference, afresh bool) (Image, error) {
+// reached, the last one fetched is used, with a warning, unless refresh is set.
+func (s Store) Fetch(ctx context.Context, reference Reference, refresh bool) (Image, error) {
 	if runtime.GOOS != "linux" {
 		return Image{}, errors.New("the programs of an image run only on Linux; build yours for this machine, and name it with its -binary flag")
 	}
@@ -104,7 +104,7 @@ func (s Store) Fetch(ctx context.Context, reference Reference, afresh bool) (Ima
 	switch {
 	case ctx.Err() != nil:
 		return Image{}, context.Cause(ctx)
-	case errors.Is(err, errUnreachable) && cached && !afresh:
+	case errors.Is(err, errUnreachable) && cached && !refresh:
 		s.Warn(fmt.Sprintf("image %s is taken from the cache (%s), and its tag may have moved since: %v", reference.Image, last.ID(), err))
 		return last, nil
 	case err != nil:
@@ -125,7 +125,7 @@ func (s Store) fetch(ctx context.Context, reference Reference) (Image, error) {
 		id, err := inspect(ctx, engine, reference.Image)
 		switch {
 		case err == nil:
-			return s.keep(ctx, id, engine, func(scratch string) (v1.Image, error) { return save(ctx, engine, reference.Image, id, scratch) })
+			return s.unpackOnce(ctx, id, engine, func(scratch string) (v1.Image, error) { return save(ctx, engine, reference.Image, id, scratch) })
 		case errors.Is(err, errNotInEngine):
 			asked = append(asked, engine)
 		case !errors.Is(err, errNoEngine) && ctx.Err() == nil:
@@ -146,39 +146,39 @@ func (s Store) fetch(ctx context.Context, reference Reference) (Image, error) {
 		if err != nil {
 			return fmt.Errorf("%s, and %w", notLocal, err)
 		}
-		image, err = s.keep(ctx, id, reference.parsed.Context().RegistryStr(), func(string) (v1.Image, error) { return remote, nil })
+		image, err = s.unpackOnce(ctx, id, reference.parsed.Context().RegistryStr(), func(string) (v1.Image, error) { return remote, nil })
 		return err
 	})
 	return image, err
 }
 
-// keep unpacks an image unless the cache has it. load may use a scratch directory.
-func (s Store) keep(ctx context.Context, id v1.Hash, from string, load func(scratch string) (v1.Image, error)) (Image, error) {
-	home := filepath.Join(s.Cache.Dir, imagesDir, "sha256-"+id.Hex)
-	if _, err := os.Stat(home); err == nil {
-		return open(home, from)
+// unpackOnce unpacks an image unless the cache has it. load may use a scratch directory.
+func (s Store) unpackOnce(ctx context.Context, id v1.Hash, from string, load func(scratch string) (v1.Image, error)) (Image, error) {
+	dest := filepath.Join(s.Cache.Dir, imagesDir, "sha256-"+id.Hex)
+	if _, err := os.Stat(dest); err == nil {
+		return open(dest, from)
 	}
-	stage, done, err := s.Cache.Stage(ctx, home)
+	staging, done, err := s.Cache.StagingDir(ctx, dest)
 	if err != nil {
 		return Image{}, err
 	}
 	defer done()
-	if _, err := os.Stat(home); err == nil {
-		return open(home, from) // The last holder of the lock made it.
+	if _, err := os.Stat(dest); err == nil {
+		return open(dest, from) // The last holder of the lock made it.
 	}
-	image, err := load(stage)
+	image, err := load(staging)
 	if err != nil {
 		return Image{}, err
 	}
-	staged := filepath.Join(stage, "image")
+	staged := filepath.Join(staging, "image")
 	if err := s.unpack(ctx, image, staged); err != nil {
 		return Image{}, err
 	}
-	if err := os.MkdirAll(filepath.Dir(home), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(dest), 0o755); err != nil {
 		return Image{}, err
 	}
-	if err := os.Rename(staged, home); err != nil {
+	if err := os.Rename(staged, dest); err != nil {
 		return Image{}, err
 	}
-	return open(home, from)
+	return open(dest, from)
 }
