@@ -50,14 +50,14 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	adapt(serverConfig, direct)
 	builtIn := serverConfig.KubeAPIs.ControlPlane.Generic
 	checkScopes(&serverConfig.Aggregator.GenericConfig.Config)
-	var seeds seeding
+	var hooks bootstrapHooks
 	itself := newLoopback()
 	if h.fastPaths {
-		itself.carry(builtIn.LoopbackClientConfig)
+		itself.serve(builtIn.LoopbackClientConfig)
 		skipFlowControl(&serverConfig.Aggregator.GenericConfig.Config)
 		builtIn.SkipOpenAPIInstallation = true
 		narrowOpenAPI(serverConfig)
-		seeds = disableSleepingHooks(builtIn)
+		hooks = disableSleepingHooks(builtIn)
 	}
 
 	completedConfig, err := serverConfig.Complete()
@@ -89,7 +89,7 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	if err != nil {
 		return err
 	}
-	if err := seeds.install(server.GenericAPIServer, self, serverConfig.KubeAPIs.ControlPlane.VersionedInformers); err != nil {
+	if err := hooks.install(server.GenericAPIServer, self, serverConfig.KubeAPIs.ControlPlane.VersionedInformers); err != nil {
 		return err
 	}
 	prepared, err := server.PrepareRun()

@@ -21,38 +21,38 @@ import (
 	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac/bootstrappolicy"
 )
 
-// seed lists the writes that bring one kind of built-in object into being.
-type seed func(ctx context.Context, client kubernetes.Interface) []func() error
+// bootstrapWrites lists the writes that create the built-in objects of one kind.
+type bootstrapWrites func(ctx context.Context, client kubernetes.Interface) []func() error
 
-// seeding replaces upstream's two start hooks that sleep for a second before
+// bootstrapHooks replaces upstream's two start hooks that sleep for a second before
 // their first try. The same objects are written at once and in parallel.
-type seeding struct {
+type bootstrapHooks struct {
 	config *genericapiserver.Config
-	seeds  map[string]seed
+	hooks  map[string]bootstrapWrites
 }
 
 // disableSleepingHooks is called before the server is built, install after.
-func disableSleepingHooks(config *genericapiserver.Config) seeding {
-	seeds := map[string]seed{}
+func disableSleepingHooks(config *genericapiserver.Config) bootstrapHooks {
+	hooks := map[string]bootstrapWrites{}
 	for _, hook := range []struct {
 		name, group string
-		replacement seed
+		replacement bootstrapWrites
 	}{
-		{rbacrest.PostStartHookName, rbacrest.RESTStorageProvider{}.GroupName(), seedRBAC},
-		{schedulingrest.PostStartHookName, schedulingrest.RESTStorageProvider{}.GroupName(), seedPriorityClasses},
+		{rbacrest.PostStartHookName, rbacrest.RESTStorageProvider{}.GroupName(), bootstrapRBAC},
+		{schedulingrest.PostStartHookName, schedulingrest.RESTStorageProvider{}.GroupName(), bootstrapPriorityClasses},
 	} {
 		// Upstream has no hook where RBAC, or the API group, is off.
 		if !config.DisabledPostStartHooks.Has(hook.name) && config.MergedResourceConfig.AnyResourceForGroupEnabled(hook.group) {
 			config.DisabledPostStartHooks.Insert(hook.name)
-			seeds[hook.name] = hook.replacement
+			hooks[hook.name] = hook.replacement
 		}
 	}
-	return seeding{config: config, seeds: seeds}
+	return bootstrapHooks{config: config, hooks: hooks}
 }
 
 // install adds the replacements under upstream's names, which /readyz shows.
-func (s seeding) install(server *genericapiserver.GenericAPIServer, client kubernetes.Interface, caches informers.SharedInformerFactory) error {
-	for name, writes := range s.seeds {
+func (s bootstrapHooks) install(server *genericapiserver.GenericAPIServer, client kubernetes.Interface, caches informers.SharedInformerFactory) error {
+	for name, writes := range s.hooks {
 		s.config.DisabledPostStartHooks.Delete(name)
 		err := server.AddPostStartHook(name, func(hook genericapiserver.PostStartHookContext) error {
 			if err := writeAll(hook, writes(hook, client)); err != nil {
@@ -80,7 +80,7 @@ func writeAll(ctx context.Context, writes []func() error) error {
 				last = write()
 				return last == nil, nil
 			})
-			// A hook's error is fatal to the process, and being stopped is none.
+			// A hook's error is fatal to the process, so a stop must not count as one.
 			if err != nil && ctx.Err() == nil {
 				return fmt.Errorf("write a built-in object: %w", last)
 			}
@@ -90,8 +90,8 @@ func writeAll(ctx context.Context, writes []func() error) error {
 	return group.Wait()
 }
 
-// seedRBAC leaves out upstream's migrations of roles from before Kubernetes 1.14.
-func seedRBAC(_ context.Context, client kubernetes.Interface) []func() error {
+// bootstrapRBAC leaves out upstream's migrations of roles from before Kubernetes 1.14.
+func bootstrapRBAC(_ context.Context, client kubernetes.Interface) []func() error {
 	rbac, namespaces := client.RbacV1(), client.CoreV1().Namespaces()
 	var writes []func() error
 	role := func(role reconciliation.RuleOwner, modifier reconciliation.RuleOwnerModifier) {
@@ -139,7 +139,7 @@ func awaitRBACCaches(ctx context.Context, caches rbacinformers.Interface) {
 	})
 }
 
-func seedPriorityClasses(ctx context.Context, client kubernetes.Interface) []func() error {
+func bootstrapPriorityClasses(ctx context.Context, client kubernetes.Interface) []func() error {
 	var writes []func() error
 	for _, class := range schedulingv1.SystemPriorityClasses() {
 		writes = append(writes, func() error {

@@ -10,12 +10,12 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 )
 
-// restfulTickMs is the heartbeat of a lone member that hastenElection serves.
-const restfulTickMs = 250
+// idleTickMs is the heartbeat interval of a single member, which needs no quick one once electNow elects it.
+const idleTickMs = 250
 
-// hastenElection has a lone member elect itself now, where it would sit out a random timeout
-// in case others did so too. The message is the one by which a leader hands over.
-func hastenElection(ctx context.Context, server *etcdserver.EtcdServer) {
+// electNow has a single member elect itself now, without waiting for raft's random
+// election timeout. The message is the one that transfers leadership.
+func electNow(ctx context.Context, server *etcdserver.EtcdServer) {
 	self := uint64(server.MemberID())
 	for server.Lead() == 0 && ctx.Err() == nil {
 		if len(server.Cluster().Members()) == 1 && logApplied() &&

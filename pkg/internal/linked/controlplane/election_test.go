@@ -20,7 +20,7 @@ func TestLoneMemberDoesNotSitOutItsElectionTimeout(t *testing.T) {
 	for range 8 {
 		etcd := testutil.Must(embed.StartEtcd(config))(t)
 		began := time.Now()
-		hastenElection(t.Context(), etcd.Server)
+		electNow(t.Context(), etcd.Server)
 		if leader, waited := etcd.Server.Lead(), time.Since(began); leader == 0 || waited >= time.Duration(config.TickMs)*time.Millisecond {
 			t.Errorf("the leader is %x after %s", leader, waited)
 		}

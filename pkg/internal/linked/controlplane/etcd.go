@@ -27,7 +27,7 @@ func (h *Host) runEtcd(ctx context.Context, args []string, log io.Writer, starte
 	}
 	if h.fastPaths {
 		// The plan's short ticks are for a quick election, and would wake the process all day.
-		config.TickMs, config.ElectionMs = restfulTickMs, 5*restfulTickMs
+		config.TickMs, config.ElectionMs = idleTickMs, 5*idleTickMs
 	}
 	etcd, err := embed.StartEtcd(config)
 	if err != nil {
@@ -35,7 +35,7 @@ func (h *Host) runEtcd(ctx context.Context, args []string, log io.Writer, starte
 	}
 	defer etcd.Close()
 	if h.fastPaths {
-		go hastenElection(ctx, etcd.Server)
+		go electNow(ctx, etcd.Server)
 	}
 
 	select {

@@ -92,7 +92,7 @@ func TestEmbeddedControlPlane(t *testing.T) {
 			t.Errorf("/metrics lacks %s", want)
 		}
 	})
-	t.Run("the replaced hooks seed all that upstream's do, under their names", func(t *testing.T) {
+	t.Run("the replaced hooks create all that upstream's do, under their names", func(t *testing.T) {
 		roles := testutil.Must(client.RbacV1().ClusterRoles().List(t.Context(), metav1.ListOptions{}))(t)
 		if want := len(bootstrappolicy.ClusterRoles()) + len(bootstrappolicy.ControllerRoles()); len(roles.Items) != want {
 			t.Errorf("%d cluster roles, want %d", len(roles.Items), want)

@@ -98,7 +98,7 @@ func newQuotaController(ctx context.Context, shared app.ControllerContext) (app.
 
 // recountingRegistry has every quota counted again when the controller learns of a kind. One that
 // came with its CRD would otherwise refuse that kind until the next full count, minutes later.
-// The controller's queue is private, so this also stands in for the informer, to learn the handler that feeds it.
+// The controller's queue is private, so this also wraps the informer, to capture the handler that feeds it.
 type recountingRegistry struct {
 	quota.Registry
 	cache.SharedIndexInformer

@@ -15,9 +15,9 @@ import (
 const (
 	// upstreamKindsPeriod is how often upstream's controllers look for new kinds, and how long they wait for caches.
 	upstreamKindsPeriod = 30 * time.Second
-	// Discovery trails a definition, so it is asked at doubling pauses between these two.
-	firstKindsPause = 100 * time.Millisecond
-	lastKindsPause  = 5 * time.Second
+	// Discovery lags behind a new CRD, so it is polled with a backoff between these two delays.
+	minKindsDelay = 100 * time.Millisecond
+	maxKindsDelay = 5 * time.Second
 )
 
 // kindWatcher notices when the API server gains or loses a kind. It asks nothing while no definition changes.
@@ -54,12 +54,12 @@ func newKindWatcher(informers informerfactory.InformerFactory, client discovery.
 // restartOnChange runs loop until ctx ends, and starts it anew when the kinds change. Upstream's
 // loops cannot be woken, but they begin with a pass. Two at once could undo each other's work.
 func (w kindWatcher) restartOnChange(ctx context.Context, loop func(context.Context)) {
-	known, pause := w.served(), time.Duration(0)
+	known, delay := w.served(), time.Duration(0)
 	for ctx.Err() == nil {
 		turn, end := context.WithCancel(ctx)
 		var running sync.WaitGroup
 		running.Go(func() { loop(turn) })
-		for changed := false; !changed && w.awaitLook(ctx, &pause); {
+		for changed := false; !changed && w.waitForPoll(ctx, &delay); {
 			if now := w.served(); len(now) > 0 && !maps.Equal(now, known) {
 				known, changed = now, true
 			}
@@ -69,21 +69,21 @@ func (w kindWatcher) restartOnChange(ctx context.Context, loop func(context.Cont
 	}
 }
 
-// awaitLook returns true when it is time to ask discovery. A pause of zero means that no look is due.
-func (w kindWatcher) awaitLook(ctx context.Context, pause *time.Duration) bool {
+// waitForPoll returns true when it is time to ask discovery. A delay of zero means that no poll is due.
+func (w kindWatcher) waitForPoll(ctx context.Context, delay *time.Duration) bool {
 	var due <-chan time.Time
-	if *pause > 0 && *pause < lastKindsPause {
-		due = time.After(*pause)
+	if *delay > 0 && *delay < maxKindsDelay {
+		due = time.After(*delay)
 	}
 	select {
 	case <-ctx.Done():
 		return false
 	case <-due:
-		*pause *= 2
+		*delay *= 2
 	case <-w.defined:
-		// A stream of changes then costs one look for each of these pauses.
-		time.Sleep(firstKindsPause)
-		*pause = firstKindsPause
+		// A stream of changes then costs one poll for each of these delays.
+		time.Sleep(minKindsDelay)
+		*delay = minKindsDelay
 	}
 	return true
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/inprocess"
 )
 
-// loopback is the API server's way to itself, in place of upstream's TLS connection.
+// loopback carries the API server's requests to itself, in place of upstream's TLS connection.
 // Upstream's token still says who calls.
 type loopback struct {
 	transport inprocess.Transport
@@ -23,9 +23,9 @@ func newLoopback() *loopback {
 	return &loopback{transport: inprocess.Transport{BaseContext: context.Background()}, opened: make(chan struct{})}
 }
 
-// carry serves the clients that are made from connection from now on. Its field
+// serve takes the requests of the clients that are made from connection from now on. Its field
 // Transport would not do: client-go refuses that beside a CA.
-func (l *loopback) carry(connection *rest.Config) {
+func (l *loopback) serve(connection *rest.Config) {
 	connection.WrapTransport = transport.Wrappers(func(http.RoundTripper) http.RoundTripper { return l }, connection.WrapTransport)
 }
 

@@ -23,7 +23,7 @@ func TestLoopbackCarriesClientsWithTheirToken(t *testing.T) {
 	// As upstream's own, but nothing listens at this port.
 	connection := &rest.Config{Host: "https://127.0.0.1:1", BearerToken: "own", QPS: -1, TLSClientConfig: rest.TLSClientConfig{CAData: authority}}
 	itself := newLoopback()
-	itself.carry(connection)
+	itself.serve(connection)
 	client := testutil.Must(kubernetes.NewForConfig(connection))(t).RESTClient()
 
 	brief, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)

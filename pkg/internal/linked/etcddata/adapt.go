@@ -25,8 +25,8 @@ const (
 	otherFormat = "or use a snapshot in the k8s format"
 )
 
-// fitting is what must change for a snapshot to suit a cluster.
-type fitting struct {
+// adaptation is what must change for a snapshot to suit a cluster.
+type adaptation struct {
 	// rewrites is false for a snapshot of the cluster itself, which stays as it is.
 	rewrites bool
 	// from and to are the prefixes of the snapshot and of the cluster.
@@ -36,8 +36,8 @@ type fitting struct {
 	warnings []string
 }
 
-func fit(stored *contents, target etcdfile.Target) (*fitting, error) {
-	f := &fitting{from: stored.prefix, to: keyPrefix(target.Prefix), edits: map[string][]byte{}}
+func adapt(stored *contents, target etcdfile.Target) (*adaptation, error) {
+	f := &adaptation{from: stored.prefix, to: keyPrefix(target.Prefix), edits: map[string][]byte{}}
 	if err := f.checkReadable(stored, target); err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func isOf(stored *contents, target etcdfile.Target) bool {
 }
 
 // checkReadable refuses objects that the API server could not decode, with which it would never become ready.
-func (f *fitting) checkReadable(stored *contents, target etcdfile.Target) error {
+func (f *adaptation) checkReadable(stored *contents, target etcdfile.Target) error {
 	checked := sets.New[schema.GroupVersionKind]()
 	for _, name := range stored.names {
 		value := stored.value(name)
@@ -104,7 +104,7 @@ func checkKind(kind schema.GroupVersionKind, target etcdfile.Target) error {
 }
 
 // replaceCredentials takes out what the other cluster's keys have left in objects.
-func (f *fitting) replaceCredentials(stored *contents, authority []byte) error {
+func (f *adaptation) replaceCredentials(stored *contents, authority []byte) error {
 	f.edits[clientAuthorities] = nil
 	for _, name := range stored.names {
 		var edited runtime.Object
@@ -133,7 +133,7 @@ func (f *fitting) replaceCredentials(stored *contents, authority []byte) error {
 	return nil
 }
 
-func (f *fitting) edit(name string, object runtime.Object) (err error) {
+func (f *adaptation) edit(name string, object runtime.Object) (err error) {
 	f.edits[name], err = encode(object)
 	return err
 }

@@ -17,11 +17,11 @@ import (
 const (
 	// margin covers the writes that a killed etcd had in its log, but not yet in its database.
 	margin = 1_000_000
-	// unknownRevision stands in for that of a database which cannot be read, as a restore is the cure for one.
+	// unknownRevision is assumed for a database that cannot be read, so that a restore can still replace it.
 	unknownRevision = 1_000_000_000
 )
 
-// guarded is for work on a database. bbolt trusts its file, so a damaged one shows as a panic or a fault.
+// guarded turns the panic or segmentation fault with which bbolt reports a damaged file into an error.
 func guarded(do func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {

@@ -18,7 +18,7 @@ const batchSize = 2 << 20
 // fill copies a snapshot's live keys and its leases into an empty data directory.
 // Its history stays behind, as does what it says of the etcd that made it: an
 // older etcd would refuse its version, and an alarm or a password would lock the API server out.
-func fill(dataDir string, stored *contents, fitted *fitting) (err error) {
+func fill(dataDir string, stored *contents, adapted *adaptation) (err error) {
 	db, err := open(datadir.ToBackendFileName(dataDir), bolt.Options{NoSync: true})
 	if err != nil {
 		return err
@@ -27,7 +27,7 @@ func fill(dataDir string, stored *contents, fitted *fitting) (err error) {
 	pending := stored.keys
 	for len(pending) > 0 && err == nil {
 		err = db.Update(func(tx *bolt.Tx) (err error) {
-			pending, err = putBatch(tx, pending, stored, fitted)
+			pending, err = putBatch(tx, pending, stored, adapted)
 			return err
 		})
 	}
@@ -38,7 +38,7 @@ func fill(dataDir string, stored *contents, fitted *fitting) (err error) {
 }
 
 // putBatch returns the keys that are left for the next.
-func putBatch(tx *bolt.Tx, pending []string, stored *contents, fitted *fitting) ([]string, error) {
+func putBatch(tx *bolt.Tx, pending []string, stored *contents, adapted *adaptation) ([]string, error) {
 	bucket, latest := tx.Bucket(schema.Key.Name()), revision(tx)
 	bucket.FillPercent = 1 // Nothing is ever put between these.
 	for size := 0; size < batchSize && len(pending) > 0; pending = pending[1:] {
@@ -47,8 +47,8 @@ func putBatch(tx *bolt.Tx, pending []string, stored *contents, fitted *fitting) 
 		if err != nil {
 			return nil, err
 		}
-		if fitted.rewrites {
-			if !fitted.apply(pair, stored) {
+		if adapted.rewrites {
+			if !adapted.apply(pair, stored) {
 				continue
 			}
 			// With another cluster's resource version, an object could pass for one that a client knows.
@@ -68,7 +68,7 @@ func putBatch(tx *bolt.Tx, pending []string, stored *contents, fitted *fitting) 
 }
 
 // apply changes a record to suit the cluster, and reports whether it is kept.
-func (f *fitting) apply(pair *mvccpb.KeyValue, stored *contents) bool {
+func (f *adaptation) apply(pair *mvccpb.KeyValue, stored *contents) bool {
 	name, isObject := strings.CutPrefix(string(pair.Key), f.from)
 	if !isObject {
 		// Another program's key stays, unless an object moves to it.

@@ -24,7 +24,7 @@ import (
 // Editor is the etcdfile.Editor of the linked etcd.
 type Editor struct{}
 
-// Prepare checks a snapshot whole, and works out what must change for it to fit.
+// Prepare checks a snapshot whole, and works out what must change for it to suit the cluster.
 func (Editor) Prepare(path string, target etcdfile.Target) (etcdfile.Restore, error) {
 	checked, err := os.Stat(path)
 	if err != nil {
@@ -34,10 +34,10 @@ func (Editor) Prepare(path string, target etcdfile.Target) (etcdfile.Restore, er
 		return etcdfile.Restore{}, fmt.Errorf("%w: copy or save it again", err)
 	}
 	var (
-		file   = &source{path: path, checked: checked}
-		stored *contents
-		fitted *fitting
-		latest int64
+		file    = &source{path: path, checked: checked}
+		stored  *contents
+		adapted *adaptation
+		latest  int64
 	)
 	err = guarded(func() error {
 		tx, err := file.view()
@@ -50,17 +50,17 @@ func (Editor) Prepare(path string, target etcdfile.Target) (etcdfile.Restore, er
 		if stored, err = read(file, target.Prefix); err != nil {
 			return err
 		}
-		fitted, err = fit(stored, target)
+		adapted, err = adapt(stored, target)
 		return cmp.Or(stored.err, err)
 	})
 	if err := errors.Join(err, file.close()); err != nil {
 		return etcdfile.Restore{}, err
 	}
-	return etcdfile.Restore{Warnings: fitted.warnings, Write: func(dataDir, replaced string) error {
+	return etcdfile.Restore{Warnings: adapted.warnings, Write: func(dataDir, replaced string) error {
 		if err := writeEmpty(dataDir, replaced, latest); err != nil {
 			return err
 		}
-		return errors.Join(guarded(func() error { return fill(dataDir, stored, fitted) }), file.close())
+		return errors.Join(guarded(func() error { return fill(dataDir, stored, adapted) }), file.close())
 	}}, nil
 }
 

@@ -147,7 +147,7 @@ func TestRevisionsOnlyGrow(t *testing.T) {
 	mustHold(t, dir(4), content, seen)
 }
 
-func TestFits(t *testing.T) {
+func TestAdaptsASnapshotOfAnotherCluster(t *testing.T) {
 	token := func(data map[string][]byte) string {
 		return stored(t, &corev1.Secret{Type: corev1.SecretTypeServiceAccountToken, Data: data})
 	}

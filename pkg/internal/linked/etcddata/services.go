@@ -22,7 +22,7 @@ const (
 
 // moveServices gives each Service that is outside the cluster's ranges an address inside.
 // The API server rebuilds its records of addresses before it is ready, so stale ones are only dropped.
-func (f *fitting) moveServices(stored *contents, ranges []netip.Prefix) error {
+func (f *adaptation) moveServices(stored *contents, ranges []netip.Prefix) error {
 	f.edits["ranges/serviceips"], f.edits["ranges/secondaryserviceips"] = nil, nil
 	if !slices.Equal(rangesIn(stored, defaultRange), ranges) {
 		f.edits[defaultRange] = nil

@@ -60,7 +60,7 @@ func (s *source) view() (*bolt.Tx, error) {
 	return s.tx, requireEtcd(s.tx)
 }
 
-// close lets go of the file until the next read.
+// close unmaps the file until the next read.
 func (s *source) close() (err error) {
 	if s.tx != nil {
 		err = s.tx.Rollback()

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// calmRate is how many events a second pass with no delay.
-	calmRate = 100
+	// unbatchedRate is how many events a second pass with no delay.
+	unbatchedRate = 100
 	// A batch ends once no event has come for waitPerEvent times its size, up to a tenth of
 	// its longest delay. So a rollout, whose next event waits for this one, is hardly held.
 	waitPerEvent = time.Millisecond
@@ -23,8 +23,8 @@ type batcher struct {
 	// maxDelay ends a batch however many events follow.
 	maxDelay time.Duration
 
-	mu   sync.Mutex
-	calm *rate.Limiter
+	mu        sync.Mutex
+	unbatched *rate.Limiter
 	// held has nil in place of an event that addNow has delivered.
 	held []func()
 	// heldByNode holds indexes into held.
@@ -34,7 +34,7 @@ type batcher struct {
 }
 
 func newBatcher(maxDelay time.Duration) *batcher {
-	b := &batcher{maxDelay: maxDelay, calm: rate.NewLimiter(calmRate, calmRate), heldByNode: map[string][]int{}}
+	b := &batcher{maxDelay: maxDelay, unbatched: rate.NewLimiter(unbatchedRate, unbatchedRate), heldByNode: map[string][]int{}}
 	b.timer = time.AfterFunc(maxDelay, b.flush)
 	return b
 }
@@ -44,8 +44,8 @@ func (b *batcher) add(node string, deliver func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now := time.Now()
-	if calm := b.calm.AllowN(now, 1); len(b.held) == 0 {
-		if calm {
+	if unbatched := b.unbatched.AllowN(now, 1); len(b.held) == 0 {
+		if unbatched {
 			deliver()
 			return
 		}

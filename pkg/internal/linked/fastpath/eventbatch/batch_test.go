@@ -49,9 +49,9 @@ func TestEveryEventArrivesInOrderAndInTime(t *testing.T) {
 	})
 }
 
-func TestCalmClusterSeesNoDelay(t *testing.T) {
+func TestQuietClusterSeesNoDelay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		burst, steady := make([]time.Duration, calmRate), slices.Repeat([]time.Duration{2 * time.Second / calmRate}, 500)
+		burst, steady := make([]time.Duration, unbatchedRate), slices.Repeat([]time.Duration{2 * time.Second / unbatchedRate}, 500)
 		for _, event := range play(append(burst, steady...)) {
 			if !event.arrived.Equal(event.added) {
 				t.Fatalf("event %d was held for %v", event.index, event.arrived.Sub(event.added))
@@ -64,10 +64,10 @@ func TestFloodArrivesInFewBatches(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const seconds = 10
 		moments := map[time.Time]bool{}
-		for _, event := range play(slices.Repeat([]time.Duration{time.Second / 2000}, 2000*seconds))[2*calmRate:] {
+		for _, event := range play(slices.Repeat([]time.Duration{time.Second / 2000}, 2000*seconds))[2*unbatchedRate:] {
 			moments[event.arrived] = true
 		}
-		// Between batches, a few events pass as calm ones.
+		// Between batches, a few events pass as unbatched ones.
 		if most := 10 * seconds; len(moments) > most {
 			t.Errorf("events arrived at %d moments, want at most %d", len(moments), most)
 		}

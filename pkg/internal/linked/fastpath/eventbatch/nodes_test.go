@@ -39,7 +39,7 @@ func TestNodeHealthIsNeverHeld(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				events := dispatcher{newBatcher(maxDelay), Policy{MaxDelay: maxDelay}}
-				for range 2 * calmRate {
+				for range 2 * unbatchedRate {
 					events.dispatch(nil, &corev1.Pod{}, func() {})
 				}
 				var got []string

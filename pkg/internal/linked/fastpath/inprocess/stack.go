@@ -5,8 +5,8 @@ package inprocess
 //
 //go:noinline
 func GrowStack() {
-	var room [20 << 10]byte
-	keep(room[:])
+	var padding [20 << 10]byte
+	keep(padding[:])
 }
 
 //go:noinline

@@ -1,5 +1,5 @@
-// Package routecache remembers which of a go-restful server's routes serves
-// requests of one form. go-restful compares each request with every route.
+// Package routecache caches which of a go-restful server's routes serves requests with
+// one method, path pattern and media types. go-restful compares each request with every route.
 package routecache
 
 import (
@@ -12,12 +12,12 @@ import (
 )
 
 const (
-	mostForms   = 2048
-	longestForm = 1024
+	maxEntries   = 2048
+	maxKeyLength = 1024
 )
 
-// Install has container remember its choices. Call it once all routes are there. It does
-// nothing, and says so, if a route is chosen by more than its words, method and media types.
+// Install has container cache its choices of route. Call it once all routes are there. It does nothing,
+// and returns false, if a route is chosen by more than its literal path segments, method and media types.
 func Install(container *restful.Container) (installed bool) {
 	words := sets.New("")
 	for _, service := range container.RegisteredWebServices() {
@@ -29,7 +29,7 @@ func Install(container *restful.Container) (installed bool) {
 		}
 		words.Insert(strings.Split(service.RootPath(), "/")...)
 	}
-	container.Router(router{words: words, chosen: lru.New(mostForms)})
+	container.Router(router{words: words, chosen: lru.New(maxEntries)})
 	return true
 }
 
@@ -39,7 +39,7 @@ type router struct {
 	chosen *lru.Cache
 }
 
-type form struct{ method, path, contentType, accept string }
+type cacheKey struct{ method, path, contentType, accept string }
 
 type choice struct {
 	service *restful.WebService
@@ -47,13 +47,13 @@ type choice struct {
 }
 
 func (r router) SelectRoute(services []*restful.WebService, request *http.Request) (*restful.WebService, *restful.Route, error) {
-	key := form{request.Method, r.withoutParameters(request.URL.Path), request.Header.Get("Content-Type"), request.Header.Get("Accept")}
+	key := cacheKey{request.Method, r.withoutParameters(request.URL.Path), request.Header.Get("Content-Type"), request.Header.Get("Accept")}
 	cached, _ := r.chosen.Get(key)
 	if known, ok := cached.(choice); ok {
 		return known.service, known.route, nil
 	}
 	service, route, err := restful.CurlyRouter{}.SelectRoute(services, request)
-	if err == nil && len(key.path)+len(key.contentType)+len(key.accept) <= longestForm {
+	if err == nil && len(key.path)+len(key.contentType)+len(key.accept) <= maxKeyLength {
 		r.chosen.Add(key, choice{service, route})
 	}
 	return service, route, err

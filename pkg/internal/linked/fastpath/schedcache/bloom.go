@@ -7,35 +7,35 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 )
 
-// labelSketch has a bit set for each of some labels. A clear bit proves that a label is not
-// among them, which spares a new workload the count of its pods on nearly every node.
-type labelSketch [4]uint64
+// labelFilter is a Bloom filter of labels. A clear bit proves that no pod of a node has
+// a label, so a new workload's pods need not be counted on nearly any node.
+type labelFilter [4]uint64
 
-func (s *labelSketch) add(key, value string) {
+func (s *labelFilter) add(key, value string) {
 	bit := uint8(xxhash.Sum64String(key) + xxhash.Sum64String(value))
 	s[bit/64] |= 1 << (bit % 64)
 }
 
-func (s *labelSketch) covers(other labelSketch) bool {
+func (s *labelFilter) covers(other labelFilter) bool {
 	return other[0]&^s[0]|other[1]&^s[1]|other[2]&^s[2]|other[3]&^s[3] == 0
 }
 
-func sketchPods(node fwk.NodeInfo) (sketch labelSketch) {
+func filterOfPods(node fwk.NodeInfo) (filter labelFilter) {
 	for _, info := range node.GetPods() {
 		for key, value := range info.GetPod().Labels {
-			sketch.add(key, value)
+			filter.add(key, value)
 		}
 	}
-	return sketch
+	return filter
 }
 
-// sketchSelector has the labels that every pod of the selector must have.
-func sketchSelector(selector labels.Selector) (sketch labelSketch) {
+// filterOfSelector has the labels that every pod of the selector must have.
+func filterOfSelector(selector labels.Selector) (filter labelFilter) {
 	requirements, _ := selector.Requirements()
 	for _, requirement := range requirements {
 		if requirement.Operator() == selection.Equals {
-			sketch.add(requirement.Key(), requirement.ValuesUnsorted()[0])
+			filter.add(requirement.Key(), requirement.ValuesUnsorted()[0])
 		}
 	}
-	return sketch
+	return filter
 }

@@ -12,49 +12,49 @@ import (
 	"k8s.io/utils/lru"
 )
 
-// Each costs up to 100 bytes a node. Controllers make the pods of a few workloads at a time.
+// Each entry costs up to 100 bytes a node. Controllers make the pods of a few workloads at a time.
 const (
-	mostShapes    = 32
-	mostSelectors = 128
+	maxSignatures = 32
+	maxSelectors  = 128
 )
 
-// memory is what one profile keeps between cycles. Its slices are in the order of nodes.
-type memory struct {
-	// wideFilters and wideScorers may look beyond the pod and one node.
-	wideFilters, wideScorers sets.Set[string]
-	spreadWeight             int64
-	listers                  informers.SharedInformerFactory
+// profileCache is what one profile keeps between cycles. Its slices are in the order of nodes.
+type profileCache struct {
+	// nonLocalFilters and nonLocalScorers may look beyond the pod and one node.
+	nonLocalFilters, nonLocalScorers sets.Set[string]
+	spreadWeight                     int64
+	listers                          informers.SharedInformerFactory
 
-	nodes     []fwk.NodeInfo
-	index     map[fwk.NodeInfo]int
-	places    []place
-	shapes    *lru.Cache
-	selectors *lru.Cache
+	nodes      []fwk.NodeInfo
+	index      map[fwk.NodeInfo]int
+	topology   []nodeTopology
+	signatures *lru.Cache
+	selectors  *lru.Cache
 }
 
-// answer is what the local plugins said of one shape on one node, and at which of its generations.
-type answer struct {
+// nodeResult is what the local plugins returned for one pod signature on one node, and at which of its generations.
+type nodeResult struct {
 	fitsAt, scoredAt int64
 	raw              rawScores
 }
 
-// place is where a node lies for the default spreading.
-type place struct {
+// nodeTopology is what the default spread constraints need of a node.
+type nodeTopology struct {
 	generation       int64
 	zone             string
 	hasHost, hasZone bool
-	podLabels        labelSketch
+	podLabels        labelFilter
 }
 
-func newMemory(plugins *config.Plugins, listers informers.SharedInformerFactory) *memory {
-	m := &memory{
-		wideFilters: namesOf(plugins.Filter).Delete(names.NodeName, names.NodeUnschedulable, names.TaintToleration,
+func newProfileCache(plugins *config.Plugins, listers informers.SharedInformerFactory) *profileCache {
+	m := &profileCache{
+		nonLocalFilters: namesOf(plugins.Filter).Delete(names.NodeName, names.NodeUnschedulable, names.TaintToleration,
 			names.NodeAffinity, names.NodePorts, names.NodeResourcesFit, names.NodeDeclaredFeatures),
-		// DynamicResources and VolumeBinding give 0 to a pod that has a shape. ImageLocality reads the
+		// DynamicResources and VolumeBinding give 0 to a pod that has a signature. ImageLocality reads the
 		// number of nodes, and how many had an image when the node last changed.
-		wideScorers: namesOf(plugins.Score).Delete(names.TaintToleration, names.NodeAffinity, names.NodeResourcesFit,
+		nonLocalScorers: namesOf(plugins.Score).Delete(names.TaintToleration, names.NodeAffinity, names.NodeResourcesFit,
 			names.NodeResourcesBalancedAllocation, names.DynamicResources, names.VolumeBinding, names.ImageLocality),
-		listers: listers, shapes: lru.New(mostShapes), selectors: lru.New(mostSelectors),
+		listers: listers, signatures: lru.New(maxSignatures), selectors: lru.New(maxSelectors),
 	}
 	for _, plugin := range plugins.Score.Enabled {
 		if plugin.Name == names.PodTopologySpread {
@@ -72,27 +72,27 @@ func namesOf(plugins config.PluginSet) sets.Set[string] {
 	return all
 }
 
-// see takes a cycle's nodes. When one has come or gone, all is forgotten.
-func (m *memory) see(nodes []fwk.NodeInfo) {
+// update takes a cycle's nodes. When one has been added or removed, it clears the cache.
+func (m *profileCache) update(nodes []fwk.NodeInfo) {
 	if !slices.Equal(m.nodes, nodes) {
-		m.nodes, m.index, m.places = slices.Clone(nodes), make(map[fwk.NodeInfo]int, len(nodes)), make([]place, len(nodes))
+		m.nodes, m.index, m.topology = slices.Clone(nodes), make(map[fwk.NodeInfo]int, len(nodes)), make([]nodeTopology, len(nodes))
 		for at, node := range nodes {
 			m.index[node] = at
 		}
-		m.shapes.Clear()
+		m.signatures.Clear()
 		m.selectors.Clear()
 	}
 	for at, node := range nodes {
-		if known := &m.places[at]; known.generation != node.GetGeneration() {
-			known.generation, known.podLabels = node.GetGeneration(), sketchPods(node)
+		if known := &m.topology[at]; known.generation != node.GetGeneration() {
+			known.generation, known.podLabels = node.GetGeneration(), filterOfPods(node)
 			_, known.hasHost = node.Node().Labels[corev1.LabelHostname]
 			known.zone, known.hasZone = node.Node().Labels[corev1.LabelTopologyZone]
 		}
 	}
 }
 
-func (m *memory) answersFor(shape string) []answer {
-	return perNode[answer](m.shapes, shape, len(m.nodes))
+func (m *profileCache) resultsFor(signature string) []nodeResult {
+	return perNode[nodeResult](m.signatures, signature, len(m.nodes))
 }
 
 // perNode returns the entries under key. New ones are zero, which no generation is.

@@ -25,8 +25,8 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
 
-// world is upstream's scheduler, whose cache and listers a test changes by hand. Its client is never called.
-type world struct {
+// testCluster is upstream's scheduler, whose cache and listers a test changes by hand. Its client is never called.
+type testCluster struct {
 	*testing.T
 	random   *rand.Rand
 	engine   *scheduler.Scheduler
@@ -40,11 +40,11 @@ type world struct {
 	bound, assumed, nominees []*corev1.Pod
 }
 
-func newWorld(t *testing.T, seed uint64, nodes int) *world {
+func newTestCluster(t *testing.T, seed uint64, nodes int) *testCluster {
 	defaults, err := latest.Default()
 	testutil.NoError(t, err)
 	client := fake.NewClientset()
-	w := &world{
+	w := &testCluster{
 		T: t, random: rand.New(rand.NewPCG(seed, 0)), profiles: defaults.Profiles,
 		listers: scheduler.NewInformerFactory(client, 0, nil), snapshot: cache.NewEmptySnapshot(), logger: klog.Background(),
 	}
@@ -66,22 +66,22 @@ func newWorld(t *testing.T, seed uint64, nodes int) *world {
 	return w
 }
 
-func pick[T any](w *world, among ...T) T { return among[w.random.IntN(len(among))] }
+func pick[T any](w *testCluster, among ...T) T { return among[w.random.IntN(len(among))] }
 
 // take removes one at random.
-func take[T any](w *world, from *[]T) T {
+func take[T any](w *testCluster, from *[]T) T {
 	at := w.random.IntN(len(*from))
 	taken := (*from)[at]
 	*from = slices.Delete(*from, at, at+1)
 	return taken
 }
 
-func (w *world) name(kind string) string {
+func (w *testCluster) name(group string) string {
 	w.made++
-	return fmt.Sprint(kind, w.made)
+	return fmt.Sprint(group, w.made)
 }
 
-func (w *world) addNode() {
+func (w *testCluster) addNode() {
 	name := w.name("node")
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name}}}
 	w.resize(node)
@@ -92,21 +92,21 @@ func (w *world) addNode() {
 	w.engine.Cache.AddNode(w.logger, node)
 }
 
-func (w *world) resize(node *corev1.Node) {
+func (w *testCluster) resize(node *corev1.Node) {
 	node.Status.Allocatable = corev1.ResourceList{
 		"cpu": resource.MustParse(pick(w, "1", "4", "16")), "memory": resource.MustParse(pick(w, "2Gi", "32Gi")),
 		"pods": resource.MustParse(pick(w, "3", "110")), "example.test/gpu": resource.MustParse(pick(w, "0", "2")),
 	}
 }
 
-func (w *world) relabel(node *corev1.Node) {
+func (w *testCluster) relabel(node *corev1.Node) {
 	key := pick(w, corev1.LabelTopologyZone, corev1.LabelTopologyZone, "disk", corev1.LabelHostname)
 	if node.Labels[key] = pick(w, "x", "x", "x", "y", "z", ""); w.random.IntN(4) == 0 {
 		delete(node.Labels, key)
 	}
 }
 
-func (w *world) changeNode(change func(*corev1.Node)) {
+func (w *testCluster) changeNode(change func(*corev1.Node)) {
 	old := take(w, &w.nodes)
 	node := old.DeepCopy()
 	change(node)
@@ -115,7 +115,7 @@ func (w *world) changeNode(change func(*corev1.Node)) {
 }
 
 // changePod drops the pod if change is nil.
-func (w *world) changePod(change func(*corev1.Pod)) {
+func (w *testCluster) changePod(change func(*corev1.Pod)) {
 	if len(w.bound) == 0 {
 		return
 	}
@@ -131,7 +131,7 @@ func (w *world) changePod(change func(*corev1.Pod)) {
 }
 
 // churn makes one change of the kinds that a cache could miss.
-func (w *world) churn() {
+func (w *testCluster) churn() {
 	pick(w,
 		func() { w.changeNode(w.relabel) },
 		func() { w.changeNode(w.resize) },
@@ -154,7 +154,7 @@ func (w *world) churn() {
 	)()
 }
 
-func (w *world) addOrRemoveNode() {
+func (w *testCluster) addOrRemoveNode() {
 	if w.random.IntN(8) == 0 {
 		w.addNode()
 	} else if len(w.nodes) > 10 && w.random.IntN(8) == 0 {
@@ -162,7 +162,7 @@ func (w *world) addOrRemoveNode() {
 	}
 }
 
-func (w *world) changeService() {
+func (w *testCluster) changeService() {
 	testutil.NoError(w.T, w.listers.Core().V1().Services().Informer().GetStore().Update(&corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "front"},
 		Spec:       corev1.ServiceSpec{Selector: pick(w, nil, map[string]string{"tier": "front"})},
@@ -170,7 +170,7 @@ func (w *world) changeService() {
 }
 
 // preempt removes a victim and nominates a large pod, which changes no node. Or it ends a nomination.
-func (w *world) preempt() {
+func (w *testCluster) preempt() {
 	pods := w.listers.Core().V1().Pods().Informer().GetStore()
 	if len(w.nominees) > 2 {
 		w.engine.SchedulingQueue.DeleteNominatedPodIfExists(take(w, &w.nominees))
@@ -188,7 +188,7 @@ func (w *world) preempt() {
 }
 
 // place assumes a pod on a node. The bind of an earlier one then succeeds or fails.
-func (w *world) place(pod *corev1.Pod, node string) {
+func (w *testCluster) place(pod *corev1.Pod, node string) {
 	pod.Spec.NodeName = node
 	testutil.NoError(w.T, w.engine.Cache.AssumePod(w.logger, pod))
 	if w.assumed = append(w.assumed, pod); len(w.assumed) < 3 {
@@ -202,7 +202,7 @@ func (w *world) place(pod *corev1.Pod, node string) {
 	w.bound = append(w.bound, pod)
 }
 
-func (w *world) podOf(template int) *corev1.Pod {
+func (w *testCluster) podOf(template int) *corev1.Pod {
 	name, app := w.name("pod"), fmt.Sprint("app", template)
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{

@@ -3,7 +3,7 @@
 // have not changed.
 //
 // Nothing here listens to events. The scheduler gives a node a new generation
-// whenever the node or its pods change, and every memory is tied to one.
+// whenever the node or its pods change, and every cache entry is valid for one.
 package schedcache
 
 import (
@@ -35,29 +35,29 @@ func Accelerate(engine *scheduler.Scheduler, profiles []config.KubeSchedulerProf
 		return nil, err
 	}
 	known := defaults.Profiles[0]
-	memories := map[string]*memory{}
+	caches := map[string]*profileCache{}
 	for _, profile := range profiles {
 		if reflect.DeepEqual(profile.Plugins, known.Plugins) && reflect.DeepEqual(profile.PluginConfig, known.PluginConfig) {
-			memories[profile.SchedulerName] = newMemory(engine.Profiles[profile.SchedulerName].ListPlugins(), listers)
+			caches[profile.SchedulerName] = newProfileCache(engine.Profiles[profile.SchedulerName].ListPlugins(), listers)
 		}
 	}
 	schedule := engine.SchedulePod
 	engine.SchedulePod = func(ctx context.Context, profile framework.Framework, state fwk.CycleState, pod *framework.QueuedPodInfo) (scheduler.ScheduleResult, error) {
 		// A pod group's cycle changes nodes and leaves their generations.
-		if remembered := memories[profile.ProfileName()]; remembered != nil && !state.IsPodGroupSchedulingCycle() {
-			profile = &cycle{Framework: profile, memory: remembered}
+		if cached := caches[profile.ProfileName()]; cached != nil && !state.IsPodGroupSchedulingCycle() {
+			profile = &cycle{Framework: profile, profileCache: cached}
 		}
 		return schedule(ctx, profile, state, pod)
 	}
-	return sets.List(sets.KeySet(memories)), nil
+	return sets.List(sets.KeySet(caches)), nil
 }
 
 // cycle is a profile for the scheduling of one pod. Cycles run one at a time.
 type cycle struct {
 	framework.Framework
-	*memory
-	// answers is nil unless the pod has a shape.
-	answers []answer
+	*profileCache
+	// results is nil unless the pod has a signature.
+	results []nodeResult
 	// filtersAreLocal says that each filter which runs for this pod looks only at it and one node.
 	filtersAreLocal bool
 }
@@ -67,21 +67,21 @@ func (c *cycle) RunPreFilterPlugins(ctx context.Context, state fwk.CycleState, p
 	if err != nil {
 		return nil, fwk.AsStatus(err), nil
 	}
-	c.see(nodes)
+	c.update(nodes)
 	result, status, narrowing := c.Framework.RunPreFilterPlugins(ctx, state, pod)
-	if shape, ok := shapeOf(pod); ok {
-		c.answers = c.answersFor(shape)
-		c.filtersAreLocal = state.GetSkipFilterPlugins().IsSuperset(c.wideFilters)
+	if signature, ok := signatureOf(pod); ok {
+		c.results = c.resultsFor(signature)
+		c.filtersAreLocal = state.GetSkipFilterPlugins().IsSuperset(c.nonLocalFilters)
 	}
 	return result, status, narrowing
 }
 
-// RunFilterPluginsWithNominatedPods remembers only that a pod fits. Refusals are passed on and may be changed.
+// RunFilterPluginsWithNominatedPods caches only that a pod fits, as the caller may change the status of a rejection.
 func (c *cycle) RunFilterPluginsWithNominatedPods(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) *fwk.Status {
 	if !c.filtersAreLocal || len(c.NominatedPodsForNode(node.Node().Name)) > 0 {
 		return c.Framework.RunFilterPluginsWithNominatedPods(ctx, state, pod, node)
 	}
-	known := &c.answers[c.index[node]]
+	known := &c.results[c.index[node]]
 	if known.fitsAt == node.GetGeneration() {
 		return nil
 	}
@@ -92,7 +92,7 @@ func (c *cycle) RunFilterPluginsWithNominatedPods(ctx context.Context, state fwk
 	return status
 }
 
-// Parallelizer has one worker for remembered answers, which cost less than starting more.
+// Parallelizer has one worker when results are cached, as reading them costs less than starting goroutines.
 func (c *cycle) Parallelizer() fwk.Parallelizer {
 	if c.filtersAreLocal {
 		return parallelize.NewParallelizer(1)

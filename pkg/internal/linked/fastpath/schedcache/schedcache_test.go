@@ -18,8 +18,8 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
 
-// verdicts asks a profile about the nodes as a cycle does. It returns a line for each answer, and the feasible nodes.
-func verdicts(t *testing.T, profile framework.Framework, pod *corev1.Pod, nodes []fwk.NodeInfo) (lines []string, feasible []fwk.NodeInfo) {
+// decisions asks a profile about the nodes as a cycle does. It returns a line for each result, and the feasible nodes.
+func decisions(t *testing.T, profile framework.Framework, pod *corev1.Pod, nodes []fwk.NodeInfo) (lines []string, feasible []fwk.NodeInfo) {
 	ctx, state := t.Context(), framework.NewCycleState()
 	if _, status, _ := profile.RunPreFilterPlugins(ctx, state, pod); !status.IsSuccess() {
 		return []string{status.String()}, nil
@@ -41,28 +41,28 @@ func verdicts(t *testing.T, profile framework.Framework, pod *corev1.Pod, nodes 
 	return lines, feasible
 }
 
-func TestAnswersAreUpstreams(t *testing.T) {
+func TestResultsEqualUpstreams(t *testing.T) {
 	for seed := range uint64(8) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w := newWorld(t, seed, 16)
+			w := newTestCluster(t, seed, 16)
 			upstream := w.engine.Profiles[corev1.DefaultSchedulerName]
-			remembered := newMemory(upstream.ListPlugins(), w.listers)
+			cached := newProfileCache(upstream.ListPlugins(), w.listers)
 			placed := 0
 			for step := range 600 {
 				w.churn()
 				testutil.NoError(t, w.engine.Cache.UpdateSnapshot(w.logger, w.snapshot))
-				kinds := len(templates()) - rareTemplates
+				groups := len(templates()) - rareTemplates
 				if step > 400 {
-					kinds += rareTemplates
+					groups += rareTemplates
 				}
-				pod := w.podOf(pick(w, 0, 2, w.random.IntN(kinds), w.random.IntN(kinds)))
+				pod := w.podOf(pick(w, 0, 2, w.random.IntN(groups), w.random.IntN(groups)))
 				nodes, err := w.snapshot.List()
 				testutil.NoError(t, err)
 				// A large cluster's cycles look at a part of it.
 				nodes = slices.DeleteFunc(slices.Clone(nodes), func(fwk.NodeInfo) bool { return w.random.IntN(5) == 0 })
 
-				want, feasible := verdicts(t, upstream, pod, nodes)
-				got, _ := verdicts(t, &cycle{Framework: upstream, memory: remembered}, pod, nodes)
+				want, feasible := decisions(t, upstream, pod, nodes)
+				got, _ := decisions(t, &cycle{Framework: upstream, profileCache: cached}, pod, nodes)
 				if !slices.Equal(got, want) {
 					t.Fatalf("step %d, a pod of %s: got\n%s\nwant\n%s", step, pod.Labels["app"], strings.Join(got, "\n"), strings.Join(want, "\n"))
 				}
@@ -96,7 +96,7 @@ func (c *counted) RunRawScorePlugins(ctx context.Context, state fwk.CycleState, 
 
 func TestTheSchedulerAsksOnlyAboutChangedNodes(t *testing.T) {
 	const nodes = 20
-	w := newWorld(t, 1, nodes)
+	w := newTestCluster(t, 1, nodes)
 	_, err := Accelerate(w.engine, w.profiles, w.listers, utilfeature.DefaultMutableFeatureGate)
 	testutil.NoError(t, err)
 	for _, want := range []int64{nodes, 1, 1} {
@@ -118,8 +118,8 @@ func TestTheSchedulerAsksOnlyAboutChangedNodes(t *testing.T) {
 	}
 }
 
-func TestStepsAside(t *testing.T) {
-	w := newWorld(t, 1, 0)
+func TestOtherProfilesAndGatesGetNoCache(t *testing.T) {
+	w := newTestCluster(t, 1, 0)
 	for name, test := range map[string]struct {
 		change func(*config.KubeSchedulerProfile)
 		gates  string
@@ -148,12 +148,12 @@ func TestStepsAside(t *testing.T) {
 
 // A new score plugin may not scale by the least and greatest score alone: read it, then list it here.
 func TestScorePluginsAreKnown(t *testing.T) {
-	plugins := newWorld(t, 1, 0).engine.Profiles[corev1.DefaultSchedulerName].ListPlugins()
+	plugins := newTestCluster(t, 1, 0).engine.Profiles[corev1.DefaultSchedulerName].ListPlugins()
 	want := []string{
 		"DynamicResources", "ImageLocality", "InterPodAffinity", "NodeAffinity", "NodeResourcesBalancedAllocation",
 		"NodeResourcesFit", "PodTopologySpread", "TaintToleration", "VolumeBinding",
 	}
-	if got := sets.List(namesOf(plugins.Score)); !slices.Equal(got, want) || len(got) > mostScorers {
+	if got := sets.List(namesOf(plugins.Score)); !slices.Equal(got, want) || len(got) > maxScorers {
 		t.Errorf("score plugins: got %v, want %v", got, want)
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 )
 
-// mostScorers bounds the default score plugins, with room to spare.
-const mostScorers = 12
+// maxScorers bounds the default score plugins, with room to spare.
+const maxScorers = 12
 
 // RunPreScorePlugins has PodTopologySpread skip a pod that would get its default
 // constraints, by showing it one constraint that is not for scoring.
@@ -24,8 +24,8 @@ func (c *cycle) RunPreScorePlugins(ctx context.Context, state fwk.CycleState, po
 	return c.Framework.RunPreScorePlugins(ctx, state, pod, nodes)
 }
 
-// RunScorePlugins has upstream normalize one node of each kind. The default
-// plugins scale a score by the least and greatest alone, so equal nodes add nothing.
+// RunScorePlugins has upstream normalize one node of each group with equal raw scores. The default
+// plugins scale a score by the minimum and maximum alone, so the other nodes change nothing.
 func (c *cycle) RunScorePlugins(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, nodes []fwk.NodeInfo) ([]fwk.NodePluginScores, *fwk.Status) {
 	if len(pod.Spec.TopologySpreadConstraints) > 0 || len(nodes) == 0 {
 		return c.Framework.RunScorePlugins(ctx, state, pod, nodes)
@@ -35,52 +35,52 @@ func (c *cycle) RunScorePlugins(ctx context.Context, state fwk.CycleState, pod *
 		candidates[index] = c.index[node]
 	}
 	spread := c.spreadScores(pod, candidates)
-	scorersAreLocal := c.answers != nil && state.GetSkipScorePlugins().IsSuperset(c.wideScorers)
+	scorersAreLocal := c.results != nil && state.GetSkipScorePlugins().IsSuperset(c.nonLocalScorers)
 
-	type likeness struct {
+	type scoreKey struct {
 		raw    unique.Handle[rawValues]
 		spread int64
 	}
-	var kinds []fwk.NodePluginScores
-	var kindSpread []int64
-	kindOf, seen := make([]int, len(nodes)), map[likeness]int{}
+	var groups []fwk.NodePluginScores
+	var groupSpread []int64
+	groupOf, seen := make([]int, len(nodes)), map[scoreKey]int{}
 	for index, at := range candidates {
 		raw, status := c.rawScores(ctx, state, pod, at, scorersAreLocal)
 		if !status.IsSuccess() {
 			return nil, status
 		}
-		like := likeness{raw: raw.values}
+		key := scoreKey{raw: raw.values}
 		if spread != nil {
-			like.spread = spread[index]
+			key.spread = spread[index]
 		}
-		kind, ok := seen[like]
+		group, ok := seen[key]
 		if !ok {
-			kind, seen[like] = len(kinds), len(kinds)
-			kinds = append(kinds, fwk.NodePluginScores{Name: nodes[index].Node().Name, RawScores: raw.scores})
-			kindSpread = append(kindSpread, like.spread)
+			group, seen[key] = len(groups), len(groups)
+			groups = append(groups, fwk.NodePluginScores{Name: nodes[index].Node().Name, RawScores: raw.scores})
+			groupSpread = append(groupSpread, key.spread)
 		}
-		kindOf[index] = kind
+		groupOf[index] = group
 	}
-	if status := c.NormalizeScores(ctx, state, pod, kinds); !status.IsSuccess() {
+	if status := c.NormalizeScores(ctx, state, pod, groups); !status.IsSuccess() {
 		return nil, status
 	}
-	for kind := range kinds {
+	for group := range groups {
 		if spread != nil {
-			kinds[kind].Scores = append(kinds[kind].Scores, fwk.PluginScore{Name: names.PodTopologySpread, Score: kindSpread[kind]})
-			kinds[kind].TotalScore += kindSpread[kind]
+			groups[group].Scores = append(groups[group].Scores, fwk.PluginScore{Name: names.PodTopologySpread, Score: groupSpread[group]})
+			groups[group].TotalScore += groupSpread[group]
 		}
 		// Nodes share this slice, and the scheduler appends extenders' scores.
-		kinds[kind].Scores = slices.Clip(kinds[kind].Scores)
+		groups[group].Scores = slices.Clip(groups[group].Scores)
 	}
 	scores := make([]fwk.NodePluginScores, len(nodes))
 	for index, node := range nodes {
-		scores[index] = kinds[kindOf[index]]
+		scores[index] = groups[groupOf[index]]
 		scores[index].Name = node.Node().Name
 	}
 	return scores, nil
 }
 
-type rawValues [mostScorers]int64
+type rawValues [maxScorers]int64
 
 // rawScores are a node's scores before they are normalized. Equal ones have the same values.
 type rawScores struct {
@@ -89,9 +89,9 @@ type rawScores struct {
 }
 
 func (c *cycle) rawScores(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, at int, scorersAreLocal bool) (rawScores, *fwk.Status) {
-	generation := c.places[at].generation
-	if scorersAreLocal && c.answers[at].scoredAt == generation {
-		return c.answers[at].raw, nil
+	generation := c.topology[at].generation
+	if scorersAreLocal && c.results[at].scoredAt == generation {
+		return c.results[at].raw, nil
 	}
 	scores, status := c.RunRawScorePlugins(ctx, state, pod, c.nodes[at])
 	if !status.IsSuccess() {
@@ -103,7 +103,7 @@ func (c *cycle) rawScores(ctx context.Context, state fwk.CycleState, pod *corev1
 	}
 	raw := rawScores{scores, unique.Make(values)}
 	if scorersAreLocal {
-		c.answers[at].scoredAt, c.answers[at].raw = generation, raw
+		c.results[at].scoredAt, c.results[at].raw = generation, raw
 	}
 	return raw, nil
 }

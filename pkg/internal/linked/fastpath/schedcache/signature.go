@@ -12,10 +12,10 @@ import (
 // tokenVolume begins the random name of the volume that admission gives to most pods.
 const tokenVolume = "kube-api-access-"
 
-// shapeOf returns a text that is equal for pods that the local plugins cannot
-// tell apart: the whole spec, less the names that differ between replicas.
-// A pod has none if a claim or a DeviceClass could bear on their answers.
-func shapeOf(pod *corev1.Pod) (string, bool) {
+// signatureOf returns a text that is equal for pods that the local plugins cannot
+// tell apart: the whole spec, without the names that differ between replicas.
+// A pod has none if a claim or a DeviceClass could affect their results.
+func signatureOf(pod *corev1.Pod) (string, bool) {
 	if pod.Spec.NodeName != "" || len(pod.Spec.ResourceClaims) > 0 || slices.ContainsFunc(pod.Spec.Volumes, isClaim) {
 		return "", false
 	}

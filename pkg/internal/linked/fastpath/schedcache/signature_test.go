@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-func TestPodsThatOtherObjectsBearOnHaveNoShape(t *testing.T) {
+func TestPodsThatDependOnOtherObjectsHaveNoSignature(t *testing.T) {
 	requesting := func(name corev1.ResourceName) []corev1.Container {
 		return []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{name: resource.MustParse("1")}}}}
 	}
@@ -18,11 +18,11 @@ func TestPodsThatOtherObjectsBearOnHaveNoShape(t *testing.T) {
 		"an extended resource": {InitContainers: requesting("example.test/gpu")},
 		"a class's resource":   {Containers: requesting("deviceclass.resource.kubernetes.io/gpu")},
 	} {
-		if _, ok := shapeOf(&corev1.Pod{Spec: spec}); ok {
-			t.Errorf("a pod with %s has a shape", name)
+		if _, ok := signatureOf(&corev1.Pod{Spec: spec}); ok {
+			t.Errorf("a pod with %s has a signature", name)
 		}
 	}
-	if _, ok := shapeOf(&corev1.Pod{Spec: corev1.PodSpec{Containers: requesting("cpu")}}); !ok {
-		t.Error("a plain pod has no shape")
+	if _, ok := signatureOf(&corev1.Pod{Spec: corev1.PodSpec{Containers: requesting("cpu")}}); !ok {
+		t.Error("a plain pod has no signature")
 	}
 }

@@ -30,7 +30,7 @@ func NewClient(config *rest.Config) (*kubernetes.Clientset, error) {
 		return client, err
 	}
 	config = rest.CopyConfig(config)
-	config.Transport = takingTransport{server}
+	config.Transport = directWatchTransport{server}
 	// Generated clients take no decoder from their configuration.
 	return client, errors.Join(
 		rebuild(client.CoreV1().(*coreclient.CoreV1Client), coreclient.New, config, "/api"),
@@ -63,11 +63,11 @@ func rebuild[T any, Client interface {
 	return nil
 }
 
-// negotiator is client-go's, and also reads a handover.
+// negotiator is client-go's, and also reads a directWatch.
 type negotiator struct{ runtime.ClientNegotiator }
 
 func (n negotiator) StreamDecoder(mediaType string, parameters map[string]string) (runtime.Decoder, runtime.Serializer, runtime.Framer, error) {
-	if mediaType != handedOver {
+	if mediaType != directWatchMediaType {
 		return n.ClientNegotiator.StreamDecoder(mediaType, parameters)
 	}
 	events := &stream{}
@@ -78,12 +78,12 @@ func (n negotiator) StreamDecoder(mediaType string, parameters map[string]string
 // bytes: reading a frame, decoding the event in it, and decoding that one's object.
 type stream struct {
 	runtime.Framer // for its writing half, which no client uses
-	*handover
+	*directWatch
 	current watch.Event
 }
 
 func (s *stream) NewFrameReader(body io.ReadCloser) io.ReadCloser {
-	s.handover = body.(*handover)
+	s.directWatch = body.(*directWatch)
 	return s
 }
 

@@ -9,23 +9,23 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// reuseParts points fresh at each string, slice, map and pointee of the earlier
+// dedupe points fresh at each string, slice, map and pointee of the earlier
 // objects that equals its own. The watch cache keeps every recent version of an
 // object, and most of one repeats the version before it or a sibling.
 // The earlier objects may be nil, and are only read. The value of fresh stays the same.
-func reuseParts(fresh, previous, relative any) {
-	reuse(reflect.ValueOf(fresh).Elem(), models{reflect.ValueOf(previous), reflect.ValueOf(relative)}.within(reflect.Value.Elem))
+func dedupe(fresh, previous, sibling any) {
+	reuse(reflect.ValueOf(fresh).Elem(), candidates{reflect.ValueOf(previous), reflect.ValueOf(sibling)}.within(reflect.Value.Elem))
 }
 
-// models are the values at one place of the earlier objects. One that has none there is invalid.
-type models [2]reflect.Value
+// candidates are the values of one field in the earlier objects. The value is invalid where an object lacks the field.
+type candidates [2]reflect.Value
 
-// matches says which of the models a value equals.
+// matches says which of the candidates a value equals.
 type matches [2]bool
 
 func (m matches) and(other matches) matches { return matches{m[0] && other[0], m[1] && other[1]} }
 
-func (m models) within(step func(reflect.Value) reflect.Value) (inner models) {
+func (m candidates) within(step func(reflect.Value) reflect.Value) (inner candidates) {
 	for i, model := range m {
 		if model.IsValid() {
 			inner[i] = step(model)
@@ -34,11 +34,11 @@ func (m models) within(step func(reflect.Value) reflect.Value) (inner models) {
 	return inner
 }
 
-func (m models) where(test func(reflect.Value) bool) matches {
+func (m candidates) where(test func(reflect.Value) bool) matches {
 	return matches{m[0].IsValid() && test(m[0]), m[1].IsValid() && test(m[1])}
 }
 
-func reuse(fresh reflect.Value, earlier models) matches {
+func reuse(fresh reflect.Value, earlier candidates) matches {
 	var equal matches
 	switch fresh.Kind() {
 	case reflect.Struct:
@@ -59,7 +59,7 @@ func reuse(fresh reflect.Value, earlier models) matches {
 	case equal[1]:
 		fresh.Set(earlier[1])
 	case fresh.Kind() == reflect.Slice && fresh.Cap() > fresh.Len():
-		// Decoding leaves room to spare, in which two readers' appends would meet.
+		// Decoding leaves spare capacity, into which two readers could both append.
 		exact := reflect.MakeSlice(fresh.Type(), fresh.Len(), fresh.Len())
 		reflect.Copy(exact, fresh)
 		fresh.Set(exact)
@@ -67,7 +67,7 @@ func reuse(fresh reflect.Value, earlier models) matches {
 	return equal
 }
 
-func reuseFields(fresh reflect.Value, earlier models) matches {
+func reuseFields(fresh reflect.Value, earlier candidates) matches {
 	switch value := fresh.Addr().Interface().(type) {
 	case *resource.Quantity:
 		_ = value.String() // It keeps the text, which the first reader to encode it would otherwise write.
@@ -87,7 +87,7 @@ func reuseFields(fresh reflect.Value, earlier models) matches {
 }
 
 // reuseContents takes a pointer, slice or map that is not nil.
-func reuseContents(fresh reflect.Value, earlier models) matches {
+func reuseContents(fresh reflect.Value, earlier candidates) matches {
 	if fresh.Kind() == reflect.Pointer {
 		return reuse(fresh.Elem(), earlier.within(reflect.Value.Elem))
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 // Each fresh object takes every field from one of three random ones, so that it is partly like each model.
-func TestReusingPartsChangesNoValue(t *testing.T) {
+func TestDedupeChangesNoValue(t *testing.T) {
 	for _, kind := range []runtime.Object{&core.Pod{}, &core.Node{}, &apps.ReplicaSet{}, &apps.Deployment{}, &coordination.Lease{}} {
 		for seed := range int64(100) {
 			random := rand.New(rand.NewSource(seed))
@@ -26,19 +26,19 @@ func TestReusingPartsChangesNoValue(t *testing.T) {
 			made := func() runtime.Object {
 				object := kind.DeepCopyObject()
 				filler.Fill(object)
-				reuseParts(object, nil, nil) // Its quantities get their texts.
+				dedupe(object, nil, nil) // Its quantities get their texts.
 				return object
 			}
-			fresh, previous, relative := made(), made(), made()
+			fresh, previous, sibling := made(), made(), made()
 			mix(random, reflect.ValueOf(fresh).Elem(), reflect.ValueOf(previous.DeepCopyObject()).Elem())
-			mix(random, reflect.ValueOf(fresh).Elem(), reflect.ValueOf(relative.DeepCopyObject()).Elem())
-			want := []runtime.Object{fresh.DeepCopyObject(), previous.DeepCopyObject(), relative.DeepCopyObject()}
+			mix(random, reflect.ValueOf(fresh).Elem(), reflect.ValueOf(sibling.DeepCopyObject()).Elem())
+			want := []runtime.Object{fresh.DeepCopyObject(), previous.DeepCopyObject(), sibling.DeepCopyObject()}
 
-			reuseParts(fresh, previous, relative)
-			if !reflect.DeepEqual([]runtime.Object{fresh, previous, relative}, want) {
+			dedupe(fresh, previous, sibling)
+			if !reflect.DeepEqual([]runtime.Object{fresh, previous, sibling}, want) {
 				t.Fatalf("%T, seed %d: a value changed", kind, seed)
 			}
-			if !reuse(reflect.ValueOf(fresh.DeepCopyObject()).Elem(), models{reflect.ValueOf(fresh).Elem()})[0] {
+			if !reuse(reflect.ValueOf(fresh.DeepCopyObject()).Elem(), candidates{reflect.ValueOf(fresh).Elem()})[0] {
 				t.Fatalf("%T, seed %d: a copy is not found equal, so the type has a part that is never shared", kind, seed)
 			}
 		}
@@ -65,32 +65,32 @@ func mix(random *rand.Rand, into, from reflect.Value) {
 
 func TestPrintingAQuantityNoLongerChangesIt(t *testing.T) {
 	limit := resource.MustParse("512Mi")
-	reuseParts(&core.Volume{VolumeSource: core.VolumeSource{EmptyDir: &core.EmptyDirVolumeSource{SizeLimit: &limit}}}, nil, nil)
+	dedupe(&core.Volume{VolumeSource: core.VolumeSource{EmptyDir: &core.EmptyDirVolumeSource{SizeLimit: &limit}}}, nil, nil)
 	before := limit
 	if text := limit.String(); text != "512Mi" || limit != before {
 		t.Errorf("printing %s turned %#v into %#v", text, before, limit)
 	}
 }
 
-func TestEqualPartsAreKeptOnce(t *testing.T) {
+func TestEqualFieldsAreStoredOnce(t *testing.T) {
 	previous := &core.Pod{
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": "web"}},
 		Spec:       core.PodSpec{Containers: []core.Container{{Name: "web"}}},
 	}
-	relative := &core.Pod{Status: core.PodStatus{ContainerStatuses: []core.ContainerStatus{{Name: "web", Ready: true}}}}
+	sibling := &core.Pod{Status: core.PodStatus{ContainerStatuses: []core.ContainerStatus{{Name: "web", Ready: true}}}}
 	fresh := previous.DeepCopy()
-	fresh.Status = *relative.Status.DeepCopy()
+	fresh.Status = *sibling.Status.DeepCopy()
 	fresh.Finalizers = append(make([]string, 0, 4), "example.test/new")
 
-	reuseParts(fresh, previous, relative)
+	dedupe(fresh, previous, sibling)
 	if reflect.ValueOf(fresh.Labels).Pointer() != reflect.ValueOf(previous.Labels).Pointer() {
 		t.Error("the labels are not those of the previous version")
 	}
 	if unsafe.SliceData(fresh.Spec.Containers) != unsafe.SliceData(previous.Spec.Containers) {
 		t.Error("the containers are not those of the previous version")
 	}
-	if unsafe.SliceData(fresh.Status.ContainerStatuses) != unsafe.SliceData(relative.Status.ContainerStatuses) {
-		t.Error("the containers' statuses are not those of the relative")
+	if unsafe.SliceData(fresh.Status.ContainerStatuses) != unsafe.SliceData(sibling.Status.ContainerStatuses) {
+		t.Error("the containers' statuses are not those of the sibling")
 	}
 	if cap(fresh.Finalizers) != 1 {
 		t.Errorf("a slice of one has room for %d", cap(fresh.Finalizers))

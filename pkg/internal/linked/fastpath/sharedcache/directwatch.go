@@ -11,16 +11,16 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/inprocess"
 )
 
-// handover is where the storage leaves a watch for the client that asked for it.
+// directWatch passes a watch from the storage straight to the in-process client that asked for it.
 // It travels in the request's context, where no request from the network can put one.
-type handover struct {
+type directWatch struct {
 	resource *Resource
 	events   <-chan watch.Event
 	// The body of the response stays empty. Closing it ends the request, and with it the watch.
 	io.ReadCloser
 }
 
-type handoverKey struct{}
+type directWatchKey struct{}
 
 // Serve returns the storage to give the API server, around the watch cache's.
 func (r *Resource) Serve(cached storage.Interface) storage.Interface { return serving{cached, r} }
@@ -32,32 +32,32 @@ type serving struct {
 
 func (s serving) Watch(ctx context.Context, key string, options storage.ListOptions) (watch.Interface, error) {
 	watcher, err := s.Interface.Watch(ctx, key, options)
-	taker, local := ctx.Value(handoverKey{}).(*handover)
+	taker, local := ctx.Value(directWatchKey{}).(*directWatch)
 	if err != nil || !local {
 		return watcher, err
 	}
 	taker.resource, taker.events = s.resource, watcher.ResultChan()
-	return silent{watcher}, nil
+	return stopOnlyWatch{watcher}, nil
 }
 
-// silent is what the request's handler keeps of a watch: the means to stop it.
-type silent struct{ watch.Interface }
+// stopOnlyWatch is the watch that the request's handler gets. It has no events, and can only be stopped.
+type stopOnlyWatch struct{ watch.Interface }
 
-func (silent) ResultChan() <-chan watch.Event { return nil }
+func (stopOnlyWatch) ResultChan() <-chan watch.Event { return nil }
 
-// handedOver is the media type of a response whose body is a handover.
-const handedOver = "application/vnd.kwokctl.handover"
+// directWatchMediaType is the media type of a response whose body is a directWatch.
+const directWatchMediaType = "application/vnd.kwokctl.direct-watch"
 
-// takingTransport offers each request a handover.
-type takingTransport struct{ server *inprocess.Transport }
+// directWatchTransport puts a directWatch into the context of each request.
+type directWatchTransport struct{ server *inprocess.Transport }
 
-func (t takingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	taker := &handover{}
-	offering := inprocess.Transport{Handler: t.server.Handler, BaseContext: context.WithValue(t.server.BaseContext, handoverKey{}, taker)}
+func (t directWatchTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	taker := &directWatch{}
+	offering := inprocess.Transport{Handler: t.server.Handler, BaseContext: context.WithValue(t.server.BaseContext, directWatchKey{}, taker)}
 	response, err := offering.RoundTrip(request)
 	if err == nil && response.StatusCode == http.StatusOK && taker.events != nil {
 		taker.ReadCloser, response.Body = response.Body, taker
-		response.Header.Set("Content-Type", handedOver)
+		response.Header.Set("Content-Type", directWatchMediaType)
 	}
 	return response, err
 }

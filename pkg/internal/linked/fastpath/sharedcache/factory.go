@@ -15,11 +15,11 @@ import (
 
 // Connect gives a factory that upstream made, and has not started, the client of NewClient.
 func Connect(factory informers.SharedInformerFactory, config *rest.Config) error {
-	// A factory shows its client only to the maker of a new informer.
+	// A factory exposes its client only to the constructor of a new informer.
 	var theirs *kubernetes.Clientset
 	factory.InformerFor(&metav1.Status{}, func(client kubernetes.Interface, _ time.Duration) cache.SharedIndexInformer {
 		theirs, _ = client.(*kubernetes.Clientset)
-		return cache.NewSharedIndexInformer(nothing{}, &metav1.Status{}, 0, nil)
+		return cache.NewSharedIndexInformer(emptySource{}, &metav1.Status{}, 0, nil)
 	})
 	if theirs == nil {
 		return errors.New("upstream's informer factory has changed")
@@ -31,9 +31,9 @@ func Connect(factory informers.SharedInformerFactory, config *rest.Config) error
 	return err
 }
 
-// nothing is the source of an informer that stays empty.
-type nothing struct{}
+// emptySource is the source of an informer that stays empty.
+type emptySource struct{}
 
-func (nothing) List(metav1.ListOptions) (runtime.Object, error)   { return &metav1.List{}, nil }
-func (nothing) Watch(metav1.ListOptions) (watch.Interface, error) { return watch.NewFake(), nil }
-func (nothing) IsWatchListSemanticsUnSupported() bool             { return true }
+func (emptySource) List(metav1.ListOptions) (runtime.Object, error)   { return &metav1.List{}, nil }
+func (emptySource) Watch(metav1.ListOptions) (watch.Interface, error) { return watch.NewFake(), nil }
+func (emptySource) IsWatchListSemanticsUnSupported() bool             { return true }

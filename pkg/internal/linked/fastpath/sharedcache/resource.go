@@ -34,9 +34,9 @@ type Resource struct {
 
 	mu     sync.Mutex
 	latest map[cache.ObjectName]versions
-	// relatives are recent objects by owner, whose parts the next of that owner is likely to repeat.
-	relatives [1024]object
-	seed      maphash.Seed
+	// siblings are recent objects by owner. The next object of that owner is likely to have equal fields.
+	siblings [1024]object
+	seed     maphash.Seed
 }
 
 // versions are one state of an object, as the watch cache and as informers have it.
@@ -110,30 +110,30 @@ func (r *Resource) note(event watch.Event) {
 	name := cache.MetaObjectToName(fresh)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	relative := r.relativeOf(fresh)
-	reuseParts(fresh, r.latest[name].internal, *relative)
+	sibling := r.siblingOf(fresh)
+	dedupe(fresh, r.latest[name].internal, *sibling)
 	delete(r.latest, name)
 	if event.Type == watch.Deleted {
 		return
 	}
-	*relative = fresh
+	*sibling = fresh
 	// A failure recurs, and is reported, when a watch gets to this object.
 	if external, err := r.convert(fresh); err == nil {
 		r.latest[name] = versions{fresh, external}
 	}
 }
 
-// relativeOf finds the place for objects of one owner that have had as many writers.
-func (r *Resource) relativeOf(fresh object) *object {
+// siblingOf finds the place for objects of one owner that have had as many writers.
+func (r *Resource) siblingOf(fresh object) *object {
 	var owner types.UID
 	if controller := metav1.GetControllerOfNoCopy(fresh); controller != nil {
 		owner = controller.UID
 	}
 	hash := maphash.String(r.seed, string(owner)) + uint64(len(fresh.GetManagedFields()))
-	return &r.relatives[hash%uint64(len(r.relatives))]
+	return &r.siblings[hash%uint64(len(r.siblings))]
 }
 
-// convert returns a shallow copy in the form that a client decodes, less the managed
+// convert returns a shallow copy in the form that a client decodes, without the managed
 // fields. Each informer would otherwise drop those by changing the object.
 func (r *Resource) convert(internal runtime.Object) (object, error) {
 	converted, err := legacyscheme.Scheme.UnsafeConvertToVersion(internal, r.version)
@@ -147,7 +147,7 @@ func (r *Resource) convert(internal runtime.Object) (object, error) {
 }
 
 // forInformer returns the object of an event from the watch cache. It is the shared
-// one, unless that has moved on: the informer's copy is then soon replaced too.
+// one, unless a newer version has replaced that: the informer's copy is then soon replaced too.
 func (r *Resource) forInformer(event watch.Event) (runtime.Object, error) {
 	if event.Type == watch.Error {
 		return event.Object, nil
