@@ -115,19 +115,20 @@ var (
 		`[0-9a-f]{8}-[0-9a-f-]{27}`, `[0-9a-f]{24,}`, `\d{4}-\d\d-\d\dT[\d:.]+Z`, `\d{4}-\d\d-\d\d`, `\d+[.-]\d+[.-]\d+[.-]\d+(:\d+)?`, `-[bcdfghjklmnpqrstvwxz2456789]{5}\b`,
 		`node-00000[0-2]`, `apiserver-[a-z0-9]{26}`, `(?s)-----BEGIN.*`, `(LS0tLS1|ZXlK)\S+`,
 	}, "|"))
-	// leftToChance are ports, and the fields that depend on how often something was written.
+	// leftToChance are ports, and the fields that depend on how often or how soon something was written.
 	leftToChance = regexp.MustCompile(strings.Join([]string{
-		`\.resourceVersion = `, `^(EndpointSlice|Lease) .*\.generation = `, `\.nodePort = `, `^\w+ default/kubernetes .*\.(port|targetPort) = `,
-		`last-change-trigger-time`, `^CustomResourceDefinition \S+\.kwokctl\.dev \.metadata\.managedFields`,
+		`\.nodePort = `, `^\w+ default/kubernetes .*\.(port|targetPort) = `,
+		`\.resourceVersion = `, `^(EndpointSlice|Lease|ReplicaSet) .*\.(generation|observedGeneration) = `, `last-change-trigger-time`,
+		`^CustomResourceDefinition .*\.managedFields\[\S+ status\]`, `\[PodScheduled\]\.message = `,
 	}, "|"))
+	// staleCache matches the events by which a controller reports that it acted on an object's older version.
+	staleCache = regexp.MustCompile(`already exists|not found|Operation cannot be fulfilled|being terminated|^No matching pods|^Cancelling deletion`)
 )
 
-// eventReasons leaves out the events that only tell of a lost race between two controllers.
 func (r *scenarioRun) eventReasons() []string {
-	races := []string{"FailedToCreateEndpoint", "FailedToUpdateEndpoint", "FailedToUpdateEndpointSlices", "NoPods", "CalculateExpectedPodCountFailed", "FailedDelete", "TaintManagerEviction"}
 	reasons := sets.New[string]()
 	for _, event := range testutil.Must(r.client.CoreV1().Events("").List(r.t.Context(), metav1.ListOptions{}))(r.t).Items {
-		if !slices.Contains(races, event.Reason) {
+		if !staleCache.MatchString(event.Message) {
 			reasons.Insert(fmt.Sprint(event.InvolvedObject.Kind, " ", event.Reason, " ", event.Type, " by ", cmp.Or(event.Source.Component, event.ReportingController)))
 		}
 	}
@@ -146,9 +147,10 @@ func (r *scenarioRun) auditedWrites() []string {
 		who := describeUser(event.User) + " as " + program
 		resource := filepath.Join(event.ObjectRef.Resource, event.ObjectRef.Subresource)
 		switch {
-		case event.Annotations["authorization.k8s.io/decision"] == "forbid":
+		case event.Annotations["authorization.k8s.io/decision"] == "forbid" && event.StageTimestamp.After(r.ready):
 			seen.Insert(fmt.Sprint(who, " may not ", event.Verb, " ", resource))
 		case event.Verb == "get" || event.Verb == "list" || event.Verb == "watch" || resource == "events":
+		case resource == "customresourcedefinitions/status": // kwokctl writes it only if the CRD is seconds old.
 		case resource == "serviceaccounts/token": // In process, a controller needs no token.
 		default:
 			seen.Insert(who + " writes " + resource)

@@ -65,6 +65,8 @@ func TestFastPathsChangeNoAnswer(t *testing.T) {
 type scenarioRun struct {
 	cluster
 	flag string
+	// ready is when the create ended. Until then, RBAC may refuse requests while its caches fill.
+	ready time.Time
 
 	mu       sync.Mutex
 	admitted sets.Set[string]
@@ -77,6 +79,7 @@ func scenarioFile(t *testing.T, name string) string {
 func startScenario(t *testing.T, flag string) *scenarioRun {
 	r := &scenarioRun{flag: flag, admitted: sets.New[string]()}
 	r.cluster = newCluster(t, flag, "--nodes=4", "--kube-audit-policy", scenarioFile(t, "audit.yaml"), "--apply", scenarioFile(t, "setup.yaml"))
+	r.ready = time.Now()
 	r.kwokctl("kubectl", "label", "nodes", "node-000000", "node-000001", "node-000002", "pool=main")
 	r.kwokctl("kubectl", "label", "nodes", "node-000003", "pool=dark")
 	r.recordAdmission()
