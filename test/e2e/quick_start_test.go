@@ -43,7 +43,7 @@ func followPage(t *testing.T, s sandbox, page string) {
 				output, err = s.command(t.Context(), args[1:]...).CombinedOutput()
 				return (err != nil) == strings.Contains(step, "\nError: ") && hasLines(string(output), shown)
 			}
-			// Unlike a person, the test can run `wait` before the simulator has acted on a fault.
+			// On a busy machine, the page's short timeout can pass before the cause shows.
 			if matches() || args[1] == "wait" && poll(matches) {
 				continue
 			}

@@ -121,6 +121,10 @@ var judgeCases = []struct {
 		objects: []string{node("out, annotations: {kwokctl.dev/fault.outage: 'true'}", "True", ""), object("Pod", "p", "", "spec: {nodeName: out}, status: {"+ready+"}")},
 	},
 	{
+		name: "a fault that the simulator has not applied", state: Stuck, causes: []string{"NotReady 1 pod: has a fault that the simulator has yet to apply"},
+		objects: []string{node("up", "True", ""), object("Pod", "p, annotations: {kwokctl.dev/fault.crash: 'true'}", "", "spec: {nodeName: up}, status: {"+ready+"}")},
+	},
+	{
 		name: "a partition", state: Ready,
 		objects: []string{object("StatefulSet", "db", "", "spec: {updateStrategy: {rollingUpdate: {partition: 1}}}, status: {"+outdated+"}"), pod("db-0", "StatefulSet db", ready)},
 	},

@@ -38,6 +38,9 @@ func (j *judge) diagnose(pod *corev1.Pod) finding {
 		return j.unstarted(pod, containers)
 	}
 	ready := kubestatus.PodCondition(pod, corev1.PodReady)
+	if ready.Status == corev1.ConditionTrue && hasFault(pod) {
+		return finding{reason: NotReady, summary: "has a fault that the simulator has yet to apply"}
+	}
 	if ready.Reason == "ReadinessGatesNotReady" {
 		var closed []string
 		for _, gate := range pod.Spec.ReadinessGates {

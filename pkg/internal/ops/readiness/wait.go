@@ -195,16 +195,18 @@ func (m *watchCache) Replace(objects []any, version string) error {
 // trim drops the fields of pods and nodes that Judge does not read, to save memory.
 func trim(object runtime.Object) {
 	dropManagedFields(object)
+	isNoFault := func(key, _ string) bool { return !fault.OwnsAnnotation(key) }
 	switch object := object.(type) {
 	case *corev1.Node:
-		maps.DeleteFunc(object.Annotations, func(key, _ string) bool { return !fault.OwnsAnnotation(key) })
+		maps.DeleteFunc(object.Annotations, isNoFault)
 		object.Status = corev1.NodeStatus{Conditions: object.Status.Conditions}
 	case *corev1.Pod:
 		spec := corev1.PodSpec{NodeName: object.Spec.NodeName, ReadinessGates: object.Spec.ReadinessGates}
 		if spec.NodeName == "" {
 			spec.SchedulerName, spec.SchedulingGates, spec.Volumes = object.Spec.SchedulerName, object.Spec.SchedulingGates, object.Spec.Volumes
 		}
-		object.Annotations, object.Spec = nil, spec
+		object.Spec = spec
+		maps.DeleteFunc(object.Annotations, isNoFault)
 		if isWorkload(metav1.GetControllerOfNoCopy(object)) {
 			object.Labels = nil
 		}

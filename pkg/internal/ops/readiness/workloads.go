@@ -190,9 +190,13 @@ func (s *survey) pods() (ready, wanted int) {
 	return ready, wanted
 }
 
-// isAvailable reports whether a pod and its node are both Ready. The pod's own status lags behind its node's.
+// isAvailable reports whether a pod and its node are both Ready and have no fault. The pod's own status lags behind those.
 func (s *survey) isAvailable(pod *corev1.Pod) bool {
-	return !kubestatus.Finished(pod.Status.Phase) && kubestatus.PodReady(pod) && (s.nodeReady == nil || s.nodeReady[pod.Spec.NodeName])
+	return !kubestatus.Finished(pod.Status.Phase) && kubestatus.PodReady(pod) && !hasFault(pod) && (s.nodeReady == nil || s.nodeReady[pod.Spec.NodeName])
+}
+
+func hasFault(pod *corev1.Pod) bool {
+	return len(pod.Annotations) > 0 && fault.Stored(pod.Annotations, fault.PodTypes())
 }
 
 // rollout counts the pods too, because a workload's status lags behind the deletion of a pod.
