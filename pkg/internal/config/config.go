@@ -67,8 +67,8 @@ type UserComponent struct {
 	Origin string
 }
 
-// PartKwokObjects splits the objects into those that the cluster keeps in a file, and those that are created in its API.
-func (l *Loaded) PartKwokObjects() (file []kwokkind.Object, api []KwokObject) {
+// SplitKwokObjects splits the objects into those that the cluster keeps in a file, and those that are created in its API.
+func (l *Loaded) SplitKwokObjects() (file []kwokkind.Object, api []KwokObject) {
 	for _, object := range l.KwokObjects {
 		if slices.Contains(l.Cluster.Options.EnableCRDs, object.Kind) {
 			api = append(api, object)

@@ -26,7 +26,7 @@ spec: {execs: [{local: {}}]}
 
 func TestKwokObjectsAreStoredAsTheyWereWritten(t *testing.T) {
 	enterTempDir(t)
-	kept, created := input{files: []string{stageAndExec, stageAndExec}}.mustLoad(t).PartKwokObjects()
+	kept, created := input{files: []string{stageAndExec, stageAndExec}}.mustLoad(t).SplitKwokObjects()
 	text, err := kwokkind.Marshal(kept)
 	if err != nil {
 		t.Fatal(err)
@@ -51,7 +51,7 @@ func TestKwokObjectsAreStoredAsTheyWereWritten(t *testing.T) {
 
 func TestEnabledKindsGoToTheAPI(t *testing.T) {
 	enterTempDir(t)
-	kept, created := input{files: []string{stageAndExec}, flags: "--enable-crds Exec"}.mustLoad(t).PartKwokObjects()
+	kept, created := input{files: []string{stageAndExec}, flags: "--enable-crds Exec"}.mustLoad(t).SplitKwokObjects()
 	if len(kept) != 1 || kept[0].GetName() != "twin" || len(created) != 1 || created[0].Kind != "Exec" {
 		t.Errorf("kept %v and created %v; want the Stage kept and the Exec created", kept, created)
 	}

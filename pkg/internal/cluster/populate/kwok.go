@@ -27,7 +27,7 @@ func (c *populator) addKwokObjects(loaded *config.Loaded, steps *Steps) error {
 	if err := c.checkController(loaded); err != nil {
 		return err
 	}
-	stored, created := loaded.PartKwokObjects()
+	stored, created := loaded.SplitKwokObjects()
 	steps.Stored = stored
 	if len(stored) > 0 {
 		content, err := kwokkind.Marshal(stored)

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config/flaggroup"
 )
 
 // pages gives the roff of each page of a tree with the one command, less its zero-width escapes.
@@ -92,5 +94,20 @@ func TestEachFlagIsListedOnce(t *testing.T) {
 		if got := strings.Count(page, text); got != want {
 			t.Errorf("%q is there %d times, want %d:\n%s", text, got, want, page)
 		}
+	}
+}
+
+func TestReferenceShowsGroups(t *testing.T) {
+	root := &cobra.Command{Use: "tool"}
+	root.AddGroup(&cobra.Group{ID: "clusters", Title: "Cluster Commands:"})
+	create := &cobra.Command{Use: "create", GroupID: "clusters", Run: func(*cobra.Command, []string) {}}
+	root.AddCommand(create)
+	for name, group := range map[string]flaggroup.Group{"nodes": flaggroup.Common, "legacy": flaggroup.Compatibility, "all": ""} {
+		create.Flags().Bool(name, false, "")
+		group.Add(create.Flags().Lookup(name))
+	}
+	const want = `(?s)\| Cluster Commands \| \[create\]\(#tool-create\).*Common Flags.*--nodes.*General Flags.*--all.*Compatibility Flags.*--legacy`
+	if page := Reference(root); !regexp.MustCompile(want).MatchString(page) {
+		t.Errorf("want the groups in their order:\n%s", page)
 	}
 }

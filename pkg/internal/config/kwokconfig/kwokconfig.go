@@ -53,7 +53,7 @@ func Load(sources config.Sources, flags *config.Flags) (*Config, error) {
 	}
 	s.Options, s.Simulation, s.Warnings = l.Controller, *l.Options, l.Warnings
 	s.Kwok.FromAPI = l.Controller.EnableCRDs
-	s.Kwok.Files, _ = l.PartKwokObjects()
+	s.Kwok.Files, _ = l.SplitKwokObjects()
 	return s, nil
 }
 
