@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"flag"
-	"fmt"
 	"os"
 	"reflect"
 	"strings"
@@ -27,7 +26,16 @@ import (
 
 var promise = flag.Bool("promise", false, "Add what is new to "+promisesFile)
 
-// promisesFile has a line for each thing that users' programs may rely on. It only grows.
+// promisesFile has a line for each name that users' scripts, files and tests may rely on. It only grows.
+//
+// A name belongs there if the user docs show it:
+//   - the commands, flags and variables that are not hidden;
+//   - the keys of JSON and YAML output;
+//   - the fields that users write in YAML, which the types of pkg/apis declare;
+//   - the Go API of pkg/kwoktest.
+//
+// The docs show no other Go names, so constants, functions, list types and deep copies of pkg/apis
+// are left out. Flags and keys that several commands share are listed for one of them.
 const promisesFile = "testdata/promises.txt"
 
 func TestNothingPromisedDisappears(t *testing.T) {
@@ -36,7 +44,7 @@ func TestNothingPromisedDisappears(t *testing.T) {
 		t.Fatal(err)
 	}
 	promised := sets.New(strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' })...)
-	present := commandLines(t).Union(outputKeys(t)).Union(goAPI(t, "../../../..", "pkg", "kustomize"))
+	present := commandLines(t).Union(outputKeys(t)).Union(goAPI(t, "pkg/apis", yamlFields)).Union(goAPI(t, "pkg/kwoktest", exports))
 
 	for _, gone := range sets.List(promised.Difference(present)) {
 		t.Errorf("this is gone or has changed, which breaks users' programs: %s", gone)
@@ -50,21 +58,25 @@ func TestNothingPromisedDisappears(t *testing.T) {
 	}
 }
 
-// commandLines are the commands, flags and variables of both programs, but for those that are refused by name.
+// commandLines are the commands, flags and variables of both programs.
 func commandLines(t *testing.T) sets.Set[string] {
+	commands := commandsByPath(t)
+	// A command that has all of these gets one line for them, which is gone as soon as it loses one.
+	// A new flag that only `create cluster` takes must be named here.
+	clusterFlags := flagNames(commands["create cluster"]).Delete("--foreground", "--kubeconfig", "--timeout", "--wait")
+
 	lines := sets.New[string]()
 	add := func(command *cobra.Command) {
 		lines.Insert("command " + command.CommandPath())
-		command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-			if flag.Hidden {
-				return
-			}
-			if lines.Insert(fmt.Sprintf("flag %s --%s", command.CommandPath(), flag.Name)); flag.Shorthand != "" {
-				lines.Insert(fmt.Sprintf("flag %s -%s", command.CommandPath(), flag.Shorthand))
-			}
-		})
+		flags := flagNames(command)
+		if command != commands["create cluster"] && flags.IsSuperset(clusterFlags) {
+			flags = flags.Difference(clusterFlags).Insert("(the cluster flags of create cluster)")
+		}
+		for name := range flags {
+			lines.Insert("flag " + command.CommandPath() + " " + name)
+		}
 	}
-	for _, command := range commandsByPath(t) {
+	for _, command := range commands {
 		if !command.Hidden {
 			add(command)
 		}
@@ -74,6 +86,20 @@ func commandLines(t *testing.T) sets.Set[string] {
 		lines.Insert("variable " + name)
 	}
 	return lines
+}
+
+func flagNames(command *cobra.Command) sets.Set[string] {
+	names := sets.New[string]()
+	command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		if flag.Hidden {
+			return
+		}
+		names.Insert("--" + flag.Name)
+		if flag.Shorthand != "" {
+			names.Insert("-" + flag.Shorthand)
+		}
+	})
+	return names
 }
 
 // outputKeys are the paths in what each command prints as JSON or YAML.
@@ -109,6 +135,8 @@ func addKeys(keys sets.Set[string], path string, of reflect.Type) {
 	switch kind := of.Kind(); {
 	case of.Implements(reflect.TypeFor[json.Marshaler]()):
 		keys.Insert(path)
+	case of == reflect.TypeFor[readiness.Verdict]() && path != "output wait ":
+		keys.Insert(path + " (the output of wait)")
 	case kind == reflect.Pointer:
 		addKeys(keys, path, of.Elem())
 	case kind == reflect.Slice:

@@ -15,35 +15,41 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
-// goAPI has a line for each exported name below some directories of the module. It reads
-// only their syntax, as checking their types would compile Kubernetes.
-func goAPI(t *testing.T, module string, roots ...string) sets.Set[string] {
+// goAPI has the lines that describe gives for the exported names below a directory of the module.
+// It reads only their syntax, as checking their types would compile Kubernetes.
+func goAPI(t *testing.T, root string, describe func(*ast.File) []string) sets.Set[string] {
+	const module = "../../../.."
 	lines := sets.New[string]()
-	for _, root := range roots {
-		err := fs.WalkDir(os.DirFS(module), root, func(name string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-				return err
-			case entry.Name() == "internal" || entry.Name() == "testdata":
-				return fs.SkipDir
-			case !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go"):
-				return nil
-			}
-			file, err := parser.ParseFile(token.NewFileSet(), path.Join(module, name), nil, 0)
-			if err == nil && ast.FileExports(file) {
-				for _, exported := range exports(file) {
-					lines.Insert(fmt.Sprintf("go %s %s", path.Dir(name), exported))
-				}
-			}
+	testutil.NoError(t, fs.WalkDir(os.DirFS(module), root, func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
 			return err
-		})
-		if err != nil {
-			t.Fatal(err)
+		case entry.Name() == "internal" || entry.Name() == "testdata":
+			return fs.SkipDir
+		case !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go"):
+			return nil
 		}
-	}
+		file, err := parser.ParseFile(token.NewFileSet(), path.Join(module, name), nil, 0)
+		if err == nil && ast.FileExports(file) {
+			for _, line := range describe(file) {
+				lines.Insert(fmt.Sprintf("go %s %s", path.Dir(name), line))
+			}
+		}
+		return err
+	}))
 	return lines
+}
+
+// yamlFields keeps the fields of a file's structs, without the lists and metadata that every kind has.
+func yamlFields(file *ast.File) []string {
+	return slices.DeleteFunc(exports(file), func(line string) bool {
+		words := strings.Fields(line)
+		return words[0] != "field" || strings.HasSuffix(words[1], "List") || words[3] == "metav1.TypeMeta" || words[3] == "metav1.ObjectMeta"
+	})
 }
 
 func exports(file *ast.File) (lines []string) {
