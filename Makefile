@@ -66,7 +66,7 @@ test-podman: build ## Run every e2e script over podman, or those that SCRIPTS ma
 	KWOKCTL_BINARY=$(CURDIR)/bin/kwokctl KWOKCTL_TEST_CONTAINERS_CONF=$$(.ci/podman) KWOKCTL_TEST_ALL_OVER_PODMAN=1 \
 		go test $(TEST_FLAGS) -count=1 -timeout 90m ./test/e2e -run '^TestScriptsOverPodman$$/$(SCRIPTS)'
 
-soak: build ## Run the crash and stress tests in full, which takes an hour; SEED changes when they kill
+soak: build ## Run the crash and race tests in full, which takes an hour; SEED changes when they kill
 	KWOKCTL_BINARY=$(CURDIR)/bin/kwokctl KWOKCTL_TEST_SOAK=1 KWOKCTL_TEST_SEED=$(SEED) \
 		go test $(TEST_FLAGS) -count=1 -timeout 3h -parallel 3 -v ./test/e2e -run '^TestSoak'
 
