@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
@@ -95,4 +96,16 @@ func (c *components) check(ctx context.Context, slot *slot) daemonapi.Component 
 		status.Message = "starting"
 	}
 	return status
+}
+
+func (c *components) listeners(name string) (daemonapi.Listeners, error) {
+	if !c.isRunning(name) {
+		return nil, fmt.Errorf("%s is not running: start it with `start component %[1]s`", name)
+	}
+	slot := c.find(name)
+	_, running, _ := slot.snapshot()
+	if _, inside := running.(*embedded); inside && (name == componentname.KubeControllerManager || name == componentname.KubeScheduler) {
+		return nil, fmt.Errorf("%s runs inside the daemon, where it has no port: `restart component %[1]s` gives it one, as does creating the cluster with --%[1]s-port", name)
+	}
+	return slot.Listeners, nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/daemon/insecureproxy"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
@@ -172,4 +173,15 @@ func (l *launcher) ensureDefaultAccount(ctx context.Context, controllersRun bool
 		return fmt.Errorf("wait for the default ServiceAccount: %w (%w)%s", err, last, l.seeLog(componentname.KubeControllerManager))
 	}
 	return nil
+}
+
+// startInsecureProxy serves the API with the administrator's credentials. It keeps no globals, so it starts any number of times.
+func (l *launcher) startInsecureProxy(ctx context.Context, slot *slot) (instance, error) {
+	server, err := clientcmd.BuildConfigFromFlags("", l.dir.Kubeconfig())
+	if err != nil {
+		return nil, err
+	}
+	return l.startEmbedded(ctx, slot.Name, func(ctx context.Context, started func(health)) error {
+		return insecureproxy.Serve(ctx, l.plan.Insecure, server, slot.log, func() { started(func(context.Context) error { return nil }) })
+	})
 }

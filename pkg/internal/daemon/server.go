@@ -60,7 +60,14 @@ func listen(ctx context.Context, dir workdir.Dir, address string, components *co
 	})
 	routes.HandleFunc("GET "+daemonapi.CPUProfileRoute, serveCPUProfile)
 	routes.HandleFunc("GET "+daemonapi.HeapProfileRoute, serveHeapProfile)
-	routes.HandleFunc("GET "+daemonapi.ListenersRoute+"{name}", components.serveListeners)
+	routes.HandleFunc("GET "+daemonapi.ListenersRoute+"{name}", func(w http.ResponseWriter, r *http.Request) {
+		listeners, err := components.listeners(r.PathValue("name"))
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusConflict)
+			return
+		}
+		_ = json.NewEncoder(w).Encode(listeners)
+	})
 	routes.HandleFunc("GET "+daemonapi.ReadyRoute, s.whenReady(func(*http.Request) (daemonapi.Result, error) {
 		return daemonapi.Result{}, nil
 	}))

@@ -31,8 +31,7 @@ func groupHasOpen(group int, file *os.File) bool {
 	if err != nil {
 		return false
 	}
-	pids, _ := numberedEntries("/proc")
-	return slices.ContainsFunc(pids, func(pid int) bool {
+	return slices.ContainsFunc(allProcesses(), func(pid int) bool {
 		if its, err := syscall.Getpgid(pid); err != nil || its != group || pid == os.Getpid() {
 			return false
 		}
@@ -49,8 +48,7 @@ func groupRuns(group int) bool {
 	if syscall.Kill(-group, 0) != nil {
 		return false
 	}
-	pids, _ := numberedEntries("/proc")
-	return slices.ContainsFunc(pids, func(pid int) bool {
+	return slices.ContainsFunc(allProcesses(), func(pid int) bool {
 		its, err := syscall.Getpgid(pid)
 		return err == nil && its == group && !isZombie(pid)
 	})

@@ -49,9 +49,6 @@ func (e Entry) putInto(config *clientcmdapi.Config) {
 // Check reports what would keep Add from succeeding. It changes nothing.
 func Check(files []string, e Entry) error {
 	err := inspect(context.Background(), files, func(list fileList) error {
-		if err := list.problems(); err != nil {
-			return err
-		}
 		if err := e.checkReplaceable(list); err != nil {
 			return err
 		}
@@ -64,9 +61,6 @@ func Check(files []string, e Entry) error {
 // same name, and makes its context the current one.
 func Add(ctx context.Context, files []string, e Entry) error {
 	err := edit(ctx, files, func(list fileList) ([]*file, error) {
-		if err := list.problems(); err != nil {
-			return nil, err
-		}
 		if err := e.checkReplaceable(list); err != nil {
 			return nil, err
 		}

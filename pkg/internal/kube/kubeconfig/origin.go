@@ -14,8 +14,11 @@ import (
 // CAName is the common name of every cluster's CA. It identifies our entries once their certificates are inlined.
 const CAName = "kwok-ca"
 
-// checkReplaceable refuses to write over entries called e.Name that the user made.
+// checkReplaceable refuses files that cannot be used, and entries called e.Name that the user made.
 func (e Entry) checkReplaceable(list fileList) error {
+	if err := list.problems(); err != nil {
+		return err
+	}
 	if f := list.first(func(f *file) bool { return f.defines(e.Name) && !e.wasGenerated(f) }); f != nil {
 		return fmt.Errorf("kubeconfig %s has a context, cluster or user named %q that kwokctl did not write: rename or delete it, or give the cluster another --name", f.path, e.Name)
 	}
