@@ -111,9 +111,7 @@ func (c *locked) acceptEtcd(path string) (etcdfile.Restore, error) {
 		return etcdfile.Restore{}, err
 	}
 	restore, err := c.prepareEtcd(path, authority)
-	for _, warning := range restore.Warnings {
-		c.Console.Warn(warning)
-	}
+	c.Warn(restore.Warnings...)
 	return restore, err
 }
 

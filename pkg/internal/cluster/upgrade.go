@@ -129,9 +129,7 @@ func (c *locked) upgradePath(ctx context.Context, asked v1alpha1.KwokctlOptions,
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range warnings {
-		console.Warn(warning)
-	}
+	c.Warn(warnings...)
 	if len(path) == 0 {
 		console.Info(fmt.Sprintf("Cluster %q is at those versions already", c.Dir.Name()))
 	}

@@ -96,7 +96,5 @@ func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(ho
 
 // Warn prints a warning for each way in which the cluster is more open than a default one.
 func Warn(c *handle.Cluster) {
-	for _, warning := range configWarnings(c.Config) {
-		c.Console.Warn(warning)
-	}
+	c.Warn(configWarnings(c.Config)...)
 }

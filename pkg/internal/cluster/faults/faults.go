@@ -80,9 +80,7 @@ func explainEviction(ctx context.Context, c *handle.Cluster, kind fault.Type) er
 	if err != nil {
 		return fmt.Errorf("the fault is set, but listing nodes failed: %w", err)
 	}
-	for _, warning := range inject.EvictionWarnings(eviction, nodes.Items, time.Now()) {
-		c.Console.Warn(warning)
-	}
+	c.Warn(inject.EvictionWarnings(eviction, nodes.Items, time.Now())...)
 	return nil
 }
 
@@ -171,9 +169,7 @@ func List(ctx context.Context, c *handle.Cluster) ([]inject.Active, error) {
 		return nil, err
 	}
 	active, warnings, err := inject.List(ctx, client, time.Now())
-	for _, warning := range warnings {
-		c.Console.Warn(warning)
-	}
+	c.Warn(warnings...)
 	return active, c.ExplainRefusal(ctx, err)
 }
 

@@ -33,9 +33,7 @@ func warningStep(c *handle.Cluster, find func(context.Context, *rest.Config) ([]
 		if err != nil {
 			c.Console.Debug("Could not look for objects that have no effect: " + err.Error())
 		}
-		for _, warning := range warnings {
-			c.Console.Warn(warning)
-		}
+		c.Warn(warnings...)
 		return nil
 	}}
 }

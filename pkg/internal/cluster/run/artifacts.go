@@ -87,19 +87,15 @@ func apiWasStopped(ctx context.Context, c *handle.Cluster) bool {
 }
 
 func saveContent(ctx context.Context, c *handle.Cluster, dir string, mask dump.Mask) error {
-	connection, err := c.Connection()
-	if err != nil {
-		return err
-	}
-	client, err := c.Client()
+	target, err := c.Target()
 	if err != nil {
 		return err
 	}
 	return errors.Join(
-		saveReport(ctx, c, dir),
-		inspect.WriteFile(filepath.Join(dir, eventsFile), func(out io.Writer) error { return dump.Events(ctx, client, mask, out) }),
+		saveReport(ctx, target, dir),
+		inspect.WriteFile(filepath.Join(dir, eventsFile), func(out io.Writer) error { return dump.Events(ctx, target.Client, mask, out) }),
 		inspect.WriteFile(filepath.Join(dir, objectsFile), func(out io.Writer) error {
-			unlisted, err := dump.Objects(ctx, connection, mask, out)
+			unlisted, err := dump.Objects(ctx, target.Connection, mask, out)
 			for _, problem := range unlisted {
 				c.Console.Warn(objectsFile + " lacks what cannot be listed: " + problem)
 			}
@@ -108,11 +104,7 @@ func saveContent(ctx context.Context, c *handle.Cluster, dir string, mask dump.M
 	)
 }
 
-func saveReport(ctx context.Context, c *handle.Cluster, dir string) error {
-	target, err := c.Target()
-	if err != nil {
-		return err
-	}
+func saveReport(ctx context.Context, target *handle.Target, dir string) error {
 	result, err := inspect.Report(ctx, target, "")
 	if err != nil {
 		return err

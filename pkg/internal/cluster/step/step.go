@@ -151,3 +151,10 @@ func WriteCommand(path string, content []byte) string {
 // DefaultWait bounds a wait for which the user gave no timeout, so that a cluster that never becomes
 // usable does not block a CI job forever.
 const DefaultWait = 10 * time.Minute
+
+// Warn prints warnings, also in a dry run.
+func (r *Runner) Warn(warnings ...string) {
+	for _, warning := range warnings {
+		r.Console.Warn(warning)
+	}
+}

@@ -46,9 +46,7 @@ func (a *app) checkSkew() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, hidden := range inventory.Hidden {
-			a.console.Warn(hidden)
-		}
+		a.manager.Warn(inventory.Hidden...)
 		if output.value == "table" {
 			err = ui.Table(a.Out, findingRows(findings, target))
 		} else {

@@ -99,8 +99,6 @@ func (a *app) convertConfig() *cobra.Command {
 }
 
 func (a *app) textOf(rewritten rewrite.Result, err error) ([]byte, error) {
-	for _, warning := range rewritten.Warnings {
-		a.console.Warn(warning)
-	}
+	a.manager.Warn(rewritten.Warnings...)
 	return rewritten.Text, err
 }

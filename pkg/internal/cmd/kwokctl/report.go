@@ -45,9 +45,7 @@ func (a *app) report() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, note := range described.Notes {
-			a.console.Warn(note)
-		}
+		a.manager.Warn(described.Notes...)
 		return inspect.SaveReport(command.Context(), a.manager.Runner, described, output.value, *out)
 	}
 	return command

@@ -103,8 +103,6 @@ func (a *app) loadConfigs(flags *config.Flags) ([]*config.Loaded, error) {
 		}
 		configs = append(configs, loaded)
 	}
-	for _, warning := range configs[0].Warnings {
-		a.console.Warn(warning)
-	}
+	a.manager.Warn(configs[0].Warnings...)
 	return configs, nil
 }

@@ -68,8 +68,6 @@ func (a *app) loadResources() ([]config.Resource, error) {
 	sources := a.givenSources()
 	sources.DefaultFile = a.manager.WorkDir.ConfigFile()
 	resources, warnings, err := load.Resources(sources)
-	for _, warning := range warnings {
-		a.console.Warn(warning)
-	}
+	a.manager.Warn(warnings...)
 	return resources, err
 }

@@ -29,9 +29,7 @@ func (a *app) loadFrom(sources config.Sources, flags *config.Flags) (*config.Loa
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range loaded.Warnings {
-		a.console.Warn(warning)
-	}
+	a.manager.Warn(loaded.Warnings...)
 	return loaded, nil
 }
 

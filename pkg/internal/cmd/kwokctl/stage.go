@@ -10,7 +10,6 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
-	"github.com/kwokctl/kwokctl/pkg/internal/config/load"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage/stagetest"
 )
@@ -47,9 +46,7 @@ func (a *app) stage() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, warning := range slices.Concat(report.Warnings, report.SchemaWarnings()) {
-			a.console.Warn(warning)
-		}
+		a.manager.Warn(slices.Concat(report.Warnings, report.SchemaWarnings())...)
 		if output.value != "text" {
 			return errors.Join(ui.Encode(a.Out, output.value, report), report.Err())
 		}
@@ -63,12 +60,9 @@ func (a *app) loadStages(paths []string) ([]*stage.Stage, error) {
 	sources := a.configSources()
 	sources.DefaultFile, sources.Paths = "", paths
 	sources.Getenv = func(name string) string { return map[string]string{"HOME": a.getenv("HOME")}[name] }
-	loaded, err := load.Cluster(sources, nil)
+	loaded, err := a.loadFrom(sources, nil)
 	if err != nil {
 		return nil, err
-	}
-	for _, warning := range loaded.Warnings {
-		a.console.Warn(warning)
 	}
 	if len(loaded.Stages) == 0 {
 		return nil, errors.New("the files hold no Stage; name files with stages as arguments, and the object's file with --object")
