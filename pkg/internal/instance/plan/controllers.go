@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,7 +22,7 @@ func (b builder) controllerManager() Component {
 	args := b.kubeDefaults(componentname.KubeControllerManager)
 	args["kubeconfig"] = b.dir.ComponentKubeconfig(componentname.KubeControllerManager)
 	args["kube-api-qps"] = unlimitedQPS
-	args["use-service-account-credentials"] = "true"
+	args["use-service-account-credentials"] = strconv.FormatBool(b.rolesApply())
 	args["service-account-private-key-file"] = b.pki.Key(pki.ServiceAccount)
 	args["root-ca-file"] = b.pki.Cert(pki.CA)
 	args["cluster-signing-cert-file"] = b.pki.Cert(pki.CA)

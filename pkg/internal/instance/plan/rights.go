@@ -2,6 +2,7 @@ package plan
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
@@ -13,7 +14,7 @@ import (
 func (b builder) needsAdmin(name string) bool {
 	extra := b.extraArgs(name)
 	// The roles name the one Lease that each of them locks by default.
-	if firstMatch([]flagGroup{{"a lock", "leader-elect-resource-* enable-leader-migration"}}, extra) != "" {
+	if firstMatch([]flagGroup{{"a lock", "leader-elect-resource-* enable-leader-migration"}}, extra) != "" || !b.rolesApply() {
 		return true
 	}
 	if name == componentname.KubeControllerManager {
@@ -21,6 +22,12 @@ func (b builder) needsAdmin(name string) bool {
 	}
 	// A scheduler of the user's own may have plugins that use any API, and a configuration file may name the lock.
 	return b.program(name).Source == string(skew.Named) || extra.isTrue("leader-elect", false) && SchedulerConfig(b.cluster) != ""
+}
+
+// rolesApply reports whether the API server's authorizers grant what upstream's roles do.
+func (b builder) rolesApply() bool {
+	modes, given := b.extraArgs(componentname.KubeApiserver).last("authorization-mode")
+	return !given || strings.Contains(modes, "RBAC") || strings.Contains(modes, "AlwaysAllow")
 }
 
 // RunsAdmission reports whether the API server has any admission plugin.
