@@ -17,8 +17,8 @@ spec:
   - name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: ClusterAttach says what attaching shows for the pods that it
-          selects.
+        description: ClusterAttach sets what kubectl attach shows for the pods that
+          it selects.
         properties:
           apiVersion:
             description: |-
@@ -41,8 +41,8 @@ spec:
             description: ClusterAttachSpec holds the entries of the pods that it selects.
             properties:
               attaches:
-                description: 'Attaches are tried in order: first those that name what
-                  is asked for, then those that name nothing.'
+                description: 'Attaches are searched in order: first for an entry that
+                  names the container, then for one that names none.'
                 items:
                   description: AttachEntry names a file on the simulator's host, in
                     CRI or Docker JSON format.
@@ -80,7 +80,7 @@ spec:
             - attaches
             type: object
           status:
-            description: Status tells what came of an object from the API.
+            description: Status reports whether an object from the API was accepted.
             properties:
               conditions:
                 items:

@@ -17,8 +17,8 @@ spec:
   - name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: ClusterPortForward says where forwarded ports lead for the pods
-          that it selects.
+        description: ClusterPortForward sets the targets of kubectl port-forward for
+          the pods that it selects.
         properties:
           apiVersion:
             description: |-
@@ -42,14 +42,15 @@ spec:
               it selects.
             properties:
               forwards:
-                description: 'Forwards are tried in order: first those that name what
-                  is asked for, then those that name nothing.'
+                description: 'Forwards are searched in order: first for an entry that
+                  names the port, then for one that names none.'
                 items:
                   description: ForwardEntry says what answers on a pod's ports.
                   properties:
                     command:
-                      description: Command is started for each connection, which is
-                        its standard input and output. It wins over Target.
+                      description: Command is started for each connection, with the
+                        connection as its standard input and output. It overrides
+                        Target.
                       items:
                         type: string
                       type: array
@@ -99,7 +100,7 @@ spec:
             - forwards
             type: object
           status:
-            description: Status tells what came of an object from the API.
+            description: Status reports whether an object from the API was accepted.
             properties:
               conditions:
                 items:

@@ -24,7 +24,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: ClusterResourceUsage says what containers use for the pods that
+        description: ClusterResourceUsage sets the resource usage of the pods that
           it selects.
         properties:
           apiVersion:
@@ -67,8 +67,8 @@ spec:
                   rule: 'size(dyn(self)) == (has(self.matchNamespaces) ? 1 : 0) +
                     (has(self.matchNames) ? 1 : 0)'
               usages:
-                description: 'Usages are tried in order: first those that name what
-                  is asked for, then those that name nothing.'
+                description: 'Usages are searched in order: first for an entry that
+                  names the container, then for one that names none.'
                 items:
                   description: UsageEntry says what containers use.
                   properties:
@@ -87,7 +87,7 @@ spec:
                               and gives a number or a quantity.
                             type: string
                           value:
-                            description: Value is a quantity, and wins over Expression.
+                            description: Value is a quantity, and overrides Expression.
                             x-kubernetes-preserve-unknown-fields: true
                         type: object
                       description: Usage is keyed by resource name. cpu is in cores,
@@ -97,7 +97,7 @@ spec:
                 type: array
             type: object
           status:
-            description: Status tells what came of an object from the API.
+            description: Status reports whether an object from the API was accepted.
             properties:
               conditions:
                 items:

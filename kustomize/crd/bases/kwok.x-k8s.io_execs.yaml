@@ -17,7 +17,8 @@ spec:
   - name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Exec says how commands are run for the pod of its name and namespace.
+        description: Exec sets how kubectl exec runs commands for the pod with the
+          same name and namespace.
         properties:
           apiVersion:
             description: |-
@@ -40,8 +41,8 @@ spec:
             description: ExecSpec holds the entries of one pod.
             properties:
               execs:
-                description: 'Execs are tried in order: first those that name what
-                  is asked for, then those that name nothing.'
+                description: 'Execs are searched in order: first for an entry that
+                  names the container, then for one that names none.'
                 items:
                   description: ExecEntry lets commands meant for a container run on
                     the simulator's host.
@@ -70,14 +71,15 @@ spec:
                             type: object
                           type: array
                         securityContext:
-                          description: SecurityContext names who runs the command.
+                          description: SecurityContext sets the user and group that
+                            run the command.
                           properties:
                             runAsGroup:
                               format: int64
                               type: integer
                             runAsUser:
-                              description: RunAsUser alone brings that user's primary
-                                group.
+                              description: RunAsUser, without RunAsGroup, also selects
+                                that user's primary group.
                               format: int64
                               type: integer
                           type: object
@@ -91,7 +93,7 @@ spec:
             - execs
             type: object
           status:
-            description: Status tells what came of an object from the API.
+            description: Status reports whether an object from the API was accepted.
             properties:
               conditions:
                 items:

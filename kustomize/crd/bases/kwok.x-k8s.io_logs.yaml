@@ -17,8 +17,7 @@ spec:
   - name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Logs says where containers' logs come from for the pod of its
-          name and namespace.
+        description: Logs sets the log files of the pod with the same name and namespace.
         properties:
           apiVersion:
             description: |-
@@ -41,8 +40,8 @@ spec:
             description: LogsSpec holds the entries of one pod.
             properties:
               logs:
-                description: 'Logs are tried in order: first those that name what
-                  is asked for, then those that name nothing.'
+                description: 'Logs are searched in order: first for an entry that
+                  names the container, then for one that names none.'
                 items:
                   description: LogsEntry names files on the simulator's host, in CRI
                     or Docker JSON format.
@@ -54,14 +53,15 @@ spec:
                         type: string
                       type: array
                     follow:
-                      description: 'Follow has no meaning: each request says whether
-                        to follow.'
+                      description: 'Follow is ignored: each request says whether to
+                        follow.'
                       type: boolean
                     logsFile:
                       description: LogsFile holds the log.
                       type: string
                     previousLogsFile:
-                      description: PreviousLogsFile holds the log of the run before.
+                      description: PreviousLogsFile holds the log for kubectl logs
+                        --previous.
                       type: string
                   type: object
                 type: array
@@ -69,7 +69,7 @@ spec:
             - logs
             type: object
           status:
-            description: Status tells what came of an object from the API.
+            description: Status reports whether an object from the API was accepted.
             properties:
               conditions:
                 items:

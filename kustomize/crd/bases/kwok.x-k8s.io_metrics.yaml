@@ -57,8 +57,8 @@ spec:
                         description: Bucket is one bucket of a histogram.
                         properties:
                           hidden:
-                            description: Hidden counts the bucket into the next one
-                              that is shown.
+                            description: Hidden omits the bucket, and adds its count
+                              to the next one that is shown.
                             type: boolean
                           le:
                             description: Le is the upper bound.
@@ -74,8 +74,8 @@ spec:
                         type: object
                       type: array
                     dimension:
-                      description: Dimension says what has a series of its own. The
-                        default is node.
+                      description: 'Dimension is node, pod or container: each of them
+                        gets its own series. The default is node.'
                       enum:
                       - node
                       - pod
@@ -117,7 +117,7 @@ spec:
                 type: array
               path:
                 description: Path begins with /metrics. {nodeName} in it stands for
-                  a node; without that, the Metric is named after one.
+                  any node; without it, the Metric must have a node's name.
                 minLength: 1
                 type: string
             required:
@@ -125,7 +125,7 @@ spec:
             - path
             type: object
           status:
-            description: Status tells what came of an object from the API.
+            description: Status reports whether an object from the API was accepted.
             properties:
               conditions:
                 items:

@@ -24,8 +24,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: ResourceUsage says what containers use for the pod of its name
-          and namespace.
+        description: ResourceUsage sets the resource usage of the pod with the same
+          name and namespace.
         properties:
           apiVersion:
             description: |-
@@ -48,8 +48,8 @@ spec:
             description: ResourceUsageSpec holds the entries of one pod.
             properties:
               usages:
-                description: 'Usages are tried in order: first those that name what
-                  is asked for, then those that name nothing.'
+                description: 'Usages are searched in order: first for an entry that
+                  names the container, then for one that names none.'
                 items:
                   description: UsageEntry says what containers use.
                   properties:
@@ -68,7 +68,7 @@ spec:
                               and gives a number or a quantity.
                             type: string
                           value:
-                            description: Value is a quantity, and wins over Expression.
+                            description: Value is a quantity, and overrides Expression.
                             x-kubernetes-preserve-unknown-fields: true
                         type: object
                       description: Usage is keyed by resource name. cpu is in cores,
@@ -78,7 +78,7 @@ spec:
                 type: array
             type: object
           status:
-            description: Status tells what came of an object from the API.
+            description: Status reports whether an object from the API was accepted.
             properties:
               conditions:
                 items:

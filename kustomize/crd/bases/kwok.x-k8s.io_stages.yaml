@@ -56,8 +56,8 @@ spec:
                 description: Delay is the time from the match to the steps.
                 properties:
                   durationFrom:
-                    description: DurationFrom wins over DurationMilliseconds where
-                      it gives a value.
+                    description: DurationFrom overrides DurationMilliseconds if it
+                      gives a value.
                     properties:
                       cel:
                         description: Expression holds a program.
@@ -76,12 +76,12 @@ spec:
                         type: object
                     type: object
                   durationMilliseconds:
-                    description: DurationMilliseconds is the base.
+                    description: DurationMilliseconds is the minimum.
                     format: int64
                     type: integer
                   jitterDurationFrom:
-                    description: JitterDurationFrom wins over JitterDurationMilliseconds
-                      where it gives a value.
+                    description: JitterDurationFrom overrides JitterDurationMilliseconds
+                      if it gives a value.
                     properties:
                       cel:
                         description: Expression holds a program.
@@ -100,8 +100,8 @@ spec:
                         type: object
                     type: object
                   jitterDurationMilliseconds:
-                    description: JitterDurationMilliseconds is the bound. It is not
-                      added to the base.
+                    description: JitterDurationMilliseconds is the maximum. It is
+                      not added to the minimum.
                     format: int64
                     type: integer
                 type: object
@@ -110,8 +110,8 @@ spec:
                   waiting for the watch.
                 type: boolean
               next:
-                description: Next is the older form of Steps, and counts only without
-                  them.
+                description: Next is the older form of Steps, and is ignored if Steps
+                  is set.
                 properties:
                   delete:
                     type: boolean
@@ -181,7 +181,7 @@ spec:
                       type: object
                     type: array
                   statusPatchAs:
-                    description: StatusPatchAs is who sends StatusTemplate.
+                    description: StatusPatchAs is the user to impersonate for StatusTemplate.
                     properties:
                       username:
                         type: string
@@ -189,12 +189,12 @@ spec:
                     - username
                     type: object
                   statusSubresource:
-                    description: StatusSubresource is where StatusTemplate goes. The
-                      default is status, and empty text is the object itself.
+                    description: StatusSubresource is the subresource that StatusTemplate
+                      patches. The default is status, and "" is the object itself.
                     type: string
                   statusTemplate:
                     description: StatusTemplate is a patch with the root status. It
-                      counts only without Patches.
+                      is ignored if Patches is set.
                     type: string
                 type: object
               resourceRef:
@@ -375,13 +375,13 @@ spec:
                   type: object
                 type: array
               weight:
-                description: Weight is the stage's share of the draw among all that
-                  match.
+                description: Weight is the stage's relative probability of being chosen
+                  among all that match.
                 format: int64
                 minimum: 0
                 type: integer
               weightFrom:
-                description: WeightFrom wins over Weight where it gives a value.
+                description: WeightFrom overrides Weight if it gives a value.
                 properties:
                   cel:
                     description: Expression holds a program.
@@ -403,7 +403,7 @@ spec:
             - resourceRef
             type: object
           status:
-            description: Status tells what came of an object from the API.
+            description: Status reports whether an object from the API was accepted.
             properties:
               conditions:
                 items:

@@ -39,8 +39,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: NodeFleet keeps a number of like nodes, named NAME-0, NAME-1
-          and so on.
+        description: NodeFleet maintains a number of nodes from one template, named
+          NAME-0, NAME-1 and so on.
         properties:
           apiVersion:
             description: |-
@@ -134,7 +134,7 @@ spec:
                 x-kubernetes-list-type: atomic
               kubeletVersion:
                 description: KubeletVersion is what the nodes report, such as v1.35.0.
-                  Without one, they follow the cluster.
+                  The default is the cluster's version.
                 maxLength: 64
                 type: string
               labels:

@@ -39,8 +39,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: NodeRule gives traits to the nodes that match it, and takes them
-          back when they no longer do.
+        description: NodeRule sets labels, taints and other fields on the nodes that
+          match it, and removes them when they no longer do.
         properties:
           apiVersion:
             description: |-
@@ -60,7 +60,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec says which nodes get what.
+            description: Spec selects nodes and holds the fields to set on them.
             properties:
               annotations:
                 additionalProperties:
@@ -89,7 +89,7 @@ spec:
               conditions:
                 description: Conditions are set in each node's status.
                 items:
-                  description: NodeCondition is a condition that a rule gives to nodes.
+                  description: NodeCondition is a condition that a rule sets on nodes.
                   properties:
                     message:
                       description: Message is the cause for people to read.

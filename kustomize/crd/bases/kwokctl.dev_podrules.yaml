@@ -50,15 +50,15 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec says which pods behave how.
+            description: Spec selects pods and sets their behaviour.
             properties:
               checkReferences:
-                description: CheckReferences holds a container until the ConfigMaps
-                  and Secrets that it needs exist.
+                description: CheckReferences keeps a container from starting until
+                  the ConfigMaps and Secrets that it needs exist.
                 type: boolean
               exitCode:
                 description: ExitCode is what a container exits with. Without RunTime,
-                  one that would run on fails at once.
+                  a container that would run forever fails immediately.
                 format: int32
                 maximum: 255
                 minimum: 0
@@ -85,8 +85,8 @@ spec:
                   ImagePullBackOff.
                 type: boolean
               images:
-                description: Images chooses containers, init containers too, by their
-                  image as the pod spells it. A * stands for any text.
+                description: Images selects containers, including init containers,
+                  by their image as written in the pod. A * matches any text.
                 items:
                   maxLength: 512
                   type: string
