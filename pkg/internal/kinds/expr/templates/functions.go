@@ -23,6 +23,7 @@ func commonFunctions() Functions {
 		"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln,
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
 		"Quote": quote, "YAML": toYAML,
+		"uniq": uniq, "mustUniq": uniq, "without": without, "mustWithout": without,
 	})
 	for name, function := range functions {
 		functions[name] = bounded(name, function)
