@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
-	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 )
 
@@ -66,23 +66,22 @@ func (j *Job) Apply(ctx context.Context, connection *rest.Config, progress func(
 }
 
 // nextPlan plans from the cluster's objects. A group with no serial numbers has to wait for its one name to be free.
-func (j *Job) nextPlan(ctx context.Context, objects collection, selector string) (p plan, err error) {
-	err = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, terminationTimeout, true, func(context.Context) (bool, error) {
-		// The timeout must not cancel the list, which can be long.
+func (j *Job) nextPlan(ctx context.Context, objects collection, selector string) (plan, error) {
+	deadline := time.Now().Add(terminationTimeout)
+	for {
 		found, err := j.list(ctx, objects, selector)
 		if err != nil {
-			return false, fmt.Errorf("list %ss: %w", j.Noun(), err)
+			return plan{}, fmt.Errorf("list %ss: %w", j.Noun(), err)
 		}
-		p, err = j.plan(found)
-		return !p.nameTerminating, err
-	})
-	switch {
-	case !p.nameTerminating || !wait.Interrupted(err):
-		return p, err
-	case ctx.Err() != nil:
-		return plan{}, fmt.Errorf("wait for the terminating %s %s to go: %w", j.Noun(), j.name, context.Cause(ctx))
+		switch p, err := j.plan(found); {
+		case !p.nameTerminating:
+			return p, err
+		case time.Now().After(deadline):
+			return plan{}, fmt.Errorf("%s %s is still terminating after %s, so its name is taken: check its finalizers, or give a --serial-length above 0", j.Noun(), j.name, terminationTimeout)
+		case !interrupt.Sleep(ctx, 200*time.Millisecond):
+			return plan{}, fmt.Errorf("wait for the terminating %s %s to go: %w", j.Noun(), j.name, context.Cause(ctx))
+		}
 	}
-	return plan{}, fmt.Errorf("%s %s is still terminating after %s, so its name is taken: check its finalizers, or give a --serial-length above 0", j.Noun(), j.name, terminationTimeout)
 }
 
 func (j *Job) connect(ctx context.Context, connection *rest.Config) (collection, error) {

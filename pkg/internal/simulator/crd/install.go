@@ -107,17 +107,15 @@ func install(ctx context.Context, config *rest.Config, definitions []*apiextensi
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	// One discovery usually finds them all. After an error the catalog is empty, and WaitForCRD tries again.
-	catalog, _ := resources.Discover(ctx, client.DiscoveryClient)
-	for _, definition := range definitions {
-		if catalog.HasCRD(definition) {
-			continue
+	return await(ctx, func(ctx context.Context) error {
+		catalog, err := resources.Discover(ctx, client.DiscoveryClient)
+		for _, definition := range definitions {
+			if err == nil && !catalog.HasCRD(definition) {
+				return fmt.Errorf("discovery does not list %s", definition.Name)
+			}
 		}
-		if err := catalog.WaitForCRD(ctx, client.DiscoveryClient, definition.Name, time.Now(), servingTimeout); err != nil {
-			return fmt.Errorf("install the custom resource definition %s: %w", definition.Name, err)
-		}
-	}
-	return nil
+		return err
+	})
 }
 
 func put(ctx context.Context, client definitionclient.CustomResourceDefinitionInterface, wanted *apiextensionsv1.CustomResourceDefinition) error {
