@@ -20,7 +20,7 @@ const (
 	rowHeight = 30
 	// marginsHeight is that of the heading and the axis.
 	marginsHeight = 110
-	mostTicks     = 8
+	maxTicks      = 8
 )
 
 type chart struct {
@@ -85,7 +85,7 @@ func (c *chart) layOut() {
 	for _, b := range c.Bars {
 		longest = max(longest, b.Length, b.Goal)
 	}
-	step := math.Ceil(longest / mostTicks)
+	step := math.Ceil(longest / maxTicks)
 	end := step * math.Ceil(longest/step)
 	pixels := func(factor float64) float64 { return math.Round(factor / end * plotWidth) }
 	for factor := 0.0; factor <= end; factor += step {

@@ -1,4 +1,4 @@
-# Made-up addresses for Services of type LoadBalancer. Not for a cluster that has real load balancers.
+# Synthetic addresses for Services of type LoadBalancer. Not for a cluster that has real load balancers.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:

@@ -13,7 +13,7 @@ import (
 
 const stageAndExec = `
 kind: Stage
-metadata: {name: twin}
+metadata: {name: repeated}
 spec:
   resourceRef: {kind: Pod}
   selector:
@@ -52,7 +52,7 @@ func TestKwokObjectsAreStoredAsTheyWereWritten(t *testing.T) {
 func TestEnabledKindsGoToTheAPI(t *testing.T) {
 	enterTempDir(t)
 	kept, created := input{files: []string{stageAndExec}, flags: "--enable-crds Exec"}.mustLoad(t).SplitKwokObjects()
-	if len(kept) != 1 || kept[0].GetName() != "twin" || len(created) != 1 || created[0].Kind != "Exec" {
+	if len(kept) != 1 || kept[0].GetName() != "repeated" || len(created) != 1 || created[0].Kind != "Exec" {
 		t.Errorf("kept %v and created %v; want the Stage kept and the Exec created", kept, created)
 	}
 	_, err := input{flags: "--enable-crds stages"}.load(t)
@@ -62,16 +62,16 @@ func TestEnabledKindsGoToTheAPI(t *testing.T) {
 }
 
 func TestStagesOfOneNameAreWarnedOf(t *testing.T) {
-	const twin = "{kind: Stage, metadata: {name: twin}, spec: {resourceRef: {kind: Pod}}}"
+	const repeated = "{kind: Stage, metadata: {name: repeated}, spec: {resourceRef: {kind: Pod}}}"
 	for flags, want := range map[string]string{"": "both count", "--enable-crds Stage": "this one replaces it"} {
 		enterTempDir(t)
 		var warnings []string
-		for _, warning := range (input{files: []string{twin, twin}, flags: flags}).mustLoad(t).Warnings {
-			if strings.Contains(warning, "twin") {
+		for _, warning := range (input{files: []string{repeated, repeated}, flags: flags}).mustLoad(t).Warnings {
+			if strings.Contains(warning, "repeated") {
 				warnings = append(warnings, warning)
 			}
 		}
-		wantLines(t, warnings, []string{"b.yaml: Stage twin is also in a.yaml, and " + want})
+		wantLines(t, warnings, []string{"b.yaml: Stage repeated is also in a.yaml, and " + want})
 	}
 }
 

@@ -149,13 +149,13 @@ func TestComponentRows(t *testing.T) {
 	got := componentRows([]daemonapi.Component{
 		{Name: "stopped", Status: daemonapi.Stopped, Version: "v1", Source: "linked"},
 		{Name: "child", Status: daemonapi.NotReady, Mode: daemonapi.Child, PID: 7, Restarts: 2, StartedAt: now.Add(-time.Hour), Message: "why"},
-		{Name: "syncer", Status: daemonapi.Ready, Mode: daemonapi.Embedded, PID: 1, StartedAt: now, Nodes: new(1), LastSync: now.Add(-3 * time.Second)},
+		{Name: "kwok-controller", Status: daemonapi.Ready, Mode: daemonapi.Embedded, PID: 1, StartedAt: now, Nodes: new(1), LastSync: now.Add(-3 * time.Second)},
 	}, now)
 	want := [][]string{
 		{"NAME", "STATUS", "VERSION", "SOURCE", "RESTARTS", "AGE", "DETAIL"},
 		{"stopped", "Stopped", "v1", "linked", "0", "-", "-"},
 		{"child", "NotReady", "unknown", "", "2", "60m", "child (pid 7); why"},
-		{"syncer", "Ready", "unknown", "", "0", "0s", "embedded; manages 1 node, last synced 3s ago"},
+		{"kwok-controller", "Ready", "unknown", "", "0", "0s", "embedded; manages 1 node, last synced 3s ago"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

@@ -126,7 +126,7 @@ func TestGuideIsTrue(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for entry, verdict := range entries {
 		t.Run(entry.where+" "+entry.name, func(t *testing.T) {
-			// Standard input is broken unless it holds a kind, so no trial gets past reading the configuration.
+			// Standard input is broken unless it holds a kind, so no run gets past reading the configuration.
 			const create = "create cluster --dry-run --config - "
 			var answer string
 			switch command := commands[entry.where]; {

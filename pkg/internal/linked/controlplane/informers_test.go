@@ -93,8 +93,8 @@ func testSharedObjects(t *testing.T, host *Host, connection *rest.Config) {
 		}
 	})
 	t.Run("the server still refuses and ends watches", func(t *testing.T) {
-		stranger := testutil.Must(host.InformerClient(host.apiServer.Load().connect(connection, &user.DefaultInfo{Name: "stranger"})))(t)
-		if _, err := stranger.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{}); !apierrors.IsForbidden(err) {
+		unauthorized := testutil.Must(host.InformerClient(host.apiServer.Load().connect(connection, &user.DefaultInfo{Name: "unauthorized"})))(t)
+		if _, err := unauthorized.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{}); !apierrors.IsForbidden(err) {
 			t.Errorf("a user with no rights got %v", err)
 		}
 		early := readUntil(t, shared.CoreV1().Pods("").Watch, metav1.ListOptions{

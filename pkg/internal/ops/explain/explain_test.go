@@ -31,13 +31,13 @@ func TestDecisionMatchesPod(t *testing.T) {
 		node     string
 		want     bool
 	}{
-		"its own":                   {Decision{UID: "a", Node: "n1"}, "n1", true},
-		"chosen but not yet bound":  {Decision{UID: "a", Node: "n1"}, "", true},
-		"a namesake's":              {Decision{UID: "b", Node: "n1"}, "n1", false},
-		"an earlier failure":        {Decision{UID: "a"}, "n1", false},
-		"logged":                    {Decision{Time: at(10).Time, Node: "n1"}, "n1", true},
-		"logged before it was made": {Decision{Time: at(9).Time, Node: "n1"}, "n1", false},
-		"a namesake's binding":      {Decision{Time: at(10).Time, Node: "n1"}, "", false},
+		"its own":                    {Decision{UID: "a", Node: "n1"}, "n1", true},
+		"chosen but not yet bound":   {Decision{UID: "a", Node: "n1"}, "", true},
+		"another pod's of that name": {Decision{UID: "b", Node: "n1"}, "n1", false},
+		"an earlier failure":         {Decision{UID: "a"}, "n1", false},
+		"logged":                     {Decision{Time: at(10).Time, Node: "n1"}, "n1", true},
+		"logged before it was made":  {Decision{Time: at(9).Time, Node: "n1"}, "n1", false},
+		"an earlier pod's binding":   {Decision{Time: at(10).Time, Node: "n1"}, "", false},
 	} {
 		if got := test.decision.matches(podOn("a", test.node, 20)); got != test.want {
 			t.Errorf("%s: got %v", name, got)

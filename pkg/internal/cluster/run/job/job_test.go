@@ -18,8 +18,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 )
 
-// patience bounds every wait. Only a test that fails waits this long.
-const patience = time.Minute
+// waitTimeout bounds every wait. Only a test that fails waits this long.
+const waitTimeout = time.Minute
 
 // TestMain doubles as kwokctl with no cluster, and as a command that reports its signals.
 func TestMain(m *testing.M) {
@@ -46,7 +46,7 @@ func TestMain(m *testing.M) {
 func listen() {
 	caught := make(chan os.Signal, 8)
 	signal.Notify(caught, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGQUIT)
-	time.AfterFunc(patience, func() { os.Exit(4) })
+	time.AfterFunc(waitTimeout, func() { os.Exit(4) })
 	fmt.Println("listening")
 	for count := 0; ; count++ {
 		one := <-caught
@@ -69,7 +69,7 @@ func self(t *testing.T) string {
 
 func runner(t *testing.T, with string, args ...string) *exec.Cmd {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 	t.Cleanup(cancel)
 	command := exec.CommandContext(ctx, self(t), append([]string{"run"}, args...)...)
 	command.Dir, command.Env = t.TempDir(), append(os.Environ(), "WITH="+with)
@@ -89,7 +89,7 @@ func start(t *testing.T, command *exec.Cmd) *bufio.Reader {
 		t.Fatal(err)
 	}
 	_ = writer.Close()
-	_ = reader.SetReadDeadline(time.Now().Add(patience))
+	_ = reader.SetReadDeadline(time.Now().Add(waitTimeout))
 	return bufio.NewReader(reader)
 }
 

@@ -50,7 +50,7 @@ func newSession(t *testing.T) session {
 		_ = master.Close() // The hangup ends the shell and its jobs.
 		_ = shell.Wait()
 	})
-	check(master.SetReadDeadline(time.Now().Add(patience)))
+	check(master.SetReadDeadline(time.Now().Add(waitTimeout)))
 	s := session{t: t, keyboard: master, screen: bufio.NewReader(master), fd: fd, shell: shell.Process.Pid}
 	s.answer("", "outer> ")
 	return s
@@ -72,7 +72,7 @@ func (s session) answer(keys string, texts ...string) {
 func (s session) resume() {
 	s.t.Helper()
 	s.answer("fg\n")
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		if group, err := unix.IoctlGetUint32(s.fd, unix.TIOCGPGRP); err == nil && int(group) != s.shell {
 			return
 		}

@@ -75,9 +75,9 @@ func TestEdits(t *testing.T) {
 	}{
 		{"a changed label", "labels: {a: x}", nil, "labels: {a: z}", "a=z"},
 		{"zones are reassigned", "zones: [a, b, c]", nil, "zones: [p, q]", corev1.LabelTopologyZone + "=p"},
-		{"all is taken back", "labels: {a: x}, bootDelay: 1s, taints: [{key: t, effect: NoSchedule}], capacity: {cpu: 2}", nil, "", ""},
+		{"all is removed", "labels: {a: x}, bootDelay: 1s, taints: [{key: t, effect: NoSchedule}], capacity: {cpu: 2}", nil, "", ""},
 		{"another's edit stands", "labels: {a: x}", label("a", "mine"), "labels: {a: z}", "a=mine"},
-		{"another's edit is not taken back", "labels: {a: x}", label("a", "mine"), "", "a=mine"},
+		{"another's edit is not removed", "labels: {a: x}", label("a", "mine"), "", "a=mine"},
 		{"another's key is not taken over", "", label("a", "mine"), "labels: {a: x}", "a=mine"},
 		{"a default is replaced", "", label(corev1.LabelArchStable, "amd64"), "labels: {kubernetes.io/arch: arm64}", "kubernetes.io/arch=arm64"},
 		{"an untaint stands", "taints: [{key: t, effect: NoSchedule}]", func(node *corev1.Node) { node.Spec.Taints = nil },
