@@ -203,7 +203,7 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 	} else if err := crashes.start(); err != nil {
 		fail(err)
 	} else {
-		server.markReady()
+		close(server.ready)
 		if planned.FastPaths {
 			go gctune.ReleaseMemory(ctx)
 		}

@@ -122,6 +122,4 @@ func markStopping(components []daemonapi.Component) {
 	}
 }
 
-func (s *server) markReady() { close(s.ready) }
-
 func (s *server) close() { _ = s.http.Close() }

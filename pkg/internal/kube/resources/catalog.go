@@ -1,4 +1,4 @@
-// Package resources discovers the resources that a cluster serves, and waits for the API server to serve new ones.
+// Package resources discovers and lists the resources that a cluster serves, and waits for the API server to serve new ones.
 package resources
 
 import (

@@ -17,11 +17,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 )
 
 const (
@@ -191,10 +190,8 @@ func (m Mask) Log(text string) string {
 // SecretValues returns the values of all Secrets.
 func SecretValues(ctx context.Context, client kubernetes.Interface) ([]string, error) {
 	var values []string
-	err := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return client.CoreV1().Secrets("").List(ctx, options)
-	}).EachListItem(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
-		values = append(values, ValuesOf(object.(*corev1.Secret))...)
+	err := resources.Each(ctx, client.CoreV1().Secrets("").List, metav1.ListOptions{}, func(secret *corev1.Secret) error {
+		values = append(values, ValuesOf(secret)...)
 		return nil
 	})
 	if err != nil {

@@ -12,12 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
@@ -46,10 +44,8 @@ func Objects(ctx context.Context, connection *rest.Config, mask Mask, out io.Wri
 			continue
 		}
 		var writeErr error
-		err := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return client.Resource(resource).List(ctx, options)
-		}).EachListItem(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
-			writeErr = writeObject(out, object.(*unstructured.Unstructured), mask)
+		err := resources.Each(ctx, client.Resource(resource).List, metav1.ListOptions{}, func(object *unstructured.Unstructured) error {
+			writeErr = writeObject(out, object, mask)
 			return writeErr
 		})
 		if fatal := errors.Join(writeErr, context.Cause(ctx)); fatal != nil {

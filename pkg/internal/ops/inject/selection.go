@@ -14,11 +14,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 )
 
 // ErrMissing says that a selection names an object that is not there.
@@ -47,13 +46,9 @@ func (k Kind) client(client metadata.Interface, namespace string) metadata.Resou
 
 func (k Kind) list(ctx context.Context, client metadata.Interface, namespace, selector string) ([]metav1.ObjectMeta, error) {
 	var objects []metav1.ObjectMeta
-	err := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return k.client(client, namespace).List(ctx, options)
-	}).EachListItem(ctx, metav1.ListOptions{LabelSelector: selector}, func(item runtime.Object) error {
-		if object, ok := item.(*metav1.PartialObjectMetadata); ok {
-			object.ManagedFields = nil
-			objects = append(objects, object.ObjectMeta)
-		}
+	err := resources.Each(ctx, k.client(client, namespace).List, metav1.ListOptions{LabelSelector: selector}, func(object *metav1.PartialObjectMetadata) error {
+		object.ManagedFields = nil
+		objects = append(objects, object.ObjectMeta)
 		return nil
 	})
 	if err != nil {

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +12,8 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/skewcheck"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podtimes"
 )
 
@@ -100,4 +104,25 @@ func (r *Report) totals() Totals {
 		totals.WarningEvents += warning.Count
 	}
 	return totals
+}
+
+// describeComponents lists the daemon's components, or else the API server, and then those that nodes and pods reveal.
+func describeComponents(own []Component, serverVersion string, objects *readiness.Objects) []Component {
+	described := slices.Clone(own)
+	if len(own) == 0 {
+		described = append(described, Component{Name: skew.KubeApiserver, Version: serverVersion, Count: 1})
+	}
+	counts := map[Component]int{}
+	for _, observation := range skewcheck.Observe(objects.Nodes, objects.Pods) {
+		counts[Component{Name: observation.Component, Version: observation.Version}]++
+	}
+	observed := make([]Component, 0, len(counts))
+	for component, instances := range counts {
+		component.Count = instances
+		observed = append(observed, component)
+	}
+	slices.SortFunc(observed, func(a, b Component) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), compareNatural(a.Version, b.Version))
+	})
+	return append(described, observed...)
 }

@@ -14,38 +14,36 @@ import (
 
 // describeWarnings groups similar events, the most frequent first.
 func describeWarnings(events []*corev1.Event) []Warning {
-	groups := warnings{}
+	type groupKey struct{ kind, reason, message string }
+	type group struct {
+		Warning
+		objects map[string]struct{}
+	}
+	groups := map[groupKey]*group{}
 	for _, event := range events {
-		groups.add(event)
+		about := event.InvolvedObject
+		key := groupKey{about.Kind, event.Reason, normalizeMessage(event.Message, about.Name)}
+		g := groups[key]
+		if g == nil {
+			g = &group{Warning: Warning{Kind: about.Kind, Reason: event.Reason}, objects: map[string]struct{}{}}
+			groups[key] = g
+		}
+		object := path.Join(about.Namespace, about.Name)
+		g.objects[object] = struct{}{}
+		count, last := kubestatus.EventCount(event), kubestatus.LastSeen(event)
+		g.Count, g.Objects = g.Count+count, len(g.objects)
+		if !last.Before(g.LastSeen) {
+			g.LastSeen, g.Object, g.Message = last.UTC(), object, event.Message
+		}
 	}
-	return groups.sorted()
-}
-
-type warnings map[groupKey]*group
-
-// groupKey is what the events of one group share.
-type groupKey struct{ kind, reason, normalizeMessage string }
-
-type group struct {
-	Warning
-	objects map[string]struct{}
-}
-
-func (w warnings) add(event *corev1.Event) {
-	about := event.InvolvedObject
-	key := groupKey{about.Kind, event.Reason, normalizeMessage(event.Message, about.Name)}
-	g := w[key]
-	if g == nil {
-		g = &group{Warning: Warning{Kind: about.Kind, Reason: event.Reason}, objects: map[string]struct{}{}}
-		w[key] = g
+	list := make([]Warning, 0, len(groups))
+	for _, g := range groups {
+		list = append(list, g.Warning)
 	}
-	object := path.Join(about.Namespace, about.Name)
-	g.objects[object] = struct{}{}
-	count, last := kubestatus.EventCount(event), kubestatus.LastSeen(event)
-	g.Count, g.Objects = g.Count+count, len(g.objects)
-	if !last.Before(g.LastSeen) {
-		g.LastSeen, g.Object, g.Message = last.UTC(), object, event.Message
-	}
+	slices.SortFunc(list, func(a, b Warning) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Message, b.Message))
+	})
+	return list
 }
 
 // normalizeMessage drops the words that differ between similar events: the object's name, counts, addresses and generated names.
@@ -54,15 +52,4 @@ func normalizeMessage(message, name string) string {
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool {
 		return word == name || strings.HasPrefix(word, name+"-") || strings.ContainsFunc(word, unicode.IsDigit)
 	}), " ")
-}
-
-func (w warnings) sorted() []Warning {
-	list := make([]Warning, 0, len(w))
-	for _, g := range w {
-		list = append(list, g.Warning)
-	}
-	slices.SortFunc(list, func(a, b Warning) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Message, b.Message))
-	})
-	return list
 }

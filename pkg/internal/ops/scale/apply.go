@@ -7,13 +7,11 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
-
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
@@ -137,11 +135,7 @@ func (j *Job) checkNamespace(ctx context.Context, client kubernetes.Interface) e
 
 func (j *Job) list(ctx context.Context, objects collection, selector string) ([]existing, error) {
 	var found []existing
-	err := pager.New(objects.list).EachListItem(ctx, metav1.ListOptions{LabelSelector: selector}, func(item runtime.Object) error {
-		obj, err := meta.Accessor(item)
-		if err != nil {
-			return err
-		}
+	err := resources.Each(ctx, objects.list, metav1.ListOptions{LabelSelector: selector}, func(obj metav1.Object) error {
 		found = append(found, existing{
 			name:        obj.GetName(),
 			uid:         obj.GetUID(),

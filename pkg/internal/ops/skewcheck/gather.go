@@ -10,11 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/pager"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
@@ -45,13 +44,8 @@ func Gather(ctx context.Context, client kubernetes.Interface, pods bool) (*Inven
 		EmulationMinor:        skew.ReportedMinor(info.EmulationMinor),
 		MinCompatibilityMinor: skew.ReportedMinor(info.MinCompatibilityMinor),
 	}}
-	nodes := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return client.CoreV1().Nodes().List(ctx, options)
-	})
-	err = nodes.EachListItem(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
-		if node, ok := object.(*corev1.Node); ok {
-			inventory.add(skew.Kubelet, node.Name, node.Status.NodeInfo.KubeletVersion)
-		}
+	err = resources.Each(ctx, client.CoreV1().Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) error {
+		inventory.add(skew.Kubelet, node.Name, node.Status.NodeInfo.KubeletVersion)
 		return nil
 	})
 	if err != nil {

@@ -189,28 +189,22 @@ func (r *restorer) restored(kind string) []int {
 // an error only if the server is unreachable or ctx ends.
 func (r *restorer) each(ctx context.Context, indexes []int, do func(context.Context, int) error) error {
 	group, groupCtx := errgroup.WithContext(ctx)
-	queue := make(chan int)
-	for range min(parallelism, len(indexes)) {
+	group.SetLimit(parallelism)
+	for _, index := range indexes {
+		if groupCtx.Err() != nil {
+			break
+		}
 		group.Go(func() error {
-			for index := range queue {
-				err := do(groupCtx, index)
-				if unreachable := (*url.Error)(nil); errors.As(err, &unreachable) {
-					return err
-				}
-				if err != nil && groupCtx.Err() == nil {
-					r.fail(index, err)
-				}
+			err := do(groupCtx, index)
+			if _, unreachable := errors.AsType[*url.Error](err); unreachable {
+				return err
+			}
+			if err != nil && groupCtx.Err() == nil {
+				r.fail(index, err)
 			}
 			return nil
 		})
 	}
-	for _, index := range indexes {
-		select {
-		case queue <- index:
-		case <-groupCtx.Done():
-		}
-	}
-	close(queue)
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
 	}

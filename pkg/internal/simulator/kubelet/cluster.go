@@ -17,6 +17,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/usage"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
@@ -82,4 +83,16 @@ func (c *Cluster) CheckReachable(node *corev1.Node, now time.Time) error {
 		return fmt.Errorf("node %q has a simulated outage, so its kubelet does not answer", node.Name)
 	}
 	return nil
+}
+
+// ReadUsage begins a reading of resource usage. For a container
+// that no ResourceUsage covers, it uses PodRules and annotations.
+func (c *Cluster) ReadUsage(ctx context.Context, meter *usage.Meter) (*usage.Reading, error) {
+	behaviorOf, err := c.Behaviors(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return meter.Read(ctx, c.Core, func(pod *corev1.Pod, container string) corev1.ResourceList {
+		return behaviorOf(pod).Usage(container)
+	}), nil
 }

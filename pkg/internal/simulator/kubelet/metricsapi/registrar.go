@@ -12,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -20,10 +19,14 @@ import (
 	"k8s.io/kube-aggregator/pkg/apis/apiregistration/v1/helper"
 	registrationclient "k8s.io/kube-aggregator/pkg/client/clientset_generated/clientset/typed/apiregistration/v1"
 	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
 )
 
 // registerTimeout bounds a registration, which takes some tens of milliseconds.
 const registerTimeout = 30 * time.Second
+
+const pollInterval = 5 * time.Millisecond
 
 // Registrar manages the APIService and the other objects through which the API server finds the API.
 type Registrar struct {
@@ -100,7 +103,7 @@ func (r *Registrar) ensureService(ctx context.Context, endpoint netip.Addr) erro
 		}
 	}
 	// A new API server is ready a moment before it has made the namespace.
-	err := poll(ctx, func() error {
+	err := process.WaitHealthy(ctx, pollInterval, func(context.Context) error {
 		_, err := r.client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 		return err
 	})
@@ -128,7 +131,7 @@ func (r *Registrar) ensureService(ctx context.Context, endpoint netip.Addr) erro
 // awaitDiscovery waits for three things that follow each other: the condition,
 // the proxy, and the aggregated document in the releases that have one.
 func (r *Registrar) awaitDiscovery(ctx context.Context) error {
-	return poll(ctx, func() error {
+	return process.WaitHealthy(ctx, pollInterval, func(context.Context) error {
 		current, err := r.apiServices.Get(ctx, apiServiceName, metav1.GetOptions{})
 		if err != nil || !isOurs(current) {
 			return err
@@ -149,22 +152,6 @@ func (r *Registrar) awaitDiscovery(ctx context.Context) error {
 		}
 		return err
 	})
-}
-
-// poll tries until there is no error, or returns the last that ctx's end did not cause.
-func poll(ctx context.Context, try func() error) error {
-	var last error
-	err := wait.PollUntilContextCancel(ctx, 5*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		err := try()
-		if last == nil || ctx.Err() == nil {
-			last = err
-		}
-		return err == nil, nil
-	})
-	if err != nil && last != nil {
-		return last
-	}
-	return err
 }
 
 type creator[T metav1.Object] interface {
