@@ -17,12 +17,6 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
-// ownBinary describes the running kwokctl.
-func ownBinary() (container.Binary, error) {
-	self, err := os.Executable()
-	return container.Binary{Path: self, Version: version.Kwokctl()}, err
-}
-
 // containerStep prepares the container engine. Its script shows the container that the daemon will run in.
 func (c *locked) containerStep(planned *plan.Plan, placeholders container.Ports) (step.Step, error) {
 	for _, component := range planned.Components {
@@ -30,10 +24,11 @@ func (c *locked) containerStep(planned *plan.Plan, placeholders container.Ports)
 			return step.Step{}, fmt.Errorf("%s would run %s, a program for this system, which a Linux container cannot run: use the default runtime, or a version that is linked in", component.Name, component.Path)
 		}
 	}
-	binary, err := ownBinary()
+	self, err := os.Executable()
 	if err != nil {
 		return step.Step{}, err
 	}
+	binary := container.Binary{Path: self, Version: version.Kwokctl()}
 	engine := container.Engine(c.Config.Options.Runtime)
 	ctr, err := container.Plan(engine, c.Dir, binary)
 	if err != nil {

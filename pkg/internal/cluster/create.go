@@ -53,10 +53,6 @@ func (m *Manager) Create(ctx context.Context, name string, options CreateOptions
 	if err != nil {
 		return err
 	}
-	return m.create(ctx, dir, options)
-}
-
-func (m *Manager) create(ctx context.Context, dir workdir.Dir, options CreateOptions) error {
 	timeoutCtx, cancel := options.withTimeout(ctx)
 	defer cancel()
 	unlock, err := m.lock(timeoutCtx, dir, dir.CreateAndLock)

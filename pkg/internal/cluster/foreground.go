@@ -27,7 +27,7 @@ func (m *Manager) Foreground(ctx context.Context, name string, options CreateOpt
 		return err
 	}
 	existed := dir.Exists()
-	if err := m.create(ctx, dir, options); err != nil {
+	if err := m.Create(ctx, name, options); err != nil {
 		if existed && ctx.Err() != nil {
 			// Unlike a create, an interrupted start may leave the cluster running.
 			return errors.Join(err, m.Stop(context.WithoutCancel(ctx), name))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/exposure"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
@@ -42,20 +41,16 @@ func (c *locked) start(ctx, timeoutCtx context.Context, timeouts Timeouts) error
 	return c.waitUsable(ctx, timeoutCtx, timeouts)
 }
 
-func (c *locked) startAllStep(title string, except ...string) step.Step {
-	request := "Ask the daemon to start every stopped component"
-	if len(except) > 0 {
-		request += " but " + strings.Join(except, ", ")
-	}
+func (c *locked) startAllStep(title string) step.Step {
 	return step.Step{
 		Title:  title,
-		Script: []string{step.Comment(request)},
+		Script: []string{step.Comment("Ask the daemon to start every stopped component")},
 		Do: func(ctx context.Context, _ step.Progress) error {
 			client, err := c.Daemon(ctx)
 			if err != nil {
 				return err
 			}
-			return c.awaitComponents(ctx, func(ctx context.Context) error { return client.StartAll(ctx, except...) })
+			return c.awaitComponents(ctx, client.StartAll)
 		},
 	}
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/programs"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
@@ -208,11 +209,7 @@ func (c *locked) recordSources(next, last skew.Set, asked v1alpha1.KwokctlOption
 // checkPinnedFleets refuses an upgrade that would leave a fleet's kubeletVersion
 // out of policy. The cluster must be running.
 func (c *locked) checkPinnedFleets(ctx context.Context, target skew.Set, allowSkew bool) error {
-	connection, err := c.Connection()
-	if err != nil {
-		return err
-	}
-	client, err := crd.NewClient(connection)
+	client, err := handle.NewClient(c.Cluster, crd.NewClient)
 	if err != nil {
 		return err
 	}

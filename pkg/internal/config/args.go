@@ -59,10 +59,14 @@ func AllocatesNodeRanges(cluster *v1alpha1.KwokctlConfiguration) bool {
 	if allocates, _ := strconv.ParseBool(text); !allocates {
 		return false
 	}
-	controllers := ListArg(cluster, componentname.KubeControllerManager, "controllers")
+	return RunsController(ListArg(cluster, componentname.KubeControllerManager, "controllers"), "node-ipam-controller", "nodeipam")
+}
+
+// RunsController reads the controller manager's --controllers as upstream does: the first mention of
+// one of a controller's names decides, and otherwise the star.
+func RunsController(controllers []string, names ...string) bool {
 	for _, item := range controllers {
-		// The first mention decides.
-		if name, disabled := strings.CutPrefix(item, "-"); name == "node-ipam-controller" || name == "nodeipam" {
+		if name, disabled := strings.CutPrefix(item, "-"); slices.Contains(names, name) {
 			return !disabled
 		}
 	}

@@ -97,12 +97,7 @@ func splitList(text string) []string {
 }
 
 // FieldsOf returns the options' fields by JSON name.
-func FieldsOf(o *v1alpha1.KwokctlOptions) map[string]reflect.Value {
-	return yamldoc.Fields(reflect.ValueOf(o).Elem())
-}
-
-// KwokFieldsOf returns the options' fields by JSON name.
-func KwokFieldsOf(o *v1alpha1.KwokOptions) map[string]reflect.Value {
+func FieldsOf[T v1alpha1.KwokctlOptions | v1alpha1.KwokOptions](o *T) map[string]reflect.Value {
 	return yamldoc.Fields(reflect.ValueOf(o).Elem())
 }
 

@@ -117,11 +117,9 @@ func (c *components) startWanted(ctx context.Context) error {
 	return c.reconcile(ctx)
 }
 
-func (c *components) startAll(ctx context.Context, except []string) error {
+func (c *components) startAll(ctx context.Context) error {
 	for _, slot := range c.slots {
-		if !slices.Contains(except, slot.Name) {
-			slot.want(true)
-		}
+		slot.want(true)
 	}
 	return c.startWanted(ctx)
 }

@@ -71,8 +71,8 @@ func listen(ctx context.Context, dir workdir.Dir, address string, components *co
 	routes.HandleFunc("GET "+daemonapi.ReadyRoute, s.whenReady(func(*http.Request) (daemonapi.Result, error) {
 		return daemonapi.Result{}, nil
 	}))
-	routes.HandleFunc("POST "+daemonapi.StartRoute, s.whenReady(func(r *http.Request) (daemonapi.Result, error) {
-		err := components.startAll(ctx, r.URL.Query()["except"])
+	routes.HandleFunc("POST "+daemonapi.StartRoute, s.whenReady(func(*http.Request) (daemonapi.Result, error) {
+		err := components.startAll(ctx)
 		if ctx.Err() != nil {
 			// The daemon is stopping. Drop the connection, as its exit is about to.
 			panic(http.ErrAbortHandler)

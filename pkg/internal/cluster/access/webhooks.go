@@ -24,11 +24,7 @@ import (
 
 // WebhookCerts writes a serving certificate for a Service into dir, and makes the objects that refer to the Service trust it.
 func WebhookCerts(ctx context.Context, c *handle.Cluster, service types.NamespacedName, dir string) error {
-	connection, err := c.Connection()
-	if err != nil {
-		return err
-	}
-	client, err := dynamic.NewForConfig(connection)
+	client, err := handle.NewClient(c, dynamic.NewForConfig)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
-	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/inject"
@@ -47,17 +46,14 @@ func Set(ctx context.Context, c *handle.Cluster, selection inject.Selection, inj
 
 // explainEffect says what a fault will cause, or which stopped component keeps it from having an effect.
 func explainEffect(ctx context.Context, c *handle.Cluster, kind inject.Kind, faultType fault.Type) error {
-	running := c.Status(ctx).Components
-	isUp := func(name string) bool {
-		return slices.ContainsFunc(running, func(s daemonapi.Component) bool { return s.Name == name && s.Running() })
-	}
-	if !isUp(componentname.KwokController) {
+	status := c.Status(ctx)
+	if !status.IsRunning(componentname.KwokController) {
 		c.Console.Warn(componentname.KwokController + " is stopped, and acts on the fault once it is started")
 	}
 	if kind.Namespaced || !slices.Contains(fault.EvictingTypes, faultType) {
 		return nil
 	}
-	if !isUp(componentname.KubeControllerManager) {
+	if !status.IsRunning(componentname.KubeControllerManager) {
 		c.Console.Warn(componentname.KubeControllerManager + " is not running, so nothing will notice that nodes are down or evict their pods")
 		return nil
 	}
@@ -111,7 +107,7 @@ func simulated(c *handle.Cluster, kind inject.Kind) (func(metav1.ObjectMeta) boo
 func changeFaults(ctx context.Context, c *handle.Cluster, selection inject.Selection, managed func(metav1.ObjectMeta) bool,
 	outcome string, edit func([]metav1.ObjectMeta) []inject.Change,
 ) (int, error) {
-	client, err := metadataClient(c)
+	client, err := handle.NewClient(c, metadata.NewForConfig)
 	if err != nil {
 		return 0, err
 	}
@@ -164,19 +160,11 @@ func annotateLines(kind inject.Kind, changes []inject.Change) []string {
 
 // List returns the faults that have not ended.
 func List(ctx context.Context, c *handle.Cluster) ([]inject.Active, error) {
-	client, err := metadataClient(c)
+	client, err := handle.NewClient(c, metadata.NewForConfig)
 	if err != nil {
 		return nil, err
 	}
 	active, warnings, err := inject.List(ctx, client, time.Now())
 	c.Warn(warnings...)
 	return active, c.ExplainRefusal(ctx, err)
-}
-
-func metadataClient(c *handle.Cluster) (metadata.Interface, error) {
-	connection, err := c.Connection()
-	if err != nil {
-		return nil, err
-	}
-	return metadata.NewForConfig(connection)
 }

@@ -24,6 +24,15 @@ func (c *Cluster) Client() (kubernetes.Interface, error) {
 	return kubernetes.NewForConfig(connection)
 }
 
+// NewClient returns the client that newForConfig makes of the cluster's Connection.
+func NewClient[T any](c *Cluster, newForConfig func(*rest.Config) (T, error)) (client T, err error) {
+	connection, err := c.Connection()
+	if err != nil {
+		return client, err
+	}
+	return newForConfig(connection)
+}
+
 // Connection returns the administrator's client configuration, with no rate limit. It fails unless the
 // cluster runs.
 func (c *Cluster) Connection() (*rest.Config, error) {

@@ -227,3 +227,8 @@ func (c *Cluster) useHostPIDs(components []daemonapi.Component) {
 func (s Status) IsStopped(component string) bool {
 	return slices.ContainsFunc(s.Components, func(c daemonapi.Component) bool { return c.Name == component && c.Status == daemonapi.Stopped })
 }
+
+// IsRunning reports whether a component has a process, healthy or not.
+func (s Status) IsRunning(component string) bool {
+	return slices.ContainsFunc(s.Components, func(c daemonapi.Component) bool { return c.Name == component && c.Running() })
+}

@@ -71,7 +71,7 @@ func saveConfig(c *handle.Cluster, path string) error {
 	if err != nil {
 		return err
 	}
-	for variable := range envVars(stored) {
+	for _, variable := range envVars(stored) {
 		variable.Value = dump.Redacted
 	}
 	return WriteFile(path, func(out io.Writer) error { return ui.Encode(out, "yaml", stored) })

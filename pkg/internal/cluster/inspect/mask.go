@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"iter"
 	"strings"
 	"time"
 
@@ -18,7 +17,7 @@ import (
 // read the Secrets, it returns the partial mask with the error.
 func Mask(ctx context.Context, c *handle.Cluster) (dump.Mask, error) {
 	var values []string
-	for variable := range envVars(c.Config) {
+	for _, variable := range envVars(c.Config) {
 		values = append(values, variable.Value)
 	}
 	target, err := c.Target()
@@ -45,24 +44,19 @@ func saveMasked(from, to string, mask dump.Mask, hide func(dump.Mask, string) st
 	})
 }
 
-// envVars yields the environment variables of all components, which often hold credentials.
-func envVars(cluster *v1alpha1.KwokctlConfiguration) iter.Seq[*v1alpha1.Env] {
-	var lists [][]v1alpha1.Env
+// envVars returns the environment variables of all components, which often hold credentials.
+func envVars(cluster *v1alpha1.KwokctlConfiguration) (variables []*v1alpha1.Env) {
 	for _, patch := range cluster.ComponentsPatches {
-		lists = append(lists, patch.ExtraEnvs)
-	}
-	for _, own := range cluster.Components {
-		lists = append(lists, own.Envs)
-	}
-	return func(yield func(*v1alpha1.Env) bool) {
-		for _, list := range lists {
-			for index := range list {
-				if !yield(&list[index]) {
-					return
-				}
-			}
+		for index := range patch.ExtraEnvs {
+			variables = append(variables, &patch.ExtraEnvs[index])
 		}
 	}
+	for _, own := range cluster.Components {
+		for index := range own.Envs {
+			variables = append(variables, &own.Envs[index])
+		}
+	}
+	return variables
 }
 
 // Timeout bounds a read from a cluster that may have hung, so that the cluster can still be removed.

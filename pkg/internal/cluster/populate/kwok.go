@@ -49,11 +49,7 @@ func (c *populator) addKwokObjects(loaded *config.Loaded, steps *Steps) error {
 		creation := step.Step{
 			Script: []string{step.Comment(fmt.Sprintf("Create %s %s", object.Kind, object.Object.GetName()))},
 			Do: func(ctx context.Context, _ step.Progress) error {
-				connection, err := c.Connection()
-				if err != nil {
-					return err
-				}
-				return bundle.Apply(ctx, connection, nil)
+				return c.apply(ctx, bundle, nil)
 			},
 		}
 		switch {

@@ -39,11 +39,15 @@ func ReadManifests(c *handle.Cluster) ([]*manifest.Bundle, error) {
 func (c *populator) manifestStep(bundle *manifest.Bundle) step.Step {
 	title := "Applying " + ui.Count(bundle.Len(), "object")
 	return step.Step{Title: title, Script: []string{step.Comment(title)}, Do: func(ctx context.Context, progress step.Progress) error {
-		connection, err := c.Connection()
-		if err != nil {
-			return err
-		}
 		bundle.AwaitAdmission, bundle.AwaitQuotas = plan.RunsAdmission(c.Config), plan.RunsQuotaController(c.Config)
-		return bundle.Apply(ctx, connection, progress)
+		return c.apply(ctx, bundle, progress)
 	}}
+}
+
+func (c *populator) apply(ctx context.Context, bundle *manifest.Bundle, progress step.Progress) error {
+	connection, err := c.Connection()
+	if err != nil {
+		return err
+	}
+	return bundle.Apply(ctx, connection, progress)
 }

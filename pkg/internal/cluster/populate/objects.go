@@ -34,11 +34,7 @@ func (c *populator) objectSteps(objects []config.Object) ([]step.Step, error) {
 			}
 			create := step.Step{Script: []string{step.Comment(fmt.Sprintf("Create %s %s", object.Kind, object.Name))}}
 			create.Do = func(ctx context.Context, _ step.Progress) error {
-				connection, err := c.Connection()
-				if err == nil {
-					err = bundle.Apply(ctx, connection, nil)
-				}
-				if err != nil {
+				if err := c.apply(ctx, bundle, nil); err != nil {
 					return err
 				}
 				return c.awaitObject(ctx, object, func(objectStatus) (bool, error) { return true, nil })

@@ -13,6 +13,7 @@ import (
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	kwokctlv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
@@ -24,11 +25,7 @@ import (
 
 // awaitStage waits until the simulator has accepted a Stage, so that it applies to every later object.
 func (c *populator) awaitStage(ctx context.Context, object config.KwokObject) error {
-	connection, err := c.Connection()
-	if err != nil {
-		return err
-	}
-	client, err := crd.NewClient(connection)
+	client, err := handle.NewClient(c.Cluster, crd.NewClient)
 	if err != nil {
 		return err
 	}

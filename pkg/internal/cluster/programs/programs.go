@@ -126,9 +126,7 @@ func Reread(ctx context.Context, c *handle.Cluster, action daemonapi.Action, com
 	if err := c.RequireRunning(); err != nil {
 		return err
 	}
-	if action == daemonapi.Start && slices.ContainsFunc(c.Status(ctx).Components, func(running daemonapi.Component) bool {
-		return running.Name == component && running.Running()
-	}) {
+	if action == daemonapi.Start && c.Status(ctx).IsRunning(component) {
 		return nil
 	}
 	if err := rereadProgram(ctx, c, component); err != nil {

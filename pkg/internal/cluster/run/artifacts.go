@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
@@ -16,7 +15,6 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/inspect"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
-	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
 )
 
@@ -81,9 +79,8 @@ func apiWasStopped(ctx context.Context, c *handle.Cluster) bool {
 	if !c.DaemonRunning() {
 		return !handle.Crashed(c.Dir)
 	}
-	return slices.ContainsFunc(c.Status(ctx).Components, func(component daemonapi.Component) bool {
-		return component.Status == daemonapi.Stopped && (component.Name == componentname.Etcd || component.Name == componentname.KubeApiserver)
-	})
+	status := c.Status(ctx)
+	return status.IsStopped(componentname.Etcd) || status.IsStopped(componentname.KubeApiserver)
 }
 
 func saveContent(ctx context.Context, c *handle.Cluster, dir string, mask dump.Mask) error {

@@ -29,7 +29,7 @@ func (a *app) createCluster() *cobra.Command {
 	timeouts := addTimeoutFlags(command)
 	foreground := command.Flags().Bool("foreground", false, "Stay until the cluster ends, and stop it on Ctrl-C or SIGTERM")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		loaded, err := a.loadConfig(optionFlags)
+		loaded, err := a.loadConfig(a.configSources(), optionFlags)
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package kwokctl
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -36,13 +37,9 @@ func (a *app) getArtifacts() *cobra.Command {
 		}
 		if len(references) == 0 {
 			a.console.Hint("Nothing is needed beside kwokctl itself")
+			return nil
 		}
-		for _, reference := range references {
-			if err := a.println(reference); err != nil {
-				return err
-			}
-		}
-		return nil
+		return a.println(strings.Join(references, "\n"))
 	}
 	return command
 }

@@ -108,7 +108,7 @@ func NewRoot(dependencies Dependencies) (*cobra.Command, error) {
 		group("restart", "Restart a component", a.component(daemonapi.Restart, "Stop a component and start it again")),
 		group("upgrade", "Upgrade a cluster", a.upgradeCluster()),
 		group("reset", "Reset a cluster", a.resetCluster()),
-		a.snapshot(),
+		group("snapshot", "Save a cluster's objects to a file, or restore them", a.saveSnapshot(), a.restoreSnapshot(), a.exportSnapshot()),
 	)
 	addUnder(root, "Testing and Simulation Commands", a.run(), a.wait(), a.scale(), a.fault(), a.stage())
 	addUnder(root, "Inspection Commands",

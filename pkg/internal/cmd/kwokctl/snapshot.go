@@ -11,14 +11,6 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 )
 
-func (a *app) snapshot() *cobra.Command {
-	return group("snapshot", "Save a cluster's objects to a file, or restore them",
-		a.saveSnapshot(),
-		a.restoreSnapshot(),
-		a.exportSnapshot(),
-	)
-}
-
 func (a *app) saveSnapshot() *cobra.Command {
 	return a.withSnapshot(a.manager.SaveSnapshot, &cobra.Command{
 		Use:   "save --path FILE",

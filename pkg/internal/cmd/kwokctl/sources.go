@@ -19,12 +19,8 @@ func (a *app) configSources() config.Sources {
 	}
 }
 
-// loadConfig reads the default file, --config, the environment and the given option flags.
-func (a *app) loadConfig(flags *config.Flags) (*config.Loaded, error) {
-	return a.loadFrom(a.configSources(), flags)
-}
-
-func (a *app) loadFrom(sources config.Sources, flags *config.Flags) (*config.Loaded, error) {
+// loadConfig reads the sources and the given option flags, and prints the warnings.
+func (a *app) loadConfig(sources config.Sources, flags *config.Flags) (*config.Loaded, error) {
 	loaded, err := load.Cluster(sources, flags)
 	if err != nil {
 		return nil, err

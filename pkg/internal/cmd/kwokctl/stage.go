@@ -60,7 +60,7 @@ func (a *app) loadStages(paths []string) ([]*stage.Stage, error) {
 	sources := a.configSources()
 	sources.DefaultFile, sources.Paths = "", paths
 	sources.Getenv = func(name string) string { return map[string]string{"HOME": a.getenv("HOME")}[name] }
-	loaded, err := a.loadFrom(sources, nil)
+	loaded, err := a.loadConfig(sources, nil)
 	if err != nil {
 		return nil, err
 	}

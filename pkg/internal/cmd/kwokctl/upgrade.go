@@ -28,7 +28,7 @@ func (a *app) upgradeCluster() *cobra.Command {
 		// Do not take the version of an enclosing `kwokctl run` as the target.
 		sources := a.configSources()
 		sources.RunVersion = ""
-		loaded, err := a.loadFrom(sources, flags)
+		loaded, err := a.loadConfig(sources, flags)
 		if err != nil {
 			return err
 		}

@@ -35,7 +35,7 @@ func (a *app) addCreateFlags(command *cobra.Command) chooseFunc {
 	}
 	command.Annotations = map[string]string{loadsConfig: ""}
 	return func(ctx context.Context, lookOnly bool) (programChoice, error) {
-		loaded, err := a.loadConfig(flags)
+		loaded, err := a.loadConfig(a.configSources(), flags)
 		if err != nil {
 			return programChoice{}, err
 		}

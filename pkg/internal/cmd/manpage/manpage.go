@@ -52,7 +52,7 @@ func describe(command *cobra.Command) {
 		sections = []flaggroup.Section{{Group: "Options", Flags: command.LocalFlags()}, {Group: "Global options", Flags: command.InheritedFlags()}}
 	}
 	for _, s := range sections {
-		command.Long += section(string(s.Group), options(s.Flags))
+		command.Long += section(string(s.Group), strings.Join(formatFlags(s.Flags, "%s\n: %s\n\n"), ""))
 	}
 	command.Short = escape(command.Short)
 	// cobra adds this only while a flag is visible.
@@ -90,16 +90,15 @@ func prose(text string) string {
 	return markdown.String()
 }
 
-func options(flags *pflag.FlagSet) string {
-	var markdown strings.Builder
+// formatFlags formats the name and the usage of each visible flag.
+func formatFlags(flags *pflag.FlagSet, format string) (texts []string) {
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if flag.Hidden {
-			return
+		if !flag.Hidden {
+			term, usage := describeFlag(flag)
+			texts = append(texts, fmt.Sprintf(format, term, usage))
 		}
-		term, usage := describeFlag(flag)
-		fmt.Fprintf(&markdown, "%s\n: %s\n\n", term, usage)
 	})
-	return markdown.String()
+	return texts
 }
 
 func describeFlag(flag *pflag.Flag) (term, usage string) {

@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config/flaggroup"
 )
 
 // sharedFlags is how many flags a command must share with an earlier one for a link to replace them.
 const sharedFlags = 20
+
+const flagRow = "| %s | %s |\n"
 
 // Reference is one Markdown page of all visible commands of some programs.
 func Reference(programs ...*cobra.Command) string {
@@ -81,7 +82,7 @@ func link(text, heading string) string {
 
 func (r *reference) addFlags(command *cobra.Command) {
 	shared := map[string]int{}
-	for _, row := range rowsOf(command.LocalFlags()) {
+	for _, row := range formatFlags(command.LocalFlags(), flagRow) {
 		if owner := r.owners[row]; owner != "" {
 			shared[owner]++
 		}
@@ -96,7 +97,7 @@ func (r *reference) addFlags(command *cobra.Command) {
 		sections = []flaggroup.Section{{Flags: command.LocalFlags()}}
 	}
 	for _, section := range sections {
-		rows := slices.DeleteFunc(rowsOf(section.Flags), func(row string) bool { return shared[r.owners[row]] >= sharedFlags })
+		rows := slices.DeleteFunc(formatFlags(section.Flags, flagRow), func(row string) bool { return shared[r.owners[row]] >= sharedFlags })
 		if len(rows) == 0 || section.Group == flaggroup.Global {
 			continue
 		}
@@ -108,15 +109,4 @@ func (r *reference) addFlags(command *cobra.Command) {
 			r.owners[row] = cmp.Or(r.owners[row], command.CommandPath())
 		}
 	}
-}
-
-func rowsOf(flags *pflag.FlagSet) []string {
-	var rows []string
-	flags.VisitAll(func(flag *pflag.Flag) {
-		if !flag.Hidden {
-			term, usage := describeFlag(flag)
-			rows = append(rows, fmt.Sprintf("| %s | %s |\n", term, usage))
-		}
-	})
-	return rows
 }

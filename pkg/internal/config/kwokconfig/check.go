@@ -23,14 +23,7 @@ const maxWorkers = 1024
 
 func (l *loader) check(tracing v1alpha1.Tracing) {
 	for _, o := range sharedOptions() {
-		for _, text := range config.TextsOf(l.Fields[o.Field]) {
-			if o.Check == nil {
-				break
-			}
-			if err := o.Check(text); err != nil {
-				l.Fail(l.Origin(o.Field), err)
-			}
-		}
+		l.Check(o)
 	}
 	for _, kind := range l.Controller.EnableCRDs {
 		l.checkField("enableCRDs", config.CheckKwokKind(kind))
@@ -138,7 +131,7 @@ func checkHostPort(text string) error {
 }
 
 func (l *loader) checkWorkers() {
-	fields := config.KwokFieldsOf(&l.Controller)
+	fields := config.FieldsOf(&l.Controller)
 	for _, name := range []string{"podPlayStageParallelism", "nodePlayStageParallelism", "nodeLeaseParallelism"} {
 		if count := fields[name].Uint(); count > maxWorkers {
 			l.checkField(name, fmt.Errorf("want at most %d workers, found %d", maxWorkers, count))

@@ -56,7 +56,7 @@ func sharedOptions() []config.Option {
 // AddFlags adds the option flags to fs. Load parses their values.
 func AddFlags(fs *pflag.FlagSet) *config.Flags {
 	flags := &config.Flags{}
-	flags.Add(fs, config.KwokFieldsOf(&v1alpha1.KwokOptions{}), controllerOptions()...)
+	flags.Add(fs, config.FieldsOf(&v1alpha1.KwokOptions{}), controllerOptions()...)
 	flags.Add(fs, config.FieldsOf(&v1alpha1.KwokctlOptions{}), sharedOptions()...)
 	flags.Add(fs, nil,
 		config.Option{Flag: tracingEndpointFlag, Help: "Send spans to the OTLP collector at this `host:port`, by gRPC without TLS"},
@@ -65,7 +65,7 @@ func AddFlags(fs *pflag.FlagSet) *config.Flags {
 }
 
 func (l *loader) readFlags(flags *config.Flags, s *Config) {
-	fields := config.KwokFieldsOf(&l.Controller)
+	fields := config.FieldsOf(&l.Controller)
 	for _, o := range controllerOptions() {
 		texts := flags.Given(o.Flag)
 		if len(texts) > 0 {

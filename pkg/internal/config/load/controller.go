@@ -28,7 +28,7 @@ func (l *Merged) readController(d yamldoc.Document) {
 
 // adoptController applies the merged KwokConfiguration: each of its options is stored, sets an option of the cluster, or is ignored.
 func (l *Merged) adoptController() {
-	given, kept := config.KwokFieldsOf(&l.Controller), config.KwokFieldsOf(&l.Cluster.Status.Controller)
+	given, kept := config.FieldsOf(&l.Controller), config.FieldsOf(&l.Cluster.Status.Controller)
 	for _, name := range slices.Sorted(maps.Keys(l.ControllerSources)) {
 		source := l.ControllerSources[name]
 		origin := source + ": options." + name

@@ -127,14 +127,7 @@ func (l *overridden) checkOptions() {
 		if o.IsPath {
 			l.ResolvePaths(origin, field)
 		}
-		if o.Check == nil {
-			continue
-		}
-		for _, text := range config.TextsOf(field) {
-			if err := o.Check(text); err != nil {
-				l.Fail(origin, err)
-			}
-		}
+		l.Check(o)
 	}
 }
 

@@ -144,8 +144,8 @@ func (r *Reader) MergeController(d yamldoc.Document) (read v1alpha1.KwokConfigur
 	if !r.Decode(d, &read) {
 		return v1alpha1.KwokConfiguration{}
 	}
-	merged := config.KwokFieldsOf(&r.Controller)
-	for name, field := range config.KwokFieldsOf(&read.Options) {
+	merged := config.FieldsOf(&r.Controller)
+	for name, field := range config.FieldsOf(&read.Options) {
 		if d.Has("options", name) {
 			merged[name].Set(field)
 			r.ControllerSources[name] = d.Source

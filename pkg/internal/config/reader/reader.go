@@ -84,6 +84,18 @@ func (r *Reader) SetDefault(o config.Option) {
 	}
 }
 
+// Check records a problem for the value of an option, or for each item of its list, that fails the option's check.
+func (r *Reader) Check(o config.Option) {
+	if o.Check == nil {
+		return
+	}
+	for _, text := range config.TextsOf(r.Fields[o.Field]) {
+		if err := o.Check(text); err != nil {
+			r.Fail(r.Origin(o.Field), err)
+		}
+	}
+}
+
 // Set gives an option the value of a flag or variable.
 func (r *Reader) Set(o config.Option, origin string, texts ...string) {
 	field := r.Fields[o.Field]

@@ -22,7 +22,7 @@ const (
 	StatusRoute = "/v1/status"
 	// ReadyRoute answers once the daemon's start has succeeded.
 	ReadyRoute = "/v1/ready"
-	// StartRoute starts every component that is stopped, except those in the query's "except".
+	// StartRoute starts every component that is stopped.
 	StartRoute = "/v1/start"
 	// PodTimesRoute answers with PodTimes.
 	PodTimesRoute = "/v1/pod-times"

@@ -63,8 +63,8 @@ func (c *Client) WaitReady(ctx context.Context) error {
 }
 
 // StartAll starts the components that are stopped, and waits until they are healthy.
-func (c *Client) StartAll(ctx context.Context, except ...string) error {
-	_, err := call[Result](ctx, c, http.MethodPost, StartRoute+"?"+url.Values{"except": except}.Encode())
+func (c *Client) StartAll(ctx context.Context) error {
+	_, err := call[Result](ctx, c, http.MethodPost, StartRoute)
 	return err
 }
 

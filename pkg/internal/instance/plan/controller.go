@@ -65,7 +65,7 @@ func (b builder) childController(options simconfig.Settings) (Component, error) 
 		}
 	} else {
 		args.setIf("enable-crds", strings.Join(options.Kwok.FromAPI, ","))
-		if extra.lastIndex("node-ip") < 0 {
+		if !extra.has("node-ip") {
 			args["node-cidr"] = joinPrefixes(options.NodeCIDRs)
 		}
 		args["cidr"] = joinPrefixes(options.PodCIDRs)

@@ -72,7 +72,7 @@ func (b builder) etcd() (Component, error) {
 	}
 	extra := b.extraArgs(componentname.Etcd)
 	// etcd checks these two against each other, so ours are dropped if the user sets either.
-	if extra.lastIndex("heartbeat-interval") >= 0 || extra.lastIndex("election-timeout") >= 0 {
+	if extra.has("heartbeat-interval", "election-timeout") {
 		delete(args, "heartbeat-interval")
 		delete(args, "election-timeout")
 	}
@@ -144,7 +144,7 @@ func StoresElsewhere(cluster *v1alpha1.KwokctlConfiguration) string {
 		componentname.KubeApiserver: {"etcd-servers", "etcd-servers-overrides"},
 	} {
 		for _, key := range keys {
-			if b.extraArgs(component).lastIndex(key) >= 0 {
+			if b.extraArgs(component).has(key) {
 				return component + "=" + key
 			}
 		}

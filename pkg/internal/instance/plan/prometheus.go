@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/url"
@@ -39,10 +40,7 @@ func (b builder) prometheusAddress() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("web.listen-address: %w; give HOST:PORT", err)
 	}
-	if host == "" {
-		host = prometheusHost
-	}
-	return net.JoinHostPort(ports.DialHost(host), port), nil
+	return net.JoinHostPort(ports.DialHost(cmp.Or(host, prometheusHost)), port), nil
 }
 
 func (b builder) prometheus() (Component, error) {
@@ -64,15 +62,11 @@ func (b builder) prometheus() (Component, error) {
 		Probe:       Probe{URL: "http://" + address + "/-/ready", Pair: pki.Admin, Authority: pki.CA},
 		ChildReason: "serves http://" + address,
 	}
-	if b.prometheusHasCustomWeb() {
+	// These may put its endpoints behind a path prefix, TLS or a password.
+	if extra.has("web.config.file", "web.external-url", "web.route-prefix") {
 		component.Probe, component.ChildReason = Probe{URL: "tcp://" + address}, "listens on "+address
 	}
 	return component, err
-}
-
-// prometheusHasCustomWeb reports whether the user's arguments may put its endpoints behind a path prefix, TLS or a password.
-func (b builder) prometheusHasCustomWeb() bool {
-	return firstMatch([]flagGroup{{"pages", "web.config.file web.external-url web.route-prefix"}}, b.extraArgs(componentname.Prometheus)) != ""
 }
 
 // These are the parts of Prometheus' configuration file that we write.

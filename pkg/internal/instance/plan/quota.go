@@ -1,11 +1,11 @@
 package plan
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 )
 
 // RunsQuotaController reports whether anything will fill in the status of a ResourceQuota.
@@ -20,11 +20,5 @@ func RunsQuotaController(cluster *v1alpha1.KwokctlConfiguration) bool {
 			chosen = append(chosen, strings.Split(*argument.Value, ",")...)
 		}
 	}
-	// As upstream reads the list: the first mention of the controller decides, and otherwise the star.
-	for _, name := range chosen {
-		if plain, disabled := strings.CutPrefix(name, "-"); plain == "resourcequota" || plain == "resourcequota-controller" {
-			return !disabled
-		}
-	}
-	return len(chosen) == 0 || slices.Contains(chosen, "*")
+	return config.RunsController(chosen, "resourcequota", "resourcequota-controller")
 }

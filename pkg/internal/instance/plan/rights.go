@@ -41,8 +41,7 @@ func RunsAdmission(cluster *v1alpha1.KwokctlConfiguration) bool {
 
 // admissionIsCustom reports whether some of the API server's default admission plugins may be off.
 func (b builder) admissionIsCustom() bool {
-	return !*b.options.KubeAdmission ||
-		firstMatch([]flagGroup{{"plugins", "admission-control disable-admission-plugins"}}, b.extraArgs(componentname.KubeApiserver)) != ""
+	return !*b.options.KubeAdmission || b.extraArgs(componentname.KubeApiserver).has("admission-control", "disable-admission-plugins")
 }
 
 // isTrue reads a boolean flag. The component itself refuses a bad value.

@@ -23,7 +23,7 @@ func SnapshotTarget(cluster *v1alpha1.KwokctlConfiguration, authority []byte) (e
 	server := b.program(componentname.KubeApiserver)
 	target := etcdfile.Target{
 		Prefix: b.options.EtcdPrefix, Authority: authority, Quota: quota, Linked: server.Path == "",
-		Decrypts: b.extraArgs(componentname.KubeApiserver).lastIndex("encryption-provider-config") >= 0,
+		Decrypts: b.extraArgs(componentname.KubeApiserver).has("encryption-provider-config"),
 	}
 	target.Version, _ = version.ParseMajorMinor(server.Version) // The version of a program that the user named may be unknown.
 	target.ServiceRanges, err = config.ParseCIDRs(b.options.ServiceCIDR)
@@ -46,5 +46,5 @@ func EtcdQuota(cluster *v1alpha1.KwokctlConfiguration) (int64, error) {
 // UsesOtherEtcd reports whether the API server keeps objects in an etcd that is not the cluster's.
 func UsesOtherEtcd(cluster *v1alpha1.KwokctlConfiguration) bool {
 	extra := builder{cluster: cluster}.extraArgs(componentname.KubeApiserver)
-	return extra.lastIndex("etcd-servers") >= 0 || extra.lastIndex("etcd-servers-overrides") >= 0
+	return extra.has("etcd-servers", "etcd-servers-overrides")
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -73,11 +74,5 @@ func (w WorkDir) Dirs() ([]Dir, error) {
 // Clusters lists the clusters that exist, by name.
 func (w WorkDir) Clusters() ([]Dir, error) {
 	dirs, err := w.Dirs()
-	var clusters []Dir
-	for _, dir := range dirs {
-		if dir.Exists() {
-			clusters = append(clusters, dir)
-		}
-	}
-	return clusters, err
+	return slices.DeleteFunc(dirs, func(dir Dir) bool { return !dir.Exists() }), err
 }
