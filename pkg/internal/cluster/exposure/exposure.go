@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
@@ -97,4 +98,20 @@ func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(ho
 // Warn prints a warning for each way in which the cluster is more open than a default one.
 func Warn(c *handle.Cluster) {
 	c.Warn(configWarnings(c.Config)...)
+}
+
+// WarnOfPrometheus warns that the cluster's Prometheus, if it has one, needs no credentials.
+func WarnOfPrometheus(c *handle.Cluster) {
+	if !slices.Contains(c.Config.Options.Components, componentname.Prometheus) {
+		return
+	}
+	where, who := plan.PrometheusListener(c.Config), "every user of this machine"
+	host, port, _ := net.SplitHostPort(where) // The plan has refused a bad one.
+	if port == "0" {
+		where = "a free port of " + host + ", which " + c.CommandFor("get", "components", "-o", "wide") + " shows,"
+	}
+	if !isLoopback(host) {
+		who = "other machines"
+	}
+	c.Console.Warn(componentname.Prometheus + " listens on " + where + " without credentials of kwokctl's: " + who + " can read the cluster's metrics")
 }

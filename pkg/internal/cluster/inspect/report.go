@@ -3,9 +3,11 @@ package inspect
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
@@ -13,6 +15,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/daemon/webhook"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/report"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/skewcheck"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podtimes"
 )
 
@@ -78,4 +81,18 @@ func SaveReport(ctx context.Context, runner *step.Runner, result *report.Report,
 		runner.Console.Info(fmt.Sprintf("Wrote %s. %s", path, result.Verdict.Headline()))
 		return nil
 	}, step.Comment("Write the report to "+ui.Command(path))))
+}
+
+// Inventory reads the versions in the cluster.
+func Inventory(ctx context.Context, t *handle.Target) (*skewcheck.Inventory, error) {
+	timeoutCtx, cancel := context.WithTimeoutCause(ctx, 2*time.Minute, errors.New("the API server did not answer within 2m"))
+	defer cancel()
+	inventory, err := skewcheck.Gather(timeoutCtx, t.Client, t.Cluster == nil)
+	if err != nil {
+		return nil, t.Explain(ctx, err)
+	}
+	if t.Cluster != nil {
+		inventory.AddKnown(t.Cluster.Set())
+	}
+	return inventory, nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage/stageset"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage/stagetest"
 )
 
@@ -90,4 +92,30 @@ func (a *app) readTestObjects(paths []string) ([]yamldoc.Document, error) {
 		objects = append(objects, read...)
 	}
 	return objects, nil
+}
+
+func (a *app) stageShow() *cobra.Command {
+	names := strings.Join(stageset.Names(), ", ")
+	return &cobra.Command{
+		Use:   "show SET...",
+		Short: "Print stage sets that come with kwokctl",
+		Long:  "Print stage sets that come with kwokctl, as YAML for --config or kubectl apply.\nThe sets are " + names + ".",
+		Example: `  kwokctl stage show fast > stages.yaml
+  kwokctl stage show general chaos | kwokctl create cluster --config -`,
+		ValidArgs: stageset.Names(),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return fmt.Errorf("name a stage set: one of %s", names)
+			}
+			return nil
+		},
+		RunE: func(_ *cobra.Command, args []string) error {
+			text, err := stageset.YAML(args...)
+			if err != nil {
+				return err
+			}
+			_, err = a.Out.Write(text)
+			return err
+		},
+	}
 }

@@ -6,10 +6,14 @@
 package pki
 
 import (
+	"crypto/x509"
 	"crypto/x509/pkix"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -105,4 +109,47 @@ func (d Dir) IssueUser(user string, groups []string) (*Pair, error) {
 		return nil, err
 	}
 	return issue(authority, pkix.Name{CommonName: user, Organization: groups}, nil)
+}
+
+// controllerSubject is upstream's user for the controller manager or the scheduler.
+func controllerSubject(component string, admin bool) pkix.Name {
+	subject := pkix.Name{CommonName: "system:" + component}
+	if admin {
+		subject.Organization = []string{AdminGroup}
+	}
+	return subject
+}
+
+// SetAdmin puts the controller manager or the scheduler into AdminGroup, or takes it out.
+// It reissues the component's certificate if that has the wrong groups.
+func (d Dir) SetAdmin(component string, admin bool) error {
+	subject := controllerSubject(component, admin)
+	if pair, err := d.Load(component); err == nil && slices.Equal(pair.TLS.Leaf.Subject.Organization, subject.Organization) {
+		return nil
+	}
+	pair, err := d.IssueUser(subject.CommonName, subject.Organization)
+	if err != nil {
+		return err
+	}
+	return d.save(component, pair)
+}
+
+// IssueServer signs a certificate for the hosts that is not valid for client authentication.
+func (p *Pair) IssueServer(hosts []string) (*Pair, error) {
+	return sign(p, pkix.Name{CommonName: "kwok-webhook"}, hosts, x509.ExtKeyUsageServerAuth)
+}
+
+// EnsureAuthority loads an optional CA, and creates it on first use.
+func (d Dir) EnsureAuthority(name string) (*Pair, error) {
+	pair, err := d.Load(name)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return pair, err
+	}
+	if pair, err = issue(nil, pkix.Name{CommonName: "kwok-" + name}, nil); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(string(d), 0o700); err != nil {
+		return nil, err
+	}
+	return pair, d.save(name, pair)
 }

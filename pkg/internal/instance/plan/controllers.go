@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
@@ -101,3 +103,52 @@ func (b builder) controller(name string, args defaults, port uint32, healthPath 
 }
 
 func milliseconds(count int64) time.Duration { return time.Duration(count) * time.Millisecond }
+
+// RunsQuotaController reports whether anything will fill in the status of a ResourceQuota.
+func RunsQuotaController(cluster *v1alpha1.KwokctlConfiguration) bool {
+	b := builder{cluster: cluster, options: cluster.Options}
+	if !b.has(componentname.KubeControllerManager) {
+		return false
+	}
+	var chosen []string
+	for _, argument := range (defaults{}).with(b.extraArgs(componentname.KubeControllerManager)) {
+		if argument.Key == "controllers" && argument.Value != nil {
+			chosen = append(chosen, strings.Split(*argument.Value, ",")...)
+		}
+	}
+	return config.RunsController(chosen, "resourcequota", "resourcequota-controller")
+}
+
+const configFlag = "--config"
+
+// SchedulerConfig returns the file that configures the scheduler, or "": that of an extra argument, else of the
+// option, else of its image's arguments. The scheduler gets a copy that is connected to this cluster, as the
+// file itself may lead it to a real one.
+func SchedulerConfig(cluster *v1alpha1.KwokctlConfiguration) string {
+	b := builder{cluster: cluster, options: cluster.Options}
+	if !b.has(componentname.KubeScheduler) {
+		return ""
+	}
+	// Any other argument would hide those of an image's CMD.
+	extra, _ := b.extraArgs(componentname.KubeScheduler).last("config")
+	args := defaults{}
+	args.setIf("config", cmp.Or(extra, b.options.KubeSchedulerConfig))
+	scheduler := Component{
+		Name: componentname.KubeScheduler, Path: b.program(componentname.KubeScheduler).Path, Args: args.with(nil).render(),
+		Image: config.ImageOf(cluster, componentname.KubeScheduler), Mounts: config.MountsOf(cluster, componentname.KubeScheduler),
+	}
+	words := scheduler.Args
+	// A dry run may not have the image, and a launch reports any other error.
+	if process, err := scheduler.Process(); err == nil {
+		words = process.Args
+	}
+	for index, word := range slices.Backward(words) {
+		if file, is := strings.CutPrefix(word, configFlag+"="); is {
+			return file
+		}
+		if word == configFlag && index+1 < len(words) {
+			return words[index+1]
+		}
+	}
+	return ""
+}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/config/kwokcompat"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
@@ -109,4 +110,22 @@ func (b builder) simulatorSettings() (simconfig.Settings, error) {
 	}
 	options.PodCIDRs, err = config.ParseCIDRs(b.options.PodCIDR)
 	return options, err
+}
+
+// Scrapes says what kwok-controller serves to monitoring systems.
+type Scrapes struct {
+	// Target is where this machine reaches its port.
+	Target string
+	// ResourceMetric gives a cluster with no Metric that of a kubelet's /metrics/resource.
+	ResourceMetric bool
+	Profiling      bool
+}
+
+func (b builder) scrapes() Scrapes {
+	controller := b.cluster.Status.Controller
+	return Scrapes{
+		Target:         ports.Address(ports.DialHost(b.options.BindAddress), b.ports.Daemon),
+		ResourceMetric: b.options.EnableMetricsServer,
+		Profiling:      ptr.Deref(controller.EnableDebuggingHandlers, true) && ptr.Deref(controller.EnableProfilingHandler, true),
+	}
 }
