@@ -131,12 +131,13 @@ func (m *Manager) createNew(ctx, timeoutCtx context.Context, dir workdir.Dir, op
 	if err != nil {
 		return err
 	}
-	objects, err := populate.Plan(ctx, cluster.Cluster, options.Config, bundles)
+	cluster.storedObjects, _ = options.Config.SplitKwokObjects()
+	// The launch is planned first, as its errors name the component whose arguments are wrong.
+	launch, startDeferred, err := cluster.firstLaunchSteps(timeoutCtx, len(bundles) > 0)
 	if err != nil {
 		return err
 	}
-	cluster.storedObjects = objects.Stored
-	launch, err := cluster.firstLaunchSteps(timeoutCtx, len(bundles) > 0, objects.AfterLaunch)
+	objects, err := populate.Plan(ctx, cluster.Cluster, options.Config, bundles)
 	if err != nil {
 		return err
 	}
@@ -144,7 +145,7 @@ func (m *Manager) createNew(ctx, timeoutCtx context.Context, dir workdir.Dir, op
 	populate.WarnOfConfig(cluster.Cluster, options.Config)
 	exposure.WarnOfPrometheus(cluster.Cluster)
 
-	if err := m.Run(timeoutCtx, slices.Concat(files, objects.BeforeLaunch, launch, objects.Objects)...); err != nil {
+	if err := m.Run(timeoutCtx, slices.Concat(files, objects.BeforeLaunch, launch, objects.AfterLaunch, startDeferred, objects.Objects)...); err != nil {
 		return err
 	}
 	if err := cluster.waitUsable(ctx, timeoutCtx, options.Timeouts, objects.Wait...); err != nil {
@@ -189,19 +190,19 @@ func interfaceAddresses() []string {
 	return hosts
 }
 
-// firstLaunchSteps start a new cluster and run afterLaunch. If there are manifests, the
-// scheduler and the user's own components start only afterwards, as they may need their CRDs.
-func (c *locked) firstLaunchSteps(ctx context.Context, hasManifests bool, afterLaunch []step.Step) ([]step.Step, error) {
-	if !hasManifests {
-		steps, err := c.initialDataSteps(ctx, nil)
-		return append(steps, afterLaunch...), err
+// firstLaunchSteps start a new cluster. If there are manifests, the scheduler and the user's own
+// components start only with startDeferred, as they may need their CRDs.
+func (c *locked) firstLaunchSteps(ctx context.Context, hasManifests bool) (launch, startDeferred []step.Step, err error) {
+	var deferred []string
+	if hasManifests {
+		deferred = []string{componentname.KubeScheduler}
+		for _, own := range c.Config.Components {
+			deferred = append(deferred, own.Name)
+		}
+		startDeferred = []step.Step{c.startAllStep("Starting the remaining components")}
 	}
-	deferred := []string{componentname.KubeScheduler}
-	for _, own := range c.Config.Components {
-		deferred = append(deferred, own.Name)
-	}
-	steps, err := c.initialDataSteps(ctx, deferred)
-	return append(append(steps, afterLaunch...), c.startAllStep("Starting the remaining components")), err
+	launch, err = c.initialDataSteps(ctx, deferred)
+	return launch, startDeferred, err
 }
 
 // startExisting is what Create does if the cluster already exists.

@@ -249,3 +249,10 @@ func TestRecoverRestartsWhatRanUpToALimit(t *testing.T) {
 		testutil.WantError(t, testutil.Must(f.Open("test"))(t).RequireRunning(), want)
 	}
 }
+
+func TestCreateNamesTheComponentWithABadArgument(t *testing.T) {
+	f := newFixture(t)
+	f.DryRun = true
+	err := f.Create(t.Context(), "test", f.options("--nodes", "1", "--extra-args", "kwok-controller=bogus=1"))
+	testutil.WantError(t, err, "kwok-controller: unknown flag")
+}

@@ -28,7 +28,6 @@ func (c *populator) addKwokObjects(loaded *config.Loaded, steps *Steps) error {
 		return err
 	}
 	stored, created := loaded.SplitKwokObjects()
-	steps.Stored = stored
 	if len(stored) > 0 {
 		content, err := kwokkind.Marshal(stored)
 		if err != nil {

@@ -15,13 +15,12 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
-	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/manifest"
 )
 
 // Steps are grouped by when a create runs them, in this order.
 type Steps struct {
-	// BeforeLaunch steps write the Stored objects into the cluster's directory.
+	// BeforeLaunch steps store the objects of kwok's kinds that the simulator reads from a file instead of the API.
 	BeforeLaunch []step.Step
 	// AfterLaunch steps create Stages and then apply the manifests. They do not need the scheduler.
 	AfterLaunch []step.Step
@@ -31,9 +30,6 @@ type Steps struct {
 	Wait []step.Step
 	// Warn steps warn of objects that have no effect.
 	Warn []step.Step
-
-	// Stored are the objects of kwok's kinds that the simulator reads from a file instead of the API.
-	Stored []kwokkind.Object
 }
 
 type populator struct {
