@@ -18,7 +18,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/klog/v2"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/inprocess"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/inprocess"
 )
 
 // controllerAccounts lets each controller call the API server in process as its own

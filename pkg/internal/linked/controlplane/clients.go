@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/inprocess"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
-	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/inprocess"
 )
 
 // localAPIServer is the API server that runs in this process.

@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/inprocess"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/inprocess"
 )
 
 // loopback carries the API server's requests to itself, in place of upstream's TLS connection.

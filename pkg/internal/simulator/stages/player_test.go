@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/inprocess"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
-	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/inprocess"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/disregard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 )

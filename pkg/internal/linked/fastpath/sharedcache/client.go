@@ -17,7 +17,7 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/inprocess"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/inprocess"
 )
 
 // NewClient returns a client for informers. Its watches of shared resources yield

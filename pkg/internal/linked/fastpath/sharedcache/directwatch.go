@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/apiserver/pkg/storage"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/inprocess"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/inprocess"
 )
 
 // directWatch passes a watch from the storage straight to the in-process client that asked for it.
