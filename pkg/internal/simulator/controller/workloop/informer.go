@@ -35,7 +35,7 @@ func ListLatest(options *metav1.ListOptions) {
 	}
 }
 
-// NoWatchList, embedded in a client, makes informers start with a list and not a streaming watch.
+// NoWatchList is embedded in a client to make informers start with a list and not a streaming watch.
 // While the server is down, a streaming watch sleeps for up to a minute and ignores its context.
 type NoWatchList struct{}
 
