@@ -12,6 +12,7 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+	"google.golang.org/grpc/grpclog"
 )
 
 // localEtcd is the etcd that runs in this process.
@@ -29,6 +30,8 @@ func (h *Host) runEtcd(ctx context.Context, args []string, log io.Writer, starte
 		// The plan's short ticks are for a quick election, and would wake the process all day.
 		config.TickMs, config.ElectionMs = idleTickMs, 5*idleTickMs
 	}
+	// gRPC would log through klog, which the API server configures while etcd's listeners are starting.
+	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, log, io.Discard))
 	etcd, err := embed.StartEtcd(config)
 	if err != nil {
 		return err
