@@ -119,7 +119,11 @@ var (
 	leftToChance = regexp.MustCompile(strings.Join([]string{
 		`\.nodePort = `, `^\w+ default/kubernetes .*\.(port|targetPort) = `,
 		`\.resourceVersion = `, `^(EndpointSlice|Lease|ReplicaSet) .*\.(generation|observedGeneration) = `, `last-change-trigger-time`,
-		`^CustomResourceDefinition .*\.managedFields\[\S+ status\]`, `\[PodScheduled\]\.message = `,
+		// Of two writers within one second, the later does not change a timestamp, and so does not own it.
+		`\.f:\w+Time = `,
+		// Two controllers race to write the status of each of these.
+		`^(CustomResourceDefinition|ServiceCIDR) .*\.managedFields\[\S+ status\]`,
+		`\[PodScheduled\]\.message = `,
 	}, "|"))
 	// staleCache matches the events by which a controller reports that it acted on an object's older version.
 	staleCache = regexp.MustCompile(`already exists|not found|Operation cannot be fulfilled|being terminated|^No matching pods|^Cancelling deletion`)
@@ -151,6 +155,7 @@ func (r *scenarioRun) auditedWrites() []string {
 			seen.Insert(fmt.Sprint(who, " may not ", event.Verb, " ", resource))
 		case event.Verb == "get" || event.Verb == "list" || event.Verb == "watch" || resource == "events":
 		case resource == "customresourcedefinitions/status": // kwokctl writes it only if the CRD is seconds old.
+		case resource == "servicecidrs/status": // The API server writes it only if the controller manager has not.
 		case resource == "serviceaccounts/token": // In process, a controller needs no token.
 		default:
 			seen.Insert(who + " writes " + resource)
