@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/cri-streaming/pkg/streaming/portforward"
+	"k8s.io/streaming/pkg/httpstream"
 
 	kwok "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/forward"
@@ -49,6 +50,16 @@ type forwarder struct {
 
 // PortForward serves one connection. kubectl stops listening after an error, so a connection that ends early returns nil.
 func (f forwarder) PortForward(_ context.Context, _, _ string, port int32, data io.ReadWriteCloser) error {
+	err := f.serve(port, data)
+	if _, isSPDY := data.(httpstream.Stream); isSPDY && err != nil {
+		// Upstream resets the stream after an error. If the reset overtakes the reply that opens the
+		// stream, kubectl reports only the reset. A write, even an empty one, waits for that reply.
+		_, _ = data.Write(nil)
+	}
+	return err
+}
+
+func (f forwarder) serve(port int32, data io.ReadWriter) error {
 	if err := context.Cause(f.stream.ctx); err != nil {
 		return err
 	}
