@@ -16,7 +16,7 @@ func detach(t *testing.T, dir, role string) *Detached {
 	t.Helper()
 	log, err := os.Create(dir + "/log")
 	testutil.NoError(t, err)
-	d, err := Detach(Self(), []string{"its-name"}, []string{"ROLE=" + role}, dir, log)
+	d, err := Detach(Self(), []string{"its-name"}, roleEnv(role), dir, log)
 	testutil.NoError(t, err)
 	testutil.NoError(t, log.Close())
 	return d

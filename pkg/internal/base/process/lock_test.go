@@ -64,7 +64,7 @@ func TestHolderKeepsItsOwnLock(t *testing.T) {
 	testutil.WantError(t, Terminate(t.Context(), lock, 0), "this very process")
 
 	rival := exec.CommandContext(t.Context(), Self())
-	rival.Dir, rival.Env = dir, []string{"ROLE=holder"}
+	rival.Dir, rival.Env = dir, roleEnv("holder")
 	output, _ := rival.CombinedOutput()
 	testutil.WantError(t, errors.New(string(output)), ErrHeld.Error())
 

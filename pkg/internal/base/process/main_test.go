@@ -71,7 +71,7 @@ func play(role string) error {
 func specIn(dir, role string) Spec {
 	ready := filepath.Join(dir, "ready")
 	return Spec{
-		Name: "thing", Path: Self(), Args: []string{"its-name"}, Env: []string{"ROLE=" + role}, Dir: dir,
+		Name: "thing", Path: Self(), Args: []string{"its-name"}, Env: roleEnv(role), Dir: dir,
 		LogPath: "logs/thing.log", PIDFile: filepath.Join(dir, "pid"),
 		BeforeStart: func() error { return errors.Join(os.MkdirAll(dir, 0o700), os.RemoveAll(ready)) },
 		Health: func(context.Context) error {
@@ -86,7 +86,7 @@ func specIn(dir, role string) Spec {
 func run(t *testing.T, dir, role string, files ...*os.File) int {
 	t.Helper()
 	cmd := exec.Command(Self())
-	cmd.Dir, cmd.Env, cmd.ExtraFiles = dir, []string{"ROLE=" + role}, files
+	cmd.Dir, cmd.Env, cmd.ExtraFiles = dir, roleEnv(role), files
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	testutil.NoError(t, cmd.Start())
 	t.Cleanup(func() {
@@ -121,4 +121,9 @@ func read(t *testing.T, path string) string {
 	data, err := os.ReadFile(path)
 	testutil.NoError(t, err)
 	return string(data)
+}
+
+// roleEnv passes GOCOVERDIR on, as a child that is built for coverage prints a warning without it.
+func roleEnv(role string) []string {
+	return []string{"ROLE=" + role, "GOCOVERDIR=" + os.Getenv("GOCOVERDIR")}
 }
