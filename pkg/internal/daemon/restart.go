@@ -59,6 +59,6 @@ func (c *components) saveHandover() {
 		err = os.WriteFile(c.launcher.dir.Handover(), content, 0o600)
 	}
 	if err != nil {
-		c.logger.Warn("a restart after a crash will start every component", "cause", err)
+		c.logger.Warn("could not record which components run, so a restart after a crash may fail or start others", "cause", err)
 	}
 }
