@@ -27,9 +27,10 @@ linters:
           files:
             - $all
             - "!**/pkg/internal/linked/**"
+            - "!**/pkg/internal/runner/**"
           deny:
             - pkg: k8s.io/kubernetes
-              desc: only pkg/internal/linked links Kubernetes' servers, so that the rest builds in seconds
+              desc: only pkg/internal/linked and runner link Kubernetes' own module, so that the rest builds in seconds
             - pkg: go.etcd.io/etcd/server
               desc: only pkg/internal/linked links the etcd server, so that the rest builds in seconds
             - pkg: go.etcd.io/etcd/etcdutl
@@ -42,6 +43,14 @@ linters:
           deny:
             - pkg: github.com/kwokctl/kwokctl/pkg/internal/linked
               desc: only pkg/kwokctl imports the control plane; have it pass in what you need
+        runner:
+          files:
+            - $all
+            - "!**/pkg/kwokctl/*.go"
+            - "!**/pkg/internal/runner/**"
+          deny:
+            - pkg: github.com/kwokctl/kwokctl/pkg/internal/runner
+              desc: only pkg/kwokctl imports the container runtime; use the interfaces of simulator/podruntime
         # The groups of pkg/internal are layers. Each rule keeps one group out of those below it.
         below-kube:
           files: ["**/pkg/internal/base/**"]
