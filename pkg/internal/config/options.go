@@ -198,6 +198,11 @@ func Options() []Option {
 		{Field: "nodeStatusPeriod", Flag: "node-status-period", Variable: "NODE_STATUS_PERIOD", Default: "10m", Check: checkPeriod,
 			Component: componentname.KwokController, Group: flaggroup.Simulation, Help: "The `period` at which each node's status is written again while leases are on", InKwok: true},
 
+		{Field: "runImages", Flag: "run-image", Variable: "RUN_IMAGE", Check: checkRunImage, Group: flaggroup.Common,
+			Help: "Really run the containers whose image matches, as `pattern[=source]`; a source is a program, a directory, an archive or another image; repeatable"},
+		{Field: "maxRunningPods", Flag: "max-running-pods", Variable: "MAX_RUNNING_PODS", Default: "100", Check: checkMaxRunningPods,
+			Group: flaggroup.Simulation, Help: "The `number` of pods that --run-image runs at once; further pods wait"},
+
 		{Field: "followCommands", Flag: "follow-commands", Variable: "FOLLOW_COMMANDS", Component: componentname.KwokController,
 			Group: flaggroup.Simulation, Help: "Take each container's run time, exit code and log from reading its command; nothing is run", InKwok: true},
 		{Field: "checkReferences", Flag: "check-references", Variable: "CHECK_REFERENCES", Component: componentname.KwokController,

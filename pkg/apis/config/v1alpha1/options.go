@@ -146,6 +146,11 @@ type KwokctlOptions struct {
 	// QuietPull hides the progress of downloads.
 	QuietPull bool `json:"quietPull,omitempty"`
 
+	// RunImages names the containers that really run, each as PATTERN or PATTERN=SOURCE. The first that matches an image counts.
+	RunImages []string `json:"runImages,omitempty"`
+	// MaxRunningPods is how many pods may have such containers at once.
+	MaxRunningPods uint32 `json:"maxRunningPods,omitempty"`
+
 	// FollowCommands takes a container's run time, exit code and log from reading its command.
 	FollowCommands bool `json:"followCommands,omitempty"`
 	// CheckReferences holds a pod until the ConfigMaps and Secrets that it needs exist.

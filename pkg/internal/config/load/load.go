@@ -67,6 +67,7 @@ func (l *overridden) validate() *validated {
 	l.warnOfIgnored()
 	l.warnOfDefaultFile()
 	l.checkOptions()
+	l.resolveRunSources()
 	l.checkPorts()
 	l.checkEtcdListeners()
 	l.resolveRuntime()
@@ -92,6 +93,7 @@ func (l *patched) finish() (*config.Loaded, error) {
 	l.resolveRanges()
 	l.checkArgs()
 	l.resolveEgress()
+	l.checkRunImages()
 	if len(l.Problems) == 0 {
 		l.checkHeartbeat()
 	}

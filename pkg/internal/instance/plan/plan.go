@@ -17,6 +17,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/runimage"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
@@ -62,6 +63,9 @@ type Plan struct {
 	Decisions bool
 	// FastPaths says that embedded components may use in-process calls and caches.
 	FastPaths bool
+	// RunImages names the containers that really run, and MaxRunningPods limits the pods that have any.
+	RunImages      []runimage.Rule
+	MaxRunningPods int
 }
 
 // Component is one part of a cluster.
@@ -181,6 +185,7 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir workdir.Dir, ports Ports) (
 	if plan.Forward, err = b.forwardPolicy(plan.Simulator); err != nil {
 		return nil, err
 	}
+	plan.RunImages, plan.MaxRunningPods = runimage.Rules(b.options.RunImages), int(b.options.MaxRunningPods)
 	plan.SkipsWebhooks = b.options.UnservedWebhooks == config.SkipWebhooks
 	if plan.Files, err = b.files(); err == nil && b.has(componentname.Prometheus) {
 		var file File

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/anymode"
 )
 
 // Change is an operation on a cluster that must be atomic.
@@ -51,14 +53,14 @@ func (b Backup) scratch() string { return b.Path() + ".tmp" }
 
 // Copy backs up the data and the configuration of a stopped cluster.
 func (b Backup) Copy() error {
-	err := errors.Join(os.RemoveAll(b.scratch()), os.Mkdir(b.scratch(), 0o700))
+	err := errors.Join(anymode.RemoveAll(b.scratch()), os.Mkdir(b.scratch(), 0o700))
 	for _, path := range []string{b.dir.EtcdData(), b.dir.ConfigFile()} {
 		if err == nil {
 			err = copyTree(path, filepath.Join(b.scratch(), filepath.Base(path)))
 		}
 	}
 	if err != nil {
-		return errors.Join(err, os.RemoveAll(b.scratch()))
+		return errors.Join(err, anymode.RemoveAll(b.scratch()))
 	}
 	return b.dir.renameDurably(b.scratch(), b.Path())
 }
@@ -88,7 +90,7 @@ func (b Backup) PutBack() error {
 			continue
 		}
 		if err == nil && info.IsDir() {
-			err = os.RemoveAll(path)
+			err = anymode.RemoveAll(path)
 		}
 		if err == nil {
 			err = os.Rename(b.of(path), path)
@@ -102,10 +104,10 @@ func (b Backup) PutBack() error {
 
 // Drop deletes the backup, which commits the change.
 func (b Backup) Drop() error {
-	if err := errors.Join(os.RemoveAll(b.scratch()), b.dir.renameDurably(b.Path(), b.scratch())); err != nil {
+	if err := errors.Join(anymode.RemoveAll(b.scratch()), b.dir.renameDurably(b.Path(), b.scratch())); err != nil {
 		return err
 	}
-	return os.RemoveAll(b.scratch())
+	return anymode.RemoveAll(b.scratch())
 }
 
 func (d Dir) renameDurably(from, to string) error {

@@ -72,6 +72,15 @@ func (d Dir) PrometheusData() string { return d.Path("prometheus") }
 // Scratch is the working directory of exec and port-forward commands, apart from the cluster's own files.
 func (d Dir) Scratch() string { return d.Path("scratch") }
 
+// Pods holds the files of the pods that run: logs, Secrets, and what their containers wrote, links included.
+func (d Dir) Pods() string { return d.Path("pods") }
+
+// Volumes holds the data of the claims that running pods have mounted.
+func (d Dir) Volumes() string { return d.Path("volumes") }
+
+// Sandbox holds the writable layers of running containers.
+func (d Dir) Sandbox() string { return d.Path("sandbox") }
+
 // Decisions holds the scheduler's decisions, for `explain pod`.
 func (d Dir) Decisions() string { return d.Path("decisions") }
 

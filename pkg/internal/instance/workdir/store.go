@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/anymode"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/atomicfile"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
@@ -109,7 +110,7 @@ func (d Dir) Empty() error {
 	var problems []error
 	for _, entry := range entries {
 		if path := d.Path(entry.Name()); path != d.Unfinished() {
-			problems = append(problems, os.RemoveAll(path))
+			problems = append(problems, anymode.RemoveAll(path))
 		}
 	}
 	return errors.Join(problems...)
@@ -127,5 +128,5 @@ func (d Dir) Remove() error {
 	if err := d.Empty(); err != nil {
 		return err
 	}
-	return os.RemoveAll(string(d))
+	return anymode.RemoveAll(string(d))
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/imagepattern"
 )
 
 // Rules are compiled PodRules. The zero value holds none.
@@ -69,11 +70,7 @@ func compile(source *v1alpha1.PodRule) *rule {
 		}
 	}
 	if len(spec.Images) > 0 {
-		patterns := make([]string, len(spec.Images))
-		for i, image := range spec.Images {
-			patterns[i] = strings.ReplaceAll(regexp.QuoteMeta(image), `\*`, ".*")
-		}
-		r.images, err = regexp.Compile("^(?:" + strings.Join(patterns, "|") + ")$")
+		r.images, err = imagepattern.Compile(spec.Images...)
 		check("images", err)
 	}
 	set("startDelay", "start-delay", string(spec.StartDelay))
