@@ -10,6 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/cri-streaming/pkg/streaming/remotecommand"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/containerlog"
 )
 
 func serveAttach(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod *corev1.Pod) (int, error) {
@@ -49,12 +51,12 @@ func (a attacher) AttachContainer(_ context.Context, _, _, container string, in 
 		go func() { _, _ = io.Copy(io.Discard, in) }()
 	}
 	go discardSizes(resize)
-	return a.reader.follow(a.stream, container, func(line logLine) (err error) {
+	return a.reader.follow(a.stream, container, func(line containerlog.Line) (err error) {
 		to := out
 		if tty {
 			// A container's terminal would end lines so, and the client's no longer does.
 			line.Text = strings.ReplaceAll(line.Text, "\n", "\r\n")
-		} else if line.Stream == stderr {
+		} else if line.Stream == containerlog.Stderr {
 			to = errOut
 		}
 		if to != nil {

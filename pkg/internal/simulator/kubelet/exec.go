@@ -59,9 +59,9 @@ func (e executor) ExecInContainer(_ context.Context, _, _, _ string, args []stri
 		command.Stdin = &probedInput{stream: e.stream, input: in, client: cmp.Or(out, errOut)}
 	}
 	if tty && resize != nil {
-		command.NextSize = func() (hostexec.Size, bool) {
+		command.NextSize = func() (uint16, uint16, bool) {
 			size, more := <-resize
-			return hostexec.Size(size), more
+			return size.Width, size.Height, more
 		}
 	} else {
 		go discardSizes(resize)

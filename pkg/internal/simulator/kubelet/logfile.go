@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	kwok "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/containerlog"
 )
 
 // maxFirstLine keeps a large file that is not a log out of memory.
@@ -35,8 +36,8 @@ func serveLogFile(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod 
 	defer reader.close()
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	printer := newPrinter(w, options, 0, time.Now())
-	unwanted := map[string]string{corev1.LogStreamStdout: stderr, corev1.LogStreamStderr: stdout}[*options.Stream]
-	show := func(line logLine) error {
+	unwanted := map[string]string{corev1.LogStreamStdout: containerlog.Stderr, corev1.LogStreamStderr: containerlog.Stdout}[*options.Stream]
+	show := func(line containerlog.Line) error {
 		if line.Stream == unwanted {
 			return nil
 		}
@@ -90,7 +91,7 @@ func isNullDevice(info fs.FileInfo) bool {
 }
 
 func (f logFile) checkFirstLine(line string) error {
-	switch _, fits := parseLogLine(line); {
+	switch _, fits := containerlog.Parse(line); {
 	case len(line) > maxFirstLine:
 		return f.problem("has a first line of more than 1 MiB; name a container's log")
 	case strings.HasPrefix(line, "\ufeff"), strings.HasPrefix(line, "\xff\xfe"), strings.HasPrefix(line, "\xfe\xff"):

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/containerlog"
 )
 
 func writeLog(t *testing.T, content string) logFile {
@@ -20,8 +22,8 @@ func writeLog(t *testing.T, content string) logFile {
 	return file
 }
 
-func showIn(out *strings.Builder) func(logLine) error {
-	return func(line logLine) error {
+func showIn(out *strings.Builder) func(containerlog.Line) error {
+	return func(line containerlog.Line) error {
 		_, err := out.WriteString(line.Text)
 		return err
 	}

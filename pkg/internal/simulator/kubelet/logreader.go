@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/containerlog"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 )
 
@@ -94,7 +95,7 @@ func (r *logReader) seekTail(count int64) error {
 		end := from
 		if err := r.scan(from, func(offset int64, raw string) error {
 			// A window may begin within a line.
-			if _, fits := parseLogLine(raw); fits && (offset > from || from == 0) {
+			if _, fits := containerlog.Parse(raw); fits && (offset > from || from == 0) {
 				starts = append(starts, offset)
 			}
 			end = offset + int64(len(raw))
@@ -119,7 +120,7 @@ func (r *logReader) before(length int64) string {
 }
 
 // drain shows the new lines, or all if the file was rewritten. It shows an unfinished line only if isLast is set.
-func (r *logReader) drain(isLast bool, show func(logLine) error) error {
+func (r *logReader) drain(isLast bool, show func(containerlog.Line) error) error {
 	if r.before(int64(len(r.mark))) != r.mark {
 		r.offset, r.mark = 0, ""
 	}
@@ -133,7 +134,7 @@ func (r *logReader) drain(isLast bool, show func(logLine) error) error {
 			}
 		}
 		r.offset, r.mark = offset+int64(len(raw)), raw[max(len(raw)-markSize, 0):]
-		if line, fits := parseLogLine(raw); fits {
+		if line, fits := containerlog.Parse(raw); fits {
 			return show(line)
 		}
 		return nil
@@ -141,7 +142,7 @@ func (r *logReader) drain(isLast bool, show func(logLine) error) error {
 }
 
 // follow shows lines until the stream or the container has ended. It calls caughtUp before each wait.
-func (r *logReader) follow(s *stream, container string, show func(logLine) error, caughtUp func()) error {
+func (r *logReader) follow(s *stream, container string, show func(containerlog.Line) error, caughtUp func()) error {
 	for {
 		status, _ := statusOf(s.pod.Load(), container)
 		ended, replaced := s.ctx.Err() != nil || status.State.Terminated != nil, r.isReplaced()

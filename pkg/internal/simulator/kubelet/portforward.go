@@ -14,6 +14,7 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 
 	kwok "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/stdio"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/forward"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/hostexec"
 )
@@ -103,7 +104,7 @@ func (f forwarder) toTarget(client *forwarded, found match[kwok.ForwardEntry]) e
 		return fmt.Errorf("cannot forward to %.100q, the target of %s: %w", address, found.object, err)
 	}
 	context.AfterFunc(client.ctx, func() { _ = server.Close() })
-	go hostexec.Feed(server, client, server.CloseWrite)
+	go stdio.Feed(server, client, server.CloseWrite)
 	_, _ = io.Copy(client, server)
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"mvdan.cc/sh/v3/interp"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/stdio"
 )
 
 // Grace is the time between SIGTERM and SIGKILL.
@@ -38,8 +39,8 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	// Terminal gives the program one, whose output all goes to Stdout.
 	Terminal bool
-	// NextSize waits for the terminal's size, and then for each change. It may be nil.
-	NextSize func() (size Size, more bool)
+	// NextSize may be nil.
+	NextSize stdio.NextSize
 }
 
 // Runner runs programs and tracks those that are running. Its zero value is ready for use.
@@ -69,12 +70,12 @@ func (r *Runner) Run(ctx context.Context, command Command) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	stdio, err := connect(command)
-	if err != nil {
+	var copier stdio.Copier
+	defer copier.Finish()
+	if err := command.connect(&copier); err != nil {
 		return 0, err
 	}
-	defer stdio.finish()
-	attributes.Files = stdio.childEnds
+	attributes.Files = copier.ChildEnds
 
 	r.running.RLock()
 	defer r.running.RUnlock()
@@ -89,7 +90,7 @@ func (r *Runner) Run(ctx context.Context, command Command) (int, error) {
 	} else if err != nil {
 		return 0, err
 	}
-	stdio.started()
+	copier.Started()
 	select {
 	case <-session.Exited:
 	case <-ctx.Done():
@@ -101,6 +102,18 @@ func (r *Runner) Run(ctx context.Context, command Command) (int, error) {
 	default:
 		return 0, fmt.Errorf("%s did not end at SIGKILL", path)
 	}
+}
+
+func (c Command) connect(copier *stdio.Copier) error {
+	streams := stdio.Streams{Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr}
+	if !c.Terminal {
+		return copier.OpenPipes(streams)
+	}
+	if err := copier.OpenTerminal(streams); err != nil {
+		return err
+	}
+	stdio.FollowSize(c.NextSize, copier.Resize)
+	return nil
 }
 
 func (r *Runner) dirOf(command Command) (string, error) {

@@ -24,9 +24,9 @@ func TestRun(t *testing.T) {
 	}
 	t.Setenv("KEPT", "kept")
 	t.Setenv("REPLACED", "old")
-	size := make(chan Size, 1)
-	size <- Size{Width: 90, Height: 20}
-	close(size)
+	width := make(chan uint16, 1)
+	width <- 90
+	close(width)
 	for name, test := range map[string]struct {
 		command Command
 		want    string
@@ -42,7 +42,7 @@ func TestRun(t *testing.T) {
 		"default directory":  {Command{Args: shell("ls -A; basename $PWD")}, `0 "scratch\n" ""`},
 		"no interpreter":     {Command{Args: []string{"./bare"}, Dir: dir}, "#!/bin/sh"},
 		"terminal": {
-			Command{Args: shell("stty size >&2"), Terminal: true, NextSize: func() (Size, bool) { next, more := <-size; return next, more }}, `0 "20 90\r\n" ""`,
+			Command{Args: shell("stty size >&2"), Terminal: true, NextSize: func() (uint16, uint16, bool) { next, more := <-width; return next, 20, more }}, `0 "20 90\r\n" ""`,
 		},
 		"end of typing": {Command{Args: shell("cat >/dev/null; exit 4"), Terminal: true, Stdin: strings.NewReader("half")}, `4 "half" ""`},
 		"no command":    {Command{}, "no command was given"},

@@ -1,4 +1,4 @@
-package hostexec
+package stdio
 
 import (
 	"errors"
@@ -17,25 +17,27 @@ const sizeTimeout = time.Second
 // Size is that of a terminal, in characters.
 type Size struct{ Width, Height uint16 }
 
-func (s *stdio) openTerminal(command Command) error {
-	blocking, childEnd, err := pty.Open()
+// OpenTerminal makes a terminal for a process that has yet to start. All its output goes to Stdout.
+func (c *Copier) OpenTerminal(streams Streams) error {
+	parentEnd, childEnd, err := pty.Open()
 	if err != nil {
 		return fmt.Errorf("open a terminal: %w", err)
 	}
-	defer func() { _ = blocking.Close() }()
-	s.childEnds = []*os.File{childEnd, childEnd, childEnd}
-	parentEnd, err := pollable(blocking)
-	if err != nil {
+	c.ChildEnds = []*os.File{childEnd, childEnd, childEnd}
+	return c.UseTerminal(parentEnd, streams)
+}
+
+// UseTerminal takes over the master of a process's terminal, and closes that file.
+func (c *Copier) UseTerminal(master *os.File, streams Streams) (err error) {
+	defer func() { _ = master.Close() }()
+	if c.terminal, err = pollable(master); err != nil {
 		return fmt.Errorf("open a terminal: %w", err)
 	}
-	s.parentEnds = []*os.File{parentEnd}
-	s.copyOutput(command.Stdout, terminalOutput{output{parentEnd, &s.ended}})
-	if command.Stdin != nil {
-		typed := &terminalInput{terminal: parentEnd}
-		go Feed(typed, command.Stdin, typed.end)
-	}
-	if command.NextSize != nil {
-		followSize(parentEnd, command.NextSize)
+	c.parentEnds = []*os.File{c.terminal}
+	c.copyOutput(streams.Stdout, terminalOutput{output{c.terminal, &c.ended}})
+	if streams.Stdin != nil {
+		typed := &terminalInput{terminal: c.terminal}
+		go Feed(typed, streams.Stdin, typed.end)
 	}
 	return nil
 }
@@ -52,24 +54,36 @@ func pollable(file *os.File) (*os.File, error) {
 	return os.NewFile(uintptr(fd), file.Name()), nil
 }
 
-// followSize returns once the terminal has its first size.
-func followSize(terminal *os.File, next func() (Size, bool)) {
-	resize := func() bool {
-		size, more := next()
-		// Unlike pty.Setsize, this is safe while the file is being closed.
-		if raw, err := terminal.SyscallConn(); more && err == nil {
-			_ = raw.Control(func(fd uintptr) {
-				_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: size.Width, Row: size.Height})
-			})
+// Resize sets the size of the terminal, if there is one. Unlike pty.Setsize, it is safe while that is being closed.
+func (c *Copier) Resize(size Size) {
+	if raw, err := c.terminal.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: size.Width, Row: size.Height})
+		})
+	}
+}
+
+// NextSize waits for the size of a client's terminal, and then for each change.
+type NextSize func() (width, height uint16, more bool)
+
+// FollowSize passes each size to resize, until there are no more. It returns after the first. next may be nil.
+func FollowSize(next NextSize, resize func(Size)) {
+	if next == nil {
+		return
+	}
+	step := func() bool {
+		width, height, more := next()
+		if more {
+			resize(Size{width, height})
 		}
 		return more
 	}
 	sized := make(chan struct{})
 	go func() {
-		more := resize()
+		more := step()
 		close(sized)
 		for more {
-			more = resize()
+			more = step()
 		}
 	}()
 	select {

@@ -1,4 +1,4 @@
-package hostexec
+package stdio
 
 import (
 	"errors"
