@@ -40,7 +40,7 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 			return handle, nil
 		})
 	}
-	if l.plan.Logs || kubelet.HasStreams(l.plan.Simulator.Kwok) || l.scrapes.HasMetrics(l.plan.Simulator.Kwok) {
+	if l.plan.Logs || streams.Containers != nil || kubelet.HasStreams(l.plan.Simulator.Kwok) || l.scrapes.HasMetrics(l.plan.Simulator.Kwok) {
 		tlsConfig, err := serverTLS(pairs, pki.InternalCA, l.plan.KubeletClient)
 		if err != nil {
 			return nil, err

@@ -35,7 +35,7 @@ type Plan struct {
 	SimulatorLevel slog.Level
 	// Metrics and Logs say whether the daemon serves the metrics API and pods' logs.
 	Metrics, Logs bool
-	// RefusesStreams turns logs, exec, attach and port-forward off.
+	// RefusesStreams turns logs, exec, attach and port-forward off, but for containers that really run.
 	RefusesStreams bool
 	Scrapes        Scrapes
 	// MetricsEndpoint is the metrics API's address, and invalid unless the API server reaches a Service by its endpoints.

@@ -27,6 +27,9 @@ const (
 // Reading is the usage at one moment, for one goroutine. Each amount is computed once, so
 // that sums match their parts even if an expression is random.
 type Reading struct {
+	// Actual, if set, returns the cpu and memory of a container that really runs, and nil for any other. It wins over every object.
+	Actual func(pod *corev1.Pod, container string) corev1.ResourceList
+
 	ctx      context.Context
 	meter    *Meter
 	core     corev1client.CoreV1Interface
@@ -87,6 +90,9 @@ func (r *Reading) Number(program *expression.CEL, subject Subject) (float64, err
 
 // Container returns a container's cpu and memory, as the metrics API shows them.
 func (r *Reading) Container(pod *corev1.Pod, name string) corev1.ResourceList {
+	if used := r.actual(pod, name); used != nil {
+		return used
+	}
 	subject := Subject{Pod: pod, Container: findContainer(pod, name)}
 	if subject.Container == nil || r.entry(pod, name) == nil {
 		return r.fallback(pod, name)
@@ -100,6 +106,13 @@ func (r *Reading) Container(pod *corev1.Pod, name string) corev1.ResourceList {
 		corev1.ResourceCPU:    *resource.NewDecimalQuantity(*cpu.AsDec(), resource.DecimalSI),
 		corev1.ResourceMemory: *resource.NewQuantity(int64(math.Round(amount(corev1.ResourceMemory))), resource.BinarySI),
 	}
+}
+
+func (r *Reading) actual(pod *corev1.Pod, container string) corev1.ResourceList {
+	if r.Actual == nil {
+		return nil
+	}
+	return r.Actual(pod, container)
 }
 
 // current fails only for an amount that depends on itself.
@@ -157,6 +170,9 @@ func (r *Reading) Subjects(node *corev1.Node, of Dimension) []Subject {
 
 // measure counts an expression that fails as 0.
 func (r *Reading) measure(container Subject, resource string) float64 {
+	if amount, isActual := r.actual(container.Pod, container.Container.Name)[corev1.ResourceName(resource)]; isActual {
+		return amount.AsApproximateFloat64()
+	}
 	chosen := r.entry(container.Pod, container.Container.Name)
 	if chosen == nil {
 		amount := r.fallback(container.Pod, container.Container.Name)[corev1.ResourceName(resource)]

@@ -14,11 +14,26 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/containerlog"
 )
 
-func serveAttach(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod *corev1.Pod) (int, error) {
+func (o Options) serveAttach(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod *corev1.Pod) (int, error) {
 	container := r.PathValue("container")
 	wanted, err := remotecommand.NewOptions(r)
 	if err != nil {
 		return http.StatusBadRequest, err
+	}
+	serve := func(newAttacher func(*stream) remotecommand.Attacher) (int, error) {
+		s := newStream(r, cluster, pod)
+		defer s.end(nil)
+		remotecommand.ServeAttach(s.upgradable(w), r, newAttacher(s), pod.Name, string(pod.UID), container,
+			wanted, idleTimeout, setUpTimeout, remotecommand.SupportedStreamingProtocols)
+		return http.StatusOK, nil
+	}
+	if o.isSandboxed(pod, container) {
+		if err := requireRunning(pod, container); err != nil {
+			return http.StatusBadRequest, err
+		}
+		return serve(func(s *stream) remotecommand.Attacher {
+			return session{s, o.sandboxedAttach(pod, container), wanted.Stdin}
+		})
 	}
 	found, err := attachKinds().find(r.Context(), cluster, pod, container)
 	if err != nil {
@@ -33,14 +48,10 @@ func serveAttach(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod *
 		return http.StatusBadRequest, err
 	}
 	defer reader.close()
-	s := newStream(r, cluster, pod)
-	defer s.end(nil)
-	remotecommand.ServeAttach(s.upgradable(w), r, attacher{s, reader}, pod.Name, string(pod.UID), container,
-		wanted, idleTimeout, setUpTimeout, remotecommand.SupportedStreamingProtocols)
-	return http.StatusOK, nil
+	return serve(func(s *stream) remotecommand.Attacher { return attacher{s, reader} })
 }
 
-// attacher is the remotecommand.Attacher of one request.
+// attacher is the remotecommand.Attacher of one request that an Attach object serves.
 type attacher struct {
 	stream *stream
 	reader *logReader

@@ -1,5 +1,5 @@
 // Package kubelet serves the kubelet API (logs, exec, attach and port-forward) for simulated
-// nodes. It keeps no state: each response is computed from the objects in the API server.
+// nodes. It keeps no state: each response comes from the objects in the API server, or from a container that really runs.
 package kubelet
 
 import (
@@ -18,8 +18,10 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/usage"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
 
@@ -31,6 +33,8 @@ type Cluster struct {
 	// Manages reports whether a node is simulated.
 	Manages func(metav1.ObjectMeta) bool
 	Kwok    kwokkind.Reader
+	// Containers is nil unless containers may really run.
+	Containers podruntime.Containers
 }
 
 // Connect returns the cluster. It is not called before the first request.
@@ -92,7 +96,21 @@ func (c *Cluster) ReadUsage(ctx context.Context, meter *usage.Meter) (*usage.Rea
 	if err != nil {
 		return nil, err
 	}
-	return meter.Read(ctx, c.Core, func(pod *corev1.Pod, container string) corev1.ResourceList {
+	reading := meter.Read(ctx, c.Core, func(pod *corev1.Pod, container string) corev1.ResourceList {
 		return behaviorOf(pod).Usage(container)
-	}), nil
+	})
+	if c.Containers != nil {
+		reading.Actual = c.actualUsage
+	}
+	return reading, nil
+}
+
+func (c *Cluster) actualUsage(pod *corev1.Pod, container string) corev1.ResourceList {
+	if status, _ := statusOf(pod, container); !kubestatus.InSandbox(status) {
+		return nil
+	}
+	if used, runs := c.Containers.Usage(pod.UID, container); runs {
+		return used
+	}
+	return corev1.ResourceList{corev1.ResourceCPU: {}, corev1.ResourceMemory: {}}
 }

@@ -3,10 +3,13 @@ package kubelet
 import (
 	"context"
 	"io"
+	"net"
 	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/stdio"
 )
 
 const (
@@ -32,6 +35,17 @@ func newForwarded(s *stream, data io.ReadWriter) *forwarded {
 	f := &forwarded{data: data, input: &probedInput{stream: s, input: data, client: data}}
 	f.ctx, f.end = context.WithCancel(s.ctx)
 	return f
+}
+
+// join copies both ways until the server has sent all. The server is closed at the client's end.
+func (f *forwarded) join(server net.Conn) {
+	context.AfterFunc(f.ctx, func() { _ = server.Close() })
+	closeWrite := func() error { return nil }
+	if half, ok := server.(interface{ CloseWrite() error }); ok {
+		closeWrite = half.CloseWrite
+	}
+	go stdio.Feed(server, f, closeWrite)
+	_, _ = io.Copy(f, server)
 }
 
 func (f *forwarded) Read(buffer []byte) (int, error) {

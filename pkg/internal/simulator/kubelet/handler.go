@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,8 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/hostexec"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 )
+
+var errRefused = errors.New("the simulator's KwokConfiguration has enableDebuggingHandlers: false; remove that, and recreate the cluster or restart kwok")
 
 // Options say how pods' streams are served.
 type Options struct {
@@ -22,8 +26,10 @@ type Options struct {
 	Programs *hostexec.Runner
 	// Targets says where ports may be forwarded to, besides the hosts that are named in configuration files.
 	Targets simconfig.ForwardPolicy
-	// RefusesStreams turns them all off.
+	// RefusesStreams turns off all but those of containers that really run.
 	RefusesStreams bool
+	// Containers is nil unless containers may really run.
+	Containers podruntime.Containers
 }
 
 // NewHandler serves pods' streams, and refuses the rest of a kubelet's API. Streams run
@@ -33,17 +39,25 @@ func NewHandler(connect Connect, options Options) http.Handler {
 		if !options.RefusesStreams {
 			return forPod(connect, serve)
 		}
-		return func(w http.ResponseWriter, _ *http.Request) {
-			// kwok answers 405, but the API server would drop the text of that.
-			refuse(w, http.StatusBadRequest, "the simulator's KwokConfiguration has enableDebuggingHandlers: false; remove that, and recreate the cluster or restart kwok")
+		// kwok answers 405, but the API server would drop the text of that.
+		if options.Containers == nil {
+			return func(w http.ResponseWriter, _ *http.Request) { refuse(w, http.StatusBadRequest, errRefused.Error()) }
 		}
+		return forPod(connect, func(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod *corev1.Pod) (int, error) {
+			// A port-forward names no container.
+			container := r.PathValue("container")
+			if sandboxed, _ := options.countSandboxed(pod); options.isSandboxed(pod, container) || container == "" && sandboxed > 0 {
+				return serve(w, r, cluster, pod)
+			}
+			return http.StatusBadRequest, errRefused
+		})
 	}
 	routes := http.NewServeMux()
 	routes.Handle("GET /containerLogs/{namespace}/{pod}/{container}", stream(options.serveLog))
 	for _, method := range []string{http.MethodGet, http.MethodPost} {
 		for _, pod := range []string{"/{namespace}/{pod}", "/{namespace}/{pod}/{uid}"} {
 			routes.Handle(method+" /exec"+pod+"/{container}", stream(options.serveExec))
-			routes.Handle(method+" /attach"+pod+"/{container}", stream(serveAttach))
+			routes.Handle(method+" /attach"+pod+"/{container}", stream(options.serveAttach))
 			routes.Handle(method+" /portForward"+pod, stream(options.servePortForward))
 		}
 	}

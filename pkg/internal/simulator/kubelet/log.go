@@ -17,6 +17,9 @@ func (o Options) serveLog(w http.ResponseWriter, r *http.Request, cluster *Clust
 	if err != nil {
 		return http.StatusBadRequest, err
 	}
+	if o.isSandboxed(pod, r.PathValue("container")) {
+		return o.serveSandboxedLog(w, r, cluster, pod, options)
+	}
 	entry, err := logsKinds().find(r.Context(), cluster, pod, r.PathValue("container"))
 	switch {
 	case err == nil:

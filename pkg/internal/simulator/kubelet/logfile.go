@@ -34,22 +34,27 @@ func serveLogFile(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod 
 		return http.StatusBadRequest, err
 	}
 	defer reader.close()
+	return printLog(w, options, func(show func(containerlog.Line) error, caughtUp func()) error {
+		if !options.Follow || options.Previous {
+			return reader.drain(true, show)
+		}
+		s := newStream(r, cluster, pod)
+		defer s.end(nil)
+		return reader.follow(s, r.PathValue("container"), show, caughtUp)
+	})
+}
+
+// printLog answers with the lines that read shows.
+func printLog(w http.ResponseWriter, options *corev1.PodLogOptions, read func(show func(containerlog.Line) error, caughtUp func()) error) (int, error) {
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	printer := newPrinter(w, options, 0, time.Now())
 	unwanted := map[string]string{corev1.LogStreamStdout: containerlog.Stderr, corev1.LogStreamStderr: containerlog.Stdout}[*options.Stream]
-	show := func(line containerlog.Line) error {
+	err := read(func(line containerlog.Line) error {
 		if line.Stream == unwanted {
 			return nil
 		}
 		return printer.write(line.At, line.Text)
-	}
-	if options.Follow && !options.Previous {
-		s := newStream(r, cluster, pod)
-		defer s.end(nil)
-		err = reader.follow(s, r.PathValue("container"), show, func() { _ = http.NewResponseController(w).Flush() })
-	} else {
-		err = reader.drain(true, show)
-	}
+	}, func() { _ = http.NewResponseController(w).Flush() })
 	if err != nil && !errors.Is(err, errLimitReached) {
 		// The HTTP status may already be sent, so report the error as the log's last line, as a kubelet does.
 		_, _ = fmt.Fprintln(w, err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/containerlog"
@@ -28,6 +29,8 @@ type logReader struct {
 	offset int64
 	// mark is the text that ended at offset when it was read.
 	mark string
+	// joinsParts makes the parts of a long line count as one line. kwok counts each.
+	joinsParts bool
 }
 
 // open starts before the last tail lines, or at the beginning if tail is nil or negative. The caller must close the reader.
@@ -38,7 +41,7 @@ func (f logFile) open(tail *int64) (*logReader, error) {
 	}
 	r := &logReader{logFile: f, file: file}
 	if err = r.checkStart(); err == nil && tail != nil && *tail >= 0 {
-		err = r.seekTail(*tail)
+		_, err = r.seekTail(*tail)
 	}
 	if err != nil {
 		r.close()
@@ -83,33 +86,40 @@ func (r *logReader) scan(offset int64, visit func(offset int64, raw string) erro
 	return nil
 }
 
-// seekTail counts only the lines that would be shown.
-func (r *logReader) seekTail(count int64) error {
+// seekTail counts only the lines that would be shown. It returns how many of count the file lacks.
+func (r *logReader) seekTail(count int64) (missing int64, err error) {
 	size, err := r.file.Seek(0, io.SeekEnd)
 	if err != nil {
-		return r.unreadable(err)
+		return 0, r.unreadable(err)
 	}
+	missing = count
 	for window, from := int64(firstTailWindow), size; from > 0; window *= 4 {
 		from = max(size-window, 0)
 		var starts []int64
-		end := from
+		end, midLine := from, from > 0
 		if err := r.scan(from, func(offset int64, raw string) error {
+			if r.joinsParts && !strings.HasSuffix(raw, "\n") {
+				return nil // It is being written.
+			}
 			// A window may begin within a line.
-			if _, fits := containerlog.Parse(raw); fits && (offset > from || from == 0) {
-				starts = append(starts, offset)
+			if line, fits := containerlog.Parse(raw); fits && (offset > from || from == 0) {
+				if !r.joinsParts || !midLine {
+					starts = append(starts, offset)
+				}
+				midLine = !strings.HasSuffix(line.Text, "\n")
 			}
 			end = offset + int64(len(raw))
 			return nil
 		}); err != nil {
-			return err
+			return 0, err
 		}
-		if spare := int64(len(starts)) - count; spare >= 0 {
-			r.offset = append(starts, end)[spare]
+		if missing = count - int64(len(starts)); missing <= 0 {
+			r.offset = append(starts, end)[-missing]
 			r.mark = r.before(min(r.offset, markSize))
-			break
+			return 0, nil
 		}
 	}
-	return nil
+	return missing, nil
 }
 
 // before returns the bytes that end at the offset, or fewer if the file has shrunk.

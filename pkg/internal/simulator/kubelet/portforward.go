@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -14,7 +15,6 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 
 	kwok "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
-	"github.com/kwokctl/kwokctl/pkg/internal/base/stdio"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/forward"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/hostexec"
 )
@@ -28,12 +28,14 @@ func (o Options) servePortForward(w http.ResponseWriter, r *http.Request, cluste
 		return http.StatusBadRequest, err
 	}
 	// Ports are known only when connections come, but a pod that nothing covers can be refused now.
-	covers, err := forwardKinds().covers(r.Context(), cluster, pod)
-	if err == nil && len(covers) == 0 {
-		err = errNotCovered
-	}
-	if err != nil {
-		return http.StatusBadRequest, forwardKinds().explain("port-forward", err)
+	if sandboxed, _ := o.countSandboxed(pod); sandboxed == 0 {
+		covers, err := forwardKinds().covers(r.Context(), cluster, pod)
+		if err == nil && len(covers) == 0 {
+			err = errNotCovered
+		}
+		if err != nil {
+			return http.StatusBadRequest, forwardKinds().explain("port-forward", err)
+		}
 	}
 	s := newStream(r, cluster, pod)
 	defer s.end(nil)
@@ -64,9 +66,20 @@ func (f forwarder) serve(port int32, data io.ReadWriter) error {
 	if err := context.Cause(f.stream.ctx); err != nil {
 		return err
 	}
-	found, err := forwardKinds().find(f.stream.ctx, f.cluster, f.stream.pod.Load(), port)
+	pod := f.stream.pod.Load()
+	var refusal error
+	if sandboxed, simulated := f.countSandboxed(pod); sandboxed > 0 {
+		// A port on which no process listens may be a simulated container's.
+		if refusal = f.toSandbox(port, data); refusal == nil || simulated == 0 {
+			return refusal
+		}
+	}
+	if f.RefusesStreams {
+		return cmp.Or(refusal, errRefused)
+	}
+	found, err := forwardKinds().find(f.stream.ctx, f.cluster, pod, port)
 	if err != nil {
-		return forwardKinds().explain("port-forward", err)
+		return cmp.Or(refusal, forwardKinds().explain("port-forward", err))
 	}
 	client := newForwarded(f.stream, data)
 	defer client.end()
@@ -103,9 +116,7 @@ func (f forwarder) toTarget(client *forwarded, found match[kwok.ForwardEntry]) e
 	if err != nil {
 		return fmt.Errorf("cannot forward to %.100q, the target of %s: %w", address, found.object, err)
 	}
-	context.AfterFunc(client.ctx, func() { _ = server.Close() })
-	go stdio.Feed(server, client, server.CloseWrite)
-	_, _ = io.Copy(client, server)
+	client.join(server)
 	return nil
 }
 

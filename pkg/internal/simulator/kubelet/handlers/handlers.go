@@ -32,7 +32,12 @@ func New(connect func() (*rest.Config, error), settings simconfig.Settings, stre
 		if err != nil {
 			return nil, err
 		}
-		return kubelet.NewCluster(connection, settings)
+		cluster, err := kubelet.NewCluster(connection, settings)
+		if err != nil {
+			return nil, err
+		}
+		cluster.Containers = streams.Containers
+		return cluster, nil
 	})
 	scrapes.Connect, scrapes.Meter = cluster, usage.NewMeter(settings.Kwok, clock.RealClock{}, logger)
 	return Set{Cluster: cluster, Kubelet: kubelet.NewHandler(cluster, streams), MetricsAPI: metricsapi.NewHandler(cluster, scrapes.Meter), Scrapes: scrapes}
