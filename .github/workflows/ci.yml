@@ -27,6 +27,8 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
+      - name: Allow user namespaces, in which the tests run pods
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
       # In this job, so that the action's build finds Kubernetes compiled.

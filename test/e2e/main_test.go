@@ -21,6 +21,9 @@ const binaryVariable = "KWOKCTL_BINARY"
 // kwokVariable names the kwok under test. Without it, that is the one beside the kwokctl, or else one is built.
 const kwokVariable = "KWOK_BINARY"
 
+// scratchDir holds what the tests share, and is removed after the last.
+var scratchDir string
+
 func TestMain(m *testing.M) {
 	code, err := runWithBinary(m)
 	if err != nil {
@@ -37,6 +40,7 @@ func runWithBinary(m *testing.M) (int, error) {
 		return 0, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
+	scratchDir = dir
 	kwokctl, kwok := os.Getenv(binaryVariable), os.Getenv(kwokVariable)
 	if kwok == "" && kwokctl != "" {
 		beside := filepath.Join(filepath.Dir(kwokctl), "kwok")

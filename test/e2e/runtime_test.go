@@ -40,7 +40,7 @@ func TestScriptsOverPodman(t *testing.T) {
 
 	params := scriptParams(t)
 	if os.Getenv(allScriptsVariable) == "" {
-		params.Dir = ""
+		params.Files = nil
 		for _, name := range []string{"container", "container_inside", "main", "streams"} {
 			params.Files = append(params.Files, filepath.Join("testdata", name+".txtar"))
 		}

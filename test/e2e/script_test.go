@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/kwokctl/kwokctl/internal/testutil"
@@ -17,7 +18,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// TestScripts runs testdata/*.txtar. In a script, $CLUSTER is the directory of
+// TestScripts runs testdata/*.txtar, but for running_*.txtar. In a script, $CLUSTER is the directory of
 // the default cluster, $DEFINITIONS that of our CRDs and $STORED that of earlier releases' files.
 // Scripts have these commands besides testscript's own:
 //
@@ -59,7 +60,7 @@ func scriptParams(t *testing.T) testscript.Params {
 	ports := newPortSource()
 	definitions, stored := testutil.Must(filepath.Abs("../../kustomize/crd/bases"))(t), testutil.Must(filepath.Abs("testdata/stored"))(t)
 	return testscript.Params{
-		Dir:                "testdata",
+		Files:              slices.DeleteFunc(allScripts(t), runsPods),
 		RequireUniqueNames: true,
 		Condition:          condition,
 		Setup: func(env *testscript.Env) error {
