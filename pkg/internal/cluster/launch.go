@@ -23,6 +23,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/container"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/runimage"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 )
 
@@ -115,6 +116,9 @@ func (c *locked) launch(ctx context.Context, planned *plan.Plan, handover *daemo
 		return err
 	}
 	env := daemonEnv(c.manager.Environ)
+	if len(planned.RunImages) > 0 {
+		env = append(env, runimage.ProxyEnv(c.manager.Environ)...)
+	}
 	if simulator, _ := planned.Component(componentname.KwokController); !c.InContainer() {
 		env = append(env, simulator.Env...)
 	}

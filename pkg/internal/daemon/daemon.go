@@ -156,7 +156,7 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 	if err := writeFiles(planned.Files); err != nil {
 		return err
 	}
-	launcher := &launcher{dir: dir, load: options.load, plan: planned, ports: chosen, host: options.Host}
+	launcher := &launcher{dir: dir, load: options.load, plan: planned, ports: chosen, host: options.Host, logger: logger}
 	launcher.programs.Dir = dir.Scratch()
 	if planned.FastPaths {
 		options.Host.UseFastPaths()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"time"
 
 	"gopkg.in/natefinch/lumberjack.v2"
@@ -43,6 +44,8 @@ type launcher struct {
 	ports plan.Ports
 	host  Host
 	load  func() (*v1alpha1.KwokctlConfiguration, error)
+	// logger writes to the daemon's log.
+	logger *slog.Logger
 	// scrapes is set by routes.
 	scrapes scrape.Server
 	// record is nil unless scheduling decisions are kept.

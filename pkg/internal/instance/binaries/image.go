@@ -20,7 +20,7 @@ func DisplayName(source string) string {
 
 // engines lists the local engines to ask for an image, the cluster's own runtime first.
 func (c Chooser) engines() []string {
-	engines := []string{"docker", "podman", "nerdctl"}
+	engines := imagestore.Engines()
 	if index := slices.Index(engines, c.Options.Runtime); index > 0 {
 		engines[0], engines[index] = engines[index], engines[0]
 	}

@@ -66,6 +66,8 @@ type Plan struct {
 	// RunImages names the containers that really run, and MaxRunningPods limits the pods that have any.
 	RunImages      []runimage.Rule
 	MaxRunningPods int
+	// ImageCache is the cache that their images are unpacked into.
+	ImageCache string
 }
 
 // Component is one part of a cluster.
@@ -186,6 +188,7 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir workdir.Dir, ports Ports) (
 		return nil, err
 	}
 	plan.RunImages, plan.MaxRunningPods = runimage.Rules(b.options.RunImages), int(b.options.MaxRunningPods)
+	plan.ImageCache = cmp.Or(b.options.CacheDir, dir.WorkDir().Cache())
 	plan.SkipsWebhooks = b.options.UnservedWebhooks == config.SkipWebhooks
 	if plan.Files, err = b.files(); err == nil && b.has(componentname.Prometheus) {
 		var file File

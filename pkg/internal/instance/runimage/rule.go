@@ -1,7 +1,11 @@
 // Package runimage decides which containers really run, and gives each its files and its configuration.
 package runimage
 
-import "github.com/kwokctl/kwokctl/pkg/internal/config"
+import (
+	"path/filepath"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+)
 
 // Rule says that the containers whose image matches Pattern run.
 type Rule struct {
@@ -9,6 +13,9 @@ type Rule struct {
 	// Source is an absolute path, the name of another image, or empty for the image itself.
 	Source string
 }
+
+// HasPath reports whether the source is a program, a directory or an archive.
+func (r Rule) HasPath() bool { return filepath.IsAbs(r.Source) }
 
 // Rules reads the option runImages of a resolved configuration.
 func Rules(option []string) []Rule {

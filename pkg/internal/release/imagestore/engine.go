@@ -25,6 +25,9 @@ var (
 	noSuchImage = regexp.MustCompile(`(?i)no such (image|object)|image not known|failed to find image`)
 )
 
+// Engines lists the commands that may have an image, in the order in which they are asked.
+func Engines() []string { return []string{"docker", "podman", "nerdctl"} }
+
 // inspect returns the ID of an image in a local engine. The engine's command knows its
 // contexts and sockets, and podman's has no socket at all, so no API is called.
 func inspect(ctx context.Context, engine, image string) (v1.Hash, error) {

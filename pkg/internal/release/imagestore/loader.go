@@ -36,6 +36,23 @@ func Loader(program string) ([]string, error) {
 	return argv, nil
 }
 
+// Interpreter returns the loader that a program for this machine asks for, which is empty for a static one.
+// Its errors read as a sentence after the program's name.
+func Interpreter(program *elf.File) (string, error) {
+	if machine, known := map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[runtime.GOARCH]; known && program.Machine != machine {
+		return "", fmt.Errorf("was built for %s, not for this machine; build it with GOARCH=%s", program.Machine, runtime.GOARCH)
+	}
+	index := slices.IndexFunc(program.Progs, func(segment *elf.Prog) bool { return segment.Type == elf.PT_INTERP })
+	if index < 0 {
+		return "", nil
+	}
+	text, err := io.ReadAll(io.LimitReader(program.Progs[index].Open(), 4096))
+	if err != nil {
+		return "", fmt.Errorf("cannot be read: %w", err)
+	}
+	return strings.TrimRight(string(text), "\x00"), nil
+}
+
 // loader returns errors that read as a sentence after the program's name.
 func (i Image) loader(file string) ([]string, error) {
 	program, err := elf.Open(file)
@@ -43,18 +60,10 @@ func (i Image) loader(file string) ([]string, error) {
 		return nil, fmt.Errorf("cannot be read: %w", err)
 	}
 	defer func() { _ = program.Close() }()
-	if machine, known := map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[runtime.GOARCH]; known && program.Machine != machine {
-		return nil, fmt.Errorf("was built for %s, not for this machine; build it with GOARCH=%s", program.Machine, runtime.GOARCH)
+	interpreter, err := Interpreter(program)
+	if err != nil || interpreter == "" {
+		return nil, err
 	}
-	index := slices.IndexFunc(program.Progs, func(segment *elf.Prog) bool { return segment.Type == elf.PT_INTERP })
-	if index < 0 {
-		return nil, nil
-	}
-	text, err := io.ReadAll(io.LimitReader(program.Progs[index].Open(), 4096))
-	if err != nil {
-		return nil, fmt.Errorf("cannot be read: %w", err)
-	}
-	interpreter := strings.TrimRight(string(text), "\x00")
 	if !exists(i.onHost(interpreter)) {
 		return nil, fmt.Errorf("needs the loader %s, which the image lacks; %s", interpreter, linkStatically)
 	}

@@ -11,7 +11,8 @@ import (
 	"strings"
 )
 
-const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+// DefaultPath is the PATH of an image that sets none.
+const DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 // onHost returns where a path of the image is. A relative one starts at the image's working directory.
 func (i Image) onHost(file string) string {
@@ -101,7 +102,7 @@ func (i Image) program(name, component string) (string, error) {
 	candidates, missing := []string{name}, "it has no executable file "+name
 	if !strings.Contains(name, "/") {
 		candidates, missing = nil, "it has no "+name+" on its PATH"
-		for _, dir := range filepath.SplitList(cmp.Or(i.variable("PATH"), defaultPath)) {
+		for _, dir := range filepath.SplitList(cmp.Or(i.variable("PATH"), DefaultPath)) {
 			candidates = append(candidates, path.Join(dir, name))
 		}
 	}

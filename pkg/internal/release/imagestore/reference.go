@@ -1,10 +1,12 @@
-// Package imagestore unpacks container images into the cache, and says how
-// their programs run on the host, with no container.
+// Package imagestore unpacks container images into the cache, as the roots of running
+// containers, and says how their programs run on the host, with no container.
 package imagestore
 
 import (
 	"errors"
 	"fmt"
+	"net/netip"
+	"net/url"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -41,6 +43,12 @@ func Parse(text string) (Reference, error) {
 		return Reference{}, fmt.Errorf("want the path of a program after the #, as in %s#/bin/scheduler", image)
 	}
 	return Reference{Image: image, Program: program, parsed: parsed}, nil
+}
+
+// RegistryAddress is the IP address that names the image's registry. It is invalid if a host name does.
+func (r Reference) RegistryAddress() netip.Addr {
+	address, _ := netip.ParseAddr((&url.URL{Host: r.parsed.Context().RegistryStr()}).Hostname())
+	return address.Unmap().WithZone("")
 }
 
 func (r Reference) isDigest() bool {

@@ -23,13 +23,15 @@ import (
 
 var errUnreachable = errors.New("cannot be reached")
 
+func platform() v1.Platform { return v1.Platform{OS: "linux", Architecture: runtime.GOARCH} }
+
 // resolve reads the manifest of this machine's platform. Layers are downloaded when they are read.
 func (s Store) resolve(ctx context.Context, reference Reference) (v1.Image, v1.Hash, error) {
 	image, err := remote.Image(reference.parsed,
 		remote.WithContext(ctx),
-		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: runtime.GOARCH}),
+		remote.WithPlatform(platform()),
 		remote.WithAuthFromKeychain(authn.NewMultiKeychain(authn.DefaultKeychain, podmanKeychain{})),
-		remote.WithTransport(guardedTransport{cmp.Or(s.stallTimeout, download.StallTimeout)}))
+		remote.WithTransport(guardedTransport{cmp.Or(s.Transport, remote.DefaultTransport), cmp.Or(s.stallTimeout, download.StallTimeout)}))
 	if err != nil {
 		return nil, v1.Hash{}, explain(reference.parsed.Context().RegistryStr(), err)
 	}
@@ -55,7 +57,10 @@ func explain(registry string, err error) error {
 
 // guardedTransport times out when a server sends nothing, and allows plain HTTP only on loopback. The library
 // would fall back to that for any private address, and so expose credentials and the program.
-type guardedTransport struct{ stall time.Duration }
+type guardedTransport struct {
+	next  http.RoundTripper
+	stall time.Duration
+}
 
 func (g guardedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	host := request.URL.Hostname()
@@ -65,7 +70,7 @@ func (g guardedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	ctx, cancel := context.WithCancelCause(request.Context())
 	body := &watchedBody{stall: g.stall, cancel: cancel}
 	body.timer = time.AfterFunc(g.stall, func() { cancel(fmt.Errorf("the server sent nothing for %s", g.stall)) })
-	response, err := remote.DefaultTransport.RoundTrip(request.WithContext(ctx))
+	response, err := g.next.RoundTrip(request.WithContext(ctx))
 	body.timer.Stop()
 	if err != nil {
 		cancel(nil)

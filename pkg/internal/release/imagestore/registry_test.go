@@ -28,7 +28,7 @@ func TestPlainHTTPIsOnlyForLoopback(t *testing.T) {
 		"http://127.0.0.1:5000": true, "http://[::1]:5000": true, "http://localhost": true, "http://registry.localhost": true,
 		"https://registry.invalid": true, "http://registry.invalid": false, "http://localhost.invalid": false, "http://192.0.2.1": false,
 	} {
-		response, err := guardedTransport{time.Minute}.RoundTrip(httptest.NewRequest(http.MethodGet, url, nil))
+		response, err := guardedTransport{remote.DefaultTransport, time.Minute}.RoundTrip(httptest.NewRequest(http.MethodGet, url, nil))
 		if err == nil {
 			_ = response.Body.Close()
 		}

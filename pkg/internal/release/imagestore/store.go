@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -28,6 +29,9 @@ const (
 
 var inImage = regexp.MustCompile(`^(.*/` + imagesDir + `/sha256-[0-9a-f]{64})/` + rootDir + `/`)
 
+// ErrNotLocal means that a Store with LocalOnly has an image neither in an engine nor in the cache.
+var ErrNotLocal = errors.New("it is not on this machine")
+
 // Store keeps unpacked images in a cache that any number of processes may share.
 type Store struct {
 	Cache download.Cache
@@ -35,6 +39,12 @@ type Store struct {
 	Engines []string
 	// Warn is told when the image may not be the one that the user means.
 	Warn func(string)
+	// Transport, if set, carries the requests to registries.
+	Transport http.RoundTripper
+	// LocalOnly keeps Fetch from asking a registry.
+	LocalOnly bool
+	// OnUnpack, if set, is called when an image turns out not to be in the cache.
+	OnUnpack func()
 
 	// These replace the limits of package download if they are set.
 	stallTimeout time.Duration
@@ -53,6 +63,15 @@ type Image struct {
 
 // ID is the short form of the image's ID, as engines show it.
 func (i Image) ID() string { return strings.TrimPrefix(filepath.Base(i.Dir), "sha256-")[:12] }
+
+// Digest is the image's whole ID.
+func (i Image) Digest() string { return strings.Replace(filepath.Base(i.Dir), "-", ":", 1) }
+
+// Root is the directory with its files.
+func (i Image) Root() string { return filepath.Join(i.Dir, rootDir) }
+
+// Config says how a container of it starts.
+func (i Image) Config() v1.Config { return i.config }
 
 // DirOf returns the directory of the image that a program was unpacked with. It is empty for any other path.
 func DirOf(program string) string {
@@ -104,6 +123,8 @@ func (s Store) Fetch(ctx context.Context, reference Reference, refresh bool) (Im
 	switch {
 	case ctx.Err() != nil:
 		return Image{}, context.Cause(ctx)
+	case errors.Is(err, ErrNotLocal) && cached:
+		return last, nil
 	case errors.Is(err, errUnreachable) && cached && !refresh:
 		s.Warn(fmt.Sprintf("image %s is taken from the cache (%s), and its tag may have moved since: %v", reference.Image, last.ID(), err))
 		return last, nil
@@ -132,6 +153,9 @@ func (s Store) fetch(ctx context.Context, reference Reference) (Image, error) {
 			s.Warn(fmt.Sprintf("%s could not be asked for the image %s: %v", engine, reference.Image, err))
 		}
 	}
+	if s.LocalOnly {
+		return Image{}, ErrNotLocal
+	}
 	notLocal := "no local engine could be asked for it"
 	if len(asked) > 0 {
 		notLocal = "it is not in " + strings.Join(asked, " or ")
@@ -157,6 +181,9 @@ func (s Store) unpackOnce(ctx context.Context, id v1.Hash, from string, load fun
 	dest := filepath.Join(s.Cache.Dir, imagesDir, "sha256-"+id.Hex)
 	if _, err := os.Stat(dest); err == nil {
 		return open(dest, from)
+	}
+	if s.OnUnpack != nil {
+		s.OnUnpack()
 	}
 	staging, done, err := s.Cache.StagingDir(ctx, dest)
 	if err != nil {

@@ -122,7 +122,7 @@ func (u *unpacker) Write(p []byte) (int, error) {
 
 func (u *unpacker) checkLimits(more int64) error {
 	if more > u.maxSize-u.size || u.entries > maxEntries {
-		return fmt.Errorf("the image is past the limit of %d MiB or %d files; copy the program out of it, and name that with its -binary flag", u.maxSize>>20, maxEntries)
+		return fmt.Errorf("the image is past the limit of %d MiB or %d files; copy the program out of it, and name that with its -binary flag, or as the SOURCE of --run-image", u.maxSize>>20, maxEntries)
 	}
 	return nil
 }
