@@ -57,6 +57,10 @@ func ExportLogs(ctx context.Context, c *handle.Cluster, parent string) error {
 		from, to := c.Dir.Log(name), filepath.Join(components, name+".log")
 		steps = append(steps, step.Func(func() error { return saveMasked(from, to, mask, hide) }, ui.Command("cp", from, to)))
 	}
+	if len(c.Dir.PodLogs()) > 0 {
+		steps = append(steps, step.Func(func() error { return savePodLogs(c, target, mask) },
+			step.Comment("Copy the logs of the containers that run to "+filepath.Join(target, PodLogsDir))))
+	}
 	// The configuration marks a complete export, so it is written last.
 	if err := c.Run(ctx, append(steps, step.Func(func() error { return saveConfig(c, marker) }, ui.Command("cp", c.Dir.ConfigFile(), marker)))...); err != nil {
 		return err
@@ -92,7 +96,7 @@ func writeInfo(ctx context.Context, c *handle.Cluster, path string) error {
 // SaveLogs writes masked copies of the logs into dir. It leaves out the audit log, which can hold whole
 // Secrets and tokens.
 func SaveLogs(c *handle.Cluster, dir string, mask dump.Mask) error {
-	var problems []error
+	problems := []error{savePodLogs(c, dir, mask)}
 	for _, name := range c.LogNames() {
 		if name != workdir.AuditLog {
 			problems = append(problems, saveMasked(c.Dir.Log(name), filepath.Join(dir, name+".log"), mask, dump.Mask.Log))

@@ -32,6 +32,7 @@ func WaitForWorkloads(ctx context.Context, t *handle.Target, scope readiness.Sco
 		}
 		result = &verdict
 		if verdict.State != readiness.Ready {
+			result.AddLogs(ctx, client.Typed, nil)
 			result.Notes = append(result.Notes, stoppedComponents(ctx, t)...)
 		}
 		switch {
@@ -78,8 +79,8 @@ func stoppedComponents(ctx context.Context, t *handle.Target) (notes []string) {
 	return notes
 }
 
-// ReadinessLines returns what `kwokctl wait` would print now.
-func ReadinessLines(ctx context.Context, c *handle.Cluster) ([]string, error) {
+// ReadinessLines returns what `kwokctl wait` would print now. It applies redact to containers' logs before it cuts them.
+func ReadinessLines(ctx context.Context, c *handle.Cluster, redact func(string) string) ([]string, error) {
 	target, err := c.Target()
 	if err != nil {
 		return nil, err
@@ -92,5 +93,7 @@ func ReadinessLines(ctx context.Context, c *handle.Cluster) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return readiness.Judge(objects).Lines(), nil
+	verdict := readiness.Judge(objects)
+	verdict.AddLogs(ctx, client.Typed, redact)
+	return verdict.Lines(), nil
 }

@@ -33,12 +33,20 @@ func prepareArtifactsStep(dir string) step.Step {
 	return step.Func(func() error {
 		problems := []error{os.MkdirAll(filepath.Join(dir, logsDir), 0o755)}
 		names := []string{reportPage, reportData, eventsFile, objectsFile}
+		podLogs, _ := fs.Glob(os.DirFS(dir), logsDir+"/"+inspect.PodLogsDir+"/*/*/*.[0-9]*.log") // The pattern is valid.
+		names = append(names, podLogs...)
 		for _, component := range config.BuiltInComponents() {
 			names = append(names, filepath.Join(logsDir, component+".log"))
 		}
 		for _, name := range names {
 			if err := os.Remove(filepath.Join(dir, name)); problems[0] == nil && !errors.Is(err, fs.ErrNotExist) {
 				problems = append(problems, err)
+			}
+		}
+		for _, name := range podLogs {
+			// Only empty directories go.
+			for parent := filepath.Dir(name); parent != logsDir; parent = filepath.Dir(parent) {
+				_ = os.Remove(filepath.Join(dir, parent))
 			}
 		}
 		if err := errors.Join(problems...); err != nil {

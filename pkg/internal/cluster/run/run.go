@@ -193,7 +193,7 @@ func (r *clusterRun) diagnose(ctx context.Context) []string {
 	mask, err := inspect.Mask(ctx, r.Cluster)
 	var lines []string
 	if err == nil {
-		lines, err = inspect.ReadinessLines(ctx, r.Cluster)
+		lines, err = inspect.ReadinessLines(ctx, r.Cluster, mask.Log)
 	}
 	if err != nil {
 		lines = []string{err.Error()}

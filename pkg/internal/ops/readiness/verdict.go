@@ -48,6 +48,9 @@ type Cause struct {
 	Example string `json:"example,omitempty"`
 	// Message is what the cluster says of one of the objects.
 	Message string `json:"message,omitempty"`
+	// Log has the last lines of the example's Container, if that really ran and has crashed.
+	Container string   `json:"container,omitempty"`
+	Log       []string `json:"log,omitempty"`
 	// Workloads has all that are affected, as in "Deployment default/web".
 	Workloads []string `json:"workloads"`
 }
@@ -135,6 +138,7 @@ func (v Verdict) Lines() []string {
 		default:
 			lines = append(lines, "  pod "+cause.Example+": "+cause.Message)
 		}
+		lines = append(lines, cause.logLines()...)
 	}
 	if more := len(v.Causes) - causesShown; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %s; -o json lists them all", ui.Count(more, "more cause")))
