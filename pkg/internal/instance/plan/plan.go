@@ -45,6 +45,8 @@ type Plan struct {
 	KubeletClient, ProxyClient string
 	// Forward says where the calls to an annotated Service may go.
 	Forward simconfig.ForwardPolicy
+	// PodNetwork is what running pods need to know of the cluster's addresses.
+	PodNetwork PodNetwork
 	// SkipsWebhooks says that the daemon answers with a stub for admission webhooks that nobody serves.
 	SkipsWebhooks bool
 	// Insecure configures the kube-apiserver-insecure-proxy component.
@@ -189,6 +191,7 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir workdir.Dir, ports Ports) (
 	}
 	plan.RunImages, plan.MaxRunningPods = runimage.Rules(b.options.RunImages), int(b.options.MaxRunningPods)
 	plan.ImageCache = cmp.Or(b.options.CacheDir, dir.WorkDir().Cache())
+	plan.PodNetwork = b.podNetwork(own, plan.Simulator.ServiceCIDRs[0])
 	plan.SkipsWebhooks = b.options.UnservedWebhooks == config.SkipWebhooks
 	if plan.Files, err = b.files(); err == nil && b.has(componentname.Prometheus) {
 		var file File

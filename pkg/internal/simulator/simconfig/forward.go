@@ -11,6 +11,8 @@ type ForwardPolicy struct {
 	// Ranges and Names are allowed besides loopback. Names are in lower case.
 	Ranges []netip.Prefix
 	Names  []string
+	// ListedOnly allows loopback only if Ranges or Names list it. It is for the connections of running pods.
+	ListedOnly bool
 	// Synthetic holds the ranges of the simulated network, which are always refused.
 	Synthetic []netip.Prefix
 	// Closed holds the ports of etcd and the daemon. Those trust the certificate that the API

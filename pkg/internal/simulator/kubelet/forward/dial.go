@@ -21,6 +21,16 @@ const dialTimeout = 3 * time.Second
 const ConfinedAdvice = "the cluster runs in a container, whose loopback cannot reach the host; use the default runtime, " +
 	"or serve from another container on its --network, with that name in --forward-allow"
 
+// Allows returns why the policy refuses a target, as far as that is known without a look-up. Dial checks the rest.
+func Allows(policy simconfig.ForwardPolicy, target string) error {
+	_, err := guard{
+		ForwardPolicy: policy,
+		resolve:       func(context.Context, string, string) ([]netip.Addr, error) { return nil, nil },
+		shown:         func(context.Context) ([]netip.Prefix, error) { return nil, nil },
+	}.permit(context.Background(), target)
+	return err
+}
+
 // Dial connects to HOST:PORT, if the policy allows it. origin is what named the target, for the hint in an error.
 func Dial(ctx context.Context, policy simconfig.ForwardPolicy, client corev1client.CoreV1Interface, target, origin string) (*net.TCPConn, error) {
 	addresses, err := guard{

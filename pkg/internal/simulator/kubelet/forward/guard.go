@@ -49,16 +49,28 @@ func (g guard) permit(ctx context.Context, target string) ([]netip.AddrPort, err
 // addressesOf resolves only the names that the policy lists.
 func (g guard) addressesOf(ctx context.Context, host string) ([]netip.Addr, error) {
 	address, _ := netip.ParseAddr(host) // A name is in no range.
+	localhost := slices.DeleteFunc(localhostAddresses(), func(address netip.Addr) bool { return !g.allowsLoopback(address) })
 	switch address = address.Unmap(); {
-	case host == "localhost":
-		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}, nil
-	case address.IsLoopback(), within(g.Ranges, address), within(g.Synthetic, address):
+	case host == "localhost" && len(localhost) > 0:
+		return localhost, nil
+	case g.allowsLoopback(address), within(g.Ranges, address), within(g.Synthetic, address):
 		// checkReal refuses a synthetic address, with an error that does not suggest --forward-allow.
 		return []netip.Addr{address}, nil
 	case slices.Contains(g.Names, host):
 		return g.resolve(ctx, "ip", host)
+	case g.ListedOnly:
+		return nil, errors.New("running pods reach only the hosts in --forward-allow, loopback included; create the cluster with that host in it")
 	}
 	return nil, errors.New("only loopback is allowed; use 127.0.0.1, or create the cluster with that host in --forward-allow")
+}
+
+func localhostAddresses() []netip.Addr {
+	return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
+}
+
+func (g guard) allowsLoopback(address netip.Addr) bool {
+	isListed := within(g.Ranges, address) || slices.Contains(g.Names, "localhost") && slices.Contains(localhostAddresses(), address)
+	return address.IsLoopback() && (isListed || !g.ListedOnly)
 }
 
 func (g guard) checkReal(ctx context.Context, address netip.Addr) error {

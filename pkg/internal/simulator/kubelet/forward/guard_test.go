@@ -23,6 +23,8 @@ func TestGuard(t *testing.T) {
 	const notListed, synthetic, malformed = "only loopback is allowed", "simulated network", "want HOST:PORT"
 	names := map[string]string{"host.test": "203.0.113.7", "pod.test": "::ffff:192.0.2.1"}
 	listed := simconfig.ForwardPolicy{Ranges: prefixes("192.0.2.0/24", "2001:db8::/32"), Names: []string{"host.test", "pod.test"}}
+	const notForPods = "loopback included"
+	forPods := simconfig.ForwardPolicy{ListedOnly: true}
 	for name, test := range map[string]struct {
 		policy       simconfig.ForwardPolicy
 		target, want string
@@ -53,6 +55,12 @@ func TestGuard(t *testing.T) {
 		"a file's name":              {simconfig.ForwardPolicy{}.Allowing("Host.test"), "Host.test:443", "[203.0.113.7:443]"},
 		"a file's synthetic address": {simconfig.ForwardPolicy{}.Allowing("192.0.2.1"), "192.0.2.1:443", synthetic},
 		"a file's name for one":      {simconfig.ForwardPolicy{}.Allowing("pod.test"), "pod.test:443", synthetic},
+		"a pod to loopback":          {forPods, "127.0.0.1:1", notForPods},
+		"a pod to mapped loopback":   {forPods, "[::ffff:127.0.0.1]:1", notForPods},
+		"a pod to localhost":         {forPods.Allowing("192.0.2.200"), "localhost:1", notForPods},
+		"a pod to listed loopback":   {forPods.Allowing("127.0.0.1"), "localhost:1", "[127.0.0.1:1]"},
+		"a pod to listed localhost":  {forPods.Allowing("localhost"), "[::1]:1", "[[::1]:1]"},
+		"a pod to its neighbour":     {forPods.Allowing("localhost"), "127.0.0.2:1", notForPods},
 		"with a zone":                {listed, "[2001:db8::1%lo]:443", notListed},
 	} {
 		t.Run(name, func(t *testing.T) {
