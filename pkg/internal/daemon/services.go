@@ -22,9 +22,21 @@ func (l *launcher) serviceRoute(life context.Context, stub *webhook.Stub) egress
 	return forward.Router{
 		Life:     life,
 		Policy:   l.plan.Forward,
-		Connect:  sync.OnceValues(func() (kubernetes.Interface, error) { return newClient(l, kubernetes.NewForConfig) }),
-		Unserved: webhook.Unserved{Connect: sync.OnceValues(l.dynamicClient), Stub: stub}.Route,
+		Connect:  sync.OnceValues(l.typedClient),
+		Unserved: webhook.Unserved{Connect: sync.OnceValues(l.dynamicClient), Stub: stub, Running: l.runningPods()}.Route,
 	}.Route
+}
+
+// runningPods tells the Services that --run-image serves from those that nothing does.
+func (l *launcher) runningPods() webhook.RunningPods {
+	if len(l.plan.RunImages) == 0 {
+		return webhook.RunningPods{}
+	}
+	return webhook.RunningPods{Connect: sync.OnceValues(l.typedClient), Runs: l.imageResolver().Matches}
+}
+
+func (l *launcher) typedClient() (kubernetes.Interface, error) {
+	return newClient(l, kubernetes.NewForConfig)
 }
 
 func (l *launcher) dynamicClient() (dynamic.Interface, error) {
@@ -57,5 +69,5 @@ func (l *launcher) keepTrusted(stub *webhook.Stub) error {
 		return err
 	}
 	// On macOS, Go asks the keychain and reads no SSL_CERT_DIR.
-	return stub.KeepTrusted(client, runtime.GOOS != "darwin")
+	return stub.KeepTrusted(client, runtime.GOOS != "darwin", l.runningPods())
 }

@@ -27,15 +27,22 @@ import (
 // maxReview holds an object and its old form, each at the API server's limit, several times over.
 const maxReview = 32 << 20
 
-// Unserved stubs or refuses the calls to Services that are not forwarded.
+// Unserved stubs or refuses the calls to Services that are not forwarded and have no running pod.
 type Unserved struct {
 	Connect func() (dynamic.Interface, error)
 	// Stub is nil unless admission webhooks and aggregated APIs are skipped.
-	Stub *Stub
+	Stub    *Stub
+	Running RunningPods
 }
 
 // Route returns the handler for a connection to the Service, or an error that says how to serve it.
 func (u Unserved) Route(ctx context.Context, service types.NamespacedName) (func(net.Conn), error) {
+	switch runs, err := u.Running.serve(ctx, service); {
+	case err != nil:
+		return nil, err
+	case runs:
+		return nil, fmt.Errorf("no running pod of Service %s is ready; kubectl get pods -n %s shows why", service, service.Namespace)
+	}
 	client, err := u.Connect()
 	if err != nil {
 		return nil, err
@@ -85,7 +92,7 @@ func (s *Stub) connectionHandler(service types.NamespacedName, callers []caller)
 
 func (s *Stub) handler(service types.NamespacedName, callers []caller) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
-		// The next call is routed again, as the Service may be forwarded by then.
+		// The next call is routed again, as the Service may be served by then.
 		w.Header().Set("Connection", "close")
 		if s.serveEmptyAPI(w, request, service, callers) {
 			return
