@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/kubernetes/pkg/kubelet/podcertificate"
+	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 )
 
@@ -55,7 +56,7 @@ func (m *Manager) issuerOf(pod *corev1.Pod) podcertificate.Manager {
 	if m.issuers[pod.UID] == nil {
 		m.issuers[pod.UID] = m.startIssuer(pod)
 	}
-	m.issuers[pod.UID].usedAt = m.clock.Now()
+	m.issuers[pod.UID].usedAt = time.Now()
 	return m.issuers[pod.UID].certificates
 }
 
@@ -67,7 +68,7 @@ func (m *Manager) startIssuer(pod *corev1.Pod) *issuer {
 	// A denial reaches the user as the error of SetUp.
 	noEvents := &record.FakeRecorder{}
 	certificates := podcertificate.NewIssuingManager(client, onePod{pod}, noEvents,
-		requests.Certificates().V1().PodCertificateRequests(), nodes.Core().V1().Nodes(), types.NodeName(pod.Spec.NodeName), m.clock)
+		requests.Certificates().V1().PodCertificateRequests(), nodes.Core().V1().Nodes(), types.NodeName(pod.Spec.NodeName), clock.RealClock{})
 	requests.Start(ctx.Done())
 	nodes.Start(ctx.Done())
 	go certificates.Run(ctx)
@@ -87,7 +88,7 @@ func (m *Manager) stopAbandonedIssuers() {
 	m.issuersLock.Lock()
 	defer m.issuersLock.Unlock()
 	for pod, running := range m.issuers {
-		if m.clock.Since(running.usedAt) > issuerIdleLimit {
+		if time.Since(running.usedAt) > issuerIdleLimit {
 			running.stop()
 			delete(m.issuers, pod)
 		}

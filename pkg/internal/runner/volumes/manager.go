@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/pkg/kubelet/clustertrustbundle"
-	"k8s.io/utils/clock"
 )
 
 const (
@@ -41,7 +40,6 @@ type Options struct {
 // Manager sets up the volumes of pods.
 type Manager struct {
 	options Options
-	clock   clock.WithTicker
 	// lifetime ends with Run, and every watch ends with it.
 	lifetime context.Context
 	end      context.CancelFunc
@@ -57,7 +55,7 @@ type Manager struct {
 func New(options Options) *Manager {
 	lifetime, end := context.WithCancel(klog.NewContext(context.Background(), logr.FromSlogHandler(options.Logger.Handler())))
 	m := &Manager{
-		options: options, clock: clock.RealClock{}, lifetime: lifetime, end: end,
+		options: options, lifetime: lifetime, end: end,
 		trustBundles: clustertrustbundle.NewLazyInformerManager(lifetime, options.Client, trustBundleCacheSize),
 		issuers:      map[types.UID]*issuer{},
 	}
@@ -69,7 +67,7 @@ func New(options Options) *Manager {
 // Run removes the data of PersistentVolumes and nodes that are gone. When ctx ends, every Set stops following edits.
 func (m *Manager) Run(ctx context.Context) {
 	defer m.end()
-	ticker := m.clock.NewTicker(sweepInterval)
+	ticker := time.NewTicker(sweepInterval)
 	defer ticker.Stop()
 	for {
 		for _, data := range []*store{m.persistent, m.nodes} {
@@ -81,7 +79,7 @@ func (m *Manager) Run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C():
+		case <-ticker.C:
 		}
 	}
 }

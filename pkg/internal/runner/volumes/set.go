@@ -67,11 +67,7 @@ func (m *Manager) SetUp(ctx context.Context, pod *corev1.Pod, dir string) (*Set,
 	if len(s.projections) > 0 {
 		s.configMaps.watch(following, &s.running, s.notify)
 		s.secrets.watch(following, &s.running, s.notify)
-		ticker := m.clock.NewTicker(resyncInterval)
-		s.running.Go(func() {
-			defer ticker.Stop()
-			s.follow(following, ticker.C())
-		})
+		s.running.Go(func() { s.follow(following) })
 	}
 	return s, nil
 }
@@ -114,13 +110,15 @@ func (s *Set) notify() {
 	}
 }
 
-func (s *Set) follow(ctx context.Context, resync <-chan time.Time) {
+func (s *Set) follow(ctx context.Context) {
+	resync := time.NewTicker(resyncInterval)
+	defer resync.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-s.changed:
-		case <-resync:
+		case <-resync.C:
 		}
 		pod := s.pod.Load()
 		for _, volume := range s.projections {

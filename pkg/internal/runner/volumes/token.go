@@ -22,7 +22,7 @@ type token struct {
 
 // token returns the token for source, which it renews after 80% of its life, as the API promises.
 func (s *Set) token(ctx context.Context, pod *corev1.Pod, source *corev1.ServiceAccountTokenProjection) (string, error) {
-	current, now := s.tokens[source], s.manager.clock.Now().Round(0)
+	current, now := s.tokens[source], time.Now().Round(0)
 	if now.Before(current.renewAt) {
 		return current.value, nil
 	}
