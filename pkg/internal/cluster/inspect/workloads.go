@@ -18,6 +18,9 @@ import (
 func WaitForWorkloads(ctx context.Context, t *handle.Target, scope readiness.Scope, timeout time.Duration) (*readiness.Verdict, error) {
 	var result *readiness.Verdict
 	waitStep := step.Step{Script: []string{step.Comment("Wait until the workloads are rolled out and the Jobs are complete")}}
+	for _, goal := range scope.Goals {
+		waitStep.Script = append(waitStep.Script, step.Comment("Wait for "+goal.String()))
+	}
 	if timeout > 0 {
 		waitStep.Title, waitStep.Unit = "Waiting for workloads", "pods"
 	}

@@ -20,9 +20,10 @@ func (a *app) wait() *cobra.Command {
 		Short: "Wait until workloads are rolled out and Jobs are complete, or say why not",
 		Long: "Wait until every Deployment, StatefulSet, DaemonSet, ReplicaSet and ReplicationController is rolled out,\n" +
 			"every Job is complete, and every bare pod is ready or has succeeded.\n" +
+			"The APIServices of pods that really run must be available, and --for adds objects of any type.\n" +
 			"It only reads, and works on any cluster.\n" +
 			"At the timeout, or at once if a Job or bare pod fails, it lists the causes and exits with 1.",
-		Example: "  kwokctl wait\n  kwokctl wait -n shop -l tier=web --timeout 30s\n  kwokctl wait --context staging --timeout 0 -o json",
+		Example: "  kwokctl wait\n  kwokctl wait -n shop -l tier=web --timeout 30s\n  kwokctl wait --for clusterqueue=Active --for certificate/web=Ready\n  kwokctl wait --context staging --timeout 0 -o json",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("`kwokctl wait` takes no arguments, but got %q: choose workloads with --namespace and --selector, or a cluster with --name", args[0])
@@ -34,6 +35,7 @@ func (a *app) wait() *cobra.Command {
 	flags := command.Flags()
 	namespace := flags.StringP("namespace", "n", "", "Wait in this namespace only, instead of in all")
 	selector := flags.StringP("selector", "l", "", "Wait only for the workloads and bare pods with these labels, and for at least one")
+	goals := flags.StringArray("for", nil, "Also wait for `TYPE[/NAME]=CONDITION[=STATUS]` on each such object, and for at least one; repeatable")
 	timeout := flags.Duration("timeout", 5*time.Minute, "Give up after this long; 0 checks once")
 	output := addOutputFlag(command, "text", "json", "yaml")
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -44,11 +46,19 @@ func (a *app) wait() *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("--selector: %w; give it as in app=web,tier!=cache", err)
 		}
+		scope := readiness.Scope{Namespace: *namespace, Selector: parsed}
+		for _, text := range *goals {
+			goal, err := readiness.ParseGoal(text)
+			if err != nil {
+				return fmt.Errorf("--for %q: %w", text, err)
+			}
+			scope.Goals = append(scope.Goals, goal)
+		}
 		target, err := open()
 		if err != nil {
 			return err
 		}
-		result, err := inspect.WaitForWorkloads(command.Context(), target, readiness.Scope{Namespace: *namespace, Selector: parsed}, *timeout)
+		result, err := inspect.WaitForWorkloads(command.Context(), target, scope, *timeout)
 		switch {
 		case result == nil:
 			return err

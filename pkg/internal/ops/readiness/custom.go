@@ -18,22 +18,15 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 )
 
+var crdResource = apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
+
 // customSources finds the custom workloads: namespaced kinds whose CRD has a scale subresource. It records the
 // paths of their replica counts in o. It skips a kind whose CRD the user may not read.
-func (o *Objects) customSources(ctx context.Context, client Client) ([]source, error) {
-	if client.Dynamic == nil {
-		return nil, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	served, err := resources.Discover(ctx, client.Typed.Discovery())
-	if err != nil && !apierrors.IsForbidden(err) {
-		return nil, err
-	}
+func (o *Objects) customSources(ctx context.Context, client Client, served resources.Catalog) ([]source, error) {
 	o.ScalePaths = map[schema.GroupKind]apiextensionsv1.CustomResourceSubresourceScale{}
 	var sources []source
 	for _, name := range scalableResources(served.Resources) {
-		stored, err := client.Dynamic.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).Get(ctx, name, metav1.GetOptions{})
+		stored, err := client.Dynamic.Resource(crdResource).Get(ctx, name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 			continue
 		}

@@ -23,6 +23,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/pager"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/resources"
 )
 
 // Scope chooses the workloads to judge. The zero value chooses all.
@@ -30,9 +32,11 @@ type Scope struct {
 	Namespace string
 	// Selector, unless nil, is for the labels of workloads and bare pods. A workload's pods need not match.
 	Selector labels.Selector
+	// Goals add objects of any type to the workloads.
+	Goals []Goal
 }
 
-// Client reads a cluster. Without Dynamic, custom workloads are left out.
+// Client reads a cluster. Without Dynamic, custom workloads, APIServices and goals are left out.
 type Client struct {
 	Typed   kubernetes.Interface
 	Dynamic dynamic.Interface
@@ -51,12 +55,17 @@ type Objects struct {
 	Nodes                  []*corev1.Node
 	Claims                 []*corev1.PersistentVolumeClaim
 	// Custom are the custom workloads, and ScalePaths say where each kind keeps its replicas.
-	Custom     []*unstructured.Unstructured
-	ScalePaths map[schema.GroupKind]apiextensionsv1.CustomResourceSubresourceScale
+	Custom      []*unstructured.Unstructured
+	ScalePaths  map[schema.GroupKind]apiextensionsv1.CustomResourceSubresourceScale
+	Services    []*corev1.Service
+	APIServices []*unstructured.Unstructured
 	// Events are the warnings only.
 	Events []*corev1.Event
 	// Hidden names the optional resources that the user may not list, such as nodes.
 	Hidden []string
+
+	goals       []*resolvedGoal
+	goalObjects []goalObject
 }
 
 func (o *Objects) add(object runtime.Object) {
@@ -79,6 +88,8 @@ func (o *Objects) add(object runtime.Object) {
 		o.Nodes = append(o.Nodes, object)
 	case *corev1.PersistentVolumeClaim:
 		o.Claims = append(o.Claims, object)
+	case *corev1.Service:
+		o.Services = append(o.Services, object)
 	case *unstructured.Unstructured:
 		o.Custom = append(o.Custom, object)
 	case *corev1.Event:
@@ -92,15 +103,35 @@ func Gather(ctx context.Context, client Client, scope Scope) (*Objects, error) {
 		return nil, err
 	}
 	objects := &Objects{Scope: scope}
-	custom, err := objects.customSources(ctx, client)
+	sources, err := objects.verdictSources(ctx, client)
 	if err != nil {
 		return nil, err
 	}
-	sources := slices.Concat(stateSources(client.Typed, scope.Namespace), custom, diagnosisSources(client.Typed, scope.Namespace))
+	sources = append(sources, diagnosisSources(client.Typed, scope.Namespace)...)
 	if _, err := objects.read(ctx, sources, dropManagedFields); err != nil {
 		return nil, err
 	}
 	return objects, nil
+}
+
+// verdictSources returns all that decide the state, and records in o what it learns of their types.
+func (o *Objects) verdictSources(ctx context.Context, client Client) ([]source, error) {
+	builtIn := stateSources(client.Typed, o.Scope.Namespace)
+	if client.Dynamic == nil {
+		return builtIn, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	served, err := resources.Discover(ctx, client.Typed.Discovery())
+	if err != nil && (!apierrors.IsForbidden(err) || len(o.Scope.Goals) > 0) {
+		return nil, err
+	}
+	custom, err := o.customSources(ctx, client, served)
+	if err != nil {
+		return nil, err
+	}
+	goals, err := o.goalSources(ctx, client, served)
+	return slices.Concat(builtIn, custom, apiServiceSources(client, o.Scope.Namespace), goals), err
 }
 
 // check rejects a namespace that does not exist, which would otherwise count as ready.
@@ -138,7 +169,7 @@ func (o *Objects) read(ctx context.Context, sources []source, trim func(runtime.
 	case apierrors.IsForbidden(err) && o.Scope.Namespace == "":
 		return nil, fmt.Errorf("%w; get that right, or keep to one namespace with --namespace", err)
 	case apierrors.IsForbidden(err):
-		return nil, fmt.Errorf("%w; get the right to list pods and workloads there", err)
+		return nil, fmt.Errorf("%w; get the right to list pods, workloads and the types of --for there", err)
 	case err != nil:
 		return nil, err
 	}
@@ -148,7 +179,7 @@ func (o *Objects) read(ctx context.Context, sources []source, trim func(runtime.
 			continue
 		}
 		for _, object := range list.Items {
-			o.add(object)
+			sources[index].store(o, object)
 		}
 	}
 	return lists, nil
@@ -167,8 +198,10 @@ type source struct {
 	// optional is true if a verdict does not need this resource.
 	optional bool
 	fields   string
-	page     pager.ListPageFunc
-	watch    func(context.Context, metav1.ListOptions) (watch.Interface, error)
+	// store puts an object into its field. By default its Go type chooses that.
+	store func(*Objects, runtime.Object)
+	page  pager.ListPageFunc
+	watch func(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
 type typedClient[List runtime.Object] interface {
@@ -177,7 +210,13 @@ type typedClient[List runtime.Object] interface {
 }
 
 func newSource[List runtime.Object](s source, client typedClient[List]) source {
-	s.watch = client.Watch
+	if s.store == nil {
+		s.store = (*Objects).add
+	}
+	s.watch = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+		options.FieldSelector = s.fields
+		return client.Watch(ctx, options)
+	}
 	s.page = func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return client.List(ctx, options)
 	}

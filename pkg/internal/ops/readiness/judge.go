@@ -43,13 +43,19 @@ type judge struct {
 func Judge(objects *Objects) Verdict {
 	j := newJudge(objects)
 	verdict := Verdict{State: j.state(), Workloads: len(j.workloads), Done: j.done, Causes: []Cause{}, Stuck: []Workload{}}
-	stuck := slices.DeleteFunc(j.workloads, func(w *workload) bool { return w.done })
+	stuck := slices.DeleteFunc(j.workloads, (*workload).complete)
 	slices.SortFunc(stuck, func(a, b *workload) int {
 		return cmp.Or(trueFirst(a.Failed, b.Failed), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 	})
 	for _, w := range stuck {
 		w.Namespace, w.Name = ui.Printable(w.Namespace), ui.Printable(w.Name)
-		j.explain(w)
+		if !w.done {
+			j.explain(w)
+		}
+		slices.SortFunc(w.unmet, func(a, b finding) int { return cmp.Compare(a.summary, b.summary) })
+		for _, problem := range w.unmet {
+			j.countOnce(w, problem)
+		}
 		verdict.Stuck = append(verdict.Stuck, w.Workload)
 	}
 	for _, cause := range j.groups {
@@ -62,6 +68,10 @@ func Judge(objects *Objects) Verdict {
 	})
 	if len(stuck) > 0 {
 		verdict.Notes = j.notes()
+	}
+	// With no workloads at all, the headline says so.
+	if verdict.Workloads > 0 && j.selectorMatchesNothing() {
+		verdict.Notes = append(verdict.Notes, "no workload matches the selector")
 	}
 	return verdict
 }
@@ -181,6 +191,13 @@ func (j *judge) count(w *workload, kind string, count int, example *corev1.Pod, 
 	if !slices.Contains(w.Causes, cause.Summary) {
 		w.Causes = append(w.Causes, cause.Summary)
 		cause.Workloads = append(cause.Workloads, w.String())
+	}
+}
+
+// countOnce counts a workload itself, unless it has that cause already.
+func (j *judge) countOnce(w *workload, found finding) {
+	if !slices.Contains(w.Causes, found.summary) {
+		j.count(w, w.Kind, 1, nil, found)
 	}
 }
 

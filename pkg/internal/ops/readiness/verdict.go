@@ -64,7 +64,8 @@ func (c Cause) String() string {
 	return ui.Count(c.Count, noun) + ": " + c.Summary
 }
 
-// Workload is a Deployment, StatefulSet, DaemonSet, ReplicaSet, ReplicationController, Job, custom workload or bare pod that is not done.
+// Workload is a Deployment, StatefulSet, DaemonSet, ReplicaSet, ReplicationController, Job, custom workload, bare pod,
+// APIService or object of a Goal that is not done.
 type Workload struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
@@ -102,6 +103,9 @@ const (
 	Suspended       Reason = "Suspended"
 	NotObserved     Reason = "NotObserved"
 	InProgress      Reason = "InProgress"
+	APIUnavailable  Reason = "APIUnavailable"
+	ConditionNotMet Reason = "ConditionNotMet"
+	NotFound        Reason = "NotFound"
 )
 
 // Headline is the verdict in one sentence.

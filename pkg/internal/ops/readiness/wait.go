@@ -29,11 +29,10 @@ func Wait(ctx context.Context, client Client, scope Scope, timeout time.Duration
 		return Verdict{}, err
 	}
 	objects := &Objects{Scope: scope}
-	custom, err := objects.customSources(ctx, client)
+	sources, err := objects.verdictSources(ctx, client)
 	if err != nil {
 		return Verdict{}, err
 	}
-	sources := append(stateSources(client.Typed, scope.Namespace), custom...)
 	lists, err := objects.read(ctx, sources, trim)
 	if err != nil {
 		return Verdict{}, err
@@ -45,7 +44,7 @@ func Wait(ctx context.Context, client Client, scope Scope, timeout time.Duration
 				caches = append(caches, newWatchCache(sources[index], list))
 			}
 		}
-		if objects, err = follow(ctx, caches, Objects{Scope: scope, Hidden: objects.Hidden, ScalePaths: objects.ScalePaths}, deadline, progress); err != nil {
+		if objects, err = follow(ctx, caches, Objects{Scope: scope, Hidden: objects.Hidden, ScalePaths: objects.ScalePaths, goals: objects.goals}, deadline, progress); err != nil {
 			return Verdict{}, err
 		}
 	}
@@ -87,7 +86,7 @@ func follow(ctx context.Context, caches []*watchCache, empty Objects, deadline t
 				lastError = err
 			}
 			for _, object := range m.List() {
-				objects.add(object.(runtime.Object))
+				m.source.store(&objects, object.(runtime.Object))
 			}
 		}
 		s := newSurvey(&objects)
@@ -192,7 +191,7 @@ func (m *watchCache) Replace(objects []any, version string) error {
 	return m.Store.Replace(objects, version)
 }
 
-// trim drops the fields of pods and nodes that Judge does not read, to save memory.
+// trim drops the fields of pods, nodes and Services that Judge does not read, to save memory.
 func trim(object runtime.Object) {
 	dropManagedFields(object)
 	isNoFault := func(key, _ string) bool { return !fault.OwnsAnnotation(key) }
@@ -200,6 +199,8 @@ func trim(object runtime.Object) {
 	case *corev1.Node:
 		maps.DeleteFunc(object.Annotations, isNoFault)
 		object.Status = corev1.NodeStatus{Conditions: object.Status.Conditions}
+	case *corev1.Service:
+		object.Annotations, object.Spec = nil, corev1.ServiceSpec{Selector: object.Spec.Selector}
 	case *corev1.Pod:
 		spec := corev1.PodSpec{NodeName: object.Spec.NodeName, ReadinessGates: object.Spec.ReadinessGates}
 		if spec.NodeName == "" {
@@ -207,6 +208,9 @@ func trim(object runtime.Object) {
 		}
 		object.Spec = spec
 		maps.DeleteFunc(object.Annotations, isNoFault)
+		if kubestatus.PodInSandbox(object) {
+			return // Its labels and container ids tie it to an APIService.
+		}
 		if isWorkload(metav1.GetControllerOfNoCopy(object)) {
 			object.Labels = nil
 		}

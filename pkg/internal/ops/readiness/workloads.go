@@ -43,13 +43,17 @@ type workload struct {
 	needed int
 	// inOrder is true if it creates no pod while another is not ready.
 	inOrder bool
-	// custom is true for a custom workload. Ready and Wanted then count replicas, and its pods are checked separately.
+	// custom is true if Ready and Wanted do not count pods. Those of a custom workload are checked separately.
 	custom bool
 	// blocker is a cause in the workload itself, such as being paused.
 	blocker finding
 	// createError is why its pods cannot be created, if its status says.
 	createError string
+	// unmet has the goals that it has not reached. They do not affect done.
+	unmet []finding
 }
+
+func (w *workload) complete() bool { return w.done && len(w.unmet) == 0 }
 
 // survey finds out which workloads are done. It is the cheap part of a verdict.
 type survey struct {
@@ -63,6 +67,8 @@ type survey struct {
 	workloads      []*workload
 	done           int
 	failed         bool
+	// selected is true if any object is in the scope.
+	selected bool
 }
 
 func newSurvey(objects *Objects) *survey {
@@ -115,6 +121,8 @@ func newSurvey(objects *Objects) *survey {
 	for _, job := range objects.Jobs {
 		s.add(kindJob, job, owned[job.UID], func(w *workload) { surveyJob(w, job) })
 	}
+	s.addAPIServices()
+	s.addGoals()
 	return s
 }
 
@@ -146,6 +154,11 @@ func (s *survey) add(kind string, object metav1.Object, pods []*corev1.Pod, fill
 	}
 	w := &workload{Workload: Workload{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}, uid: object.GetUID(), pods: pods}
 	fill(w)
+	s.selected = true
+	s.record(w)
+}
+
+func (s *survey) record(w *workload) {
 	s.workloads = append(s.workloads, w)
 	s.failed = s.failed || w.Failed
 	if w.done {
@@ -163,12 +176,16 @@ func (s *survey) selects(object metav1.Object) bool {
 	return !custom && owner != nil && s.selectedOwners.Has(owner.UID)
 }
 
-func (s *survey) state() State {
+func (s *survey) selectorMatchesNothing() bool {
 	selector := s.objects.Scope.Selector
+	return !s.selected && selector != nil && !selector.Empty()
+}
+
+func (s *survey) state() State {
 	switch {
 	case s.failed:
 		return Failed
-	case s.done < len(s.workloads), len(s.workloads) == 0 && selector != nil && !selector.Empty():
+	case s.done < len(s.workloads), s.selectorMatchesNothing():
 		return Stuck
 	}
 	return Ready
