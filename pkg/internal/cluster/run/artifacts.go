@@ -38,7 +38,8 @@ func prepareArtifactsStep(dir string) step.Step {
 		for _, component := range config.BuiltInComponents() {
 			names = append(names, filepath.Join(logsDir, component+".log"))
 		}
-		for _, name := range names {
+		earlier, _ := fs.Glob(os.DirFS(dir), logsDir+"/"+sidecarLogPrefix+"[1-9]*.log") // The pattern is valid.
+		for _, name := range append(names, earlier...) {
 			if err := os.Remove(filepath.Join(dir, name)); problems[0] == nil && !errors.Is(err, fs.ErrNotExist) {
 				problems = append(problems, err)
 			}
@@ -57,7 +58,8 @@ func prepareArtifactsStep(dir string) step.Step {
 }
 
 // artifactsStep saves all that it can, and reports what it could not.
-func artifactsStep(c *handle.Cluster, dir string) step.Step {
+func (r *clusterRun) artifactsStep() step.Step {
+	c, dir := r.Cluster, r.artifacts
 	return step.Step{
 		Title:  "Saving artifacts in " + dir,
 		Script: []string{step.Comment("Save the report, logs, events and objects in " + dir)},
@@ -67,6 +69,7 @@ func artifactsStep(c *handle.Cluster, dir string) step.Step {
 				return nil
 			}
 			mask, err := inspect.Mask(ctx, c)
+			r.mask = &mask
 			switch {
 			case err == nil:
 				err = saveContent(ctx, c, dir, mask)

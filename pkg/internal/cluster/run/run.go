@@ -21,6 +21,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
@@ -32,6 +33,8 @@ type clusterRun struct {
 	artifacts string
 	// disown releases the owner's lock. It is nil until Own has run.
 	disown func()
+	// mask is nil until the artifacts have been saved.
+	mask *dump.Mask
 }
 
 func newRunName() string { return "run-" + strings.ToLower(rand.Text()[:8]) }
@@ -56,9 +59,17 @@ func runOnce(ctx context.Context, m *cluster.Manager, dir workdir.Dir, loaded *c
 
 	// Stop the sidecars only after the cluster has been inspected, which may need their webhooks.
 	stopSidecars := func() {}
+	var logs sidecarLogs
+	defer func() { logs.close() }()
 	variables, expiry := r.variables(), dir.ExpiresAt()
 	result.Err = m.Run(ctx, r.toolsStep(), step.Func(func() (err error) {
-		stopSidecars, err = options.Job.Run(job.Environment(m.Environ, variables...))
+		if artifacts != "" {
+			if logs, err = newSidecarLogs(len(options.Job.With)); err != nil {
+				return err
+			}
+			options.Job.Logs = logs
+		}
+		stopSidecars, err = options.Job.Run(ctx, job.Environment(m.Environ, variables...))
 		return err
 	}, r.script(variables)...))
 	expired := !expiry.IsZero() && !time.Now().Before(expiry)
@@ -70,10 +81,14 @@ func runOnce(ctx context.Context, m *cluster.Manager, dir workdir.Dir, loaded *c
 		result.Verdict = r.diagnose(ctx)
 	}
 	if artifacts != "" && !expired {
-		result.Err = errors.Join(result.Err, m.Run(ctx, artifactsStep(r.Cluster, artifacts)))
+		result.Err = errors.Join(result.Err, m.Run(ctx, r.artifactsStep()))
 		result.Artifacts = artifacts
 	}
 	stopSidecars()
+	// Their logs are saved last, to hold what they write as they stop.
+	if r.mask != nil {
+		result.Err = errors.Join(result.Err, logs.save(filepath.Join(artifacts, logsDir), *r.mask))
+	}
 
 	if failed && options.KeepOnFailure && dir.Exists() {
 		result.Err = errors.Join(result.Err, r.keep())
@@ -146,6 +161,9 @@ func (r *clusterRun) script(variables []string) []string {
 	lines := []string{ui.Command(append([]string{"export"}, variables...)...)}
 	for _, line := range r.options.Job.With {
 		lines = append(lines, ui.Command("sh", "-c", line)+" &")
+	}
+	for _, check := range r.options.Job.Ready {
+		lines = append(lines, step.Comment("Wait until "+check.String()+" answers"))
 	}
 	return append(lines, ui.Command(r.options.Job.Command...))
 }

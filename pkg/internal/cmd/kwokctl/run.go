@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -43,7 +44,7 @@ func (a *app) run() *cobra.Command {
 		Example: `  kwokctl run --nodes 3 -- go test ./e2e
   kwokctl run --nodes 3 --apply deploy/ --artifacts out -- kwokctl wait
   kwokctl run --kube-version 1.35 --kube-version 1.37 --junit results.xml -- ./test.sh
-  kwokctl run --apply crds/ --with ./operator -- go test ./e2e`,
+  kwokctl run --apply crds/ --with ./operator --with-ready http://localhost:8081/readyz -- go test ./e2e`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("there is no command to run: give it after --, as in `kwokctl run -- kubectl get nodes`")
@@ -64,9 +65,14 @@ func (a *app) run() *cobra.Command {
 	flags.StringVar(&options.JUnit, "junit", "", "Write the results to this `file` as JUnit XML")
 	flags.BoolVar(&options.KeepOnFailure, "keep-on-failure", false, "Keep the cluster if the command fails, and print how to reach it")
 	flags.StringArrayVar(&options.Job.With, "with", nil, "Shell `command` to run in the background during the command, and then stop with SIGTERM; repeatable")
+	ready := flags.StringArray("with-ready", nil, "Start the command only once this `port`, HOST:PORT or URL of a --with program answers; repeatable")
+	flags.DurationVar(&options.Job.ReadyTimeout, "with-timeout", 2*time.Minute, "Give up if --with-ready does not answer this long after the programs start")
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		if slices.ContainsFunc(options.Job.With, func(line string) bool { return strings.TrimSpace(line) == "" }) {
 			return errors.New("--with is empty: give a shell command")
+		}
+		if options.Job.Ready, err = readyChecks(*ready, options.Job, flags.Changed("with-timeout")); err != nil {
+			return err
 		}
 		if options.Configs, err = a.loadConfigs(optionFlags); err != nil {
 			return err
@@ -79,6 +85,26 @@ func (a *app) run() *cobra.Command {
 		return run.Run(command.Context(), a.manager, options)
 	}
 	return command
+}
+
+// readyChecks parses --with-ready, and refuses it and --with-timeout where they would have no effect.
+func readyChecks(texts []string, j job.Job, timeoutGiven bool) (checks []job.ReadyCheck, err error) {
+	switch {
+	case len(texts) > 0 && len(j.With) == 0:
+		return nil, errors.New("--with-ready has no program to wait for: add --with")
+	case len(texts) == 0 && timeoutGiven:
+		return nil, errors.New("--with-timeout has nothing to limit: add --with-ready")
+	case j.ReadyTimeout <= 0:
+		return nil, errors.New("--with-timeout must be positive: give a duration such as 2m")
+	}
+	for _, text := range texts {
+		check, err := job.ParseReadyCheck(text)
+		if err != nil {
+			return nil, fmt.Errorf("--with-ready %q: %w", text, err)
+		}
+		checks = append(checks, check)
+	}
+	return checks, nil
 }
 
 // loadConfigs is loadConfig for each --kube-version.

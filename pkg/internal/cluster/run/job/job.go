@@ -2,6 +2,7 @@
 package job
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,6 +33,11 @@ type Job struct {
 	Command []string
 	// With are shell commands.
 	With []string
+	// Ready must all pass, within ReadyTimeout of the sidecars' start, before the command starts.
+	Ready        []ReadyCheck
+	ReadyTimeout time.Duration
+	// Logs, unless empty, has a file for each sidecar that gets a copy of its output.
+	Logs []*os.File
 	// Console has the streams, which must be files.
 	Console *ui.Console
 	Signals *Signals
@@ -40,7 +46,8 @@ type Job struct {
 // Run starts the sidecars and the command with the given NAME=VALUE
 // variables, and returns when the command has ended. The sidecars run on
 // until end is called, which the caller must do also after an error.
-func (j Job) Run(env []string) (end func(), err error) {
+// ctx ends only the wait until the sidecars are ready.
+func (j Job) Run(ctx context.Context, env []string) (end func(), err error) {
 	var sidecars []*sidecar
 	end = func() { j.stopSidecars(sidecars) }
 	stdin, _ := j.Console.In.(*os.File)
@@ -59,18 +66,23 @@ func (j Job) Run(env []string) (end func(), err error) {
 	}
 	defer func() { _ = devNull.Close() }()
 
+	if err := j.requireNotReady(ctx); err != nil {
+		return end, err
+	}
 	exited := make(chan *sidecar, len(j.With))
-	for index, line := range j.With {
-		group, err := process.StartGroup("/bin/sh", []string{"sh", "-c", line}, env, []*os.File{devNull, stderr, stderr})
+	for index := range j.With {
+		started, err := j.startSidecar(index, env, devNull, stderr)
 		if err != nil {
 			return end, fmt.Errorf("start --with number %d: %w", index+1, err)
 		}
-		started := &sidecar{Group: group, line: line, number: index + 1}
 		sidecars = append(sidecars, started)
 		go func() {
-			<-group.Exited
+			<-started.Exited
 			exited <- started
 		}()
+	}
+	if err := j.awaitReady(ctx, exited); err != nil {
+		return end, err
 	}
 	return end, j.runCommand(path, env, []*os.File{stdin, stdout, stderr}, exited)
 }
@@ -100,14 +112,7 @@ func (j Job) runCommand(path string, env []string, files []*os.File, exited <-ch
 		case by := <-command.Stopped:
 			terminal.suspended(command, by)
 		case ended := <-exited:
-			ended.reported = true
-			// The error goes into JUnit files and summaries, and the line may hold a token.
-			j.Console.Warn(fmt.Sprintf("--with %q has ended", ended.line))
-			remedy := "it must stay in the foreground until SIGTERM"
-			if code := ended.Status().ExitStatus(); code == 126 || code == 127 {
-				remedy = "the shell cannot find or run it, so check its path and mode"
-			}
-			return fmt.Errorf("--with number %d %s before the command ended: %s", ended.number, describe(ended.Status()), remedy)
+			return j.earlyExit(ended, "before the command ended")
 		case <-command.Exited:
 			status := command.Status()
 			if terminal.handedOver && (status.Signal() == syscall.SIGINT || status.ExitStatus() == signalBase+int(syscall.SIGINT)) {
@@ -126,6 +131,35 @@ type sidecar struct {
 	number int
 	// reported is true if its exit is already the run's error.
 	reported bool
+	// output is nil if it writes straight to the console.
+	output *outputCopy
+}
+
+func (j Job) startSidecar(index int, env []string, stdin, output *os.File) (_ *sidecar, err error) {
+	c := &sidecar{line: j.With[index], number: index + 1}
+	if len(j.Logs) > 0 {
+		if c.output, err = newOutputCopy(output, j.Logs[index]); err != nil {
+			return nil, err
+		}
+		output = c.output.writer
+	}
+	c.Group, err = process.StartGroup("/bin/sh", []string{"sh", "-c", c.line}, env, []*os.File{stdin, output, output})
+	if err != nil && c.output != nil {
+		_ = c.output.close()
+	}
+	return c, err
+}
+
+// earlyExit returns the run's error for a sidecar that has ended too soon.
+func (j Job) earlyExit(ended *sidecar, when string) error {
+	ended.reported = true
+	// The error goes into JUnit files and summaries, and the line may hold a token.
+	j.Console.Warn(fmt.Sprintf("--with %q has ended", ended.line))
+	remedy := "it must stay in the foreground until SIGTERM"
+	if code := ended.Status().ExitStatus(); code == 126 || code == 127 {
+		remedy = "the shell cannot find or run it, so check its path and mode"
+	}
+	return fmt.Errorf("--with number %d %s %s: %s", ended.number, describe(ended.Status()), when, remedy)
 }
 
 func (j Job) stopSidecars(sidecars []*sidecar) {
@@ -134,6 +168,12 @@ func (j Job) stopSidecars(sidecars []*sidecar) {
 		all.Go(func() {
 			if problem := one.end(); problem != "" && !one.reported {
 				j.Console.Warn(fmt.Sprintf("--with %q %s", one.line, problem))
+			}
+			if one.output == nil {
+				return
+			}
+			if err := one.output.close(); err != nil {
+				j.Console.Warn(fmt.Sprintf("the log of --with %q is incomplete: %v", one.line, err))
 			}
 		})
 	}

@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 		if with := os.Getenv("WITH"); with != "" {
 			job.With = []string{with}
 		}
-		end, err := job.Run(os.Environ())
+		end, err := job.Run(context.Background(), os.Environ())
 		end()
 		fmt.Fprintf(os.Stderr, "outcome: %v; %v\n", err, job.Signals.Interrupted())
 		os.Exit(Code(err))
