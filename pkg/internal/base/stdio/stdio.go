@@ -25,9 +25,13 @@ type Copier struct {
 	// ChildEnds are the process's stdin, stdout and stderr.
 	ChildEnds  []*os.File
 	parentEnds []*os.File
-	terminal   *os.File
 	copies     sync.WaitGroup
 	ended      atomic.Bool
+
+	// mu guards these, as a size may arrive before the terminal.
+	mu       sync.Mutex
+	terminal *os.File
+	size     Size
 }
 
 // OpenPipes makes three pipes for a process that has yet to start.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/creack/pty"
@@ -28,15 +30,19 @@ func (c *Copier) OpenTerminal(streams Streams) error {
 }
 
 // UseTerminal takes over the master of a process's terminal, and closes that file.
-func (c *Copier) UseTerminal(master *os.File, streams Streams) (err error) {
+func (c *Copier) UseTerminal(master *os.File, streams Streams) error {
 	defer func() { _ = master.Close() }()
-	if c.terminal, err = pollable(master); err != nil {
+	terminal, err := pollable(master)
+	if err != nil {
 		return fmt.Errorf("open a terminal: %w", err)
 	}
-	c.parentEnds = []*os.File{c.terminal}
-	c.copyOutput(streams.Stdout, terminalOutput{output{c.terminal, &c.ended}})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.terminal, c.parentEnds = terminal, []*os.File{terminal}
+	c.applySize()
+	c.copyOutput(streams.Stdout, terminalOutput{output{terminal, &c.ended}})
 	if streams.Stdin != nil {
-		typed := &terminalInput{terminal: c.terminal}
+		typed := &terminalInput{terminal: terminal}
 		go Feed(typed, streams.Stdin, typed.end)
 	}
 	return nil
@@ -54,13 +60,36 @@ func pollable(file *os.File) (*os.File, error) {
 	return os.NewFile(uintptr(fd), file.Name()), nil
 }
 
-// Resize sets the size of the terminal, if there is one. Unlike pty.Setsize, it is safe while that is being closed.
+// Resize sets the size of the terminal, now or once there is one.
 func (c *Copier) Resize(size Size) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.size = size
+	c.applySize()
+}
+
+// Size returns what Resize was last given.
+func (c *Copier) Size() Size {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.size
+}
+
+// applySize needs the lock. Unlike pty.Setsize, it is safe while the terminal is nil or being closed.
+func (c *Copier) applySize() {
 	if raw, err := c.terminal.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
-			_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: size.Width, Row: size.Height})
+			_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: c.size.Width, Row: c.size.Height})
 		})
 	}
+}
+
+// WithTERM adds the variable that container runtimes give a process with a terminal, unless env has it.
+func WithTERM(env []string) []string {
+	if slices.ContainsFunc(env, func(variable string) bool { return strings.HasPrefix(variable, "TERM=") }) {
+		return env
+	}
+	return append(slices.Clip(env), "TERM=xterm")
 }
 
 // NextSize waits for the size of a client's terminal, and then for each change.
