@@ -22,6 +22,8 @@ inputs:
     description: The number of nodes (default none)
   config:
     description: Configuration files, one a line
+  run-image:
+    description: The containers that really run, one PATTERN[=SOURCE] a line. On Ubuntu 24.04 this lifts AppArmor's restriction of user namespaces, with sudo
   args:
     description: Further flags of `kwokctl create cluster`, one a line, as --flag or --flag=value
   ttl:
@@ -53,5 +55,6 @@ runs:
         INPUT_KUBE_VERSION: ${{ inputs.kube-version }}
         INPUT_NODES: ${{ inputs.nodes }}
         INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_RUN_IMAGE: ${{ inputs.run-image }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_TTL: ${{ inputs.ttl }}

@@ -16,13 +16,28 @@ read_cluster_flags() {
     flags+=("--config=$line")
   done < <(lines "$INPUT_CONFIG")
   while IFS= read -r line; do
+    flags+=("--run-image=$line")
+  done < <(lines "$INPUT_RUN_IMAGE")
+  while IFS= read -r line; do
     case ${line%%=*} in
-    --name | --kube-version | --nodes | --ttl) fail "args has '$line': use the input of that name." ;;
+    --name | --kube-version | --nodes | --run-image | --ttl) fail "args has '$line': use the input of that name." ;;
     --kubeconfig | --dry-run | --help | -h) fail "args has '$line', which would leave no cluster to export. Remove it." ;;
     *[[:space:]]* | [!-]*) fail "args has '$line': write one flag a line, as --flag or --flag=value." ;;
     esac
     flags+=("$line")
   done < <(lines "$INPUT_ARGS")
+}
+
+# allow_user_namespaces lifts Ubuntu's restriction if the cluster runs pods. It stays lifted, as pods start in later steps.
+allow_user_namespaces() {
+  local setting=kernel.apparmor_restrict_unprivileged_userns
+  [[ $(sysctl -n "$setting" 2>/dev/null) == 1 ]] || return 0
+  # A configuration file or an add-on may run pods too. kwokctl's error then names the setting.
+  if [[ -z $INPUT_RUN_IMAGE && $("$binary" create cluster --dry-run "$@" 2>&1 >/dev/null) != *"$setting"* ]]; then
+    return 0
+  fi
+  sudo -n sysctl -w "$setting=0" ||
+    echo "::warning::AppArmor restricts the user namespaces that running pods need, and sudo could not lift that. Set $setting=0 on the runner."
 }
 
 create_cluster() {
@@ -39,7 +54,9 @@ create_cluster() {
     fail "A cluster named $name exists in $KWOK_WORKDIR. Set another name, or delete it first."
   fi
 
-  "$binary" create cluster "--name=$name" "--kubeconfig=$kubeconfig" "${flags[@]}" ||
+  flags=("--name=$name" "--kubeconfig=$kubeconfig" "${flags[@]}")
+  allow_user_namespaces "${flags[@]}"
+  "$binary" create cluster "${flags[@]}" ||
     fail "The cluster was not created: see above."
   printf '%s\n' "KUBECONFIG=$kubeconfig" "KWOK_CLUSTER=$name" >>"$GITHUB_ENV"
   echo "kubeconfig=$kubeconfig" >>"$GITHUB_OUTPUT"

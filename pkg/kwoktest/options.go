@@ -15,6 +15,7 @@ type settings struct {
 	version            string
 	manifests          []string
 	webhooks           []string
+	runImages          []string
 	withoutControllers bool
 	flags              []string
 }
@@ -55,6 +56,16 @@ func WithWebhooks(services ...string) Option {
 	}
 }
 
+// WithRunImage really runs the containers whose image matches pattern, in which * stands for any text.
+// source is a program, a directory, an archive or another image, or empty for the image itself.
+// The first pattern that matches counts. It needs Linux with user namespaces.
+func WithRunImage(pattern, source string) Option {
+	if source != "" {
+		pattern += "=" + source
+	}
+	return func(s *settings) { s.runImages = append(s.runImages, pattern) }
+}
+
 // WithoutControllers runs only etcd and the API server, as envtest does.
 // Nothing then makes, schedules or starts pods, or collects garbage.
 // As there, a pod needs no ServiceAccount.
@@ -90,6 +101,9 @@ func (s settings) runFlags() []string {
 	}
 	for _, path := range s.manifests {
 		flags = append(flags, "--apply="+path)
+	}
+	for _, rule := range s.runImages {
+		flags = append(flags, "--run-image="+rule)
 	}
 	if s.withoutControllers {
 		flags = append(flags, "--disable=kube-controller-manager,kube-scheduler,kwok-controller",

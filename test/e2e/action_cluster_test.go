@@ -27,11 +27,13 @@ func TestActionPassesInputsAsText(t *testing.T) {
 		"nodes":        "$(echo 3)",
 		"ttl":          "`echo 1h`",
 		"config":       "  my files/it's.yaml \r\n\r\n*.yaml\n",
+		"run-image":    " */manager:*=my bin/manager\n\nbusybox\n",
 		"args":         "--apply=$HOME/a \"b\"\\n\n--disable-qps-limits\n",
 	})
 	want := strings.Join([]string{
 		"create", "cluster", "--name=a; echo >ran", "--kubeconfig=" + result.outputs["kubeconfig"], "--ttl=`echo 1h`",
 		"--kube-version=>=1.35 <1.37", "--nodes=$(echo 3)", "--config=my files/it's.yaml", "--config=*.yaml",
+		"--run-image=*/manager:*=my bin/manager", "--run-image=busybox",
 		`--apply=$HOME/a "b"\n`, "--disable-qps-limits", "",
 	}, "\n")
 	if got := readText(t, filepath.Join(r.workspace, "arguments")); got != want {
@@ -40,6 +42,34 @@ func TestActionPassesInputsAsText(t *testing.T) {
 	// The job's own KWOK_WORKDIR stays.
 	if want := (inputs{"KUBECONFIG": result.outputs["kubeconfig"], "KWOK_CLUSTER": "a; echo >ran"}); !maps.Equal(result.exported, want) {
 		t.Errorf("it exported %q, want %q", result.exported, want)
+	}
+}
+
+// sysctl and sudo are stubs, so the machine's own setting is never read or changed.
+func TestActionLiftsAppArmorsRestrictionOnlyForRunningPods(t *testing.T) {
+	t.Parallel()
+	const setting = "kernel.apparmor_restrict_unprivileged_userns"
+	const program = "#!/bin/sh\ncase \"$*\" in *--dry-run*--enable=kueue) echo 'set " + setting + "=0' >&2; exit 1 ;; esac\n"
+	for name, test := range map[string]struct {
+		restricted string
+		with       inputs
+		lifted     bool
+	}{
+		"the input":      {"1", inputs{"run-image": "busybox"}, true},
+		"an add-on":      {"1", inputs{"args": "--enable=kueue"}, true},
+		"no pod runs":    {"1", inputs{"nodes": "3"}, false},
+		"not restricted": {"0", inputs{"run-image": "busybox"}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRunner(t)
+			r.site.publish(ourRepository, "v1", inputs{ourFile: program})
+			testutil.NoError(t, os.WriteFile(r.tool("sysctl"), []byte(echoScript(test.restricted)), 0o755))
+			testutil.NoError(t, os.WriteFile(r.tool("sudo"), []byte(echoScript(`sudo "$@"`)), 0o755))
+			test.with["kwok-version"] = "v1"
+			if log := r.mustUse(test.with).log; strings.Contains(log, "sudo -n sysctl -w "+setting+"=0") != test.lifted {
+				t.Errorf("want the restriction lifted: %t; the log is:\n%s", test.lifted, log)
+			}
+		})
 	}
 }
 

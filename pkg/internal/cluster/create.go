@@ -119,6 +119,9 @@ func (m *Manager) createNew(ctx, timeoutCtx context.Context, dir workdir.Dir, op
 	if err != nil {
 		return err
 	}
+	if err := programs.CheckRunImages(timeoutCtx, cluster.Cluster, true); err != nil {
+		return err
+	}
 	if err := programs.Choose(timeoutCtx, cluster.Cluster); err != nil {
 		return err
 	}
@@ -243,6 +246,11 @@ func (c *locked) requireImages(wanted *v1alpha1.KwokctlConfiguration) error {
 	for _, component := range wanted.Options.Components {
 		if image := config.ImageOf(wanted, component); image != "" && image != config.ImageOf(c.Config, component) {
 			return fmt.Errorf("cluster %q exists, and its %s is not from %s: first run %s", c.Dir.Name(), component, binaries.DisplayName(image), c.CommandFor("delete", "cluster"))
+		}
+	}
+	for _, rule := range wanted.Options.RunImages {
+		if !slices.Contains(c.Config.Options.RunImages, rule) {
+			return fmt.Errorf("cluster %q exists, and was created without --run-image %s: first run %s", c.Dir.Name(), rule, c.CommandFor("delete", "cluster"))
 		}
 	}
 	return nil

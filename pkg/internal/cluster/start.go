@@ -30,6 +30,9 @@ func (c *locked) start(ctx, timeoutCtx context.Context, timeouts Timeouts) error
 	}
 	if !running {
 		c.WarnIfCrashed()
+		if err := programs.CheckRunImages(timeoutCtx, c.Cluster, false); err != nil {
+			return err
+		}
 		exposure.Warn(c.Cluster)
 		if err = programs.Refresh(timeoutCtx, c.Cluster); err == nil {
 			err = c.relaunch(timeoutCtx, nil)

@@ -39,7 +39,7 @@ type Option struct {
 	IsFile bool
 	// IsPath marks paths, which are made absolute unless they are URLs.
 	IsPath bool
-	// Unsplit marks a list whose flag is repeated, as its items may hold commas.
+	// Unsplit marks a list whose flag is repeated, as its items may hold commas. Its variable is still split at commas.
 	Unsplit bool
 	// ChoosesPrograms marks the options that `upgrade cluster` takes as well.
 	ChoosesPrograms bool
@@ -198,7 +198,7 @@ func Options() []Option {
 		{Field: "nodeStatusPeriod", Flag: "node-status-period", Variable: "NODE_STATUS_PERIOD", Default: "10m", Check: checkPeriod,
 			Component: componentname.KwokController, Group: flaggroup.Simulation, Help: "The `period` at which each node's status is written again while leases are on", InKwok: true},
 
-		{Field: "runImages", Flag: "run-image", Variable: "RUN_IMAGE", Check: checkRunImage, Group: flaggroup.Common,
+		{Field: "runImages", Flag: "run-image", Variable: "RUN_IMAGE", Unsplit: true, Check: checkRunImage, Group: flaggroup.Common,
 			Help: "Really run the containers whose image matches, as `pattern[=source]`; a source is a program, a directory, an archive or another image; repeatable"},
 		{Field: "maxRunningPods", Flag: "max-running-pods", Variable: "MAX_RUNNING_PODS", Default: "100", Check: checkMaxRunningPods,
 			Group: flaggroup.Simulation, Help: "The `number` of pods that --run-image runs at once; further pods wait"},

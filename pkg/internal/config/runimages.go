@@ -21,6 +21,8 @@ func checkRunImage(text string) error {
 	switch {
 	case err != nil || pattern == "" || strings.ContainsFunc(pattern, unicode.IsSpace) || strings.ContainsAny(pattern, `'"?[]{}\#`):
 		return fmt.Errorf("want PATTERN or PATTERN=SOURCE, where PATTERN is an image in which * stands for any text, found the pattern %q", pattern)
+	case strings.Contains(pattern, ","):
+		return fmt.Errorf("%q has a comma; repeat the flag for each pattern", pattern)
 	case strings.ContainsAny(pattern[:1], "./~"):
 		return fmt.Errorf("%s is a path, and matches no image; write PATTERN=%[1]s, as in '*/manager:*=%[1]s'", pattern)
 	case source == "" && pattern != text:

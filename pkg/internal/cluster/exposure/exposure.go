@@ -35,9 +35,6 @@ func configWarnings(cluster *v1alpha1.KwokctlConfiguration) []string {
 	if options.Network != "" {
 		warnings = append(warnings, fmt.Sprintf("the containers of network %s can reach the API server; credentials are still required", options.Network))
 	}
-	if len(options.ForwardAllow) > 0 {
-		warnings = append(warnings, "whoever may annotate a Service can have the API server call "+strings.Join(options.ForwardAllow, ", "))
-	}
 	for _, patch := range cluster.ComponentsPatches {
 		for _, arg := range patch.ExtraArgs {
 			if arg.Value != nil && kwokcompat.AdoptedArgs(patch.Name)[arg.Key] == "" {
@@ -50,6 +47,16 @@ func configWarnings(cluster *v1alpha1.KwokctlConfiguration) []string {
 				warnings = append(warnings, argumentWarnings(patch.Name, strings.ReplaceAll(strings.ToLower(key), "_", "-"), variable.Value)...)
 			}
 		}
+	}
+	callers := "the API server"
+	if len(options.RunImages) > 0 {
+		callers += " and running pods"
+		if len(warnings) > 0 {
+			warnings = append(warnings, "with --run-image, whoever may create a pod runs programs on this machine, in a sandbox that limits no memory, CPU or disk")
+		}
+	}
+	if len(options.ForwardAllow) > 0 {
+		warnings = append(warnings, "whoever may annotate a Service can have "+callers+" call "+strings.Join(options.ForwardAllow, ", "))
 	}
 	return warnings
 }

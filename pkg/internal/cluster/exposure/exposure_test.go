@@ -36,5 +36,10 @@ func TestConfigWarnings(t *testing.T) {
 		if got := configWarnings(&loaded.Cluster); len(got) != min(len(want), 1) || !strings.Contains(strings.Join(got, ""), want) {
 			t.Errorf("%s gives %q, want %q", line, got, want)
 		}
+		loaded.Cluster.Options.RunImages = []string{"*"}
+		isOpen := want != "" && len(loaded.Cluster.Options.ForwardAllow) == 0
+		if got := strings.Join(configWarnings(&loaded.Cluster), "\n"); strings.Contains(got, "whoever may create a pod") != isOpen {
+			t.Errorf("%s with --run-image gives %q", line, got)
+		}
 	}
 }

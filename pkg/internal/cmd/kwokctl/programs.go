@@ -81,6 +81,9 @@ func (a *app) pull() *cobra.Command {
 		if err == nil {
 			_, err = chosen.chooser.Own(ctx, chosen.own)
 		}
+		if err == nil {
+			err = chosen.chooser.FetchRunImages(ctx)
+		}
 		if err != nil {
 			return err
 		}

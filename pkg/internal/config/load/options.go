@@ -28,6 +28,7 @@ func (l *Merged) Variable(name string) string {
 func (l *Merged) readVariables() {
 	for _, o := range config.Options() {
 		if text := l.Variable(o.Variable); text != "" {
+			o.Unsplit = false // A variable cannot be repeated.
 			l.Set(o, config.VariablePrefix+o.Variable, text)
 		}
 	}
@@ -94,6 +95,7 @@ func (l *overridden) warnOfDefaultFile() {
 		"runtime", "kubeVersion", "etcdVersion", "componentVersions",
 		"etcdBinary", "kubeApiserverBinary", "kubeControllerManagerBinary", "kubeSchedulerBinary", "kwokControllerBinary",
 		"etcdImage", "kubeApiserverImage", "kubeControllerManagerImage", "kubeSchedulerImage", "kwokControllerImage", "kubeImagePrefix", "etcdImagePrefix",
+		"runImages",
 	}
 	if l.Origins["runtime"] == "" {
 		fields[0] = "runtimes"

@@ -213,6 +213,9 @@ func (c Chooser) Artifacts(set skew.Set, own []v1alpha1.Component, kind string) 
 	for _, component := range own {
 		sources = append(sources, component.Binary)
 	}
+	for _, image := range c.runImages() {
+		sources = append(sources, imagestore.Scheme+image)
+	}
 	references := []string{}
 	for _, source := range sources {
 		isImage := imagestore.Is(source)

@@ -27,6 +27,25 @@ func (c Chooser) engines() []string {
 	return engines
 }
 
+func (c Chooser) store() imagestore.Store {
+	return imagestore.Store{Cache: c.cache(), Engines: c.engines(), Warn: c.Console.Warn}
+}
+
+func (c Chooser) fetchImage(ctx context.Context, reference imagestore.Reference, refresh bool) (imagestore.Image, error) {
+	return c.withProgress("Fetching "+reference.Image, func(store imagestore.Store) (imagestore.Image, error) { return store.Fetch(ctx, reference, refresh) })
+}
+
+func (c Chooser) withProgress(title string, get func(imagestore.Store) (imagestore.Image, error)) (imagestore.Image, error) {
+	store, end := c.store(), func(error) {}
+	if !c.Options.QuietPull {
+		step := c.Console.Step(title)
+		store.Cache.Progress, end = func(_ string, done, total int64) { step.Bytes(done, total) }, step.End
+	}
+	image, err := get(store)
+	end(err)
+	return image, err
+}
+
 // fromImage returns a component's executable out of an image. It resolves the tag
 // every time, since developers rebuild under the same tag.
 func (c Chooser) fromImage(ctx context.Context, component, source string, refresh bool) (string, error) {
@@ -34,21 +53,14 @@ func (c Chooser) fromImage(ctx context.Context, component, source string, refres
 	if err != nil {
 		return "", err
 	}
-	store := imagestore.Store{Cache: c.cache(), Engines: c.engines(), Warn: c.Console.Warn}
 	if c.LookOnly {
 		var path string
-		if image, cached := store.Lookup(reference); cached {
+		if image, cached := c.store().Lookup(reference); cached {
 			path, _ = image.Program(reference, component) // The tag may have moved to a valid image since.
 		}
 		return path, nil
 	}
-	end := func(error) {}
-	if !c.Options.QuietPull {
-		step := c.Console.Step("Fetching " + reference.Image)
-		store.Cache.Progress, end = func(_ string, done, total int64) { step.Bytes(done, total) }, step.End
-	}
-	image, err := store.Fetch(ctx, reference, refresh)
-	end(err)
+	image, err := c.fetchImage(ctx, reference, refresh)
 	if err != nil {
 		return "", err
 	}

@@ -70,7 +70,7 @@ func (b Backup) Move() error {
 	if err := os.Mkdir(b.Path(), 0o700); err != nil {
 		return err
 	}
-	for _, path := range b.dir.history() {
+	for _, path := range b.history() {
 		if err := b.dir.renameDurably(path, b.of(path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -78,13 +78,19 @@ func (b Backup) Move() error {
 	return nil
 }
 
-func (d Dir) history() []string {
-	return []string{d.EtcdData(), d.Decisions(), d.SkippedWebhooks(), d.KubectlCache()}
+func (b Backup) history() []string {
+	d := b.dir
+	paths := []string{d.EtcdData(), d.Decisions(), d.SkippedWebhooks(), d.KubectlCache(), d.Pods()}
+	if b.Change == Reset {
+		// A snapshot has no data of claims, so a restore leaves that to the volumes that still exist.
+		paths = append(paths, d.Volumes())
+	}
+	return paths
 }
 
 // PutBack undoes the change in a stopped cluster. If interrupted, it can be repeated.
 func (b Backup) PutBack() error {
-	for _, path := range append(b.dir.history(), b.dir.ConfigFile()) {
+	for _, path := range append(b.history(), b.dir.ConfigFile()) {
 		info, err := os.Stat(b.of(path))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
