@@ -68,7 +68,7 @@ func (z zone) answer(ctx context.Context, query *dns.Msg) (*dns.Msg, error) {
 		}
 		return reply, nil
 	}
-	return reply.SetRcode(query, dns.RcodeServerFailure), nil
+	return new(dns.Msg).SetRcode(query, dns.RcodeServerFailure), nil
 }
 
 // firstAddress returns an address of a host, or none.
