@@ -243,7 +243,7 @@ func Options() []Option {
 		{Field: "prometheusImagePrefix", Variable: "PROMETHEUS_IMAGE_PREFIX", Check: checkImagePrefix, Component: componentname.Prometheus},
 
 		{Field: "forwardAllow", Flag: "forward-allow", Variable: "FORWARD_ALLOW", Check: checkForwardAllow,
-			Group: flaggroup.Network, Help: "IP address, range or name of a `host` that kwokctl.dev/forward-to may name besides loopback; repeatable",
+			Group: flaggroup.Network, Help: "IP address, range or name of a `host` that kwokctl.dev/forward-to may name besides loopback, which running pods reach only if it is listed too; repeatable",
 			InKwok: true, KwokHelp: "IP address, range or name of a `host` that a PortForward from the API may name besides loopback; repeatable"},
 		{Field: "unservedWebhooks", Flag: "unserved-webhooks", Variable: "UNSERVED_WEBHOOKS", Default: "fail", Check: checkUnservedWebhooks,
 			Group: flaggroup.ControlPlane, Help: "The `outcome` of a call to an admission webhook or aggregated API that no program serves: fail or skip"},

@@ -67,12 +67,14 @@ func (n *Network) candidates(known *service, custom []*discoveryv1.EndpointSlice
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
 	port, found := frontendsOf(known.object)[to]
-	if !found {
+	from := n.podAt(client)
+	// The router would call itself without end if a frontend had the address of a pod that is cut off.
+	if !found || from == nil && client.IsValid() {
 		return nil
 	}
 	all := n.endpointsOf(known.object, custom, port, to.address.Addr().Is4())
 	isLocal := ptr.Deref(known.object.Spec.InternalTrafficPolicy, "") == corev1.ServiceInternalTrafficPolicyLocal
-	if from := n.podAt(client); isLocal && from != nil && slices.Contains(known.object.Spec.ClusterIPs, to.address.Addr().String()) {
+	if isLocal && from != nil && slices.Contains(known.object.Spec.ClusterIPs, to.address.Addr().String()) {
 		all = slices.DeleteFunc(all, func(e endpoint) bool { return e.pod.object.Spec.NodeName != from.object.Spec.NodeName })
 	}
 	if slices.ContainsFunc(all, func(e endpoint) bool { return !e.draining }) {
