@@ -14,6 +14,20 @@ import (
 // helmVariable names the program that .ci/helm installs.
 const helmVariable = "KWOKCTL_TEST_HELM"
 
+// needHelm returns that program. Without it, it skips the test, or under CI fails it.
+func needHelm(t *testing.T) string {
+	t.Helper()
+	program := os.Getenv(helmVariable)
+	if program == "" {
+		stop := t.Skipf
+		if os.Getenv("CI") != "" {
+			stop = t.Fatalf
+		}
+		stop("this test needs Helm: export %s=$(.ci/helm)", helmVariable)
+	}
+	return program
+}
+
 // workloads is a cluster that is driven with the manifests in testdata/workloads.
 type workloads struct{ cluster }
 
@@ -121,14 +135,7 @@ func (w workloads) defaultClass() {
 
 // helmCommand returns what runs Helm, with arguments that hold no spaces.
 func (w workloads) helmCommand() func(args string) {
-	program := os.Getenv(helmVariable)
-	if program == "" {
-		stop := w.t.Skipf
-		if os.Getenv("CI") != "" {
-			stop = w.t.Fatalf
-		}
-		stop("this test needs Helm: export %s=$(.ci/helm)", helmVariable)
-	}
+	program := needHelm(w.t)
 	return func(args string) {
 		w.t.Helper()
 		ctx, cancel := context.WithTimeout(w.t.Context(), waitTimeout)

@@ -1,0 +1,2 @@
+image: example.test/widgets:1
+replicas: 2
