@@ -1,6 +1,7 @@
 package workdir
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -101,5 +102,18 @@ func TestPutBackRestoresMovedData(t *testing.T) {
 			testutil.NoError(t, backup.PutBack())
 			dir.mustHold(t, old)
 		})
+	}
+}
+
+func TestOnlyAResetRemovesTheDataOfClaims(t *testing.T) {
+	old := files{"etcd/db": "old", "pods/uid/log": "old", "volumes/uid/data": "old"}
+	for change, want := range map[Change]files{Reset: {}, Restore: {"volumes/uid/data": "old"}} {
+		dir := Dir(t.TempDir())
+		dir.write(t, old)
+		backup := dir.Backup(change)
+		testutil.NoError(t, errors.Join(backup.Move(), backup.PutBack()))
+		dir.mustHold(t, old)
+		testutil.NoError(t, errors.Join(backup.Move(), backup.Drop()))
+		dir.mustHold(t, want)
 	}
 }

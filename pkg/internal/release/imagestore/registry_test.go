@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-containerregistry/pkg/v1/remote"
-
 	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
@@ -21,14 +19,11 @@ func (stubTransport) RoundTrip(*http.Request) (*http.Response, error) {
 }
 
 func TestPlainHTTPIsOnlyForLoopback(t *testing.T) {
-	original := remote.DefaultTransport
-	remote.DefaultTransport = stubTransport{}
-	t.Cleanup(func() { remote.DefaultTransport = original })
 	for url, allowed := range map[string]bool{
 		"http://127.0.0.1:5000": true, "http://[::1]:5000": true, "http://localhost": true, "http://registry.localhost": true,
 		"https://registry.invalid": true, "http://registry.invalid": false, "http://localhost.invalid": false, "http://192.0.2.1": false,
 	} {
-		response, err := guardedTransport{remote.DefaultTransport, time.Minute}.RoundTrip(httptest.NewRequest(http.MethodGet, url, nil))
+		response, err := guardedTransport{stubTransport{}, time.Minute}.RoundTrip(httptest.NewRequest(http.MethodGet, url, nil))
 		if err == nil {
 			_ = response.Body.Close()
 		}
