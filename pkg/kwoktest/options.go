@@ -37,6 +37,12 @@ func WithManifests(paths ...string) Option {
 	return func(s *settings) { s.manifests = append(s.manifests, paths...) }
 }
 
+// WithChart installs a Helm chart, in order with [WithManifests]. The chart is a directory, an archive or an oci:// reference.
+// Each setting is one of name=RELEASE, namespace=NAME, values=FILE, set=KEY=VALUE, set-string=KEY=VALUE, version=VERSION and repo=URL.
+func WithChart(chart string, settings ...string) Option {
+	return WithManifests(strings.Join(append([]string{chart}, settings...), ","))
+}
+
 // WithCRDs is [WithManifests] for the paths that hold CustomResourceDefinitions.
 // They are Established, and their kinds served, by the time that the cluster is returned.
 func WithCRDs(paths ...string) Option {

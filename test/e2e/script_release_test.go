@@ -23,13 +23,13 @@ const (
 	prometheusVariable = "KWOKCTL_TEST_PROMETHEUS"
 )
 
-// condition answers [releases] and [prometheus]. CI must run the scripts that need them.
+// condition answers [releases], [prometheus] and [helm]. CI must run the scripts that need them.
 func condition(name string) (bool, error) {
 	if name == "container" {
 		return false, nil // TestScriptsOverPodman overrides this.
 	}
 	need, known := map[string]struct{ variable, script string }{
-		"releases": {releasesVariable, "kubernetes-releases"}, "prometheus": {prometheusVariable, "prometheus"},
+		"releases": {releasesVariable, "kubernetes-releases"}, "prometheus": {prometheusVariable, "prometheus"}, "helm": {helmVariable, "helm"},
 	}[name]
 	switch {
 	case !known:

@@ -50,7 +50,8 @@ import (
 //	digest VAR FILE                   keep a file's SHA-256 digest
 //	replace FILE PATTERN TEXT         edit a file, in which the pattern must match
 //
-// The condition [releases] says that $RELEASES/VERSION/bin holds real releases, and [prometheus] that $PROMETHEUS is one.
+// The condition [releases] says that $RELEASES/VERSION/bin holds real releases, and [prometheus] and [helm] that
+// $PROMETHEUS and $HELM are those programs.
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, scriptParams(t))
@@ -71,6 +72,7 @@ func scriptParams(t *testing.T) testscript.Params {
 			env.Setenv("DEFINITIONS", definitions)
 			env.Setenv("STORED", stored)
 			env.Setenv("RELEASES", os.Getenv(releasesVariable))
+			env.Setenv("HELM", os.Getenv(helmVariable))
 			env.Setenv("PROMETHEUS", os.Getenv(prometheusVariable))
 			env.Defer(func() {
 				if err := s.close(); err != nil {

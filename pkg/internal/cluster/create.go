@@ -115,7 +115,7 @@ func (m *Manager) createNew(ctx, timeoutCtx context.Context, dir workdir.Dir, op
 			return err
 		}
 	}
-	bundles, err := populate.ReadManifests(cluster.Cluster)
+	installs, err := populate.ReadInstalls(timeoutCtx, cluster.Cluster)
 	if err != nil {
 		return err
 	}
@@ -136,11 +136,11 @@ func (m *Manager) createNew(ctx, timeoutCtx context.Context, dir workdir.Dir, op
 	}
 	cluster.storedObjects, _ = options.Config.SplitKwokObjects()
 	// The launch is planned first, as its errors name the component whose arguments are wrong.
-	launch, startDeferred, err := cluster.firstLaunchSteps(timeoutCtx, len(bundles) > 0)
+	launch, err := cluster.firstLaunchSteps(timeoutCtx, installs)
 	if err != nil {
 		return err
 	}
-	objects, err := populate.Plan(ctx, cluster.Cluster, options.Config, bundles)
+	objects, err := populate.Plan(ctx, cluster.Cluster, options.Config, installs)
 	if err != nil {
 		return err
 	}
@@ -148,8 +148,17 @@ func (m *Manager) createNew(ctx, timeoutCtx context.Context, dir workdir.Dir, op
 	populate.WarnOfConfig(cluster.Cluster, options.Config)
 	exposure.WarnOfPrometheus(cluster.Cluster)
 
-	if err := m.Run(timeoutCtx, slices.Concat(files, objects.BeforeLaunch, launch, objects.AfterLaunch, startDeferred, objects.Objects)...); err != nil {
+	if err := m.Run(timeoutCtx, slices.Concat(files, objects.BeforeLaunch, launch.first, objects.AfterLaunch, launch.beforeNodes, objects.Objects)...); err != nil {
 		return err
+	}
+	if installs.AfterNodes() {
+		if err := cluster.runWithinWait(ctx, timeoutCtx, options.Timeouts, objects.Wait...); err != nil {
+			return err
+		}
+		if err := m.Run(timeoutCtx, append(objects.Late, launch.last...)...); err != nil {
+			return err
+		}
+		objects.Wait = nil
 	}
 	if err := cluster.waitUsable(ctx, timeoutCtx, options.Timeouts, objects.Wait...); err != nil {
 		return err
@@ -193,19 +202,49 @@ func interfaceAddresses() []string {
 	return hosts
 }
 
-// firstLaunchSteps start a new cluster. If there are manifests, the scheduler and the user's own
-// components start only with startDeferred, as they may need their CRDs.
-func (c *locked) firstLaunchSteps(ctx context.Context, hasManifests bool) (launch, startDeferred []step.Step, err error) {
+// firstLaunch are the steps that start a new cluster's components, by when they run.
+type firstLaunch struct{ first, beforeNodes, last []step.Step }
+
+// firstLaunchSteps start the user's own components after all manifests, as they may need their CRDs.
+// So does the scheduler, unless some of the manifests need it.
+func (c *locked) firstLaunchSteps(ctx context.Context, installs *populate.Installs) (launch firstLaunch, err error) {
 	var deferred []string
-	if hasManifests {
+	if installs.BeforeScheduler() {
 		deferred = []string{componentname.KubeScheduler}
+	}
+	if installs.BeforeScheduler() || installs.AfterNodes() {
 		for _, own := range c.Config.Components {
 			deferred = append(deferred, own.Name)
 		}
-		startDeferred = []step.Step{c.startAllStep("Starting the remaining components")}
 	}
-	launch, err = c.initialDataSteps(ctx, deferred)
-	return launch, startDeferred, err
+	switch startAll := []step.Step{c.startAllStep("Starting the remaining components")}; {
+	case len(deferred) == 0:
+	case !installs.AfterNodes() || len(c.Config.Components) == 0:
+		launch.beforeNodes = startAll
+	case installs.BeforeScheduler() && slices.Contains(c.Config.Options.Components, componentname.KubeScheduler):
+		launch.beforeNodes, launch.last = []step.Step{c.startSchedulerStep()}, startAll
+	default:
+		launch.last = startAll
+	}
+	launch.first, err = c.initialDataSteps(ctx, deferred)
+	return launch, err
+}
+
+func (c *locked) startSchedulerStep() step.Step {
+	return step.Step{
+		Title:  "Starting " + componentname.KubeScheduler,
+		Script: []string{step.Comment("Ask the daemon to start " + componentname.KubeScheduler)},
+		Do: func(ctx context.Context, _ step.Progress) error {
+			client, err := c.Daemon(ctx)
+			if err != nil {
+				return err
+			}
+			return c.awaitComponents(ctx, func(ctx context.Context) error {
+				_, err := client.Do(ctx, daemonapi.Start, componentname.KubeScheduler)
+				return err
+			})
+		},
+	}
 }
 
 // startExisting is what Create does if the cluster already exists.

@@ -31,15 +31,18 @@ func (d Timeouts) withTimeout(ctx context.Context) (context.Context, context.Can
 // waitUsable waits for the health checks and then runs the extra steps, within timeouts.Wait. timeoutCtx
 // is ctx with timeouts.Timeout applied.
 func (c *locked) waitUsable(ctx, timeoutCtx context.Context, timeouts Timeouts, extra ...step.Step) error {
+	steps := []step.Step{{Do: func(ctx context.Context, _ step.Progress) error { return c.WithinQuota(ctx, c.waitHealthy) }}}
+	return c.runWithinWait(ctx, timeoutCtx, timeouts, append(steps, extra...)...)
+}
+
+func (c *locked) runWithinWait(ctx, timeoutCtx context.Context, timeouts Timeouts, steps ...step.Step) error {
 	timeout := timeouts.Wait
 	if timeout == 0 {
 		ctx, timeout = timeoutCtx, step.DefaultWait
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("not ready within --wait %s: allow more time", timeout))
 	defer cancel()
-
-	steps := []step.Step{{Do: func(ctx context.Context, _ step.Progress) error { return c.WithinQuota(ctx, c.waitHealthy) }}}
-	return c.Run(ctx, append(steps, extra...)...)
+	return c.Run(ctx, steps...)
 }
 
 func (c *locked) waitHealthy(ctx context.Context) error {

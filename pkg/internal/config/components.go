@@ -8,6 +8,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/config/kwokcompat"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/addon"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
@@ -22,15 +23,15 @@ func RequiredComponents() []string {
 }
 
 func checkAddable(name string) error {
-	return checkComponent(name, append(BuiltInComponents(), componentname.MetricsServer))
+	return checkComponent(name, slices.Concat(BuiltInComponents(), []string{componentname.MetricsServer}, addon.Names()))
 }
 
-// CheckRunnable fails unless name is a built-in component that takes settings.
+// CheckRunnable fails unless name is a built-in component or an add-on that takes settings.
 func CheckRunnable(name string) error {
 	if name == componentname.MetricsServer {
 		return fmt.Errorf("%s takes no settings, as %s serves the metrics API itself", name, componentname.KwokController)
 	}
-	return checkComponent(name, BuiltInComponents())
+	return checkComponent(name, append(BuiltInComponents(), addon.Names()...))
 }
 
 func checkRemovable(name string) error {
@@ -90,4 +91,9 @@ func ImageComponents() []ImageComponent {
 		{skew.Kubectl, "kubectl", ""},
 		{componentname.Prometheus, "prometheus", "prometheusImagePrefix"},
 	}
+}
+
+// Runs reports whether a resolved configuration has a component or an add-on.
+func Runs(o v1alpha1.KwokctlOptions, name string) bool {
+	return slices.Contains(o.Components, name) || slices.Contains(o.Enable, name)
 }

@@ -72,7 +72,7 @@ const (
 // v1alpha1.KwokctlOptions and its row here. Package load then fills the field from flag, variable and file.
 // Package plan reads it from there, and so does SimulatorSettings below.
 func Options() []Option {
-	return []Option{
+	return append([]Option{
 		{Field: "nodes", Flag: "nodes", Variable: "NODES", Check: checkNodes,
 			Group: flaggroup.Common, Help: "Create this `number` of nodes"},
 		{Field: "runtime", Flag: "runtime", Variable: "RUNTIME", Default: Embedded, Check: checkRuntime,
@@ -80,8 +80,11 @@ func Options() []Option {
 		{Field: "runtimes"},
 		{Field: "network", Flag: "network", Variable: "NETWORK", Check: checkNetwork,
 			Group: flaggroup.Network, Help: "The `name` of a network for the cluster's container to join; others on it reach the API at kwok-NAME"},
-		{Field: "apply", Flag: "apply", IsPath: true, Unsplit: true,
-			Group: flaggroup.Common, Help: "Manifest file, directory or kustomization at this `path`, to apply before the scheduler starts; repeatable"},
+		{Field: "apply", Flag: "apply", Unsplit: true,
+			Group: flaggroup.Common, Help: "Apply the manifests or kustomization at this `path`, or a Helm chart, as CHART[,name=NAME][,namespace=NAME][,values=FILE][,set=KEY=VALUE]; repeatable"},
+		{Field: "helmBinary", Flag: "helm-binary", Variable: "HELM_BINARY", IsPath: true,
+			Group: flaggroup.Versions, Help: "The `program` that installs charts" + programForms + " (default: helm on the PATH, or a download)"},
+		{Field: "helmBinaryPrefix", Variable: "HELM_BINARY_PREFIX", IsPath: true},
 		{Field: "fromSnapshot", Flag: "from-snapshot", IsFile: true,
 			Group: flaggroup.Common, Help: "Begin with the objects of the snapshot in this `file`, in either format"},
 		{Field: "ttl", Flag: "ttl", Variable: "TTL", Check: checkTTL,
@@ -130,7 +133,7 @@ func Options() []Option {
 		{Field: "components", Flag: "components", Default: "etcd,kube-apiserver,kube-controller-manager,kube-scheduler,kwok-controller",
 			Check: checkAddable, Group: flaggroup.ControlPlane, Help: "The `names` of the components to run"},
 		{Field: "enable", Flag: "enable", Check: checkAddable,
-			Group: flaggroup.ControlPlane, Help: "The `names` of components to add to --components"},
+			Group: flaggroup.ControlPlane, Help: "The `names` of components to add to --components, and of add-ons such as kueue"},
 		{Field: "disable", Flag: "disable", Check: checkRemovable,
 			Group: flaggroup.ControlPlane, Help: "The `names` of components to leave out; wins over --enable"},
 		{Field: "disableKubeScheduler", Flag: "disable-kube-scheduler", Variable: "DISABLE_KUBE_SCHEDULER",
@@ -255,7 +258,7 @@ func Options() []Option {
 		{Field: "nodeCIDR", Flag: "node-cidr", Variable: "NODE_CIDR", Default: "100.64.0.0/10", Check: CheckCIDRs,
 			Group: flaggroup.Network, Help: "Address `range` of nodes, in the form of --pod-cidr",
 			InKwok: true, KwokHelp: "Address `range` of nodes without --node-ip, in the form of --cidr"},
-	}
+	}, addOnOptions()...)
 }
 
 // SimulatorSettings maps the options that kwokctl and the program kwok share to the simulator's settings.

@@ -180,8 +180,6 @@ func TestRefusalsNameARemedy(t *testing.T) {
 		"the metrics API is built in":      {files: withOptions("metricsServerPort: 1")},
 		"`kwokctl etcdctl` are built in":   {files: withOptions("etcdctlBinary: a")},
 		"`kwokctl report`":                 {flags: "--kueueviz-port 1"},
-		"--apply":                          {env: map[string]string{"KWOK_KUEUE_IMAGE": "a"}},
-		"its program into `components`":    {flags: "--enable kueue"},
 		"--kube-apiserver-insecure-port":   {flags: "--secure-port=false"},
 	} {
 		if _, err := in.load(t); err == nil || !strings.Contains(err.Error(), want) {

@@ -47,7 +47,7 @@ func (l *Loaded) holds(o Option, stored *v1alpha1.KwokctlOptions) bool {
 		if component == componentname.MetricsServer {
 			return !same("enableMetricsServer") || !same("simulateMetrics")
 		}
-		return slices.Contains(l.Cluster.Options.Components, component) != slices.Contains(stored.Components, component)
+		return Runs(l.Cluster.Options, component) != Runs(*stored, component)
 	}
 	switch named := l.Switched[o.Field]; {
 	case len(named) > 0:

@@ -13,7 +13,7 @@ type KwokctlOptions struct {
 
 	// Components is the base set of components.
 	Components []string `json:"components,omitempty"`
-	// Enable adds to Components.
+	// Enable adds to Components. A stored configuration keeps only the add-ons here.
 	Enable []string `json:"enable,omitempty"`
 	// Disable removes from Components, and wins over Enable.
 	Disable []string `json:"disable,omitempty"`
@@ -188,8 +188,39 @@ type KwokctlOptions struct {
 	// Stages says what the Stages of a kind do to its built-in behaviour: "replace" or "overlay".
 	Stages string `json:"stages,omitempty"`
 
-	// Apply lists manifests and kustomizations that are applied before the scheduler starts.
+	// These choose the release of each add-on, its image as PREFIX/NAME:VERSION or in full, and the paths or URLs of its manifests.
+	SchedulerPluginsVersion            string   `json:"schedulerPluginsVersion,omitempty"`
+	SchedulerPluginsImagePrefix        string   `json:"schedulerPluginsImagePrefix,omitempty"`
+	SchedulerPluginsControllerImage    string   `json:"schedulerPluginsControllerImage,omitempty"`
+	SchedulerPluginsSchedulerImage     string   `json:"schedulerPluginsSchedulerImage,omitempty"`
+	SchedulerPluginsManifests          []string `json:"schedulerPluginsManifests,omitempty"`
+	NodeReadinessControllerVersion     string   `json:"nodeReadinessControllerVersion,omitempty"`
+	NodeReadinessControllerImagePrefix string   `json:"nodeReadinessControllerImagePrefix,omitempty"`
+	NodeReadinessControllerImage       string   `json:"nodeReadinessControllerImage,omitempty"`
+	NodeReadinessControllerManifests   []string `json:"nodeReadinessControllerManifests,omitempty"`
+	DeschedulerVersion                 string   `json:"deschedulerVersion,omitempty"`
+	DeschedulerImagePrefix             string   `json:"deschedulerImagePrefix,omitempty"`
+	DeschedulerImage                   string   `json:"deschedulerImage,omitempty"`
+	DeschedulerManifests               []string `json:"deschedulerManifests,omitempty"`
+	JobSetVersion                      string   `json:"jobsetVersion,omitempty"`
+	JobSetImagePrefix                  string   `json:"jobsetImagePrefix,omitempty"`
+	JobSetImage                        string   `json:"jobsetImage,omitempty"`
+	JobSetManifests                    []string `json:"jobsetManifests,omitempty"`
+	LWSVersion                         string   `json:"lwsVersion,omitempty"`
+	LWSImagePrefix                     string   `json:"lwsImagePrefix,omitempty"`
+	LWSImage                           string   `json:"lwsImage,omitempty"`
+	LWSManifests                       []string `json:"lwsManifests,omitempty"`
+	KueueVersion                       string   `json:"kueueVersion,omitempty"`
+	KueueImagePrefix                   string   `json:"kueueImagePrefix,omitempty"`
+	KueueImage                         string   `json:"kueueImage,omitempty"`
+	KueueManifests                     []string `json:"kueueManifests,omitempty"`
+
+	// Apply lists manifests, kustomizations and Helm charts, in the order in which they are applied. A chart is CHART[,KEY=VALUE]...
 	Apply []string `json:"apply,omitempty"`
+	// HelmBinary is the program that installs charts, in the forms of EtcdBinary. The default is the helm on the PATH, or else a download.
+	HelmBinary string `json:"helmBinary,omitempty"`
+	// HelmBinaryPrefix is a mirror of the directory that Helm is downloaded from.
+	HelmBinaryPrefix string `json:"helmBinaryPrefix,omitempty"`
 	// FromSnapshot is a snapshot, in either format, whose objects the cluster begins with.
 	FromSnapshot string `json:"fromSnapshot,omitempty"`
 }

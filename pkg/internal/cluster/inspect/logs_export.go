@@ -15,6 +15,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
 )
@@ -77,6 +78,11 @@ func saveConfig(c *handle.Cluster, path string) error {
 	}
 	for _, variable := range envVars(stored) {
 		variable.Value = dump.Redacted
+	}
+	for index, item := range stored.Options.Apply {
+		if chart, _ := config.ParseChart(item); chart != nil {
+			stored.Options.Apply[index] = chart.WithoutSecrets(dump.Redacted).String()
+		}
 	}
 	return WriteFile(path, func(out io.Writer) error { return ui.Encode(out, "yaml", stored) })
 }

@@ -23,15 +23,15 @@ import (
 // addKwokObjects plans the objects of kwok's kinds. Those of --enable-crds are created through the API:
 // Stages before the manifests that they act on, the others after their namespaces. The rest are stored in
 // a file before the launch.
-func (c *populator) addKwokObjects(loaded *config.Loaded, steps *Steps) error {
+func (c *populator) addKwokObjects(loaded *config.Loaded, steps *Steps) (afterNamespaces []step.Step, err error) {
 	if err := c.checkController(loaded); err != nil {
-		return err
+		return nil, err
 	}
 	stored, created := loaded.SplitKwokObjects()
 	if len(stored) > 0 {
 		content, err := kwokkind.Marshal(stored)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		path := c.Dir.KwokObjects()
 		steps.BeforeLaunch = append(steps.BeforeLaunch, step.Func(func() error { return workdir.WriteFile(path, content) }, step.WriteCommand(path, content)))
@@ -39,11 +39,11 @@ func (c *populator) addKwokObjects(loaded *config.Loaded, steps *Steps) error {
 	for _, object := range created {
 		text, err := marshalAsApplied(object.Object)
 		if err != nil {
-			return fmt.Errorf("%s: %w", object.Source, err)
+			return nil, fmt.Errorf("%s: %w", object.Source, err)
 		}
 		bundle, err := manifest.FromText(object.Source, []string{string(text)})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		creation := step.Step{
 			Script: []string{step.Comment(fmt.Sprintf("Create %s %s", object.Kind, object.Object.GetName()))},
@@ -53,7 +53,7 @@ func (c *populator) addKwokObjects(loaded *config.Loaded, steps *Steps) error {
 		}
 		switch {
 		case object.Kind != kwokv1alpha1.StageKind:
-			steps.Objects = append(steps.Objects, creation)
+			afterNamespaces = append(afterNamespaces, creation)
 		case c.RunsUpstreamController():
 			// Upstream's controller writes no status to wait for.
 			steps.AfterLaunch = append(steps.AfterLaunch, creation)
@@ -61,7 +61,7 @@ func (c *populator) addKwokObjects(loaded *config.Loaded, steps *Steps) error {
 			steps.AfterLaunch = append(steps.AfterLaunch, creation, step.Step{Do: func(ctx context.Context, _ step.Progress) error { return c.awaitStage(ctx, object) }})
 		}
 	}
-	return nil
+	return afterNamespaces, nil
 }
 
 // marshalAsApplied adds kubectl's last-applied-configuration annotation. Without it, an object that the

@@ -46,6 +46,9 @@ func Choose(ctx context.Context, c *handle.Cluster) error {
 	if err != nil {
 		return err
 	}
+	if err := chooser.FetchAddOnImages(ctx); err != nil {
+		return err
+	}
 	c.Config.Status.Programs = append(binaries.Store(nil, set), own...)
 	return identifyController(ctx, c)
 }

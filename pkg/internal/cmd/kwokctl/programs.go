@@ -84,6 +84,9 @@ func (a *app) pull() *cobra.Command {
 		if err == nil {
 			err = chosen.chooser.FetchRunImages(ctx)
 		}
+		if err == nil {
+			err = chosen.chooser.FetchInstallers(ctx)
+		}
 		if err != nil {
 			return err
 		}

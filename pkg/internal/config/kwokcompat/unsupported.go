@@ -41,15 +41,14 @@ func RemedyFor(name string) string {
 			return r.text
 		}
 	}
-	return "an add-on's manifests can go to --apply, and its program into `components` in --config"
+	return "an add-on's manifests can go to --apply, and its image to --run-image"
 }
 
 // UnsupportedComponents lists kwok's components that this release lacks.
 func UnsupportedComponents() []string {
 	return []string{
 		"jaeger", "dashboard", "dashboard-metrics-scraper",
-		"scheduler-plugins", "kueue", "kueueviz", "kueueviz-backend", "kueueviz-frontend", "jobset", "lws", "descheduler",
-		"node-readiness-controller",
+		"kueueviz", "kueueviz-backend", "kueueviz-frontend",
 	}
 }
 
@@ -101,30 +100,5 @@ func UnsupportedOptions() []UnsupportedOption {
 		{Field: "kueuevizPort", Flag: "kueueviz-port", Zero: "0"},
 		{Field: "kueuevizFrontendImage", Variable: "KUEUEVIZ_FRONTEND_IMAGE"},
 		{Field: "kueuevizBackendImage", Variable: "KUEUEVIZ_BACKEND_IMAGE"},
-		{Field: "schedulerPluginsVersion", Variable: "SCHEDULER_PLUGINS_VERSION"},
-		{Field: "schedulerPluginsImagePrefix", Variable: "SCHEDULER_PLUGINS_IMAGE_PREFIX"},
-		{Field: "schedulerPluginsControllerImage", Variable: "SCHEDULER_PLUGINS_CONTROLLER_IMAGE"},
-		{Field: "schedulerPluginsSchedulerImage", Variable: "SCHEDULER_PLUGINS_SCHEDULER_IMAGE"},
-		{Field: "schedulerPluginsManifests", Variable: "SCHEDULER_PLUGINS_MANIFESTS"},
-		{Field: "kueueVersion", Variable: "KUEUE_VERSION"},
-		{Field: "kueueImagePrefix", Variable: "KUEUE_IMAGE_PREFIX"},
-		{Field: "kueueImage", Variable: "KUEUE_IMAGE"},
-		{Field: "kueueManifests", Variable: "KUEUE_MANIFESTS"},
-		{Field: "jobsetVersion", Variable: "JOBSET_VERSION"},
-		{Field: "jobsetImagePrefix", Variable: "JOBSET_IMAGE_PREFIX"},
-		{Field: "jobsetImage", Variable: "JOBSET_IMAGE"},
-		{Field: "jobsetManifests", Variable: "JOBSET_MANIFESTS"},
-		{Field: "lwsVersion", Variable: "LWS_VERSION"},
-		{Field: "lwsImagePrefix", Variable: "LWS_IMAGE_PREFIX"},
-		{Field: "lwsImage", Variable: "LWS_IMAGE"},
-		{Field: "lwsManifests", Variable: "LWS_MANIFESTS"},
-		{Field: "deschedulerVersion", Variable: "DESCHEDULER_VERSION"},
-		{Field: "deschedulerImagePrefix", Variable: "DESCHEDULER_IMAGE_PREFIX"},
-		{Field: "deschedulerImage", Variable: "DESCHEDULER_IMAGE"},
-		{Field: "deschedulerManifests", Variable: "DESCHEDULER_MANIFESTS"},
-		{Field: "nodeReadinessControllerVersion", Variable: "NODE_READINESS_VERSION"},
-		{Field: "nodeReadinessControllerImagePrefix", Variable: "NODE_READINESS_IMAGE_PREFIX"},
-		{Field: "nodeReadinessControllerImage", Variable: "NODE_READINESS_IMAGE"},
-		{Field: "nodeReadinessControllerManifests", Variable: "NODE_READINESS_MANIFESTS"},
 	}
 }

@@ -7,9 +7,10 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/addon"
 )
 
-// selectComponents folds every option that adds or removes a component into Components.
+// selectComponents folds every option that adds or removes a component into Components, and leaves the add-ons in Enable.
 func (l *validated) selectComponents() *selected {
 	o := l.Options
 	l.Switched = map[string][]string{"enable": o.Enable, "disable": o.Disable}
@@ -35,6 +36,11 @@ func (l *validated) selectComponents() *selected {
 	})
 	l.resolveMetricsServer(slices.Contains(wanted, componentname.MetricsServer), slices.Contains(unwanted, componentname.MetricsServer))
 	o.Enable, o.Disable, o.DisableKubeScheduler, o.DisableKubeControllerManager = nil, nil, false, false
+	for _, a := range addon.Among(wanted) {
+		if !slices.Contains(unwanted, a.Name) {
+			o.Enable = append(o.Enable, a.Name)
+		}
+	}
 	return &selected{l}
 }
 
@@ -63,7 +69,7 @@ func (l *validated) resolveMetricsServer(enabled, disabled bool) {
 
 // warnUnlessRunning reports whether a component runs, and says that a setting has no effect if it does not.
 func (l *selected) warnUnlessRunning(origin, component string) bool {
-	runs := slices.Contains(l.Options.Components, component)
+	runs := config.Runs(*l.Options, component)
 	if !runs {
 		l.Warn(origin, "has no effect, as "+component+" is disabled")
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/config/kwokcompat"
 	"github.com/kwokctl/kwokctl/pkg/internal/config/reader"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/addon"
 )
 
 func (l *Merged) readDocument(d yamldoc.Document) {
@@ -77,7 +78,7 @@ func (l *Merged) withoutGenerated(source string, read v1alpha1.KwokctlConfigurat
 		return read.Components
 	}
 	return slices.DeleteFunc(read.Components, func(c v1alpha1.Component) bool {
-		generated := slices.Contains(slices.Concat(config.BuiltInComponents(), kwokcompat.UnsupportedComponents(), []string{componentname.MetricsServer}), c.Name)
+		generated := slices.Contains(slices.Concat(config.BuiltInComponents(), kwokcompat.UnsupportedComponents(), addon.Names(), []string{componentname.MetricsServer}), c.Name)
 		if generated {
 			l.ignore(source, "components["+c.Name+"]")
 		}

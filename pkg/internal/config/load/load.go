@@ -67,6 +67,7 @@ func (l *overridden) validate() *validated {
 	l.warnOfIgnored()
 	l.warnOfDefaultFile()
 	l.checkOptions()
+	l.resolveApply()
 	l.resolveRunSources()
 	l.checkPorts()
 	l.checkEtcdListeners()
@@ -81,6 +82,7 @@ func (l *selected) configureComponents() *patched {
 	l.checkInsecureProxy()
 	l.checkController()
 	l.resolveUserComponents()
+	l.resolveAddOns()
 	l.resolveImages() // Before Prometheus, which is downloaded only if no image gives it.
 	l.resolvePrometheus()
 	l.checkObjects()

@@ -124,7 +124,7 @@ func (l *selected) resolvePatches() *patched {
 		return len(p.ExtraArgs)+len(p.ExtraEnvs)+len(p.ExtraVolumes) == 0 || !l.warnUnlessRunning(p.Origin, p.Name)
 	})
 	l.Warnings = slices.Compact(l.Warnings)
-	for _, name := range l.Options.Components {
+	for _, name := range slices.Concat(l.Options.Components, l.Options.Enable) {
 		joined := v1alpha1.ComponentPatch{Name: name}
 		for _, p := range l.Patches {
 			if p.Name == name {

@@ -77,6 +77,9 @@ func (c Chooser) Choose(ctx context.Context) (skew.Set, error) {
 func (c Chooser) Request(ctx context.Context) (skew.Request, error) {
 	request := skew.Request{Catalog: Catalog(), Emulation: c.Options.Runtime != config.Binary, AllowSkew: c.Options.AllowVersionSkew, Disabled: c.disabled()}
 	request.EmulationGap = c.emulationGap
+	for _, a := range config.AddOns(c.Options) {
+		request.AddOns = append(request.AddOns, a.Supports(a.Release))
+	}
 	var err error
 	if request.Constraints, err = config.Constraints(c.Options); err != nil {
 		return request, err
@@ -92,7 +95,7 @@ func (c Chooser) Request(ctx context.Context) (skew.Request, error) {
 		}
 	}
 	// The usual cluster runs the linked release, and need not look at the disk.
-	if len(request.Constraints)+len(request.Named)+len(c.Options.BinaryDirs) > 0 {
+	if len(request.Constraints)+len(request.Named)+len(request.AddOns)+len(c.Options.BinaryDirs) > 0 {
 		request.Disk, err = c.onDisk(ctx)
 	}
 	return request, err
@@ -206,7 +209,7 @@ func (c Chooser) Own(ctx context.Context, components []v1alpha1.Component) ([]v1
 // Artifacts lists, sorted, the URL, path or image of each program that is not part of kwokctl.
 // A kind, "binary" or "image", keeps only those.
 func (c Chooser) Artifacts(set skew.Set, own []v1alpha1.Component, kind string) []string {
-	var sources []string
+	sources := c.installers()
 	for _, choice := range set {
 		sources = append(sources, c.source(choice))
 	}

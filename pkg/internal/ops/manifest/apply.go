@@ -40,7 +40,7 @@ func (b *Bundle) Apply(ctx context.Context, config *rest.Config, progress func(d
 	if err != nil {
 		return err
 	}
-	a.awaitQuotas = b.AwaitQuotas
+	a.awaitQuotas, a.retryWebhooks = b.AwaitQuotas, b.RetryWebhooks
 	if progress != nil {
 		a.progress = func(done int) { progress(done, b.Len()) }
 	}
@@ -85,9 +85,9 @@ func interruptedError(tier []object, failures []error, cause error) error {
 }
 
 type applier struct {
-	awaitQuotas bool
-	client      dynamic.Interface
-	discovery   *discovery.DiscoveryClient
+	awaitQuotas, retryWebhooks bool
+	client                     dynamic.Interface
+	discovery                  *discovery.DiscoveryClient
 	// served changes only between tiers.
 	served resources.Catalog
 
@@ -128,7 +128,9 @@ func (a *applier) applyAll(ctx context.Context, objects []object) []error {
 }
 
 func (a *applier) applyWithRetries(ctx context.Context, o object) error {
-	transient := func(err error) bool { return isTransient(err) && a.sinceSuccess() < retryTimeout }
+	transient := func(err error) bool {
+		return (isTransient(err) || a.retryWebhooks && isFailedCall(err)) && a.sinceSuccess() < retryTimeout
+	}
 	if err := resources.RetryAdmission(ctx, transient, func() error { return a.apply(ctx, o) }); err != nil {
 		return err
 	}
@@ -155,6 +157,10 @@ func isTransient(err error) bool {
 	}
 	return apierrors.IsForbidden(err) &&
 		regexp.MustCompile(`serviceaccount "default" not found|status unknown for quota|no PriorityClass with name`).MatchString(err.Error())
+}
+
+func isFailedCall(err error) bool {
+	return regexp.MustCompile(`failed calling webhook|conversion webhook for .* failed`).MatchString(err.Error())
 }
 
 // resourceOf returns the client for an object's kind and namespace.

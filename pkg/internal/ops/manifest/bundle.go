@@ -23,7 +23,9 @@ type Bundle struct {
 	AwaitAdmission bool
 	// AwaitQuotas is for a cluster that runs the quota controller. Without it, no ResourceQuota is enforced.
 	AwaitQuotas bool
-	objects     []object
+	// RetryWebhooks is for a cluster whose pods serve webhooks. Such a server may listen before it has all its handlers.
+	RetryWebhooks bool
+	objects       []object
 }
 
 // Len returns the number of objects.

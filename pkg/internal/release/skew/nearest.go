@@ -88,6 +88,9 @@ func (s solver) nearest() []string {
 // suggest changes as little as it can to make a set around the server.
 func (s solver) suggest(server Choice) (suggestion, bool) {
 	var result suggestion
+	if len(s.unsupported(server)) > 0 {
+		return result, false
+	}
 	if _, fixed := s.fixed(KubeApiserver); !fixed {
 		constraint := s.constraints[KubeApiserver]
 		text := minorName(KubeApiserver, server.minor())

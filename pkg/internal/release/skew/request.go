@@ -27,6 +27,8 @@ type Request struct {
 	AllowSkew bool
 	// Disabled lists controllers that do not run. They are left out.
 	Disabled []string
+	// AddOns each bound the API server.
+	AddOns []AddOn
 }
 
 // solver is a checked Request.
@@ -35,6 +37,7 @@ type solver struct {
 	components                    []string
 	constraints                   map[string]Constraint
 	disk                          []Program
+	addOns                        []AddOn
 	emulation, offline, allowSkew bool
 	emulationGap                  func(component string, minor int) string
 	// named holds the named programs, but for an assumed one.
@@ -57,7 +60,7 @@ func newSolver(request Request) (solver, error) {
 		return solver{}, errors.New("the request has no catalog")
 	}
 	s := solver{
-		catalog: request.Catalog, components: Components(), disk: request.Disk,
+		catalog: request.Catalog, components: Components(), disk: request.Disk, addOns: request.AddOns,
 		emulation: request.Emulation, offline: request.Offline, allowSkew: request.AllowSkew, emulationGap: request.EmulationGap,
 		constraints: map[string]Constraint{}, named: map[string]Choice{},
 	}

@@ -64,7 +64,7 @@ func (s solver) search() attempt {
 }
 
 func (s solver) attemptWith(server Choice) attempt {
-	var result attempt
+	result := attempt{broken: s.unsupported(server)}
 	for _, component := range s.components {
 		if component == KubeApiserver {
 			result.set = append(result.set, server)
