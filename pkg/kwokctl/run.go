@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/cmd/kwokctl"
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/controlplane"
@@ -20,9 +21,12 @@ import (
 // its arguments, streams, environment and signals. A cluster's daemon and its
 // children are this same executable, so main must call Run and nothing else.
 func Run() int {
+	name := filepath.Base(os.Args[0])
+	if name == sandbox.Name {
+		return sandbox.Main()
+	}
 	etcdctl.Contain()
 	// Called by a component's name, as children and exported copies are, it is that program.
-	name := filepath.Base(os.Args[0])
 	if upstream := controlplane.Command(name); upstream != nil {
 		return upstream()
 	}
