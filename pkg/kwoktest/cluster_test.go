@@ -45,6 +45,16 @@ func TestNodesVersionAndCRDs(t *testing.T) {
 	}
 }
 
+func TestChart(t *testing.T) {
+	t.Parallel()
+	helm := os.Getenv("KWOKCTL_TEST_HELM")
+	if helm == "" && os.Getenv("CI") == "" {
+		t.Skip("this test needs Helm: export KWOKCTL_TEST_HELM=$(.ci/helm)")
+	}
+	cluster := kwoktest.New(t, kwoktest.WithFlags("--helm-binary", helm), kwoktest.WithChart("testdata/chart", "namespace=test", "set=colour=blue"))
+	wantText(t, request(t, cluster, http.MethodGet, "/api/v1/namespaces/test/configmaps/paint", ""), `"colour":"blue"`)
+}
+
 func TestWithoutControllersAndStop(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithCancel(context.Background())

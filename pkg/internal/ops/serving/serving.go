@@ -89,7 +89,7 @@ func (c *Cluster) AwaitServers(ctx context.Context) error {
 	}
 	answered := sets.New[string]()
 	check := func(ctx context.Context, s server) (cause string, err error) {
-		key := fmt.Sprint(s.service.Namespace, "/", s.service.Name, ptr.Deref(s.service.Port, 443), s.caBundle, s.api)
+		key := fmt.Sprintf("%s/%s:%d %x %s", s.service.Namespace, s.service.Name, ptr.Deref(s.service.Port, 443), s.caBundle, s.api)
 		if answered.Has(key) {
 			return "", nil
 		}

@@ -1,0 +1,1 @@
+{apiVersion: v2, name: paint, version: 0.1.0}
