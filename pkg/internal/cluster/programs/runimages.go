@@ -2,7 +2,9 @@ package programs
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 )
 
@@ -11,6 +13,9 @@ import (
 func CheckRunImages(ctx context.Context, c *handle.Cluster, isNew bool) error {
 	if len(c.Config.Options.RunImages) == 0 {
 		return nil
+	}
+	if err := sandbox.Check(); err != nil {
+		return fmt.Errorf("--run-image: %w", err)
 	}
 	return newChooser(c).CheckRunSources(ctx, string(c.Dir), isNew)
 }
