@@ -8,7 +8,6 @@ import (
 	"net/netip"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -21,6 +20,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/heartbeat"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
@@ -43,6 +43,8 @@ type Options struct {
 	// InformerClient, unless nil, is where the informers of nodes, pods and Leases stream from.
 	// Others may read the same objects.
 	InformerClient kubernetes.Interface
+	// Runtime, unless nil, runs the containers of some images.
+	Runtime podruntime.Runtime
 	// Logger receives the simulator's log. Nil discards it.
 	Logger *slog.Logger
 }
@@ -117,13 +119,8 @@ func (o Options) stageSettings(custom *crd.Client, share *shard.Share) stages.Se
 
 func (o Options) podSettings(share *shard.Share) pod.Settings {
 	settings := pod.Settings{Defaults: behavior.Defaults{FollowCommands: o.FollowCommands, CheckReferences: o.CheckReferences, Seed: o.PodSeed}}
-	settings.Disregard, settings.Share = o.Disregard, share
-	if o.PodEvents != "none" {
-		settings.EventTypes = append(settings.EventTypes, corev1.EventTypeWarning)
-	}
-	if o.PodEvents == "all" {
-		settings.EventTypes = append(settings.EventTypes, corev1.EventTypeNormal)
-	}
+	settings.Disregard, settings.Share, settings.Runtime = o.Disregard, share, o.Runtime
+	settings.EventTypes = o.PodEventTypes()
 	settings.Workers = o.Tuning.PodWorkers
 	return settings
 }

@@ -20,7 +20,7 @@ type conditionValue struct {
 func (m *machine) setConditions() {
 	over, problem := kubestatus.Finished(m.status.Phase), m.inputs.sandbox.problem.message
 	sandbox := conditionValue{holds: true}
-	if over || problem != "" {
+	if over || !m.inputs.sandbox.ready() {
 		sandbox = conditionValue{reason: "PodSandboxNotReady", message: problem}
 	}
 	containers := m.containersReady()

@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
 )
 
 // The reasons for which a container waits.
@@ -18,6 +20,8 @@ const (
 	reasonPullError    = "ErrImagePull"
 	reasonPullBackOff  = "ImagePullBackOff"
 	reasonConfigError  = "CreateContainerConfigError"
+	reasonCreateError  = "CreateContainerError"
+	reasonNeverPull    = "ErrImageNeverPull"
 )
 
 type role int
@@ -83,7 +87,8 @@ func (c container) hasRun() bool {
 
 // unblocks is true of an init container that lets the next one start.
 func (c container) unblocks() bool {
-	return c.role == sidecar && c.running() || c.role == initializer && c.succeeded()
+	starting := c.running() && kubestatus.InSandbox(*c.ContainerStatus) && !ptr.Deref(c.Started, false)
+	return c.role == sidecar && c.running() && !starting || c.role == initializer && c.succeeded()
 }
 
 func (c container) startAnchor() anchor {
@@ -127,6 +132,22 @@ func (m *machine) listContainers() {
 
 // runContainers advances each container that may start, and then updates the phase.
 func (m *machine) runContainers() {
+	// Sidecars that are being stopped must not restart.
+	if m.inputs.processes == nil || !kubestatus.Finished(m.phase()) {
+		m.advanceAll()
+	}
+	switch phase := m.phase(); {
+	case kubestatus.Finished(phase):
+		if m.stopProcesses() {
+			m.status.Phase = phase
+			m.stopAll(exitStatus{})
+		}
+	case phase != corev1.PodPending:
+		m.status.Phase = phase
+	}
+}
+
+func (m *machine) advanceAll() {
 	turn := anchor{"sandbox", m.stamp.Time}
 	if was := findCondition(&m.status, corev1.PodReadyToStartContainers); was != nil && was.Status == corev1.ConditionTrue {
 		turn.stamp = was.LastTransitionTime.Time
@@ -138,7 +159,7 @@ func (m *machine) runContainers() {
 			m.advance(c, sandboxReady)
 		case c.role == initializer && begun:
 			if !c.hasRun() { // Another writer made the pod run.
-				m.start(c)
+				m.start(c, podruntime.Run{})
 				m.exit(c, exitStatus{})
 			}
 		case blocked && !c.hasRun():
@@ -155,12 +176,15 @@ func (m *machine) runContainers() {
 			}
 		}
 	}
-	if phase := m.phase(); phase != corev1.PodPending {
-		m.status.Phase = phase
+}
+
+func (m *machine) anyHasRun() bool {
+	for c := range containers(m.pod, &m.status) {
+		if c.hasRun() {
+			return true
+		}
 	}
-	if kubestatus.Finished(m.status.Phase) {
-		m.stopAll(exitStatus{})
-	}
+	return false
 }
 
 // begun is true once the pod is past its init containers.

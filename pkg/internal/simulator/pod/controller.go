@@ -17,6 +17,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
 )
@@ -60,6 +61,8 @@ type Settings struct {
 	Disregard disregard.Selectors
 	// Share is nil unless replicas share the nodes.
 	Share *shard.Share
+	// Runtime is nil unless some containers really run.
+	Runtime podruntime.Runtime
 }
 
 // Controller starts, finishes and removes the pods bound to managed nodes.
@@ -121,6 +124,7 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Pod
 
 // Run works until ctx ends. It writes nothing before it has seen all pods, nodes, rules and stages.
 func (c *Controller) Run(ctx context.Context) {
+	c.attachRuntime(ctx)
 	c.loop.Run(ctx, c.listed, c.nodes.Listed(), c.rules.Listed(), c.stages.Listed())
 }
 
@@ -144,9 +148,11 @@ func bound(pod *corev1.Pod) *corev1.Pod {
 	return pod
 }
 
-func (c *Controller) nodeChanged(_, after node.Info) {
+func (c *Controller) nodeChanged(before, after node.Info) {
 	if after.Managed() {
 		c.queuePodsOf(after.Name)
+	} else if before.Managed() && c.settings.Runtime != nil {
+		c.queuePodsOf(before.Name)
 	}
 }
 

@@ -20,9 +20,5 @@ func (m *machine) warn(fieldPath, reason, message string) {
 }
 
 func (c *Controller) record(ctx context.Context, pod *corev1.Pod, component string, e event) {
-	c.events.Record(ctx, events.Event{
-		About:  corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, FieldPath: e.fieldPath},
-		Source: corev1.EventSource{Component: component, Host: pod.Spec.NodeName},
-		Type:   e.kind, Reason: e.reason, Message: e.message,
-	})
+	c.events.Record(ctx, events.Event{Type: e.kind, Reason: e.reason, Message: e.message}.OfPod(pod, e.fieldPath, component))
 }

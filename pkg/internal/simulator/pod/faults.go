@@ -47,7 +47,7 @@ func readFaults(pod *corev1.Pod, now time.Time) (f faults) {
 func (m *machine) crash(c container) (end exitStatus, crashes bool) {
 	for _, kind := range m.inputs.faults {
 		if effect := kind.OnPod(); c.role == regular && effect.ExitCode > end.code {
-			end, crashes = exitStatus{effect.ExitCode, effect.ExitReason, kind.Message()}, true
+			end, crashes = exitStatus{code: effect.ExitCode, reason: effect.ExitReason, message: kind.Message()}, true
 		}
 	}
 	return end, crashes

@@ -69,5 +69,10 @@ func (c *Controller) prepare(ctx context.Context, pod *corev1.Pod, host node.Inf
 	} else if w.sandbox, err = c.sandbox(pod, host); err != nil {
 		return false, err
 	}
-	return w.sandbox.problem != cause{} || w.resizeRejection != cause{} || len(w.missing) > 0, nil
+	waits = w.sandbox.problem != cause{} || w.resizeRejection != cause{} || len(w.missing) > 0
+	// The runtime reports its own progress, so that needs no retry.
+	if running := w.processes; running != nil && !running.Ready && w.sandbox.problem == (cause{}) {
+		w.sandbox.pending, w.sandbox.problem = true, cause{running.Problem.Reason, running.Problem.Message}
+	}
+	return waits, nil
 }

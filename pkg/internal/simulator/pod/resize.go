@@ -26,18 +26,21 @@ func (m *machine) resize() {
 	if !resizing(m.pod) {
 		return
 	}
+	complete := true
 	for c := range containers(m.pod, &m.status) {
 		restart := c.running() && c.Resources != nil && slices.ContainsFunc(c.spec.ResizePolicy, func(policy corev1.ContainerResizePolicy) bool {
 			was, is, name := c.Resources, c.spec.Resources, policy.ResourceName
 			return policy.RestartPolicy == corev1.RestartContainer && (!was.Requests[name].Equal(is.Requests[name]) || !was.Limits[name].Equal(is.Limits[name]))
 		})
-		c.allocate()
-		if restart {
-			m.note(c.fieldPath(), "Killing", fmt.Sprintf("Container %s resize requires restart", c.Name))
-			m.replace(c, exitStatus{code: exitTerminated})
+		if restart && !m.restartFor(c, fmt.Sprintf("Container %s resize requires restart", c.Name)) {
+			complete = false
+		} else {
+			c.allocate()
 		}
 	}
-	m.note("", "ResizeCompleted", "Pod resize completed")
+	if complete {
+		m.note("", "ResizeCompleted", "Pod resize completed")
+	}
 }
 
 func (c container) allocate() {

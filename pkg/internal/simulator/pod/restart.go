@@ -24,9 +24,8 @@ func (m *machine) restarts(c container) bool {
 	if c.role == ephemeral || c.role == initializer && code == 0 {
 		return false
 	}
-	policy := m.pod.Spec.RestartPolicy
+	policy := m.restartPolicy(c)
 	if c.spec.RestartPolicy != nil {
-		policy = corev1.RestartPolicy(*c.spec.RestartPolicy)
 		for _, rule := range c.spec.RestartPolicyRules {
 			if codes := rule.ExitCodes; codes != nil && slices.Contains(codes.Values, code) == (codes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
 				return true
@@ -34,6 +33,13 @@ func (m *machine) restarts(c container) bool {
 		}
 	}
 	return policy != corev1.RestartPolicyNever && (policy != corev1.RestartPolicyOnFailure || code != 0)
+}
+
+func (m *machine) restartPolicy(c container) corev1.RestartPolicy {
+	if c.spec.RestartPolicy != nil {
+		return corev1.RestartPolicy(*c.spec.RestartPolicy)
+	}
+	return m.pod.Spec.RestartPolicy
 }
 
 // backOff restarts a terminated container, now or after a pause.

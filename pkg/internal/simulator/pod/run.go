@@ -9,7 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
 )
 
 const (
@@ -25,6 +27,10 @@ const (
 type exitStatus struct {
 	code            int32
 	reason, message string
+	// at is zero for now.
+	at time.Time
+	// unhealthy is true of a process that was stopped because a probe or hook failed.
+	unhealthy bool
 }
 
 // advance updates a container that has been allowed to start since turn.
@@ -41,7 +47,7 @@ func (m *machine) advance(c container, turn anchor) {
 	default:
 		// A waiting reason that another writer set is left alone.
 		switch c.State.Waiting.Reason {
-		case reasonCreating, reasonInitializing, reasonPullError, reasonPullBackOff, reasonConfigError:
+		case reasonCreating, reasonInitializing, reasonPullError, reasonPullBackOff, reasonConfigError, reasonCreateError, reasonNeverPull:
 			m.launch(c, turn)
 		case reasonCrashLoop:
 			if m.backedOff(c) {
@@ -60,6 +66,9 @@ func (m *machine) launch(c container, turn anchor) {
 	}
 	run := m.inputs.behavior.Run(c.Name, count)
 	pulls := !again || c.ImageID != imageID(c.spec.Image)
+	if again && m.isProcess(c) { // Its image id is the runtime's.
+		pulls = c.imageChanged() || c.State.Waiting != nil && (c.State.Waiting.Reason == reasonPullError || c.State.Waiting.Reason == reasonPullBackOff)
+	}
 	c.Image = c.spec.Image
 	switch missing := m.inputs.missing[c.Name]; {
 	case !again && !m.elapsed(turn, run.StartDelay):
@@ -72,10 +81,17 @@ func (m *machine) launch(c container, turn anchor) {
 		if c.wait(reasonConfigError, missing) {
 			m.warn(c.fieldPath(), "Failed", "Error: "+missing)
 		}
+	case m.runsProcess(c) && !m.awaitProcess(c, count):
 	default:
 		c.RestartCount = count
-		m.start(c)
-		if ended := m.elapsed(c.startAnchor(), run.RunTime); ended && c.role == initializer {
+		var process podruntime.Run
+		if m.runsProcess(c) {
+			process = m.process(c, count)
+		}
+		m.start(c, process)
+		if end := m.processExit(c); end != nil {
+			m.exitProcess(c, *end)
+		} else if ended := m.elapsed(c.startAnchor(), run.RunTime); ended && c.role == initializer {
 			m.exit(c, exitStatus{code: run.ExitCode, reason: run.ExitReason})
 		} else {
 			m.probe(c, run, true)
@@ -102,16 +118,18 @@ func (m *machine) supervise(c container) {
 	run := m.inputs.behavior.Run(c.Name, c.RestartCount)
 	crash, crashes := m.crash(c)
 	ended := m.elapsed(c.startAnchor(), run.RunTime)
-	switch rebooted := m.inputs.rebooted(c); {
+	exited := m.processExit(c)
+	switch rebooted := m.inputs.rebooted(c) || m.lost(c); {
 	case rebooted && m.endedBefore(c, run, time.Unix(m.inputs.bootedAt, 0)):
 		m.exit(c, exitStatus{code: run.ExitCode, reason: run.ExitReason})
 	case rebooted && c.role == ephemeral:
-		m.exit(c, exitStatus{code: exitUnknown, reason: "Unknown"})
+		m.exit(c, lostExit)
 	case rebooted:
-		m.replace(c, exitStatus{code: exitUnknown, reason: "Unknown"})
+		m.replace(c, lostExit)
 	case c.imageChanged():
-		m.note(c.fieldPath(), "Killing", fmt.Sprintf("Container %s definition changed, will be restarted", c.Name))
-		m.replace(c, exitStatus{code: exitTerminated})
+		m.restartFor(c, fmt.Sprintf("Container %s definition changed, will be restarted", c.Name))
+	case exited != nil:
+		m.exitProcess(c, *exited)
 	// A container that is still ready has not been hit by the fault yet, so its normal exit came first.
 	case ended && (!crashes || c.Ready && run.RunTime > 0):
 		m.exit(c, exitStatus{code: run.ExitCode, reason: run.ExitReason})
@@ -122,6 +140,25 @@ func (m *machine) supervise(c container) {
 	}
 }
 
+// restartFor stops a running container gracefully and starts it again, and reports whether it has stopped.
+func (m *machine) restartFor(c container, message string) bool {
+	end := m.terminate(c, m.now.Add(m.gracePeriod()))
+	if end != nil {
+		m.note(c.fieldPath(), "Killing", message)
+		m.replace(c, *end)
+	}
+	return end != nil
+}
+
+// exitProcess records a process's own exit. Under OnFailure, a failed probe restarts it even if it exits with 0.
+func (m *machine) exitProcess(c container, end exitStatus) {
+	if end.unhealthy && end.code == 0 && c.role == regular && m.restartPolicy(c) == corev1.RestartPolicyOnFailure {
+		m.replace(c, end)
+	} else {
+		m.exit(c, end)
+	}
+}
+
 // endedBefore reports whether a container that shows as running reached the end of its run time before at.
 func (m *machine) endedBefore(c container, run behavior.Run, at time.Time) bool {
 	return m.elapsed(c.startAnchor(), run.RunTime) && m.exact(c.startAnchor()).Add(run.RunTime).Before(at)
@@ -129,7 +166,7 @@ func (m *machine) endedBefore(c container, run behavior.Run, at time.Time) bool 
 
 // rebooted reports whether a running container is from an earlier boot.
 func (w *inputs) rebooted(c container) bool {
-	if w.bootedAt != 0 && !strings.HasPrefix(c.ContainerID, idScheme) {
+	if w.bootedAt != 0 && !c.hasOurID() {
 		return c.State.Running.StartedAt.Unix() <= w.bootedAt // A stage started it, so its id has no mark.
 	}
 	return !strings.HasSuffix(c.ContainerID, bootMark(w.boot))
@@ -167,13 +204,22 @@ func (m *machine) probe(c container, run behavior.Run, justStarted bool) {
 	// A container that fails at its start must never count as available, however briefly.
 	failsAtStart := crashes || run.RunTime == 0 && run.ExitCode != 0
 	c.Ready, c.Started = !failing && !failsAtStart && m.elapsed(c.startAnchor(), run.ReadinessDelay), new(true)
+	if m.isProcess(c) {
+		probed := m.process(c, c.RestartCount)
+		c.Ready, c.Started = c.Ready && probed.Ready, new(probed.Started)
+	}
 }
 
-func (m *machine) start(c container) {
-	id := fmt.Sprintf("%s%x", idScheme, sha256.Sum256(fmt.Appendf(nil, "%s/%s/%d", m.pod.UID, c.Name, c.RestartCount)))
+// start marks a container as running. process is zero for a simulated one.
+func (m *machine) start(c container, process podruntime.Run) {
+	scheme := idScheme
+	if !process.StartedAt.IsZero() {
+		scheme = kubestatus.SandboxIDScheme
+	}
+	id := fmt.Sprintf("%s%x", scheme, sha256.Sum256(fmt.Appendf(nil, "%s/%s/%d", m.pod.UID, c.Name, c.RestartCount)))
 	mark := bootMark(m.inputs.boot)
-	c.ContainerID, c.ImageID = id[:len(id)-len(mark)]+mark, imageID(c.Image)
-	c.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: m.stamp}}
+	c.ContainerID, c.ImageID = id[:len(id)-len(mark)]+mark, cmp.Or(process.ImageID, imageID(c.Image))
+	c.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: m.stampOf(process.StartedAt)}}
 	c.Ready, c.Started = false, new(true)
 	delete(m.exactTimes, c.startAnchor().name)
 	path := c.fieldPath()
@@ -193,7 +239,7 @@ func (m *machine) exit(c container, end exitStatus) {
 		Reason:      cmp.Or(end.reason, usual),
 		Message:     end.message,
 		StartedAt:   c.State.Running.StartedAt,
-		FinishedAt:  m.stamp,
+		FinishedAt:  m.stampOf(end.at),
 		ContainerID: c.ContainerID,
 	}}
 	// Of an init container, ready means that it succeeded.
@@ -209,10 +255,15 @@ func (c container) wait(reason, message string) bool {
 
 // imageChanged allows for a status from a real runtime, which spells images its own way.
 func (c container) imageChanged() bool {
-	if !strings.HasPrefix(c.ContainerID, idScheme) {
+	if !c.hasOurID() {
 		return c.Image != "" && !strings.HasPrefix(c.Image, "sha256:") && !strings.Contains(c.Image, strings.Split(c.spec.Image, "@")[0])
 	}
 	return c.Image != c.spec.Image
+}
+
+// hasOurID is false of a container that a Stage or a real kubelet started.
+func (c container) hasOurID() bool {
+	return strings.HasPrefix(c.ContainerID, idScheme) || kubestatus.InSandbox(*c.ContainerStatus)
 }
 
 func imageID(image string) string {

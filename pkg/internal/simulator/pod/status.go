@@ -12,6 +12,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
 )
 
 // cause is a kubelet's reason and message for a refusal. The zero value is none.
@@ -23,7 +24,11 @@ type sandbox struct {
 	hostIPs, podIPs []netip.Addr
 	// problem, if set, says why no container can start.
 	problem cause
+	// pending is true until the runtime has made the sandbox of a pod with processes.
+	pending bool
 }
+
+func (s sandbox) ready() bool { return !s.pending && s.problem == cause{} }
 
 // inputs are everything that decides a pod's next status, besides the pod and the time.
 type inputs struct {
@@ -40,6 +45,8 @@ type inputs struct {
 	// missing says, by container, which ConfigMap or Secret its environment lacks.
 	missing    map[string]string
 	exactTimes exactTimes
+	// processes is nil if all containers are simulated.
+	processes *processes
 }
 
 // exactTimes are the precise times behind the whole-second timestamps of a status.
@@ -53,6 +60,8 @@ type step struct {
 	wake       time.Time
 	events     []event
 	exactTimes exactTimes
+	// requests are the processes to start or stop, by container.
+	requests map[string]podruntime.WantedRun
 }
 
 // machine is the pod's state machine while it computes one step.
@@ -67,7 +76,7 @@ type machine struct {
 
 // next returns the status that pod should have next, which is its current one if nothing is due.
 func next(pod *corev1.Pod, inputs inputs, now time.Time) step {
-	if pod.Spec.ActiveDeadlineSeconds != nil {
+	if pod.Spec.ActiveDeadlineSeconds != nil && inputs.processes == nil {
 		return nextWithDeadline(pod, inputs, now)
 	}
 	return stepAt(pod, inputs, now)
@@ -97,7 +106,8 @@ func stepAt(pod *corev1.Pod, inputs inputs, now time.Time) step {
 		return m.step
 	default:
 		m.accept()
-		if !m.stopForDeadline() && inputs.sandbox.problem == (cause{}) {
+		// The containers of a sandbox that was lost must not go on showing as ready.
+		if !m.stopForDeadline() && (inputs.sandbox.ready() || inputs.sandbox.pending && m.anyHasRun()) {
 			m.runContainers()
 		}
 	}

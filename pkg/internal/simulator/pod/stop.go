@@ -34,7 +34,7 @@ func (m *machine) stopForDeadline() bool {
 	if !m.elapsed(started, deadline) {
 		return false
 	}
-	if m.shutDown(started, deadline, seconds(ptr.Deref(m.pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))) {
+	if m.shutDown(started, deadline, m.gracePeriod()) {
 		m.status.Phase, m.status.Reason = corev1.PodFailed, "DeadlineExceeded"
 		m.status.Message = "Pod was active on the node longer than the specified deadline"
 		m.note("", m.status.Reason, m.status.Message)
@@ -47,6 +47,9 @@ func (m *machine) stopForDeadline() bool {
 func (m *machine) shutDown(from anchor, offset, grace time.Duration) bool {
 	// stop reports whether c has stopped, given how long after the others it was signalled.
 	stop := func(c container, after time.Duration) bool {
+		if m.isProcess(c) {
+			return m.stopProcess(c, m.exact(from).Add(offset+grace))
+		}
 		run := m.inputs.behavior.Run(c.Name, c.RestartCount)
 		takes, end := after+run.ShutdownTime, exitStatus{code: exitTerminated}
 		if takes > grace {

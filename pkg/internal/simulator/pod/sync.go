@@ -19,15 +19,20 @@ import (
 
 func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration, error) {
 	pod, err := c.pods.Get(key)
-	if bound(pod) == nil {
-		if err == nil {
-			c.podStates.put(key, podState{})
-			c.stages.Forget(key)
-		}
+	if err != nil {
 		return 0, err
+	}
+	running := c.processesOf(key, bound(pod))
+	if bound(pod) == nil {
+		c.podStates.put(key, podState{})
+		c.stages.Forget(key)
+		return 0, nil
 	}
 	host := c.nodes.Lookup(pod.Spec.NodeName)
 	if !host.Managed() || host.Silent || c.settings.Disregard.Match(pod) {
+		if running != nil {
+			c.loseNode(pod, host)
+		}
 		return 0, nil
 	}
 	leave, ours := c.settings.Share.EnterPods(host.Name)
@@ -53,16 +58,20 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 
 	known := c.podStates.get(key, pod.UID)
 	defer func() { c.podStates.put(key, known) }()
-	w := inputs{faults: faults.active, boot: host.BootID, bootedAt: host.BootedAt, down: !host.Ready, exactTimes: known.exactTimes}
-	if staged && !c.faulted(pod, host, w) {
+	w := inputs{faults: faults.active, boot: host.BootID, bootedAt: host.BootedAt, down: !host.Ready, exactTimes: known.exactTimes, processes: running}
+	staged = staged && !c.faulted(pod, host, w)
+	if !staged {
+		c.stages.Forget(key)
+	} else if running == nil {
 		if result, err := c.play(ctx, pod, host, faults, &known); err != nil || result.Handled {
 			return result.RequeueAfter, err
 		}
-	} else {
-		c.stages.Forget(key)
 	}
 	var problems []string
 	w.behavior, problems = behavior.For(pod, c.rules.Current(), c.settings.Defaults)
+	if running != nil {
+		w.behavior = w.behavior.WithProcesses(running.runs)
+	}
 	wake := faults.wake
 	if host.Ready && pod.DeletionTimestamp == nil && !finished(pod) {
 		known.problems = c.warnInvalid(ctx, pod, append(problems, faults.problems...), known.problems)
@@ -84,10 +93,26 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	}
 
 	step := next(pod, w, time.Now())
+	unchanged := pod
 	// A pod that is still shutting down must not turn Ready on a node that is not.
 	if host.Ready || pod.DeletionTimestamp == nil || kubestatus.Finished(step.status.Phase) {
 		if pod, err = c.write(ctx, pod, step); err != nil {
 			return 0, err
+		}
+	}
+	if running != nil {
+		c.settings.Runtime.Sync(pod, w.wanted(pod, step.requests))
+		// Only its processes can start or stop such a pod, so Stages act between and after.
+		if staged && pod == unchanged && (finished(pod) || pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil) {
+			result, err := c.play(ctx, pod, host, faults, &known)
+			if err != nil {
+				return 0, err
+			}
+			if finished(pod) && result.Matched {
+				return result.RequeueAfter, nil
+			} else if result.RequeueAfter > 0 {
+				wake = earlier(wake, time.Now().Add(result.RequeueAfter))
+			}
 		}
 	}
 	if len(faults.active) == 0 && host.Ready && recovered(pod) {

@@ -22,12 +22,11 @@ type Runtime interface {
 	// State returns what is known of a pod. It is zero before the pod's first Sync.
 	State(pod types.UID) State
 	// Sync makes a pod's processes match wanted, and kills those that are not in it.
-	// It removes any earlier pod of the same name.
 	Sync(pod *corev1.Pod, wanted Wanted)
 	// Disconnect cuts a pod off from the network until its next Sync.
 	Disconnect(pod types.UID)
-	// Remove kills a pod's processes and deletes its files.
-	Remove(pod types.NamespacedName)
+	// Prune kills the processes and deletes the files of the pod of that name, unless it has the current UID.
+	Prune(pod types.NamespacedName, current types.UID)
 }
 
 // Wanted is what the state machine wants of one pod.

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -57,6 +58,17 @@ type Settings struct {
 	Kwok kwokkind.Set
 	// OverlayStages leaves an object that no stage matches to the built-in behaviour.
 	OverlayStages bool
+}
+
+// PodEventTypes are the types of a kubelet's events that are recorded.
+func (s Settings) PodEventTypes() []string {
+	switch s.PodEvents {
+	case "none":
+		return nil
+	case "all":
+		return []string{corev1.EventTypeWarning, corev1.EventTypeNormal}
+	}
+	return []string{corev1.EventTypeWarning}
 }
 
 // Manages returns a function that reports whether a simulator with these settings manages a node.

@@ -24,6 +24,13 @@ type Event struct {
 	Type, Reason, Message string
 }
 
+// OfPod returns the event as one from a component of a pod's node, about the pod or, with a field path, a container.
+func (e Event) OfPod(pod *corev1.Pod, fieldPath, component string) Event {
+	e.About = corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, FieldPath: fieldPath}
+	e.Source = corev1.EventSource{Component: component, Host: pod.Spec.NodeName}
+	return e
+}
+
 // Recorder writes events synchronously, from the calling worker. client-go's recorder
 // has one queue, which would drop most of the events of thousands of kubelets.
 type Recorder struct {

@@ -41,6 +41,8 @@ type Pod struct {
 	annotated map[string]settings
 	// status, if set, is newer than the pod's own.
 	status *corev1.PodStatus
+	// runs, if set, tells which images' containers are processes.
+	runs func(image string) bool
 }
 
 // For returns the behaviour of pod, and a message for each bad value, which it ignores.
@@ -88,6 +90,13 @@ func (p *Pod) annotate(key, text string) error {
 // WithStatus returns the behaviour of the pod once it has status, from which a command may read its addresses.
 func (p Pod) WithStatus(status *corev1.PodStatus) Pod {
 	p.status = status
+	return p
+}
+
+// WithProcesses returns the behaviour of the pod if the containers of some images
+// really run. Those end by themselves, unless a rule or an annotation ends them.
+func (p Pod) WithProcesses(runs func(image string) bool) Pod {
+	p.runs = runs
 	return p
 }
 

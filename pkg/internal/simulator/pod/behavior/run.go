@@ -39,12 +39,14 @@ func (p Pod) Run(container string, restartCount int32) Run {
 	}
 
 	run := Run{RunTime: Forever}
-	if outcome, followed := p.follow(spec, merged); followed {
-		if !outcome.Forever {
-			run.RunTime, run.ExitCode = min(outcome.RunTime, Forever), outcome.ExitCode
+	if p.runs == nil || spec == nil || !p.runs(spec.Image) {
+		if outcome, followed := p.follow(spec, merged); followed {
+			if !outcome.Forever {
+				run.RunTime, run.ExitCode = min(outcome.RunTime, Forever), outcome.ExitCode
+			}
+		} else if role == initializer || role == regular && ownedByJob(p.pod) {
+			run.RunTime = 0
 		}
-	} else if role == initializer || role == regular && ownedByJob(p.pod) {
-		run.RunTime = 0
 	}
 	if merged.failurePercent == nil || below("failure", 100) < uint64(*merged.failurePercent) {
 		run.ImagePullFailure, run.NeverReady = ptr.Deref(merged.imagePullFailure, false), ptr.Deref(merged.neverReady, false)
