@@ -15,6 +15,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/etcddata"
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/kubectl"
 	_ "github.com/kwokctl/kwokctl/pkg/internal/linked/kubectl/untranslated" // shortens the start
+	"github.com/kwokctl/kwokctl/pkg/internal/runner"
 )
 
 // Run is the whole program, and returns its exit code. It owns the process:
@@ -50,6 +51,7 @@ func run(name string) error {
 		Etcd:    etcddata.Editor{},
 		Filter:  controlplane.Filter,
 
+		NewRunner:    runner.New,
 		EmulationGap: controlplane.EmulationGap,
 	})
 }

@@ -57,6 +57,8 @@ type Options struct {
 	Dir      workdir.Dir
 	Host     Host
 	Handover daemonapi.Handover
+	// NewRunner is called only for a cluster with --run-image.
+	NewRunner func(RunnerOptions) Runner
 	// Log receives the daemon's own log.
 	Log io.Writer
 }
@@ -158,6 +160,10 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 	}
 	launcher := &launcher{dir: dir, load: options.load, plan: planned, ports: chosen, host: options.Host, logger: logger}
 	launcher.programs.Dir = dir.Scratch()
+	if len(planned.RunImages) > 0 {
+		launcher.runner = options.NewRunner(RunnerOptions{Dir: dir, Plan: planned, Images: launcher.imageResolver(), Log: options.Log, Logger: logger})
+		defer launcher.runner.Close()
+	}
 	if planned.FastPaths {
 		options.Host.UseFastPaths()
 	}

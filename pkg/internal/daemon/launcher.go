@@ -54,6 +54,8 @@ type launcher struct {
 	failed func(component string, cause error)
 	// programs are those that exec and port-forward have started.
 	programs hostexec.Runner
+	// runner is nil unless some containers really run.
+	runner Runner
 }
 
 // launch returns once the component is healthy.

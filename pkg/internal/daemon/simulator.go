@@ -6,6 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/go-logr/logr"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
@@ -30,6 +31,14 @@ func (l *launcher) startSimulator(ctx context.Context, slot *slot) (instance, er
 	options := simulator.Options{Settings: l.plan.Simulator}
 	if options.InformerClient, err = l.host.InformerClient(connection); err != nil {
 		return nil, err
+	}
+	if l.runner != nil {
+		client, err := kubernetes.NewForConfig(connection)
+		if err != nil {
+			return nil, err
+		}
+		l.runner.Connect(client)
+		options.Runtime = l.runner
 	}
 	options.Heartbeats = l.host.Heartbeats()
 	options.Logger = slog.New(slog.NewTextHandler(slot.log, &slog.HandlerOptions{Level: l.plan.SimulatorLevel}))

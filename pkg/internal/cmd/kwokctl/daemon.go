@@ -19,7 +19,7 @@ func (a *app) daemon() *cobra.Command {
 		Hidden: true,
 		Args:   argsBetween(2, 3),
 		RunE: func(command *cobra.Command, args []string) error {
-			options := daemon.Options{Dir: workdir.Dir(args[0]), Host: a.Host, Log: a.Err}
+			options := daemon.Options{Dir: workdir.Dir(args[0]), Host: a.Host, NewRunner: a.NewRunner, Log: a.Err}
 			if err := json.Unmarshal([]byte(args[1]), &options.Handover); err != nil {
 				return err
 			}

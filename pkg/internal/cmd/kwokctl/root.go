@@ -33,6 +33,8 @@ type Dependencies struct {
 	Environ []string
 	// Host runs upstream's components inside a daemon.
 	Host daemon.Host
+	// NewRunner makes what runs containers inside a daemon.
+	NewRunner func(daemon.RunnerOptions) daemon.Runner
 	// Kubectl runs kubectl with extra NAME=VALUE variables.
 	Kubectl func(args, env []string) error
 	// Etcdctl runs etcdctl.

@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
@@ -19,11 +18,12 @@ func (c *Controller) attachRuntime(ctx context.Context) {
 	if c.settings.Runtime == nil || !cache.WaitFor(ctx, "", c.listed) {
 		return
 	}
-	existing := sets.New[types.UID]()
-	for _, pod := range c.index.List() {
-		existing.Insert(pod.(*corev1.Pod).UID)
+	existing := map[types.UID]types.NamespacedName{}
+	for _, object := range c.index.List() {
+		pod := object.(*corev1.Pod)
+		existing[pod.UID] = types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
 	}
-	c.settings.Runtime.Attach(func(name types.NamespacedName) { c.loop.Add(cache.NamespacedNameAsObjectName(name)) }, existing.Has)
+	c.settings.Runtime.Attach(func(name types.NamespacedName) { c.loop.Add(cache.NamespacedNameAsObjectName(name)) }, existing)
 }
 
 // processesOf is nil unless pod, which may be nil, has containers that really run. It removes those of an earlier pod of that name.

@@ -2,6 +2,7 @@ package pod
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -78,8 +79,13 @@ func (m *machine) shutDown(from anchor, offset, grace time.Duration) bool {
 	if !stopped {
 		return false
 	}
-	for c := range containers(m.pod, &m.status) {
-		if c.role == sidecar && c.running() && !stop(c, min(othersTook, grace)) {
+	sidecars := slices.Collect(containers(m.pod, &m.status))
+	// A process is signalled only once the sidecars after it have stopped, as a kubelet does it.
+	if m.inputs.processes != nil {
+		slices.Reverse(sidecars)
+	}
+	for _, c := range sidecars {
+		if c.role == sidecar && c.running() && (!stopped && m.isProcess(c) || !stop(c, min(othersTook, grace))) {
 			stopped = false
 		}
 	}

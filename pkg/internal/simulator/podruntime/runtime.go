@@ -16,9 +16,9 @@ import (
 type Runtime interface {
 	// Runs reports whether the containers of an image run.
 	Runs(image string) bool
-	// Attach sets the function that is called when a pod's State changes. It removes
-	// every pod that exists does not know, with its files.
-	Attach(changed func(types.NamespacedName), exists func(types.UID) bool)
+	// Attach comes before the methods below, at each start of the simulator. It sets the function that
+	// is called when a pod's State changes, and removes every pod but the existing ones, with its files.
+	Attach(changed func(types.NamespacedName), existing map[types.UID]types.NamespacedName)
 	// State returns what is known of a pod. It is zero before the pod's first Sync.
 	State(pod types.UID) State
 	// Sync makes a pod's processes match wanted, and kills those that are not in it.
