@@ -110,7 +110,7 @@ bench: build ## Measure bin/kwokctl (Linux); takes BENCH_FLAGS, and PEER, PEER_F
 	bin/bench $(if $(STAGES),$(STAGED),--subject ours=bin/kwokctl) $(if $(ENVTEST),--envtest bin/envtesttime --env KUBEBUILDER_ASSETS=$(abspath $(ENVTEST))) \
 		$(if $(PEER),--peer "peer=$$PEER" --create-flags "$$PEER_FLAGS" --env "$$PEER_ENV") $(BENCH_FLAGS)
 
-conformance: build ## Run Kubernetes' conformance specs that need no container (Linux); FOCUS narrows them
+conformance: build ## Run Kubernetes' conformance specs (Linux); FOCUS narrows them, and SIMULATED=1 runs no container
 	test/conformance/run bin/kwokctl bin/conformance "$$FOCUS"
 
 IMAGE_ARCHES  ?= amd64 arm64

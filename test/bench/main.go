@@ -27,6 +27,9 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	if len(args) == 2 && args[0] == webhookCommand {
+		return serveWebhook(ctx, args[1])
+	}
 	opts, err := parseOptions(args, stderr)
 	if err != nil {
 		return err

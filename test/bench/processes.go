@@ -29,6 +29,8 @@ type process struct {
 
 type usage struct {
 	pssMiB float64
+	// webhookMiB is the part of that in the pods of the scenario "running".
+	webhookMiB float64
 	// peakMiB sums the highest RSS that the kernel has seen of each process.
 	peakMiB    float64
 	cpuSeconds float64
@@ -89,6 +91,9 @@ func (p processes) usage() (usage, error) {
 		}
 		total.peakMiB += float64(status.VmHWM) / (1 << 20)
 		total.pssMiB += float64(memory.Pss) / (1 << 20)
+		if args, _ := f.proc.CmdLine(); slices.Contains(args, webhookCommand) {
+			total.webhookMiB += float64(memory.Pss) / (1 << 20)
+		}
 		total.cpuSeconds += f.stat.CPUTime() + float64(f.stat.CUTime+f.stat.CSTime)/ticksPerSecond
 	}
 	return total, nil

@@ -39,6 +39,7 @@ func scenarios() []scenario {
 		{name: "reset", after: "start", run: resetCluster},
 		{name: "snapshots", after: "start", run: streamSnapshots},
 		{name: "run", run: timeRun},
+		{name: "running", run: runPods},
 		{name: "side-by-side", run: runSideBySide},
 	}
 }

@@ -83,6 +83,9 @@ func (k *kubelet) sync() (wrote bool, wake time.Time) {
 	}
 	k.inputs.faults = faults.active
 	k.inputs.behavior, _ = behavior.For(k.pod, behavior.Rules{}, behavior.Defaults{})
+	if running := k.inputs.processes; running != nil {
+		k.inputs.behavior = k.inputs.behavior.WithProcesses(running.runs)
+	}
 	step := next(k.pod, k.inputs, k.now)
 	k.inputs.exactTimes = step.exactTimes
 	if wrote = !equality.Semantic.DeepEqual(step.status, k.pod.Status); wrote {
