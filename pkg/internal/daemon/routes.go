@@ -22,6 +22,9 @@ import (
 // read from the API on demand, so they work while the simulator is stopped.
 func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.Route, error) {
 	streams := kubelet.Options{SimulateLogs: l.plan.Logs, Programs: &l.programs, Targets: l.plan.Forward, RefusesStreams: l.plan.RefusesStreams}
+	if l.runner != nil {
+		streams.Containers = l.runner
+	}
 	scrapes := scrape.Server{ResourceMetric: l.plan.Scrapes.ResourceMetric, Profiling: l.plan.Scrapes.Profiling}
 	served := handlers.New(l.connect, l.plan.Simulator, streams, scrapes, logger)
 	l.scrapes = served.Scrapes
@@ -59,6 +62,9 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 			}
 			return handle, nil
 		})
+	}
+	if l.runner != nil {
+		routes = append(routes, l.runner.Route)
 	}
 	return routes, nil
 }

@@ -30,11 +30,8 @@ const (
 	reasonCreateError = "CreateContainerError"
 )
 
-const (
-	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-	// nonRootUser stands in for the USER of an image that a program or a directory replaces. It is distroless's.
-	nonRootUser = 65532
-)
+// nonRootUser stands in for the USER of an image that a program or a directory replaces. It is distroless's.
+const nonRootUser = 65532
 
 // prepared is all that is needed to start and stop a container.
 type prepared struct {
@@ -76,7 +73,7 @@ func (r *run) prepare(ctx context.Context) (ready *prepared, reason string, err 
 	if err != nil {
 		return nil, reasonCreateError, err
 	}
-	defaults := []string{"PATH=" + defaultPath, "HOSTNAME=" + r.sandbox.hostname, "HOME=" + user.home}
+	defaults := []string{"HOSTNAME=" + r.sandbox.hostname, "HOME=" + user.home}
 	if container.TTY {
 		defaults = append(defaults, "TERM=xterm")
 	}
@@ -106,10 +103,9 @@ func userOf(security *corev1.SecurityContext, image runimage.Image) (is user, er
 	switch {
 	case security.RunAsUser != nil && *security.RunAsUser == 0 && nonRoot:
 		return is, errors.New("container's runAsUser breaks non-root policy")
-	case security.RunAsUser != nil && *security.RunAsUser == 0:
-		is.home = "/root"
 	case security.RunAsUser != nil:
 		is.uid = uint32(*security.RunAsUser) //nolint:gosec // The API server checks the range.
+		is.gid, is.home = image.Account(is.uid)
 	case nonRoot && !image.HasUser():
 		is.uid, is.gid = nonRootUser, nonRootUser
 	default:

@@ -1,6 +1,7 @@
 package runimage
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -32,7 +33,7 @@ func fromStore(stored imagestore.Image) Image {
 	config := stored.Config()
 	return Image{
 		ID: stored.Digest(), Root: stored.Root(), Env: withPath(config.Env), WorkingDir: config.WorkingDir, StopSignal: config.StopSignal,
-		entrypoint: config.Entrypoint, cmd: config.Cmd, user: config.User,
+		entrypoint: config.Entrypoint, cmd: config.Cmd, user: cmp.Or(config.User, "0"),
 	}
 }
 

@@ -21,7 +21,7 @@ const (
 
 const maxTableSize = 4 << 20
 
-// HasUser reports whether the image has a USER. A program and a directory have none.
+// HasUser reports whether the source says who runs it, as an image does even without a USER. A program and a directory do not.
 func (i Image) HasUser() bool { return i.user != "" }
 
 // User returns the ids and the home of the image's USER, or of root.
