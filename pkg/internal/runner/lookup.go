@@ -15,6 +15,7 @@ type liveProcess struct {
 	console   *console.Console
 	// command has the variables and the directory that an exec inherits.
 	command sandbox.Command
+	cpu     *cpuHistory
 }
 
 func (r *Runner) process(uid types.UID, container string) (liveProcess, error) {

@@ -123,6 +123,7 @@ func (r *run) execute(ctx context.Context, ready *prepared) {
 	running, stop := context.WithCancel(ctx)
 	var helpers sync.WaitGroup
 	helpers.Go(func() { r.checkHealth(running, ready, began) })
+	helpers.Go(func() { live.cpu.record(running, live.container) })
 	helpers.Go(func() { r.stopWhenAsked(running, ready, live.container) })
 	select {
 	case <-live.container.Done():
@@ -154,7 +155,7 @@ func (r *run) spawn(ready *prepared) (liveProcess, error) {
 		return liveProcess{}, fmt.Errorf("failed to start the container: %w", err)
 	}
 	output.Started(container.Process)
-	return liveProcess{container: container, console: output, command: ready.spec.Command}, nil
+	return liveProcess{container: container, console: output, command: ready.spec.Command, cpu: newCPUHistory(time.Now())}, nil
 }
 
 // finish records the exit. A run that was killed before it showed as started is abandoned instead.
