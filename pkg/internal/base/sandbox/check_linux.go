@@ -49,7 +49,7 @@ func remedy(err error, machine fs.FS) string {
 	case errors.Is(err, unix.ENOSYS):
 		return "they need Linux 5.12 or later"
 	case errors.Is(err, unix.ENOSPC):
-		return "there are too many namespaces; stop other clusters, or raise those sysctls with `sudo sysctl -w`"
+		return "there are too many namespaces; stop other clusters, or raise that sysctl with `sudo sysctl -w`"
 	case exists(".dockerenv") || exists("run/.containerenv") || exists("var/run/secrets/kubernetes.io"):
 		return "the container that kwokctl runs in forbids user namespaces; run kwokctl on the host, or make that container privileged"
 	case sysctlIs("kernel.apparmor_restrict_unprivileged_userns", "1"):

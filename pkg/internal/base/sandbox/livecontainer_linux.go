@@ -93,15 +93,13 @@ func (c *liveContainer) mountFiles(pod *livePod, setup containerSetup, prog prog
 	if c.dev, err = makeSystemDirs(root); err != nil {
 		return err
 	}
-	for _, mount := range mounts {
-		if err := bind(c.root, mount); err != nil {
-			return fmt.Errorf("mount %s: %w", mount.Target, err)
-		}
+	if err := bindAll(c.root, mounts); err != nil {
+		return err
 	}
 	if err := c.makeWorkingDir(prog); err != nil || !setup.ReadOnlyRoot {
 		return err
 	}
-	if err := unix.MountSetattr(fdOf(root), "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
+	if err := makeReadOnly(root); err != nil {
 		return fmt.Errorf("make the root read-only: %w", err)
 	}
 	return nil
@@ -125,6 +123,10 @@ func (c *liveContainer) exec(prog program, streams []*os.File) (process startedP
 		return c.whileRunning(func() error {
 			return onOwnThread(func() (err error) {
 				process, err = c.execOnThread(prog, streams)
+				// Any step can fail when the first process is ending.
+				if err != nil && errors.Is(c.first.join(unix.CLONE_NEWUTS), unix.ESRCH) {
+					return errContainerEnded
+				}
 				return err
 			})
 		})
@@ -142,9 +144,7 @@ func (c *liveContainer) execOnThread(prog program, streams []*os.File) (startedP
 		// If this succeeds, the pid above was still the first process's.
 		err = c.first.join(unix.CLONE_NEWNET | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC | unix.CLONE_NEWCGROUP | unix.CLONE_NEWPID | unix.CLONE_NEWNS)
 	}
-	if errors.Is(err, unix.ESRCH) || errors.Is(err, unix.ENOENT) {
-		return startedProcess{}, errContainerEnded
-	} else if err != nil {
+	if err != nil {
 		return startedProcess{}, fmt.Errorf("join the container: %w", err)
 	}
 	return c.start(prog, streams, 0, func(s *script) {
@@ -157,12 +157,17 @@ func (c *liveContainer) execOnThread(prog program, streams []*os.File) (startedP
 
 // release removes what is left after the first process has ended, or did not start.
 func (c *liveContainer) release() {
+	killOthers := func() {
+		if c.sharesProcesses && c.first != nil {
+			c.killProcesses()
+		}
+	}
+	// An exec that was stopped while it started holds the lock, and another may start until we have it.
+	killOthers()
 	c.open.Lock()
 	c.ended = true
 	c.open.Unlock()
-	if c.sharesProcesses && c.first != nil {
-		c.killProcesses()
-	}
+	killOthers()
 	closeAll(c.dev, c.root.top, c.mounts)
 	if err := os.RemoveAll(c.dir); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: remove a container's layer: %v\n", Name, err)

@@ -168,6 +168,10 @@ func (p *livePod) tmpfs(name, options string) (string, error) {
 
 // stopContainers kills the containers and lets no other start.
 func (p *livePod) stopContainers() {
+	// This comes first, as a container can stop a neighbour that is starting and so holds the lock.
+	if p.pause != nil {
+		_ = p.pause.signal(unix.SIGKILL)
+	}
 	p.open.Lock()
 	p.closed = true
 	p.open.Unlock()
@@ -183,7 +187,6 @@ func (p *livePod) close() (err error) {
 	p.closeOnce.Do(func() {
 		p.stopContainers()
 		if p.pause != nil {
-			_ = p.pause.signal(unix.SIGKILL)
 			p.pause.wait()
 		}
 		closeAll(p.uts, p.ipc, p.mounts)

@@ -43,36 +43,70 @@ func (p *livePod) resolveMounts(mounts []Mount) ([]Mount, error) {
 	return result, nil
 }
 
-// bind makes a mount in root. It is read-only from the start, so that no later mount point is made in its source.
-func bind(root tree, mount Mount) error {
+// bindAll makes the mounts in root. As with a kubelet, a read-only volume can hold the mount point of another.
+func bindAll(root tree, mounts []Mount) error {
+	var readOnly []*os.File
+	for _, mount := range mounts {
+		mounted, err := bind(root, mount)
+		if err != nil {
+			return fmt.Errorf("mount %s: %w", mount.Target, err)
+		}
+		defer closeAll(mounted)
+		if mount.ReadOnly {
+			// This fails if the source is read-only on the host.
+			_ = setMountFlags(mounted, 0, unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
+			readOnly = append(readOnly, mounted)
+		}
+	}
+	for _, mounted := range readOnly {
+		if err := makeReadOnly(mounted); err != nil {
+			return fmt.Errorf("mount %s: %w", mounted.Name(), err)
+		}
+	}
+	return nil
+}
+
+func bind(root tree, mount Mount) (*os.File, error) {
 	source, err := findSource(mount)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer closeAll(source)
 	target, err := findTarget(root, mount.Target, source)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer closeAll(target)
 
-	detached, err := unix.OpenTree(fdOf(source), "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH|unix.AT_RECURSIVE)
+	fd, err := unix.OpenTree(fdOf(source), "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH|unix.AT_RECURSIVE)
 	if err != nil {
-		return os.NewSyscallError("open_tree", err)
+		return nil, os.NewSyscallError("open_tree", err)
 	}
-	defer func() { _ = unix.Close(detached) }()
-	attr := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV}
+	mounted := os.NewFile(uintptr(fd), mount.Target)
+	attr := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV}
 	if mount.ReadOnly {
 		attr.Attr_set |= unix.MOUNT_ATTR_RDONLY
 	}
-	if err := unix.MountSetattr(detached, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, attr); err != nil {
-		return os.NewSyscallError("mount_setattr", err)
+	if err = setMountFlags(mounted, unix.AT_RECURSIVE, attr); err == nil {
+		err = os.NewSyscallError("move_mount", unix.MoveMount(fd, "", fdOf(target), "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH))
 	}
-	err = unix.MoveMount(detached, "", fdOf(target), "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+	if err == nil {
+		return mounted, nil
+	}
+	closeAll(mounted)
 	if errors.Is(err, unix.ENOENT) {
-		return errReplaced
+		return nil, errReplaced
 	}
-	return os.NewSyscallError("move_mount", err)
+	return nil, err
+}
+
+func setMountFlags(mount *os.File, flags uint, attr unix.MountAttr) error {
+	return os.NewSyscallError("mount_setattr", unix.MountSetattr(fdOf(mount), "", unix.AT_EMPTY_PATH|flags, &attr))
+}
+
+// makeReadOnly leaves the mounts below as they are.
+func makeReadOnly(mount *os.File) error {
+	return setMountFlags(mount, 0, unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 }
 
 func findSource(mount Mount) (*os.File, error) {

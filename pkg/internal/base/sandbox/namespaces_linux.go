@@ -50,7 +50,7 @@ func enter(namespaces ...*os.File) error {
 // explainLimit rewords the error that the kernel gives for too many namespaces.
 func explainLimit(err error) error {
 	if errors.Is(err, unix.ENOSPC) {
-		return fmt.Errorf("%w: raise the sysctls user.max_*_namespaces", err)
+		return fmt.Errorf("%w: the limit of a sysctl user.max_*_namespaces is reached", err)
 	}
 	return err
 }

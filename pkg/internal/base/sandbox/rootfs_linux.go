@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 )
@@ -55,6 +57,9 @@ func mountOverlay(lower *os.File, layer string) (*os.File, error) {
 		}
 	}
 	upper, work, target := dirs[0], dirs[1], dirs[2].Name()
+	if err := adoptDirectories(lower.Name(), upper.Name()); err != nil {
+		return nil, err
+	}
 	// Descriptors avoid commas and colons in paths. Without volatile, each unmount would sync the host's file system.
 	options := fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%s,userxattr,volatile", pathOf(lower), pathOf(upper), pathOf(work))
 	if err := unix.Mount("overlay", target, "overlay", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
@@ -65,6 +70,27 @@ func mountOverlay(lower *os.File, layer string) (*os.File, error) {
 		return nil, err
 	}
 	return openPath(target)
+}
+
+// adoptDirectories repeats the directories of a root that belongs to another user in the upper layer.
+// The kernel cannot copy them there, as their owner has no id in the sandbox, so nothing could be made in them.
+func adoptDirectories(root, upper string) error {
+	var stat unix.Stat_t
+	if err := unix.Stat(root, &stat); err != nil || stat.Uid == 0 && stat.Gid == 0 {
+		return err
+	}
+	return fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() || name == "." {
+			// A directory that cannot be read stays so.
+			return nil
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		path := filepath.Join(upper, name)
+		return cmp.Or(os.Mkdir(path, 0o700), os.Chmod(path, info.Mode()))
+	})
 }
 
 // makeSystemDirs makes /proc and /tmp if they are missing, and mounts /dev, which it returns.
@@ -125,7 +151,7 @@ func mountDev(dev string) error {
 func (s *script) enterRoot(root *os.File) {
 	s.add("enter the root", unix.SYS_FCHDIR, root.Fd())
 	s.mount("proc", "proc", "proc", procMountFlags())
-	for _, name := range []string{"bus", "driver", "fs", "irq", "sys", "sysrq-trigger"} {
+	for _, name := range readOnlyInProc() {
 		if _, err := os.Stat("/proc/" + name); err == nil {
 			s.mount("proc/"+name, "proc/"+name, "", unix.MS_BIND)
 			s.makeReadOnly("proc/" + name)
@@ -141,4 +167,25 @@ func (s *script) enterRoot(root *os.File) {
 	}
 	s.add("change the root", unix.SYS_PIVOT_ROOT, s.text("."), s.text("."))
 	s.add("unmount the host's files", unix.SYS_UMOUNT2, s.text("."), unix.MNT_DETACH)
+}
+
+// readOnlyInProc returns the entries of /proc that a container may not change. The host's root
+// owns all that describe the machine, and could change their modes for the host too.
+func readOnlyInProc() []string {
+	usual := []string{"bus", "fs", "irq", "sys", "sysrq-trigger"}
+	var stat unix.Stat_t
+	if unix.Stat("/proc/stat", &stat) != nil || stat.Uid != 0 {
+		return usual
+	}
+	entries, err := os.ReadDir("/proc")
+	if err != nil {
+		return usual
+	}
+	var names []string
+	for _, entry := range entries {
+		if _, err := strconv.Atoi(entry.Name()); err != nil && entry.Type() != fs.ModeSymlink {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
 }

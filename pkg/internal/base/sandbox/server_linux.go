@@ -3,7 +3,6 @@ package sandbox
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -147,7 +146,7 @@ func (s *server) close() error {
 	s.pods = nil
 	s.mu.Unlock()
 	var closing sync.WaitGroup
-	for pod := range maps.Values(pods) {
+	for _, pod := range pods {
 		closing.Go(pod.stopContainers)
 	}
 	closing.Wait()

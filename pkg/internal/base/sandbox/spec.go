@@ -37,7 +37,8 @@ type Mount struct {
 	// SubPath selects a part of Source, and is made as a directory if it is missing.
 	// Containers may have written to Source, so a link in it never leads outside.
 	SubPath string
-	// Target is the path in the container. Mounts may come in any order.
+	// Target is the path in the container. Mounts may come in any order. A missing mount point
+	// in another mount is made in that one's Source, even if it is read-only.
 	Target   string
 	ReadOnly bool
 	// InMemory makes Source the name of a tmpfs that the pod's containers share.
