@@ -9,11 +9,13 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox/seccomp"
 )
 
 // Check returns nil if sandboxes work on this machine, and otherwise the cause and the remedy.
 func Check() error {
-	if _, known := auditArchitecture(); !known {
+	if !seccomp.Supported() {
 		return fmt.Errorf("containers run only on amd64 and arm64, not on %s", runtime.GOARCH)
 	}
 	s := newScript()

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox/namespace"
 )
 
 // liveContainer is a container in the supervisor. The supervisor's user namespace owns its mounts,
@@ -37,8 +40,8 @@ func startContainer(pod *livePod, setup containerSetup, prog program, streams []
 	}
 	c := &liveContainer{user: setup.User, group: setup.Group, sharesProcesses: pod.pause != nil, dir: dir}
 	var process startedProcess
-	err = onOwnThread(func() (err error) {
-		if err := enter(pod.network.namespace, pod.uts, pod.ipc, pod.mounts); err != nil {
+	err = namespace.OnOwnThread(func() (err error) {
+		if err := cmp.Or(pod.network.Enter(), namespace.Enter(pod.uts, pod.ipc, pod.mounts)); err != nil {
 			return err
 		}
 		if err := c.mountFiles(pod, setup, prog); err != nil {
@@ -79,7 +82,7 @@ func (c *liveContainer) mountFiles(pod *livePod, setup containerSetup, prog prog
 	if err != nil {
 		return err
 	}
-	if c.mounts, err = newNamespace(unix.CLONE_NEWNS, "mnt"); err != nil {
+	if c.mounts, err = namespace.New(unix.CLONE_NEWNS, "mnt"); err != nil {
 		return err
 	}
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
@@ -121,7 +124,7 @@ func (c *liveContainer) whileRunning(work func() error) error {
 func (c *liveContainer) exec(prog program, streams []*os.File) (process startedProcess, err error) {
 	err = retryWhileBusy(func() error {
 		return c.whileRunning(func() error {
-			return onOwnThread(func() (err error) {
+			return namespace.OnOwnThread(func() (err error) {
 				process, err = c.execOnThread(prog, streams)
 				// Any step can fail when the first process is ending.
 				if err != nil && errors.Is(c.first.join(unix.CLONE_NEWUTS), unix.ESRCH) {

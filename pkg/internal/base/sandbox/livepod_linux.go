@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,13 +11,16 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox/namespace"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox/router"
 )
 
 // livePod is a pod in the supervisor. Open namespace files hold it, so it needs no process.
 type livePod struct {
 	dir              string
-	networks         *networks
-	network          *network
+	router           *router.Router
+	network          *router.Network
 	uts, ipc, mounts *os.File
 	// pause is PID 1 of a pod whose containers share their processes.
 	pause *child
@@ -33,14 +37,14 @@ type livePod struct {
 	inMemory map[string]string
 }
 
-func newLivePod(spec PodSpec, scratch string, hostMounts *os.File, networks *networks) (*livePod, error) {
-	network, err := networks.acquire(spec.Addresses)
+func newLivePod(spec PodSpec, scratch string, hostMounts *os.File, through *router.Router) (*livePod, error) {
+	network, err := through.Acquire(spec.Addresses)
 	if err != nil {
 		return nil, err
 	}
-	p := &livePod{networks: networks, network: network, containers: map[*liveContainer]bool{}, inMemory: map[string]string{}}
+	p := &livePod{router: through, network: network, containers: map[*liveContainer]bool{}, inMemory: map[string]string{}}
 	if p.dir, err = os.MkdirTemp(scratch, "pod"); err == nil {
-		err = onOwnThread(func() error { return p.setUp(spec, hostMounts) })
+		err = namespace.OnOwnThread(func() error { return p.setUp(spec, hostMounts) })
 	}
 	if err != nil {
 		return nil, errors.Join(err, p.close())
@@ -49,22 +53,22 @@ func newLivePod(spec PodSpec, scratch string, hostMounts *os.File, networks *net
 }
 
 func (p *livePod) setUp(spec PodSpec, hostMounts *os.File) (err error) {
-	if err := enter(p.network.namespace, hostMounts); err != nil {
+	if err := cmp.Or(p.network.Enter(), namespace.Enter(hostMounts)); err != nil {
 		return err
 	}
-	if p.mounts, err = newNamespace(unix.CLONE_NEWNS, "mnt"); err != nil {
+	if p.mounts, err = namespace.New(unix.CLONE_NEWNS, "mnt"); err != nil {
 		return err
 	}
-	if p.uts, err = newNamespace(unix.CLONE_NEWUTS, "uts"); err != nil {
+	if p.uts, err = namespace.New(unix.CLONE_NEWUTS, "uts"); err != nil {
 		return err
 	}
-	if p.ipc, err = newNamespace(unix.CLONE_NEWIPC, "ipc"); err != nil {
+	if p.ipc, err = namespace.New(unix.CLONE_NEWIPC, "ipc"); err != nil {
 		return err
 	}
 	if err := errors.Join(unix.Sethostname([]byte(spec.Hostname)), unix.Setdomainname([]byte("(none)"))); err != nil {
 		return fmt.Errorf("set the host name %q: %w", spec.Hostname, err)
 	}
-	if err := setPodSysctls(spec.Sysctls); err != nil {
+	if err := namespace.SetSysctls(spec.Sysctls); err != nil {
 		return err
 	}
 	if spec.ShareProcesses {
@@ -100,11 +104,9 @@ func (p *livePod) whileOpen(work func() error) error {
 }
 
 func (p *livePod) socket(family, socketType int) (socket *os.File, err error) {
-	err = p.whileOpen(func() error {
-		return p.network.inside(func() (err error) {
-			socket, err = newSocket(family, socketType)
-			return err
-		})
+	err = p.whileOpen(func() (err error) {
+		socket, err = p.network.NewSocket(family, socketType)
+		return err
 	})
 	return socket, err
 }
@@ -190,7 +192,7 @@ func (p *livePod) close() (err error) {
 			p.pause.wait()
 		}
 		closeAll(p.uts, p.ipc, p.mounts)
-		err = errors.Join(p.networks.release(p.network), os.RemoveAll(p.dir))
+		err = errors.Join(p.router.Release(p.network), os.RemoveAll(p.dir))
 	})
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // tool is where containers have the test binary, which then runs one of the commands of tool_linux_test.go.
@@ -185,7 +186,11 @@ func wantEntries(t *testing.T, dir, want string) {
 // eventually waits for what the kernel finishes in the background.
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	check(t, await(what, done))
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("%s did not settle", what)
+		}
+	}
 }
 
 // forEachUser runs a test as root and as another user, which alone has a user namespace of its own.

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox/router"
 )
 
 type family struct{ server, client, service, unused string }
@@ -44,7 +46,7 @@ func TestPodsAndRouterReachEachOther(t *testing.T) {
 		run(t, server, ContainerSpec{User: 5}, "serve")
 		c := run(t, client, ContainerSpec{})
 		c.want(f.client, "dial", port80(f.server).String())
-		if peer := must(readAll(s.Dial(t.Context(), port80(f.server))))(t); peer != routerAddress(port80(f.server).Addr()).String() {
+		if peer := must(readAll(s.Dial(t.Context(), port80(f.server))))(t); peer != router.Address(port80(f.server).Addr()).String() {
 			t.Errorf("the router's connection came from %s", peer)
 		}
 

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox/seccomp"
 )
 
 // defaultPath is searched if a command has no PATH.
@@ -68,7 +70,7 @@ func (c *liveContainer) explainExec(err error, file string) error {
 	case errors.Is(err, unix.ENOENT) && c.isExecutable(file):
 		return fmt.Errorf("%w: the file exists, but its interpreter or dynamic loader does not", err)
 	case errors.Is(err, unix.ENOEXEC):
-		return fmt.Errorf("%w: it is neither a Linux program for this processor nor a script that begins with #!", err)
+		return fmt.Errorf("%w: it is neither a Linux program for this processor nor a script with a #! line", err)
 	}
 	return err
 }
@@ -160,7 +162,7 @@ func (s *script) dropPrivileges() {
 		}
 	}
 	s.add("set no_new_privs", unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
-	filter := seccompFilter()
+	filter := seccomp.Filter()
 	// Without SPEC_ALLOW, kernels before 5.16 slow every filtered process down.
 	s.add("load the seccomp filter", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW,
 		pointerTo(s, &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}))

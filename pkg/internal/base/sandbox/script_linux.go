@@ -12,6 +12,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox/namespace"
 )
 
 // A script is a list of system calls for a forked process. Only a process in a new PID namespace can
@@ -151,7 +153,7 @@ func (s *script) run(namespaces uintptr) (*child, error) {
 	}
 	pid, err := s.fork(namespaces)
 	if err != nil {
-		return nil, fmt.Errorf("create a process and its namespaces: %w", explainLimit(err))
+		return nil, fmt.Errorf("create a process and its namespaces: %w", namespace.ExplainLimit(err))
 	}
 	closeAll(s.report)
 	process, err := watchChild(pid)

@@ -11,6 +11,9 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox/namespace"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox/router"
 )
 
 // controlFD is where launch puts the control socket.
@@ -68,7 +71,7 @@ type server struct {
 	dir *os.File
 	// hostMounts is the mount namespace that each pod gets a copy of.
 	hostMounts *os.File
-	networks   *networks
+	router     *router.Router
 	lastID     atomic.Uint64
 
 	mu        sync.Mutex
@@ -98,7 +101,7 @@ func newServer(dir string) (*server, error) {
 		return nil, err
 	}
 	var err error
-	s.networks, err = newNetworks()
+	s.router, err = router.New()
 	return s, err
 }
 
@@ -130,8 +133,8 @@ func (s *server) emptyDir() error {
 // protectProgram makes the mount of our program noexec, and keeps unchanged mounts for the pods. Otherwise
 // a container with the command /proc/self/exe would run the host's file, and could then reach and change it.
 func (s *server) protectProgram() error {
-	err := onOwnThread(func() (err error) {
-		s.hostMounts, err = newNamespace(unix.CLONE_NEWNS, "mnt")
+	err := namespace.OnOwnThread(func() (err error) {
+		s.hostMounts, err = namespace.New(unix.CLONE_NEWNS, "mnt")
 		return err
 	})
 	if err != nil {
@@ -182,7 +185,7 @@ func (s *server) handle(conn *net.UnixConn, req request, files []*os.File) (err 
 	case opNewPod:
 		answer.ID, err = s.addPod(req.PodSpec)
 	case opSetConnected:
-		err = pod.whileOpen(func() error { return pod.network.setConnected(req.Connected) })
+		err = pod.whileOpen(func() error { return pod.network.SetConnected(req.Connected) })
 	case opClosePod:
 		err = s.removePod(req.Pod, pod)
 	case opSignal:
@@ -202,8 +205,8 @@ func (s *server) handle(conn *net.UnixConn, req request, files []*os.File) (err 
 
 func sendSocket(conn *net.UnixConn, pod *livePod, req request) (err error) {
 	var socket *os.File
-	if req.Pod == router {
-		socket, err = newSocket(req.Family, req.SocketType)
+	if req.Pod == onRouter {
+		socket, err = router.NewSocket(req.Family, req.SocketType)
 	} else {
 		socket, err = pod.socket(req.Family, req.SocketType)
 	}
@@ -215,7 +218,7 @@ func sendSocket(conn *net.UnixConn, pod *livePod, req request) (err error) {
 }
 
 func (s *server) addPod(spec PodSpec) (uint64, error) {
-	pod, err := newLivePod(spec, s.dir.Name(), s.hostMounts, s.networks)
+	pod, err := newLivePod(spec, s.dir.Name(), s.hostMounts, s.router)
 	if err != nil {
 		return 0, err
 	}

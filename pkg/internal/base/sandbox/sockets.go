@@ -9,17 +9,17 @@ import (
 	"syscall"
 )
 
-// router stands in a request for the supervisor's own network namespace.
-const router = 0
+// onRouter stands in a request for the supervisor's own network namespace.
+const onRouter = 0
 
 // Dial opens a TCP connection from the router.
 func (s *Supervisor) Dial(ctx context.Context, address netip.AddrPort) (net.Conn, error) {
-	return s.dial(ctx, router, "tcp", address)
+	return s.dial(ctx, onRouter, "tcp", address)
 }
 
 // DialPacket opens a UDP socket on the router that is connected to address.
 func (s *Supervisor) DialPacket(address netip.AddrPort) (net.Conn, error) {
-	return s.dial(context.Background(), router, "udp", address)
+	return s.dial(context.Background(), onRouter, "udp", address)
 }
 
 // Listen accepts the pods' TCP connections to address, which may be any that no pod has.
@@ -29,7 +29,7 @@ func (s *Supervisor) Listen(address netip.AddrPort) (net.Listener, error) {
 		return nil, errNoAddress("listen on")
 	}
 	ctx := context.Background()
-	config := net.ListenConfig{Control: s.socketOf(ctx, router)}
+	config := net.ListenConfig{Control: s.socketOf(ctx, onRouter)}
 	config.SetMultipathTCP(false)
 	return config.Listen(ctx, networkFor("tcp", address), address.String())
 }
@@ -40,7 +40,7 @@ func (s *Supervisor) ListenPacket(address netip.AddrPort) (net.PacketConn, error
 		return nil, errNoAddress("listen on")
 	}
 	ctx := context.Background()
-	config := net.ListenConfig{Control: s.socketOf(ctx, router)}
+	config := net.ListenConfig{Control: s.socketOf(ctx, onRouter)}
 	return config.ListenPacket(ctx, networkFor("udp", address), address.String())
 }
 

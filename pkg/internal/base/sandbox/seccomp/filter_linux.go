@@ -1,4 +1,4 @@
-package sandbox
+package seccomp
 
 import (
 	"runtime"
@@ -17,13 +17,19 @@ const (
 // x32Calls is the first call number of amd64's second calling convention.
 const x32Calls = 0x40000000
 
+// Supported says whether Filter knows this architecture.
+func Supported() bool {
+	_, known := auditArchitecture()
+	return known
+}
+
 func auditArchitecture() (id uint32, known bool) {
 	id, known = map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
 	return id, known
 }
 
-// seccompFilter returns the containers' filter. It leaves out calls that the kernel refuses to a user namespace anyway.
-func seccompFilter() []unix.SockFilter {
+// Filter returns the containers' filter. It leaves out calls that the kernel refuses to a user namespace anyway.
+func Filter() []unix.SockFilter {
 	var f filter
 	architecture, _ := auditArchitecture()
 

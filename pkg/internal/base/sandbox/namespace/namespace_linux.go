@@ -1,4 +1,4 @@
-package sandbox
+package namespace
 
 import (
 	"errors"
@@ -9,15 +9,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// onOwnThread runs work on a thread that ends afterwards, so work may change the thread's namespaces.
-func onOwnThread(work func() error) error {
+// OnOwnThread runs work on a thread that ends afterwards, so work may change the thread's namespaces.
+func OnOwnThread(work func() error) error {
 	result := make(chan error, 1)
 	go func() {
 		runtime.LockOSThread()
 		if unix.Gettid() == unix.Getpid() {
 			// The main thread cannot end, and /proc/self describes it.
 			defer runtime.UnlockOSThread()
-			result <- onOwnThread(work)
+			result <- OnOwnThread(work)
 			return
 		}
 		if err := unix.Unshare(unix.CLONE_FS); err != nil {
@@ -29,26 +29,26 @@ func onOwnThread(work func() error) error {
 	return <-result
 }
 
-// newNamespace moves the calling thread into a new namespace, which lasts as long as the returned file.
-func newNamespace(flag int, name string) (*os.File, error) {
+// New moves the calling thread into a new namespace, which lasts as long as the returned file.
+func New(flag int, name string) (*os.File, error) {
 	if err := unix.Unshare(flag); err != nil {
-		return nil, fmt.Errorf("create a %s namespace: %w", name, explainLimit(err))
+		return nil, fmt.Errorf("create a %s namespace: %w", name, ExplainLimit(err))
 	}
 	return os.Open("/proc/thread-self/ns/" + name)
 }
 
-// enter moves the calling thread into namespaces.
-func enter(namespaces ...*os.File) error {
+// Enter moves the calling thread into namespaces.
+func Enter(namespaces ...*os.File) error {
 	for _, namespace := range namespaces {
-		if err := unix.Setns(fdOf(namespace), 0); err != nil {
+		if err := unix.Setns(int(namespace.Fd()), 0); err != nil {
 			return os.NewSyscallError("setns", err)
 		}
 	}
 	return nil
 }
 
-// explainLimit rewords the error that the kernel gives for too many namespaces.
-func explainLimit(err error) error {
+// ExplainLimit rewords the error that the kernel gives for too many namespaces.
+func ExplainLimit(err error) error {
 	if errors.Is(err, unix.ENOSPC) {
 		return fmt.Errorf("%w: the limit of a sysctl user.max_*_namespaces is reached", err)
 	}

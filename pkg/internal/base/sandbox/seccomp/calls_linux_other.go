@@ -1,5 +1,5 @@
 //go:build linux && !amd64
 
-package sandbox
+package seccomp
 
 func olderChownCalls() []uint32 { return nil }

@@ -1,4 +1,4 @@
-package sandbox
+package namespace
 
 import (
 	"errors"
@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// setPodSysctls sets sysctls of the calling thread's network and IPC namespaces.
-func setPodSysctls(sysctls map[string]string) error {
+// SetSysctls sets sysctls of the calling thread's network and IPC namespaces.
+func SetSysctls(sysctls map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(sysctls)) {
 		path := sysctlPath(name)
 		hasPrefix := func(prefix string) bool { return strings.HasPrefix(path, prefix) }
@@ -37,7 +37,7 @@ func setSysctl(path, value string) error {
 	file, err := os.OpenFile("/proc/sys/"+path, os.O_WRONLY, 0)
 	if err == nil {
 		_, err = file.WriteString(value)
-		closeAll(file)
+		_ = file.Close()
 	}
 	if err != nil {
 		return fmt.Errorf("set sysctl %s to %q: %w", strings.ReplaceAll(path, "/", "."), value, errors.Unwrap(err))

@@ -1,0 +1,2 @@
+// Package namespace makes, enters and configures Linux namespaces on single threads.
+package namespace

@@ -1,0 +1,2 @@
+// Package seccomp builds the system call filter of containers.
+package seccomp
