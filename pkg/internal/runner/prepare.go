@@ -26,6 +26,8 @@ import (
 const (
 	reasonPullError   = "ErrImagePull"
 	reasonPullBackOff = "ImagePullBackOff"
+	reasonNeverPull   = "ErrImageNeverPull"
+	reasonInvalidName = "InvalidImageName"
 	reasonConfigError = "CreateContainerConfigError"
 	reasonCreateError = "CreateContainerError"
 )
@@ -50,7 +52,7 @@ func (r *run) prepare(ctx context.Context) (ready *prepared, reason string, err 
 	container := containerOf(object, r.name)
 	image, err := r.pod.runner.options.Images.Resolve(ctx, r.image, container.ImagePullPolicy)
 	if err != nil {
-		return nil, reasonPullError, err
+		return nil, imageReason(err), err
 	}
 	ready = &prepared{container: container, podIP: object.Status.PodIP, imageID: image.ID, stopSignal: stopSignal(container, image)}
 	if ready.variables, err = environment.Variables(ctx, r.pod.runner.client, object, container); err != nil {
@@ -90,6 +92,16 @@ func (r *run) prepare(ctx context.Context) (ready *prepared, reason string, err 
 		},
 	}
 	return ready, "", nil
+}
+
+func imageReason(err error) string {
+	switch {
+	case errors.Is(err, runimage.ErrNeverPull):
+		return reasonNeverPull
+	case errors.Is(err, runimage.ErrInvalidName):
+		return reasonInvalidName
+	}
+	return reasonPullError
 }
 
 type user struct {

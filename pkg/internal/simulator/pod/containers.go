@@ -22,6 +22,7 @@ const (
 	reasonConfigError  = "CreateContainerConfigError"
 	reasonCreateError  = "CreateContainerError"
 	reasonNeverPull    = "ErrImageNeverPull"
+	reasonInvalidName  = "InvalidImageName"
 )
 
 type role int

@@ -47,7 +47,7 @@ func (m *machine) advance(c container, turn anchor) {
 	default:
 		// A waiting reason that another writer set is left alone.
 		switch c.State.Waiting.Reason {
-		case reasonCreating, reasonInitializing, reasonPullError, reasonPullBackOff, reasonConfigError, reasonCreateError, reasonNeverPull:
+		case reasonCreating, reasonInitializing, reasonPullError, reasonPullBackOff, reasonConfigError, reasonCreateError, reasonNeverPull, reasonInvalidName:
 			m.launch(c, turn)
 		case reasonCrashLoop:
 			if m.backedOff(c) {
