@@ -26,6 +26,9 @@ func (r *run) makeFiles(container *corev1.Container) ([]sandbox.Mount, error) {
 			return nil, err
 		}
 	}
+	if err := r.pod.writeName(); err != nil {
+		return nil, err
+	}
 	if container.TerminationMessagePath == "" {
 		return nil, nil
 	}
@@ -34,6 +37,15 @@ func (r *run) makeFiles(container *corev1.Container) ([]sandbox.Mount, error) {
 		return nil, err
 	}
 	return []sandbox.Mount{{Source: r.messageFile(), Target: container.TerminationMessagePath}}, os.WriteFile(r.messageFile(), nil, 0o600)
+}
+
+// writeName lets an export name the pod's logs. A rewrite would leave the file empty for a moment.
+func (p *pod) writeName() error {
+	path := p.runner.options.Dir.PodNameFile(string(p.uid))
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		return nil
+	}
+	return os.WriteFile(path, []byte(p.name.String()), 0o600)
 }
 
 func (r *run) messageFile() string { return filepath.Join(r.pod.dir, "termination", r.name) }

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -131,7 +130,7 @@ func (r *Runner) Prune(name types.NamespacedName, current types.UID) {
 
 // LogFile implements podruntime.Containers.
 func (r *Runner) LogFile(uid types.UID, container string, attempt int32) string {
-	return filepath.Join(r.podDir(uid), "logs", container, strconv.Itoa(int(attempt))+".log")
+	return r.options.Dir.PodLog(string(uid), container, attempt)
 }
 
 func (r *Runner) podDir(uid types.UID) string {

@@ -58,6 +58,8 @@ func startExec(live liveProcess, args []string, streams podruntime.Streams, copi
 	}
 	command.Env = stdio.WithTERM(command.Env)
 	stdio.FollowSize(streams.NextSize, copier.Resize)
+	size := copier.Size()
+	command.Width, command.Height = size.Width, size.Height
 	process, err := live.container.Exec(command)
 	if err != nil {
 		return nil, err

@@ -73,6 +73,6 @@ func (h *cpuHistory) rate(now cpuSample) float64 {
 	if now.at.Sub(since.at) < minCPUWindow {
 		since = h.older
 	}
-	// The total falls when a process ends whose time no parent inherits.
+	// A later sample may have been added since now was taken.
 	return max(now.total-since.total, 0).Seconds() / max(now.at.Sub(since.at), minCPUWindow).Seconds()
 }

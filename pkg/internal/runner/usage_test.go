@@ -15,11 +15,11 @@ func TestCPURate(t *testing.T) {
 		now     cpuSample
 		want    float64
 	}{
-		"since the start":       {now: at(4, 2), want: 0.5},
-		"just started":          {now: at(0.001, 0.25), want: 0.25},
-		"idle after a start":    {samples: []cpuSample{at(5, 5)}, now: at(7, 5), want: 0},
-		"just after a sample":   {samples: []cpuSample{at(5, 5), at(10, 15)}, now: at(10.5, 16), want: 2},
-		"a total that has sunk": {samples: []cpuSample{at(5, 5)}, now: at(7, 1), want: 0},
+		"since the start":     {now: at(4, 2), want: 0.5},
+		"just started":        {now: at(0.001, 0.25), want: 0.25},
+		"idle after a start":  {samples: []cpuSample{at(5, 5)}, now: at(7, 5), want: 0},
+		"just after a sample": {samples: []cpuSample{at(5, 5), at(10, 15)}, now: at(10.5, 16), want: 2},
+		"an earlier total":    {samples: []cpuSample{at(5, 5)}, now: at(7, 1), want: 0},
 	} {
 		history := newCPUHistory(began)
 		for _, sample := range test.samples {

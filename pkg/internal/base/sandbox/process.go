@@ -35,7 +35,7 @@ type Process struct {
 }
 
 func (s *Supervisor) startProcess(req request, command Command) (*Process, error) {
-	req.Program = program{Args: command.Args, Env: command.Env, Dir: command.Dir, Terminal: command.Terminal}
+	req.Program = program{Args: command.Args, Env: command.Env, Dir: command.Dir, Terminal: command.Terminal, Width: command.Width, Height: command.Height}
 	var files []*os.File
 	for number, file := range []*os.File{command.Stdin, command.Stdout, command.Stderr} {
 		if file == nil || command.Terminal {

@@ -45,6 +45,7 @@ func (c *liveContainer) start(prog program, streams []*os.File, namespaces uintp
 		s.add("connect a stream", unix.SYS_DUP3, stream.Fd(), uintptr(number))
 	}
 	if prog.Terminal {
+		s.add("size the terminal", unix.SYS_IOCTL, 0, unix.TIOCSWINSZ, pointerTo(s, &unix.Winsize{Col: prog.Width, Row: prog.Height}))
 		s.add("take the terminal", unix.SYS_IOCTL, 0, unix.TIOCSCTTY)
 	}
 	enterContainer(s)

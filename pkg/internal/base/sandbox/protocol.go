@@ -52,9 +52,10 @@ type containerSetup struct {
 
 // program is a Command without its files.
 type program struct {
-	Args, Env []string
-	Dir       string
-	Terminal  bool
+	Args, Env     []string
+	Dir           string
+	Terminal      bool
+	Width, Height uint16
 	// Streams has the descriptor number for each file that comes with the request.
 	Streams []int
 }

@@ -55,6 +55,8 @@ type Command struct {
 	Stdin, Stdout, Stderr *os.File
 	// Terminal gives the program a terminal in place of those three.
 	Terminal bool
+	// Width and Height are the terminal's first size, in characters.
+	Width, Height uint16
 }
 
 // Exit is how a process ended.
