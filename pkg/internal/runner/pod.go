@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -155,6 +156,11 @@ func (p *pod) remove() {
 	p.mu.Unlock()
 	if released != nil {
 		<-released
+	}
+	for p.runner.mayBeUndone() {
+		if !sleep(p.runner.life, time.Second) {
+			return
+		}
 	}
 	if err := anymode.RemoveAll(p.dir); err != nil {
 		p.runner.logger.Warn("remove a pod's files", "pod", p.name, "err", err)

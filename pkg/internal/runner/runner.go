@@ -69,7 +69,7 @@ func (r *Runner) Connect(client kubernetes.Interface) {
 		return
 	}
 	r.client, r.events = client, events.NewRecorder(client.CoreV1(), r.logger)
-	r.volumes = volumes.New(volumes.Options{Client: client, Dir: r.options.Dir.Volumes(), Logger: r.logger})
+	r.volumes = volumes.New(volumes.Options{Client: client, Dir: r.options.Dir.Volumes(), MayReturn: r.mayBeUndone, Logger: r.logger})
 	r.workers.Go(func() { r.volumes.Run(r.life) })
 }
 
@@ -131,6 +131,12 @@ func (r *Runner) Prune(name types.NamespacedName, current types.UID) {
 // LogFile implements podruntime.Containers.
 func (r *Runner) LogFile(uid types.UID, container string, attempt int32) string {
 	return r.options.Dir.PodLog(string(uid), container, attempt)
+}
+
+// mayBeUndone is true during a restore, reset or upgrade. If that fails, the earlier pods and volumes come back.
+func (r *Runner) mayBeUndone() bool {
+	_, pending := r.options.Dir.PendingBackup()
+	return pending
 }
 
 func (r *Runner) podDir(uid types.UID) string {

@@ -89,6 +89,10 @@ func (b builder) apiServer() (Component, error) {
 		// Any other reconciler refuses to start with such an address.
 		args["endpoint-reconciler-type"] = "none"
 	}
+	if len(b.options.RunImages) > 0 {
+		// The default is the host's address, which no pod reaches.
+		args["service-account-jwks-uri"] = args["service-account-issuer"] + "/openid/v1/jwks"
+	}
 	b.dropNewerArgs(componentname.KubeApiserver, args)
 	args.setIf("runtime-config", b.options.KubeRuntimeConfig)
 	extra := append(b.bundledArgs(componentname.KubeApiserver), b.tokenKeyArgs()...)
@@ -136,6 +140,7 @@ func (b builder) dropConflictingArgs(args defaults, extra arguments) {
 		"etcd-servers":                     {"etcd-servers"},
 		"kubelet-preferred-address-types":  {"kubelet-preferred-address-types"},
 		"service-account-issuer":           {"service-account-issuer"},
+		"service-account-jwks-uri":         {"service-account-issuer"},
 		"service-account-key-file":         {"service-account-signing-endpoint"},
 		"service-account-signing-key-file": {"service-account-signing-endpoint"},
 	} {

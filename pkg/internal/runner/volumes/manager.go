@@ -32,6 +32,8 @@ type Options struct {
 	// Dir holds the data that outlasts a pod: that of PersistentVolumes, and of nodes for hostPath.
 	Dir    string
 	Logger *slog.Logger
+	// MayReturn, unless nil, reports whether objects that are gone may yet come back. No data is removed meanwhile.
+	MayReturn func() bool
 	// Runs reports whether the containers of an image run. A kind of volume that cannot be provided
 	// holds a pod only if such a container mounts it. Nil means that all run.
 	Runs func(image string) bool
@@ -71,6 +73,9 @@ func (m *Manager) Run(ctx context.Context) {
 	defer ticker.Stop()
 	for {
 		for _, data := range []*store{m.persistent, m.nodes} {
+			if m.options.MayReturn != nil && m.options.MayReturn() {
+				break
+			}
 			if err := data.sweep(ctx); err != nil && ctx.Err() == nil {
 				m.options.Logger.Warn("cannot remove the data of deleted volumes", "error", err)
 			}
