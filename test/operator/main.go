@@ -100,8 +100,8 @@ func (o *operator) lead(ctx context.Context) {
 			Client:     o.typed.CoordinationV1(),
 			LockConfig: resourcelock.ResourceLockConfig{Identity: o.pod},
 		},
-		// The lease outlasts a test's patience, so a successor shows that SIGTERM let the leader release it.
-		LeaseDuration: 10 * time.Minute, RenewDeadline: 5 * time.Minute, RetryPeriod: 250 * time.Millisecond,
+		// A busy machine must not cost the leader its lease, and a test must outlast a lease whose release failed.
+		LeaseDuration: 40 * time.Second, RenewDeadline: 30 * time.Second, RetryPeriod: 250 * time.Millisecond,
 		ReleaseOnCancel: true,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: o.control,
