@@ -30,7 +30,7 @@ func TestRunningOperator(t *testing.T) {
 		return
 	}
 	params := scriptParams(t)
-	params.Files = []string{filepath.Join("testdata", "operator", "chart.txtar")}
+	params.Files = testutil.Must(filepath.Glob(filepath.Join("testdata", "operator", "*.txtar")))(t)
 	setUp := params.Setup
 	params.Setup = func(env *testscript.Env) error {
 		env.Setenv("OPERATOR", operator)
