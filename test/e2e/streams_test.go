@@ -83,6 +83,13 @@ func (s podStreams) exitCode(err error) int {
 
 func testExec(s podStreams) {
 	s.applyForPod("Exec", "{execs: [{local: {}}]}")
+	checkExec(s)
+	var stdout bytes.Buffer
+	s.check(s.exec(s.Context(), "sleep 600 & echo $!", remotecommand.StreamOptions{Stdout: &stdout}))
+	s.equal("a job outlives its command", runs(stdout.String()), false)
+}
+
+func checkExec(s podStreams) {
 	input := bytes.Repeat([]byte("\x00\xff\r\n\x04 bytes"), 300_000)
 	var stdout, stderr bytes.Buffer
 	err := s.exec(s.Context(), "cat; echo done >&2; exit 42", remotecommand.StreamOptions{Stdin: bytes.NewReader(input), Stdout: &stdout, Stderr: &stderr})
@@ -91,14 +98,14 @@ func testExec(s podStreams) {
 	s.equal("stdout is stdin", bytes.Equal(stdout.Bytes(), input), true)
 
 	s.equal("exit code after a signal", s.exitCode(s.exec(s.Context(), "kill -9 $$", remotecommand.StreamOptions{Stdout: io.Discard})), 137)
-
-	stdout.Reset()
-	s.check(s.exec(s.Context(), "sleep 600 & echo $!", remotecommand.StreamOptions{Stdout: &stdout}))
-	s.equal("a job outlives its command", runs(stdout.String()), false)
 }
 
 func testTerminal(s podStreams) {
 	s.applyForPod("Exec", "{execs: [{local: {}}]}")
+	checkTerminal(s)
+}
+
+func checkTerminal(s podStreams) {
 	sizes := make(sizeQueue, 1)
 	defer close(sizes)
 	sizes <- &remotecommand.TerminalSize{Width: 100, Height: 30}
