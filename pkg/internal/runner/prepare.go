@@ -55,7 +55,7 @@ func (r *run) prepare(ctx context.Context) (ready *prepared, reason string, err 
 		return nil, imageReason(err), err
 	}
 	ready = &prepared{container: container, podIP: object.Status.PodIP, imageID: image.ID, stopSignal: stopSignal(container, image)}
-	if ready.variables, err = environment.Variables(ctx, r.pod.runner.client, object, container); err != nil {
+	if ready.variables, err = environment.Variables(ctx, r.pod.runner.client, object, container, r.sandbox.volumes); err != nil {
 		return nil, reasonConfigError, err
 	}
 	security := securitycontext.DetermineEffectiveSecurityContext(object, container)

@@ -87,7 +87,7 @@ func TestVariables(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			pod := podWith(t, "enableServiceLinks: false, containers: [{name: c, "+test.container+"}]"+test.spec)
 			before := pod.DeepCopy()
-			got, err := VariablesWithFiles(t.Context(), cluster(t), pod, &pod.Spec.Containers[0], directory(volumes))
+			got, err := Variables(t.Context(), cluster(t), pod, &pod.Spec.Containers[0], directory(volumes))
 			if (err != nil) != (test.problem != "") || err != nil && !strings.Contains(err.Error(), test.problem) {
 				t.Fatalf("got error %v, want %q", err, test.problem)
 			}
@@ -106,7 +106,7 @@ func TestServiceVariables(t *testing.T) {
 		"true":  {"KUBERNETES_SERVICE_HOST=10.96.0.1", "MY_DB_SERVICE_HOST=10.96.0.3"},
 		"false": {"KUBERNETES_SERVICE_HOST=10.96.0.1"},
 	} {
-		got, err := VariablesWithFiles(t.Context(), cluster(t), podWith(t, "enableServiceLinks: "+links), &corev1.Container{}, nil)
+		got, err := Variables(t.Context(), cluster(t), podWith(t, "enableServiceLinks: "+links), &corev1.Container{}, nil)
 		got = slices.DeleteFunc(got, func(v string) bool { return !strings.Contains(v, "_SERVICE_HOST=") })
 		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("enableServiceLinks %s: got %q, %v; want %q", links, got, err, want)

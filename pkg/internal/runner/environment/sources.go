@@ -136,9 +136,6 @@ func (s *sources) fileKey(ref *corev1.FileKeySelector) (value string, found bool
 }
 
 func (s *sources) parseFile(ref *corev1.FileKeySelector) (string, error) {
-	if s.volumes == nil {
-		return "", errors.New("the pod has no volumes")
-	}
 	file, err := s.volumes.Open(ref.VolumeName, ref.Path)
 	if err != nil {
 		return "", err

@@ -17,14 +17,9 @@ import (
 	"k8s.io/kubernetes/third_party/forked/golang/expansion"
 )
 
-// Variables is VariablesWithFiles for a pod whose volumes cannot be read.
-func Variables(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, container *corev1.Container) ([]string, error) {
-	return VariablesWithFiles(ctx, client, pod, container, nil)
-}
-
-// VariablesWithFiles returns a container's variables as NAME=value, sorted by name. Its env overrides its envFrom, which
+// Variables returns a container's variables as NAME=value, sorted by name. Its env overrides its envFrom, which
 // overrides the Service variables. The pod's status must have its addresses. An error is the message of a CreateContainerConfigError.
-func VariablesWithFiles(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, container *corev1.Container, volumes Volumes) ([]string, error) {
+func Variables(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, container *corev1.Container, volumes Volumes) ([]string, error) {
 	values, err := serviceVariables(ctx, client, pod)
 	if err != nil {
 		return nil, err
