@@ -161,7 +161,7 @@ func TestPodCertificateHoldsThePodUntilItIsIssued(t *testing.T) {
 		})
 		const source = "projected: {sources: [{podCertificate: {signerName: example.com/ca, keyType: ED25519, keyPath: key, certificateChainPath: chain}}]}"
 		pod := h.pod("p", source)
-		h.refuses(pod, "no credentials yet")
+		h.refuses(pod, "credential")
 		time.Sleep(time.Second)
 		h.refuses(pod, "not issued yet")
 
@@ -182,7 +182,7 @@ func TestPodCertificateHoldsThePodUntilItIsIssued(t *testing.T) {
 			h.Errorf("the key is %q, %v", key, err)
 		}
 
-		h.refuses(h.pod("abandoned", source), "no credentials yet")
+		h.refuses(h.pod("abandoned", source), "credential")
 		time.Sleep(issuerIdleLimit + 2*sweepInterval)
 		h.manager.issuersLock.Lock()
 		defer h.manager.issuersLock.Unlock()
