@@ -9,7 +9,10 @@ import (
 )
 
 // The streams of a Line.
-const Stdout, Stderr = "stdout", "stderr"
+const (
+	Stdout = "stdout"
+	Stderr = "stderr"
+)
 
 // MaxPart is the most text that we put in one line of a file. It is containerd's default.
 const MaxPart = 16 << 10

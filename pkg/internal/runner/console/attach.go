@@ -35,12 +35,15 @@ func (c *Console) Attach(ctx context.Context, streams podruntime.Streams) error 
 	switch {
 	case streams.Stdin == nil:
 	case c.input == nil:
-		go stdio.Feed(io.Discard, streams.Stdin, func() error { return nil })
+		go stdio.Feed(io.Discard, streams.Stdin, keepOpen)
 	case c.stdinOnce && !c.hasTerminal:
 		defer func() { _ = c.input.Close() }()
 		go stdio.Feed(c.input, streams.Stdin, c.input.Close)
 	default:
-		go stdio.Feed(c.input, streams.Stdin, func() error { close(detached); return nil })
+		go func() {
+			defer close(detached)
+			stdio.Feed(c.input, streams.Stdin, keepOpen)
+		}()
 	}
 	for {
 		select {
@@ -57,6 +60,8 @@ func (c *Console) Attach(ctx context.Context, streams podruntime.Streams) error 
 		}
 	}
 }
+
+func keepOpen() error { return nil }
 
 // client holds the output that has yet to be sent to one attached client.
 type client struct {

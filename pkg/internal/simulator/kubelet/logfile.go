@@ -34,7 +34,7 @@ func serveLogFile(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod 
 		return http.StatusBadRequest, err
 	}
 	defer reader.close()
-	return printLog(w, options, func(show func(containerlog.Line) error, caughtUp func()) error {
+	printLog(w, options, func(show func(containerlog.Line) error, caughtUp func()) error {
 		if !options.Follow || options.Previous {
 			return reader.drain(true, show)
 		}
@@ -42,10 +42,11 @@ func serveLogFile(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod 
 		defer s.end(nil)
 		return reader.follow(s, r.PathValue("container"), show, caughtUp)
 	})
+	return http.StatusOK, nil
 }
 
 // printLog answers with the lines that read shows.
-func printLog(w http.ResponseWriter, options *corev1.PodLogOptions, read func(show func(containerlog.Line) error, caughtUp func()) error) (int, error) {
+func printLog(w http.ResponseWriter, options *corev1.PodLogOptions, read func(show func(containerlog.Line) error, caughtUp func()) error) {
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	printer := newPrinter(w, options, 0, time.Now())
 	unwanted := map[string]string{corev1.LogStreamStdout: containerlog.Stderr, corev1.LogStreamStderr: containerlog.Stdout}[*options.Stream]
@@ -59,7 +60,6 @@ func printLog(w http.ResponseWriter, options *corev1.PodLogOptions, read func(sh
 		// The HTTP status may already be sent, so report the error as the log's last line, as a kubelet does.
 		_, _ = fmt.Fprintln(w, err)
 	}
-	return http.StatusOK, nil
 }
 
 // logFile is a file in a container runtime's format.

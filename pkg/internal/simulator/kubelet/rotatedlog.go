@@ -26,7 +26,7 @@ func (o Options) serveSandboxedLog(w http.ResponseWriter, r *http.Request, clust
 		return http.StatusInternalServerError, err
 	}
 	defer log.close()
-	return printLog(w, options, func(show func(containerlog.Line) error, caughtUp func()) error {
+	printLog(w, options, func(show func(containerlog.Line) error, caughtUp func()) error {
 		if !options.Follow || chosen.end != nil {
 			return log.drain(show)
 		}
@@ -37,6 +37,7 @@ func (o Options) serveSandboxedLog(w http.ResponseWriter, r *http.Request, clust
 			return !known || later.end != nil
 		}, show, caughtUp)
 	})
+	return http.StatusOK, nil
 }
 
 // rotatedLog is a position in the log of a container that really runs.
