@@ -23,7 +23,8 @@ func (s *Supervisor) DialPacket(address netip.AddrPort) (net.Conn, error) {
 }
 
 // Listen accepts the pods' TCP connections to address, which may be any that no pod has.
-// An unspecified address stands for all such addresses of its family.
+// An unspecified address stands for all such addresses of its family that have no listener of their own.
+// A second listener on one address is no error, and gets a share of the connections.
 func (s *Supervisor) Listen(address netip.AddrPort) (net.Listener, error) {
 	if !address.IsValid() {
 		return nil, errNoAddress("listen on")

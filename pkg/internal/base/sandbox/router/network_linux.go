@@ -158,7 +158,8 @@ func NewSocket(family, socketType int) (*os.File, error) {
 		return nil, os.NewSyscallError("socket", err)
 	}
 	if socketType == unix.SOCK_STREAM {
-		err = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1)
+		// SO_REUSEPORT lets a listener on all addresses share its port with those on single ones, which win.
+		err = cmp.Or(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEPORT, 1))
 	}
 	if err == nil && family == unix.AF_INET6 {
 		err = unix.SetsockoptInt(fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 1)
