@@ -25,6 +25,10 @@ const kwokVariable = "KWOK_BINARY"
 var scratchDir string
 
 func TestMain(m *testing.M) {
+	if name := os.Getenv(podOperatorVariable); name != "" {
+		fmt.Fprintln(os.Stderr, runOperator(name))
+		os.Exit(1)
+	}
 	code, err := runWithBinary(m)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

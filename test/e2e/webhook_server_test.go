@@ -19,8 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// serveOperator serves webhooks and an aggregated API on loopback, with the pair in the sandbox's
-// certs. It puts name in every response, and admits only objects called "good".
+// serveOperator serves operatorHandler on loopback, with the pair in the sandbox's certs.
 func (c cluster) serveOperator(name string) *httptest.Server {
 	c.t.Helper()
 	certs := filepath.Join(string(c.sandbox), "certs")
@@ -28,6 +27,16 @@ func (c cluster) serveOperator(name string) *httptest.Server {
 	if err != nil {
 		c.t.Fatal(err)
 	}
+	server := httptest.NewUnstartedServer(operatorHandler(name))
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	c.t.Cleanup(server.Close)
+	return server
+}
+
+// operatorHandler serves webhooks and an aggregated API. It puts name in every response, and admits only objects called "good".
+func operatorHandler(name string) http.Handler {
 	admit := func(judge func(*admissionv1.AdmissionRequest) admissionv1.AdmissionResponse) http.Handler {
 		return reviewer(func(review *admissionv1.AdmissionReview) error {
 			response := judge(review.Request)
@@ -63,12 +72,7 @@ func (c cluster) serveOperator(name string) *httptest.Server {
 	mux.HandleFunc("/apis/aggregated.test/v1/greetings", func(w http.ResponseWriter, request *http.Request) {
 		_, _ = fmt.Fprintf(w, "%s greets %s", name, request.Header.Get("X-Remote-User"))
 	})
-	server := httptest.NewUnstartedServer(mux)
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.StartTLS()
-	c.t.Cleanup(server.Close)
-	return server
+	return mux
 }
 
 func reviewer[Review any](answer func(*Review) error) http.HandlerFunc {
