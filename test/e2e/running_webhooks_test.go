@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -58,7 +60,7 @@ func TestWebhooksInRunningPods(t *testing.T) {
 			// The pod waits for its Secret. The Service is no longer skipped, and trusts only the cluster's CA again.
 			w.do("patch deployment operator --patch-file running.yaml")
 			w.outputs(tryWidget, "failed: .*(no running pod of|no endpoints available)")
-			authority := w.outcome("kubectl config view --raw -o jsonpath={.clusters[0].cluster.certificate-authority-data}")
+			authority := "ok: " + base64.StdEncoding.EncodeToString(testutil.Must(os.ReadFile(filepath.Join(string(w.sandbox), "certs", "ca.crt")))(t))
 			if !poll(func() bool { return w.outcome(getBundle) == authority }) {
 				t.Fatalf("the bundle is %s, want %s", w.outcome(getBundle), authority)
 			}

@@ -41,7 +41,7 @@ func (u Unserved) Route(ctx context.Context, service types.NamespacedName) (func
 	case err != nil:
 		return nil, err
 	case runs:
-		return nil, fmt.Errorf("no running pod of Service %s is ready; kubectl get pods -n %s shows why", service, service.Namespace)
+		return nil, fmt.Errorf("no running pod of Service %s is ready at this address; see kubectl get pods -n %s", service, service.Namespace)
 	}
 	client, err := u.Connect()
 	if err != nil {
