@@ -103,5 +103,6 @@ func (c *Cluster) Diagnose(ctx context.Context, namespace string) string {
 	if err != nil || len(verdict.Causes) == 0 {
 		return ""
 	}
+	verdict.AddLogs(ctx, c.client, nil)
 	return "\n" + strings.Join(verdict.Lines()[1:], "\n")
 }
