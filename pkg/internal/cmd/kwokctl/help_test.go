@@ -26,7 +26,7 @@ func TestCreateListsItsFlagsByGroup(t *testing.T) {
 	sections := flaggroup.Split(create)
 	common := 0
 	sections[0].Flags.VisitAll(func(*pflag.Flag) { common++ })
-	if first, last := sections[0].Group, sections[len(sections)-1].Group; first != flaggroup.Common || common != 10 || last != flaggroup.Compatibility {
+	if first, last := sections[0].Group, sections[len(sections)-1].Group; first != flaggroup.Common || common != 11 || last != flaggroup.Compatibility {
 		t.Errorf("the help begins with %d %s, and ends with %s", common, first, last)
 	}
 	help := create.UsageString()
