@@ -83,7 +83,7 @@ func (c *Client) HeapProfile(ctx context.Context) ([]byte, error) {
 	return c.fetch(ctx, http.MethodGet, HeapProfileRoute)
 }
 
-func call[Answer Status | Result | PodTimes | Listeners](ctx context.Context, c *Client, method, route string) (Answer, error) {
+func call[Answer Status | Result | PodTimes | Listeners | Clock](ctx context.Context, c *Client, method, route string) (Answer, error) {
 	var answer Answer
 	body, err := c.fetch(ctx, method, route)
 	if err != nil {
