@@ -78,6 +78,8 @@ func Options() []Option {
 		{Field: "runtime", Flag: "runtime", Variable: "RUNTIME", Default: Embedded, Check: checkRuntime,
 			Group: flaggroup.Common, Help: "The `runtime`: embedded; binary for upstream's unmodified programs as child processes; docker, podman or nerdctl for one container"},
 		{Field: "runtimes"},
+		{Field: "clock", Flag: "clock", Variable: "CLOCK", Default: RealClock, Check: checkClock,
+			Group: flaggroup.Simulation, Help: "The cluster's `clock`: real, or virtual for one that 'clock advance' runs ahead, hours in seconds"},
 		{Field: "network", Flag: "network", Variable: "NETWORK", Check: checkNetwork,
 			Group: flaggroup.Network, Help: "The `name` of a network for the cluster's container to join; others on it reach the API at kwok-NAME"},
 		{Field: "apply", Flag: "apply", Unsplit: true,

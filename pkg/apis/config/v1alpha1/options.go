@@ -8,6 +8,8 @@ type KwokctlOptions struct {
 	Runtime string `json:"runtime,omitempty"`
 	// Runtimes are tried in order when Runtime is empty.
 	Runtimes []string `json:"runtimes,omitempty"`
+	// Clock is real, or virtual for a cluster whose time `kwokctl clock` can run ahead.
+	Clock string `json:"clock,omitempty"`
 	// Network is the one that the container of a container runtime joins.
 	Network string `json:"network,omitempty"`
 

@@ -65,6 +65,8 @@ type Plan struct {
 	Decisions bool
 	// FastPaths says that embedded components may use in-process calls and caches.
 	FastPaths bool
+	// VirtualClock says that the embedded components share a virtual clock.
+	VirtualClock bool
 	// RunImages names the containers that really run, and MaxRunningPods limits the pods that have any.
 	RunImages      []runimage.Rule
 	MaxRunningPods int
@@ -154,6 +156,7 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir workdir.Dir, ports Ports) (
 		plan.Components = append(plan.Components, component)
 	}
 	b.place(plan.Components)
+	plan.VirtualClock = b.options.Clock == config.VirtualClock
 
 	_, controllersChosen := b.extraArgs(componentname.KubeControllerManager).last("controllers")
 	plan.AccountsAreManaged = b.has(componentname.KubeControllerManager) && !controllersChosen

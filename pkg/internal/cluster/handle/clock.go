@@ -1,0 +1,62 @@
+package handle
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+)
+
+// HasVirtualClock reports whether the cluster's time may be ahead of real time.
+func (c *Cluster) HasVirtualClock() bool { return c.Config.Options.Clock == config.VirtualClock }
+
+// RequireVirtualClock fails for a cluster on the real clock.
+func (c *Cluster) RequireVirtualClock() error {
+	if c.HasVirtualClock() {
+		return nil
+	}
+	return fmt.Errorf("cluster %q is on the real clock: run %s, then %s", c.Dir.Name(),
+		c.CommandFor("delete", "cluster"), c.CommandFor("create", "cluster", "--clock", config.VirtualClock))
+}
+
+// Clock returns the state of the cluster's clock, real or virtual. A stopped cluster's goes on at the pace of real time.
+func (c *Cluster) Clock(ctx context.Context) (daemonapi.Clock, error) {
+	now := time.Now()
+	steady := daemonapi.Clock{Now: now, Speed: 1, Reached: 1}
+	if !c.HasVirtualClock() {
+		return steady, nil
+	}
+	if !c.DaemonRunning() {
+		mark, err := c.Dir.ClockMark()
+		steady.Now = mark.Resume(now)
+		steady.Lead = steady.Now.Sub(now)
+		return steady, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, StatusTimeout)
+	defer cancel()
+	var clock daemonapi.Clock
+	client, err := c.Daemon(ctx)
+	if err == nil {
+		clock, err = client.Clock(ctx)
+	}
+	if err != nil {
+		return clock, fmt.Errorf("read the cluster's clock: %w", err)
+	}
+	return clock, nil
+}
+
+// Now returns the cluster's time, which is what its objects' timestamps are to be compared with.
+func (c *Cluster) Now(ctx context.Context) (time.Time, error) {
+	clock, err := c.Clock(ctx)
+	return clock.Now, err
+}
+
+// Now is Cluster.Now, or real time for a cluster that is not ours.
+func (t *Target) Now(ctx context.Context) (time.Time, error) {
+	if t.Cluster == nil {
+		return time.Now(), nil
+	}
+	return t.Cluster.Now(ctx)
+}
