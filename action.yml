@@ -20,6 +20,8 @@ inputs:
     description: The Kubernetes version, in quotes (default the linked one)
   nodes:
     description: The number of nodes (default none)
+  clock:
+    description: The cluster's clock, real (the default) or virtual
   config:
     description: Configuration files, one a line
   run-image:
@@ -54,6 +56,7 @@ runs:
         INPUT_NAME: ${{ inputs.name }}
         INPUT_KUBE_VERSION: ${{ inputs.kube-version }}
         INPUT_NODES: ${{ inputs.nodes }}
+        INPUT_CLOCK: ${{ inputs.clock }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_RUN_IMAGE: ${{ inputs.run-image }}
         INPUT_ARGS: ${{ inputs.args }}

@@ -12,6 +12,7 @@ read_cluster_flags() {
   flags=("--ttl=${INPUT_TTL:-6h}")
   [[ -z $INPUT_KUBE_VERSION ]] || flags+=("--kube-version=$INPUT_KUBE_VERSION")
   [[ -z $INPUT_NODES ]] || flags+=("--nodes=$INPUT_NODES")
+  [[ -z $INPUT_CLOCK ]] || flags+=("--clock=$INPUT_CLOCK")
   while IFS= read -r line; do
     flags+=("--config=$line")
   done < <(lines "$INPUT_CONFIG")
@@ -20,7 +21,7 @@ read_cluster_flags() {
   done < <(lines "$INPUT_RUN_IMAGE")
   while IFS= read -r line; do
     case ${line%%=*} in
-    --name | --kube-version | --nodes | --run-image | --ttl) fail "args has '$line': use the input of that name." ;;
+    --name | --kube-version | --nodes | --clock | --run-image | --ttl) fail "args has '$line': use the input of that name." ;;
     --kubeconfig | --dry-run | --help | -h) fail "args has '$line', which would leave no cluster to export. Remove it." ;;
     *[[:space:]]* | [!-]*) fail "args has '$line': write one flag a line, as --flag or --flag=value." ;;
     esac

@@ -17,6 +17,7 @@ type settings struct {
 	webhooks           []string
 	runImages          []string
 	withoutControllers bool
+	virtualClock       bool
 	flags              []string
 }
 
@@ -79,6 +80,11 @@ func WithoutControllers() Option {
 	return func(s *settings) { s.withoutControllers = true }
 }
 
+// WithVirtualClock gives the cluster a time of its own, which [Cluster.Advance] runs ahead.
+func WithVirtualClock() Option {
+	return func(s *settings) { s.virtualClock = true }
+}
+
 // WithFlags passes further arguments to `kwokctl run`, such as "--config", "cluster.yaml".
 func WithFlags(args ...string) Option {
 	return func(s *settings) { s.flags = append(s.flags, args...) }
@@ -110,6 +116,9 @@ func (s settings) runFlags() []string {
 	}
 	for _, rule := range s.runImages {
 		flags = append(flags, "--run-image="+rule)
+	}
+	if s.virtualClock {
+		flags = append(flags, "--clock=virtual")
 	}
 	if s.withoutControllers {
 		flags = append(flags, "--disable=kube-controller-manager,kube-scheduler,kwok-controller",

@@ -25,6 +25,7 @@ func TestActionPassesInputsAsText(t *testing.T) {
 		"name":         "a; echo >ran",
 		"kube-version": ">=1.35 <1.37",
 		"nodes":        "$(echo 3)",
+		"clock":        "virtual",
 		"ttl":          "`echo 1h`",
 		"config":       "  my files/it's.yaml \r\n\r\n*.yaml\n",
 		"run-image":    " */manager:*=my bin/manager\n\nbusybox\n",
@@ -32,7 +33,7 @@ func TestActionPassesInputsAsText(t *testing.T) {
 	})
 	want := strings.Join([]string{
 		"create", "cluster", "--name=a; echo >ran", "--kubeconfig=" + result.outputs["kubeconfig"], "--ttl=`echo 1h`",
-		"--kube-version=>=1.35 <1.37", "--nodes=$(echo 3)", "--config=my files/it's.yaml", "--config=*.yaml",
+		"--kube-version=>=1.35 <1.37", "--nodes=$(echo 3)", "--clock=virtual", "--config=my files/it's.yaml", "--config=*.yaml",
 		"--run-image=*/manager:*=my bin/manager", "--run-image=busybox",
 		`--apply=$HOME/a "b"\n`, "--disable-qps-limits", "",
 	}, "\n")

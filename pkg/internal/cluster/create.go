@@ -101,6 +101,9 @@ func (m *Manager) createNew(ctx, timeoutCtx context.Context, dir workdir.Dir, op
 	stored.Status.AutomaticPort = stored.Options.KubeApiserverPort == 0
 	cluster := &locked{Cluster: m.New(dir, &stored), manager: m}
 
+	if err := plan.CheckClock(&stored, dir); err != nil {
+		return err
+	}
 	if err := kubeconfig.Check(options.Kubeconfigs, cluster.AdminEntry()); err != nil {
 		return err
 	}

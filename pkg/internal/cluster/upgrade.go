@@ -130,6 +130,11 @@ func (c *locked) upgradePath(ctx context.Context, asked v1alpha1.KwokctlOptions,
 	if err != nil {
 		return nil, err
 	}
+	for _, next := range path {
+		if err := c.CheckClock(next.Set); err != nil {
+			return nil, err
+		}
+	}
 	c.Warn(warnings...)
 	if len(path) == 0 {
 		console.Info(fmt.Sprintf("Cluster %q is at those versions already", c.Dir.Name()))

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -61,6 +62,8 @@ func (l *Loaded) holds(o Option, stored *v1alpha1.KwokctlOptions) bool {
 			return same(GraceField) // The cluster was created with no factor, so only its lease has the default factor applied.
 		}
 		return len(defaulted) == 0 || slices.ContainsFunc(defaulted, same)
+	case o.Field == "clock":
+		return l.Cluster.Options.Clock == cmp.Or(stored.Clock, RealClock)
 	case o.IsPort && wanted[o.Field].IsZero():
 		return true
 	}

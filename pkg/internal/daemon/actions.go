@@ -27,7 +27,7 @@ func (c *components) do(ctx context.Context, action daemonapi.Action, name strin
 		return daemonapi.Result{}, fmt.Errorf("%s needs %s, which is not running: start that first", name, missing)
 	}
 	if action != daemonapi.Start {
-		if c.isRunning(name) && slot.ranEmbedded && needsNewDaemon(name) {
+		if c.isRunning(name) && slot.ranEmbedded && c.needsNewDaemon(name) {
 			return daemonapi.Result{Handover: c.handover(name, action)}, nil
 		}
 		if err := c.stop(slot); err != nil {
@@ -105,6 +105,9 @@ func (c *components) listeners(name string) (daemonapi.Listeners, error) {
 	slot := c.find(name)
 	_, running, _ := slot.snapshot()
 	if _, inside := running.(*embedded); inside && (name == componentname.KubeControllerManager || name == componentname.KubeScheduler) {
+		if c.launcher.plan.VirtualClock {
+			return nil, fmt.Errorf("%s runs inside the daemon on the virtual clock, where it has no port: create the cluster with --clock real and --%[1]s-port", name)
+		}
 		return nil, fmt.Errorf("%s runs inside the daemon, where it has no port: `restart component %[1]s` gives it one, as does creating the cluster with --%[1]s-port", name)
 	}
 	return slot.Listeners, nil

@@ -67,6 +67,8 @@ func (l *launcher) launch(ctx context.Context, slot *slot) (instance, error) {
 		return l.startInsecureProxy(ctx, slot)
 	case slot.ChildReason != "":
 		return l.startChild(ctx, slot, slot.ChildReason)
+	case slot.ranEmbedded && l.plan.VirtualClock:
+		return nil, fmt.Errorf("%s has failed to start, and needs a new daemon to stay on the virtual clock: stop the cluster, and start it again", slot.Name)
 	case slot.ranEmbedded:
 		// Upstream's components register globals, so a second run would fail.
 		return l.startChild(ctx, slot, "was started again")

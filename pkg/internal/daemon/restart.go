@@ -15,15 +15,19 @@ import (
 // restartDelay keeps a component that fails again and again from using a whole core.
 const restartDelay = 200 * time.Millisecond
 
-// needsNewDaemon is true of the embedded components into which others hold pointers.
-func needsNewDaemon(name string) bool {
+// needsNewDaemon is true of the embedded components into which others hold pointers, and of those
+// that would leave a virtual clock by coming back as children.
+func (c *components) needsNewDaemon(name string) bool {
+	if name == componentname.KubeControllerManager || name == componentname.KubeScheduler {
+		return c.launcher.plan.VirtualClock
+	}
 	return name == componentname.Etcd || name == componentname.KubeApiserver
 }
 
 // restartFailed replaces an embedded component that has failed, as a supervisor replaces a child.
 // After an error, only a new daemon can restart it.
 func (c *components) restartFailed(ctx context.Context, name string, cause error) error {
-	if needsNewDaemon(name) {
+	if c.needsNewDaemon(name) {
 		return cause
 	}
 	c.logger.Error("restarting", "component", name, "cause", cause)

@@ -17,6 +17,9 @@ type meter struct {
 	unit        string
 	// history reaches just beyond rateWindow. It is empty until the first set.
 	history []reading
+	// text and share, once described, replace the count.
+	text  string
+	share float64
 }
 
 type reading struct {
@@ -34,10 +37,19 @@ func (m *meter) set(done, total int, unit string) {
 	m.done, m.total, m.unit = done, total, unit
 }
 
+func (m *meter) describe(text string, share float64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.text, m.share = text, min(share, 1)
+}
+
 // read gives text such as "412/1000 pods, 96/s" and the share that is done, which is negative if unknown.
 func (m *meter) read() (text string, share float64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.text != "" {
+		return m.text, m.share
+	}
 	if len(m.history) == 0 {
 		return "", -1
 	}

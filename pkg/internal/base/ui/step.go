@@ -43,6 +43,9 @@ func (c *Console) Step(title string) *Step {
 // Progress reports how much is done. unit is empty if the title says what is counted.
 func (s *Step) Progress(done, total int, unit string) { s.meter.set(done, total, unit) }
 
+// Status shows a text in place of a count. share is how much is done, up to 1, or negative if unknown.
+func (s *Step) Status(text string, share float64) { s.meter.describe(text, share) }
+
 // Bytes says how much of a transfer is done. total is negative if unknown.
 func (s *Step) Bytes(done, total int64) {
 	const mebibyte = 1 << 20

@@ -76,7 +76,11 @@ func explainEviction(ctx context.Context, c *handle.Cluster, kind fault.Type) er
 	if err != nil {
 		return fmt.Errorf("the fault is set, but listing nodes failed: %w", err)
 	}
-	c.Warn(inject.EvictionWarnings(eviction, nodes.Items, time.Now())...)
+	now, err := c.Now(ctx)
+	if err != nil {
+		return fmt.Errorf("the fault is set, but: %w", err)
+	}
+	c.Warn(inject.EvictionWarnings(eviction, nodes.Items, now)...)
 	return nil
 }
 
@@ -158,13 +162,16 @@ func annotateLines(kind inject.Kind, changes []inject.Change) []string {
 	return lines
 }
 
-// List returns the faults that have not ended.
-func List(ctx context.Context, c *handle.Cluster) ([]inject.Active, error) {
+// List returns the faults that have not ended at now, which is the cluster's time.
+func List(ctx context.Context, c *handle.Cluster) (active []inject.Active, now time.Time, err error) {
 	client, err := handle.NewClient(c, metadata.NewForConfig)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		now, err = c.Now(ctx)
 	}
-	active, warnings, err := inject.List(ctx, client, time.Now())
+	if err != nil {
+		return nil, now, err
+	}
+	active, warnings, err := inject.List(ctx, client, now)
 	c.Warn(warnings...)
-	return active, c.ExplainRefusal(ctx, err)
+	return active, now, c.ExplainRefusal(ctx, err)
 }

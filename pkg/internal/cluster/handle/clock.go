@@ -6,7 +6,10 @@ import (
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/binaries"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
+	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
 )
 
 // HasVirtualClock reports whether the cluster's time may be ahead of real time.
@@ -19,6 +22,21 @@ func (c *Cluster) RequireVirtualClock() error {
 	}
 	return fmt.Errorf("cluster %q is on the real clock: run %s, then %s", c.Dir.Name(),
 		c.CommandFor("delete", "cluster"), c.CommandFor("create", "cluster", "--clock", config.VirtualClock))
+}
+
+// CheckClock refuses a configuration that cannot run on its clock. programs, if any, are about to replace the recorded ones.
+func (c *Cluster) CheckClock(programs skew.Set) error {
+	if c.HasVirtualClock() {
+		next := *c.Config
+		next.Status.Programs = binaries.Store(next.Status.Programs, programs)
+		return plan.CheckClock(&next, c.Dir)
+	}
+	mark, err := c.Dir.ClockMark()
+	if now := time.Now(); err == nil && mark.Resume(now).After(now) {
+		return fmt.Errorf("the time of cluster %q is %s, and would go back on the real clock: set `clock: %s` in %s again",
+			c.Dir.Name(), mark.Resume(now).UTC().Format(time.RFC3339), config.VirtualClock, c.Dir.ConfigFile())
+	}
+	return err
 }
 
 // Clock returns the state of the cluster's clock, real or virtual. A stopped cluster's goes on at the pace of real time.

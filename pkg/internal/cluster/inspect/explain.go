@@ -27,7 +27,11 @@ func ExplainPod(ctx context.Context, c *handle.Cluster, namespace, name string, 
 	}
 	explainer := explain.Explainer{Client: client, Filter: filter}
 	if c.Config.Options.ExplainScheduling {
-		explainer.Dir = c.Dir.Decisions()
+		clock, err := c.Clock(ctx)
+		if err != nil {
+			return nil, err
+		}
+		explainer.Dir, explainer.Lead = c.Dir.Decisions(), clock.Lead
 	}
 	return explainer.Pod(ctx, pod)
 }

@@ -28,6 +28,9 @@ func Report(ctx context.Context, t *handle.Target, namespace string) (*report.Re
 	source := report.Source{Name: t.Client.Discovery().RESTClient().Get().URL().Host, Client: client, Namespace: namespace}
 	if c := t.Cluster; c != nil {
 		source.Name = c.Dir.Name()
+		if c.HasVirtualClock() {
+			source.VirtualNow = c.Now
+		}
 		source.PodTimes = func(ctx context.Context) ([]podtimes.Times, error) {
 			client, err := c.Daemon(ctx)
 			if err != nil {

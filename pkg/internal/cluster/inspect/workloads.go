@@ -2,11 +2,14 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/dynamic"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/clock"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
@@ -14,14 +17,24 @@ import (
 )
 
 // WaitForWorkloads returns an error unless the verdict is Ready. The verdict is nil if the cluster could
-// not be read, and in a dry run.
-func WaitForWorkloads(ctx context.Context, t *handle.Target, scope readiness.Scope, timeout time.Duration) (*readiness.Verdict, error) {
+// not be read, and in a dry run. With advance, the clock runs ahead meanwhile, and timeout is in the cluster's time.
+func WaitForWorkloads(ctx context.Context, t *handle.Target, scope readiness.Scope, timeout time.Duration, advance bool) (*readiness.Verdict, error) {
 	var result *readiness.Verdict
 	waitStep := step.Step{Script: []string{step.Comment("Wait until the workloads are rolled out and the Jobs are complete")}}
 	for _, goal := range scope.Goals {
 		waitStep.Script = append(waitStep.Script, step.Comment("Wait for "+goal.String()))
 	}
-	if timeout > 0 {
+	limit := timeout.String()
+	if advance {
+		if t.Cluster == nil {
+			return nil, errors.New("--advance needs a cluster of this work directory that was created with --clock virtual: choose one with --name, or leave --advance out")
+		}
+		if err := t.Cluster.RequireVirtualClock(); err != nil {
+			return nil, fmt.Errorf("--advance: %w", err)
+		}
+		limit = clock.FormatDuration(timeout) + " of the cluster's time"
+		waitStep.Script = append(waitStep.Script, step.Comment("Meanwhile, ask the daemon to advance the clock by at most "+clock.FormatDuration(timeout)))
+	} else if timeout > 0 {
 		waitStep.Title, waitStep.Unit = "Waiting for workloads", "pods"
 	}
 	waitStep.Do = func(ctx context.Context, progress step.Progress) error {
@@ -29,9 +42,15 @@ func WaitForWorkloads(ctx context.Context, t *handle.Target, scope readiness.Sco
 		if err != nil {
 			return err
 		}
-		verdict, err := readiness.Wait(ctx, client, scope, timeout, progress)
+		var verdict readiness.Verdict
+		if advance && timeout > 0 {
+			verdict, err = waitAdvancing(ctx, t, client, scope, timeout)
+		} else {
+			verdict, err = readiness.Wait(ctx, client, scope, timeout, progress)
+			err = t.Explain(ctx, err)
+		}
 		if err != nil {
-			return t.Explain(ctx, err)
+			return err
 		}
 		result = &verdict
 		if verdict.State != readiness.Ready {
@@ -46,10 +65,36 @@ func WaitForWorkloads(ctx context.Context, t *handle.Target, scope readiness.Sco
 		case timeout == 0:
 			return fmt.Errorf("the workloads are not done (%s): remove the causes, or allow time with --timeout", awaited(verdict, scope))
 		}
-		return fmt.Errorf("the workloads are not done within --timeout %s (%s): remove the causes, or allow more time", timeout, awaited(verdict, scope))
+		return fmt.Errorf("the workloads are not done within --timeout %s (%s): remove the causes, or allow more time", limit, awaited(verdict, scope))
 	}
 	err := t.Run(ctx, waitStep)
 	return result, err
+}
+
+// waitAdvancing advances the clock until the verdict is final, and says where that has left it.
+func waitAdvancing(ctx context.Context, t *handle.Target, client readiness.Client, scope readiness.Scope, timeout time.Duration) (readiness.Verdict, error) {
+	var (
+		pods  atomic.Value
+		moved clock.Span
+	)
+	pods.Store("")
+	shown := t.Console.Step("Waiting for workloads")
+	verdict, err := readiness.WaitDuring(ctx, client, scope, func(ctx context.Context) (err error) {
+		moved, err = clock.Run(ctx, t.Cluster, timeout, func(text string, _ float64) { shown.Status(pods.Load().(string)+text, -1) })
+		return err
+	}, func(done, total int) { pods.Store(fmt.Sprintf("%d/%d pods, ", done, total)) })
+	if err == nil && verdict.State != readiness.Ready {
+		shown.End(errors.New(verdict.Headline()))
+	} else {
+		shown.End(err)
+	}
+	if !moved.To.IsZero() {
+		t.Console.Info("Advanced the clock: " + moved.String())
+	}
+	if cause := context.Cause(ctx); cause != nil {
+		return verdict, cause
+	}
+	return verdict, t.Explain(ctx, err)
 }
 
 // readinessClient shows no warnings of deprecated kinds, because a Target's connection drops them.

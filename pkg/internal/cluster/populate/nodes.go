@@ -121,7 +121,11 @@ func (c *populator) restoredNodeSteps() []step.Step {
 		return nil
 	}
 	return []step.Step{{Do: func(ctx context.Context, _ step.Progress) error {
-		c.restoredDown = sets.New[string]()
+		clock, err := c.Clock(ctx)
+		if err != nil {
+			return err
+		}
+		c.restoredDown, c.lead = sets.New[string](), clock.Lead
 		return c.eachNode(ctx, "", func(node *corev1.Node) {
 			if slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
 				return condition.Type == corev1.NodeReady && condition.Status != corev1.ConditionTrue
@@ -148,7 +152,7 @@ func (c *populator) eachNode(ctx context.Context, selector string, visit func(*c
 
 // expectedDown reports whether a node is meant not to be Ready, so that a create must not wait for it.
 func (c *populator) expectedDown(node *corev1.Node) bool {
-	return c.restoredDown.Has(node.Name) || fault.Active(node.Annotations, fault.DownTypes, time.Now())
+	return c.restoredDown.Has(node.Name) || fault.Active(node.Annotations, fault.DownTypes, time.Now().Add(c.lead))
 }
 
 func schedulable(node *corev1.Node) bool {

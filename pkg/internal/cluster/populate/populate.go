@@ -5,6 +5,7 @@ package populate
 import (
 	"context"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -33,6 +34,8 @@ type populator struct {
 	*handle.Cluster
 	// restoredDown are the nodes that were not Ready in the snapshot of --from-snapshot.
 	restoredDown sets.Set[string]
+	// lead is how far that snapshot has put a virtual clock ahead of real time.
+	lead time.Duration
 }
 
 // Plan checks the objects of a configuration and returns the steps that create them. It changes nothing.

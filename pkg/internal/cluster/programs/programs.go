@@ -36,6 +36,9 @@ func programIndex(c *handle.Cluster, name string) int {
 func Choose(ctx context.Context, c *handle.Cluster) error {
 	chooser := newChooser(c)
 	set, err := chooser.Choose(ctx)
+	if err == nil && c.HasVirtualClock() {
+		err = c.CheckClock(set)
+	}
 	if err == nil {
 		set, err = chooser.Fetch(ctx, set)
 	}
@@ -56,10 +59,16 @@ func Choose(ctx context.Context, c *handle.Cluster) error {
 // Refresh checks that this kwokctl can run the cluster's recorded programs, fetches those that are
 // missing, and records any change. Call it before starting a new daemon.
 func Refresh(ctx context.Context, c *handle.Cluster) error {
+	if err := c.CheckClock(nil); err != nil {
+		return err
+	}
 	before, chooser := c.Set(), newChooser(c)
 	set, err := chooser.Recheck(ctx, before)
 	if err == nil {
 		set, err = chooser.Renew(ctx, set)
+	}
+	if err == nil {
+		err = c.CheckClock(set)
 	}
 	var fetched []v1alpha1.Program
 	if err == nil {

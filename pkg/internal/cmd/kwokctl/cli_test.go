@@ -149,8 +149,8 @@ func TestComponentRows(t *testing.T) {
 	got := componentRows([]daemonapi.Component{
 		{Name: "stopped", Status: daemonapi.Stopped, Version: "v1", Source: "linked"},
 		{Name: "child", Status: daemonapi.NotReady, Mode: daemonapi.Child, PID: 7, Restarts: 2, StartedAt: now.Add(-time.Hour), Message: "why"},
-		{Name: "kwok-controller", Status: daemonapi.Ready, Mode: daemonapi.Embedded, PID: 1, StartedAt: now, Nodes: new(1), LastSync: now.Add(-3 * time.Second)},
-	}, now)
+		{Name: "kwok-controller", Status: daemonapi.Ready, Mode: daemonapi.Embedded, PID: 1, StartedAt: now, Nodes: new(1), LastSync: now.Add(time.Hour - 3*time.Second)},
+	}, now, time.Hour)
 	want := [][]string{
 		{"NAME", "STATUS", "VERSION", "SOURCE", "RESTARTS", "AGE", "DETAIL"},
 		{"stopped", "Stopped", "v1", "linked", "0", "-", "-"},

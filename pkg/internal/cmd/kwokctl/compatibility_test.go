@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/clock"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/cmd/kwok"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
@@ -108,6 +109,7 @@ func outputKeys(t *testing.T) sets.Set[string] {
 		"check skew":     reflect.TypeFor[[]skewcheck.Finding](),
 		"explain pod":    reflect.TypeFor[explain.Explanation](),
 		"get artifacts":  reflect.TypeFor[[]string](),
+		"get clock":      reflect.TypeFor[clock.Status](),
 		"get clusters":   reflect.TypeFor[[]handle.Status](),
 		"get components": reflect.TypeFor[[]daemonapi.Component](),
 		"get faults":     reflect.TypeFor[[]inject.Active](),

@@ -38,7 +38,7 @@ func (a *app) setFault(kind inject.Kind) *cobra.Command {
 	selected := a.addSelectionFlags(command, kind, true)
 	faultType := addTypeFlag(command, kind, "The fault")
 	_ = command.MarkFlagRequired("type")
-	duration := command.Flags().Duration("for", 0, "End the fault after this long")
+	duration := addDaysFlag(command, "for", 0, "End the fault after this much of the cluster's time")
 	command.RunE = a.withCluster(func(command *cobra.Command, c *handle.Cluster, names []string) error {
 		selection, err := selected(names)
 		if err != nil {
@@ -49,7 +49,11 @@ func (a *app) setFault(kind inject.Kind) *cobra.Command {
 			if *duration <= 0 {
 				return errors.New("--for must be above 0; leave it out for a fault that lasts until it is cleared")
 			}
-			given.Until = time.Now().Add(*duration).Truncate(time.Millisecond)
+			now, err := c.Now(command.Context())
+			if err != nil {
+				return err
+			}
+			given.Until = now.Add(*duration).Truncate(time.Millisecond)
 		}
 		return faults.Set(command.Context(), c, selection, given)
 	})
@@ -131,7 +135,7 @@ func (a *app) getFaults() *cobra.Command {
 	command := &cobra.Command{Use: "faults", Short: "List the faults that have not ended", Args: noArgs}
 	output := addOutputFlag(command, "table", "json", "yaml")
 	command.RunE = a.withCluster(func(command *cobra.Command, c *handle.Cluster, _ []string) error {
-		active, err := faults.List(command.Context(), c)
+		active, now, err := faults.List(command.Context(), c)
 		switch {
 		case err != nil:
 			return err
@@ -145,7 +149,7 @@ func (a *app) getFaults() *cobra.Command {
 		for _, f := range active {
 			ends := "when cleared"
 			if !f.Until.IsZero() {
-				ends = "in " + time.Until(f.Until).Round(time.Second).String()
+				ends = "in " + f.Until.Sub(now).Round(time.Second).String()
 			}
 			rows = append(rows, []string{f.Kind, path.Join(f.Namespace, f.Name), string(f.Type), ends})
 		}

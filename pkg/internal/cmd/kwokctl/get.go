@@ -73,7 +73,13 @@ func (a *app) getComponents() *cobra.Command {
 		status := c.Status(command.Context())
 		var err error
 		if output.value == "wide" {
-			err = ui.Table(a.Out, componentRows(status.Components, time.Now()))
+			var lead time.Duration
+			if status.Message == "" {
+				var clock daemonapi.Clock
+				clock, err = c.Clock(command.Context())
+				lead = clock.Lead
+			}
+			err = errors.Join(err, ui.Table(a.Out, componentRows(status.Components, time.Now(), lead)))
 		} else {
 			err = ui.Encode(a.Out, output.value, status.Components)
 		}
@@ -85,8 +91,9 @@ func (a *app) getComponents() *cobra.Command {
 	return command
 }
 
-func componentRows(components []daemonapi.Component, now time.Time) [][]string {
-	since := func(then time.Time) string {
+// componentRows gives processes their real age. The simulator's last sync is in the cluster's time, which has that lead.
+func componentRows(components []daemonapi.Component, now time.Time, lead time.Duration) [][]string {
+	since := func(then, now time.Time) string {
 		if then.IsZero() {
 			return "-"
 		}
@@ -101,7 +108,7 @@ func componentRows(components []daemonapi.Component, now time.Time) [][]string {
 			details = append(details, c.Mode)
 		}
 		if c.Nodes != nil {
-			details = append(details, fmt.Sprintf("manages %s, last synced %s ago", ui.Count(*c.Nodes, "node"), since(c.LastSync)))
+			details = append(details, fmt.Sprintf("manages %s, last synced %s ago", ui.Count(*c.Nodes, "node"), since(c.LastSync, now.Add(lead))))
 		}
 		if c.Message != "" {
 			details = append(details, c.Message)
@@ -112,7 +119,7 @@ func componentRows(components []daemonapi.Component, now time.Time) [][]string {
 		if len(details) == 0 {
 			details = []string{"-"}
 		}
-		rows = append(rows, []string{c.Name, c.Status, cmp.Or(c.Version, "unknown"), c.Source, strconv.Itoa(c.Restarts), since(c.StartedAt), strings.Join(details, "; ")})
+		rows = append(rows, []string{c.Name, c.Status, cmp.Or(c.Version, "unknown"), c.Source, strconv.Itoa(c.Restarts), since(c.StartedAt, now), strings.Join(details, "; ")})
 	}
 	return rows
 }

@@ -105,8 +105,11 @@ func (b builder) childReason(name, apiServerReason string) string {
 			(name == componentname.KubeScheduler && b.options.KubeSchedulerPort != 0) {
 			return "has a listener of its own"
 		}
-		if b.has(componentname.Prometheus) {
+		if b.has(componentname.Prometheus) && !b.hasVirtualClock() {
 			return "is scraped by " + componentname.Prometheus
+		}
+		if name == componentname.KubeScheduler && b.hasVirtualClock() && b.callsExtenders() {
+			return "calls extenders, whose connections would stop the virtual clock"
 		}
 		if apiServerReason != "" {
 			return "follows " + componentname.KubeApiserver

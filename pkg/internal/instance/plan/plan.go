@@ -147,6 +147,9 @@ type builder struct {
 // New plans the cluster that a resolved configuration describes.
 func New(cluster *v1alpha1.KwokctlConfiguration, dir workdir.Dir, ports Ports) (*Plan, error) {
 	b := builder{cluster: cluster, options: cluster.Options, dir: dir, pki: pki.Dir(dir.PKI()), ports: ports}
+	if err := CheckClock(cluster, dir); err != nil {
+		return nil, err
+	}
 	plan := &Plan{ControlAddress: b.address(ports.Daemon), Decisions: b.options.ExplainScheduling, FastPaths: ptr.Deref(b.options.FastPaths, true)}
 	for _, name := range cluster.Options.Components {
 		component, err := b.component(name)
@@ -156,7 +159,7 @@ func New(cluster *v1alpha1.KwokctlConfiguration, dir workdir.Dir, ports Ports) (
 		plan.Components = append(plan.Components, component)
 	}
 	b.place(plan.Components)
-	plan.VirtualClock = b.options.Clock == config.VirtualClock
+	plan.VirtualClock = b.hasVirtualClock()
 
 	_, controllersChosen := b.extraArgs(componentname.KubeControllerManager).last("controllers")
 	plan.AccountsAreManaged = b.has(componentname.KubeControllerManager) && !controllersChosen

@@ -138,7 +138,9 @@ func (b builder) prometheusConfig(components []Component) (File, error) {
 		if err != nil {
 			return File{}, err
 		}
-		if probe.Pair == "" {
+		// On a virtual clock these two stay embedded, where they have no port.
+		hasNoPort := component.ChildReason == "" && (component.Name == componentname.KubeControllerManager || component.Name == componentname.KubeScheduler)
+		if probe.Pair == "" || hasNoPort {
 			continue
 		}
 		var tls scrapeTLS

@@ -63,6 +63,8 @@ type Explainer struct {
 	Filter Filter
 	// Dir is that of the cluster's Store, or empty if it has none.
 	Dir string
+	// Lead is how far the cluster's time is ahead of real time.
+	Lead time.Duration
 }
 
 // Pod explains a pod's latest attempt at scheduling.
@@ -141,7 +143,7 @@ func (e Explainer) decision(ctx context.Context, pod *corev1.Pod) (*Decision, er
 			found = latest
 		}
 		// A scheduler logs a binding only after it has made it.
-		justBound := pod.Spec.NodeName != "" && !createdWithNodeName(pod) && time.Since(scheduled(pod).LastTransitionTime.Time).Abs() < logDelay
+		justBound := pod.Spec.NodeName != "" && !createdWithNodeName(pod) && (time.Since(scheduled(pod).LastTransitionTime.Time)+e.Lead).Abs() < logDelay
 		return found != nil || !justBound, err
 	})
 	return found, err

@@ -1,9 +1,12 @@
 package readiness
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,6 +28,33 @@ import (
 // there is no verdict. progress counts pods, so that it also advances within one large workload.
 func Wait(ctx context.Context, client Client, scope Scope, timeout time.Duration, progress func(done, total int)) (Verdict, error) {
 	deadline := time.Now().Add(timeout)
+	return await(ctx, client, scope, deadline, func(caches []*watchCache, empty Objects) (*Objects, error) {
+		return follow(ctx, caches, empty, deadline, progress)
+	})
+}
+
+// WaitDuring is Wait with the end of passTime as its timeout. It calls passTime only if the first verdict is Stuck,
+// and ends that call's context as soon as the verdict is final.
+func WaitDuring(ctx context.Context, client Client, scope Scope, passTime func(context.Context) error, progress func(done, total int)) (Verdict, error) {
+	never := time.Now().Add(math.MaxInt64)
+	errTimeUp := errors.New("the time has passed")
+	verdict, err := await(ctx, client, scope, never, func(caches []*watchCache, empty Objects) (*Objects, error) {
+		ctx, cancel := context.WithCancelCause(ctx)
+		var passing sync.WaitGroup
+		defer passing.Wait()
+		defer cancel(nil)
+		passing.Go(func() { cancel(cmp.Or(passTime(ctx), errTimeUp)) })
+		return follow(ctx, caches, empty, never, progress)
+	})
+	if errors.Is(err, errTimeUp) {
+		// The watches may not have delivered the last changes yet.
+		return Wait(ctx, client, scope, 0, progress)
+	}
+	return verdict, err
+}
+
+// await judges the objects. If they are Stuck before the deadline, it judges those that followCaches returns.
+func await(ctx context.Context, client Client, scope Scope, deadline time.Time, followCaches func([]*watchCache, Objects) (*Objects, error)) (Verdict, error) {
 	if err := scope.check(ctx, client.Typed); err != nil {
 		return Verdict{}, err
 	}
@@ -44,7 +74,7 @@ func Wait(ctx context.Context, client Client, scope Scope, timeout time.Duration
 				caches = append(caches, newWatchCache(sources[index], list))
 			}
 		}
-		if objects, err = follow(ctx, caches, Objects{Scope: scope, Hidden: objects.Hidden, ScalePaths: objects.ScalePaths, goals: objects.goals}, deadline, progress); err != nil {
+		if objects, err = followCaches(caches, Objects{Scope: scope, Hidden: objects.Hidden, ScalePaths: objects.ScalePaths, goals: objects.goals}); err != nil {
 			return Verdict{}, err
 		}
 	}

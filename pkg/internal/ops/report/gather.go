@@ -27,6 +27,8 @@ type Source struct {
 	Components      []Component
 	PodTimes        func(context.Context) ([]podtimes.Times, error)
 	SkippedWebhooks func() ([]SkippedWebhook, error)
+	// VirtualNow is nil unless the cluster has a virtual clock.
+	VirtualNow func(context.Context) (time.Time, error)
 }
 
 // Gather reads a cluster, in pages.
@@ -49,6 +51,14 @@ func Gather(ctx context.Context, source Source) (*Report, error) {
 	}
 	r := describe(objects, seen)
 	r.Cluster, r.GeneratedAt = source.Name, time.Now().UTC()
+	if source.VirtualNow != nil {
+		now, err := source.VirtualNow(ctx)
+		if err != nil {
+			return nil, err
+		}
+		r.GeneratedAt = now.UTC()
+		r.Notes = append(r.Notes, "Times are those of a virtual clock, on which computation takes no time, so they do not measure the control plane's latency.")
+	}
 	r.KwokctlVersion, r.KubernetesVersion = version.Kwokctl(), server.GitVersion
 	r.Components = describeComponents(source.Components, server.GitVersion, objects)
 	if clockErr != nil {

@@ -1,0 +1,59 @@
+package clock
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
+)
+
+const day = 24 * time.Hour
+
+var errNoDuration = errors.New("give a duration such as 90s, 15m, 24h or 7d12h")
+
+// ParseDuration is time.ParseDuration, with a leading count of days.
+func ParseDuration(text string) (time.Duration, error) {
+	count, rest, hasDays := strings.Cut(text, "d")
+	if !hasDays {
+		count, rest = "0", text
+	}
+	if strings.Trim(count, "0123456789.") != "" || hasDays && strings.ContainsAny(rest, "+-") {
+		return 0, errNoDuration
+	}
+	days, err := time.ParseDuration(count + "h")
+	var remainder time.Duration
+	if err == nil && (rest != "" || !hasDays) {
+		remainder, err = time.ParseDuration(rest)
+	}
+	if err != nil || days > (math.MaxInt64-max(remainder, 0))/24 {
+		return 0, errNoDuration
+	}
+	return 24*days + remainder, nil
+}
+
+// FormatDuration leaves out the units that are zero, and has days from the second on.
+func FormatDuration(duration time.Duration) string {
+	var days string
+	if duration >= 2*day {
+		if days, duration = fmt.Sprintf("%dd", duration/day), duration%day; duration == 0 {
+			return days
+		}
+	}
+	return days + strings.NewReplacer("h0m0s", "h", "h0m", "h", "m0s", "m").Replace(duration.String())
+}
+
+// ParseSpeed reads a multiple of real time, or MaxSpeed.
+func ParseSpeed(text string) (float64, error) {
+	if text == MaxSpeed {
+		return daemonapi.MaxSpeed, nil
+	}
+	speed, err := strconv.ParseFloat(text, 64)
+	if err != nil || speed < 1 || math.IsNaN(speed) || math.IsInf(speed, 0) {
+		return 0, fmt.Errorf("%q is no speed: give %s, or a number of at least 1, as the cluster's time never falls behind real time", text, MaxSpeed)
+	}
+	return speed, nil
+}
