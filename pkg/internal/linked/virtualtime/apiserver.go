@@ -1,0 +1,129 @@
+package virtualtime
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"time"
+
+	"google.golang.org/grpc/test/bufconn"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apiserver/pkg/admission"
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/apiserver/pkg/server/dynamiccertificates"
+	"k8s.io/apiserver/pkg/server/egressselector"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
+)
+
+// APIServer adapts one API server. Its methods are called in their order here, inside.
+type APIServer struct {
+	*Adapter
+	// serving is the real listener with its certificates, which belong to the outside.
+	serving *genericapiserver.SecureServingInfo
+	// cluster and controlPlane dial outside, through the egress selector. The second is nil for a direct connection.
+	cluster, controlPlane utilnet.DialFunc
+}
+
+// APIServer opens the real listener, and takes the sockets out of the options.
+func (a *Adapter) APIServer(server options.CompletedOptions) (_ *APIServer, err error) {
+	s := &APIServer{Adapter: a}
+	outer := *server.SecureServing.SecureServingOptions
+	a.clock.Call(func() { err = errors.Join(s.readEgress(server.EgressSelector.ConfigFile), outer.ApplyTo(&s.serving)) })
+	if err != nil {
+		return nil, err
+	}
+	server.SecureServing.Listener = unusedListener{bufconn.Listen(1), s.serving.Listener.Addr()}
+	server.EgressSelector.ConfigFile = ""
+	server.Etcd.StorageConfig.Transport.EgressLookup = lookup(func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return a.etcd.Load().DialContext(ctx)
+	})
+	admit := server.Admission.GenericAdmission
+	admit.Decorators = append(admission.Decorators{admission.DecoratorFunc(s.adaptWebhookPlugin)}, admit.Decorators...)
+	readOnce(server)
+	return s, nil
+}
+
+func (s *APIServer) readEgress(file string) error {
+	config, err := egressselector.ReadEgressSelectorConfiguration(file)
+	if err != nil {
+		return err
+	}
+	selector, err := egressselector.NewEgressSelector(config)
+	if err != nil {
+		return err
+	}
+	if s.cluster, err = selector.Lookup(egressselector.Cluster.AsNetworkContext()); err != nil {
+		return err
+	}
+	s.controlPlane, err = selector.Lookup(egressselector.ControlPlane.AsNetworkContext())
+	return err
+}
+
+func lookup(dial utilnet.DialFunc) egressselector.Lookup {
+	return func(egressselector.NetworkContext) (utilnet.DialFunc, error) { return dial, nil }
+}
+
+// unusedListener gets no connection, but has the address that the API server publishes.
+type unusedListener struct {
+	net.Listener
+	address net.Addr
+}
+
+func (l unusedListener) Addr() net.Addr { return l.address }
+
+// Configure sends the API server's calls outside, and leaves out its watchers of certificates.
+func (s *APIServer) Configure(config *app.Config) (err error) {
+	controlPlane := &config.KubeAPIs.ControlPlane
+	controlPlane.ProxyTransport.DialContext = s.clock.Dialer(s.cluster)
+	config.KubeAPIs.KubeletClientConfig.Lookup = lookup(s.clock.Dialer(s.cluster))
+	// The aggregator calls on its own too, when no outside request holds the clock.
+	aggregated := controlPlane.ProxyTransport.Clone()
+	aggregated.DialContext = s.clock.RequestDialer(s.cluster)
+	config.Aggregator.ExtraConfig.ProxyTransport = aggregated
+	conversions := &config.ApiExtensions.ExtraConfig.AuthResolverWrapper
+	*conversions = s.callWebhooksOutside(*conversions)
+	controlPlane.Generic.AdmissionControl = admission.NewChainHandler(newEventNames(), controlPlane.Generic.AdmissionControl)
+
+	inner := controlPlane.Generic.SecureServing
+	if inner.ClientCA != nil {
+		if s.serving.ClientCA, err = dynamiccertificates.NewStaticCAContent("client-ca", inner.ClientCA.CurrentCABundleContent()); err != nil {
+			return err
+		}
+	}
+	inner.Cert, inner.ClientCA, inner.SNICerts = nil, nil, nil
+	for _, authority := range []*dynamiccertificates.CAContentProvider{&controlPlane.ClusterAuthenticationInfo.ClientCA, &controlPlane.ClusterAuthenticationInfo.RequestHeaderCA} {
+		if *authority != nil {
+			*authority = struct {
+				dynamiccertificates.CAContentProvider
+			}{*authority} // This hides its Run.
+		}
+	}
+	config.Aggregator.GenericConfig.DisabledPostStartHooks.Insert("aggregator-reload-proxy-client-cert")
+	return nil
+}
+
+// Polling returns a handler for the clients of the inside, which lets outside requests in during a burst of theirs.
+func (s *APIServer) Polling(handler http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.clock.Poll()
+		handler.ServeHTTP(w, r)
+	})
+}
+
+// Serve takes outside requests until its result is called.
+func (s *APIServer) Serve(handler http.Handler) (stop func(), err error) {
+	var stopping chan struct{}
+	var stopped <-chan struct{}
+	s.clock.Call(func() {
+		stopping = make(chan struct{})
+		stopped, _, err = s.serving.Serve(s.front(handler), 50*time.Millisecond, stopping)
+	})
+	return func() {
+		s.clock.Call(func() {
+			close(stopping)
+			<-stopped
+		})
+	}, err
+}
