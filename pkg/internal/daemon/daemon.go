@@ -19,6 +19,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/gctune"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ports"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/virtualclock"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/daemon/egress"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/container"
@@ -45,6 +46,8 @@ type Host interface {
 	RecordDecisions(record func(explain.Decision))
 	// UseFastPaths, called before Run, turns on the in-process calls and caches that speed the components up.
 	UseFastPaths()
+	// UseVirtualClock, called before Run, readies the components for that clock. Run and Connect are then called inside it.
+	UseVirtualClock(clock *virtualclock.Clock) error
 	// CatchFatalErrors, called before Run, has a component's fatal error end only its Run where
 	// that is possible. Before any other ends the process, it calls exiting.
 	CatchFatalErrors(exiting func())
@@ -167,6 +170,17 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 	if planned.FastPaths {
 		options.Host.UseFastPaths()
 	}
+	crashes := &crashRecorder{dir: dir}
+	if planned.VirtualClock {
+		err := launcher.startClock(func(cause error) {
+			logger.Error("giving up", "cause", cause)
+			crashes.record(cause.Error())
+			fail(cause)
+		})
+		if err != nil {
+			return err
+		}
+	}
 	if err := launcher.recordDecisions(logger); err != nil {
 		return err
 	}
@@ -188,7 +202,6 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 	if err != nil {
 		return err
 	}
-	crashes := &crashRecorder{dir: dir}
 	options.Host.CatchFatalErrors(func() { crashes.record("an embedded component logged a fatal error") })
 	launcher.failed = func(component string, cause error) {
 		if err := components.restartFailed(ctx, component, cause); err != nil && ctx.Err() == nil {

@@ -20,6 +20,9 @@ const embeddedStopTimeout = 5 * time.Second
 
 type health = func(context.Context) error
 
+// runFunc runs a component until ctx ends, and calls started once its health can be checked.
+type runFunc = func(ctx context.Context, started func(health)) error
+
 // embedded is a component that runs as goroutines of the daemon.
 type embedded struct {
 	since  time.Time
@@ -31,7 +34,7 @@ type embedded struct {
 
 // startEmbedded waits until the component is healthy, exits or times out.
 // If the component fails later, it calls l.failed.
-func (l *launcher) startEmbedded(ctx context.Context, name string, run func(ctx context.Context, started func(health)) error) (*embedded, error) {
+func (l *launcher) startEmbedded(ctx context.Context, name string, run runFunc) (*embedded, error) {
 	life, cancel := context.WithCancel(context.Background())
 	running, exited := context.WithCancelCause(context.Background())
 	e := &embedded{since: time.Now(), cancel: cancel, running: running}

@@ -20,6 +20,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/process"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/virtualclock"
 	"github.com/kwokctl/kwokctl/pkg/internal/daemon/insecureproxy"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
@@ -56,6 +57,8 @@ type launcher struct {
 	programs hostexec.Runner
 	// runner is nil unless some containers really run.
 	runner Runner
+	// clock is nil on the real clock.
+	clock *virtualclock.Clock
 }
 
 // launch returns once the component is healthy.
@@ -77,9 +80,9 @@ func (l *launcher) launch(ctx context.Context, slot *slot) (instance, error) {
 		return nil, err
 	}
 	slot.ranEmbedded = true
-	return l.startEmbedded(ctx, slot.Name, func(ctx context.Context, started func(health)) error {
+	return l.startEmbedded(ctx, slot.Name, l.runOnClock(func(ctx context.Context, started func(health)) error {
 		return l.host.Run(ctx, slot.Name, slot.Args, slot.log, started)
-	})
+	}))
 }
 
 // setCertGroups gives the certificate of the controller manager or the scheduler the groups that the plan asks for.
@@ -148,6 +151,9 @@ func (l *launcher) connect() (*rest.Config, error) {
 	}
 	remote.QPS = -1
 	remote.UserAgent = componentname.KwokController + "/" + version.Kwokctl()
+	if l.clock != nil && !virtualclock.Inside() {
+		return remote, nil
+	}
 	return l.host.Connect(remote)
 }
 

@@ -82,6 +82,9 @@ func listen(ctx context.Context, dir workdir.Dir, address string, components *co
 	routes.HandleFunc("POST "+daemonapi.ComponentRoute+"{name}/{action}", s.whenReady(func(r *http.Request) (daemonapi.Result, error) {
 		return components.do(ctx, daemonapi.Action(r.PathValue("action")), r.PathValue("name"))
 	}))
+	if clock := components.launcher.clock; clock != nil {
+		s.serveClock(ctx, routes, clock)
+	}
 	go func() { _ = s.http.Serve(listener) }()
 
 	host, port, err := net.SplitHostPort(address)

@@ -24,30 +24,35 @@ func (l *launcher) startSimulator(ctx context.Context, slot *slot) (instance, er
 	if slot.ChildReason != "" {
 		return l.startChildController(ctx, slot)
 	}
-	connection, err := l.connect()
-	if err != nil {
-		return nil, err
-	}
-	options := simulator.Options{Settings: l.plan.Simulator}
-	if options.InformerClient, err = l.host.InformerClient(connection); err != nil {
-		return nil, err
-	}
+	options := simulator.Options{Settings: l.plan.Simulator, Heartbeats: l.host.Heartbeats()}
 	if l.runner != nil {
-		client, err := kubernetes.NewForConfig(connection)
+		client, err := newClient(l, kubernetes.NewForConfig)
 		if err != nil {
 			return nil, err
 		}
 		l.runner.Connect(client)
-		options.Runtime = l.runner
+		if options.Runtime = l.runner; l.clock != nil {
+			options.Runtime = &realTimeRuntime{Runtime: l.runner, clock: l.clock}
+		}
 	}
-	options.Heartbeats = l.host.Heartbeats()
 	options.Logger = slog.New(slog.NewTextHandler(slot.log, &slog.HandlerOptions{Level: l.plan.SimulatorLevel}))
 	options.Logger.Info("starting", "version", slot.Version, "leaseDuration", options.LeaseDuration, "statusPeriod", options.StatusPeriod)
-	nodes, err := simulator.New(connection, options)
+	var nodes *simulator.Simulator
+	err := l.onClock(ctx, func(context.Context) error {
+		connection, err := l.connect()
+		if err != nil {
+			return err
+		}
+		if options.InformerClient, err = l.host.InformerClient(connection); err != nil {
+			return err
+		}
+		nodes, err = simulator.New(connection, options)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	running, err := l.startEmbedded(ctx, slot.Name, func(ctx context.Context, started func(health)) error {
+	running, err := l.startEmbedded(ctx, slot.Name, l.runOnClock(func(ctx context.Context, started func(health)) error {
 		started(func(context.Context) error {
 			if !nodes.Status().Synced {
 				return errors.New("its first pass over the nodes is not done")
@@ -55,7 +60,7 @@ func (l *launcher) startSimulator(ctx context.Context, slot *slot) (instance, er
 			return nil
 		})
 		return nodes.Run(klog.NewContext(ctx, logr.FromSlogHandler(options.Logger.Handler())))
-	})
+	}))
 	if err != nil {
 		return nil, err
 	}

@@ -26,6 +26,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/routecache"
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/virtualtime"
 )
 
 func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, started func(Health)) error {
@@ -38,6 +39,12 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 
 	// The API server's clients of itself take their user agent, and so their name in managed fields, from the program's name.
 	os.Args[0] = componentname.KubeApiserver
+	var virtual *virtualtime.APIServer
+	if h.virtual != nil {
+		if virtual, err = h.virtual.APIServer(completed); err != nil {
+			return err
+		}
+	}
 	serverConfig, err := app.NewConfig(completed)
 	if err != nil {
 		return err
@@ -60,6 +67,12 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 		hooks = disableSleepingHooks(builtIn)
 	}
 
+	if virtual != nil {
+		if err := virtual.Configure(serverConfig); err != nil {
+			return err
+		}
+	}
+
 	completedConfig, err := serverConfig.Complete()
 	if err != nil {
 		return err
@@ -79,6 +92,9 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	server.GenericAPIServer.ShutdownTimeout = 50 * time.Millisecond
 
 	local := &localAPIServer{handler: server.GenericAPIServer.Handler}
+	if virtual != nil {
+		local.handler = virtual.Polling(local.handler)
+	}
 	loopback := local.connect(
 		&rest.Config{Host: server.GenericAPIServer.LoopbackClientConfig.Host, QPS: -1, UserAgent: userAgent(componentname.KubeApiserver)},
 		&user.DefaultInfo{Name: user.APIServerUser, UID: uuid.NewString(), Groups: []string{user.AllAuthenticated, user.SystemPrivilegedGroup}})
@@ -102,6 +118,13 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 		itself.open(server.GenericAPIServer.Handler)
 		fillCaches(ctx, serverConfig.KubeAPIs.ControlPlane.VersionedInformers)
 		h.apiServer.Store(local)
+	}
+	if virtual != nil {
+		stop, err := virtual.Serve(server.GenericAPIServer.Handler)
+		if err != nil {
+			return err
+		}
+		defer stop()
 	}
 	started(func(ctx context.Context) error {
 		return self.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()

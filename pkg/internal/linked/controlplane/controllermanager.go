@@ -22,6 +22,7 @@ import (
 	"k8s.io/kubernetes/pkg/serviceaccount"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/virtualtime"
 )
 
 func controllerManagerFlags(manager *options.KubeControllerManagerOptions) cliflag.NamedFlagSets {
@@ -68,6 +69,9 @@ func (h *Host) runControllerManager(ctx context.Context, args []string, log io.W
 	if err := h.shareObjects(shared.InformerFactory, root.ConfigOrDie("shared-informers")); err != nil {
 		return err
 	}
+	if h.virtual != nil {
+		virtualtime.WithoutFlexVolumes(&shared)
+	}
 	var checks controllerChecks
 	controllers, err := h.buildControllers(ctx, shared, root, &checks)
 	if err != nil {
@@ -94,7 +98,7 @@ func (h *Host) runControllerManager(ctx context.Context, args []string, log io.W
 // buildControllers builds the enabled controllers, a few of them with wiring of our own.
 func (h *Host) buildControllers(ctx context.Context, shared app.ControllerContext, root *controllerClients, checks *controllerChecks) ([]app.Controller, error) {
 	ours := map[string]func(context.Context, app.ControllerContext) (app.Controller, error){
-		names.ResourceQuotaController: newQuotaController,
+		names.ResourceQuotaController: h.newQuotaController,
 		// Its exported descriptor has no clients.
 		names.ServiceAccountTokenController: func(ctx context.Context, shared app.ControllerContext) (app.Controller, error) {
 			return newTokenController(ctx, shared, root)
@@ -105,6 +109,9 @@ func (h *Host) buildControllers(ctx context.Context, shared app.ControllerContex
 	}
 	if h.fastPaths {
 		ours[names.ValidatingAdmissionPolicyStatusController] = newPolicyStatusController
+	}
+	if h.virtual != nil {
+		ours[names.CertificateSigningRequestSigningController] = virtualtime.NewSigners
 	}
 	descriptors := app.NewControllerDescriptors()
 	var controllers []app.Controller

@@ -30,6 +30,10 @@ func (h *Host) runEtcd(ctx context.Context, args []string, log io.Writer, starte
 		// The plan's short ticks are for a quick election, and would wake the process all day.
 		config.TickMs, config.ElectionMs = idleTickMs, 5*idleTickMs
 	}
+	serve := func(*etcdserver.EtcdServer) (func(), error) { return func() {}, nil }
+	if h.virtual != nil {
+		serve = h.virtual.AdaptEtcd(config)
+	}
 	// gRPC would log through klog, which the API server configures while etcd's listeners are starting.
 	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, log, io.Discard))
 	etcd, err := embed.StartEtcd(config)
@@ -49,6 +53,11 @@ func (h *Host) runEtcd(ctx context.Context, args []string, log io.Writer, starte
 		etcd.Server.Stop() // Close alone waits for the server to become ready.
 		return nil
 	}
+	stopServing, err := serve(etcd.Server)
+	if err != nil {
+		return err
+	}
+	defer stopServing()
 	if h.fastPaths {
 		h.etcd.Store(&localEtcd{server: etcd.Server, clientURL: config.AdvertiseClientUrls[0].String()})
 	}

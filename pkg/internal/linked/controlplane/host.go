@@ -19,7 +19,9 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/klog/v2/textlogger"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/virtualclock"
 	_ "github.com/kwokctl/kwokctl/pkg/internal/linked/stamp" // sets the version
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/virtualtime"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/explain"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/heartbeat"
 )
@@ -41,6 +43,8 @@ type Host struct {
 	recordDecision func(explain.Decision)
 	fastPaths      bool
 	heartbeats     heartbeat.Relay
+	// virtual is nil on the real clock.
+	virtual *virtualtime.Adapter
 	// failures holds a context.CancelCauseFunc for each component that can fail alone, by its name.
 	failures sync.Map
 	// exiting, unless nil, is called before a fatal error ends the process.
@@ -52,6 +56,12 @@ func (h *Host) Heartbeats() *heartbeat.Relay { return &h.heartbeats }
 
 // UseFastPaths turns on the in-process calls and caches that speed the components up. Call it before Run.
 func (h *Host) UseFastPaths() { h.fastPaths = true }
+
+// UseVirtualClock, called after UseFastPaths, readies the components for that clock. Run and Connect must then be called inside it.
+func (h *Host) UseVirtualClock(clock *virtualclock.Clock) (err error) {
+	h.virtual, err = virtualtime.New(clock)
+	return err
+}
 
 // Run runs a component with upstream's arguments until ctx ends or it fails.
 // It calls started once the component's health can be checked.

@@ -16,6 +16,8 @@ import (
 	"k8s.io/kubernetes/pkg/controller/garbagecollector"
 	"k8s.io/kubernetes/pkg/controller/resourcequota"
 	quotainstall "k8s.io/kubernetes/pkg/quota/v1/install"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/virtualtime"
 )
 
 // kindController is one of upstream's controllers that watch every kind. Upstream's wiring
@@ -64,7 +66,7 @@ func newGarbageCollector(ctx context.Context, shared app.ControllerContext) (app
 	}, err
 }
 
-func newQuotaController(ctx context.Context, shared app.ControllerContext) (app.Controller, error) {
+func (h *Host) newQuotaController(ctx context.Context, shared app.ControllerContext) (app.Controller, error) {
 	const account = "resourcequota-controller"
 	kinds, err := watchKindsAs(shared, account)
 	if err != nil {
@@ -89,6 +91,9 @@ func newQuotaController(ctx context.Context, shared app.ControllerContext) (app.
 		ResyncPeriod:              controller.StaticResyncPeriodFunc(settings.ResourceQuotaSyncPeriod.Duration),
 		ReplenishmentResyncPeriod: shared.ResyncPeriod,
 	})
+	if h.virtual != nil {
+		namespaced = virtualtime.SyncedKinds(ctx, shared, namespaced, builtIn.IgnoredResources())
+	}
 	return kindController{
 		name: names.ResourceQuotaController, kinds: kinds,
 		work: func(ctx context.Context) { counter.Run(ctx, int(settings.ConcurrentResourceQuotaSyncs)) },

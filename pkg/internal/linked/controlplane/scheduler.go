@@ -18,9 +18,11 @@ import (
 	"k8s.io/kubernetes/cmd/kube-scheduler/app/options"
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/latest"
+	"k8s.io/utils/clock"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/schedcache"
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/virtualtime"
 )
 
 // runScheduler runs upstream's scheduler with in-process clients, and without
@@ -71,7 +73,12 @@ func (h *Host) runScheduler(ctx context.Context, args []string, log io.Writer, s
 	broadcaster := events.NewEventBroadcasterAdapterWithContext(ctx, client)
 	defer broadcaster.Shutdown()
 	file := settings.ComponentConfig
+	var queueClock clock.WithTicker = clock.RealClock{}
+	if h.virtual != nil {
+		queueClock = &virtualtime.OrderedClock{}
+	}
 	engine, err := scheduler.New(ctx, client, informers, dynamicInformers, broadcaster.NewRecorder,
+		scheduler.WithClock(queueClock),
 		scheduler.WithKubeConfig(connection),
 		scheduler.WithComponentConfigVersion(file.APIVersion),
 		scheduler.WithProfiles(file.Profiles...),

@@ -13,6 +13,7 @@ import (
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/server/dynamiccertificates"
 	"k8s.io/apiserver/pkg/server/egressselector"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
 )
@@ -22,6 +23,8 @@ type APIServer struct {
 	*Adapter
 	// serving is the real listener with its certificates, which belong to the outside.
 	serving *genericapiserver.SecureServingInfo
+	// itself is a client of the API server, once that is configured.
+	itself kubernetes.Clientset
 	// cluster and controlPlane dial outside, through the egress selector. The second is nil for a direct connection.
 	cluster, controlPlane utilnet.DialFunc
 }
@@ -41,7 +44,7 @@ func (a *Adapter) APIServer(server options.CompletedOptions) (_ *APIServer, err 
 	})
 	admit := server.Admission.GenericAdmission
 	admit.Decorators = append(admission.Decorators{admission.DecoratorFunc(s.adaptWebhookPlugin)}, admit.Decorators...)
-	readOnce(server)
+	readOnce(server.Authentication, &s.itself)
 	return s, nil
 }
 
@@ -74,7 +77,7 @@ type unusedListener struct {
 func (l unusedListener) Addr() net.Addr { return l.address }
 
 // Configure sends the API server's calls outside, and leaves out its watchers of certificates.
-func (s *APIServer) Configure(config *app.Config) (err error) {
+func (s *APIServer) Configure(config *app.Config) error {
 	controlPlane := &config.KubeAPIs.ControlPlane
 	controlPlane.ProxyTransport.DialContext = s.clock.Dialer(s.cluster)
 	config.KubeAPIs.KubeletClientConfig.Lookup = lookup(s.clock.Dialer(s.cluster))
@@ -85,6 +88,12 @@ func (s *APIServer) Configure(config *app.Config) (err error) {
 	conversions := &config.ApiExtensions.ExtraConfig.AuthResolverWrapper
 	*conversions = s.callWebhooksOutside(*conversions)
 	controlPlane.Generic.AdmissionControl = admission.NewChainHandler(newEventNames(), controlPlane.Generic.AdmissionControl)
+
+	itself, err := kubernetes.NewForConfig(controlPlane.Generic.LoopbackClientConfig)
+	if err != nil {
+		return err
+	}
+	s.itself = *itself
 
 	inner := controlPlane.Generic.SecureServing
 	if inner.ClientCA != nil {

@@ -1,8 +1,8 @@
 package virtualtime
 
 import (
-	"k8s.io/apiserver/pkg/admission"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/util/webhook"
 	"k8s.io/client-go/rest"
 )
