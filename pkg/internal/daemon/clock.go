@@ -32,7 +32,6 @@ func (l *launcher) startClock(stuck func(error)) error {
 		},
 		Stuck: func(cause string) { stuck(fmt.Errorf("the virtual clock is held by %s", cause)) },
 	})
-	l.now = l.clock.Now
 	return l.host.UseVirtualClock(l.clock)
 }
 

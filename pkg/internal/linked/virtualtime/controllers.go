@@ -3,7 +3,6 @@ package virtualtime
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -22,9 +21,9 @@ import (
 	"k8s.io/kubernetes/pkg/controller/resourcequota"
 )
 
-// WithoutFlexVolumes points the directory of FlexVolume plugins at a path that cannot be made, so that no watcher of it starts.
+// WithoutFlexVolumes names no directory of FlexVolume plugins. Upstream then fails to make it, logs that, and starts no watcher.
 func WithoutFlexVolumes(shared *app.ControllerContext) {
-	shared.ComponentConfig.PersistentVolumeBinderController.VolumeConfiguration.FlexVolumePluginDir = filepath.Join(os.DevNull, "unused")
+	shared.ComponentConfig.PersistentVolumeBinderController.VolumeConfiguration.FlexVolumePluginDir = ""
 }
 
 // signers are upstream's signers of certificate requests, without their watchers of the CA's files.
