@@ -36,6 +36,8 @@ type sizes struct {
 	Clusters         int             `json:"clusters"`
 	Rest             metav1.Duration `json:"rest"`
 	Steady           metav1.Duration `json:"steady"`
+	Advance          metav1.Duration `json:"advance"`
+	Days             int             `json:"days"`
 }
 
 type options struct {
@@ -73,6 +75,8 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	flags.IntVar(&o.sizes.Clusters, "clusters", 10, "clusters side by side")
 	flags.DurationVar(&o.sizes.Rest.Duration, "rest", 2*time.Minute, "time over which CPU at rest is measured; less may miss Go's periodic garbage collection")
 	flags.DurationVar(&o.sizes.Steady.Duration, "steady", 20*time.Minute, "time over which memory at rest is followed")
+	flags.DurationVar(&o.sizes.Advance.Duration, "advance", 2*time.Hour, "cluster time over which a virtual clock's speed is measured")
+	flags.IntVar(&o.sizes.Days, "days", 30, "days of cluster time over which memory is followed")
 	flags.IntVar(&o.sizes.Objects, "objects", 10000, "objects in the smaller snapshot; the larger has ten times as many")
 	flags.IntVar(&o.runs, "runs", 3, "runs of each subject")
 	flags.DurationVar(&o.timeout, "timeout", 30*time.Minute, "limit on each scenario")
@@ -104,8 +108,8 @@ func (o *options) validate() error {
 		return errors.New("--runs must be above zero, or be 0 to report the file of --samples")
 	case o.chart != "" && o.peer == "":
 		return errors.New("--chart draws ratios: give --peer")
-	case min(n.Nodes, n.Pods, n.Deployments, n.Objects, n.SmallDeployments, n.Rounds, n.RoundPods, n.Clusters) < 1,
-		min(o.timeout, n.Rest.Duration, n.Steady.Duration) <= 0:
+	case min(n.Nodes, n.Pods, n.Deployments, n.Objects, n.SmallDeployments, n.Rounds, n.RoundPods, n.Clusters, n.Days) < 1,
+		min(o.timeout, n.Rest.Duration, n.Steady.Duration, n.Advance.Duration) <= 0:
 		return errors.New("every count and duration must be above zero")
 	case !runs("run") && slices.ContainsFunc(o.subjects, func(s subject) bool { return s.envtest != "" }):
 		return errors.New("--envtest is for the scenario run: add that to --scenarios")
@@ -113,6 +117,8 @@ func (o *options) validate() error {
 		return fmt.Errorf("--steady %s does not fit in --timeout %s: raise --timeout", n.Steady.Duration, o.timeout)
 	case runs("rounds") && n.Rounds < parts:
 		return fmt.Errorf("the first and last fifth of the rounds are compared: give --rounds %d or more", parts)
+	case runs("days") && n.Days < parts:
+		return fmt.Errorf("the first and last fifth of the days are compared: give --days %d or more", parts)
 	case runs("rounds") && n.RoundPods >= n.Nodes*podsPerNode:
 		return fmt.Errorf("a round's %d pods do not fit on %d nodes: raise --nodes or lower --round-pods", n.RoundPods, n.Nodes)
 	case runs("limit") && (n.Pods%waves != 0 || n.Deployments%waves != 0):

@@ -40,6 +40,8 @@ func scenarios() []scenario {
 		{name: "snapshots", after: "start", run: streamSnapshots},
 		{name: "run", run: timeRun},
 		{name: "running", run: runPods},
+		{name: "clock", run: advanceClock},
+		{name: "days", run: followDays},
 		{name: "side-by-side", run: runSideBySide},
 	}
 }

@@ -180,7 +180,9 @@ type roundTripper struct {
 func (t roundTripper) RoundTrip(request *http.Request) (response *http.Response, err error) {
 	defer t.clock.Hold(request.URL.Host)(0)
 	t.clock.callWith(request.Context(), func(ctx context.Context) {
-		if response, err = t.real.RoundTrip(request.Clone(ctx)); err != nil {
+		outer := request.Clone(ctx)
+		outer.Cancel = nil //nolint:staticcheck // A client with a timeout sets it to a channel of the inside, and ends the context too.
+		if response, err = t.real.RoundTrip(outer); err != nil {
 			return
 		}
 		defer func(body io.Closer) { _ = body.Close() }(response.Body)
