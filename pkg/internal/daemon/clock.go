@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"net"
 	"net/http"
 	"strconv"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/virtualclock"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/metricsapi"
 )
 
 // maxLead keeps the cluster's time within its certificates, which last 100 years.
@@ -32,7 +34,25 @@ func (l *launcher) startClock(stuck func(error)) error {
 		},
 		Stuck: func(cause string) { stuck(fmt.Errorf("the virtual clock is held by %s", cause)) },
 	})
-	return l.host.UseVirtualClock(l.clock)
+	route, err := l.metricsOnClock()
+	if err != nil {
+		return err
+	}
+	return l.host.UseVirtualClock(l.clock, route)
+}
+
+// metricsOnClock serves the metrics API inside the clock, as the API server and autoscalers call it every few seconds.
+func (l *launcher) metricsOnClock() (func(address string) func(net.Conn), error) {
+	if !l.plan.Metrics {
+		return func(string) func(net.Conn) { return nil }, nil
+	}
+	handle, err := l.serveMetricsAPI(context.Background(), l.newHandlers().MetricsAPI)
+	return func(address string) func(net.Conn) {
+		if !metricsapi.IsAddress(address, l.plan.MetricsEndpoint) {
+			return nil
+		}
+		return handle
+	}, err
 }
 
 // onClock runs f on the cluster's clock. On a virtual one, f must share no channel or timer with its caller.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"os"
 	"slices"
 
@@ -47,7 +48,8 @@ type Host interface {
 	// UseFastPaths, called before Run, turns on the in-process calls and caches that speed the components up.
 	UseFastPaths()
 	// UseVirtualClock, called before Run, readies the components for that clock. Run and Connect are then called inside it.
-	UseVirtualClock(clock *virtualclock.Clock) error
+	// route gives what serves an aggregated API's address inside it, or nil.
+	UseVirtualClock(clock *virtualclock.Clock, route func(address string) func(net.Conn)) error
 	// CatchFatalErrors, called before Run, has a component's fatal error end only its Run where
 	// that is possible. Before any other ends the process, it calls exiting.
 	CatchFatalErrors(exiting func())

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"time"
 
 	"k8s.io/client-go/util/cert"
@@ -21,21 +22,15 @@ import (
 // routes serve the API server's calls to kubelets and to the metrics API. They
 // read from the API on demand, so they work while the simulator is stopped.
 func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.Route, error) {
-	streams := kubelet.Options{SimulateLogs: l.plan.Logs, Programs: &l.programs, Targets: l.plan.Forward, RefusesStreams: l.plan.RefusesStreams}
-	if l.runner != nil {
-		streams.Containers = l.runner
-	}
-	scrapes := scrape.Server{ResourceMetric: l.plan.Scrapes.ResourceMetric, Profiling: l.plan.Scrapes.Profiling}
-	served := handlers.New(l.connect, l.plan.Simulator, streams, scrapes, logger)
+	served := l.newHandlers()
 	l.scrapes = served.Scrapes
 	pairs := pki.Dir(l.dir.PKI())
 	var routes []egress.Route
 	if l.plan.Metrics {
-		tlsConfig, err := serverTLS(pairs, pki.FrontProxyCA, l.plan.ProxyClient)
+		handle, err := l.serveMetricsAPI(life, served.MetricsAPI)
 		if err != nil {
 			return nil, err
 		}
-		handle := egress.HTTPS(life, tlsConfig, served.MetricsAPI, logger)
 		routes = append(routes, func(_ context.Context, address string) (func(net.Conn), error) {
 			if !metricsapi.IsAddress(address, l.plan.MetricsEndpoint) {
 				return nil, nil
@@ -43,7 +38,7 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 			return handle, nil
 		})
 	}
-	if l.plan.Logs || streams.Containers != nil || kubelet.HasStreams(l.plan.Simulator.Kwok) || l.scrapes.HasMetrics(l.plan.Simulator.Kwok) {
+	if l.plan.Logs || l.runner != nil || kubelet.HasStreams(l.plan.Simulator.Kwok) || l.scrapes.HasMetrics(l.plan.Simulator.Kwok) {
 		tlsConfig, err := serverTLS(pairs, pki.InternalCA, l.plan.KubeletClient)
 		if err != nil {
 			return nil, err
@@ -67,6 +62,23 @@ func (l *launcher) routes(life context.Context, logger *slog.Logger) ([]egress.R
 		routes = append(routes, l.runner.Route)
 	}
 	return routes, nil
+}
+
+func (l *launcher) newHandlers() handlers.Set {
+	streams := kubelet.Options{SimulateLogs: l.plan.Logs, Programs: &l.programs, Targets: l.plan.Forward, RefusesStreams: l.plan.RefusesStreams}
+	if l.runner != nil {
+		streams.Containers = l.runner
+	}
+	scrapes := scrape.Server{ResourceMetric: l.plan.Scrapes.ResourceMetric, Profiling: l.plan.Scrapes.Profiling}
+	return handlers.New(l.connect, l.plan.Simulator, streams, scrapes, l.logger)
+}
+
+func (l *launcher) serveMetricsAPI(life context.Context, handler http.Handler) (func(net.Conn), error) {
+	tlsConfig, err := serverTLS(pki.Dir(l.dir.PKI()), pki.FrontProxyCA, l.plan.ProxyClient)
+	if err != nil {
+		return nil, err
+	}
+	return egress.HTTPS(life, tlsConfig, handler, l.logger), nil
 }
 
 // serverTLS accepts clients signed by a CA, and the certificate in clientFile unless that is empty.

@@ -9,8 +9,12 @@ import (
 	"time"
 )
 
-// replyGrace is how long the rest of a reply may take after a part of it.
-const replyGrace = 2 * time.Millisecond
+const (
+	// replyGrace is how long the rest of a reply may take after a part of it.
+	replyGrace = 2 * time.Millisecond
+	// changeCipherSpec begins a client's last write in a handshake of TLS 1.3, which gets no reply.
+	changeCipherSpec = "\x14\x03\x03"
+)
 
 // DialFunc is net.Dialer's DialContext.
 type DialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
@@ -82,7 +86,7 @@ func (c *conn) Read(data []byte) (count int, err error) {
 }
 
 func (c *conn) Write(data []byte) (int, error) {
-	if c.replied != nil && c.waiting.CompareAndSwap(false, true) {
+	if c.replied != nil && !bytes.HasPrefix(data, []byte(changeCipherSpec)) && c.waiting.CompareAndSwap(false, true) {
 		release := c.clock.Hold(c.peer)
 		go c.clock.Call(func() {
 			<-c.replied

@@ -68,7 +68,7 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	}
 
 	if virtual != nil {
-		if err := virtual.Configure(serverConfig); err != nil {
+		if err := virtual.Configure(serverConfig, itself); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package virtualtime
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/server/dynamiccertificates"
 	"k8s.io/apiserver/pkg/server/egressselector"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
 )
@@ -77,13 +79,15 @@ type unusedListener struct {
 func (l unusedListener) Addr() net.Addr { return l.address }
 
 // Configure sends the API server's calls outside, and leaves out its watchers of certificates.
-func (s *APIServer) Configure(config *app.Config) error {
+func (s *APIServer) Configure(config *app.Config, loopback http.RoundTripper) error {
 	controlPlane := &config.KubeAPIs.ControlPlane
+	if err := redirect(controlPlane.Generic.LoopbackClientConfig, loopback); err != nil {
+		return err
+	}
 	controlPlane.ProxyTransport.DialContext = s.clock.Dialer(s.cluster)
 	config.KubeAPIs.KubeletClientConfig.Lookup = lookup(s.clock.Dialer(s.cluster))
-	// The aggregator calls on its own too, when no outside request holds the clock.
 	aggregated := controlPlane.ProxyTransport.Clone()
-	aggregated.DialContext = s.clock.RequestDialer(s.cluster)
+	aggregated.DialContext = s.dialAggregated
 	config.Aggregator.ExtraConfig.ProxyTransport = aggregated
 	conversions := &config.ApiExtensions.ExtraConfig.AuthResolverWrapper
 	*conversions = s.callWebhooksOutside(*conversions)
@@ -111,6 +115,37 @@ func (s *APIServer) Configure(config *app.Config) error {
 	}
 	config.Aggregator.GenericConfig.DisabledPostStartHooks.Insert("aggregator-reload-proxy-client-cert")
 	return nil
+}
+
+// redirect gives loopback the requests of the clients that upstream has already made from connection. They share a cached transport.
+func redirect(connection *rest.Config, loopback http.RoundTripper) error {
+	bare := rest.AnonymousClientConfig(connection)
+	bare.UserAgent = ""
+	cached, err := rest.TransportFor(bare)
+	if err != nil {
+		return err
+	}
+	for {
+		switch transport := cached.(type) {
+		case *http.Transport:
+			transport.RegisterProtocol("https", loopback)
+			return nil
+		case utilnet.RoundTripperWrapper:
+			cached = transport.WrappedRoundTripper()
+		default:
+			return fmt.Errorf("upstream's loopback transport has changed to %T", cached)
+		}
+	}
+}
+
+// dialAggregated has the clock wait for replies, as the aggregator also calls when no outside request holds that.
+func (s *APIServer) dialAggregated(ctx context.Context, network, address string) (net.Conn, error) {
+	if serve := s.route(address); serve != nil {
+		client, server := net.Pipe()
+		go serve(server)
+		return client, nil
+	}
+	return s.clock.RequestDialer(s.cluster)(ctx, network, address)
 }
 
 // Polling returns a handler for the clients of the inside, which lets outside requests in during a burst of theirs.

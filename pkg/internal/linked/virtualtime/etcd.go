@@ -12,6 +12,8 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/etcdhttp"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3rpc"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/test/bufconn"
 )
 
@@ -32,7 +34,8 @@ func (a *Adapter) AdaptEtcd(config *embed.Config) func(*etcdserver.EtcdServer) (
 		if err != nil {
 			return nil, err
 		}
-		rpc, plain := v3rpc.Server(server, tlsConfig, nil), http.NewServeMux()
+		pings := grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: config.GRPCKeepAliveMinTime})
+		rpc, plain := v3rpc.Server(server, tlsConfig, nil, pings), http.NewServeMux()
 		etcdhttp.HandleHealth(server.Logger(), plain, server)
 		etcdhttp.HandleMetrics(plain)
 		etcdhttp.HandleVersion(plain, server)

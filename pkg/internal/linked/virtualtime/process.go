@@ -4,6 +4,7 @@ package virtualtime
 
 import (
 	"context"
+	"net"
 	"net/http"
 	"os"
 	"sync/atomic"
@@ -29,12 +30,16 @@ var tokenNow func() time.Time
 // Adapter connects the components to one clock.
 type Adapter struct {
 	clock *virtualclock.Clock
+	route Route
 	// etcd is set once etcd serves.
 	etcd atomic.Pointer[etcdListener]
 }
 
+// Route returns what serves a connection to an aggregated API without leaving the clock, or nil.
+type Route = func(address string) func(net.Conn)
+
 // New changes upstream's globals, so it must precede every component and client of this process.
-func New(virtual *virtualclock.Clock) (*Adapter, error) {
+func New(virtual *virtualclock.Clock, route Route) (*Adapter, error) {
 	// A nil channel is never ready either, and both sides of the clock may wait on it.
 	wait.NeverStop, etcdNeverDone = nil, nil
 	// Those who hold a token renew it by the real clock.
@@ -49,7 +54,7 @@ func New(virtual *virtualclock.Clock) (*Adapter, error) {
 	standard := http.DefaultTransport.(*http.Transport)
 	standard.DialContext = virtual.RequestDialer(standard.DialContext)
 	// Only in HTTP/1.1 does each write get a reply that the clock can wait for.
-	return &Adapter{clock: virtual}, os.Setenv("DISABLE_HTTP2", "true")
+	return &Adapter{clock: virtual, route: route}, os.Setenv("DISABLE_HTTP2", "true")
 }
 
 // keepTransports keeps the garbage collector, which is outside, from cancelling a transport's context.
