@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
+	certificatesinformers "k8s.io/client-go/informers/certificates/v1"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/kubernetes/pkg/kubelet/podcertificate"
 	"k8s.io/utils/clock"
@@ -68,7 +70,7 @@ func (m *Manager) startIssuer(pod *corev1.Pod) *issuer {
 	// A denial reaches the user as the error of SetUp.
 	noEvents := &record.FakeRecorder{}
 	certificates := podcertificate.NewIssuingManager(client, onePod{pod}, noEvents,
-		requests.Certificates().V1().PodCertificateRequests(), nodes.Core().V1().Nodes(), types.NodeName(pod.Spec.NodeName), clock.RealClock{})
+		withoutTombstones{requests.Certificates().V1().PodCertificateRequests()}, nodes.Core().V1().Nodes(), types.NodeName(pod.Spec.NodeName), clock.RealClock{})
 	requests.Start(ctx.Done())
 	nodes.Start(ctx.Done())
 	go certificates.Run(ctx)
@@ -101,3 +103,28 @@ type onePod struct{ pod *corev1.Pod }
 func (o onePod) GetPodByUID(uid types.UID) (*corev1.Pod, bool) { return o.pod, uid == o.pod.UID }
 
 func (o onePod) GetPods() []*corev1.Pod { return []*corev1.Pod{o.pod} }
+
+// withoutTombstones passes on the last known request when a watch has missed its deletion.
+// Upstream's handler panics on the tombstone, which would end the daemon.
+type withoutTombstones struct {
+	certificatesinformers.PodCertificateRequestInformer
+}
+
+func (w withoutTombstones) Informer() cache.SharedIndexInformer {
+	return unwrappingInformer{w.PodCertificateRequestInformer.Informer()}
+}
+
+type unwrappingInformer struct{ cache.SharedIndexInformer }
+
+func (u unwrappingInformer) AddEventHandler(handler cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
+	return u.SharedIndexInformer.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
+		AddFunc:    handler.OnAdd,
+		UpdateFunc: handler.OnUpdate,
+		DeleteFunc: func(object any) {
+			if tombstone, missed := object.(cache.DeletedFinalStateUnknown); missed {
+				object = tombstone.Obj
+			}
+			handler.OnDelete(object)
+		},
+	})
+}

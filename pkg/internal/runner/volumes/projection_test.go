@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -14,8 +16,10 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 	clienttesting "k8s.io/client-go/testing"
 )
 
@@ -189,5 +193,29 @@ func TestPodCertificateHoldsThePodUntilItIsIssued(t *testing.T) {
 		if len(h.manager.issuers) != 1 || h.manager.issuers[pod.UID] == nil {
 			h.Errorf("the issuers are %v, want only that of the pod that runs", h.manager.issuers)
 		}
+	})
+}
+
+func TestIssuerOutlivesADeletionThatItsWatchMissed(t *testing.T) {
+	withManager(t, func(h harness) {
+		h.apply(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot, namespace: ns}}`)
+		h.apply(`{apiVersion: certificates.k8s.io/v1, kind: PodCertificateRequest, metadata: {name: old, namespace: ns}, spec: {podName: p}}`)
+		silent, first := watch.NewFake(), sync.Once{}
+		h.client.PrependWatchReactor("podcertificaterequests", func(clienttesting.Action) (handled bool, _ watch.Interface, _ error) {
+			first.Do(func() { handled = true })
+			return handled, silent, nil
+		})
+		pod := h.pod("p", "projected: {sources: [{podCertificate: {signerName: example.com/ca, keyType: ED25519, keyPath: key}}]}")
+		h.refuses(pod, "credential")
+		time.Sleep(time.Second)
+
+		h.must(h.client.CertificatesV1().PodCertificateRequests("ns").Delete(h.Context(), "old", metav1.DeleteOptions{}))
+		h.client.ClearActions()
+		silent.Error(&apierrors.NewResourceExpired("too old").ErrStatus)
+		time.Sleep(time.Minute)
+		if !slices.ContainsFunc(h.client.Actions(), func(a clienttesting.Action) bool { return a.Matches("list", "podcertificaterequests") }) {
+			h.Error("the requests were not listed again")
+		}
+		h.refuses(pod, "not issued yet")
 	})
 }
