@@ -10,6 +10,8 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/endpointslice"
 	"k8s.io/utils/ptr"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 )
 
 // endpoint is a port of a running pod.
@@ -37,7 +39,7 @@ func (n *Network) endpointsOf(object *corev1.Service, custom []*discoveryv1.Endp
 	for _, pod := range n.selectedBy(object) {
 		if number, err := endpointslice.FindPort(pod.object, &port); err == nil {
 			for _, address := range pod.addresses {
-				add(pod, address, number, isPublished(object, pod.object), isReady(pod.object))
+				add(pod, address, number, isPublished(object, pod.object), kubestatus.PodReady(pod.object))
 			}
 		}
 	}
@@ -58,7 +60,7 @@ func (n *Network) endpointsOf(object *corev1.Service, custom []*discoveryv1.Endp
 
 // isPublished is the Ready condition that a pod has in a Service's EndpointSlices.
 func isPublished(object *corev1.Service, pod *corev1.Pod) bool {
-	return object.Spec.PublishNotReadyAddresses || isReady(pod) && pod.DeletionTimestamp == nil
+	return object.Spec.PublishNotReadyAddresses || kubestatus.PodReady(pod) && pod.DeletionTimestamp == nil
 }
 
 // candidates returns the endpoints for a client's connection to a frontend, in the order in which to try them.

@@ -71,6 +71,7 @@ func (n *Network) syncListeners(known *service) {
 			delete(wanted, to)
 		}
 	}
+	known.displaced = false
 	n.closeListeners(known, wanted)
 	for to := range wanted {
 		if known.listeners[to] != nil || n.life.Err() != nil {
@@ -85,7 +86,9 @@ func (n *Network) syncListeners(known *service) {
 	}
 }
 
+// closeListeners also passes the frontends on to Services that wait for them.
 func (n *Network) closeListeners(known *service, except map[frontend]corev1.ServicePort) {
+	open := len(known.listeners)
 	for to, stop := range known.listeners {
 		if _, kept := except[to]; !kept {
 			stop()
@@ -93,11 +96,20 @@ func (n *Network) closeListeners(known *service, except map[frontend]corev1.Serv
 			delete(n.taken, to)
 		}
 	}
+	if len(known.listeners) == open {
+		return
+	}
+	for _, other := range n.services {
+		if other.displaced && other != known {
+			n.syncListeners(other)
+		}
+	}
 }
 
 // listen returns the function that closes the listener. Its connections stay open.
 func (n *Network) listen(known *service, to frontend, target string) (context.CancelFunc, error) {
 	if n.taken[to] {
+		known.displaced = true
 		return nil, errors.New("another Service has that address and port")
 	}
 	object := known.object

@@ -100,12 +100,6 @@ func (n *Network) selectedBy(object *corev1.Service) []*runningPod {
 	return selected
 }
 
-func isReady(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
-		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
-	})
-}
-
 // isNewer compares resource versions. Any version is newer than none.
 func isNewer(version, than string) bool {
 	order, err := resourceversion.CompareResourceVersion(version, than)

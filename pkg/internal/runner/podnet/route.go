@@ -24,7 +24,10 @@ func (n *Network) Route(ctx context.Context, address string) (func(net.Conn), er
 	if err != nil || portErr != nil {
 		return nil, nil
 	}
-	if err := n.WaitReady(ctx); err != nil {
+	// A Network that has stopped has no pods, and must leave every address to the other routes.
+	if err := n.WaitReady(ctx); n.life.Err() != nil {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	ip, err := netip.ParseAddr(host)

@@ -30,6 +30,8 @@ type service struct {
 	life      context.Context
 	end       context.CancelFunc
 	listeners map[frontend]context.CancelFunc
+	// displaced is true while another Service has one of its frontends.
+	displaced bool
 	// sessions are by the client's address.
 	sessions map[netip.Addr]session
 }
@@ -171,9 +173,9 @@ func (n *Network) setService(object *corev1.Service) {
 
 func (n *Network) dropService(object *corev1.Service) {
 	if known := n.services[nameOf(object)]; known != nil && known.object.UID == object.UID {
+		delete(n.services, nameOf(object))
 		n.closeListeners(known, nil)
 		known.end()
-		delete(n.services, nameOf(object))
 	}
 }
 
