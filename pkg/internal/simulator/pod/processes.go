@@ -1,6 +1,7 @@
 package pod
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -99,10 +100,11 @@ func (m *machine) stopProcess(c container, by time.Time) bool {
 }
 
 // stopProcesses stops those that outlive the pod's regular containers, and reports whether all have stopped.
+// A sidecar is signalled only once those after it have stopped.
 func (m *machine) stopProcesses() (stopped bool) {
 	stopped = true
-	for c := range containers(m.pod, &m.status) {
-		if c.running() && m.isProcess(c) && !m.stopProcess(c, m.now.Add(m.gracePeriod())) {
+	for _, c := range slices.Backward(slices.Collect(containers(m.pod, &m.status))) {
+		if c.running() && m.isProcess(c) && (c.role == sidecar && !stopped || !m.stopProcess(c, m.now.Add(m.gracePeriod()))) {
 			stopped = false
 		}
 	}
