@@ -3,6 +3,7 @@ package readiness
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,8 +18,9 @@ import (
 
 const (
 	logLinesShown = 10
-	// More lines are read than shown, so that a secret of several lines is whole when it is redacted.
-	logLinesRead = 200
+	// More lines are read than shown, so that a secret of several lines is whole when it is redacted,
+	// and because Go may print the stacks of all goroutines after the message of a crash.
+	logLinesRead = 10_000
 	logsTimeout  = 10 * time.Second
 )
 
@@ -72,14 +74,32 @@ func crashedRun(pod *corev1.Pod) *corev1.PodLogOptions {
 	return nil
 }
 
+// lastLines returns the end of a log or, if a Go program's stacks fill that, the start of its crash report.
 func lastLines(log string) []string {
 	var lines []string
+	crash := -1
 	for line := range strings.Lines(log) {
+		if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
+			crash = len(lines)
+		}
 		if line = shorten(line, 1000); line != "" {
 			lines = append(lines, line)
 		}
 	}
-	return lines[max(len(lines)-logLinesShown, 0):]
+	first := max(len(lines)-logLinesShown, 0)
+	if crash < 0 || crash >= first || !endsWithStack(lines) {
+		return lines[first:]
+	}
+	shown := lines[crash : crash+logLinesShown-1]
+	return append(shown, fmt.Sprintf("... and %d more lines", len(lines)-crash-len(shown)))
+}
+
+// stackPosition matches the second line of a frame in a goroutine's stack.
+var stackPosition = regexp.MustCompile(`\.(go|s):\d+( \+0x|$)`)
+
+// endsWithStack is false if the program went on after the crash, which then was a child's. A shell or `go run` may add a line.
+func endsWithStack(lines []string) bool {
+	return slices.ContainsFunc(lines[len(lines)-3:], stackPosition.MatchString)
 }
 
 // logLines starts no line with the container's text, as a CI runner would look for commands there.
