@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/utils/ptr"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/servicepods"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/forward"
 )
 
@@ -122,50 +122,11 @@ func (c *Cluster) runningPodsOf(ctx context.Context, reference admissionv1.Servi
 	case len(service.Spec.Selector) == 0 || service.Annotations[forward.Annotation] != "":
 		return nil, nil
 	}
-	selector := labels.SelectorFromSet(service.Spec.Selector)
-	templates, err := c.templates(ctx, service.Namespace, selector)
-	if !slices.ContainsFunc(templates, func(t corev1.PodTemplateSpec) bool { return selector.Matches(labels.Set(t.Labels)) && c.runs(t.Spec) }) {
+	specs, err := servicepods.Selected(ctx, c.client, service)
+	if !slices.ContainsFunc(specs.Expected, c.runs) {
 		return nil, err
 	}
-	return selector, err
-}
-
-// templates describes the selected pods of a namespace, and those that its workloads may have yet to create.
-func (c *Cluster) templates(ctx context.Context, namespace string, selector labels.Selector) ([]corev1.PodTemplateSpec, error) {
-	var templates []corev1.PodTemplateSpec
-	deployments, err := c.client.AppsV1().Deployments(namespace).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
-	}
-	for _, d := range deployments.Items {
-		if ptr.Deref(d.Spec.Replicas, 1) > 0 {
-			templates = append(templates, d.Spec.Template)
-		}
-	}
-	statefulSets, err := c.client.AppsV1().StatefulSets(namespace).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
-	}
-	for _, s := range statefulSets.Items {
-		if ptr.Deref(s.Spec.Replicas, 1) > 0 {
-			templates = append(templates, s.Spec.Template)
-		}
-	}
-	daemonSets, err := c.client.AppsV1().DaemonSets(namespace).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
-	}
-	for _, d := range daemonSets.Items {
-		templates = append(templates, d.Spec.Template)
-	}
-	pods, err := c.client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
-	if err != nil {
-		return nil, err
-	}
-	for _, pod := range pods.Items {
-		templates = append(templates, corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec})
-	}
-	return templates, nil
+	return labels.SelectorFromSet(service.Spec.Selector), nil
 }
 
 func (c *Cluster) runs(spec corev1.PodSpec) bool {
