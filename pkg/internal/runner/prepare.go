@@ -120,6 +120,8 @@ func userOf(security *corev1.SecurityContext, image runimage.Image) (is user, er
 		is.gid, is.home = image.Account(is.uid)
 	case nonRoot && !image.HasUser():
 		is.uid, is.gid = nonRootUser, nonRootUser
+	case nonRoot && image.UserName() != "":
+		return is, fmt.Errorf("container has runAsNonRoot and image has non-numeric user (%s), cannot verify user is non-root; set runAsUser", image.UserName())
 	default:
 		if is.uid, is.gid, is.home, err = image.User(); err != nil {
 			return is, err

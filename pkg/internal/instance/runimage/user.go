@@ -24,6 +24,15 @@ const maxTableSize = 4 << 20
 // HasUser reports whether the source says who runs it, as an image does even without a USER. A program and a directory do not.
 func (i Image) HasUser() bool { return i.user != "" }
 
+// UserName returns the image's USER if that is a name, and "" for a number.
+func (i Image) UserName() string {
+	user, _, _ := strings.Cut(i.user, ":")
+	if _, isNumber := parseID(user); isNumber {
+		return ""
+	}
+	return user
+}
+
 // User returns the ids and the home of the image's USER, or of root.
 func (i Image) User() (uid, gid uint32, home string, err error) {
 	user, group, _ := strings.Cut(i.user, ":")

@@ -25,7 +25,7 @@ func (s *Set) Mounts(container *corev1.Container, env []string) ([]sandbox.Mount
 	for _, wanted := range container.VolumeMounts {
 		mount, ok := s.volumes[wanted.Name]
 		if !ok {
-			return nil, fmt.Errorf("cannot find volume %q to mount into container %q", wanted.Name, container.Name)
+			return nil, fmt.Errorf("cannot find volume %q to mount into container %q; an ephemeral container can mount only a volume that another container mounts", wanted.Name, container.Name)
 		}
 		subPath, err := subPathOf(wanted, env)
 		if err != nil {
