@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -124,4 +125,21 @@ func writeBusyboxRoot(root, program string) error {
 		os.WriteFile(filepath.Join(root, "etc", "passwd"), []byte("root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/home:/bin/false\n"), 0o644),
 		os.WriteFile(filepath.Join(root, "etc", "group"), []byte("root:x:0:\nnogroup:x:65534:\n"), 0o644),
 	)
+}
+
+// killSupervisor kills the sandbox supervisor among the children of the default cluster's daemon.
+func (s *script) killSupervisor([]string) {
+	daemon, err := s.pid("etcd")
+	s.ts.Check(err)
+	all, err := exec.Command("ps", "-A", "-o", "pid=,ppid=,args=").Output()
+	s.ts.Check(err)
+	for line := range strings.Lines(string(all)) {
+		var pid, parent int
+		var name string
+		if _, err := fmt.Sscan(line, &pid, &parent, &name); err == nil && parent == daemon && name == "kwokctl-sandbox" {
+			s.ts.Check(syscall.Kill(pid, syscall.SIGKILL))
+			return
+		}
+	}
+	s.ts.Fatalf("the daemon has no supervisor")
 }

@@ -31,6 +31,7 @@ import (
 //	processes                         print the command lines of the script's daemons and their children
 //	signal NAME COMPONENT             signal the process in which a component runs
 //	killhostdaemon                    kill the process that stays on the host for a container
+//	killsupervisor                    kill the process that holds the running pods
 //	network VAR                       make a podman network
 //	spawn JOB ARG...                  start kwokctl, with all its output in the file JOB.out
 //	[!] kwok ARG...                   run kwok, as kwokctl above
@@ -91,6 +92,7 @@ func scriptParams(t *testing.T) testscript.Params {
 			"processes":      plain(0, (*script).printProcesses),
 			"signal":         plain(2, (*script).signal),
 			"killhostdaemon": plain(0, (*script).killHostDaemon),
+			"killsupervisor": plain(0, (*script).killSupervisor),
 			"network":        plain(1, (*script).network),
 			"spawn":          plain(2, (*script).spawn),
 			"kwok":           negatable(0, program("kwok")),

@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/kubernetes/pkg/util/tail"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/containerlog"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox"
-	"github.com/kwokctl/kwokctl/pkg/internal/runner/console"
 )
 
 // A kubelet's limits on a termination message, and on one that is taken from the log.
@@ -20,7 +20,7 @@ const (
 
 // makeFiles removes the log of the run before the last, and returns the mount of an empty termination message.
 func (r *run) makeFiles(container *corev1.Container) ([]sandbox.Mount, error) {
-	console.Remove(r.pod.runner.LogFile(r.pod.uid, r.name, r.attempt-2))
+	containerlog.Remove(r.pod.runner.LogFile(r.pod.uid, r.name, r.attempt-2))
 	for _, file := range []string{r.logFile(), r.messageFile()} {
 		if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 			return nil, err
@@ -54,7 +54,8 @@ func (r *run) terminationMessage(container *corev1.Container, exitCode int) stri
 	// A file that cannot be read is no message.
 	message, _, _ := tail.ReadAtMost(r.messageFile(), maxMessageBytes)
 	if len(message) == 0 && exitCode != 0 && container.TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError {
-		return console.Tail(r.logFile(), maxLogMessageLines, maxLogMessageBytes)
+		text, _ := containerlog.Tail(r.logFile(), maxLogMessageLines, maxLogMessageBytes)
+		return text
 	}
 	return string(message)
 }

@@ -11,6 +11,7 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/anymode"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/events"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
 )
@@ -158,7 +159,7 @@ func (p *pod) remove() {
 		<-released
 	}
 	for p.runner.mayBeUndone() {
-		if !sleep(p.runner.life, time.Second) {
+		if !interrupt.Sleep(p.runner.life, time.Second) {
 			return
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/runner/console"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/events"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
@@ -92,7 +93,7 @@ func (r *run) prepareUntilDone(ctx context.Context) (*prepared, bool) {
 	waitFor := func(reason, message string, duration time.Duration) bool {
 		r.pod.update(func() { r.state.Waiting = podruntime.Problem{Reason: reason, Message: message} })
 		r.markTried()
-		return sleep(ctx, duration)
+		return interrupt.Sleep(ctx, duration)
 	}
 	for ctx.Err() == nil {
 		ready, reason, err := r.prepare(ctx)

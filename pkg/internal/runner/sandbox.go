@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/ptr"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox"
 	"github.com/kwokctl/kwokctl/pkg/internal/runner/environment"
 	"github.com/kwokctl/kwokctl/pkg/internal/runner/podnet"
@@ -41,23 +42,13 @@ func retries() wait.DelayFunc {
 	return wait.Backoff{Duration: 50 * time.Millisecond, Factor: 1.5, Steps: 20, Cap: 2 * time.Second}.DelayFunc()
 }
 
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-time.After(duration):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}
-
 // keepSandbox gives the pod its volumes and a sandbox until ctx ends.
 func (p *pod) keepSandbox(ctx context.Context) {
 	for pause := retries(); ; {
 		if reason, err := p.holdSandbox(ctx); err != nil && ctx.Err() == nil {
 			p.report(reason, err.Error())
 		}
-		if !sleep(ctx, pause()) {
+		if !interrupt.Sleep(ctx, pause()) {
 			p.report("", "")
 			return
 		}

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox"
 )
 
@@ -60,7 +61,7 @@ func (r *run) stopWhenAsked(ctx context.Context, ready *prepared, container *san
 	}
 	// A signal fails only for a process that has ended.
 	_ = container.Signal(ready.stopSignal)
-	sleep(ctx, minimumGrace)
+	interrupt.Sleep(ctx, minimumGrace)
 	<-grace.Done()
 	_ = container.Signal(syscall.SIGKILL)
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox"
 )
 
@@ -52,7 +53,7 @@ func newCPUHistory(started time.Time) *cpuHistory {
 
 // record takes samples until ctx ends.
 func (h *cpuHistory) record(ctx context.Context, container *sandbox.Container) {
-	for sleep(ctx, cpuSamplePeriod) {
+	for interrupt.Sleep(ctx, cpuSamplePeriod) {
 		if used, err := container.Usage(); err == nil {
 			h.add(cpuSample{time.Now(), used.CPU})
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/creack/pty"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/containerlog"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
 )
@@ -101,7 +102,7 @@ func TestASlowClientDoesNotBlockTheContainer(t *testing.T) {
 		_ = output.CloseWithError(c.Attach(t.Context(), podruntime.Streams{Stdin: strings.NewReader("\n"), Stdout: output}))
 	}()
 	<-c.closed
-	if got := Tail(c.log.path, 1, 100); got != "done\n" {
+	if got, _ := containerlog.Tail(c.log.path, 1, 100); got != "done\n" {
 		t.Errorf("the log ends with %q", got)
 	}
 	if _, err := bufio.NewReader(screen).WriteTo(io.Discard); !errors.Is(err, errTooSlow) {

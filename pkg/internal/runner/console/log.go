@@ -17,15 +17,6 @@ const (
 	maxFiles    = 5
 )
 
-// Tail returns the last lines of a log, and of those at most the last maxBytes. A log that cannot be read has none.
-func Tail(path string, lines, maxBytes int) string {
-	text, _ := containerlog.Tail(path, lines, maxBytes)
-	return text
-}
-
-// Remove deletes a log with its rotated files.
-func Remove(path string) { containerlog.Remove(path) }
-
 // logWriter writes one run's output in CRI's format, and rotates the file.
 // It drops what it cannot write, so that a full disk does not block the container.
 type logWriter struct {

@@ -83,7 +83,7 @@ func TestRotationBoundsTheDisk(t *testing.T) {
 		if kept := textOf(t, log.path); len(kept) < maxSize/4 || !strings.HasSuffix(written, kept) {
 			t.Errorf("%s: the %d bytes kept are not the end of what was written", name, len(kept))
 		}
-		Remove(log.path)
+		containerlog.Remove(log.path)
 		if left, _ := filepath.Glob(log.path + "*"); len(left) > 0 {
 			t.Errorf("%s: Remove left %v", name, left)
 		}
@@ -109,7 +109,7 @@ func TestTail(t *testing.T) {
 		{long.path, 1, 5, "xxyz\n"},
 		{log.path + "-missing", 1, 5, ""},
 	} {
-		if got := Tail(test.path, test.lines, test.maxBytes); got != test.want {
+		if got, _ := containerlog.Tail(test.path, test.lines, test.maxBytes); got != test.want {
 			t.Errorf("%d lines and %d bytes: got %q, want %q", test.lines, test.maxBytes, got, test.want)
 		}
 	}

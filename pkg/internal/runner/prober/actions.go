@@ -24,6 +24,7 @@ import (
 	httpprobe "k8s.io/kubernetes/pkg/probe/http"
 	"k8s.io/utils/ptr"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/runner/environment"
 )
 
@@ -58,10 +59,7 @@ func (c Container) Hook(ctx context.Context, hook *corev1.LifecycleHandler) erro
 		}
 		return response.Body.Close()
 	case hook.Sleep != nil:
-		select {
-		case <-time.After(time.Duration(hook.Sleep.Seconds) * time.Second):
-		case <-ctx.Done():
-		}
+		interrupt.Sleep(ctx, time.Duration(hook.Sleep.Seconds)*time.Second)
 		return ctx.Err()
 	}
 	return errors.New("a hook must be exec, httpGet or sleep")

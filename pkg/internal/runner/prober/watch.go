@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 )
 
 // Kind is what a probe decides.
@@ -42,7 +44,7 @@ func (c Container) Watch(ctx context.Context, kind Kind, spec *corev1.Probe, beg
 			next = began
 		}
 		var results streak
-		for waitUntil(ctx, next) {
+		for interrupt.Sleep(ctx, time.Until(next)) {
 			tried := time.Now()
 			err := c.probe(ctx, spec)
 			if ctx.Err() != nil {
@@ -62,14 +64,6 @@ func (c Container) Watch(ctx context.Context, kind Kind, spec *corev1.Probe, beg
 			}
 		}
 	}
-}
-
-func waitUntil(ctx context.Context, at time.Time) bool {
-	select {
-	case <-time.After(time.Until(at)):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 // streak counts equal results in a row.
