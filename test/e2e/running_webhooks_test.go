@@ -48,6 +48,7 @@ func TestWebhooksInRunningPods(t *testing.T) {
 	)
 	for name, flags := range map[string]string{
 		"embedded":                   "",
+		"virtual clock":              "--clock virtual",
 		"child that calls endpoints": "--runtime binary --extra-args kube-apiserver=enable-aggregator-routing=true",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -77,6 +78,7 @@ func TestWebhooksInRunningPods(t *testing.T) {
 			w.do("delete -f widget.yaml")
 			w.eventuallyOutputs("kubectl get --raw "+greetings, "ok: pod greets kwok-admin$")
 			w.eventuallyOutputs("kubectl get --raw /api/v1/namespaces/default/services/https:operator:https/proxy"+greetings, "ok: pod greets")
+			w.advanceIfVirtual(flags)
 
 			w.do("expose deployment operator --name names --protocol UDP --port 53 --target-port 5353")
 			w.do("run client --image busybox --command -- sleep 1000")

@@ -49,6 +49,7 @@ import (
 //	image NAME FILE=PATH... [CONFIG]  push an image of those files, where kwokctl is the binary; CONFIG is its configuration as JSON
 //	keypair FILE                      write a new private key
 //	digest VAR FILE                   keep a file's SHA-256 digest
+//	skipyears                         restart the default cluster with its virtual clock two years further on
 //	replace FILE PATTERN TEXT         edit a file, in which the pattern must match
 //
 // The condition [releases] says that $RELEASES/VERSION/bin holds real releases, and [prometheus] and [helm] that
@@ -110,6 +111,7 @@ func scriptParams(t *testing.T) testscript.Params {
 			"image":          plain(2, (*script).image),
 			"keypair":        plain(1, (*script).keyPair),
 			"digest":         plain(2, (*script).digest),
+			"skipyears":      plain(0, func(s *script, _ []string) { s.ts.Check(s.skipYears()) }),
 			"replace":        plain(3, (*script).replace),
 		},
 	}

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/kwokctl/kwokctl/internal/testutil"
 )
 
 // webhooks is a cluster whose sandbox holds testdata/webhooks.
@@ -18,6 +20,10 @@ type webhooks struct{ workloads }
 func newWebhooks(t *testing.T, flags string) webhooks {
 	t.Helper()
 	w := webhooks{workloads{newCluster(t, strings.Fields("--nodes 1 "+flags)...)}}
+	if strings.Contains(flags, "--clock virtual") {
+		testutil.NoError(t, w.skipYears())
+		w.client = w.connect()
+	}
 	if err := os.CopyFS(string(w.sandbox), os.DirFS("testdata/webhooks")); err != nil {
 		t.Fatal(err)
 	}
@@ -57,11 +63,20 @@ func (w webhooks) forward(service, target string) {
 	w.do("annotate --overwrite service " + service + " kwokctl.dev/forward-to=" + target)
 }
 
+// advanceIfVirtual shows that the connections which the API server keeps do not stop a virtual clock.
+func (w webhooks) advanceIfVirtual(flags string) {
+	w.t.Helper()
+	if strings.Contains(flags, "--clock virtual") {
+		w.kwokctl("clock", "advance", "2m")
+	}
+}
+
 func TestForwarding(t *testing.T) {
 	t.Parallel()
 	const tryWidget = "kubectl create -f widget.yaml --dry-run=server -o jsonpath={.metadata.labels.mutated}"
 	for name, flags := range map[string]string{
 		"embedded":                   "",
+		"virtual clock":              "--clock virtual",
 		"child that calls endpoints": "--runtime binary --extra-args kube-apiserver=enable-aggregator-routing=true",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -88,6 +103,7 @@ func TestForwarding(t *testing.T) {
 			w.eventuallyOutputs("kubectl get --raw /apis/aggregated.test/v1/greetings", "ok: first greets kwok-admin$")
 			w.outputs("kubectl get --raw /api/v1/namespaces/default/services/https:operator:https/proxy/apis/aggregated.test/v1/greetings", "ok: first greets")
 			w.do("delete -f widget.yaml")
+			w.advanceIfVirtual(flags)
 
 			// The first still answers on the connections that the API server keeps.
 			second := w.serveOperator("second")

@@ -87,7 +87,7 @@ func (c *locked) checkSnapshot(ctx context.Context, file Snapshot) (restoreSpec,
 		data, err := c.acceptEtcd(file.Path)
 		return restoreSpec{data: &data}, err
 	}
-	load, err := checkK8sSnapshot(ctx, file)
+	load, err := c.checkK8sSnapshot(ctx, file)
 	return restoreSpec{load: load}, err
 }
 
@@ -149,7 +149,7 @@ func (c *locked) restartWith(ctx context.Context, next restoreSpec, undoable boo
 	if backup := c.Dir.Backup(next.change); next.data != nil {
 		steps = append(steps,
 			step.Func(backup.Move, step.Comment("Move the data to "+backup.Path())),
-			c.writeDataStep(func() error { return next.data.Write(c.Dir.EtcdData(), backup.EtcdData()) }))
+			c.writeDataStep(func() error { return c.writeData(*next.data, backup.EtcdData()) }))
 	} else if undoable {
 		steps = append(steps, c.backupStep(next.change))
 	}
@@ -158,6 +158,14 @@ func (c *locked) restartWith(ctx context.Context, next restoreSpec, undoable boo
 		return err
 	}
 	return m.Run(ctx, append(steps, launch...)...)
+}
+
+// writeData gives a stopped cluster new data, whose revisions are past those of the directory replaced.
+func (c *locked) writeData(data etcdfile.Restore, replaced string) error {
+	if err := data.Write(c.Dir.EtcdData(), replaced); err != nil {
+		return err
+	}
+	return c.catchUp(data.Latest)
 }
 
 func (c *locked) writeDataStep(write func() error) step.Step {
@@ -178,7 +186,7 @@ func (c *locked) initialDataSteps(ctx context.Context, deferred []string) ([]ste
 		return nil, err
 	}
 	if !isEtcd {
-		load, err := checkK8sSnapshot(ctx, file)
+		load, err := c.checkK8sSnapshot(ctx, file)
 		if err != nil {
 			return nil, err
 		}
@@ -189,7 +197,7 @@ func (c *locked) initialDataSteps(ctx context.Context, deferred []string) ([]ste
 		if err != nil {
 			return err
 		}
-		return data.Write(c.Dir.EtcdData(), c.Dir.EtcdData())
+		return c.writeData(data, c.Dir.EtcdData())
 	})
 	write.Validate = func() error {
 		_, err := c.prepareEtcd(file.Path, nil) // A dry run generates no CA.

@@ -101,7 +101,7 @@ func (c *locked) prepareEtcd(path string, authority []byte) (etcdfile.Restore, e
 	if err != nil {
 		return restore, fmt.Errorf("cannot restore %s: %w", path, err)
 	}
-	return restore, nil
+	return restore, c.checkSnapshotTime(path, restore.Latest)
 }
 
 // acceptEtcd is prepareEtcd for a cluster that has its CA. It also prints the snapshot's warnings.

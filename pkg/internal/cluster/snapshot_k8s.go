@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -40,9 +41,19 @@ type k8sSnapshot struct {
 }
 
 // checkK8sSnapshot needs no server, as the cluster may be stopped or not yet created.
-func checkK8sSnapshot(ctx context.Context, file Snapshot) (*k8sSnapshot, error) {
-	checked, err := snapshot.Check(ctx, file.Path)
-	return &k8sSnapshot{file, checked}, err
+func (c *locked) checkK8sSnapshot(ctx context.Context, file Snapshot) (*k8sSnapshot, error) {
+	now, err := c.nextStart()
+	if err != nil {
+		return nil, err
+	}
+	checked, err := snapshot.Check(ctx, file.Path, now)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.checkSnapshotTime(file.Path, checked.Latest()); err != nil {
+		return nil, errors.Join(err, checked.Close())
+	}
+	return &k8sSnapshot{file, checked}, nil
 }
 
 // loadStep starts only etcd and the API server, configured by plan.ForRestore, and loads the objects.
@@ -55,6 +66,9 @@ func (c *locked) loadStep(load *k8sSnapshot, empty bool) step.Step {
 		},
 		Do: func(ctx context.Context, _ step.Progress) error {
 			defer func() { _ = load.checked.Close() }()
+			if err := c.catchUp(load.checked.Latest()); err != nil {
+				return err
+			}
 			var reserved ports.Reservations
 			defer reserved.Release()
 			port, err := reserved.Private(c.Config.Options.KubeApiserverBindAddress)

@@ -18,9 +18,6 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet/metricsapi"
 )
 
-// maxLead keeps the cluster's time within its certificates, which last 100 years.
-const maxLead = 50 * 365 * 24 * time.Hour
-
 // startClock starts the virtual clock where the last daemon left it. stuck is called if that can never move again.
 func (l *launcher) startClock(stuck func(error)) error {
 	mark, err := l.dir.ClockMark()
@@ -129,7 +126,7 @@ func (s *server) serveClock(life context.Context, routes *http.ServeMux, clock *
 		if err != nil {
 			return err
 		}
-		if duration > maxLead-clock.Status().Lead {
+		if duration > workdir.MaxLead-clock.Status().Lead {
 			return errors.New("the cluster's time would be more than 50 years ahead: advance by less")
 		}
 		ctx, cancel := context.WithCancelCause(r.Context())

@@ -1,6 +1,8 @@
 package daemon
 
 import (
+	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -10,6 +12,9 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/virtualclock"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
 )
+
+// startGrace is how long a program that has just started has for its first request, or to end.
+const startGrace = 200 * time.Millisecond
 
 // realTimeRuntime lets a simulator on a virtual clock drive processes, which stay on real time.
 type realTimeRuntime struct {
@@ -24,8 +29,8 @@ type realTimeRuntime struct {
 
 type knownPod struct {
 	uid types.UID
-	// release is set while the pod holds the clock.
-	release func(time.Duration)
+	// holds release the clock, by what it waits for.
+	holds map[string]func(grace time.Duration)
 }
 
 func (r *realTimeRuntime) Attach(changed func(types.NamespacedName), existing map[types.UID]types.NamespacedName) {
@@ -40,50 +45,60 @@ func (r *realTimeRuntime) Attach(changed func(types.NamespacedName), existing ma
 	})
 }
 
-// State gives the times that the cluster's clock shows as far back.
-func (r *realTimeRuntime) State(pod types.UID) podruntime.State {
-	state, lead := r.Runtime.State(pod), time.Since(virtualclock.RealNow())
-	for name, run := range state.Containers {
-		if !run.StartedAt.IsZero() {
-			run.StartedAt = run.StartedAt.Add(lead)
-		}
-		if run.Exit != nil {
-			exit := *run.Exit
-			exit.At, run.Exit = exit.At.Add(lead), &exit
-		}
-		state.Containers[name] = run
-	}
-	return state
-}
-
-// Sync holds the clock while a process is starting or stopping.
+// Sync holds the clock for each change of the pod's processes, for as long as it waits for any client.
 func (r *realTimeRuntime) Sync(pod *corev1.Pod, wanted podruntime.Wanted) {
-	state, lead := r.Runtime.State(pod.UID), time.Since(virtualclock.RealNow())
-	changing := wanted.Sandbox && !state.Ready && state.Problem == podruntime.Problem{}
-	for name, run := range wanted.Containers {
-		is := state.Containers[name]
-		changing = changing || is.Attempt != run.Attempt || !is.Ready && is.Waiting == podruntime.Problem{}
-		if !run.StopBy.IsZero() {
-			run.StopBy, changing = run.StopBy.Add(-lead), true
-			wanted.Containers[name] = run
-		}
-	}
-	name := types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
-	r.mu.Lock()
-	known := knownPod{uid: pod.UID, release: r.known[name].release}
-	if changing && known.release == nil {
-		known.release = r.clock.Hold("pod " + name.String())
-	} else if !changing && known.release != nil {
-		known.release(startGrace)
-		known.release = nil
-	}
-	r.known[name] = known
-	r.mu.Unlock()
+	r.hold(types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}, pod.UID, awaitedChanges(pod, wanted, r.State(pod.UID)))
 	r.clock.Call(func() { r.Runtime.Sync(pod, wanted) })
 }
 
-// startGrace is how long a program that has just started has for its first request, or to end.
-const startGrace = 200 * time.Millisecond
+// hold replaces the changes of a pod that the clock waits for.
+func (r *realTimeRuntime) hold(name types.NamespacedName, uid types.UID, changes []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	earlier, holds := r.known[name].holds, map[string]func(time.Duration){}
+	for _, change := range changes {
+		if holds[change] = earlier[change]; holds[change] == nil {
+			holds[change] = r.clock.Hold("pod " + name.String())
+		}
+	}
+	for change, release := range earlier {
+		if holds[change] == nil {
+			release(startGrace)
+		}
+	}
+	r.known[name] = knownPod{uid: uid, holds: holds}
+}
+
+// awaitedChanges names what a pod's processes are about to do by themselves.
+func awaitedChanges(pod *corev1.Pod, wanted podruntime.Wanted, state podruntime.State) (changes []string) {
+	if wanted.Sandbox && !state.Ready && state.Problem == (podruntime.Problem{}) {
+		changes = append(changes, "sandbox")
+	}
+	for name, run := range wanted.Containers {
+		var change string
+		switch is := state.Containers[name]; {
+		case !run.StopBy.IsZero():
+			change = "stop"
+		case is.Attempt == run.Attempt && is.Waiting != podruntime.Problem{}, state.Problem != podruntime.Problem{}:
+			continue
+		case is.Attempt != run.Attempt, !is.Ready, runsToCompletion(pod, name):
+			change = "run"
+		default:
+			continue
+		}
+		changes = append(changes, fmt.Sprint(change, " ", name, " ", run.Attempt))
+	}
+	return changes
+}
+
+// runsToCompletion is true of an init container that is no sidecar, and of a Job's containers.
+func runsToCompletion(pod *corev1.Pod, container string) bool {
+	if index := slices.IndexFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == container }); index >= 0 {
+		policy := pod.Spec.InitContainers[index].RestartPolicy
+		return policy == nil || *policy != corev1.ContainerRestartPolicyAlways
+	}
+	return pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
+}
 
 func (r *realTimeRuntime) Disconnect(pod types.UID) {
 	r.clock.Call(func() { r.Runtime.Disconnect(pod) })
@@ -100,8 +115,8 @@ func (r *realTimeRuntime) Prune(name types.NamespacedName, current types.UID) {
 	if !gone {
 		return
 	}
-	if known.release != nil {
-		known.release(0)
+	for _, release := range known.holds {
+		release(0)
 	}
 	r.clock.Call(func() { r.Runtime.Prune(name, current) })
 }

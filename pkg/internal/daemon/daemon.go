@@ -166,7 +166,7 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 	launcher := &launcher{dir: dir, load: options.load, plan: planned, ports: chosen, host: options.Host, logger: logger}
 	launcher.programs.Dir = dir.Scratch()
 	if len(planned.RunImages) > 0 {
-		launcher.runner = options.NewRunner(RunnerOptions{Dir: dir, Plan: planned, Images: launcher.imageResolver(), Log: options.Log, Logger: logger})
+		launcher.runner = options.NewRunner(RunnerOptions{Dir: dir, Plan: planned, Images: launcher.imageResolver(), Now: launcher.now, Log: options.Log, Logger: logger})
 		defer launcher.runner.Close()
 	}
 	if planned.FastPaths {

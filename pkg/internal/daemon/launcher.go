@@ -61,6 +61,14 @@ type launcher struct {
 	clock *virtualclock.Clock
 }
 
+// now is the cluster's time. What the daemon compares with objects' times, or writes into them, must use it.
+func (l *launcher) now() time.Time {
+	if l.clock == nil {
+		return time.Now()
+	}
+	return l.clock.Now()
+}
+
 // launch returns once the component is healthy.
 func (l *launcher) launch(ctx context.Context, slot *slot) (instance, error) {
 	switch {

@@ -70,7 +70,7 @@ func (l *launcher) newHandlers() handlers.Set {
 		streams.Containers = l.runner
 	}
 	scrapes := scrape.Server{ResourceMetric: l.plan.Scrapes.ResourceMetric, Profiling: l.plan.Scrapes.Profiling}
-	return handlers.New(l.connect, l.plan.Simulator, streams, scrapes, l.logger)
+	return handlers.New(l.connect, l.now, l.plan.Simulator, streams, scrapes, l.logger)
 }
 
 func (l *launcher) serveMetricsAPI(life context.Context, handler http.Handler) (func(net.Conn), error) {

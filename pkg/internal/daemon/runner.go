@@ -5,6 +5,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"time"
 
 	"k8s.io/client-go/kubernetes"
 
@@ -31,6 +32,8 @@ type RunnerOptions struct {
 	Dir    workdir.Dir
 	Plan   *plan.Plan
 	Images *runimage.Resolver
+	// Now is the cluster's time, in which a Runner reports starts, exits, logs and events, and is given deadlines.
+	Now func() time.Time
 	// Log is the daemon's log, which Logger also writes to.
 	Log    io.Writer
 	Logger *slog.Logger

@@ -22,7 +22,8 @@ func (r *run) prober(ready *prepared) prober.Container {
 
 // checkHealth runs the postStart hook, reports the container as running, and then probes it. ctx ends with the process.
 func (r *run) checkHealth(ctx context.Context, ready *prepared, began time.Time) {
-	spec, target := ready.container, r.prober(ready)
+	// Probes keep to the time of the process that they check.
+	spec, target, realStart := ready.container, r.prober(ready), time.Now()
 	if spec.Lifecycle != nil && spec.Lifecycle.PostStart != nil {
 		if err := target.Hook(ctx, spec.Lifecycle.PostStart); ctx.Err() != nil {
 			return
@@ -43,7 +44,7 @@ func (r *run) checkHealth(ctx context.Context, ready *prepared, began time.Time)
 	r.markTried()
 
 	if spec.StartupProbe != nil {
-		for healthy := range target.Watch(ctx, prober.Startup, spec.StartupProbe, began) {
+		for healthy := range target.Watch(ctx, prober.Startup, spec.StartupProbe, realStart) {
 			if !healthy {
 				r.stopUnhealthy(spec.StartupProbe.TerminationGracePeriodSeconds, fmt.Sprintf("Container %s failed startup probe, will be restarted", r.name))
 				return
@@ -55,11 +56,11 @@ func (r *run) checkHealth(ctx context.Context, ready *prepared, began time.Time)
 	var readiness sync.WaitGroup
 	defer readiness.Wait()
 	readiness.Go(func() {
-		for healthy := range target.Watch(ctx, prober.Readiness, spec.ReadinessProbe, began) {
+		for healthy := range target.Watch(ctx, prober.Readiness, spec.ReadinessProbe, realStart) {
 			r.pod.update(func() { r.state.Ready = healthy })
 		}
 	})
-	for healthy := range target.Watch(ctx, prober.Liveness, spec.LivenessProbe, began) {
+	for healthy := range target.Watch(ctx, prober.Liveness, spec.LivenessProbe, realStart) {
 		if !healthy {
 			r.stopUnhealthy(spec.LivenessProbe.TerminationGracePeriodSeconds, fmt.Sprintf("Container %s failed liveness probe, will be restarted", r.name))
 			return

@@ -112,11 +112,11 @@ func (r *run) prepareUntilDone(ctx context.Context) (*prepared, bool) {
 
 // execute starts the process, and returns once its exit is recorded.
 func (r *run) execute(ctx context.Context, ready *prepared) {
-	began := time.Now()
+	began := r.now()
 	live, err := r.spawn(ready)
 	if err != nil {
 		r.warn("Failed", "Error: "+err.Error())
-		r.finish(ctx, began, podruntime.Exit{Code: exitStartError, Reason: "StartError", Message: err.Error(), At: time.Now()})
+		r.finish(ctx, began, podruntime.Exit{Code: exitStartError, Reason: "StartError", Message: err.Error(), At: r.now()})
 		return
 	}
 	r.pod.update(func() { r.live, r.state.ImageID, r.state.Waiting = live, ready.imageID, podruntime.Problem{} })
@@ -132,15 +132,16 @@ func (r *run) execute(ctx context.Context, ready *prepared) {
 		_ = live.container.Signal(syscall.SIGKILL) // It may have just ended.
 		<-live.container.Done()
 	}
+	ended := r.now()
 	stop()
 	helpers.Wait()
 	live.console.Close()
 	exit := live.container.Exit()
-	r.finish(ctx, began, podruntime.Exit{Code: int32(exit.Code), Message: r.terminationMessage(ready.container, exit.Code), At: exit.At}) //nolint:gosec // An exit code is a byte.
+	r.finish(ctx, began, podruntime.Exit{Code: int32(exit.Code), Message: r.terminationMessage(ready.container, exit.Code), At: ended}) //nolint:gosec // An exit code is a byte.
 }
 
 func (r *run) spawn(ready *prepared) (liveProcess, error) {
-	output, err := console.Open(r.logFile(), ready.container)
+	output, err := console.Open(r.logFile(), ready.container, r.now)
 	if err != nil {
 		return liveProcess{}, err
 	}
@@ -170,6 +171,9 @@ func (r *run) finish(ctx context.Context, began time.Time, exit podruntime.Exit)
 		r.state.StartedAt, r.state.Exit = began, &exit
 	})
 }
+
+// now is the cluster's time.
+func (r *run) now() time.Time { return r.pod.runner.options.Now() }
 
 func (r *run) logFile() string { return r.pod.runner.LogFile(r.pod.uid, r.name, r.attempt) }
 

@@ -68,7 +68,7 @@ func (r *Runner) Connect(client kubernetes.Interface) {
 	if r.client != nil {
 		return
 	}
-	r.client, r.events = client, events.NewRecorder(client.CoreV1(), r.logger)
+	r.client, r.events = client, events.NewRecorder(client.CoreV1(), r.options.Now, r.logger)
 	r.volumes = volumes.New(volumes.Options{Client: client, Dir: r.options.Dir.Volumes(), MayReturn: r.mayBeUndone, Logger: r.logger, Runs: r.Runs})
 	r.workers.Go(func() { r.volumes.Run(r.life) })
 }

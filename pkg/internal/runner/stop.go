@@ -10,6 +10,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/sandbox"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/virtualclock"
 )
 
 // minimumGrace is what a kubelet leaves a process after the stop signal, however long the preStop hook took.
@@ -33,7 +34,7 @@ func (r *run) stopUnhealthy(graceSeconds *int64, message string) {
 	if first {
 		byDefault := ptr.Deref(r.pod.object.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
 		r.unhealthy = true
-		r.stopBy(time.Now().Add(time.Duration(ptr.Deref(graceSeconds, byDefault)) * time.Second))
+		r.stopBy(r.now().Add(time.Duration(ptr.Deref(graceSeconds, byDefault)) * time.Second))
 	}
 	r.pod.mu.Unlock()
 	if first {
@@ -72,11 +73,12 @@ func (r *run) awaitDeadline(ctx context.Context) {
 		r.pod.mu.Lock()
 		deadline := r.deadline
 		r.pod.mu.Unlock()
+		waiting, cancel := virtualclock.WithDeadline(ctx, r.now, deadline)
 		select {
 		case <-r.stopping:
-		case <-time.After(time.Until(deadline)):
-			return
-		case <-ctx.Done():
+			cancel()
+		case <-waiting.Done():
+			cancel()
 			return
 		}
 	}

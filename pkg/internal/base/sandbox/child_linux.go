@@ -56,7 +56,7 @@ func (c *child) reap() bool {
 	}
 	c.reaped = true
 	c.cpu = time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	c.exit = Exit{Code: status.ExitStatus(), At: time.Now()}
+	c.exit = Exit{Code: status.ExitStatus()}
 	if status.Signaled() {
 		c.exit.Code = signalExitBase + int(status.Signal())
 	}

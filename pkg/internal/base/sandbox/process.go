@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"syscall"
-	"time"
 )
 
 // signalExitBase plus a signal's number is the exit code of a process that the signal ended.
@@ -63,7 +62,7 @@ func (s *Supervisor) startProcess(req request, command Command) (*Process, error
 		if err != nil {
 			// The kernel kills every container when the supervisor ends.
 			<-s.done
-			last.Exit = Exit{Code: signalExitBase + int(syscall.SIGKILL), At: time.Now()}
+			last.Exit = Exit{Code: signalExitBase + int(syscall.SIGKILL)}
 		}
 		p.exit = last.Exit
 		close(p.done)

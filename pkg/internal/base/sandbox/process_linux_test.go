@@ -26,10 +26,9 @@ func TestFirstProcess(t *testing.T) {
 		}
 		c.want("ok", "call", "switch-user")
 
-		before := time.Now()
 		check(t, c.Signal(unix.SIGTERM))
-		if exit := c.Exit(); exit.Code != 7 || exit.At.Before(before) {
-			t.Errorf("got %+v, want code 7 after %v", exit, before)
+		if exit := c.Exit(); exit.Code != 7 {
+			t.Errorf("got %+v, want code 7", exit)
 		}
 		check(t, c.Signal(unix.SIGKILL))
 		_, err := c.Exec(Command{Args: []string{tool, "wait"}})

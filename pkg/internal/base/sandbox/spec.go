@@ -63,7 +63,6 @@ type Command struct {
 type Exit struct {
 	// Code is 128 plus the signal's number for a process that a signal ended.
 	Code int
-	At   time.Time
 }
 
 // Usage is what the processes of a container have used.

@@ -124,7 +124,7 @@ func (p *program) routes(connection *rest.Config, options simulator.Options, srv
 	}
 	streams := kubelet.Options{SimulateLogs: *shared.SimulateLogs, Programs: &srv.programs, Targets: targets, RefusesStreams: !debugging}
 	scrapes := scrape.Server{Plain: true, Profiling: debugging && ptr.Deref(own.EnableProfilingHandler, true)}
-	served := handlers.New(func() (*rest.Config, error) { return connection, nil }, options.Settings, streams, scrapes, p.logger)
+	served := handlers.New(func() (*rest.Config, error) { return connection, nil }, time.Now, options.Settings, streams, scrapes, p.logger)
 
 	routes := http.NewServeMux()
 	open := served.Scrapes.Before(srv.auth.asKubelet(served.Kubelet))

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -117,7 +118,7 @@ func (r *Reader) compileStages() {
 }
 
 func (r *Reader) checkMetrics() {
-	language := usage.NewLanguage()
+	language := usage.NewLanguage(time.Now)
 	for _, object := range r.KwokObjects {
 		if err := series.Check(language, object.Object); err != nil {
 			r.Fail(object.Source+": "+object.Kind+" "+object.Object.GetName(), err)

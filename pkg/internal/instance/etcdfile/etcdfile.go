@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/netip"
 	"os"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
 )
@@ -36,6 +37,8 @@ type Target struct {
 type Restore struct {
 	// Warnings list the changes to the data that the user would notice.
 	Warnings []string
+	// Latest is the time of its last write, or zero if that is unknown.
+	Latest time.Time
 	// Write makes a data directory whose revisions are past those of replaced, which need not exist.
 	Write func(dataDir, replaced string) error
 }

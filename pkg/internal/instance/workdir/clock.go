@@ -9,6 +9,9 @@ import (
 	"time"
 )
 
+// MaxLead keeps a cluster's time within its certificates, which last 100 years.
+const MaxLead = 50 * 365 * 24 * time.Hour
+
 // ClockMark keeps a virtual clock from going back. The clock has never shown more than Resume gives.
 type ClockMark struct {
 	// Real is when the mark was made, and Cluster a time that the clock had not passed then.

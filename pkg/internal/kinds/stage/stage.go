@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/google/cel-go/cel"
 	corev1 "k8s.io/api/core/v1"
@@ -102,7 +103,7 @@ func (c *compiler) newEnv() (*expression.Env, error) {
 	case NodeKind:
 		self = expression.NodeType
 	}
-	return expression.NewEnv(cel.Variable("self", self))
+	return expression.NewEnv(time.Now, cel.Variable("self", self))
 }
 
 func (c *compiler) cel(field, source string, results ...*cel.Type) *expression.CEL {

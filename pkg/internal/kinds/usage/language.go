@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common"
@@ -41,15 +42,15 @@ type Language struct {
 	programs *lru.Cache
 }
 
-// NewLanguage costs nothing until there is something to compile.
-func NewLanguage() *Language {
+// NewLanguage costs nothing until there is something to compile. now gives the cluster's time.
+func NewLanguage(now func() time.Time) *Language {
 	l := &Language{programs: lru.New(maxCachedPrograms)}
 	for dimension := range l.envs {
 		l.envs[dimension] = sync.OnceValues(func() (*expression.Env, error) {
 			variables := []cel.EnvOption{
 				cel.Variable("node", expression.NodeType), cel.Variable("pod", expression.PodType), cel.Variable("container", expression.ContainerType),
 			}
-			return expression.NewEnv(slices.Concat(variables[:dimension+1], functions())...)
+			return expression.NewEnv(now, slices.Concat(variables[:dimension+1], functions())...)
 		})
 	}
 	return l

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/utils/clock"
 	"k8s.io/utils/lru"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
@@ -28,23 +27,23 @@ type Meter struct {
 	Language *Language
 
 	kinds      kwokkind.Set
-	clock      clock.PassiveClock
+	now        func() time.Time
 	logger     *slog.Logger
 	counters   counters
 	lastWarned *lru.Cache
 }
 
-// NewMeter returns a Meter that takes kwok's kinds from where the set says.
-func NewMeter(kinds kwokkind.Set, clock clock.PassiveClock, logger *slog.Logger) *Meter {
+// NewMeter returns a Meter that takes kwok's kinds from where the set says. now gives the cluster's time.
+func NewMeter(kinds kwokkind.Set, now func() time.Time, logger *slog.Logger) *Meter {
 	return &Meter{
-		Language: NewLanguage(), kinds: kinds, clock: clock, logger: logger,
-		counters: counters{nodes: map[string]*nodeCounters{}, swept: clock.Now()}, lastWarned: lru.New(maxWarnedFields),
+		Language: NewLanguage(now), kinds: kinds, now: now, logger: logger,
+		counters: counters{nodes: map[string]*nodeCounters{}, swept: now()}, lastWarned: lru.New(maxWarnedFields),
 	}
 }
 
 // Warn logs the failure of a field, at most once in a minute.
 func (m *Meter) Warn(field string, err error) {
-	now := m.clock.Now()
+	now := m.now()
 	if last, known := m.lastWarned.Get(field); !known || now.Sub(last.(time.Time)) > warnInterval {
 		m.lastWarned.Add(field, now)
 		m.logger.Warn("cannot evaluate "+field, "err", err)
@@ -57,7 +56,7 @@ type Fallback func(pod *corev1.Pod, container string) corev1.ResourceList
 // Read begins a reading, which fetches what it needs until ctx ends.
 func (m *Meter) Read(ctx context.Context, core corev1client.CoreV1Interface, fallback Fallback) *Reading {
 	r := &Reading{
-		ctx: ctx, meter: m, core: core, fallback: fallback, now: m.clock.Now(),
+		ctx: ctx, meter: m, core: core, fallback: fallback, now: m.now(),
 		own: map[string]map[string]*v1alpha1.ResourceUsage{}, nodes: map[string]*corev1.Node{}, podsByNode: map[string][]corev1.Pod{},
 		measured: map[measurement]*float64{},
 	}
@@ -92,11 +91,11 @@ func (r *Reading) Node(name string) *corev1.Node {
 func (r *Reading) Pods(nodeName string) []corev1.Pod {
 	if _, known := r.podsByNode[nodeName]; !known && r.Node(nodeName) != nil {
 		r.podsByNode[nodeName] = nil
-		asked := r.meter.clock.Now()
+		asked := r.meter.now()
 		bound := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", nodeName).String()}
 		if pods, err := r.core.Pods(metav1.NamespaceAll).List(r.ctx, bound); r.succeeded(err) {
 			r.podsByNode[nodeName] = pods.Items
-			r.meter.counters.observe(r.Node(nodeName), pods.Items, asked, r.meter.clock.Now())
+			r.meter.counters.observe(r.Node(nodeName), pods.Items, asked, r.meter.now())
 		}
 	}
 	return r.podsByNode[nodeName]

@@ -87,11 +87,14 @@ func (c *contents) value(name string) []byte {
 	return pair.GetValue()
 }
 
+// protobufPrefix begins an object that is not stored as JSON.
+const protobufPrefix = "k8s\x00"
+
 func isEncrypted(value []byte) bool { return bytes.HasPrefix(value, []byte("k8s:enc:")) }
 
 // kindOf is empty for what is not an object, or cannot be read.
 func kindOf(value []byte) schema.GroupVersionKind {
-	if envelope, ok := bytes.CutPrefix(value, []byte("k8s\x00")); ok {
+	if envelope, ok := bytes.CutPrefix(value, []byte(protobufPrefix)); ok {
 		var object runtime.Unknown
 		_ = object.Unmarshal(envelope)
 		return object.GroupVersionKind()

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"time"
 
 	"go.etcd.io/etcd/etcdutl/v3/snapshot"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
@@ -38,6 +39,7 @@ func (Editor) Prepare(path string, target etcdfile.Target) (etcdfile.Restore, er
 		stored  *contents
 		adapted *adaptation
 		latest  int64
+		written time.Time
 	)
 	err = guarded(func() error {
 		tx, err := file.view()
@@ -50,13 +52,14 @@ func (Editor) Prepare(path string, target etcdfile.Target) (etcdfile.Restore, er
 		if stored, err = read(file, target.Prefix); err != nil {
 			return err
 		}
+		written = latestWrite(stored)
 		adapted, err = adapt(stored, target)
 		return cmp.Or(stored.err, err)
 	})
 	if err := errors.Join(err, file.close()); err != nil {
 		return etcdfile.Restore{}, err
 	}
-	return etcdfile.Restore{Warnings: adapted.warnings, Write: func(dataDir, replaced string) error {
+	return etcdfile.Restore{Warnings: adapted.warnings, Latest: written, Write: func(dataDir, replaced string) error {
 		if err := writeEmpty(dataDir, replaced, latest); err != nil {
 			return err
 		}

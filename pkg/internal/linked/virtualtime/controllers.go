@@ -58,7 +58,7 @@ func NewSigners(ctx context.Context, shared app.ControllerContext) (app.Controll
 		if certFile == "" {
 			continue
 		}
-		upstream, err := signer.NewCSRSigningController(ctx, "csrsigning-"+filepath.Base(name), name, client,
+		upstream, err := signer.NewCSRSigningController(ctx, "csrsigning-"+filepath.Base(name), name, backdatingClient{client, certFile, keyFile},
 			shared.InformerFactory.Certificates().V1().CertificateSigningRequests(), certFile, keyFile, settings.ClusterSigningDuration.Duration)
 		if err != nil {
 			return nil, err

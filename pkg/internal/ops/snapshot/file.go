@@ -26,6 +26,7 @@ type File struct {
 	spool   *os.File
 	entries []entry
 	byUID   map[types.UID]int
+	latest  time.Time
 	// warnings are printed when the restore starts.
 	warnings []string
 }
@@ -42,19 +43,11 @@ type entry struct {
 type objectHeader struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
-	Status            present `json:"status"`
+	Status            statusSummary `json:"status"`
 }
 
-// present is true for a field that is there, whatever it holds.
-type present bool
-
-func (p *present) UnmarshalJSON([]byte) error {
-	*p = true
-	return nil
-}
-
-// Check reads the file at path, and needs no cluster. The caller closes the result.
-func Check(ctx context.Context, path string) (*File, error) {
+// Check reads the file at path, and needs no cluster. Relative times count from now. The caller closes the result.
+func Check(ctx context.Context, path string, now time.Time) (*File, error) {
 	source, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -66,7 +59,7 @@ func Check(ctx context.Context, path string) (*File, error) {
 	}
 	file := &File{spool: spool, byUID: map[types.UID]int{}}
 	if err = os.Remove(spool.Name()); err == nil {
-		err = file.read(ctx, source)
+		err = file.read(ctx, source, now)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
@@ -99,13 +92,13 @@ type indexer struct {
 	recording      bool
 }
 
-func (f *File) read(ctx context.Context, source io.Reader) error {
+func (f *File) read(ctx context.Context, source io.Reader, now time.Time) error {
 	text, err := decompress(source)
 	if err != nil {
 		return err
 	}
 	x := indexer{
-		File: f, out: bufio.NewWriter(f.spool), clock: newRelativeTimes(time.Now()),
+		File: f, out: bufio.NewWriter(f.spool), clock: newRelativeTimes(now),
 		kinds: map[schema.GroupVersionKind]*schema.GroupVersionKind{}, byName: map[string]int{},
 	}
 	for chunk, err := range chunks(text) {
@@ -135,8 +128,8 @@ func looksTruncated(last, previous objectHeader) bool {
 		return false
 	}
 	group := last.GroupVersionKind().Group
-	alwaysHasStatus := last.TypeMeta == previous.TypeMeta && bool(previous.Status) && (group == "" || group == "apps" || group == "batch")
-	return last.UID == "" && previous.UID != "" || alwaysHasStatus && !bool(last.Status)
+	alwaysHasStatus := last.TypeMeta == previous.TypeMeta && previous.Status.present && (group == "" || group == "apps" || group == "batch")
+	return last.UID == "" && previous.UID != "" || alwaysHasStatus && !last.Status.present
 }
 
 func (x *indexer) addChunk(c chunk) error {
@@ -148,6 +141,7 @@ func (x *indexer) addChunk(c chunk) error {
 		return err
 	}
 	for _, data := range objects {
+		saved := data
 		if !c.marked {
 			data = x.clock.fill(data)
 		}
@@ -164,6 +158,10 @@ func (x *indexer) addChunk(c chunk) error {
 		}
 		if !c.marked {
 			x.previous, x.last = x.last, object
+		}
+		// A relative time suits any clock.
+		if bytes.Equal(data, saved) {
+			x.latest = later(x.latest, later(object.CreationTimestamp.Time, object.Status.latest))
 		}
 		if err := x.add(object, data); err != nil {
 			return fmt.Errorf("make a temporary copy: %w; set TMPDIR to a directory with room for it", err)

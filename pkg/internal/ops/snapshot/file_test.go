@@ -25,7 +25,7 @@ func check(t *testing.T, content string) (*File, error) {
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	file, err := Check(t.Context(), path)
+	file, err := Check(t.Context(), path, time.Now())
 	if err == nil {
 		t.Cleanup(func() { _ = file.Close() })
 	}
@@ -127,7 +127,7 @@ func TestInvalidFiles(t *testing.T) {
 			}
 		})
 	}
-	if _, err := Check(t.Context(), filepath.Join(t.TempDir(), "absent")); !errors.Is(err, os.ErrNotExist) {
+	if _, err := Check(t.Context(), filepath.Join(t.TempDir(), "absent"), time.Now()); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("a missing file gives %v", err)
 	}
 }
@@ -212,6 +212,21 @@ func TestReplaceUIDs(t *testing.T) {
 	} {
 		if got := string(replaceUIDs([]byte(given), bytes.ToUpper)); got != want {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestLatestIsWhatHasHappened(t *testing.T) {
+	const object = "apiVersion: example.test/v1\nkind: Thing\nmetadata: {name: a, creationTimestamp: \"2030-01-01T00:00:00Z\"}\n"
+	for rest, want := range map[string]int{
+		"": 2030,
+		`status: {conditions: [{lastTransitionTime: "2032-01-01T00:00:00Z"}, {lastTransitionTime: "2031-01-01T00:00:00Z"}]}`: 2032,
+		`status: {notAfter: "2040-01-01T00:00:00Z", startedAt: soon}`:                                                        2030,
+		`spec: {startedAt: "2040-01-01T00:00:00Z"}`:                                                                          2030,
+		`status: {startedAt: "$(time-offset-nanosecond 900000000000000000)"}`:                                                1,
+	} {
+		if file, _ := objectsOf(t, object+rest+"\n"); file.Latest().Year() != want {
+			t.Errorf("with %s: got %s, want the year %d", rest, file.Latest(), want)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 	corev1 "k8s.io/api/core/v1"
@@ -22,7 +23,7 @@ import (
 // start runs a script on a console, and closes that at its exit, as the runner does.
 func start(t *testing.T, container corev1.Container, script string) *Console {
 	t.Helper()
-	c, err := Open(filepath.Join(t.TempDir(), "0.log"), &container)
+	c, err := Open(filepath.Join(t.TempDir(), "0.log"), &container, time.Now)
 	if err != nil {
 		t.Fatal(err)
 	}

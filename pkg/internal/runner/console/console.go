@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -31,9 +32,9 @@ type Console struct {
 	clients map[*client]struct{}
 }
 
-// Open starts an empty log at path, and makes its directory.
-func Open(path string, container *corev1.Container) (*Console, error) {
-	log, err := newLogWriter(path, maxFileSize)
+// Open starts an empty log at path, and makes its directory. now stamps its lines.
+func Open(path string, container *corev1.Container, now func() time.Time) (*Console, error) {
+	log, err := newLogWriter(path, maxFileSize, now)
 	if err != nil {
 		return nil, fmt.Errorf("create the container's log: %w", err)
 	}

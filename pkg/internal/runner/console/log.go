@@ -22,6 +22,7 @@ const (
 type logWriter struct {
 	path    string
 	maxSize int64
+	now     func() time.Time
 
 	mu        sync.Mutex
 	file      *os.File
@@ -34,13 +35,13 @@ type logWriter struct {
 	encoded []byte
 }
 
-func newLogWriter(path string, maxSize int64) (*logWriter, error) {
+func newLogWriter(path string, maxSize int64, now func() time.Time) (*logWriter, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
 	containerlog.Remove(path)
 	file, err := createLog(path)
-	return &logWriter{path: path, maxSize: maxSize, file: file, unfinished: map[string][]byte{}}, err
+	return &logWriter{path: path, maxSize: maxSize, now: now, file: file, unfinished: map[string][]byte{}}, err
 }
 
 func createLog(path string) (*os.File, error) {
@@ -51,7 +52,7 @@ func createLog(path string) (*os.File, error) {
 func (l *logWriter) write(stream string, text []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	now, all := time.Now(), append(l.unfinished[stream], text...)
+	now, all := l.now(), append(l.unfinished[stream], text...)
 	rest := all
 	for {
 		length := bytes.IndexByte(rest[:min(len(rest), containerlog.MaxPart+1)], '\n') + 1
@@ -115,7 +116,7 @@ func (l *logWriter) close() {
 	defer l.mu.Unlock()
 	for _, stream := range []string{containerlog.Stdout, containerlog.Stderr} {
 		if text := l.unfinished[stream]; len(text) > 0 {
-			l.add(time.Now(), stream, text)
+			l.add(l.now(), stream, text)
 		}
 	}
 	l.flush()

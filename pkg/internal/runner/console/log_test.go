@@ -6,13 +6,14 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/containerlog"
 )
 
 func openLog(t *testing.T, maxSize int64) *logWriter {
 	t.Helper()
-	log, err := newLogWriter(filepath.Join(t.TempDir(), "app", "0.log"), maxSize)
+	log, err := newLogWriter(filepath.Join(t.TempDir(), "app", "0.log"), maxSize, time.Now)
 	if err != nil {
 		t.Fatal(err)
 	}

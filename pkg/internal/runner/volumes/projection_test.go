@@ -113,9 +113,10 @@ func TestTokenIsRenewed(t *testing.T) {
 			}
 			create := action.(clienttesting.CreateActionImpl)
 			spec := create.Object.(*authenticationv1.TokenRequest).Spec
-			return true, &authenticationv1.TokenRequest{Status: authenticationv1.TokenRequestStatus{
-				Token:               fmt.Sprint(create.Name, spec.Audiences, spec.BoundObjectRef.UID, issued.Add(1)),
-				ExpirationTimestamp: metav1.NewTime(time.Now().Add(time.Duration(*spec.ExpirationSeconds) * time.Second)),
+			return true, &authenticationv1.TokenRequest{Spec: spec, Status: authenticationv1.TokenRequestStatus{
+				Token: fmt.Sprint(create.Name, spec.Audiences, spec.BoundObjectRef.UID, issued.Add(1)),
+				// As from a virtual clock.
+				ExpirationTimestamp: metav1.NewTime(time.Now().AddDate(1, 0, 0).Add(time.Duration(*spec.ExpirationSeconds) * time.Second)),
 			}}, nil
 		})
 		pod := h.pod("p", "projected: {sources: [{serviceAccountToken: {path: token, audience: vault, expirationSeconds: 1000}}]}")

@@ -8,6 +8,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 )
 
 // maxTokenAge is the age at which a token is renewed even if most of its life is left.
@@ -40,7 +41,8 @@ func (s *Set) token(ctx context.Context, pod *corev1.Pod, source *corev1.Service
 		}
 		return "", fmt.Errorf("failed to fetch token: %w", err)
 	}
-	expiresAt := issued.Status.ExpirationTimestamp.Time
-	s.tokens[source] = token{value: issued.Status.Token, renewAt: now.Add(min(expiresAt.Sub(now)/5*4, maxTokenAge)), expiresAt: expiresAt}
+	// A token lasts by the real clock, while the time in the status is the cluster's.
+	life := time.Duration(ptr.Deref(issued.Spec.ExpirationSeconds, 0)) * time.Second
+	s.tokens[source] = token{value: issued.Status.Token, renewAt: now.Add(min(life/5*4, maxTokenAge)), expiresAt: now.Add(life)}
 	return issued.Status.Token, nil
 }

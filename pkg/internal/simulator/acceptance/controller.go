@@ -46,7 +46,7 @@ type validator struct {
 
 // NewController sends no request.
 func NewController(client dynamic.Interface, kinds kwokkind.Set, logger *slog.Logger) (*Controller, error) {
-	c, language := &Controller{}, usage.NewLanguage()
+	c, language := &Controller{}, usage.NewLanguage(time.Now)
 	for _, name := range []string{v1alpha1.MetricKind, v1alpha1.ResourceUsageKind, v1alpha1.ClusterResourceUsageKind} {
 		if !slices.Contains(kinds.FromAPI, name) {
 			continue

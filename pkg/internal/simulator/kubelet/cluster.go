@@ -35,13 +35,15 @@ type Cluster struct {
 	Kwok    kwokkind.Reader
 	// Containers is nil unless containers may really run.
 	Containers podruntime.Containers
+	// Now is the cluster's time, which on a virtual clock is ahead of this goroutine's.
+	Now func() time.Time
 }
 
 // Connect returns the cluster. It is not called before the first request.
 type Connect func() (*Cluster, error)
 
 // NewCluster reads the cluster as a simulator with these options does. It sends no request.
-func NewCluster(connection *rest.Config, options simconfig.Settings) (*Cluster, error) {
+func NewCluster(connection *rest.Config, options simconfig.Settings, now func() time.Time) (*Cluster, error) {
 	connection = rest.CopyConfig(connection)
 	connection.ContentType = runtime.ContentTypeProtobuf
 	core, err := corev1client.NewForConfig(connection)
@@ -54,7 +56,7 @@ func NewCluster(connection *rest.Config, options simconfig.Settings) (*Cluster, 
 	}
 	manages, err := options.Manages()
 	return &Cluster{
-		Core: core, PodRules: custom.PodRules.ListServed, Manages: manages,
+		Core: core, PodRules: custom.PodRules.ListServed, Manages: manages, Now: now,
 		Kwok:     kwokkind.Reader{Set: options.Kwok, Client: core.RESTClient()},
 		Defaults: behavior.Defaults{FollowCommands: options.FollowCommands, CheckReferences: options.CheckReferences, Seed: options.PodSeed},
 	}, err

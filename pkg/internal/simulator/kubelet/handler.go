@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -101,7 +100,7 @@ func forPod(connect Connect, serve podHandler) http.HandlerFunc {
 		}
 		node, err := cluster.Core.Nodes().Get(r.Context(), pod.Spec.NodeName, metav1.GetOptions{})
 		if err == nil {
-			err = cluster.CheckReachable(node, time.Now())
+			err = cluster.CheckReachable(node, cluster.Now())
 		}
 		if err != nil {
 			return http.StatusInternalServerError, err

@@ -48,14 +48,14 @@ func serveSimulatedLog(w http.ResponseWriter, r *http.Request, cluster *Cluster,
 		case *options.Stream == corev1.LogStreamStderr:
 			return nil, time.Time{} // Every line counts as standard output.
 		case hasText:
-			return r.output(lines, time.Now())
+			return r.output(lines, cluster.Now())
 		}
 		return r.history(), time.Time{}
 	}
 
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	entries, next := read(chosen)
-	printer := newPrinter(w, options, len(entries), time.Now())
+	printer := newPrinter(w, options, len(entries), cluster.Now())
 	changes := &podWatch{cluster: cluster, pod: pod}
 	defer changes.stop()
 	for printer.print(entries) == nil && options.Follow && chosen.end == nil && http.NewResponseController(w).Flush() == nil {

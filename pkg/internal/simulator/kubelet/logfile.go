@@ -34,7 +34,8 @@ func serveLogFile(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod 
 		return http.StatusBadRequest, err
 	}
 	defer reader.close()
-	printLog(w, options, func(show func(containerlog.Line) error, caughtUp func()) error {
+	// Whatever writes such a file is on real time.
+	printLog(w, options, time.Now(), func(show func(containerlog.Line) error, caughtUp func()) error {
 		if !options.Follow || options.Previous {
 			return reader.drain(true, show)
 		}
@@ -45,10 +46,10 @@ func serveLogFile(w http.ResponseWriter, r *http.Request, cluster *Cluster, pod 
 	return http.StatusOK, nil
 }
 
-// printLog answers with the lines that read shows.
-func printLog(w http.ResponseWriter, options *corev1.PodLogOptions, read func(show func(containerlog.Line) error, caughtUp func()) error) {
+// printLog answers with the lines that read shows. now is by the clock that stamped them.
+func printLog(w http.ResponseWriter, options *corev1.PodLogOptions, now time.Time, read func(show func(containerlog.Line) error, caughtUp func()) error) {
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	printer := newPrinter(w, options, 0, time.Now())
+	printer := newPrinter(w, options, 0, now)
 	unwanted := map[string]string{corev1.LogStreamStdout: containerlog.Stderr, corev1.LogStreamStderr: containerlog.Stdout}[*options.Stream]
 	err := read(func(line containerlog.Line) error {
 		if line.Stream == unwanted {

@@ -26,7 +26,7 @@ func (o Options) serveSandboxedLog(w http.ResponseWriter, r *http.Request, clust
 		return http.StatusInternalServerError, err
 	}
 	defer log.close()
-	printLog(w, options, func(show func(containerlog.Line) error, caughtUp func()) error {
+	printLog(w, options, cluster.Now(), func(show func(containerlog.Line) error, caughtUp func()) error {
 		if !options.Follow || chosen.end != nil {
 			return log.drain(show)
 		}

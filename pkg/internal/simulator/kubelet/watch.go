@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/virtualclock"
 )
 
 // podWatch follows one pod. It opens a watch when first asked, and again when
@@ -18,20 +20,25 @@ type podWatch struct {
 	watcher watch.Interface
 }
 
-// await returns the pod when it changes, or at the given time unless that is
+// await returns the pod when it changes, or at the given cluster time unless that is
 // zero. It returns nil if the pod is gone or can no longer be followed.
 func (p *podWatch) await(ctx context.Context, until time.Time) *corev1.Pod {
 	if p.watcher == nil {
 		return p.open(ctx)
 	}
-	var due <-chan time.Time
+	var due <-chan struct{}
 	if !until.IsZero() {
-		due = time.After(time.Until(until))
+		waiting, cancel := virtualclock.WithDeadline(ctx, p.cluster.Now, until)
+		defer cancel()
+		due = waiting.Done()
 	}
 	select {
 	case <-ctx.Done():
 		return nil
 	case <-due:
+		if ctx.Err() != nil {
+			return nil
+		}
 		return p.pod
 	case event := <-p.watcher.ResultChan():
 		pod, isPod := event.Object.(*corev1.Pod)

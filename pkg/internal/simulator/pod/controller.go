@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	coreinformers "k8s.io/client-go/informers/core/v1"
@@ -99,7 +100,7 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Pod
 		references:  references,
 		settings:    settings,
 		allocations: newAllocations(),
-		events:      events.NewRecorder(client, logger),
+		events:      events.NewRecorder(client, time.Now, logger),
 		podStates:   podStates{byPod: map[workloop.Key]podState{}},
 	}
 	err := informer.AddTypedIndexers(coreinformers.PodIndexers{

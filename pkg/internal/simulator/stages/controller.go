@@ -85,7 +85,7 @@ func (s source) isSpecOf(object *v1alpha1.Stage) bool {
 func NewController(client coreclient.CoreV1Interface, objects dynamic.Interface, settings Settings, logger *slog.Logger) (*Controller, error) {
 	c := &Controller{
 		settings: settings,
-		sender:   &sender{client: client.RESTClient(), resources: newResources(client.RESTClient()), events: events.NewRecorder(client, logger), manages: settings.Manages},
+		sender:   &sender{client: client.RESTClient(), resources: newResources(client.RESTClient()), events: events.NewRecorder(client, time.Now, logger), manages: settings.Manages},
 		objects:  objects,
 		logger:   logger,
 		listed:   nothingToList{},

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"runtime/metrics"
 	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/virtualclock"
 )
 
 // Limits on one run of a program.
@@ -25,7 +27,7 @@ const (
 	stepsPerCheck = 8
 )
 
-// Budget is what one run has used. The zero value is unused.
+// Budget is what one run has used, by the real clock, as a virtual one stands still meanwhile. The zero value is unused.
 type Budget struct {
 	// MemoryOnly turns off the limits on steps and time, for a caller that has its own timeout.
 	MemoryOnly bool
@@ -40,7 +42,7 @@ type Budget struct {
 // Step counts a step of the program, and returns Err.
 func (b *Budget) Step() error {
 	if b.steps++; b.steps%stepsPerCheck == 0 && b.err == nil {
-		b.err = b.check(time.Now())
+		b.err = b.check(virtualclock.RealNow())
 	}
 	return b.err
 }
@@ -48,7 +50,7 @@ func (b *Budget) Step() error {
 // LargeStep is Step for one that may build a whole value, so that the limits are checked at once.
 func (b *Budget) LargeStep() error {
 	if b.steps++; b.err == nil {
-		b.err = b.check(time.Now())
+		b.err = b.check(virtualclock.RealNow())
 	}
 	return b.err
 }

@@ -30,14 +30,14 @@ var (
 type Env struct{ env *cel.Env }
 
 // NewEnv has standard CEL, the functions common to kwok's kinds, and what the
-// options add, such as cel.Variable("pod", PodType) and cel.Function.
-func NewEnv(options ...cel.EnvOption) (*Env, error) {
+// options add, such as cel.Variable("pod", PodType) and cel.Function. now gives the cluster's time.
+func NewEnv(now func() time.Time, options ...cel.EnvOption) (*Env, error) {
 	objects, err := newObjectTypes(reflect.TypeFor[corev1.Pod](), reflect.TypeFor[corev1.Node]())
 	if err != nil {
 		return nil, err
 	}
 	base := []cel.EnvOption{cel.CustomTypeProvider(objects), cel.CustomTypeAdapter(objects), cel.CrossTypeNumericComparisons(true)}
-	env, err := cel.NewEnv(slices.Concat(base, commonFunctions(), quantityFunctions(), options)...)
+	env, err := cel.NewEnv(slices.Concat(base, commonFunctions(now), quantityFunctions(), options)...)
 	if err != nil {
 		return nil, err
 	}
@@ -111,17 +111,17 @@ func Number(value ref.Val) (float64, error) {
 	return 0, fmt.Errorf("the result is %s; it must be a number", value.Type().TypeName())
 }
 
-func commonFunctions() []cel.EnvOption {
+func commonFunctions(now func() time.Time) []cel.EnvOption {
 	unixSecond := func(t ref.Val) ref.Val {
 		at := t.(types.Timestamp)
 		return types.Double(float64(at.Unix()) + float64(at.Nanosecond())/1e9)
 	}
 	sinceSecond := func(object ref.Val) ref.Val {
-		return types.Double(time.Since(object.Value().(metav1.Object).GetCreationTimestamp().Time).Seconds())
+		return types.Double(now().Sub(object.Value().(metav1.Object).GetCreationTimestamp().Time).Seconds())
 	}
 	return []cel.EnvOption{
 		cel.Function("Now", cel.Overload("Now", nil, cel.TimestampType,
-			cel.FunctionBinding(func(...ref.Val) ref.Val { return types.Timestamp{Time: time.Now()} }))),
+			cel.FunctionBinding(func(...ref.Val) ref.Val { return types.Timestamp{Time: now()} }))),
 		cel.Function("Rand", cel.Overload("Rand", nil, cel.DoubleType,
 			cel.FunctionBinding(func(...ref.Val) ref.Val { return types.Double(rand.Float64()) }))),
 		functionAndMethod("UnixSecond", cel.TimestampType, cel.DoubleType, unixSecond),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/cel-go/cel"
 	corev1 "k8s.io/api/core/v1"
@@ -31,7 +32,7 @@ func TestCEL(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	env, err := NewEnv(cel.Variable("pod", PodType), cel.Variable("node", NodeType), cel.Variable("container", ContainerType), cel.Variable("self", cel.DynType))
+	env, err := NewEnv(time.Now, cel.Variable("pod", PodType), cel.Variable("node", NodeType), cel.Variable("container", ContainerType), cel.Variable("self", cel.DynType))
 	if err != nil {
 		t.Fatal(err)
 	}

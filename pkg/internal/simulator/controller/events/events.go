@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -36,17 +37,18 @@ func (e Event) OfPod(pod *corev1.Pod, fieldPath, component string) Event {
 type Recorder struct {
 	client     coreclient.EventsGetter
 	correlator *record.EventCorrelator
+	now        func() time.Time
 	logger     *slog.Logger
 }
 
-// NewRecorder returns a Recorder, which has no goroutine to start or stop.
-func NewRecorder(client coreclient.EventsGetter, logger *slog.Logger) *Recorder {
-	return &Recorder{client: client, correlator: record.NewEventCorrelator(clock.RealClock{}), logger: logger}
+// NewRecorder returns a Recorder, which has no goroutine to start or stop. now gives the cluster's time.
+func NewRecorder(client coreclient.EventsGetter, now func() time.Time, logger *slog.Logger) *Recorder {
+	return &Recorder{client: client, correlator: record.NewEventCorrelator(clock.RealClock{}), now: now, logger: logger}
 }
 
 // Record increments the count of a repeated event, as a kubelet does. An event that cannot be written is lost.
 func (r *Recorder) Record(ctx context.Context, e Event) {
-	now := metav1.Now()
+	now := metav1.NewTime(r.now())
 	result, err := r.correlator.EventCorrelate(&corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{Namespace: cmp.Or(e.About.Namespace, metav1.NamespaceDefault), Name: util.GenerateEventName(e.About.Name, now.UnixNano())},
 		InvolvedObject: e.About,

@@ -6,9 +6,9 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/clock"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/usage"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubelet"
@@ -25,20 +25,20 @@ type Set struct {
 }
 
 // New calls connect at the first request, so the API server need not be running yet.
-// It fills in the Connect and Meter of scrapes.
-func New(connect func() (*rest.Config, error), settings simconfig.Settings, streams kubelet.Options, scrapes scrape.Server, logger *slog.Logger) Set {
+// It fills in the Connect and Meter of scrapes. now gives the cluster's time.
+func New(connect func() (*rest.Config, error), now func() time.Time, settings simconfig.Settings, streams kubelet.Options, scrapes scrape.Server, logger *slog.Logger) Set {
 	cluster := sync.OnceValues(func() (*kubelet.Cluster, error) {
 		connection, err := connect()
 		if err != nil {
 			return nil, err
 		}
-		cluster, err := kubelet.NewCluster(connection, settings)
+		cluster, err := kubelet.NewCluster(connection, settings, now)
 		if err != nil {
 			return nil, err
 		}
 		cluster.Containers = streams.Containers
 		return cluster, nil
 	})
-	scrapes.Connect, scrapes.Meter = cluster, usage.NewMeter(settings.Kwok, clock.RealClock{}, logger)
+	scrapes.Connect, scrapes.Meter = cluster, usage.NewMeter(settings.Kwok, now, logger)
 	return Set{Cluster: cluster, Kubelet: kubelet.NewHandler(cluster, streams), MetricsAPI: metricsapi.NewHandler(cluster, scrapes.Meter), Scrapes: scrapes}
 }

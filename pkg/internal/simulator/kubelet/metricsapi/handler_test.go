@@ -7,11 +7,11 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/fake"
-	"k8s.io/utils/clock"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
@@ -44,9 +44,10 @@ func TestHandler(t *testing.T) {
 		PodRules: func(context.Context, metav1.ListOptions) (*v1alpha1.PodRuleList, error) {
 			return &v1alpha1.PodRuleList{}, nil
 		},
+		Now:     time.Now,
 		Manages: func(node metav1.ObjectMeta) bool { return node.Name != "real" },
 	}
-	handler := NewHandler(func() (*kubelet.Cluster, error) { return cluster, nil }, usage.NewMeter(kwokkind.Set{}, clock.RealClock{}, slog.New(slog.DiscardHandler)))
+	handler := NewHandler(func() (*kubelet.Cluster, error) { return cluster, nil }, usage.NewMeter(kwokkind.Set{}, time.Now, slog.New(slog.DiscardHandler)))
 	for name, test := range map[string]struct {
 		path, accept string
 		code         int

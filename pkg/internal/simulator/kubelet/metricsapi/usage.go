@@ -38,7 +38,7 @@ func newSample(ctx context.Context, connect kubelet.Connect, meter *usage.Meter)
 		return sample{}, err
 	}
 	reading, err := cluster.ReadUsage(ctx, meter)
-	return sample{cluster: cluster, usage: reading, now: time.Now()}, err
+	return sample{cluster: cluster, usage: reading, now: cluster.Now()}, err
 }
 
 // pods measures those of the chosen pods that have a running container on a node that answers.

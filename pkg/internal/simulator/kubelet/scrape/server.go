@@ -147,7 +147,7 @@ func (s Server) scrape(w http.ResponseWriter, r *http.Request, seen view) (int, 
 			}
 			continue
 		}
-		if err := seen.cluster.CheckReachable(node, time.Now()); err != nil {
+		if err := seen.cluster.CheckReachable(node, seen.cluster.Now()); err != nil {
 			return http.StatusServiceUnavailable, err
 		}
 		if err := page.Add(endpoint, node); err != nil {

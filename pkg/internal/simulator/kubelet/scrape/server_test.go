@@ -70,11 +70,12 @@ func newFixture(t *testing.T, documents ...string) fixture {
 		PodRules: func(context.Context, metav1.ListOptions) (*v1alpha1.PodRuleList, error) {
 			return &v1alpha1.PodRuleList{}, nil
 		},
+		Now:     b.clock.Now,
 		Manages: func(node metav1.ObjectMeta) bool { return node.Name != "real" },
 	}
 	b.handler = Server{
 		Connect: func() (*kubelet.Cluster, error) { return cluster, nil }, ResourceMetric: true,
-		Meter: usage.NewMeter(kwokkind.Set{Files: objects}, b.clock, slog.New(slog.NewTextHandler(b.log, nil))),
+		Meter: usage.NewMeter(kwokkind.Set{Files: objects}, b.clock.Now, slog.New(slog.NewTextHandler(b.log, nil))),
 	}.Before(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) }))
 	return b
 }
