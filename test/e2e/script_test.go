@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/kwokctl/kwokctl/internal/testutil"
 
@@ -27,6 +28,7 @@ import (
 //	exits CODE ARG...                 run kwokctl, which must fail with that status
 //	[!] eventually PATTERN COMMAND... repeat until it succeeds and its stdout matches, or with ! does not
 //	capture VAR [PATTERN]             keep the last stdout, or the pattern's first group in it
+//	apart FROM TO MIN MAX             check that the time TO is at least MIN and at most MAX after FROM
 //	mode OCTAL GLOB                   check the permissions of files
 //	processes                         print the command lines of the script's daemons and their children
 //	signal NAME COMPONENT             signal the process in which a component runs
@@ -89,6 +91,7 @@ func scriptParams(t *testing.T) testscript.Params {
 			"exits":          plain(2, (*script).exits),
 			"eventually":     negatable(2, (*script).eventually),
 			"capture":        plain(1, (*script).capture),
+			"apart":          plain(4, (*script).apart),
 			"mode":           plain(2, (*script).mode),
 			"processes":      plain(0, (*script).printProcesses),
 			"signal":         plain(2, (*script).signal),
@@ -214,6 +217,17 @@ func (s *script) capture(args []string) {
 		s.ts.Fatalf("stdout has no match with a group for %#q", text)
 	}
 	s.ts.Setenv(args[0], match[1])
+}
+
+func (s *script) apart(args []string) {
+	from, fromErr := time.Parse(time.RFC3339, args[0])
+	to, toErr := time.Parse(time.RFC3339, args[1])
+	least, leastErr := time.ParseDuration(args[2])
+	most, mostErr := time.ParseDuration(args[3])
+	s.ts.Check(errors.Join(fromErr, toErr, leastErr, mostErr))
+	if gap := to.Sub(from); gap < least || gap > most {
+		s.ts.Fatalf("%s is %s after %s", args[1], gap, args[0])
+	}
 }
 
 func (s *script) mode(args []string) {

@@ -154,7 +154,7 @@ func (c *timers) history(scenario string) (steps []timedStep) {
 func factsOf(object metav1.Object) (kind string, facts []timedStep) {
 	var written time.Time
 	for _, manager := range object.GetManagedFields() {
-		if manager.Time.After(written) {
+		if manager.Time != nil && manager.Time.After(written) {
 			written = manager.Time.Time
 		}
 	}
@@ -192,7 +192,8 @@ func factsOf(object metav1.Object) (kind string, facts []timedStep) {
 		}
 	case *appsv1.Deployment:
 		kind = "deployment"
-		add(true, "wants %d", *object.Spec.Replicas)
+		// A write to the scale has no time, but the status that follows does.
+		add(object.Status.ObservedGeneration == object.Generation, "wants %d", *object.Spec.Replicas)
 		for _, condition := range object.Status.Conditions {
 			add(true, "%s", condition.Reason)
 		}

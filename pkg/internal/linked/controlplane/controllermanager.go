@@ -71,6 +71,7 @@ func (h *Host) runControllerManager(ctx context.Context, args []string, log io.W
 	}
 	if h.virtual != nil {
 		virtualtime.WithoutFlexVolumes(&shared)
+		virtualtime.EndGracePeriodsOnTime(&shared)
 	}
 	var checks controllerChecks
 	controllers, err := h.buildControllers(ctx, shared, root, &checks)

@@ -26,6 +26,14 @@ func WithoutFlexVolumes(shared *app.ControllerContext) {
 	shared.ComponentConfig.PersistentVolumeBinderController.VolumeConfiguration.FlexVolumePluginDir = ""
 }
 
+// EndGracePeriodsOnTime keeps the node controller from needing one more pass. Its passes are an exact number of seconds apart
+// only on a virtual clock, where one would fall on the last instant of a grace period, and not just after it.
+func EndGracePeriodsOnTime(shared *app.ControllerContext) {
+	nodes := &shared.ComponentConfig.NodeLifecycleController
+	nodes.NodeMonitorGracePeriod.Duration--
+	nodes.NodeStartupGracePeriod.Duration--
+}
+
 // signers are upstream's signers of certificate requests, without their watchers of the CA's files.
 type signers []*certificates.CertificateController
 
