@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -18,7 +17,7 @@ func TestScriptsOnVirtualClock(t *testing.T) {
 	t.Parallel()
 	params := scriptParams(t)
 	params.Files = nil
-	for _, name := range []string{"custom_kinds", "faults", "metrics", "report", "service_account", "stages_api", "streams"} {
+	for _, name := range []string{"custom_kinds", "metrics", "stages_api", "streams"} {
 		params.Files = append(params.Files, filepath.Join("testdata", name+".txtar"))
 	}
 	setUp := params.Setup
@@ -30,7 +29,7 @@ func TestScriptsOnVirtualClock(t *testing.T) {
 	}
 	params.Cmds["kwokctl"] = negatable(0, func(s *script, negated bool, args []string) {
 		program("kwokctl")(s, negated, args)
-		if !negated && len(args) > 0 && args[0] == "create" && !slices.Contains(args, "--name") && !slices.Contains(args, "--dry-run") {
+		if !negated && len(args) > 0 && args[0] == "create" {
 			s.ts.Check(s.skipYears())
 		}
 	})

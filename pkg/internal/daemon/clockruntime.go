@@ -120,3 +120,18 @@ func (r *realTimeRuntime) Prune(name types.NamespacedName, current types.UID) {
 	}
 	r.clock.Call(func() { r.Runtime.Prune(name, current) })
 }
+
+// realTimeContainers measure processes on real time, also for the metrics API, which is inside the clock.
+type realTimeContainers struct {
+	podruntime.Containers
+	clock *virtualclock.Clock
+}
+
+func (c realTimeContainers) Usage(pod types.UID, container string) (used corev1.ResourceList, runs bool) {
+	if measure := func() { used, runs = c.Containers.Usage(pod, container) }; virtualclock.Inside() {
+		c.clock.Call(measure)
+	} else {
+		measure()
+	}
+	return used, runs
+}

@@ -68,6 +68,9 @@ func (l *launcher) newHandlers() handlers.Set {
 	streams := kubelet.Options{SimulateLogs: l.plan.Logs, Programs: &l.programs, Targets: l.plan.Forward, RefusesStreams: l.plan.RefusesStreams}
 	if l.runner != nil {
 		streams.Containers = l.runner
+		if l.clock != nil {
+			streams.Containers = realTimeContainers{l.runner, l.clock}
+		}
 	}
 	scrapes := scrape.Server{ResourceMetric: l.plan.Scrapes.ResourceMetric, Profiling: l.plan.Scrapes.Profiling}
 	return handlers.New(l.connect, l.now, l.plan.Simulator, streams, scrapes, l.logger)
