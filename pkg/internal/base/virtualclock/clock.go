@@ -42,8 +42,8 @@ type Clock struct {
 	wake chan struct{}
 
 	now atomic.Int64
-	// crossings and polls count traffic from the outside and work on the inside.
-	crossings, polls atomic.Int64
+	// crossings counts the outside's messages, admitted those that the inside has taken, and polls its own work.
+	crossings, admitted, polls atomic.Int64
 
 	mu    sync.Mutex
 	pace  pace
@@ -77,6 +77,7 @@ func Start(options Options) *Clock {
 	go synctest.Test(&testing.T{}, func(*testing.T) {
 		time.Sleep(time.Until(options.Start))
 		c.wake = make(chan struct{}, 1)
+		c.startRescuer()
 		c.runPacer()
 	})
 	return c
@@ -141,6 +142,7 @@ func (c *Clock) drain() {
 }
 
 func (c *Clock) admit(f func()) {
+	c.admitted.Add(1)
 	c.replan()
 	go f()
 }
@@ -148,10 +150,7 @@ func (c *Clock) admit(f func()) {
 // replan, called inside, keeps the clock from moving before the pacer has seen a change.
 func (c *Clock) replan() {
 	c.now.Store(time.Now().UnixNano())
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
+	signal(c.wake)
 }
 
 // Call, called inside, runs f outside and waits for it. The clock stands still meanwhile, but no longer than Patience.
@@ -202,9 +201,6 @@ func (c *Clock) tick() {
 		} else {
 			time.Sleep(slow)
 		}
-		select {
-		case c.ticks <- struct{}{}:
-		default:
-		}
+		signal(c.ticks)
 	}
 }

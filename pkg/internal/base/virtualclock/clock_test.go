@@ -138,6 +138,26 @@ func TestCallTakesNoClusterTime(t *testing.T) {
 	})
 }
 
+func TestMutexHeldDuringAnOutsideWait(t *testing.T) {
+	clock := start(t, Options{})
+	clock.SetSpeed(math.Inf(1))
+	defer clock.SetSpeed(1)
+	inside(t, clock, func() {
+		var mu sync.Mutex
+		var contenders sync.WaitGroup
+		mu.Lock()
+		contenders.Go(func() {
+			time.Sleep(time.Second / 2)
+			mu.Lock()
+			defer mu.Unlock()
+		})
+		clock.await(func() { time.Sleep(10 * time.Millisecond) })
+		mu.Unlock()
+		contenders.Wait()
+	})
+	mustAdvance(t, clock, time.Hour)
+}
+
 func TestBlame(t *testing.T) {
 	const (
 		pacer   = "goroutine 7 [select, synctest bubble 1]:\nexample.com/virtualclock.(*Clock).runPacer(0x1)\n\t/pace.go:1\n\n"

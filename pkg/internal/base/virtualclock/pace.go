@@ -85,6 +85,7 @@ func (c *Clock) runPacer() {
 		}
 		select {
 		case f := <-c.inbox:
+			c.admitted.Add(1)
 			go f()
 		case <-c.ticks:
 		}

@@ -98,7 +98,7 @@ func blame(dump string) (cause string, waits bool) {
 	for stack := range strings.SplitSeq(dump, "\n\n") {
 		header, frames, _ := strings.Cut(stack, "\n")
 		_, state, _ := strings.Cut(header, "[")
-		if !strings.Contains(state, "synctest bubble") || strings.Contains(state, "(durable)") {
+		if !strings.Contains(state, "synctest bubble") || strings.Contains(state, "(durable)") || strings.Contains(frames, "(*Clock).startRescuer") {
 			continue
 		}
 		state, _, _ = strings.Cut(state, ",")

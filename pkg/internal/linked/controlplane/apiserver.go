@@ -54,6 +54,9 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 		return err
 	}
 	defer stopCompactor()
+	if virtual != nil && direct != nil {
+		direct.cacheClock = virtualtime.CacheClock{}
+	}
 	adapt(serverConfig, direct)
 	builtIn := serverConfig.KubeAPIs.ControlPlane.Generic
 	checkScopes(&serverConfig.Aggregator.GenericConfig.Config)
@@ -115,6 +118,7 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 
 	if h.fastPaths {
 		klog.InfoS("Fast paths", "routesRemembered", routecache.Install(builtInServer.Handler.GoRestfulContainer))
+		pollOnlyCRDs(server)
 		itself.open(server.GenericAPIServer.Handler)
 		fillCaches(ctx, serverConfig.KubeAPIs.ControlPlane.VersionedInformers)
 		h.apiServer.Store(local)

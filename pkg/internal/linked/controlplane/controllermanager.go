@@ -106,7 +106,7 @@ func (h *Host) buildControllers(ctx context.Context, shared app.ControllerContex
 		},
 	}
 	if shared.ComponentConfig.GarbageCollectorController.EnableGarbageCollector {
-		ours[names.GarbageCollectorController] = newGarbageCollector
+		ours[names.GarbageCollectorController] = h.newGarbageCollector
 	}
 	if h.fastPaths {
 		ours[names.ValidatingAdmissionPolicyStatusController] = newPolicyStatusController

@@ -45,7 +45,15 @@ func watchKindsAs(shared app.ControllerContext, account string) (kindWatcher, er
 	return newKindWatcher(shared.ObjectOrMetadataInformerFactory, client)
 }
 
-func newGarbageCollector(ctx context.Context, shared app.ControllerContext) (app.Controller, error) {
+// kindsPeriod is the period of the controllers' own passes.
+func (h *Host) kindsPeriod() time.Duration {
+	if h.virtual != nil {
+		return virtualtime.KindsPeriod
+	}
+	return upstreamKindsPeriod
+}
+
+func (h *Host) newGarbageCollector(ctx context.Context, shared app.ControllerContext) (app.Controller, error) {
 	const account = "generic-garbage-collector"
 	kinds, err := watchKindsAs(shared, account)
 	if err != nil {
@@ -62,7 +70,7 @@ func newGarbageCollector(ctx context.Context, shared app.ControllerContext) (app
 	return kindController{
 		name: names.GarbageCollectorController, kinds: kinds,
 		work: func(ctx context.Context) { collector.Run(ctx, workers, upstreamKindsPeriod) },
-		sync: func(ctx context.Context) { collector.Sync(ctx, kinds.discovery, upstreamKindsPeriod) },
+		sync: func(ctx context.Context) { collector.Sync(ctx, kinds.discovery, h.kindsPeriod()) },
 	}, err
 }
 
@@ -97,7 +105,7 @@ func (h *Host) newQuotaController(ctx context.Context, shared app.ControllerCont
 	return kindController{
 		name: names.ResourceQuotaController, kinds: kinds,
 		work: func(ctx context.Context) { counter.Run(ctx, int(settings.ConcurrentResourceQuotaSyncs)) },
-		sync: func(ctx context.Context) { counter.Sync(ctx, namespaced, upstreamKindsPeriod) },
+		sync: func(ctx context.Context) { counter.Sync(ctx, namespaced, h.kindsPeriod()) },
 	}, err
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/emicklei/go-restful/v3"
 	extensionsopenapi "k8s.io/apiextensions-apiserver/pkg/generated/openapi"
@@ -12,10 +13,15 @@ import (
 	"k8s.io/apiserver/pkg/server/mux"
 	"k8s.io/apiserver/pkg/server/routes"
 	"k8s.io/apiserver/pkg/util/openapi"
+	"k8s.io/client-go/util/workqueue"
+	aggregatorapiserver "k8s.io/kube-aggregator/pkg/apiserver"
+	"k8s.io/kube-aggregator/pkg/controllers/openapiv3"
 	aggregatoropenapi "k8s.io/kube-aggregator/pkg/generated/openapi"
 	"k8s.io/kube-openapi/pkg/common"
 	"k8s.io/kube-openapi/pkg/handler3"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/private"
 )
 
 // installLazyOpenAPI serves the documents of the built-in APIs as upstream
@@ -55,6 +61,25 @@ func installLazyOpenAPI(server *genericapiserver.GenericAPIServer, config *gener
 			http.NotFound(w, r)
 		}
 	}))
+}
+
+// pollOnlyCRDs, called after PrepareRun, has the aggregator read the index of the built-in APIs once. Upstream reads it every second.
+func pollOnlyCRDs(aggregator *aggregatorapiserver.APIAggregator) {
+	if controller := *private.Field[*openapiv3.AggregationController](aggregator, "openAPIV3AggregationController"); controller != nil {
+		queue := private.Field[workqueue.TypedRateLimitingInterface[string]](controller, "queue")
+		*queue = withoutFixedIndexes{*queue}
+	}
+}
+
+type withoutFixedIndexes struct {
+	workqueue.TypedRateLimitingInterface[string]
+}
+
+func (q withoutFixedIndexes) AddAfter(key string, delay time.Duration) {
+	const crds = "k8s_internal_local_delegation_chain_0000000002"
+	if key == crds || !strings.HasPrefix(key, "k8s_internal_local_") {
+		q.TypedRateLimitingInterface.AddAfter(key, delay)
+	}
 }
 
 func onFirstRequest(install func(*mux.PathRecorderMux)) http.Handler {

@@ -92,6 +92,9 @@ func (h *Host) runScheduler(ctx context.Context, args []string, log io.Writer, s
 	if err != nil {
 		return err
 	}
+	if h.virtual != nil {
+		virtualtime.FlushMetricsSeldom(engine)
+	}
 	if h.recordDecision != nil {
 		observe(engine, h.recordDecision)
 	}

@@ -37,6 +37,8 @@ type directStorage struct {
 	cacheSizes map[schema.GroupResource]int
 	// share lets informers in this process have the watch cache's objects.
 	share bool
+	// cacheClock is nil for upstream's.
+	cacheClock clock.WithTicker
 }
 
 // newDirectStorage returns nil when the options ask for what only upstream's
@@ -103,7 +105,7 @@ func (s *directStorage) decorate(config *storagebackend.ConfigForResource, prefi
 		Storage: source, Versioner: store.Versioner(), Codec: config.Codec,
 		GroupResource: config.GroupResource, ResourcePrefix: prefix, EventsHistoryWindow: config.EventsHistoryWindow,
 		KeyFunc: key, NewFunc: newObject, NewListFunc: newList,
-		GetAttrsFunc: attributes, IndexerFuncs: triggers, Indexers: indexers,
+		GetAttrsFunc: attributes, IndexerFuncs: triggers, Indexers: indexers, Clock: s.cacheClock,
 	})
 	if err != nil {
 		closeStore()

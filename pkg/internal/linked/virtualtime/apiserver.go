@@ -152,6 +152,7 @@ func (s *APIServer) dialAggregated(ctx context.Context, network, address string)
 func (s *APIServer) Polling(handler http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.clock.Poll()
+		keepWatching(r)
 		handler.ServeHTTP(w, r)
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +18,8 @@ import (
 	"k8s.io/kubernetes/pkg/controller/certificates"
 	"k8s.io/kubernetes/pkg/controller/certificates/signer"
 	"k8s.io/kubernetes/pkg/controller/resourcequota"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/private"
 )
 
 // WithoutFlexVolumes names no directory of FlexVolume plugins. Upstream then fails to make it, logs that, and starts no watcher.
@@ -72,7 +73,7 @@ func NewSigners(ctx context.Context, shared app.ControllerContext) (app.Controll
 			return nil, err
 		}
 		// Upstream's Run starts the watcher too, and the controller alone is private.
-		built = append(built, (*certificates.CertificateController)(reflect.ValueOf(upstream).Elem().FieldByName("certificateController").UnsafePointer()))
+		built = append(built, *private.Field[*certificates.CertificateController](upstream, "certificateController"))
 	}
 	return built, nil
 }

@@ -49,6 +49,7 @@ func New(virtual *virtualclock.Clock, route Route) (*Adapter, error) {
 		utilruntime.ErrorHandlers[0],
 		func(context.Context, error, string, ...any) { time.Sleep(time.Millisecond) },
 	}
+	queueMetrics = withoutWorkTimes{queueMetrics}
 	clientfeatures.ReplaceFeatureGates(keepTransports{clientfeatures.FeatureGates()})
 	// Scheduler extenders and token issuers are dialled with this.
 	standard := http.DefaultTransport.(*http.Transport)

@@ -33,7 +33,11 @@ const (
 func NewHandler(connect kubelet.Connect, meter *usage.Meter) http.Handler {
 	routes := http.NewServeMux()
 	verbs := metav1.Verbs{"get", "list"}
-	discovery := func(w http.ResponseWriter, _ *http.Request) {
+	discovery := func(w http.ResponseWriter, r *http.Request) {
+		// The availability check reads no body, so one would cost each of its requests a new connection.
+		if r.Header.Get("X-Remote-User") == "system:kube-aggregator" && r.Header.Get("Accept") == "" {
+			return
+		}
 		write(w, http.StatusOK, &metav1.APIResourceList{
 			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, GroupVersion: groupVersion,
 			APIResources: []metav1.APIResource{
