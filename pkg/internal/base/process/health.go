@@ -22,12 +22,18 @@ func WaitHealthy(ctx context.Context, interval time.Duration, check func(context
 		bounded, cancel := context.WithTimeout(ctx, checkTimeout)
 		defer cancel()
 		// The error of a check that ctx cancelled says less than the one before it.
-		if err := check(bounded); err == nil || unhealthy == nil || ctx.Err() == nil {
+		if err := check(bounded); err == nil || unhealthy == nil || !isOver(ctx) {
 			unhealthy = err
 		}
 		return unhealthy == nil, nil
 	})
 	return unhealthy
+}
+
+// isOver also looks at the deadline, which a dial notices before ctx reports it.
+func isOver(ctx context.Context) bool {
+	deadline, bounded := ctx.Deadline()
+	return ctx.Err() != nil || bounded && !time.Now().Before(deadline)
 }
 
 // startReady makes the first launch and waits until the child is healthy.
