@@ -245,6 +245,21 @@ func decode(t *testing.T, texts []string, change func(runtime.Object)) *Objects 
 	return objects
 }
 
+func TestJudgeNamesTheCheckThatKillsAContainer(t *testing.T) {
+	crashing := pod("a", "", "containerStatuses: [{name: app, state: {terminated: {exitCode: 137}}}]")
+	for event, want := range map[string]string{
+		warning("a", "Unhealthy", "Liveness probe failed: 500"):     "restart count 0: Liveness probe failed: 500",
+		warning("a", "FailedPostStartHook", "PostStartHook failed"): "restart count 0: PostStartHook failed",
+		warning("a", "Unhealthy", "Readiness probe failed: 500"):    "restart count 0",
+	} {
+		objects := decode(t, []string{crashing, event}, trim)
+		objects.Scope.Selector = labels.Everything()
+		if causes := Judge(objects).Causes; len(causes) != 1 || causes[0].Message != want {
+			t.Errorf("got %+v, want the message %q", causes, want)
+		}
+	}
+}
+
 func TestJudge(t *testing.T) {
 	for _, test := range judgeCases {
 		t.Run(test.name, func(t *testing.T) {

@@ -31,6 +31,9 @@ func (j *judge) diagnose(pod *corev1.Pod) finding {
 	containers := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 	for index := range containers {
 		if found := containerProblem(&containers[index]); found.reason != "" {
+			if found.reason == CrashLoop {
+				found.message = withDetail(found.message, j.failedCheck(pod))
+			}
 			return found
 		}
 	}
@@ -50,10 +53,20 @@ func (j *judge) diagnose(pod *corev1.Pod) finding {
 		}
 		return finding{NotReady, "waiting for readiness gate " + strings.Join(closed, ", "), ready.Message}
 	}
-	if probe := j.warning(pod.UID, "Unhealthy"); probe != nil {
+	if probe := j.warning(pod.UID, "Unhealthy", "FailedPostStartHook"); probe != nil {
 		ready.Message = withDetail(ready.Message, probe.Message)
 	}
 	return finding{NotReady, "running, but not ready", ready.Message}
+}
+
+// failedCheck returns the failure of a hook or probe for which a kubelet kills a container, as the exit code does not show that.
+func (j *judge) failedCheck(pod *corev1.Pod) string {
+	for _, event := range j.warnings[pod.UID] {
+		if event.Reason == "FailedPostStartHook" || event.Reason == "Unhealthy" && !strings.HasPrefix(event.Message, "Readiness") {
+			return event.Message
+		}
+	}
+	return ""
 }
 
 func (j *judge) unscheduled(pod *corev1.Pod) finding {
