@@ -34,7 +34,11 @@ type Release struct {
 // Check fails unless Helm runs and can load the chart. It needs no cluster.
 func (r *Release) Check(ctx context.Context) error {
 	show := func() error {
-		_, err := r.run(ctx, append([]string{"show", "chart", r.Chart.Source}, r.sourceFlags()...))
+		metadata, err := r.run(ctx, append([]string{"show", "chart", r.Chart.Source}, r.sourceFlags()...))
+		// Another program could pass every later step too, and install nothing.
+		if err == nil && !bytes.Contains(metadata, []byte("\nname: ")) {
+			return fmt.Errorf("%s does not answer as Helm does; name Helm 3 or 4 with --helm-binary", r.Program)
+		}
 		return err
 	}
 	err := show()

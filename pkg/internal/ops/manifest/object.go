@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"maps"
 	"slices"
 
@@ -25,6 +26,8 @@ func newObject(d yamldoc.Document) (object, error) {
 	switch version, err := schema.ParseGroupVersion(d.APIVersion); {
 	case d.Kind == "Kustomization" && (d.APIVersion == "" || version.Group == "kustomize.config.k8s.io"):
 		return object{}, errors.New("this is a kustomization; give its directory, where it must be called kustomization.yaml")
+	case d.Kind == "" && filepath.Base(d.Source) == "Chart.yaml":
+		return object{}, errors.New("this describes a Helm chart; give its directory")
 	case d.Kind == "":
 		return object{}, errors.New("kind is missing; every object needs apiVersion, kind and metadata.name")
 	case d.APIVersion == "":
