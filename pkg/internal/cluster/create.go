@@ -166,6 +166,11 @@ func (m *Manager) createNew(ctx, timeoutCtx context.Context, dir workdir.Dir, op
 	if err := cluster.waitUsable(ctx, timeoutCtx, options.Timeouts, objects.Wait...); err != nil {
 		return err
 	}
+	if stored.Options.FromSnapshot != "" && !installs.AfterNodes() {
+		if err := cluster.awaitRestartedPods(ctx, timeoutCtx, options.Timeouts); err != nil {
+			return err
+		}
+	}
 	return m.Run(ctx, append(objects.Warn, cluster.initialSnapshotStep(), cluster.addContextStep(options.Kubeconfigs), cluster.expiryStep(), step.Func(dir.MarkFinished))...)
 }
 

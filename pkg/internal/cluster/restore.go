@@ -108,7 +108,11 @@ func (c *locked) replace(ctx, timeoutCtx context.Context, next restoreSpec, time
 	if err == nil && !next.initial {
 		err = m.Run(ctx, populate.UnreadObjectsStep(c.Cluster))
 	}
-	if err == nil && !wasRunning && next.change == workdir.Restore {
+	stops := !wasRunning && next.change == workdir.Restore
+	if err == nil && !stops && len(next.stopped) == 0 {
+		err = c.awaitRestartedPods(ctx, timeoutCtx, timeouts)
+	}
+	if err == nil && stops {
 		err = m.Run(ctx, stopStep(c.Dir))
 	}
 	if err == nil && undoable {

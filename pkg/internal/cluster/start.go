@@ -38,10 +38,13 @@ func (c *locked) start(ctx, timeoutCtx context.Context, timeouts Timeouts) error
 			err = c.relaunch(timeoutCtx, nil)
 		}
 	}
-	if err != nil {
+	if err == nil {
+		err = c.waitUsable(ctx, timeoutCtx, timeouts)
+	}
+	if err != nil || running {
 		return err
 	}
-	return c.waitUsable(ctx, timeoutCtx, timeouts)
+	return c.awaitRestartedPods(ctx, timeoutCtx, timeouts)
 }
 
 func (c *locked) startAllStep(title string) step.Step {

@@ -74,6 +74,11 @@ func (c *locked) upgrade(ctx, timeoutCtx context.Context, path []skew.Step, aske
 	if err != nil {
 		return errors.Join(err, c.rollBack(context.WithoutCancel(ctx), workdir.Upgrade, wasRunning, nil))
 	}
+	if wasRunning {
+		if err := c.awaitRestartedPods(ctx, timeoutCtx, options.Timeouts); err != nil {
+			return err
+		}
+	}
 	c.Console.Info(fmt.Sprintf("Cluster %q is upgraded", c.Dir.Name()))
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/populate"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
@@ -28,11 +29,29 @@ func (d Timeouts) withTimeout(ctx context.Context) (context.Context, context.Can
 	return context.WithTimeoutCause(ctx, d.Timeout, fmt.Errorf("not done within --timeout %s: allow more time", d.Timeout))
 }
 
+// restartedPodsWait is short, as each start of a cluster with a broken webhook takes this long.
+const restartedPodsWait = time.Minute
+
 // waitUsable waits for the health checks and then runs the extra steps, within timeouts.Wait. timeoutCtx
 // is ctx with timeouts.Timeout applied.
 func (c *locked) waitUsable(ctx, timeoutCtx context.Context, timeouts Timeouts, extra ...step.Step) error {
 	steps := []step.Step{{Do: func(ctx context.Context, _ step.Progress) error { return c.WithinQuota(ctx, c.waitHealthy) }}}
 	return c.runWithinWait(ctx, timeoutCtx, timeouts, append(steps, extra...)...)
+}
+
+// awaitRestartedPods waits for the webhooks and aggregated APIs of running pods that have started again.
+// One that does not answer gives only a warning, as its user needs the cluster to repair it.
+func (c *locked) awaitRestartedPods(ctx, timeoutCtx context.Context, timeouts Timeouts) error {
+	within := ctx
+	if timeouts.Wait == 0 {
+		within, timeouts.Wait = timeoutCtx, restartedPodsWait
+	}
+	err := c.runWithinWait(within, timeoutCtx, timeouts, populate.ServerSteps(c.Cluster)...)
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	c.Console.Warn(err.Error())
+	return nil
 }
 
 func (c *locked) runWithinWait(ctx, timeoutCtx context.Context, timeouts Timeouts, steps ...step.Step) error {

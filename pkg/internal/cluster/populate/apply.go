@@ -10,6 +10,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
@@ -42,10 +43,16 @@ func (c *populator) lateSteps(i install) []step.Step {
 	default:
 		steps = append(steps, c.manifestStep(i.bundle))
 	}
-	if len(c.Config.Options.RunImages) > 0 {
-		steps = append(steps, c.podStep("Waiting for the webhooks and APIs of running pods", "Wait until the webhooks and APIServices of running pods answer", (*serving.Cluster).AwaitServers))
+	return append(steps, ServerSteps(c.Cluster)...)
+}
+
+// ServerSteps wait until the webhooks and aggregated APIs of running pods answer. There are none without --run-image.
+func ServerSteps(cluster *handle.Cluster) []step.Step {
+	if len(cluster.Config.Options.RunImages) == 0 {
+		return nil
 	}
-	return steps
+	c := &populator{Cluster: cluster}
+	return []step.Step{c.podStep("Waiting for the webhooks and APIs of running pods", "Wait until the webhooks and APIServices of running pods answer", (*serving.Cluster).AwaitServers)}
 }
 
 func (c *populator) podStep(title, comment string, await func(*serving.Cluster, context.Context) error) step.Step {

@@ -71,5 +71,8 @@ func Plan(ctx context.Context, cluster *handle.Cluster, loaded *config.Loaded, i
 	if c.Config.Options.FromSnapshot != "" || installs.BeforeScheduler() || installs.AfterNodes() {
 		steps.Warn = append(steps.Warn, UnreadObjectsStep(cluster))
 	}
+	if len(c.Config.Options.RunImages) > 0 {
+		steps.Warn = append(steps.Warn, c.nothingRunsStep())
+	}
 	return steps, nil
 }

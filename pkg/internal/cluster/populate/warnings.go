@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	kwokv1alpha1 "github.com/kwokctl/kwokctl/pkg/apis/kwok/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
@@ -59,6 +60,26 @@ func waitingStagesStep(c *handle.Cluster, loaded *config.Loaded) step.Step {
 			}
 		}
 		return loaded.WaitingStages(watchable), nil
+	})
+}
+
+// nothingRunsStep warns if there are workloads and --run-image matches none, as after a pattern without its tag.
+func (c *populator) nothingRunsStep() step.Step {
+	const maxShown = 5
+	return warningStep(c.Cluster, func(ctx context.Context, _ *rest.Config) ([]string, error) {
+		cluster, err := c.serving()
+		if err != nil {
+			return nil, err
+		}
+		images, err := cluster.SimulatedImages(ctx)
+		if len(images) == 0 {
+			return nil, err
+		}
+		if len(images) > maxShown {
+			images = append(images[:maxShown], "...")
+		}
+		return []string{"nothing runs yet, as --run-image matches none of the cluster's images (" + ui.Printable(strings.Join(images, ", ")) +
+			"); a pattern must match a whole image, with its registry and tag"}, nil
 	})
 }
 

@@ -67,7 +67,8 @@ func (u Unserved) Route(ctx context.Context, service types.NamespacedName) (func
 }
 
 func refusal(service types.NamespacedName) string {
-	return fmt.Sprintf("no program serves Service %s, and kwokctl does not dial simulated addresses; annotate it with %s=127.0.0.1:PORT to send its calls to a local process",
+	return fmt.Sprintf("no program serves Service %s, and kwokctl does not dial simulated addresses; run its pods with a --run-image that matches their whole image, "+
+		"or annotate it with %s=127.0.0.1:PORT to send its calls to a local process",
 		service, forward.Annotation)
 }
 

@@ -24,7 +24,11 @@ type Specs struct {
 
 // Selected includes templates, as a chart's webhook can be called before its first pod exists. The Service must have a selector.
 func Selected(ctx context.Context, client kubernetes.Interface, service *corev1.Service) (Specs, error) {
-	selector := labels.SelectorFromSet(service.Spec.Selector)
+	return Matching(ctx, client, service.Namespace, labels.SelectorFromSet(service.Spec.Selector))
+}
+
+// Matching is Selected for any selector, in one namespace or in all.
+func Matching(ctx context.Context, client kubernetes.Interface, namespace string, selector labels.Selector) (Specs, error) {
 	var specs Specs
 	add := func(template corev1.PodTemplateSpec, replicas *int32) {
 		switch {
@@ -35,28 +39,28 @@ func Selected(ctx context.Context, client kubernetes.Interface, service *corev1.
 			specs.Expected = append(specs.Expected, template.Spec)
 		}
 	}
-	pods, err := client.CoreV1().Pods(service.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String(), FieldSelector: Unfinished})
+	pods, err := client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String(), FieldSelector: Unfinished})
 	if err != nil {
 		return Specs{}, err
 	}
 	for _, pod := range pods.Items {
 		specs.Expected = append(specs.Expected, pod.Spec)
 	}
-	deployments, err := client.AppsV1().Deployments(service.Namespace).List(ctx, metav1.ListOptions{})
+	deployments, err := client.AppsV1().Deployments(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return Specs{}, err
 	}
 	for _, deployment := range deployments.Items {
 		add(deployment.Spec.Template, deployment.Spec.Replicas)
 	}
-	statefulSets, err := client.AppsV1().StatefulSets(service.Namespace).List(ctx, metav1.ListOptions{})
+	statefulSets, err := client.AppsV1().StatefulSets(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return Specs{}, err
 	}
 	for _, set := range statefulSets.Items {
 		add(set.Spec.Template, set.Spec.Replicas)
 	}
-	daemonSets, err := client.AppsV1().DaemonSets(service.Namespace).List(ctx, metav1.ListOptions{})
+	daemonSets, err := client.AppsV1().DaemonSets(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return Specs{}, err
 	}

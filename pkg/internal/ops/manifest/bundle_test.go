@@ -49,7 +49,7 @@ func TestRead(t *testing.T) {
 		"URL":                 {path: "https://a.invalid/a.yaml", errs: []string{"not read from URLs"}},
 		"comments only":       {files: map[string]string{"a.yaml": "# none\n"}, path: "a.yaml", errs: []string{"a.yaml has no objects"}},
 		"subdirectories only": {files: map[string]string{"sub/a.yaml": named("a")}, path: ".", errs: []string{"subdirectories are not read"}},
-		"a chart's file": {files: map[string]string{"Chart.yaml": "apiVersion: v2\nname: a"}, path: "Chart.yaml", errs: []string{"Helm chart; give its directory"}},
+		"a chart's file":      {files: map[string]string{"Chart.yaml": "apiVersion: v2\nname: a"}, path: "Chart.yaml", errs: []string{"Helm chart; give its directory"}},
 		"all problems together": {
 			path: ".",
 			files: map[string]string{

@@ -1,6 +1,7 @@
 package serving
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,12 +56,18 @@ func (c *Cluster) requireStartable(ctx context.Context, p *problem) error {
 			switch reason := ptr.Deref(status.State.Waiting, corev1.ContainerStateWaiting{}).Reason; {
 			case slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"}, reason):
 				return fmt.Errorf("the pod %s/%s cannot get its image", pod.Namespace, pod.Name)
-			case status.RestartCount >= maxRestarts && !status.Ready:
+			case status.RestartCount >= maxRestarts && !status.Ready && !endedWithNode(status):
 				return fmt.Errorf("the pod %s/%s keeps failing", pod.Namespace, pod.Name)
 			}
 		}
 	}
 	return nil
+}
+
+// endedWithNode reports whether a container's last run was ended by a reboot or a stop of the cluster, which also count as restarts.
+func endedWithNode(status corev1.ContainerStatus) bool {
+	end := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+	return end != nil && end.Reason == "Unknown"
 }
 
 func (c *Cluster) requireSchedulable(ctx context.Context, pod *corev1.Pod) error {

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/servicepods"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/manifest"
 )
 
@@ -162,6 +164,32 @@ func (c *Cluster) checkAPI(ctx context.Context, s server) (cause string) {
 		}
 	}
 	return ""
+}
+
+// SimulatedImages returns the images of the cluster's workloads and pods, or none if one of them really runs.
+func (c *Cluster) SimulatedImages(ctx context.Context) ([]string, error) {
+	found, err := servicepods.Matching(ctx, c.client, metav1.NamespaceAll, labels.Everything())
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := c.client.BatchV1().Jobs(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	specs := slices.Concat(found.Expected, found.ScaledDown)
+	for _, job := range jobs.Items {
+		specs = append(specs, job.Spec.Template.Spec)
+	}
+	images := sets.New[string]()
+	for _, spec := range specs {
+		for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+			if c.options.Runs(container.Image) {
+				return nil, nil
+			}
+			images.Insert(container.Image)
+		}
+	}
+	return sets.List(images), nil
 }
 
 // AwaitDeployments waits until each Deployment with a container of the image has a ready pod.
