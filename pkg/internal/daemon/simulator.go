@@ -24,7 +24,7 @@ func (l *launcher) startSimulator(ctx context.Context, slot *slot) (instance, er
 	if slot.ChildReason != "" {
 		return l.startChildController(ctx, slot)
 	}
-	options := simulator.Options{Settings: l.plan.Simulator, Heartbeats: l.host.Heartbeats()}
+	options := simulator.Options{Settings: l.plan.Simulator, Heartbeats: l.host.Heartbeats(), HeartbeatsTogether: l.clock != nil}
 	if l.runner != nil {
 		client, err := newClient(l, kubernetes.NewForConfig)
 		if err != nil {

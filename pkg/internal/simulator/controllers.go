@@ -94,7 +94,7 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		NodeCIDRs:       options.NodeCIDRs,
 		PodCIDRs:        options.PodCIDRs,
 		ExternalRanges:  options.ExternalRanges,
-		StatusPeriod:    options.StatusPeriod,
+		StatusSlots:     workloop.Slots{Period: options.StatusPeriod, Together: options.HeartbeatsTogether},
 		Share:           share,
 	}, options.Logger.With("controller", "node"))
 	if err != nil {
@@ -142,7 +142,7 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		leaseInformer := coordinationinformers.NewTypedLeaseInformer(watching, corev1.NamespaceNodeLease, 0, nil)
 		c.informers = append(c.informers, leaseInformer)
 		c.leases, err = lease.NewController(client.CoordinationV1().Leases(corev1.NamespaceNodeLease), leaseInformer,
-			nodes, share, lease.Timing{Duration: options.LeaseDuration, MaxInterval: options.MaxHeartbeatInterval, Relay: options.Heartbeats},
+			nodes, share, lease.Timing{Duration: options.LeaseDuration, MaxInterval: options.MaxHeartbeatInterval, Together: options.HeartbeatsTogether, Relay: options.Heartbeats},
 			options.Logger.With("controller", "lease"))
 		if err != nil {
 			return nil, err

@@ -38,6 +38,8 @@ type Options struct {
 	// Heartbeats, unless nil, passes the extra renewals of MaxHeartbeatInterval
 	// to a node controller in this process, so that they need no writes.
 	Heartbeats *heartbeat.Relay
+	// HeartbeatsTogether is for a clock on which a burst of writes takes no time, and less CPU than the same writes one by one.
+	HeartbeatsTogether bool
 	// Shards, unless zero, makes this one of several replicas that share the nodes.
 	Shards shard.Settings
 	// InformerClient, unless nil, is where the informers of nodes, pods and Leases stream from.

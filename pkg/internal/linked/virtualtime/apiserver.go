@@ -84,6 +84,7 @@ func (s *APIServer) Configure(config *app.Config, loopback http.RoundTripper) er
 	if err := redirect(controlPlane.Generic.LoopbackClientConfig, loopback); err != nil {
 		return err
 	}
+	controlPlane.PeerEndpointReconcileInterval = selfCheckPeriod
 	controlPlane.ProxyTransport.DialContext = s.clock.Dialer(s.cluster)
 	config.KubeAPIs.KubeletClientConfig.Lookup = lookup(s.clock.Dialer(s.cluster))
 	aggregated := controlPlane.ProxyTransport.Clone()

@@ -21,6 +21,8 @@ const (
 	KindsPeriod = 5 * time.Minute
 	// housekeepingPeriod replaces a second, for watch caches that look for due bookmarks and for the scheduler's metrics.
 	housekeepingPeriod = 10 * time.Second
+	// selfCheckPeriod is how often the API server compares its caches with etcd, and tells its peers, of which it has none, its address.
+	selfCheckPeriod = 6 * time.Hour
 )
 
 //go:linkname queueMetrics k8s.io/client-go/util/workqueue.globalMetricsProvider

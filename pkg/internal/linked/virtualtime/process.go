@@ -14,6 +14,7 @@ import (
 	_ "go.etcd.io/etcd/client/v3" // declares etcdNeverDone
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/storage/cacher/consistency"
 	clientfeatures "k8s.io/client-go/features"
 	_ "k8s.io/kubernetes/pkg/serviceaccount" // declares tokenNow
 	"k8s.io/utils/clock"
@@ -49,7 +50,7 @@ func New(virtual *virtualclock.Clock, route Route) (*Adapter, error) {
 		utilruntime.ErrorHandlers[0],
 		func(context.Context, error, string, ...any) { time.Sleep(time.Millisecond) },
 	}
-	queueMetrics = withoutWorkTimes{queueMetrics}
+	queueMetrics, consistency.CheckPeriod = withoutWorkTimes{queueMetrics}, selfCheckPeriod
 	clientfeatures.ReplaceFeatureGates(keepTransports{clientfeatures.FeatureGates()})
 	// Scheduler extenders and token issuers are dialled with this.
 	standard := http.DefaultTransport.(*http.Transport)

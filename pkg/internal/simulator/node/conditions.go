@@ -22,13 +22,13 @@ const (
 type conditions = map[corev1.NodeConditionType]rule.Condition
 
 // NextHeartbeat returns when the status of node is to be rewritten even if nothing changes.
-func NextHeartbeat(node *corev1.Node, period time.Duration, now time.Time) time.Time {
+func NextHeartbeat(node *corev1.Node, slots workloop.Slots, now time.Time) time.Time {
 	ready := findCondition(&node.Status, corev1.NodeReady)
 	if ready == nil || ready.LastHeartbeatTime.After(now) {
 		return now
 	}
 	// The API stores whole seconds, so the last heartbeat may be up to a second later than it says.
-	return workloop.NextSlot(node.Name, ready.LastHeartbeatTime.Add(time.Second-1), period)
+	return slots.Next(node.Name, ready.LastHeartbeatTime.Add(time.Second-1))
 }
 
 // kubeletCondition is a condition that a kubelet owns, with the value that it reports when healthy.

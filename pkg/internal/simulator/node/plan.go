@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 )
@@ -37,7 +38,7 @@ type Settings struct {
 	Workers int
 	// NodeCIDRs and PodCIDRs are masked, and at most one per family.
 	NodeCIDRs, PodCIDRs []netip.Prefix
-	StatusPeriod        time.Duration
+	StatusSlots         workloop.Slots
 	// Share is nil unless replicas share the nodes.
 	Share *shard.Share
 }
@@ -184,12 +185,12 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 		report.fillStatus(p.settings, network.Addresses)
 		report.reboot(faults, now)
 		owned := report.updateConditions(fields.Conditions, faults, notReadyCause(faults, bootEnd, network, now), now)
-		if !now.Before(NextHeartbeat(node, p.settings.StatusPeriod, now)) || !equality.Semantic.DeepEqual(&report.Status, &node.Status) {
+		if !now.Before(NextHeartbeat(node, p.settings.StatusSlots, now)) || !equality.Semantic.DeepEqual(&report.Status, &node.Status) {
 			setHeartbeats(&report.Status, owned, now)
 			next.part = partStatus
 		}
 		next.node = report.finish()
-		next.wakeAt(NextHeartbeat(next.node, p.settings.StatusPeriod, now))
+		next.wakeAt(NextHeartbeat(next.node, p.settings.StatusSlots, now))
 		next.wakeAt(bootEnd)
 	}
 	if network.Problem != "" {

@@ -15,12 +15,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 )
 
 var (
 	start    = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	settings = Settings{KubeletVersion: "v1.37.2", KubeletPort: 10250, StatusPeriod: 10 * time.Minute}
+	settings = Settings{KubeletVersion: "v1.37.2", KubeletPort: 10250, StatusSlots: workloop.Slots{Period: 10 * time.Minute}}
 	network  = Network{Addresses: []netip.Addr{netip.MustParseAddr("100.64.0.1")}}
 )
 
@@ -143,13 +144,13 @@ func TestHeartbeatsComeOncePerPeriodAndMoveNothingElse(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	for i := range 100 {
 		settings := settings
-		settings.StatusPeriod = 2*time.Second + time.Duration(random.Int64N(int64(10*time.Minute)))
+		settings.StatusSlots.Period = 2*time.Second + time.Duration(random.Int64N(int64(10*time.Minute)))
 		first := afterWrite(parse(t, fmt.Sprintf("metadata: {name: n%d}", i)), settings, network, start)
 		node, now := first, start
 		for beat := range 4 {
-			next := NextHeartbeat(node, settings.StatusPeriod, now)
-			if beat > 0 && next.Sub(now) != settings.StatusPeriod {
-				t.Fatalf("%s: beats are %s apart, want %s", node.Name, next.Sub(now), settings.StatusPeriod)
+			next := NextHeartbeat(node, settings.StatusSlots, now)
+			if beat > 0 && next.Sub(now) != settings.StatusSlots.Period {
+				t.Fatalf("%s: beats are %s apart, want %s", node.Name, next.Sub(now), settings.StatusSlots.Period)
 			}
 			if afterWrite(node, settings, network, next.Add(-1)) != nil {
 				t.Fatalf("%s: a write before its time", node.Name)

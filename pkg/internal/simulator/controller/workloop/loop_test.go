@@ -125,11 +125,11 @@ func TestSlotsAreSteadyAndSpread(t *testing.T) {
 	var perMinute [10]int
 	for i := range 1000 {
 		name := fmt.Sprintf("node-%06d", i)
-		slot := NextSlot(name, now, period)
+		slot := Slots{Period: period}.Next(name, now)
 		if !slot.After(now) || slot.Sub(now) > period {
 			t.Fatalf("%s: the next slot is %s away", name, slot.Sub(now))
 		}
-		if !NextSlot(name, slot.Add(-1), period).Equal(slot) || NextSlot(name, slot, period).Sub(slot) != period {
+		if slots := (Slots{Period: period}); !slots.Next(name, slot.Add(-1)).Equal(slot) || slots.Next(name, slot).Sub(slot) != period {
 			t.Fatalf("%s: slots are not a period apart", name)
 		}
 		perMinute[(slot.Sub(now)-1)/time.Minute]++

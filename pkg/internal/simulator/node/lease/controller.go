@@ -42,6 +42,8 @@ type Timing struct {
 	Duration time.Duration
 	// MaxInterval, unless zero, is the maximum time between a node's heartbeats.
 	MaxInterval time.Duration
+	// Together renews all Leases at once.
+	Together bool
 	// Relay, unless nil, receives the extra heartbeats that MaxInterval requires, so that they need no writes.
 	Relay *heartbeat.Relay
 }
@@ -127,7 +129,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 		err = c.write(ctx, key, cached, owner)
 	}
 	now := time.Now()
-	return workloop.NextSlot(key.Name, now, c.timing.interval()).Sub(now), err
+	return workloop.Slots{Period: c.timing.interval(), Together: c.timing.Together}.Next(key.Name, now).Sub(now), err
 }
 
 // canWait reports whether a node's Lease needs no renewal before the next heartbeat.
