@@ -145,7 +145,15 @@ func stopSignal(container *corev1.Container, image runimage.Image) sandbox.Signa
 	if number, err := strconv.Atoi(name); err == nil {
 		return sandbox.Signal(number)
 	}
-	return cmp.Or(unix.SignalNum("SIG"+strings.TrimPrefix(name, "SIG")), syscall.SIGTERM)
+	name = strings.TrimPrefix(name, "SIG")
+	// These are Linux's numbers as container runtimes count them, after the two that the C library keeps.
+	for base, number := range map[string]int{"RTMIN": 34, "RTMAX": 64} {
+		if offset, found := strings.CutPrefix(name, base); found {
+			distance, _ := strconv.Atoi(offset) // There may be none.
+			return sandbox.Signal(number + distance)
+		}
+	}
+	return cmp.Or(unix.SignalNum("SIG"+name), syscall.SIGTERM)
 }
 
 func mountTarget(mount sandbox.Mount) string { return path.Join("/", mount.Target) }
