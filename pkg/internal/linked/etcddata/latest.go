@@ -3,8 +3,11 @@ package etcddata
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -14,8 +17,15 @@ func latestWrite(stored *contents) (latest time.Time) {
 	// The last few may be encrypted, or no objects.
 	const newest = 256
 	for _, name := range stored.names[max(len(stored.names)-newest, 0):] {
-		object := metadataOf(stored.value(name))
+		value := stored.value(name)
+		object := metadataOf(value)
 		times := []*metav1.Time{&object.CreationTimestamp}
+		// A node counts as silent until its Lease is newer than this one.
+		if strings.HasPrefix(name, "leases/"+corev1.NamespaceNodeLease+"/") {
+			if lease, ok := decode[*coordinationv1.Lease](value); ok {
+				times = append(times, (*metav1.Time)(lease.Spec.RenewTime))
+			}
+		}
 		for _, manager := range object.ManagedFields {
 			times = append(times, manager.Time)
 		}
