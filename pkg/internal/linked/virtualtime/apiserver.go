@@ -85,6 +85,7 @@ func (s *APIServer) Configure(config *app.Config, loopback http.RoundTripper) er
 		return err
 	}
 	controlPlane.PeerEndpointReconcileInterval = selfCheckPeriod
+	controlPlane.Generic.LoopbackClientConfig.Wrap(pauseAfterConflicts)
 	controlPlane.ProxyTransport.DialContext = s.clock.Dialer(s.cluster)
 	config.KubeAPIs.KubeletClientConfig.Lookup = lookup(s.clock.Dialer(s.cluster))
 	aggregated := controlPlane.ProxyTransport.Clone()
