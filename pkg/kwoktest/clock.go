@@ -10,7 +10,7 @@ import (
 // Advance runs a cluster that has [WithVirtualClock] for that much of its own time, as fast as it can.
 // It returns when the cluster has done all that was due. If the context ends, the clock stays where it is.
 func (c *Cluster) Advance(ctx context.Context, duration time.Duration) error {
-	_, err := c.Kwokctl(ctx, "clock", "advance", "--", duration.String())
+	_, err := c.Kwokctl(ctx, "clock", "advance", duration.String())
 	return err
 }
 

@@ -150,6 +150,7 @@ func (m *Manager) createNew(ctx, timeoutCtx context.Context, dir workdir.Dir, op
 	exposure.Warn(cluster.Cluster)
 	populate.WarnOfConfig(cluster.Cluster, options.Config)
 	exposure.WarnOfPrometheus(cluster.Cluster)
+	cluster.Warn(plan.ClockWarnings(cluster.Config, dir)...)
 
 	if err := m.Run(timeoutCtx, slices.Concat(files, objects.BeforeLaunch, launch.first, objects.AfterLaunch, launch.beforeNodes, objects.Objects)...); err != nil {
 		return err

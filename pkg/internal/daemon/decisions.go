@@ -33,5 +33,10 @@ func (l *launcher) childLog(slot *slot) io.Writer {
 	if l.record == nil || slot.Name == componentname.Etcd || slot.Name == componentname.KubeApiserver || slot.Name == componentname.KubeControllerManager {
 		return slot.log
 	}
-	return explain.NewLogReader(slot.log, l.record)
+	return explain.NewLogReader(slot.log, func(decision explain.Decision) {
+		if l.clock != nil {
+			decision.Time = l.clock.Now()
+		}
+		l.record(decision)
+	})
 }

@@ -137,7 +137,7 @@ func (a *advance) record(clock daemonapi.Clock) {
 	for _, client := range clock.Late {
 		if !slices.Contains(a.late, client) {
 			a.late = append(a.late, client)
-			a.cluster.Console.Warn(fmt.Sprintf("the clock went on without waiting for %s, which may so act later than on the real clock; %s gives it more time",
+			a.cluster.Console.Warn(fmt.Sprintf("the clock stopped waiting for %s, so that may act later than on the real clock; to give it more time, use %s in place of an advance",
 				ui.Printable(client), a.cluster.CommandFor("clock", "speed", "10")))
 		}
 	}

@@ -4,6 +4,7 @@ package clock
 import (
 	"context"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -37,7 +38,7 @@ func Get(ctx context.Context, c *handle.Cluster) (Status, error) {
 	clock, err := c.Clock(ctx)
 	status := Status{
 		Clock: config.RealClock, Now: clock.Now.UTC(), LeadSeconds: clock.Lead.Round(time.Millisecond).Seconds(),
-		Speed: formatSpeed(clock.Speed), ReachedSpeed: clock.Reached,
+		Speed: formatSpeed(clock.Speed), ReachedSpeed: math.Round(10*clock.Reached) / 10,
 		Running: c.DaemonRunning(), AdvancingTo: clock.Until.UTC(), HeldBy: clock.HeldBy,
 	}
 	if c.HasVirtualClock() {

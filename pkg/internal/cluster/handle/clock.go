@@ -70,11 +70,3 @@ func (c *Cluster) Now(ctx context.Context) (time.Time, error) {
 	clock, err := c.Clock(ctx)
 	return clock.Now, err
 }
-
-// Now is Cluster.Now, or real time for a cluster that is not ours.
-func (t *Target) Now(ctx context.Context) (time.Time, error) {
-	if t.Cluster == nil {
-		return time.Now(), nil
-	}
-	return t.Cluster.Now(ctx)
-}

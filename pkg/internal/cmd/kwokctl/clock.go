@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/clock"
@@ -15,6 +16,8 @@ import (
 func (a *app) clock() *cobra.Command {
 	return group("clock", "Run a cluster's virtual clock ahead", a.advanceClock(), a.setClockSpeed())
 }
+
+var errBackwards = errors.New("the clock only goes forward: give a duration above 0")
 
 func (a *app) advanceClock() *cobra.Command {
 	command := &cobra.Command{
@@ -32,9 +35,18 @@ func (a *app) advanceClock() *cobra.Command {
 			return fmt.Errorf("cannot advance by %q: %w", args[0], err)
 		}
 		if duration <= 0 {
-			return errors.New("the clock only goes forward: give a duration above 0")
+			return errBackwards
 		}
 		return clock.Advance(command.Context(), c, duration)
+	})
+	// A negative duration reads as shorthand flags.
+	command.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+			if _, notDuration := clock.ParseDuration(unknown.GetSpecifiedShortnames()); notDuration == nil {
+				return errBackwards
+			}
+		}
+		return command.Parent().FlagErrorFunc()(command, err)
 	})
 	return command
 }

@@ -47,27 +47,43 @@ func (b builder) checkClockRuntime() error {
 
 // checkClockPlacement names the first child among the components that must share the clock, as others may only follow it.
 func (b builder) checkClockPlacement() error {
-	named := config.Binaries(&b.options)
-	named[componentname.KwokController] = &b.options.KwokControllerBinary
 	for _, name := range []string{componentname.Etcd, componentname.KubeApiserver, componentname.KubeControllerManager, componentname.KwokController} {
-		if !b.has(name) {
-			continue
-		}
-		program := b.program(name)
-		reason, remedy := b.childReason(name, ""), "leave that out"
-		switch source := skew.Source(program.Source); {
-		case source == skew.Named || *named[name] != "":
-			reason, remedy = "runs "+cmp.Or(*named[name], program.Path), "name no program or image for it"
-		case source == skew.Disk || source == skew.Download:
-			reason, remedy = "runs the real release "+program.Version, "choose a version that is linked or emulated, as `kwokctl get versions` shows"
-		case !isOurs(name) && slices.ContainsFunc(b.patches(name), func(p v1alpha1.ComponentPatch) bool { return len(p.ExtraEnvs) > 0 }):
-			reason = "has an environment of its own"
-		}
-		if reason != "" {
+		if reason, remedy := b.leavesClock(name); reason != "" {
 			return clockError(fmt.Sprintf("%s would be a child process (%s), which stays on real time", name, reason), remedy)
 		}
 	}
 	return nil
+}
+
+// ClockWarnings tells of a scheduler that works on a virtual clock, but does not share it.
+func ClockWarnings(cluster *v1alpha1.KwokctlConfiguration, dir workdir.Dir) []string {
+	b := builder{cluster: cluster, options: cluster.Options, dir: dir}
+	if !b.hasVirtualClock() {
+		return nil
+	}
+	if reason, _ := b.leavesClock(componentname.KubeScheduler); reason != "" {
+		return []string{fmt.Sprintf("%s is a child process (%s), so its own timers, such as a pod's back-off, stay on real time", componentname.KubeScheduler, reason)}
+	}
+	return nil
+}
+
+// leavesClock says why one of the cluster's components would be a child. The reason is empty if it would not.
+func (b builder) leavesClock(name string) (reason, remedy string) {
+	if !b.has(name) {
+		return "", ""
+	}
+	named := config.Binaries(&b.options)
+	named[componentname.KwokController] = &b.options.KwokControllerBinary
+	program := b.program(name)
+	switch source := skew.Source(program.Source); {
+	case source == skew.Named || *named[name] != "":
+		return "runs " + cmp.Or(*named[name], program.Path), "name no program or image for it"
+	case source == skew.Disk || source == skew.Download:
+		return "runs the real release " + program.Version, "choose a version that is linked or emulated, as `kwokctl get versions` shows"
+	case !isOurs(name) && slices.ContainsFunc(b.patches(name), func(p v1alpha1.ComponentPatch) bool { return len(p.ExtraEnvs) > 0 }):
+		return "has an environment of its own", "leave that out"
+	}
+	return b.childReason(name, ""), "leave that out"
 }
 
 // checkClockArguments refuses what has the API server wait on a socket or a file watcher. The clock moves only while
@@ -149,13 +165,4 @@ func (b builder) staticManifestsPlugin(path string) string {
 		}
 	}
 	return ""
-}
-
-// callsExtenders reads the scheduler's copy of its configuration, or before there is one, the user's file.
-func (b builder) callsExtenders() bool {
-	path := SchedulerConfig(b.cluster)
-	if _, err := os.Stat(b.dir.SchedulerConfig()); err == nil {
-		path = b.dir.SchedulerConfig()
-	}
-	return len(readSettings[struct{ Extenders []struct{} }](path).Extenders) > 0
 }

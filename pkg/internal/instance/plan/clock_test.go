@@ -83,16 +83,3 @@ func TestPrometheusLeavesControllersOnTheVirtualClock(t *testing.T) {
 		t.Errorf("the API server is not scraped:\n%s", jobs)
 	}
 }
-
-func TestASchedulerWithExtendersLeavesTheVirtualClock(t *testing.T) {
-	for extenders, wantChild := range map[string]bool{"[]": false, "[{urlPrefix: 'http://127.0.0.1:1'}]": true} {
-		path := filepath.Join(t.TempDir(), "scheduler.yaml")
-		if err := os.WriteFile(path, []byte("extenders: "+extenders), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		scheduler, _ := planned(t, "--clock virtual --kube-scheduler-config "+path, "").Component(componentname.KubeScheduler)
-		if (scheduler.ChildReason != "") != wantChild {
-			t.Errorf("with the extenders %s, the reason to be a child is %q", extenders, scheduler.ChildReason)
-		}
-	}
-}

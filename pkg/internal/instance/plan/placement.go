@@ -108,9 +108,6 @@ func (b builder) childReason(name, apiServerReason string) string {
 		if b.has(componentname.Prometheus) && !b.hasVirtualClock() {
 			return "is scraped by " + componentname.Prometheus
 		}
-		if name == componentname.KubeScheduler && b.hasVirtualClock() && b.callsExtenders() {
-			return "calls extenders, whose connections would stop the virtual clock"
-		}
 		if apiServerReason != "" {
 			return "follows " + componentname.KubeApiserver
 		}
