@@ -38,6 +38,8 @@ const (
 	// DevicesAnnotation holds a JSON list of the node's Devices. The key
 	// may end in a dot and the name of the rule or fleet that set it.
 	DevicesAnnotation = "kwokctl.dev/devices"
+	// PriceAnnotation holds the cost of the node for one hour, as a decimal number such as "0.096".
+	PriceAnnotation = "kwokctl.dev/price"
 )
 
 // AddToScheme registers the kinds of this package.
