@@ -38,6 +38,8 @@ type sizes struct {
 	Steady           metav1.Duration `json:"steady"`
 	Advance          metav1.Duration `json:"advance"`
 	Days             int             `json:"days"`
+	Jobs             int             `json:"jobs"`
+	Trace            metav1.Duration `json:"trace"`
 }
 
 type options struct {
@@ -77,6 +79,8 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	flags.DurationVar(&o.sizes.Steady.Duration, "steady", 20*time.Minute, "time over which memory at rest is followed")
 	flags.DurationVar(&o.sizes.Advance.Duration, "advance", 2*time.Hour, "cluster time over which a virtual clock's speed is measured")
 	flags.IntVar(&o.sizes.Days, "days", 30, "days of cluster time over which memory is followed")
+	flags.IntVar(&o.sizes.Jobs, "jobs", 10000, "jobs in the longer replay")
+	flags.DurationVar(&o.sizes.Trace.Duration, "trace", 72*time.Hour, "cluster time over which those jobs arrive")
 	flags.IntVar(&o.sizes.Objects, "objects", 10000, "objects in the smaller snapshot; the larger has ten times as many")
 	flags.IntVar(&o.runs, "runs", 3, "runs of each subject")
 	flags.DurationVar(&o.timeout, "timeout", 30*time.Minute, "limit on each scenario")
@@ -108,8 +112,8 @@ func (o *options) validate() error {
 		return errors.New("--runs must be above zero, or be 0 to report the file of --samples")
 	case o.chart != "" && o.peer == "":
 		return errors.New("--chart draws ratios: give --peer")
-	case min(n.Nodes, n.Pods, n.Deployments, n.Objects, n.SmallDeployments, n.Rounds, n.RoundPods, n.Clusters, n.Days) < 1,
-		min(o.timeout, n.Rest.Duration, n.Steady.Duration, n.Advance.Duration) <= 0:
+	case min(n.Nodes, n.Pods, n.Deployments, n.Objects, n.SmallDeployments, n.Rounds, n.RoundPods, n.Clusters, n.Days, n.Jobs) < 1,
+		min(o.timeout, n.Rest.Duration, n.Steady.Duration, n.Advance.Duration, n.Trace.Duration) <= 0:
 		return errors.New("every count and duration must be above zero")
 	case !runs("run") && slices.ContainsFunc(o.subjects, func(s subject) bool { return s.envtest != "" }):
 		return errors.New("--envtest is for the scenario run: add that to --scenarios")

@@ -42,6 +42,7 @@ func scenarios() []scenario {
 		{name: "running", run: runPods},
 		{name: "clock", run: advanceClock},
 		{name: "days", run: followDays},
+		{name: "replay", run: replayJobs},
 		{name: "side-by-side", run: runSideBySide},
 	}
 }

@@ -121,17 +121,27 @@ func (s *server) serveClock(life context.Context, routes *http.ServeMux, clock *
 		clock.SetSpeed(speed)
 		return nil
 	})
-	change(daemonapi.AdvanceRoute, func(r *http.Request) error {
-		duration, err := time.ParseDuration(r.FormValue("duration"))
-		if err != nil {
-			return err
-		}
+	advance := func(r *http.Request, duration time.Duration, run func(context.Context) error) error {
 		if duration > workdir.MaxLead-clock.Status().Lead {
 			return errors.New("the cluster's time would be more than 50 years ahead: advance by less")
 		}
 		ctx, cancel := context.WithCancelCause(r.Context())
 		defer cancel(nil)
 		defer context.AfterFunc(life, func() { cancel(fmt.Errorf("the cluster is stopping: %w", context.Cause(life))) })()
-		return clock.Advance(ctx, duration)
+		return run(ctx)
+	}
+	change(daemonapi.AdvanceRoute, func(r *http.Request) error {
+		duration, err := time.ParseDuration(r.FormValue("duration"))
+		if err != nil {
+			return err
+		}
+		return advance(r, duration, func(ctx context.Context) error { return clock.Advance(ctx, duration) })
+	})
+	change(daemonapi.AdvanceToRoute, func(r *http.Request) error {
+		until, err := time.Parse(time.RFC3339Nano, r.FormValue("time"))
+		if err != nil {
+			return err
+		}
+		return advance(r, until.Sub(clock.Now()), func(ctx context.Context) error { return clock.AdvanceTo(ctx, until) })
 	})
 }

@@ -12,6 +12,8 @@ const (
 	maxStep = time.Second
 	// reserve is how far a stored limit is ahead of a hurrying clock, and so the most that it jumps after a crash.
 	reserve = 10 * time.Minute
+	// stepPause is how long that limit is kept after AdvanceTo, so that a series of them does not store two for each.
+	stepPause = time.Second
 )
 
 // pace is how fast the clock is to go.
@@ -23,10 +25,14 @@ type pace struct {
 	lead, saved time.Duration
 	// allowed is how far the clock may run at a speed above 1, as of the real time planned.
 	allowed, planned time.Time
+	// keepLimit is the real time until which the stored limit is not lowered.
+	keepLimit time.Time
 }
 
 type advance struct {
 	until time.Time
+	// keepLimit is for how long afterwards the stored limit is not lowered.
+	keepLimit time.Duration
 	// done, a channel of the outside, gets the result.
 	done chan error
 }
@@ -43,7 +49,16 @@ func (c *Clock) SetSpeed(speed float64) {
 // Advance, called outside, runs the clock as fast as possible for that long. It returns once all that was
 // due is done and the outside's clients have had their turn. When ctx ends, the clock goes back to its speed.
 func (c *Clock) Advance(ctx context.Context, duration time.Duration) error {
-	wanted := &advance{until: c.Now().Add(duration), done: make(chan error, 1)}
+	return c.advance(ctx, &advance{until: c.Now().Add(duration)})
+}
+
+// AdvanceTo is Advance for a caller that takes many short steps. The time may have passed already.
+func (c *Clock) AdvanceTo(ctx context.Context, until time.Time) error {
+	return c.advance(ctx, &advance{until: until, keepLimit: stepPause})
+}
+
+func (c *Clock) advance(ctx context.Context, wanted *advance) error {
+	wanted.done = make(chan error, 1)
 	c.mu.Lock()
 	busy := c.pace.advance != nil
 	if !busy {
@@ -104,8 +119,12 @@ func (c *Clock) nextStep(realNow, now time.Time) time.Duration {
 	held := c.holds.apply(realNow, now, p.hurries())
 	// A timer for until itself has fired, and its work is done, once the clock has passed it.
 	if p.advance != nil && now.After(p.advance.until) && !held {
-		p.lead = max(now.Sub(realNow), 0)
-		p.finish(c.save(realNow, p.lead))
+		p.lead, p.keepLimit = max(now.Sub(realNow), 0), realNow.Add(p.advance.keepLimit)
+		if p.advance.keepLimit > 0 {
+			p.finish(nil)
+		} else {
+			p.finish(c.save(realNow, p.lead))
+		}
 	}
 
 	step := realNow.Add(p.lead).Sub(now)
@@ -124,7 +143,7 @@ func (c *Clock) nextStep(realNow, now time.Time) time.Duration {
 	var err error
 	if lead := now.Add(step).Sub(realNow); lead > p.saved && p.hurries() {
 		err = c.save(realNow, lead+reserve)
-	} else if p.saved > p.lead+time.Second && !p.hurries() {
+	} else if p.saved > p.lead+time.Second && !p.hurries() && !realNow.Before(p.keepLimit) {
 		_ = c.save(realNow, p.lead) // The earlier limit is only further ahead than need be.
 	}
 	if err != nil {

@@ -82,6 +82,20 @@ func Read(name string, r io.Reader) ([]Document, error) {
 	return documents, nil
 }
 
+// ReadText reads a file that is not YAML yet, such as a template, with the limits and encodings of Read.
+func ReadText(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	text, err := readText(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
 // HasExtension reports whether a file is named as YAML or JSON.
 func HasExtension(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))

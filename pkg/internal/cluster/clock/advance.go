@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/durations"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
@@ -26,12 +28,12 @@ func Advance(ctx context.Context, c *handle.Cluster, duration time.Duration) err
 		return err
 	}
 	return c.Run(ctx, step.Step{
-		Script: []string{step.Comment("Ask the daemon to advance the clock by " + FormatDuration(duration))},
+		Script: []string{step.Comment("Ask the daemon to advance the clock by " + durations.Format(duration))},
 		Do: func(ctx context.Context, _ step.Progress) error {
 			if err := c.RequireRunning(); err != nil {
 				return err
 			}
-			shown := c.Console.Step("Advancing the clock by " + FormatDuration(duration))
+			shown := c.Console.Step("Advancing the clock by " + durations.Format(duration))
 			moved, err := Run(ctx, c, duration, shown.Status)
 			shown.End(err)
 			if err == nil {
@@ -46,12 +48,38 @@ func Advance(ctx context.Context, c *handle.Cluster, duration time.Duration) err
 type Span struct{ From, To time.Time }
 
 func (s Span) String() string {
-	return fmt.Sprintf("the cluster's time is %s, after %s", formatTime(s.To), FormatDuration(s.To.Sub(s.From).Round(time.Second)))
+	return fmt.Sprintf("the cluster's time is %s, after %s", formatTime(s.To), durations.Format(s.To.Sub(s.From).Round(time.Second)))
 }
 
 // Run advances the clock, and warns of what holds it and of the clients that it leaves behind. It gives show the progress.
 // If ctx ends, the clock stays where it is, and the error wraps the cause.
 func Run(ctx context.Context, c *handle.Cluster, duration time.Duration, show func(text string, share float64)) (Span, error) {
+	a := &advance{cluster: c, progress: func(clock daemonapi.Clock) {
+		show(fmt.Sprintf("%s, speed %s", formatTime(clock.Now), formatReached(clock.Reached)), 1-float64(clock.Until.Sub(clock.Now))/float64(duration))
+	}}
+	return a.run(ctx, func(ctx context.Context, client *daemonapi.Client) error {
+		return a.recordAnswer(client.Advance(ctx, duration))
+	})
+}
+
+// StepFunc advances the clock to a time, and returns the time that it has reached.
+type StepFunc = func(ctx context.Context, until time.Time) (time.Time, error)
+
+// RunInSteps is Run for a caller that acts between many advances.
+func RunInSteps(ctx context.Context, c *handle.Cluster, act func(context.Context, StepFunc) error) error {
+	a := &advance{cluster: c, progress: func(daemonapi.Clock) {}}
+	_, err := a.run(ctx, func(ctx context.Context, client *daemonapi.Client) error {
+		defer client.KeepAlive()()
+		return act(ctx, func(ctx context.Context, until time.Time) (time.Time, error) {
+			clock, err := client.AdvanceTo(ctx, until)
+			return clock.Now, a.recordAnswer(clock, err)
+		})
+	})
+	return err
+}
+
+func (a *advance) run(ctx context.Context, move func(context.Context, *daemonapi.Client) error) (Span, error) {
+	c := a.cluster
 	before, err := c.Clock(ctx)
 	if err != nil {
 		return Span{}, err
@@ -63,7 +91,7 @@ func Run(ctx context.Context, c *handle.Cluster, duration time.Duration, show fu
 	if err != nil {
 		return Span{}, err
 	}
-	a := &advance{cluster: c, duration: duration, show: show, Span: Span{before.Now, before.Now}}
+	a.Span = Span{before.Now, before.Now}
 	advancing, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
 	followed := make(chan struct{})
@@ -71,13 +99,12 @@ func Run(ctx context.Context, c *handle.Cluster, duration time.Duration, show fu
 		defer close(followed)
 		abandon(a.follow(advancing))
 	}()
-	after, err := client.Advance(advancing, duration)
+	err = move(advancing, client)
 	cause := context.Cause(advancing)
 	abandon(nil)
 	<-followed
 	switch {
 	case err == nil:
-		a.record(after)
 	case errors.Is(cause, errStuck):
 		err = cause
 	case cause != nil:
@@ -93,12 +120,13 @@ var errStuck = errors.New("the clock is stuck")
 
 // advance is what the user has been told of one advance.
 type advance struct {
-	Span
 	cluster  *handle.Cluster
-	duration time.Duration
-	show     func(text string, share float64)
+	progress func(daemonapi.Clock)
 	heldBy   string
-	late     []string
+
+	mu sync.Mutex
+	Span
+	late []string
 }
 
 // follow reports on the clock until ctx ends or the clock is stuck.
@@ -119,7 +147,7 @@ func (a *advance) follow(ctx context.Context) error {
 		default:
 			a.warnOfHold(clock.HeldBy)
 			a.record(clock)
-			a.show(fmt.Sprintf("%s, speed %s", formatTime(clock.Now), formatReached(clock.Reached)), 1-float64(clock.Until.Sub(clock.Now))/float64(a.duration))
+			a.progress(clock)
 		}
 	}
 	return nil
@@ -132,8 +160,19 @@ func (a *advance) warnOfHold(heldBy string) {
 	a.heldBy = heldBy
 }
 
+func (a *advance) recordAnswer(clock daemonapi.Clock, err error) error {
+	if err == nil {
+		a.record(clock)
+	}
+	return err
+}
+
 func (a *advance) record(clock daemonapi.Clock) {
-	a.To = clock.Now
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if clock.Now.After(a.To) {
+		a.To = clock.Now
+	}
 	for _, client := range clock.Late {
 		if !slices.Contains(a.late, client) {
 			a.late = append(a.late, client)

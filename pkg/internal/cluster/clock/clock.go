@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/durations"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
@@ -61,7 +62,7 @@ func (s Status) Rows() [][]string {
 	lead := time.Duration(s.LeadSeconds * float64(time.Second)).Round(time.Second)
 	return [][]string{
 		{"CLOCK", "TIME", "LEAD", "SPEED", "REACHED", "STATUS"},
-		{s.Clock, formatTime(s.Now), FormatDuration(lead), s.Speed, formatReached(s.ReachedSpeed), state},
+		{s.Clock, formatTime(s.Now), durations.Format(lead), s.Speed, formatReached(s.ReachedSpeed), state},
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/client-go/dynamic"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/durations"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/clock"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
@@ -32,8 +33,8 @@ func WaitForWorkloads(ctx context.Context, t *handle.Target, scope readiness.Sco
 		if err := t.Cluster.RequireVirtualClock(); err != nil {
 			return nil, fmt.Errorf("--advance: %w", err)
 		}
-		limit = clock.FormatDuration(timeout) + " of the cluster's time"
-		waitStep.Script = append(waitStep.Script, step.Comment("Meanwhile, ask the daemon to advance the clock by at most "+clock.FormatDuration(timeout)))
+		limit = durations.Format(timeout) + " of the cluster's time"
+		waitStep.Script = append(waitStep.Script, step.Comment("Meanwhile, ask the daemon to advance the clock by at most "+durations.Format(timeout)))
 	} else if timeout > 0 {
 		waitStep.Title, waitStep.Unit = "Waiting for workloads", "pods"
 	}

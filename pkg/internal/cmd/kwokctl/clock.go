@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/durations"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/clock"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
@@ -30,7 +31,7 @@ func (a *app) advanceClock() *cobra.Command {
 		Args:    argsBetween(1, 1),
 	}
 	command.RunE = a.withCluster(func(command *cobra.Command, c *handle.Cluster, args []string) error {
-		duration, err := clock.ParseDuration(args[0])
+		duration, err := durations.Parse(args[0])
 		if err != nil {
 			return fmt.Errorf("cannot advance by %q: %w", args[0], err)
 		}
@@ -42,7 +43,7 @@ func (a *app) advanceClock() *cobra.Command {
 	// A negative duration reads as shorthand flags.
 	command.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
-			if _, notDuration := clock.ParseDuration(unknown.GetSpecifiedShortnames()); notDuration == nil {
+			if _, notDuration := durations.Parse(unknown.GetSpecifiedShortnames()); notDuration == nil {
 				return errBackwards
 			}
 		}
@@ -112,7 +113,7 @@ func (f *daysFlag) String() string {
 }
 
 func (f *daysFlag) Set(text string) error {
-	duration, err := clock.ParseDuration(text)
+	duration, err := durations.Parse(text)
 	*f = daysFlag(duration)
 	return err
 }

@@ -112,7 +112,7 @@ func NewRoot(dependencies Dependencies) (*cobra.Command, error) {
 		group("reset", "Reset a cluster", a.resetCluster()),
 		group("snapshot", "Save a cluster's objects to a file, or restore them", a.saveSnapshot(), a.restoreSnapshot(), a.exportSnapshot()),
 	)
-	addUnder(root, "Testing and Simulation Commands", a.run(), a.wait(), a.scale(), a.fault(), a.clock(), a.stage())
+	addUnder(root, "Testing and Simulation Commands", a.run(), a.wait(), a.scale(), a.fault(), a.clock(), a.replay(), a.stage())
 	addUnder(root, "Inspection Commands",
 		group("get", "Show clusters, components, faults, the clock, versions or credentials",
 			a.getClusters(), a.getComponents(), a.getKubeconfig(), a.getWebhookCerts(), a.getFaults(), a.getClock(), a.getVersions(), a.getArtifacts()),

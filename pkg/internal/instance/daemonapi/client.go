@@ -41,6 +41,12 @@ func Dial(dir workdir.Dir) (*Client, error) {
 	return client, nil
 }
 
+// KeepAlive has the calls that follow reuse their connections, until closeIdle is called.
+func (c *Client) KeepAlive() (closeIdle func()) {
+	c.http.Transport.(*http.Transport).DisableKeepAlives = false
+	return c.http.CloseIdleConnections
+}
+
 // Status checks every component.
 func (c *Client) Status(ctx context.Context) (Status, error) {
 	return call[Status](ctx, c, http.MethodGet, StatusRoute)

@@ -15,6 +15,8 @@ const (
 	// AdvanceRoute runs the clock on by the query's "duration", and then answers with a Clock.
 	// The clock goes back to its speed as soon as the client disconnects.
 	AdvanceRoute = "/v1/clock/advance"
+	// AdvanceToRoute is AdvanceRoute to the query's "time", for a client that takes many short steps.
+	AdvanceToRoute = "/v1/clock/advance-to"
 	// SpeedRoute sets the query's "speed", and answers with a Clock.
 	SpeedRoute = "/v1/clock/speed"
 )
@@ -48,6 +50,11 @@ func (c *Client) Clock(ctx context.Context) (Clock, error) {
 // Advance returns once the cluster has run for that much of its own time. It fails while another advance is under way.
 func (c *Client) Advance(ctx context.Context, duration time.Duration) (Clock, error) {
 	return call[Clock](ctx, c, http.MethodPost, AdvanceRoute+"?"+url.Values{"duration": {duration.String()}}.Encode())
+}
+
+// AdvanceTo is Advance to a time, which may have passed already.
+func (c *Client) AdvanceTo(ctx context.Context, until time.Time) (Clock, error) {
+	return call[Clock](ctx, c, http.MethodPost, AdvanceToRoute+"?"+url.Values{"time": {until.UTC().Format(time.RFC3339Nano)}}.Encode())
 }
 
 // SetSpeed sets the pace between advances, which is 1 again after a restart.

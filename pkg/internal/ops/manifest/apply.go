@@ -129,7 +129,7 @@ func (a *applier) applyAll(ctx context.Context, objects []object) []error {
 
 func (a *applier) applyWithRetries(ctx context.Context, o object) error {
 	transient := func(err error) bool {
-		return (isTransient(err) || a.retryWebhooks && isFailedCall(err)) && a.sinceSuccess() < retryTimeout
+		return (IsTransient(err) || a.retryWebhooks && isFailedCall(err)) && a.sinceSuccess() < retryTimeout
 	}
 	if err := resources.RetryAdmission(ctx, transient, func() error { return a.apply(ctx, o) }); err != nil {
 		return err
@@ -148,10 +148,10 @@ func (a *applier) sinceSuccess() time.Duration {
 	return time.Since(a.lastSuccess)
 }
 
-// isTransient recognises the errors that go away by themselves: a controller has yet to create a new namespace's
+// IsTransient recognises the errors that go away by themselves: a controller has yet to create a new namespace's
 // ServiceAccount or count a new quota, admission has yet to see a new PriorityClass or a webhook's Service, or
 // the daemon has yet to add its CA to the bundle of a skipped webhook.
-func isTransient(err error) bool {
+func IsTransient(err error) bool {
 	if apierrors.IsInternalError(err) {
 		return regexp.MustCompile(`failed calling webhook .*(service "[^"]+" not found|certificate signed by unknown authority)`).MatchString(err.Error())
 	}

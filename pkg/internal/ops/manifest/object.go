@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -56,6 +57,20 @@ func newObject(d yamldoc.Document) (object, error) {
 		unstructured.RemoveNestedField(o.Object, "metadata", field)
 	}
 	return o, nil
+}
+
+// Parse returns the objects of a text, with the checks that a file gets. source names the text in errors.
+func Parse(source string, text []byte) ([]*unstructured.Unstructured, error) {
+	documents, err := yamldoc.Read(source, bytes.NewReader(text))
+	var bundle Bundle
+	if err = cmp.Or(err, bundle.add(documents)); err != nil {
+		return nil, err
+	}
+	objects := make([]*unstructured.Unstructured, len(bundle.objects))
+	for i, o := range bundle.objects {
+		objects[i] = o.Unstructured
+	}
+	return objects, nil
 }
 
 // checkSecret validates a Secret locally, because the API server's error would quote the value.

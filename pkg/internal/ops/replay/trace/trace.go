@@ -51,6 +51,8 @@ type Change struct {
 	Patch       []byte
 	PatchType   types.PatchType
 	Subresource string
+	// Finishes says that the object runs to completion, as a Job does. It need not be set for Jobs and pods.
+	Finishes bool
 	// Origin is the change's place in the file, such as "row 12".
 	Origin string
 }

@@ -1,22 +1,20 @@
-package clock
+// Package durations reads and writes durations that may have days, such as 7d12h.
+package durations
 
 import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/kwokctl/kwokctl/pkg/internal/instance/daemonapi"
 )
 
 const day = 24 * time.Hour
 
 var errNoDuration = errors.New("give a duration such as 90s, 15m, 24h or 7d12h")
 
-// ParseDuration is time.ParseDuration, with a leading count of days.
-func ParseDuration(text string) (time.Duration, error) {
+// Parse is time.ParseDuration, with a leading count of days.
+func Parse(text string) (time.Duration, error) {
 	count, rest, hasDays := strings.Cut(text, "d")
 	if !hasDays {
 		count, rest = "0", text
@@ -35,8 +33,8 @@ func ParseDuration(text string) (time.Duration, error) {
 	return 24*days + remainder, nil
 }
 
-// FormatDuration leaves out the units that are zero, and has days from the second on.
-func FormatDuration(duration time.Duration) string {
+// Format leaves out the units that are zero, and has days from the second on.
+func Format(duration time.Duration) string {
 	var days string
 	if duration >= 2*day {
 		if days, duration = fmt.Sprintf("%dd", duration/day), duration%day; duration == 0 {
@@ -44,16 +42,4 @@ func FormatDuration(duration time.Duration) string {
 		}
 	}
 	return days + strings.NewReplacer("h0m0s", "h", "h0m", "h", "m0s", "m").Replace(duration.String())
-}
-
-// ParseSpeed reads a multiple of real time, or MaxSpeed.
-func ParseSpeed(text string) (float64, error) {
-	if text == MaxSpeed {
-		return daemonapi.MaxSpeed, nil
-	}
-	speed, err := strconv.ParseFloat(text, 64)
-	if err != nil || speed < 1 || math.IsNaN(speed) || math.IsInf(speed, 0) {
-		return 0, fmt.Errorf("%q is no speed: give %s, or a number of at least 1, as the cluster's time never falls behind real time", text, MaxSpeed)
-	}
-	return speed, nil
 }
