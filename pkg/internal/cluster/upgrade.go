@@ -14,6 +14,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/programs"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/binaries"
@@ -135,10 +136,8 @@ func (c *locked) upgradePath(ctx context.Context, asked v1alpha1.KwokctlOptions,
 	if err != nil {
 		return nil, err
 	}
-	for _, next := range path {
-		if err := c.CheckClock(next.Set); err != nil {
-			return nil, err
-		}
+	if path, err = c.keepOnClock(path); err != nil {
+		return nil, err
 	}
 	c.Warn(warnings...)
 	if len(path) == 0 {
@@ -163,6 +162,25 @@ func (c *locked) upgradePath(ctx context.Context, asked v1alpha1.KwokctlOptions,
 		}
 	}
 	return path, nil
+}
+
+// keepOnClock joins a step that would take a controller off a virtual clock with those that follow it for the same API server.
+func (c *locked) keepOnClock(path []skew.Step) (kept []skew.Step, _ error) {
+	apiServerAt := func(index int) string {
+		choice, _ := path[index].Set.Get(componentname.KubeApiserver)
+		return choice.Label()
+	}
+	for index := range path {
+		switch err := c.CheckClock(path[index].Set); {
+		case err == nil:
+			kept = append(kept, path[index])
+		case index+1 < len(path) && apiServerAt(index+1) == apiServerAt(index):
+			path[index+1].Description = path[index].Description + "; " + path[index+1].Description
+		default:
+			return nil, err
+		}
+	}
+	return kept, nil
 }
 
 // applyUpgradePath starts a new daemon for each step, and waits until it is healthy before the next step.

@@ -83,7 +83,10 @@ func (b builder) leavesClock(name string) (reason, remedy string) {
 	case !isOurs(name) && slices.ContainsFunc(b.patches(name), func(p v1alpha1.ComponentPatch) bool { return len(p.ExtraEnvs) > 0 }):
 		return "has an environment of its own", "leave that out"
 	}
-	return b.childReason(name, ""), "leave that out"
+	if reason = b.childReason(name, ""); reason == ownVersion {
+		return reason, "keep it at the version of " + componentname.KubeApiserver
+	}
+	return reason, "leave that out"
 }
 
 // checkClockArguments refuses what has the API server wait on a socket or a file watcher. The clock moves only while

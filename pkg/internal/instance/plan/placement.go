@@ -10,6 +10,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/release/imagestore"
 )
 
+const ownVersion = "has a version of its own"
+
 // flagGroup names flags by patterns. gives is what they configure, for messages.
 type flagGroup struct {
 	gives    string
@@ -112,7 +114,7 @@ func (b builder) childReason(name, apiServerReason string) string {
 			return "follows " + componentname.KubeApiserver
 		}
 		if b.emulatedMinor(name) != b.emulatedMinor(componentname.KubeApiserver) {
-			return "has a version of its own"
+			return ownVersion
 		}
 		if gives := firstMatch(processWide(), b.extraArgs(componentname.KubeApiserver)); gives != "" {
 			return componentname.KubeApiserver + " has " + gives + " of its own"
