@@ -117,7 +117,7 @@ func blame(dump string) (cause string, waits bool) {
 // firstCaller is the innermost function of a stack that is not the standard library's.
 func firstCaller(frames string) (caller string) {
 	for line := range strings.Lines(frames) {
-		if end := strings.LastIndex(line, "("); end > 0 && line[0] != '\t' {
+		if end := strings.LastIndex(line, "("); end > 0 && line[0] != '\t' && !strings.HasPrefix(line, "created by ") {
 			caller = line[:end]
 			if domain, _, found := strings.Cut(caller, "/"); found && strings.Contains(domain, ".") {
 				break

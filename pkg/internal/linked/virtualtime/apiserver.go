@@ -2,7 +2,6 @@ package virtualtime
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -14,6 +13,7 @@ import (
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/server/dynamiccertificates"
 	"k8s.io/apiserver/pkg/server/egressselector"
+	genericoptions "k8s.io/apiserver/pkg/server/options"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app"
@@ -23,23 +23,23 @@ import (
 // APIServer adapts one API server. Its methods are called in their order here, inside.
 type APIServer struct {
 	*Adapter
-	// serving is the real listener with its certificates, which belong to the outside.
-	serving *genericapiserver.SecureServingInfo
+	// serving and clientCA are for the real listener, which belongs to the outside.
+	serving  genericoptions.SecureServingOptions
+	clientCA dynamiccertificates.CAContentProvider
 	// itself is a client of the API server, once that is configured.
 	itself kubernetes.Clientset
 	// cluster and controlPlane dial outside, through the egress selector. The second is nil for a direct connection.
 	cluster, controlPlane utilnet.DialFunc
 }
 
-// APIServer opens the real listener, and takes the sockets out of the options.
+// APIServer takes the sockets out of the options.
 func (a *Adapter) APIServer(server options.CompletedOptions) (_ *APIServer, err error) {
-	s := &APIServer{Adapter: a}
-	outer := *server.SecureServing.SecureServingOptions
-	a.clock.Call(func() { err = errors.Join(s.readEgress(server.EgressSelector.ConfigFile), outer.ApplyTo(&s.serving)) })
+	s := &APIServer{Adapter: a, serving: *server.SecureServing.SecureServingOptions}
+	a.clock.Call(func() { err = s.readEgress(server.EgressSelector.ConfigFile) })
 	if err != nil {
 		return nil, err
 	}
-	server.SecureServing.Listener = unusedListener{bufconn.Listen(1), s.serving.Listener.Addr()}
+	server.SecureServing.Listener = unusedListener{bufconn.Listen(1), &net.TCPAddr{IP: s.serving.BindAddress, Port: s.serving.BindPort}}
 	server.EgressSelector.ConfigFile = ""
 	server.Etcd.StorageConfig.Transport.EgressLookup = lookup(func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return a.etcd.Load().DialContext(ctx)
@@ -103,7 +103,7 @@ func (s *APIServer) Configure(config *app.Config, loopback http.RoundTripper) er
 
 	inner := controlPlane.Generic.SecureServing
 	if inner.ClientCA != nil {
-		if s.serving.ClientCA, err = dynamiccertificates.NewStaticCAContent("client-ca", inner.ClientCA.CurrentCABundleContent()); err != nil {
+		if s.clientCA, err = dynamiccertificates.NewStaticCAContent("client-ca", inner.ClientCA.CurrentCABundleContent()); err != nil {
 			return err
 		}
 	}
@@ -159,13 +159,18 @@ func (s *APIServer) Polling(handler http.Handler) http.Handler {
 	})
 }
 
-// Serve takes outside requests until its result is called.
+// Serve takes outside requests until its result is called. The port opens only now, because an admission
+// plugin may dial it before Configure has redirected its client, and that connection would stop the clock.
 func (s *APIServer) Serve(handler http.Handler) (stop func(), err error) {
 	var stopping chan struct{}
 	var stopped <-chan struct{}
 	s.clock.Call(func() {
-		stopping = make(chan struct{})
-		stopped, _, err = s.serving.Serve(s.front(handler), 50*time.Millisecond, stopping)
+		var serving *genericapiserver.SecureServingInfo
+		if err = s.serving.ApplyTo(&serving); err != nil {
+			return
+		}
+		serving.ClientCA, stopping = s.clientCA, make(chan struct{})
+		stopped, _, err = serving.Serve(s.front(handler), 50*time.Millisecond, stopping)
 	})
 	return func() {
 		s.clock.Call(func() {

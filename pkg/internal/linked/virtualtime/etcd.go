@@ -3,10 +3,12 @@ package virtualtime
 import (
 	"context"
 	"crypto/tls"
+	"math"
 	"net"
 	"net/http"
 	"strings"
 	"time"
+	_ "unsafe" // for go:linkname
 
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver"
@@ -16,6 +18,16 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/test/bufconn"
 )
+
+//go:linkname maxRevisionsPerSync go.etcd.io/etcd/server/v3/storage/mvcc.watchBatchMaxRevs
+var maxRevisionsPerSync int
+
+//go:linkname maxWatchersPerSync go.etcd.io/etcd/server/v3/storage/mvcc.maxWatchersPerSync
+var maxWatchersPerSync int
+
+// syncWatchersAtOnce has slow watchers catch up in one pass. After a pass that leaves
+// some behind, etcd pauses for as long as the pass took, and panics if that is no time.
+func syncWatchersAtOnce() { maxRevisionsPerSync, maxWatchersPerSync = math.MaxInt, math.MaxInt }
 
 // etcdListener is where the API server's own gRPC clients reach etcd.
 type etcdListener = bufconn.Listener
@@ -28,6 +40,7 @@ func (a *Adapter) AdaptEtcd(config *embed.Config) func(*etcdserver.EtcdServer) (
 	// These timers would take most of an idle cluster's time. The write-ahead log has every write, however late a batch is committed.
 	config.TickMs, config.ElectionMs = 2000, 10000
 	config.BackendBatchInterval, config.BackendBatchLimit = 5*time.Minute, 200
+	syncWatchersAtOnce()
 
 	return func(server *etcdserver.EtcdServer) (func(), error) {
 		tlsConfig, err := config.ClientTLSInfo.ServerConfig()
