@@ -143,6 +143,12 @@ func (c *components) reconcile(ctx context.Context) error {
 		}
 		return c.launcher.registerMetrics(starting, c.logger)
 	})
+	group.Go(func() error {
+		if <-attempted[componentname.KubeApiserver]; c.isRunning(componentname.KubeApiserver) {
+			c.launcher.watchHistory(ctx, starting)
+		}
+		return nil
+	})
 	for _, slot := range c.slots {
 		group.Go(func() error {
 			defer close(attempted[slot.Name])

@@ -186,6 +186,9 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 	if err := launcher.recordDecisions(logger); err != nil {
 		return err
 	}
+	if err := launcher.openHistory(ctx, options.Handover.RestorePort != 0); err != nil {
+		return err
+	}
 	routes, err := launcher.routes(ctx, logger)
 	if err != nil {
 		return err
@@ -232,6 +235,7 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 	<-ctx.Done()
 	crashes.stop()
 	logger.Info("stopping", "cause", context.Cause(ctx))
+	launcher.closeHistory(ctx)
 	stopErr := components.stopAll()
 	launcher.programs.Wait()
 	if cause := context.Cause(ctx); !errors.Is(cause, errStopped) {

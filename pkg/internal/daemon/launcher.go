@@ -51,6 +51,8 @@ type launcher struct {
 	scrapes scrape.Server
 	// record is nil unless scheduling decisions are kept.
 	record func(explain.Decision)
+	// history is nil while a snapshot is loaded.
+	history *clusterHistory
 	// failed is called when an embedded component that has been healthy ends by itself.
 	failed func(component string, cause error)
 	// programs are those that exec and port-forward have started.

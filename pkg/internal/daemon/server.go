@@ -58,6 +58,7 @@ func listen(ctx context.Context, dir workdir.Dir, address string, components *co
 	routes.HandleFunc("GET "+daemonapi.PodTimesRoute, func(w http.ResponseWriter, _ *http.Request) {
 		_ = json.NewEncoder(w).Encode(components.podTimes())
 	})
+	routes.HandleFunc("GET "+daemonapi.HistoryRoute, components.launcher.serveHistory)
 	routes.HandleFunc("GET "+daemonapi.CPUProfileRoute, serveCPUProfile)
 	routes.HandleFunc("GET "+daemonapi.HeapProfileRoute, serveHeapProfile)
 	routes.HandleFunc("GET "+daemonapi.ListenersRoute+"{name}", func(w http.ResponseWriter, r *http.Request) {

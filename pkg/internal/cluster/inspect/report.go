@@ -10,10 +10,12 @@ import (
 	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/daemon/webhook"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/history"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/report"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/skewcheck"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podtimes"
@@ -37,6 +39,17 @@ func Report(ctx context.Context, t *handle.Target, namespace string) (*report.Re
 				return nil, err
 			}
 			return client.PodTimes(ctx)
+		}
+		source.History = func(ctx context.Context) (history.Summary, error) {
+			client, err := c.Daemon(ctx)
+			if err != nil {
+				return history.Summary{}, err
+			}
+			summary, err := client.History(ctx)
+			if err != nil && client.Version != version.Kwokctl() {
+				err = fmt.Errorf("%w; the cluster runs kwokctl %s, so stop it and start it again", err, client.Version)
+			}
+			return summary, err
 		}
 		for _, own := range c.Status(ctx).Components {
 			source.Components = append(source.Components, report.Component{

@@ -26,6 +26,8 @@ const (
 	StartRoute = "/v1/start"
 	// PodTimesRoute answers with PodTimes.
 	PodTimesRoute = "/v1/pod-times"
+	// HistoryRoute answers with a history.Summary.
+	HistoryRoute = "/v1/history"
 	// CPUProfileRoute answers with a pprof profile of the query's "duration".
 	CPUProfileRoute = "/v1/profiles/cpu"
 	// HeapProfileRoute answers with a pprof profile of the heap.

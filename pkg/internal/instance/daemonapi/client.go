@@ -14,6 +14,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/workdir"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/history"
 )
 
 // Client calls one cluster's daemon.
@@ -57,6 +58,11 @@ func (c *Client) PodTimes(ctx context.Context) (PodTimes, error) {
 	return call[PodTimes](ctx, c, http.MethodGet, PodTimesRoute)
 }
 
+// History returns what has happened in the cluster up to now.
+func (c *Client) History(ctx context.Context) (history.Summary, error) {
+	return call[history.Summary](ctx, c, http.MethodGet, HistoryRoute)
+}
+
 // Listeners returns a component's ports. It fails if the component is not running.
 func (c *Client) Listeners(ctx context.Context, component string) (Listeners, error) {
 	return call[Listeners](ctx, c, http.MethodGet, ListenersRoute+url.PathEscape(component))
@@ -89,7 +95,7 @@ func (c *Client) HeapProfile(ctx context.Context) ([]byte, error) {
 	return c.fetch(ctx, http.MethodGet, HeapProfileRoute)
 }
 
-func call[Answer Status | Result | PodTimes | Listeners | Clock](ctx context.Context, c *Client, method, route string) (Answer, error) {
+func call[Answer Status | Result | PodTimes | Listeners | Clock | history.Summary](ctx context.Context, c *Client, method, route string) (Answer, error) {
 	var answer Answer
 	body, err := c.fetch(ctx, method, route)
 	if err != nil {

@@ -51,10 +51,14 @@ func (b Backup) of(path string) string { return filepath.Join(b.Path(), filepath
 // scratch is where a backup is while it is being made or thrown away.
 func (b Backup) scratch() string { return b.Path() + ".tmp" }
 
-// Copy backs up the data and the configuration of a stopped cluster.
+// Copy backs up the data, the configuration and the history of a stopped cluster.
 func (b Backup) Copy() error {
 	err := errors.Join(anymode.RemoveAll(b.scratch()), os.Mkdir(b.scratch(), 0o700))
-	for _, path := range []string{b.dir.EtcdData(), b.dir.ConfigFile()} {
+	paths := []string{b.dir.EtcdData(), b.dir.ConfigFile()}
+	if exists(b.dir.History()) {
+		paths = append(paths, b.dir.History())
+	}
+	for _, path := range paths {
 		if err == nil {
 			err = copyTree(path, filepath.Join(b.scratch(), filepath.Base(path)))
 		}
@@ -70,7 +74,7 @@ func (b Backup) Move() error {
 	if err := os.Mkdir(b.Path(), 0o700); err != nil {
 		return err
 	}
-	for _, path := range b.history() {
+	for _, path := range b.dataAndRecords() {
 		if err := b.dir.renameDurably(path, b.of(path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -78,9 +82,9 @@ func (b Backup) Move() error {
 	return nil
 }
 
-func (b Backup) history() []string {
+func (b Backup) dataAndRecords() []string {
 	d := b.dir
-	paths := []string{d.EtcdData(), d.Decisions(), d.SkippedWebhooks(), d.KubectlCache(), d.Pods()}
+	paths := []string{d.EtcdData(), d.Decisions(), d.History(), d.SkippedWebhooks(), d.KubectlCache(), d.Pods()}
 	if b.Change == Reset {
 		// A snapshot has no data of claims, so a restore leaves that to the volumes that still exist.
 		paths = append(paths, d.Volumes())
@@ -90,7 +94,7 @@ func (b Backup) history() []string {
 
 // PutBack undoes the change in a stopped cluster. If interrupted, it can be repeated.
 func (b Backup) PutBack() error {
-	for _, path := range append(b.history(), b.dir.ConfigFile()) {
+	for _, path := range append(b.dataAndRecords(), b.dir.ConfigFile()) {
 		info, err := os.Stat(b.of(path))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue

@@ -84,6 +84,9 @@ func (d Dir) Sandbox() string { return d.Path("sandbox") }
 // Decisions holds the scheduler's decisions, for `explain pod`.
 func (d Dir) Decisions() string { return d.Path("decisions") }
 
+// History holds the waits, utilization and cost so far, for `report`.
+func (d Dir) History() string { return d.Path("history.json") }
+
 // EgressConfig sends the API server's cluster traffic to EgressSocket.
 func (d Dir) EgressConfig() string { return d.Path("egress.yaml") }
 

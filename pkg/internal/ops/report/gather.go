@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/history"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/skewcheck"
 	"github.com/kwokctl/kwokctl/pkg/internal/release/skew"
@@ -27,6 +28,7 @@ type Source struct {
 	Components      []Component
 	PodTimes        func(context.Context) ([]podtimes.Times, error)
 	SkippedWebhooks func() ([]SkippedWebhook, error)
+	History         func(context.Context) (history.Summary, error)
 	// VirtualNow is nil unless the cluster has a virtual clock.
 	VirtualNow func(context.Context) (time.Time, error)
 }
@@ -71,7 +73,22 @@ func Gather(ctx context.Context, source Source) (*Report, error) {
 		}
 		r.SkippedWebhooks = append(r.SkippedWebhooks, skipped...)
 	}
+	if source.History != nil {
+		r.addHistory(ctx, source)
+	}
 	return r, nil
+}
+
+func (r *Report) addHistory(ctx context.Context, source Source) {
+	summary, err := source.History(ctx)
+	if err != nil {
+		r.Notes = append(r.Notes, "The history could not be read: "+err.Error())
+		return
+	}
+	r.History, r.Notes = &summary.History, append(r.Notes, summary.Notes...)
+	if source.Namespace != "" {
+		r.Notes = append(r.Notes, "The history is that of all namespaces.")
+	}
 }
 
 // describe fills in all that follows from the objects and the simulator's clock.

@@ -9,9 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/history"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
 )
 
@@ -54,7 +54,6 @@ func compareNatural(a, b string) int {
 
 // requestsByNode counts as the scheduler does, which leaves finished pods out.
 func requestsByNode(pods []*corev1.Pod) map[string]corev1.ResourceList {
-	options := resourcehelper.PodResourcesOptions{UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true}
 	onePod := corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(1, resource.DecimalSI)}
 	byNode := map[string]corev1.ResourceList{}
 	for _, pod := range pods {
@@ -65,7 +64,7 @@ func requestsByNode(pods []*corev1.Pod) map[string]corev1.ResourceList {
 		if byNode[node] == nil {
 			byNode[node] = corev1.ResourceList{}
 		}
-		add(byNode[node], resourcehelper.PodRequests(pod, options))
+		add(byNode[node], history.PodRequests(pod))
 		add(byNode[node], onePod)
 	}
 	return byNode

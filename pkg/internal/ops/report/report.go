@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/history"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
 )
 
@@ -28,6 +29,8 @@ type Report struct {
 	Resources map[corev1.ResourceName]Usage `json:"resources"`
 	Latency   Latency                       `json:"latency"`
 	Timeline  []Sample                      `json:"timeline"`
+	// History is nil unless the cluster is ours.
+	History *history.History `json:"history,omitempty"`
 	// Warnings are the warning events, the most frequent first.
 	Warnings []Warning `json:"warnings"`
 	Nodes    []Node    `json:"nodes"`
