@@ -3,6 +3,7 @@ package ui
 import (
 	"encoding/json"
 	"fmt"
+	"html"
 	"io"
 	"strings"
 	"text/tabwriter"
@@ -24,6 +25,27 @@ func Table(out io.Writer, rows [][]string) error {
 		}
 	}
 	return table.Flush()
+}
+
+// HTMLTable renders a table whose first row is its header.
+func HTMLTable(rows [][]string) string {
+	var table strings.Builder
+	table.WriteString("<table>\n")
+	cell := "th"
+	for _, row := range rows {
+		table.WriteString("<tr>")
+		for _, value := range row {
+			fmt.Fprintf(&table, "<%s>%s</%[1]s>", cell, EscapeHTML(value))
+		}
+		table.WriteString("</tr>\n")
+		cell = "td"
+	}
+	return table.String() + "</table>\n"
+}
+
+// EscapeHTML also escapes line breaks, as an empty line ends a block of HTML in Markdown.
+func EscapeHTML(text string) string {
+	return strings.NewReplacer("\n", "&#10;", "\r", "&#13;").Replace(html.EscapeString(text))
 }
 
 // Encode writes a value as "json" or "yaml".

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -75,7 +76,14 @@ func Report(ctx context.Context, t *handle.Target, namespace string) (*report.Re
 }
 
 // SaveReport writes a report as "html" or "json", to a file or with "-" to stdout.
-func SaveReport(ctx context.Context, runner *step.Runner, result *report.Report, format, path string) (err error) {
+func SaveReport(ctx context.Context, runner *step.Runner, result *report.Report, format, path string) error {
+	return save(ctx, runner, result, format, path, " "+result.Verdict.Headline())
+}
+
+type page interface{ WriteHTML(io.Writer) error }
+
+// save ends its message with the headline.
+func save(ctx context.Context, runner *step.Runner, result page, format, path, headline string) (err error) {
 	var content bytes.Buffer
 	if format == "html" {
 		err = result.WriteHTML(&content)
@@ -94,7 +102,7 @@ func SaveReport(ctx context.Context, runner *step.Runner, result *report.Report,
 		if err := os.WriteFile(path, content.Bytes(), 0o644); err != nil {
 			return fmt.Errorf("write the report: %w; give --out a file in a directory that you may write to", err)
 		}
-		runner.Console.Info(fmt.Sprintf("Wrote %s. %s", path, result.Verdict.Headline()))
+		runner.Console.Info(fmt.Sprintf("Wrote %s.%s", path, headline))
 		return nil
 	}, step.Comment("Write the report to "+ui.Command(path))))
 }

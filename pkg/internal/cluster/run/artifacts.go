@@ -16,12 +16,13 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
 	"github.com/kwokctl/kwokctl/pkg/internal/config"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/dump"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/report"
 )
 
 // The artifacts of a run.
 const (
 	reportPage  = "report.html"
-	reportData  = "report.json"
+	reportData  = report.DataFile
 	eventsFile  = "events.txt"
 	objectsFile = "objects.yaml"
 	logsDir     = "logs"

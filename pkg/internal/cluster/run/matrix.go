@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -161,9 +160,5 @@ func appendSummary(results job.Results, options Options) error {
 	if options.Summary == "" {
 		return nil
 	}
-	file, err := os.OpenFile(options.Summary, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
-		return fmt.Errorf("write the step summary: %w; unset GITHUB_STEP_SUMMARY to have none", err)
-	}
-	return errors.Join(results.WriteSummary(file, options.Job.Command[0]), file.Close())
+	return inspect.AppendSummary(options.Summary, func(out io.Writer) error { return results.WriteSummary(out, options.Job.Command[0]) })
 }

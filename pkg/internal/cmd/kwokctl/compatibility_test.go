@@ -121,6 +121,7 @@ func outputKeys(t *testing.T) sets.Set[string] {
 		"wait":           reflect.TypeFor[readiness.Verdict](),
 	}
 	keys := sets.New[string]()
+	addKeys(keys, "output report --compare ", reflect.TypeFor[report.Comparison]())
 	for path, command := range commandsByPath(t) {
 		output, listed := outputs[path]
 		if option := command.Flags().Lookup("output"); !listed && option != nil && strings.Contains(option.Usage, "json") {

@@ -15,7 +15,11 @@ const (
 
 // chart is the timeline, laid out.
 type chart struct {
-	Began  time.Time
+	Began time.Time
+	plot
+}
+
+type plot struct {
 	Lines  []line
 	XTicks []tick
 	YTicks []tick
@@ -44,23 +48,15 @@ func newChart(samples []Sample) *chart {
 		span = 1
 	}
 	c := &chart{Began: began}
-
-	unit := unitFor(span)
-	xStep := roundStep(span / unit.seconds / 6)
-	for i := 0.0; i*xStep*unit.seconds <= span; i++ {
-		c.XTicks = append(c.XTicks, tick{int(i * xStep * unit.seconds / span * plotWidth), decimal(i*xStep, 3) + " " + unit.name})
-	}
-	yStep := max(1, int(roundStep(float64(last.Created)/5)))
-	top := max(1, (last.Created+yStep-1)/yStep) * yStep
-	for pods := 0; pods <= top; pods += yStep {
-		c.YTicks = append(c.YTicks, tick{plotHeight - pods*plotHeight/top, comma(pods)})
-	}
+	var top float64
+	c.XTicks = timeTicks(span)
+	c.YTicks, top = countTicks(float64(last.Created), "")
 
 	trace := func(name string, pods func(Sample) int) line {
 		var path strings.Builder
 		fmt.Fprintf(&path, "M0 %d", plotHeight)
 		for _, m := range samples {
-			fmt.Fprintf(&path, "H%.1fV%.1f", elapsed(m)/span*plotWidth, plotHeight*(1-float64(pods(m))/float64(top)))
+			fmt.Fprintf(&path, "H%.1fV%.1f", elapsed(m)/span*plotWidth, plotHeight*(1-float64(pods(m))/top))
 		}
 		fmt.Fprintf(&path, "H%d", plotWidth)
 		return line{Name: name, Path: path.String(), Last: pods(last)}
@@ -71,6 +67,27 @@ func newChart(samples []Sample) *chart {
 		trace("ready", func(m Sample) int { return m.Ready }),
 	}
 	return c
+}
+
+// timeTicks mark an axis of that many seconds.
+func timeTicks(span float64) (ticks []tick) {
+	unit := unitFor(span)
+	step := roundStep(span / unit.seconds / 6)
+	for i := 0.0; i*step*unit.seconds <= span; i++ {
+		ticks = append(ticks, tick{int(i * step * unit.seconds / span * plotWidth), decimal(i*step, 3) + " " + unit.name})
+	}
+	return ticks
+}
+
+// countTicks mark whole numbers from zero to top, which is no less than highest.
+func countTicks(highest float64, suffix string) (ticks []tick, top float64) {
+	highest = max(highest, 1)
+	step := max(1, roundStep(highest/5))
+	steps := int(math.Ceil(highest / step))
+	for i := range steps + 1 {
+		ticks = append(ticks, tick{plotHeight - i*plotHeight/steps, comma(i*int(step)) + suffix})
+	}
+	return ticks, float64(steps) * step
 }
 
 // roundStep is the least of 1, 2 and 5 times a power of ten that is no less than step.

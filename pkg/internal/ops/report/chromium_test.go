@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -113,8 +114,10 @@ func (b *browser) call(t *testing.T, method string, arguments params) message {
 	}
 }
 
-// open shows a report as a local file, in the "light" or "dark" scheme.
-func (b *browser) open(t *testing.T, r *Report, scheme string, width int) {
+type htmlWriter interface{ WriteHTML(io.Writer) error }
+
+// open shows a page as a local file, in the "light" or "dark" scheme.
+func (b *browser) open(t *testing.T, r htmlWriter, scheme string, width int) {
 	t.Helper()
 	var html bytes.Buffer
 	testutil.NoError(t, r.WriteHTML(&html))

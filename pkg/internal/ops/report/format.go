@@ -20,9 +20,40 @@ func count(n int, noun string) string {
 	return comma(n) + " " + noun
 }
 
-func decimal(value float64, places int) string {
+// noValue stands for a figure that does not exist.
+const noValue = "–"
+
+func rounded(value float64, places int) float64 {
 	scale := math.Pow10(places)
-	return strconv.FormatFloat(math.Round(value*scale)/scale, 'f', -1, 64)
+	return math.Round(value*scale) / scale
+}
+
+func decimal(value float64, places int) string {
+	return strconv.FormatFloat(rounded(value, places), 'f', -1, 64)
+}
+
+// figure has three digits, or all those before the point.
+func figure(value float64) string {
+	if value <= 0 {
+		return "0"
+	}
+	return humanize.Commaf(rounded(value, min(max(2-int(math.Floor(math.Log10(value))), 0), 9)))
+}
+
+// exactPercent has one decimal place.
+func exactPercent(share float64) string { return humanize.Commaf(rounded(100*share, 1)) + "%" }
+
+// span is a length of time with three digits, which is enough to tell two runs apart.
+func span(seconds float64) string {
+	unit := unitFor(seconds)
+	return figure(seconds/unit.seconds) + " " + unit.name
+}
+
+func optionalSpan(seconds *float64) string {
+	if seconds == nil {
+		return noValue
+	}
+	return span(*seconds)
 }
 
 // percent shows 0% and 100% only when they are exact.
@@ -63,7 +94,7 @@ func unitFor(seconds float64) timeUnit {
 
 func duration(seconds *float64) string {
 	if seconds == nil {
-		return "–"
+		return noValue
 	}
 	unit := unitFor(*seconds)
 	value := *seconds / unit.seconds

@@ -1,5 +1,5 @@
 // Package report describes a cluster, ours or any other, as data and as one
-// HTML page. It only reads. The JSON tags are the output of `report -o json`.
+// HTML page, and compares saved reports. It only reads. The JSON tags are the output of `report -o json`.
 package report
 
 import (

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/xml"
 	"fmt"
-	"html"
 	"io"
 	"strconv"
 	"strings"
@@ -97,26 +96,14 @@ func (results Results) WriteTable(out io.Writer) error { return ui.Table(out, re
 // WriteSummary writes a section of a GitHub step summary. It is HTML, inside
 // which Markdown is not read as long as no line is blank.
 func (results Results) WriteSummary(out io.Writer, program string) error {
-	text := strings.NewReplacer("\n", "&#10;", "\r", "&#13;")
-	escape := func(raw string) string { return text.Replace(html.EscapeString(raw)) }
 	var page strings.Builder
-	fmt.Fprintf(&page, "\n<h3>kwokctl run: <code>%s</code></h3>\n<table>\n", escape(program))
-	cell := "th"
-	for _, row := range results.rows() {
-		page.WriteString("<tr>")
-		for _, value := range row {
-			fmt.Fprintf(&page, "<%s>%s</%[1]s>", cell, escape(value))
-		}
-		page.WriteString("</tr>\n")
-		cell = "td"
-	}
-	page.WriteString("</table>\n")
+	fmt.Fprintf(&page, "\n<h3>kwokctl run: <code>%s</code></h3>\n%s", ui.EscapeHTML(program), ui.HTMLTable(results.rows()))
 	for _, r := range results {
 		if r.Err != nil {
-			fmt.Fprintf(&page, "<h4>%s</h4>\n<pre>%s</pre>\n", escape(r.name()), escape(r.details()))
+			fmt.Fprintf(&page, "<h4>%s</h4>\n<pre>%s</pre>\n", ui.EscapeHTML(r.name()), ui.EscapeHTML(r.details()))
 		}
 		if r.Artifacts != "" {
-			fmt.Fprintf(&page, "<p>The artifacts of %s are in <code>%s</code>.</p>\n", escape(r.name()), escape(r.Artifacts))
+			fmt.Fprintf(&page, "<p>The artifacts of %s are in <code>%s</code>.</p>\n", ui.EscapeHTML(r.name()), ui.EscapeHTML(r.Artifacts))
 		}
 	}
 	_, err := io.WriteString(out, page.String()+"\n")
