@@ -128,6 +128,9 @@ func (c *checker) visit(ctx context.Context, change trace.Change) error {
 	if err := c.checkPriorityClasses(ctx, change); err != nil {
 		return err
 	}
+	if present.Has(name) {
+		return nil
+	}
 	if name.Name != "" {
 		present.Insert(name)
 	}
@@ -185,8 +188,10 @@ func (c *checker) dryRun(ctx context.Context, change trace.Change, resource reso
 	c.dryRuns++
 	c.tried[resource.GVR()]++
 	if c.missingNamespaces.Has(namespace) {
-		namespace, change.Action = metav1.NamespaceDefault, trace.Create
+		namespace = metav1.NamespaceDefault
 	}
+	// An apply reports an unknown field as an internal error.
+	change.Action = trace.Create
 	_, err := send(ctx, c.dynamic.Resource(resource.GVR()), change, namespace, []string{metav1.DryRunAll})
 	switch {
 	case slices.Contains([]metav1.StatusReason{metav1.StatusReasonInvalid, metav1.StatusReasonBadRequest}, apierrors.ReasonForError(err)):
