@@ -11,6 +11,10 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list, watch, update, delete]
+# A fleet drains the nodes that it removes or replaces.
+- apiGroups: [""]
+  resources: [pods/eviction]
+  verbs: [create]
 # The built-in behaviour updates, and stages patch.
 - apiGroups: [""]
   resources: [nodes/status, pods/status]

@@ -171,7 +171,12 @@ func (s installation) useFleets(controller corev1.Pod) {
 		return len(list.Items) == 1 && len(list.Items[0].Spec.Devices) == 9
 	})
 	s.kubectl("delete", "nodefleet", "bare", "--cascade=foreground", "--timeout="+waitTimeout.String())
+	s.addPod("drained", "zones-29", func(pod *corev1.Pod) {
+		pod.Spec.Tolerations = fromYAML[corev1.PodSpec](s.T, tolerant).Tolerations
+	})
+	s.awaitPod("drained", "be Ready", podReady)
 	s.kubectl("scale", "nodefleet", "zones", "--replicas=29")
+	s.awaitPodGone("drained")
 	s.await("the fleet to shrink", func() bool { return len(s.listNodes("kwokctl.dev/fleet=zones")) == 29 })
 }
 

@@ -132,6 +132,12 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
+              drainTimeout:
+                description: |-
+                  DrainTimeout is how long a node that is removed or replaced waits for the eviction of its
+                  pods. The default is 10m. With 0s, nodes go at once, whatever the disruption budgets.
+                pattern: ^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|us|µs|ms|s|m|h)){1,4})$
+                type: string
               kubeletVersion:
                 description: KubeletVersion is what the nodes report, such as v1.35.0.
                   The default is the cluster's version.
@@ -143,6 +149,15 @@ spec:
                 description: Labels are set on each node.
                 maxProperties: 256
                 type: object
+              price:
+                description: Price is the cost of one node for an hour, such as 0.096.
+                maxItems: 0
+                maxProperties: 0
+                minItems: 1
+                minProperties: 1
+                not: {enum: [true, false]}
+                pattern: ^([0-9]{1,20}([.][0-9]{0,20})?|[.][0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                x-kubernetes-preserve-unknown-fields: true
               replicas:
                 default: 1
                 description: Replicas is the number of nodes. The default is 1.
@@ -162,6 +177,33 @@ spec:
                 description: Reserved is the part of the capacity that pods cannot
                   use.
                 maxProperties: 64
+                type: object
+              rollingUpdate:
+                description: RollingUpdate makes an edit replace the nodes that it
+                  affects. Without it, they are updated in place.
+                properties:
+                  maxSurge:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: 'MaxSurge is how many extra nodes the fleet may have:
+                      a number, or a percentage of replicas that is rounded up. The
+                      default is 1.'
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be from 0 to 100000, or a percentage
+                      rule: type(self) == string || self >= 0 && self <= 100000
+                  maxUnavailable:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      MaxUnavailable is how far the Ready nodes that are not being drained may fall below
+                      replicas: a number, or a percentage that is rounded down. The default is 0.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be from 0 to 100000, or a percentage
+                      rule: type(self) == string || self >= 0 && self <= 100000
                 type: object
               taints:
                 description: Taints are set on each node.
@@ -268,10 +310,20 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              drainingReplicas:
+                description: DrainingReplicas is how many of them are being removed
+                  or replaced.
+                format: int32
+                type: integer
               observedGeneration:
                 description: ObservedGeneration is the generation of the spec that
                   this status describes.
                 format: int64
+                type: integer
+              outdatedReplicas:
+                description: OutdatedReplicas is how many of them a rolling update
+                  has yet to replace.
+                format: int32
                 type: integer
               readyReplicas:
                 description: ReadyReplicas is how many of them are Ready.

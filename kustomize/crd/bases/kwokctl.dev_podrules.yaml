@@ -93,6 +93,45 @@ spec:
                 maxItems: 64
                 type: array
                 x-kubernetes-list-type: set
+              load:
+                description: Load is the total usage of the matching pods over time.
+                  It is shared evenly among those that are Ready.
+                items:
+                  description: LoadStep changes the load at one time. A resource that
+                    it leaves out stays as it was.
+                  properties:
+                    after:
+                      description: After is the time since the rule's creation, such
+                        as 20m. The default is 0s.
+                      maxLength: 64
+                      type: string
+                    cpu:
+                      description: CPU is the number of cores that the pods use together.
+                      maxItems: 0
+                      maxProperties: 0
+                      minItems: 1
+                      minProperties: 1
+                      not: {enum: [true, false]}
+                      pattern: ^([0-9]{1,20}([.][0-9]{0,20})?|[.][0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                      x-kubernetes-preserve-unknown-fields: true
+                    memory:
+                      description: Memory is the amount that the pods use together.
+                      maxItems: 0
+                      maxProperties: 0
+                      minItems: 1
+                      minProperties: 1
+                      not: {enum: [true, false]}
+                      pattern: ^([0-9]{1,20}([.][0-9]{0,20})?|[.][0-9]{1,20})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                      x-kubernetes-preserve-unknown-fields: true
+                  type: object
+                maxItems: 4096
+                type: array
+                x-kubernetes-list-type: atomic
+              loadPeriod:
+                description: LoadPeriod makes Load start over at this interval, such
+                  as 24h. Without it, the last step holds forever.
+                maxLength: 64
+                type: string
               log:
                 description: Log is what `kubectl logs` shows of each container.
                 maxLength: 65536

@@ -24,6 +24,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/loadbalancer"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/device"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/drain"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/fleet"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/lease"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
@@ -123,8 +124,9 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		custom:    []cache.SharedIndexInformer{ruleInformer, podRuleInformer},
 		rules:     rules, stages: staged, nodes: nodes, pods: pods, podRules: podRules, references: references, clock: clock,
 	}
-	c.fleets, err = fleet.NewController(client, custom.NodeFleets, nodeInformer,
-		fleet.Settings{Manages: scope.Contains, AllowVersionSkew: options.AllowVersionSkew}, options.Logger.With("controller", "fleet"))
+	fleetLogger := options.Logger.With("controller", "fleet")
+	c.fleets, err = fleet.NewController(client, custom.NodeFleets, nodeInformer, drain.New(client.CoreV1(), podInformer, pod.ByNode, fleetLogger),
+		fleet.Settings{Manages: scope.Contains, AllowVersionSkew: options.AllowVersionSkew}, fleetLogger)
 	if err != nil {
 		return nil, err
 	}

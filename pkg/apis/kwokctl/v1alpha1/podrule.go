@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -66,6 +67,13 @@ type PodRuleSpec struct {
 	// Usage is the cpu and memory that each container uses, for the metrics API.
 	// +kubebuilder:validation:MaxProperties=2
 	Usage corev1.ResourceList `json:"usage,omitempty"`
+	// Load is the total usage of the matching pods over time. It is shared evenly among those that are Ready.
+	// +kubebuilder:validation:MaxItems=4096
+	// +listType=atomic
+	Load []LoadStep `json:"load,omitempty"`
+	// LoadPeriod makes Load start over at this interval, such as 24h. Without it, the last step holds forever.
+	// +kubebuilder:validation:MaxLength=64
+	LoadPeriod string `json:"loadPeriod,omitempty"`
 	// Log is what `kubectl logs` shows of each container.
 	// +kubebuilder:validation:MaxLength=65536
 	Log *string `json:"log,omitempty"`
@@ -73,6 +81,17 @@ type PodRuleSpec struct {
 	FollowCommands *bool `json:"followCommands,omitempty"`
 	// CheckReferences keeps a container from starting until the ConfigMaps and Secrets that it needs exist.
 	CheckReferences *bool `json:"checkReferences,omitempty"`
+}
+
+// LoadStep changes the load at one time. A resource that it leaves out stays as it was.
+type LoadStep struct {
+	// After is the time since the rule's creation, such as 20m. The default is 0s.
+	// +kubebuilder:validation:MaxLength=64
+	After string `json:"after,omitempty"`
+	// CPU is the number of cores that the pods use together.
+	CPU *resource.Quantity `json:"cpu,omitempty"`
+	// Memory is the amount that the pods use together.
+	Memory *resource.Quantity `json:"memory,omitempty"`
 }
 
 // Delay is a duration such as 30s, a range for a random duration such as 1s..5s, or "forever".

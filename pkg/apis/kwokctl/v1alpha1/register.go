@@ -29,6 +29,13 @@ const (
 	ConditionReady = "Ready"
 )
 
+// Reasons of a NodeFleet's Ready condition while its nodes come and go.
+const (
+	ReasonScaling       = "Scaling"
+	ReasonDraining      = "Draining"
+	ReasonRollingUpdate = "RollingUpdate"
+)
+
 // Labels and annotations of nodes.
 const (
 	// FleetLabel holds the name of the NodeFleet that made a node.

@@ -51,7 +51,7 @@ func (m *Meter) Warn(field string, err error) {
 }
 
 // Fallback gives the usage of a container that no object applies to.
-type Fallback func(pod *corev1.Pod, container string) corev1.ResourceList
+type Fallback func(pod *corev1.Pod, container string) (corev1.ResourceList, error)
 
 // Read begins a reading, which fetches what it needs until ctx ends.
 func (m *Meter) Read(ctx context.Context, core corev1client.CoreV1Interface, fallback Fallback) *Reading {
@@ -112,6 +112,13 @@ func (r *Reading) entry(pod *corev1.Pod, container string) *entry {
 		r.own[pod.Namespace] = byName
 	}
 	return choose(r.own[pod.Namespace][pod.Name], r.shared, pod, container)
+}
+
+// byDefault is the usage of a container that no object applies to.
+func (r *Reading) byDefault(pod *corev1.Pod, container string) corev1.ResourceList {
+	used, err := r.fallback(pod, container)
+	r.succeeded(err)
+	return used
 }
 
 // succeeded keeps the first error for Err. NotFound is not kept.

@@ -95,7 +95,7 @@ func (r *Reading) Container(pod *corev1.Pod, name string) corev1.ResourceList {
 	}
 	subject := Subject{Pod: pod, Container: findContainer(pod, name)}
 	if subject.Container == nil || r.entry(pod, name) == nil {
-		return r.fallback(pod, name)
+		return r.byDefault(pod, name)
 	}
 	amount := func(name corev1.ResourceName) float64 {
 		amount, _ := r.current(subject, string(name)) // Only a call from within an expression can fail.
@@ -175,7 +175,7 @@ func (r *Reading) measure(container Subject, resource string) float64 {
 	}
 	chosen := r.entry(container.Pod, container.Container.Name)
 	if chosen == nil {
-		amount := r.fallback(container.Pod, container.Container.Name)[corev1.ResourceName(resource)]
+		amount := r.byDefault(container.Pod, container.Container.Name)[corev1.ResourceName(resource)]
 		return amount.AsApproximateFloat64()
 	}
 	stated, found := chosen.amounts[resource]

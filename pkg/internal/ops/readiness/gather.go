@@ -59,13 +59,16 @@ type Objects struct {
 	ScalePaths  map[schema.GroupKind]apiextensionsv1.CustomResourceSubresourceScale
 	Services    []*corev1.Service
 	APIServices []*unstructured.Unstructured
+	// Fleets are the NodeFleets. They are known only if fleetsServed is true, and they are not hidden.
+	Fleets []*unstructured.Unstructured
 	// Events are the warnings only.
 	Events []*corev1.Event
 	// Hidden names the optional resources that the user may not list, such as nodes.
 	Hidden []string
 
-	goals       []*resolvedGoal
-	goalObjects []goalObject
+	fleetsServed bool
+	goals        []*resolvedGoal
+	goalObjects  []goalObject
 }
 
 func (o *Objects) add(object runtime.Object) {
@@ -131,7 +134,7 @@ func (o *Objects) verdictSources(ctx context.Context, client Client) ([]source, 
 		return nil, err
 	}
 	goals, err := o.goalSources(ctx, client, served)
-	return slices.Concat(builtIn, custom, apiServiceSources(client, o.Scope.Namespace), goals), err
+	return slices.Concat(builtIn, custom, apiServiceSources(client, o.Scope.Namespace), o.fleetSources(client, served), goals), err
 }
 
 // check rejects a namespace that does not exist, which would otherwise count as ready.

@@ -23,6 +23,8 @@ func (j *judge) diagnose(pod *corev1.Pod) finding {
 	switch ready, exists := j.nodeReady[node]; {
 	case j.nodeReady != nil && !exists:
 		return finding{NodeNotReady, "node does not exist", "bound to node " + node}
+	case j.leaving.Has(node):
+		return finding{NodeNotReady, "node is being deleted with its fleet", "on node " + node}
 	case j.outages.Has(node):
 		return finding{NodeNotReady, "node is in an outage", "on node " + node}
 	case exists && !ready:

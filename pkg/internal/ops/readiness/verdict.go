@@ -65,7 +65,7 @@ func (c Cause) String() string {
 }
 
 // Workload is a Deployment, StatefulSet, DaemonSet, ReplicaSet, ReplicationController, Job, custom workload, bare pod,
-// APIService or object of a Goal that is not done.
+// APIService, NodeFleet or object of a Goal that is not done.
 type Workload struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`

@@ -74,7 +74,7 @@ func await(ctx context.Context, client Client, scope Scope, deadline time.Time, 
 				caches = append(caches, newWatchCache(sources[index], list))
 			}
 		}
-		if objects, err = followCaches(caches, Objects{Scope: scope, Hidden: objects.Hidden, ScalePaths: objects.ScalePaths, goals: objects.goals}); err != nil {
+		if objects, err = followCaches(caches, Objects{Scope: scope, Hidden: objects.Hidden, ScalePaths: objects.ScalePaths, fleetsServed: objects.fleetsServed, goals: objects.goals}); err != nil {
 			return Verdict{}, err
 		}
 	}

@@ -62,6 +62,8 @@ type survey struct {
 	nodeReady map[string]bool
 	// outages has the names of the nodes with an outage fault.
 	outages sets.Set[string]
+	// leaving has the names of the nodes whose fleet was deleted.
+	leaving sets.Set[string]
 	// selectedOwners are the custom workloads in the scope. What they own is in the scope too.
 	selectedOwners sets.Set[types.UID]
 	workloads      []*workload
@@ -82,6 +84,7 @@ func newSurvey(objects *Objects) *survey {
 			}
 		}
 	}
+	s.leaving = objects.nodesOfDeletedFleets()
 	for _, object := range objects.Custom {
 		s.addCustom(object)
 	}
@@ -122,6 +125,7 @@ func newSurvey(objects *Objects) *survey {
 		s.add(kindJob, job, owned[job.UID], func(w *workload) { surveyJob(w, job) })
 	}
 	s.addAPIServices()
+	s.addFleets()
 	s.addGoals()
 	return s
 }
@@ -209,7 +213,8 @@ func (s *survey) pods() (ready, wanted int) {
 
 // isAvailable reports whether a pod and its node are both Ready and have no fault. The pod's own status lags behind those.
 func (s *survey) isAvailable(pod *corev1.Pod) bool {
-	return !kubestatus.Finished(pod.Status.Phase) && kubestatus.PodReady(pod) && !hasFault(pod) && (s.nodeReady == nil || s.nodeReady[pod.Spec.NodeName])
+	return !kubestatus.Finished(pod.Status.Phase) && kubestatus.PodReady(pod) && !hasFault(pod) && !s.leaving.Has(pod.Spec.NodeName) &&
+		(s.nodeReady == nil || s.nodeReady[pod.Spec.NodeName])
 }
 
 func hasFault(pod *corev1.Pod) bool {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -98,8 +99,15 @@ func (c *Cluster) ReadUsage(ctx context.Context, meter *usage.Meter) (*usage.Rea
 	if err != nil {
 		return nil, err
 	}
-	reading := meter.Read(ctx, c.Core, func(pod *corev1.Pod, container string) corev1.ResourceList {
-		return behaviorOf(pod).Usage(container)
+	loads := behavior.NewLoads(c.Now(), func(namespace string, selector labels.Selector) ([]corev1.Pod, error) {
+		pods, err := c.Core.Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String(), FieldSelector: "status.phase=" + string(corev1.PodRunning)})
+		if err != nil {
+			return nil, err
+		}
+		return pods.Items, nil
+	})
+	reading := meter.Read(ctx, c.Core, func(pod *corev1.Pod, container string) (corev1.ResourceList, error) {
+		return behaviorOf(pod).Usage(container, loads)
 	})
 	if c.Containers != nil {
 		reading.Actual = c.actualUsage

@@ -26,7 +26,8 @@ import (
 const (
 	// workers is large so that etcd can put many writes in one fsync.
 	workers = 32
-	byNode  = "node"
+	// ByNode is the index, by the name of their node, that the Controller adds to its informer of pods.
+	ByNode = "node"
 )
 
 // Nodes is the part of node.Controller that the Controller uses.
@@ -104,7 +105,7 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Pod
 		podStates:   podStates{byPod: map[workloop.Key]podState{}},
 	}
 	err := informer.AddTypedIndexers(coreinformers.PodIndexers{
-		byNode: func(pod *corev1.Pod) ([]string, error) { return []string{pod.Spec.NodeName}, nil },
+		ByNode: func(pod *corev1.Pod) ([]string, error) { return []string{pod.Spec.NodeName}, nil },
 	})
 	if err != nil {
 		return nil, fmt.Errorf("index pods: %w", err)
@@ -158,7 +159,7 @@ func (c *Controller) nodeChanged(before, after node.Info) {
 }
 
 func (c *Controller) takeOver(gained func(node string) bool) {
-	for _, name := range c.index.ListIndexFuncValues(byNode) {
+	for _, name := range c.index.ListIndexFuncValues(ByNode) {
 		if gained(name) {
 			c.queuePodsOf(name)
 		}
@@ -166,7 +167,7 @@ func (c *Controller) takeOver(gained func(node string) bool) {
 }
 
 func (c *Controller) queuePodsOf(node string) {
-	pods, _ := c.index.ByTypedIndex(byNode, node) // It fails only for an unknown index.
+	pods, _ := c.index.ByTypedIndex(ByNode, node) // It fails only for an unknown index.
 	for _, pod := range pods {
 		c.loop.Add(cache.MetaObjectToName(pod))
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/drain"
 )
 
 const (
@@ -40,6 +41,7 @@ type Settings struct {
 type Controller struct {
 	client      kubernetes.Interface
 	fleetClient *crd.NodeFleets
+	drainer     *drain.Drainer
 	settings    Settings
 
 	informer            cache.SharedIndexInformer
@@ -55,19 +57,25 @@ type Controller struct {
 
 // state is what the two loops share about one fleet's name.
 type state struct {
-	plan *plan
-	// blockers say, by index, why a node cannot be made or changed.
-	blockers map[int]string
+	plan    *plan
+	rollout rollout
+	// blockers say, by index, why a node cannot be made or changed, and drains what its drain waits for.
+	blockers, drains map[int]string
 	// nextCount is the earliest time for counting the nodes again.
 	nextCount time.Time
+	// emptySince is when a deleted fleet was found to have no nodes left.
+	emptySince time.Time
 }
 
 // NewController returns a Controller fed by an informer of all nodes, which the caller starts afterwards.
-func NewController(client kubernetes.Interface, fleets *crd.NodeFleets, nodes coreinformers.NodeIndexInformer, settings Settings, logger *slog.Logger) (*Controller, error) {
+func NewController(client kubernetes.Interface, fleets *crd.NodeFleets, nodes coreinformers.NodeIndexInformer, drainer *drain.Drainer,
+	settings Settings, logger *slog.Logger,
+) (*Controller, error) {
 	informer := fleets.NewInformer()
 	c := &Controller{
 		client:      client,
 		fleetClient: fleets,
+		drainer:     drainer,
 		settings:    settings,
 		informer:    informer,
 		fleets:      workloop.NewCache[*v1alpha1.NodeFleet](informer.GetStore()),
@@ -92,7 +100,11 @@ func NewController(client kubernetes.Interface, fleets *crd.NodeFleets, nodes co
 	if err != nil {
 		return nil, fmt.Errorf("watch fleets: %w", err)
 	}
-	c.listed = []cache.DoneChecker{nodeEvents.HasSyncedChecker(), fleetEvents.HasSyncedChecker()}
+	podsListed, err := drainer.Subscribe(c.podChanged)
+	if err != nil {
+		return nil, err
+	}
+	c.listed = []cache.DoneChecker{nodeEvents.HasSyncedChecker(), fleetEvents.HasSyncedChecker(), podsListed}
 	c.fleetLoop = workloop.New(logger, fleetWorkers, c.syncFleet)
 	c.nodeLoop = workloop.New(logger, nodeWorkers, c.syncNode)
 	return c, nil
@@ -125,11 +137,28 @@ func (c *Controller) nodeChanged(key workloop.Key, before, after *corev1.Node) {
 	}
 }
 
+// podChanged syncs a pod's node if that may be waiting for the pod, or is gone.
+func (c *Controller) podChanged(nodeName string) {
+	if fleet, _ := splitName(nodeName); fleet == "" || c.planOf(fleet) == nil {
+		return
+	}
+	key := workloop.Key{Name: nodeName}
+	if node := c.nodes.Peek(key); node == nil || node.Spec.Unschedulable {
+		c.nodeLoop.Add(key)
+	}
+}
+
 func (c *Controller) planOf(fleet string) *plan {
+	plan, _ := c.planAndRollout(fleet)
+	return plan
+}
+
+// planAndRollout returns a plan together with the rollout that was chosen for it.
+func (c *Controller) planAndRollout(fleet string) (*plan, rollout) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if state := c.states[fleet]; state != nil {
-		return state.plan
+		return state.plan, state.rollout
 	}
-	return nil
+	return nil, rollout{}
 }

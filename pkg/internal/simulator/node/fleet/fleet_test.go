@@ -43,6 +43,14 @@ func TestRefusals(t *testing.T) {
 		"capacity: {cpu: -1}":                                  "negative",
 		"capacity: {example.com/gpu: 500m}":                    "whole numbers",
 		"reserved: {cpu: 33}":                                  "33 is reserved, but the capacity is 32",
+		"price: -1":                                            "price must be a number from 0",
+		"price: 1Ki":                                           "with no currency or unit",
+		"price: 1G":                                            "below a billion",
+		"price: 1, annotations: {kwokctl.dev/price: '1'}":      "either price or",
+		"annotations: {kwokctl.dev/price: NaN}":                "must be a number",
+		"rollingUpdate: {maxSurge: 0}":                         "both 0",
+		"rollingUpdate: {maxSurge: '2'}":                       `maxSurge "2" is not a number of nodes`,
+		"rollingUpdate: {maxUnavailable: 101%}":                "from 0% to 100%",
 		"kubeletVersion: fake":                                 "not a Kubernetes version",
 		"devices: [{driver: a.io, count: 0}]":                  "devices[0]: count 0",
 		"zones: [a], labels: {topology.kubernetes.io/zone: b}": "either zones or",
@@ -139,7 +147,7 @@ func TestActions(t *testing.T) {
 	}{
 		{"missing", plan{revision: now, template: spec}, nil, 0, create},
 		{"present", plan{revision: now, template: spec}, ours, 0, update},
-		{"surplus", plan{revision: now, template: spec}, ours, 1, remove},
+		{"surplus", plan{revision: now, template: spec}, ours, 1, retire},
 		{"name collision", plan{revision: now, template: spec}, &corev1.Node{}, 0, blocked},
 		{"clone", plan{revision: revision{uid: "now", deleting: true}}, clone, 0, skip},
 		{"refused", plan{revision: now}, ours, 1, skip},
@@ -149,7 +157,7 @@ func TestActions(t *testing.T) {
 		{"orphaning", plan{revision: revision{uid: "now", deleting: true, orphaning: true}}, ours, 0, orphan},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			if got := test.plan.actionFor(test.node, test.index); got != test.want {
+			if got := test.plan.actionFor(test.node, test.index, rollout{}); got != test.want {
 				t.Errorf("got action %d, want %d", got, test.want)
 			}
 		})

@@ -24,6 +24,9 @@ const (
 	countPausePerNode = 50 * time.Microsecond
 )
 
+// lateBindingTime is how long a deleted fleet's plan outlasts its nodes, as a scheduler may still bind pods to them.
+const lateBindingTime = time.Minute
+
 func (c *Controller) syncFleet(ctx context.Context, key workloop.Key) (time.Duration, error) {
 	fleet, err := c.fleets.Get(key)
 	if err != nil {
@@ -37,31 +40,69 @@ func (c *Controller) syncFleet(ctx context.Context, key workloop.Key) (time.Dura
 		return 0, err
 	}
 	if fleet == nil && len(nodes) == 0 {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.states, key.Name)
-		return 0, nil
+		return c.forget(key.Name), nil
 	}
 	plan, err := c.replan(ctx, key.Name, fleet, nodes)
 	if err != nil {
 		return 0, err
 	}
-	blocker := c.beginCount(key.Name, len(nodes))
-	nodes = slices.DeleteFunc(nodes, func(node *corev1.Node) bool { return ownerOf(node).UID != plan.uid })
+	waits := c.beginCount(key.Name, len(nodes))
+	nodes = plan.own(nodes)
 	if fleet == nil || plan.deleting && len(nodes) > 0 {
 		return 0, nil
 	}
 	if plan.deleting {
 		return 0, c.removeFinalizers(ctx, fleet)
 	}
+	progress := plan.nextRollout(nodes)
+	c.setRollout(key.Name, plan, progress)
 	changed := *fleet
-	changed.Status = wantedStatus(fleet, plan, nodes, blocker)
+	changed.Status = wantedStatus(fleet, plan, progress, nodes, waits)
 	if !equality.Semantic.DeepEqual(changed.Status, fleet.Status) {
 		if _, err := c.fleets.Update(ctx, &changed, c.fleetClient.UpdateStatus); err != nil {
 			return 0, fmt.Errorf("write status: %w", err)
 		}
 	}
 	return 0, nil
+}
+
+// forget drops the state of a fleet that is gone with all its nodes, or returns how long that has to wait.
+func (c *Controller) forget(name string) time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	known := c.states[name]
+	if known == nil {
+		return 0
+	}
+	if known.emptySince.IsZero() {
+		known = newState(&plan{}, rollout{})
+		known.emptySince, c.states[name] = time.Now(), known
+	}
+	left := lateBindingTime - time.Since(known.emptySince)
+	if left <= 0 {
+		delete(c.states, name)
+	}
+	return left
+}
+
+func newState(plan *plan, progress rollout) *state {
+	return &state{plan: plan, rollout: progress, blockers: map[int]string{}, drains: map[int]string{}}
+}
+
+// setRollout queues the nodes that a rolling update now adds, replaces or no longer needs.
+func (c *Controller) setRollout(name string, plan *plan, next rollout) {
+	c.mu.Lock()
+	previous := c.states[name].rollout
+	c.states[name].rollout = next
+	c.mu.Unlock()
+	for extra := min(previous.surge, next.surge); extra < max(previous.surge, next.surge); extra++ {
+		c.nodeLoop.Add(workloop.Key{Name: nodeName(name, plan.template.replicas+extra)})
+	}
+	for uid, node := range next.replacing {
+		if previous.replacing[uid] == "" {
+			c.nodeLoop.Add(workloop.Key{Name: node})
+		}
+	}
 }
 
 // pauseLeft is zero for a fleet that has changed.
@@ -74,16 +115,19 @@ func (c *Controller) pauseLeft(name string, current revision) time.Duration {
 	return 0
 }
 
-// beginCount starts the next pause, and returns the problem of the fleet's first blocked node.
-func (c *Controller) beginCount(name string, nodes int) string {
+// beginCount starts the next pause, and returns what the fleet's first blocked node and its first drain wait for.
+func (c *Controller) beginCount(name string, nodes int) waits {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	state := c.states[name]
 	state.nextCount = time.Now().Add(countPause + time.Duration(nodes)*countPausePerNode)
-	if len(state.blockers) == 0 {
-		return ""
+	first := func(byIndex map[int]string) string {
+		if len(byIndex) == 0 {
+			return ""
+		}
+		return byIndex[slices.Min(slices.Collect(maps.Keys(byIndex)))]
 	}
-	return state.blockers[slices.Min(slices.Collect(maps.Keys(state.blockers)))]
+	return waits{blocker: first(state.blockers), drain: first(state.drains)}
 }
 
 // replan returns the plan for a name. If that is new, it queues every node concerned.
@@ -114,19 +158,27 @@ func (c *Controller) replan(ctx context.Context, name string, fleet *v1alpha1.No
 		return nil, err
 	}
 	next.deletedFleets = deletedFleets
+	// Without its rollout, the plan would take the extra nodes of a rolling update for surplus ones.
+	progress := next.nextRollout(next.own(nodes))
 	c.mu.Lock()
-	c.states[name] = &state{plan: &next, blockers: map[int]string{}}
+	c.states[name] = newState(&next, progress)
 	c.mu.Unlock()
 
 	// List again: a node that arrived in the meantime may have been synced with the old plan.
 	names, err := c.nodeIndex.IndexKeys(byFleet, name)
 	if next.template != nil {
-		for index := range next.template.replicas {
+		for index := range next.template.replicas + progress.surge {
 			c.nodeLoop.Add(workloop.Key{Name: nodeName(name, index)})
 		}
 	}
 	for _, node := range names {
 		c.nodeLoop.Add(workloop.Key{Name: node})
+	}
+	// A stop may have come between the deletion of a node and that of its pods.
+	for _, node := range c.drainer.NodesWithPods() {
+		if owner, _ := splitName(node); owner == name {
+			c.nodeLoop.Add(workloop.Key{Name: node})
+		}
 	}
 	return &next, err
 }

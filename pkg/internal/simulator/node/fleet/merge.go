@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -30,6 +31,12 @@ type record struct {
 	// node will adjust the allocatable amount to the new capacity, and the fleet must then restore it.
 	PendingAllocatable []corev1.ResourceName `json:"shifting,omitempty"`
 	KubeletVersion     string                `json:"kubeletVersion,omitempty"`
+
+	// Surge marks a node that a rolling update made beyond the fleet's replicas.
+	Surge bool `json:"surge,omitempty"`
+	// DrainingSince is when the node's drain began. Cordoned is true if the fleet then cordoned it, and no one else had.
+	DrainingSince time.Time `json:"drainingSince,omitzero"`
+	Cordoned      bool      `json:"cordoned,omitempty"`
 }
 
 func recordOf(node *corev1.Node) record {
@@ -43,7 +50,7 @@ func recordOf(node *corev1.Node) record {
 // store writes the record to changed, a copy of node with its own annotations map. Every
 // change shows in the record, so it returns node itself if the record is the same.
 func (r record) store(node, changed *corev1.Node) *corev1.Node {
-	text, _ := json.Marshal(r) // Strings always encode.
+	text, _ := json.Marshal(r) // Its fields always encode.
 	if string(text) == node.Annotations[recordAnnotation] {
 		return node
 	}
@@ -89,6 +96,7 @@ func brief(value string) string {
 // withSpec returns node with the fleet's labels, annotations and taints, or node itself if it has them.
 func (t *template) withSpec(node *corev1.Node, index int) *corev1.Node {
 	changed, applied := *node, recordOf(node)
+	applied.Surge = applied.Surge && index >= t.replicas
 	changed.Labels, applied.Labels = merge(node.Labels, t.labelsAt(index), applied.Labels, brief,
 		corev1.LabelOSStable, corev1.LabelArchStable, corev1.LabelHostname)
 	changed.Annotations, applied.Annotations = merge(node.Annotations, t.annotations, applied.Annotations, brief)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
@@ -40,6 +41,11 @@ type plan struct {
 	reason, message string
 	// deletedFleets are earlier fleets of this name whose deletion the server has confirmed.
 	deletedFleets []types.UID
+}
+
+// own leaves out the nodes of earlier fleets of the same name.
+func (p *plan) own(nodes []*corev1.Node) []*corev1.Node {
+	return slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool { return ownerOf(node).UID != p.uid })
 }
 
 // newPlan validates a fleet, which may be nil. It returns an error only if a request fails.

@@ -1,19 +1,22 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
+	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 )
 
-// wantedStatus describes a fleet that has these nodes. blocker, if set, says why one of them cannot be written.
-func wantedStatus(fleet *v1alpha1.NodeFleet, plan *plan, nodes []*corev1.Node, blocker string) v1alpha1.NodeFleetStatus {
+// wantedStatus describes a fleet that has these nodes.
+func wantedStatus(fleet *v1alpha1.NodeFleet, plan *plan, rolling rollout, nodes []*corev1.Node, waits waits) v1alpha1.NodeFleetStatus {
 	status := v1alpha1.NodeFleetStatus{
 		ObservedGeneration: fleet.Generation,
 		Replicas:           int32(len(nodes)),
@@ -39,12 +42,27 @@ func wantedStatus(fleet *v1alpha1.NodeFleet, plan *plan, nodes []*corev1.Node, b
 	set(v1alpha1.ConditionAccepted, metav1.ConditionTrue, "Accepted", "")
 
 	t := plan.template
+	status.OutdatedReplicas = int32(rolling.outdated)
+	for _, node := range nodes {
+		if _, index := splitName(node.Name); plan.retires(node, index, rolling) {
+			status.DrainingReplicas++
+		}
+	}
 	progress := fmt.Sprintf("%d of %d nodes are Ready", status.ReadyReplicas, t.replicas)
+	// The last node of a rolling update may still be starting when none is outdated any more.
+	before := meta.FindStatusCondition(fleet.Status.Conditions, v1alpha1.ConditionReady)
+	finishing := t.rolling != nil && before != nil && before.Reason == v1alpha1.ReasonRollingUpdate && int(status.ReadyReplicas) != t.replicas
 	switch {
-	case blocker != "":
-		set(v1alpha1.ConditionReady, metav1.ConditionFalse, "Blocked", blocker)
+	case waits.blocker != "":
+		set(v1alpha1.ConditionReady, metav1.ConditionFalse, "Blocked", waits.blocker)
+	case rolling.outdated > 0 || rolling.surge > 0 || finishing:
+		set(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonRollingUpdate,
+			ui.Count(rolling.outdated, "node")+" left to replace; "+cmp.Or(waits.drain, fmt.Sprintf("%d of %d nodes are Ready", status.ReadyReplicas, t.replicas+rolling.surge)))
+	case status.DrainingReplicas > 0:
+		set(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonDraining,
+			strings.TrimSuffix(ui.Count(int(status.DrainingReplicas), "node")+" left to remove; "+waits.drain, "; "))
 	case len(nodes) != t.replicas:
-		set(v1alpha1.ConditionReady, metav1.ConditionFalse, "Scaling", progress)
+		set(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonScaling, progress)
 	case status.ReadyReplicas != status.Replicas:
 		set(v1alpha1.ConditionReady, metav1.ConditionFalse, "NodesNotReady", progress)
 	case slices.ContainsFunc(nodes, t.outdated):
@@ -57,7 +75,7 @@ func wantedStatus(fleet *v1alpha1.NodeFleet, plan *plan, nodes []*corev1.Node, b
 
 func (t *template) outdated(node *corev1.Node) bool {
 	_, index := splitName(node.Name)
-	return index >= t.replicas || t.withStatus(t.withSpec(node, index)) != node
+	return index >= t.replicas || t.withStatus(t.withSpec(uncordoned(node), index)) != node
 }
 
 // isReady is false for a node that is being deleted.

@@ -1,7 +1,8 @@
-// Package fleet creates, updates and deletes the nodes of NodeFleets. It makes
+// Package fleet creates, updates, replaces and deletes the nodes of NodeFleets. It makes
 // plain Nodes, and leaves their addresses, ranges and conditions to package node.
 //
 // A node's name holds its fleet and its index, which determine everything else, so each node is synced independently.
+// Only a rolling update looks at all of them, to choose the next ones.
 package fleet
 
 import (
@@ -11,8 +12,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -26,6 +29,8 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 )
 
+const defaultDrainTimeout = 10 * time.Minute
+
 // template holds the fields that a fleet applies to its nodes.
 type template struct {
 	owner                 metav1.OwnerReference
@@ -35,6 +40,9 @@ type template struct {
 	taints                []corev1.Taint
 	capacity, allocatable corev1.ResourceList
 	kubeletVersion        string
+	drainTimeout          time.Duration
+	// rolling is nil if edits update the nodes in place.
+	rolling *rollingLimits
 }
 
 func nodeName(fleet string, index int) string { return fleet + "-" + strconv.Itoa(index) }
@@ -80,13 +88,15 @@ func newTemplate(fleet *v1alpha1.NodeFleet) (*template, error) {
 		labels:      map[string]string{v1alpha1.FleetLabel: fleet.Name},
 		annotations: map[string]string{},
 		taints:      spec.Taints,
+
+		drainTimeout: ptr.Deref(spec.DrainTimeout, metav1.Duration{Duration: defaultDrainTimeout}).Duration,
 	}
 	maps.Copy(t.labels, spec.Labels)
 	maps.Copy(t.annotations, spec.Annotations)
 	if spec.BootDelay != nil {
 		t.annotations[v1alpha1.BootDelayAnnotation] = spec.BootDelay.Duration.String()
 	}
-	problems := slices.Concat(checkFields(fleet), t.setResources(spec))
+	problems := slices.Concat(checkFields(fleet), t.setResources(spec), t.setPrice(spec), t.setRolling(spec.RollingUpdate))
 	if len(spec.Devices) > 0 {
 		key, value, err := device.Annotation("fleet."+fleet.Name, spec.Devices)
 		if err != nil {
@@ -165,6 +175,25 @@ func (t *template) setResources(spec v1alpha1.NodeFleetSpec) (problems []string)
 	return problems
 }
 
+func (t *template) setPrice(spec v1alpha1.NodeFleetSpec) (problems []string) {
+	if spec.Price == nil {
+		return nil
+	}
+	if _, set := spec.Annotations[v1alpha1.PriceAnnotation]; set {
+		return []string{"give either price or the annotation " + v1alpha1.PriceAnnotation}
+	}
+	price := spec.Price.DeepCopy()
+	text := price.AsDec().String()
+	if strings.Contains(text, ".") {
+		text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+	}
+	if price.Format == resource.BinarySI || !rule.IsPrice(text) {
+		return []string{"price " + rule.PriceForm}
+	}
+	t.annotations[v1alpha1.PriceAnnotation] = text
+	return nil
+}
+
 // labelsAt assigns zones round-robin, so that any number of nodes is spread evenly.
 func (t *template) labelsAt(index int) map[string]string {
 	if len(t.zones) == 0 {
@@ -178,5 +207,8 @@ func (t *template) labelsAt(index int) map[string]string {
 // newNode returns the node to create for an index.
 func (t *template) newNode(index int) *corev1.Node {
 	bare := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: nodeName(t.owner.Name, index), OwnerReferences: []metav1.OwnerReference{t.owner}}}
+	if index >= t.replicas {
+		bare = record{Surge: true}.store(bare, new(*bare))
+	}
 	return t.withStatus(t.withSpec(bare, index))
 }

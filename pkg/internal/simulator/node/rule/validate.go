@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -8,8 +9,17 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/kwokctl/kwokctl/pkg/apis/kwokctl/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 )
+
+// PriceForm says what IsPrice accepts.
+const PriceForm = "must be a number from 0 to below a billion, such as 0.096, with no currency or unit"
+
+var pricePattern = regexp.MustCompile(`^([0-9]{1,9}([.][0-9]{1,20})?|[.][0-9]{1,20})$`)
+
+// IsPrice reports whether text can be the value of v1alpha1.PriceAnnotation.
+func IsPrice(text string) bool { return pricePattern.MatchString(text) }
 
 // CheckAnnotations validates the annotations of a rule or a fleet.
 func CheckAnnotations(annotations map[string]string, path *field.Path) field.ErrorList {
@@ -19,6 +29,9 @@ func CheckAnnotations(annotations map[string]string, path *field.Path) field.Err
 		if _, set := annotations[key]; set {
 			problems = append(problems, field.Forbidden(path.Key(key), "is reserved"))
 		}
+	}
+	if price, set := annotations[v1alpha1.PriceAnnotation]; set && !IsPrice(price) {
+		problems = append(problems, field.Invalid(path.Key(v1alpha1.PriceAnnotation), price, PriceForm))
 	}
 	if _, err := fault.Read(annotations, fault.NodeTypes()); err != nil {
 		problems = append(problems, field.Invalid(path, field.OmitValueType{}, err.Error()))

@@ -1,6 +1,6 @@
 // Package behavior decides how a pod's containers behave. In rising
 // precedence it reads the defaults, the container's command, PodRules, the
-// pod's annotations and those for one container. All its functions are pure.
+// pod's annotations and those for one container. It sends no request itself.
 package behavior
 
 import (
@@ -100,13 +100,17 @@ func (p Pod) WithProcesses(runs func(image string) bool) Pod {
 	return p
 }
 
-// Usage returns the cpu and memory that a container uses while it runs.
-func (p Pod) Usage(container string) corev1.ResourceList {
+// Usage returns the cpu and memory that a container uses while it runs. A rule's load wins over any rule's usage.
+func (p Pod) Usage(container string, loads *Loads) (corev1.ResourceList, error) {
 	merged := p.settings(p.find(container))
+	shares, err := loads.sharesOf(p, container)
+	for _, stronger := range []settings{shares, p.annotated[""], p.annotated[container]} {
+		merged.overlay(stronger)
+	}
 	return corev1.ResourceList{
 		corev1.ResourceCPU:    ptr.Deref(merged.cpu, *resource.NewMilliQuantity(1, resource.DecimalSI)).DeepCopy(),
 		corev1.ResourceMemory: ptr.Deref(merged.memory, *resource.NewQuantity(1<<20, resource.BinarySI)).DeepCopy(),
-	}
+	}, err
 }
 
 // Log returns a container's log text, or else what its followed command prints

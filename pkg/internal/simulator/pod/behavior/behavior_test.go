@@ -106,7 +106,7 @@ func TestUsageAndLog(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			pod, _ := behaviorOf(t, Defaults{}, test.annotations, test.rule)
-			usage := pod.Usage("app")
+			usage, _ := pod.Usage("app", nil)
 			lines, has := pod.Log("app", 0)
 			if got := fmt.Sprint(usage.Cpu(), usage.Memory(), lines, has); got != test.want {
 				t.Errorf("got %s, want %s", got, test.want)

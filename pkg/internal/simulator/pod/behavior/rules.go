@@ -28,6 +28,7 @@ type rule struct {
 	selector   labels.Selector
 	images     *regexp.Regexp // nil for every container
 	settings   settings
+	load       *load // nil for none
 	problem    error
 }
 
@@ -84,6 +85,9 @@ func compile(source *v1alpha1.PodRule) *rule {
 		} else {
 			check("usage", fmt.Errorf("want cpu or memory, found %.64q", name))
 		}
+	}
+	if r.load, err = compileLoad(source); err != nil {
+		problems = append(problems, err.Error())
 	}
 	if len(problems) > 0 {
 		r.problem = errors.New(strings.Join(problems, "; "))
