@@ -35,8 +35,9 @@ func TestCompare(t *testing.T) {
 		table[texts[0]] = texts[1:]
 	}
 	same(t, "wait", table["Job wait, mean"], []string{"10 min", "15 min (+5 min, +50%)", noValue})
-	same(t, "share", table["Utilization, cpu"], []string{"40%", "60% (+20 points)", noValue})
+	same(t, "share", table["Utilization, cpu"], []string{"40%", "60% (+20.0 points)", noValue})
 	same(t, "from zero", table["Evictions"], []string{"0", "3 (+3)", "0"})
+	same(t, "a tiny difference", unitSeconds.cell(3601, new(1.0), new(1.0/3600)), metricCell{Value: "60 min", Difference: "+1 s"})
 	testutil.NoError(t, c.WriteHTML(io.Discard))
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -80,9 +81,14 @@ func (u metricUnit) cell(value float64, difference, relative *float64) metricCel
 		sign, tone = "-", "good"
 	}
 	shown.Difference = sign + u.format(size)
-	if u == unitShare {
-		shown.Difference = sign + decimal(100*size, 1) + " points"
-	} else if relative != nil {
+	// Less than this would show as a difference of 0%.
+	const visible = 0.0005
+	switch {
+	case u == unitShare && size < visible:
+		shown.Difference = ""
+	case u == unitShare:
+		shown.Difference = fmt.Sprintf("%s%.1f points", sign, 100*size)
+	case relative != nil && math.Abs(*relative) >= visible:
 		shown.Difference += ", " + sign + exactPercent(math.Abs(*relative))
 	}
 	if (u == unitSeconds || u == unitLoss) && (relative == nil || math.Abs(*relative) >= notable) {
