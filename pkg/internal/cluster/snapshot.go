@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
@@ -32,6 +33,8 @@ type Snapshot struct {
 	Format string
 	// Filters choose resources, in the k8s format.
 	Filters []string
+	// start is set by a replay, whose relative times count from it.
+	start time.Time
 }
 
 var errFilters = errors.New("--filter is for the k8s format, as the etcd format holds a whole cluster: leave it out, or use a snapshot of --format k8s")

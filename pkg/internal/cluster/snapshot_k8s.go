@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,9 +47,12 @@ func (c *locked) checkK8sSnapshot(ctx context.Context, file Snapshot) (*k8sSnaps
 	if err != nil {
 		return nil, err
 	}
-	checked, err := snapshot.Check(ctx, file.Path, now)
+	checked, err := snapshot.Check(ctx, file.Path, cmp.Or(file.start, now))
 	if err != nil {
 		return nil, err
+	}
+	if checked.HasChanges && file.start.IsZero() {
+		c.Console.Warn("the file is a recording: its first state is restored, and its changes are not replayed; `kwokctl snapshot replay` does both")
 	}
 	if err := c.checkSnapshotTime(file.Path, checked.Latest()); err != nil {
 		return nil, errors.Join(err, checked.Close())

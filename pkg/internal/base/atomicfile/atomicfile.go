@@ -25,13 +25,29 @@ func Create(path string, fill func(*os.File) error) error {
 	}
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
 	if err != nil {
-		return fmt.Errorf("write %s: %w; choose a path in a directory that exists and that you may write to", path, cmp.Or(errors.Unwrap(err), err))
+		return cannotCreate(path, err)
 	}
 	defer func() { _ = file.Cleanup() }()
 	if err := cmp.Or(fill(file.File), requireAbsent(path)); err != nil {
 		return err
 	}
 	return file.CloseAtomicallyReplace()
+}
+
+// CreateInPlace is Create for a file that has its own end mark, and whose start is worth keeping after a crash.
+func CreateInPlace(path string) (*os.File, error) {
+	if err := requireAbsent(path); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, cannotCreate(path, err)
+	}
+	return file, nil
+}
+
+func cannotCreate(path string, err error) error {
+	return fmt.Errorf("write %s: %w; choose a path in a directory that exists and that you may write to", path, cmp.Or(errors.Unwrap(err), err))
 }
 
 func requireAbsent(path string) error {

@@ -13,8 +13,14 @@ import (
 
 // This file has the changes that some kinds need before the API server accepts a saved object.
 
-// forCreate edits an object into one that can be created.
-func forCreate(object *unstructured.Unstructured) {
+// RemoveServerFields removes the metadata that only an API server sets.
+func RemoveServerFields(object *unstructured.Unstructured) {
+	remove(child(object.Object, "metadata"), "uid", "resourceVersion", "generation", "selfLink", "managedFields",
+		"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds")
+}
+
+// ForCreate edits an object into one that can be created.
+func ForCreate(object *unstructured.Unstructured) {
 	spec := child(object.Object, "spec")
 	switch kindOf(object) {
 	case kindPod:
@@ -63,9 +69,9 @@ func unmergeLabelKeys(spec fields) {
 	}
 }
 
-// dropRejectedAllocation removes a Service's cluster IP or node ports if the cluster rejected them, so that it
+// DropRejectedAllocation removes a Service's cluster IP or node ports if the cluster rejected them, so that it
 // allocates new ones. It returns what to tell the user, or "" if it removed nothing.
-func dropRejectedAllocation(object *unstructured.Unstructured, rejection error) string {
+func DropRejectedAllocation(object *unstructured.Unstructured, rejection error) string {
 	spec, message := child(object.Object, "spec"), rejection.Error()
 	switch {
 	case kindOf(object) != kindService || !apierrors.IsInvalid(rejection):

@@ -29,7 +29,15 @@ type File struct {
 	latest  time.Time
 	// warnings are printed when the restore starts.
 	warnings []string
+	// HasChanges is true of a recording, of which this is the first state.
+	HasChanges bool
 }
+
+// The errors of a file that is whole, but has nothing to restore.
+var (
+	ErrNoObjects     = errors.New("it holds no object to restore; make a snapshot with `kwokctl snapshot save --format k8s`")
+	ErrOnlyWorkloads = errors.New("it is from `kwokctl record`, which keeps only what `kwokctl replay` needs: use that command")
+)
 
 // entry is what stays in memory of an object.
 type entry struct {
@@ -111,9 +119,9 @@ func (f *File) read(ctx context.Context, source io.Reader, now time.Time) error 
 	}
 	switch {
 	case len(f.entries) == 0:
-		return errors.New("it holds no object to restore; make a snapshot with `kwokctl snapshot save --format k8s`")
+		return ErrNoObjects
 	case x.recording:
-		f.warnings = append(f.warnings, "the file is a recording: its first state is restored, and its changes are not replayed")
+		f.HasChanges = true
 	case looksTruncated(x.last, x.previous):
 		return fmt.Errorf("%w: its last object, %s %q, lacks the uid or status that a server gives; copy it again", errTruncated, x.last.Kind, x.last.Name)
 	case x.last.Kind != "":
@@ -136,13 +144,16 @@ func (x *indexer) addChunk(c chunk) error {
 	if x.recording {
 		return nil
 	}
+	if c.marks.Content == WorkloadRecording {
+		return ErrOnlyWorkloads
+	}
 	objects, err := c.objects()
 	if err != nil {
 		return err
 	}
 	for _, data := range objects {
 		saved := data
-		if !c.marked {
+		if !c.marked || c.marks.Content == Recording {
 			data = x.clock.fill(data)
 		}
 		var object objectHeader
@@ -172,7 +183,7 @@ func (x *indexer) addChunk(c chunk) error {
 
 func (x *indexer) add(object objectHeader, data []byte) error {
 	kind := object.GroupVersionKind()
-	if isClusterManaged(kind.GroupKind(), &object.ObjectMeta) {
+	if IsClusterManaged(kind.GroupKind(), &object.ObjectMeta) {
 		return nil
 	}
 	if x.kinds[kind] == nil {

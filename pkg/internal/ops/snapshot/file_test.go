@@ -172,17 +172,20 @@ func TestTextSurvivesTheFile(t *testing.T) {
 		out  bytes.Buffer
 		want []*unstructured.Unstructured
 	)
-	s := saver{out: &out}
+	encoder := NewEncoder(&out, "notes.yaml", Objects)
 	for index := range 3000 {
 		want = append(want, &unstructured.Unstructured{Object: fields{
 			"apiVersion": "example.test/v1", "kind": "Note", "metadata": fields{"name": fmt.Sprint("n", index)},
 			"spec": fields{some(): []any{some(), int64(1<<62 + 1)}}, "text": some(),
 		}})
-		if err := s.writeObject(want[index], nil); err != nil {
+		if err := encoder.Encode(want[index]); err != nil {
 			t.Fatal(err)
 		}
 	}
-	_, got := objectsOf(t, marked(out.String()))
+	if err := encoder.Close(0); err != nil {
+		t.Fatal(err)
+	}
+	_, got := objectsOf(t, out.String())
 	if len(got) != len(want) {
 		t.Fatalf("got %d objects", len(got))
 	}
@@ -210,7 +213,7 @@ func TestReplaceUIDs(t *testing.T) {
 		`{"record":"{\"uid\":\"old\",\"host\":\"old\"}"}`:   `{"record":"{\"uid\":\"OLD\",\"host\":\"old\"}"}`,
 		`{"uid":1000,"a":{"uid":""},"b":"uid","c":"pvc-x"}`: `{"uid":1000,"a":{"uid":""},"b":"uid","c":"pvc-x"}`,
 	} {
-		if got := string(replaceUIDs([]byte(given), bytes.ToUpper)); got != want {
+		if got := string(ReplaceUIDs([]byte(given), bytes.ToUpper)); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

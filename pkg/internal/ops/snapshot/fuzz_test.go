@@ -20,10 +20,10 @@ func FuzzChunks(f *testing.F) {
 			}
 			objects, _ := found.objects()
 			for _, object := range objects {
-				if same := replaceUIDs(object, func(uid []byte) []byte { return uid }); !bytes.Equal(same, object) {
+				if same := ReplaceUIDs(object, func(uid []byte) []byte { return uid }); !bytes.Equal(same, object) {
 					t.Fatalf("%s became %s", object, same)
 				}
-				if replaced := replaceUIDs(object, func([]byte) []byte { return []byte("new") }); !json.Valid(replaced) {
+				if replaced := ReplaceUIDs(object, func([]byte) []byte { return []byte("new") }); !json.Valid(replaced) {
 					t.Fatalf("%s became %s", object, replaced)
 				}
 			}

@@ -91,9 +91,9 @@ func (f *File) waves(selected func(entry) bool) [][]int {
 	return waves
 }
 
-// isClusterManaged recognises the objects that each cluster creates itself. Another
+// IsClusterManaged recognises the objects that each cluster creates itself. Another
 // cluster's addresses, CA or default roles would break it.
-func isClusterManaged(kind schema.GroupKind, object *metav1.ObjectMeta) bool {
+func IsClusterManaged(kind schema.GroupKind, object *metav1.ObjectMeta) bool {
 	name := object.Namespace + "/" + object.Name
 	switch kind.String() {
 	case kindService, "Endpoints", "EndpointSlice.discovery.k8s.io":

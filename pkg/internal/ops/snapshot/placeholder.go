@@ -16,6 +16,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
@@ -27,12 +28,12 @@ import (
 type schemaCheck func(*unstructured.Unstructured) field.ErrorList
 
 // schemaOf returns a check that finds nothing if the resource has no CRD, or the user may not read it.
-func (s *saver) schemaOf(ctx context.Context, r resources.Resource) (schemaCheck, error) {
+func (s *Source) schemaOf(ctx context.Context, r schema.GroupVersionResource) (schemaCheck, error) {
 	none := func(*unstructured.Unstructured) field.ErrorList { return nil }
 	if !strings.Contains(r.Group, ".") {
 		return none, nil
 	}
-	definition, err := resources.GetCRD(ctx, s.client, r.String())
+	definition, err := resources.GetCRD(ctx, s.client, r.GroupResource().String())
 	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 		return none, nil
 	} else if err != nil {

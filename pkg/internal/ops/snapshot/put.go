@@ -94,8 +94,7 @@ func (r *restorer) put(ctx context.Context, index int) error {
 // body is the saved object without what only a server sets.
 func (w *writer) body(ctx context.Context) (body *unstructured.Unstructured, unfinished bool, err error) {
 	body = w.saved.DeepCopy()
-	remove(child(body.Object, "metadata"), "uid", "resourceVersion", "generation", "selfLink", "managedFields",
-		"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds")
+	RemoveServerFields(body)
 	if kindOf(body) == kindPod && !isFromServer(w.saved) {
 		if err := w.resolvePriority(ctx, body); err != nil {
 			return nil, false, err
@@ -118,7 +117,7 @@ func (w *writer) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	forCreate(body)
+	ForCreate(body)
 	var changes []string
 	cachesLag := func(err error) bool { return apierrors.IsNotFound(err) && time.Now().Before(w.cachesReady) }
 	for {
@@ -136,7 +135,7 @@ func (w *writer) create(ctx context.Context) error {
 			}
 			return w.writeSubresources(ctx, live)
 		}
-		change := dropRejectedAllocation(body, err)
+		change := DropRejectedAllocation(body, err)
 		if change == "" {
 			return err
 		}
@@ -153,7 +152,7 @@ func (w *writer) update(ctx context.Context) error {
 	if w.saved.GetDeletionTimestamp() != nil {
 		return nil // Keep the cluster's object, as the saved one was being deleted.
 	}
-	if wouldLoseValues(w.saved, live) {
+	if WouldLoseValues(w.saved, live) {
 		if kindOf(live) != kindSecret {
 			w.report.note(describe(w.saved), "stays as the cluster has it, as the export lacks its secret values")
 		}
@@ -194,13 +193,13 @@ func (w *writer) replace(ctx context.Context, live *unstructured.Unstructured) e
 	if err != nil {
 		return err
 	}
-	forCreate(body)
+	ForCreate(body)
 	for {
 		_, err := w.objects.Create(ctx, body, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		if err == nil || apierrors.IsAlreadyExists(err) {
 			break
 		}
-		if dropRejectedAllocation(body, err) == "" {
+		if DropRejectedAllocation(body, err) == "" {
 			return err
 		}
 	}
@@ -228,16 +227,25 @@ func (w *writer) writeSubresources(ctx context.Context, live *unstructured.Unstr
 }
 
 func (w *writer) writeStatus(ctx context.Context, live *unstructured.Unstructured) error {
-	status := statusFor(live, w.saved.DeepCopy())
-	if !w.resource.HasStatus || len(status) == 0 || reflect.DeepEqual(status, child(live.Object, "status")) {
+	if !w.resource.HasStatus {
+		return nil
+	}
+	if err := WriteStatus(ctx, w.objects, live, w.saved, fieldManager); err != nil {
+		return fmt.Errorf("write its status: %w", err)
+	}
+	return nil
+}
+
+// WriteStatus gives live the saved status, as it applies in this cluster.
+func WriteStatus(ctx context.Context, objects dynamic.ResourceInterface, live, saved *unstructured.Unstructured, manager string) error {
+	status := statusFor(live, saved.DeepCopy())
+	if len(status) == 0 || reflect.DeepEqual(status, child(live.Object, "status")) {
 		return nil
 	}
 	live.Object["status"] = status
 	live.SetManagedFields(nil) // The server keeps its own, and they are half of the request.
-	if _, err := w.objects.UpdateStatus(ctx, live, metav1.UpdateOptions{FieldManager: fieldManager}); err != nil {
-		return fmt.Errorf("write its status: %w", err)
-	}
-	return nil
+	_, err := objects.UpdateStatus(ctx, live, metav1.UpdateOptions{FieldManager: manager})
+	return err
 }
 
 // finish updates an object's owners, UID references and managed fields, once the objects that it refers to exist.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"time"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -15,12 +16,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
-)
-
-// The first and last lines of our files. They are comments, so other tools ignore them.
-const (
-	header  = "# kwokctl snapshot: whole only if it ends with the end mark"
-	trailer = "# end of kwokctl snapshot"
 )
 
 var errTruncated = errors.New("the file is cut short")
@@ -31,6 +26,42 @@ type chunk struct {
 	line int
 	// marked is true between our header and trailer.
 	marked bool
+	// marks are those that the file has had up to the chunk's end.
+	marks Marks
+}
+
+// Document is one object of a file.
+type Document struct {
+	JSON []byte
+	Line int
+}
+
+// Documents yields a file's objects, with their relative times counted from now, and fills in marks as it reads.
+func Documents(file io.Reader, now time.Time, marks *Marks) iter.Seq2[Document, error] {
+	return func(yield func(Document, error) bool) {
+		text, err := decompress(file)
+		if err != nil {
+			yield(Document{}, err)
+			return
+		}
+		clock := newRelativeTimes(now)
+		for chunk, err := range chunks(text) {
+			var objects [][]byte
+			if err == nil {
+				*marks = chunk.marks
+				objects, err = chunk.objects()
+			}
+			if err != nil {
+				yield(Document{}, err)
+				return
+			}
+			for _, data := range objects {
+				if !yield(Document{JSON: clock.fill(data), Line: chunk.line}, nil) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // decompress detects gzip and UTF-16 by the first bytes, and returns UTF-8 text.
@@ -63,11 +94,13 @@ func chunks(text io.Reader) iter.Seq2[chunk, error] {
 			case string(bare) == header, string(bare) == trailer:
 				open = string(bare) == header
 				continue
+			case open && bytes.HasPrefix(bare, []byte("# ")):
+				current.marks.read(string(bare))
 			case string(bare) == "---", bytes.HasPrefix(bare, []byte("--- ")):
 				if !yield(current, nil) {
 					return
 				}
-				current = chunk{text: current.text[:0], line: number, marked: open}
+				current = chunk{text: current.text[:0], line: number, marked: open, marks: current.marks}
 			}
 			if current.text = append(current.text, line...); len(current.text) > yamldoc.MaxSize {
 				yield(chunk{}, readError(bufio.ErrTooLong, current.line))
@@ -77,6 +110,8 @@ func chunks(text io.Reader) iter.Seq2[chunk, error] {
 		switch {
 		case lines.Err() != nil && !errors.Is(lines.Err(), io.EOF):
 			yield(chunk{}, readError(lines.Err(), max(number, 1)))
+		case open && current.marks.Content != Objects:
+			yield(chunk{}, fmt.Errorf("%w: its last line should be %q; end the recorder or copy the file again, or if the recorder was killed, add that line", errTruncated, trailer))
 		case open:
 			yield(chunk{}, fmt.Errorf("%w: its last line should be %q; copy or save it again", errTruncated, trailer))
 		case !current.marked && endsMidLine(current.text):

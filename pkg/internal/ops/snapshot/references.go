@@ -15,7 +15,7 @@ import (
 
 // mapUIDs replaces the file's UIDs with this cluster's, and counts those whose objects are not restored yet.
 func (r *restorer) mapUIDs(data []byte) (object *unstructured.Unstructured, pending int, err error) {
-	object, err = decode(replaceUIDs(data, func(uid []byte) []byte {
+	object, err = decode(ReplaceUIDs(data, func(uid []byte) []byte {
 		index, inFile := r.byUID[types.UID(uid)]
 		if !inFile {
 			return uid

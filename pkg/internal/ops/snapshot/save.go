@@ -1,19 +1,15 @@
 package snapshot
 
 import (
-	"bufio"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
@@ -40,6 +37,8 @@ const (
 type SaveOptions struct {
 	// Filters are the resources to save, and Excluded those not to, as kubectl names them.
 	Filters, Excluded []string
+	// Namespaces, if any, limit the resources that have one.
+	Namespaces []string
 	// WithoutSecrets keeps only the keys of Secrets, and masks copies of their values in other objects.
 	WithoutSecrets bool
 	// ForClone leaves out webhooks and APIServices and disables HPA scale-down, as a clone runs no containers and has no load.
@@ -47,6 +46,8 @@ type SaveOptions struct {
 	// PageSize is in objects, and PageBuffer in pages that are read ahead.
 	PageSize   int64
 	PageBuffer int32
+	// Verb names the command in a remedy, if that is not "export".
+	Verb string
 	// Warn may be nil.
 	Warn func(string)
 }
@@ -55,94 +56,122 @@ type SaveOptions struct {
 // It sends only GET requests. The file is written atomically.
 func Save(ctx context.Context, connection *rest.Config, path string, options SaveOptions) (count int, err error) {
 	err = atomicfile.Create(path, func(file *os.File) error {
-		out, finish := bufio.NewWriter(file), func() error { return nil }
-		if extension := filepath.Ext(path); extension == ".gz" || extension == ".tgz" {
-			compressed := gzip.NewWriter(file)
-			out, finish = bufio.NewWriter(compressed), compressed.Close
-		}
-		if count, err = write(ctx, connection, out, options); err != nil {
+		source, err := OpenSource(ctx, connection, options)
+		if err != nil {
 			return err
 		}
-		return cmp.Or(out.Flush(), finish())
+		out := NewEncoder(file, path, Objects)
+		_, err = source.Each(ctx, func(r resources.Resource, object *unstructured.Unstructured) error {
+			count++
+			if err := source.Prepare(ctx, r, object); err != nil {
+				return err
+			}
+			return out.Encode(object)
+		})
+		if err == nil && count == 0 {
+			err = errors.New("found no objects, so no file is written; check --filter")
+		}
+		return cmp.Or(err, out.Close(0))
 	})
 	return count, err
 }
 
-type saver struct {
+// Source reads the objects that SaveOptions choose from a cluster. Only List may be called concurrently.
+type Source struct {
 	SaveOptions
 	client *discovery.DiscoveryClient
 	served resources.Catalog
-	out    io.Writer
-	count  int
-	mask   dump.Mask
+	chosen []resources.Resource
+	// secrets are the values that mask hides. mask is nil if they have changed.
+	secrets sets.Set[string]
+	mask    *dump.Mask
+	// Secrets are the lists that the values came from.
+	Secrets []Listing
 	// storedAs has the version in which a resource needs no conversion webhook.
 	storedAs map[schema.GroupResource]string
+	schemas  map[schema.GroupVersionResource]schemaCheck
 }
 
-func write(ctx context.Context, connection *rest.Config, out io.Writer, options SaveOptions) (int, error) {
+// Listing is the objects of one resource, in one namespace or in all, as of a resource version.
+type Listing struct {
+	Resource                   resources.Resource
+	Namespace, ResourceVersion string
+}
+
+// OpenSource finds the resources, and reads the Secrets if their values are to be left out.
+func OpenSource(ctx context.Context, connection *rest.Config, options SaveOptions) (s *Source, err error) {
 	connection = rest.CopyConfig(connection)
 	connection.QPS, connection.RateLimiter, connection.WarningHandler = -1, nil, rest.NoWarnings{}
 	// A discovery client's default timeout is only 32 seconds.
 	connection.Timeout = cmp.Or(connection.Timeout, requestTimeout)
-	s := saver{SaveOptions: options, out: out, storedAs: map[schema.GroupResource]string{}}
+	s = &Source{SaveOptions: options, secrets: sets.New[string](), storedAs: map[schema.GroupResource]string{}, schemas: map[schema.GroupVersionResource]schemaCheck{}}
 	if s.Warn == nil {
 		s.Warn = func(string) {}
 	}
-	var err error
 	if s.client, err = discovery.NewDiscoveryClientForConfig(connection); err != nil {
-		return 0, err
+		return nil, err
 	}
 	if s.served, err = resources.Discover(ctx, s.client); err != nil {
-		return 0, err
+		return nil, err
 	}
-	chosen, err := s.choose(ctx)
-	if err != nil {
-		return 0, err
+	if s.chosen, err = s.choose(ctx); err != nil {
+		return nil, err
 	}
-	secretsUnknown, err := s.readSecrets(ctx)
-	if err != nil {
-		return 0, err
-	}
-	if _, err := fmt.Fprintln(out, header); err != nil {
-		return 0, err
-	}
+	return s, s.readSecrets(ctx)
+}
+
+// Resources returns those that the options choose.
+func (s *Source) Resources() []resources.Resource { return s.chosen }
+
+// Each visits the objects in the order of a restore, and returns what it has listed.
+func (s *Source) Each(ctx context.Context, visit func(resources.Resource, *unstructured.Unstructured) error) (listed []Listing, err error) {
 	var forbidden []string
-	for _, r := range chosen {
+	verb := cmp.Or(s.Verb, "export")
+	for _, r := range s.chosen {
 		r.Version = cmp.Or(s.storedAs[r.GVR().GroupResource()], r.Version)
-		if len(forbidden) > 0 {
-			// The save has failed. Only find the other forbidden resources, for the error.
-			if _, err := s.page(ctx, r, metav1.ListOptions{Limit: 1}); apierrors.IsForbidden(err) {
-				forbidden = append(forbidden, r.String())
+		for _, listing := range s.listingsOf(r) {
+			if len(forbidden) > 0 {
+				// The save has failed. Only find the other forbidden resources, for the error.
+				if _, err := s.page(ctx, listing, metav1.ListOptions{Limit: 1}); apierrors.IsForbidden(err) {
+					forbidden = append(forbidden, r.String())
+				}
+				continue
 			}
-			continue
-		}
-		check := sync.OnceValues(func() (schemaCheck, error) { return s.schemaOf(ctx, r) })
-		switch err := s.list(ctx, r, func(object *unstructured.Unstructured) error { return s.writeObject(object, check) }); {
-		case apierrors.IsForbidden(err):
-			forbidden = append(forbidden, r.String())
-		case apierrors.IsResourceExpired(err):
-			return 0, fmt.Errorf("list %s: the server forgot the list before its last page; try again, or export with a larger --page-size", r)
-		case errors.As(err, new(*apierrors.StatusError)):
-			return 0, fmt.Errorf("list %s: %w; try again, or export with --exclude %[1]s", r, err)
-		case err != nil:
-			return 0, fmt.Errorf("list %s: %w", r, err)
+			switch err := s.List(ctx, &listing, func(object *unstructured.Unstructured) error { return visit(r, object) }); {
+			case apierrors.IsForbidden(err):
+				forbidden = append(forbidden, r.String())
+			case apierrors.IsResourceExpired(err):
+				return nil, fmt.Errorf("list %s: the server forgot the list before its last page; try again, or export with a larger --page-size", r)
+			case errors.As(err, new(*apierrors.StatusError)):
+				return nil, fmt.Errorf("list %s: %w; try again, or %s with --exclude %[1]s", r, err, verb)
+			case err != nil:
+				return nil, fmt.Errorf("list %s: %w", r, err)
+			}
+			listed = append(listed, listing)
 		}
 	}
 	if len(forbidden) > 0 {
-		return 0, fmt.Errorf("these credentials may not list every resource: use others, or export with --exclude %s", strings.Join(forbidden, ","))
+		return nil, fmt.Errorf("these credentials may not list every resource: use others, or %s with --exclude %s", verb, strings.Join(slices.Compact(forbidden), ","))
 	}
-	if s.count == 0 {
-		return 0, errors.New("found no objects, so no file is written; check --filter")
-	}
-	if secretsUnknown {
+	if s.WithoutSecrets && len(s.Secrets) == 0 {
 		s.Warn("these credentials may not list Secrets, so the file keeps any copy of a password in another object; only private keys and tokens are taken out")
 	}
-	_, err = fmt.Fprintln(out, trailer)
-	return s.count, err
+	return listed, nil
+}
+
+func (s *Source) listingsOf(r resources.Resource) []Listing {
+	if !r.Namespaced || len(s.Namespaces) == 0 {
+		return []Listing{{Resource: r}}
+	}
+	var listings []Listing
+	for _, namespace := range sets.List(sets.New(s.Namespaces...)) {
+		listings = append(listings, Listing{Resource: r, Namespace: namespace})
+	}
+	return listings
 }
 
 // choose returns one version of each resource to save, in the order of a restore.
-func (s *saver) choose(ctx context.Context) ([]resources.Resource, error) {
+func (s *Source) choose(ctx context.Context) ([]resources.Resource, error) {
 	candidates, err := resources.Named(s.served.Resources, s.Filters)
 	if len(s.Filters) == 0 {
 		candidates, err = s.defaultResources(ctx)
@@ -168,10 +197,10 @@ func (s *saver) choose(ctx context.Context) ([]resources.Resource, error) {
 }
 
 // defaultResources returns what is saved with no filter: all that the API server itself stores, except short-lived objects such as events.
-func (s *saver) defaultResources(ctx context.Context) ([]resources.Resource, error) {
+func (s *Source) defaultResources(ctx context.Context) ([]resources.Resource, error) {
 	aggregated := map[string]bool{}
 	if r, found := s.served.Preferred(schema.ParseGroupKind(kindAPIService)); found {
-		err := s.list(ctx, r, func(object *unstructured.Unstructured) error {
+		err := s.List(ctx, &Listing{Resource: r}, func(object *unstructured.Unstructured) error {
 			if text(object, "spec", "service", "name") != "" {
 				aggregated[text(object, "spec", "group")] = true
 			}
@@ -198,12 +227,12 @@ func (s *saver) defaultResources(ctx context.Context) ([]resources.Resource, err
 }
 
 // page leaves its objects as text, which is a tenth of their decoded size.
-func (s *saver) page(ctx context.Context, r resources.Resource, options metav1.ListOptions) (runtime.Object, error) {
-	root := "/apis"
+func (s *Source) page(ctx context.Context, listing Listing, options metav1.ListOptions) (*metav1.List, error) {
+	r, root := listing.Resource, "/apis"
 	if r.Group == "" {
 		root = "/api"
 	}
-	request := s.client.RESTClient().Get().AbsPath(path.Join(root, r.Group, r.Version, r.Name)).
+	request := s.client.RESTClient().Get().AbsPath(path.Join(root, r.Group, r.Version)).NamespaceIfScoped(listing.Namespace, listing.Namespace != "").Resource(r.Name).
 		SetHeader("Accept", runtime.ContentTypeJSON).Param("limit", fmt.Sprint(options.Limit))
 	if options.Continue != "" {
 		request.Param("continue", options.Continue)
@@ -221,27 +250,38 @@ func (s *saver) page(ctx context.Context, r resources.Resource, options metav1.L
 	return page, err
 }
 
-func (s *saver) list(ctx context.Context, r resources.Resource, each func(*unstructured.Unstructured) error) error {
+// List visits the objects in pages, and sets the listing's resource version.
+func (s *Source) List(ctx context.Context, listing *Listing, each func(*unstructured.Unstructured) error) error {
+	var version atomic.Pointer[string]
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return s.page(ctx, r, options)
+		page, err := s.page(ctx, *listing, options)
+		if err == nil {
+			version.Store(&page.ResourceVersion)
+		}
+		return page, err
 	})
 	pages.PageSize, pages.PageBufferSize = cmp.Or(s.PageSize, DefaultPageSize), cmp.Or(s.PageBuffer, DefaultPageBuffer)
-	return pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
 		object, err := decode(item.(*runtime.Unknown).Raw)
 		if err != nil {
 			return err
 		}
-		object.SetGroupVersionKind(r.GVK())
+		object.SetGroupVersionKind(listing.Resource.GVK())
 		return each(object)
 	})
+	if err == nil {
+		listing.ResourceVersion = *version.Load()
+	}
+	return err
 }
 
-func (s *saver) writeObject(object *unstructured.Unstructured, check func() (schemaCheck, error)) error {
+// Prepare edits an object into what the file is to hold.
+func (s *Source) Prepare(ctx context.Context, r resources.Resource, object *unstructured.Unstructured) error {
 	object.SetResourceVersion("")
 	if s.WithoutSecrets && kindOf(object) == kindSecret {
 		clearSecretValues(object)
 	} else if s.WithoutSecrets {
-		if err := s.maskCopies(object, check); err != nil {
+		if err := s.MaskCopies(ctx, r.GVR(), object); err != nil {
 			return err
 		}
 	}
@@ -251,20 +291,13 @@ func (s *saver) writeObject(object *unstructured.Unstructured, check func() (sch
 	case kindAutoscaler:
 		// Simulated pods are idle, so a clone would scale down to its minimum. autoscaling/v1 has no such field.
 		if s.ForClone && object.GroupVersionKind().Version != "v1" {
-			if err := unstructured.SetNestedField(object.Object, "Disabled", "spec", "behavior", "scaleDown", "selectPolicy"); err != nil {
-				return err
-			}
+			return unstructured.SetNestedField(object.Object, "Disabled", "spec", "behavior", "scaleDown", "selectPolicy")
 		}
 	}
-	data, err := encode(object)
-	if err == nil {
-		s.count++
-		_, err = fmt.Fprintf(s.out, "---\n%s", data)
-	}
-	return err
+	return nil
 }
 
-func (s *saver) noteConversion(definition *unstructured.Unstructured) {
+func (s *Source) noteConversion(definition *unstructured.Unstructured) {
 	if text(definition, "spec", "conversion", "strategy") != "Webhook" {
 		return
 	}

@@ -29,8 +29,8 @@ func uidFields(data []byte) iter.Seq2[int, int] {
 	}
 }
 
-// replaceUIDs returns a copy of data in which each of its uidFields has gone through replace.
-func replaceUIDs(data []byte, replace func(uid []byte) []byte) []byte {
+// ReplaceUIDs returns a copy of data in which each of its uidFields has gone through replace.
+func ReplaceUIDs(data []byte, replace func(uid []byte) []byte) []byte {
 	result, copied := make([]byte, 0, len(data)), 0
 	for start, end := range uidFields(data) {
 		result = append(append(result, data[copied:start]...), replace(data[start:end])...)
