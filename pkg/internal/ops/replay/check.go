@@ -125,6 +125,10 @@ func (c *checker) visit(ctx context.Context, change trace.Change) error {
 			return err
 		}
 	}
+	if c.options.Write != nil {
+		present.Insert(name)
+		return nil
+	}
 	if err := c.checkPriorityClasses(ctx, change); err != nil {
 		return err
 	}
@@ -192,7 +196,10 @@ func (c *checker) dryRun(ctx context.Context, change trace.Change, resource reso
 	}
 	// An apply reports an unknown field as an internal error.
 	change.Action = trace.Create
-	_, err := send(ctx, c.dynamic.Resource(resource.GVR()), change, namespace, []string{metav1.DryRunAll})
+	object, err := c.withOwners(ctx, change.Object)
+	if change.Object = object; err == nil {
+		_, err = send(ctx, c.dynamic.Resource(resource.GVR()), change, namespace, []string{metav1.DryRunAll})
+	}
 	switch {
 	case slices.Contains([]metav1.StatusReason{metav1.StatusReasonInvalid, metav1.StatusReasonBadRequest}, apierrors.ReasonForError(err)):
 		c.report(change, resource.String(), err.Error())

@@ -56,6 +56,8 @@ type Options struct {
 	Timeout time.Duration
 	// Warn tells the user of a problem that does not end the replay.
 	Warn func(string)
+	// Write, if set, makes the changes in place of the usual requests. Their objects are then neither validated nor awaited.
+	Write func(context.Context, resources.Resource, trace.Change) error
 }
 
 // Replay is a trace that has been checked against a cluster.
@@ -144,6 +146,7 @@ type player struct {
 	show       func(text string, share float64)
 	start, now time.Time
 	result     Result
+	queues     podQueues
 }
 
 func (p *player) makeChanges(ctx context.Context) error {
@@ -157,7 +160,7 @@ func (p *player) makeChanges(ctx context.Context) error {
 			return err
 		}
 		delay = max(delay, p.now.Sub(p.start)-change.At)
-		switch err := p.write(ctx, change); {
+		switch err := p.write(ctx, p.queues.add(change, p.now)); {
 		case err == nil:
 			p.result.Changes++
 		case !isRefusal(err):
@@ -186,7 +189,23 @@ func (p *player) passTime(ctx context.Context, offset time.Duration) (err error)
 	return err
 }
 
+// until annotates new pods on the way.
 func (p *player) until(ctx context.Context, at time.Time) error {
+	for {
+		look, awaited := p.queues.nextLook(p.clock.Step)
+		if !awaited || look.After(at) {
+			return p.stepTo(ctx, at)
+		}
+		if err := p.stepTo(ctx, look); err != nil {
+			return err
+		}
+		if err := p.annotatePods(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (p *player) stepTo(ctx context.Context, at time.Time) error {
 	now, err := p.clock.Until(ctx, at)
 	if err == nil {
 		p.now = now

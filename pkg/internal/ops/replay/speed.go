@@ -1,7 +1,9 @@
 package replay
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,6 +28,11 @@ func scale(change trace.Change, speed float64) trace.Change {
 			}
 		}
 	}
+	change.Pods = slices.Clone(change.Pods)
+	for i, pod := range change.Pods {
+		change.Pods[i].Annotations = maps.Clone(pod.Annotations)
+		change.Pods[i].Annotations[trace.RunTimeAnnotation] = scaledDelay(pod.Annotations[trace.RunTimeAnnotation], speed)
+	}
 	if change.Object.GetAPIVersion() == v1alpha1.APIVersion && change.Object.GetKind() == v1alpha1.PodRuleKind {
 		spec, _ := change.Object.Object["spec"].(map[string]any)
 		scaleDelay(spec, "runTime", speed)
@@ -37,16 +44,21 @@ func scaled(duration time.Duration, speed float64) time.Duration {
 	return time.Duration(min(float64(duration)/speed, math.MaxInt64/2))
 }
 
-// scaleDelay scales a duration or a range of them, and leaves any other value as it is.
 func scaleDelay(values map[string]any, key string, speed float64) {
-	text, _ := values[key].(string)
+	if text, set := values[key].(string); set {
+		values[key] = scaledDelay(text, speed)
+	}
+}
+
+// scaledDelay scales a duration or a range of them, and leaves any other value as it is.
+func scaledDelay(text string, speed float64) string {
 	bounds := strings.Split(text, "..")
 	for i, bound := range bounds {
 		duration, err := time.ParseDuration(bound)
 		if err != nil {
-			return
+			return text
 		}
 		bounds[i] = scaled(duration, speed).Round(time.Millisecond).String()
 	}
-	values[key] = strings.Join(bounds, "..")
+	return strings.Join(bounds, "..")
 }

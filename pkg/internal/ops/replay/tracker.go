@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -155,7 +156,7 @@ func (t *tracker) observe(j job, initial bool) {
 	if initial && isOwn && j.endless {
 		t.total--
 	} else if initial && !j.endless && (isOwn || owner.spawns) {
-		j.origin = own.origin + owner.origin
+		j.origin = cmp.Or(own.origin, owner.origin)
 		if t.unfinished[j.UID] = j; !isOwn {
 			t.total++
 		}

@@ -93,12 +93,43 @@ func (r *Replay) write(ctx context.Context, change trace.Change) error {
 			}
 			return cmp.Or(failure, err)
 		}
+		if r.options.Write != nil {
+			return r.options.Write(ctx, resource, change)
+		}
+		if change.Object, err = r.withOwners(ctx, change.Object); err != nil {
+			return err
+		}
 		stored, err := send(ctx, r.dynamic.Resource(resource.GVR()), change, namespaceOf(change, resource), nil)
 		if err == nil && stored != nil {
 			r.note(change, resource, stored)
 		}
 		return err
 	})
+}
+
+// withOwners fills in the UIDs that an object's owner references lack, and drops those whose owner has gone.
+func (r *Replay) withOwners(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	wanted := object.GetOwnerReferences()
+	if !slices.ContainsFunc(wanted, func(owner metav1.OwnerReference) bool { return owner.UID == "" }) {
+		return object, nil
+	}
+	var owners []metav1.OwnerReference
+	for _, owner := range wanted {
+		if resource, served := r.served.ForKind(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)); served && owner.UID == "" {
+			stored, err := r.metadata.Resource(resource.GVR()).Namespace(namespaceOf(trace.Change{Object: object}, resource)).Get(ctx, owner.Name, metav1.GetOptions{})
+			if err == nil {
+				owner.UID = stored.UID
+			} else if !apierrors.IsNotFound(err) {
+				return object, err
+			}
+		}
+		if owner.UID != "" {
+			owners = append(owners, owner)
+		}
+	}
+	object = object.DeepCopy()
+	object.SetOwnerReferences(owners)
+	return object, nil
 }
 
 func (r *Replay) note(change trace.Change, resource resources.Resource, stored *unstructured.Unstructured) {

@@ -43,6 +43,7 @@ type Change struct {
 	At     time.Duration
 	Action Action
 	// Object has none of the fields that a server sets. For Patch and Delete, only its type, namespace and name count.
+	// An owner reference with no UID names an object that an earlier change has made.
 	// The run-time annotation, on a pod or in a pod template, says how long pods run.
 	Object *unstructured.Unstructured
 	// Resource takes the place of the object's kind, for a format that names only resources.
@@ -53,8 +54,17 @@ type Change struct {
 	Subresource string
 	// Finishes says that the object runs to completion, as a Job does. It need not be set for Jobs and pods.
 	Finishes bool
+	// Pods are for an object whose pods differ in how they run. Each new pod gets the next, and any further ones keep their template's.
+	Pods []PodAnnotations
 	// Origin is the change's place in the file, such as "row 12".
 	Origin string
+}
+
+// PodAnnotations are added to one pod.
+type PodAnnotations struct {
+	// Index is the completion index that they suit best, in an indexed Job.
+	Index       string
+	Annotations map[string]string
 }
 
 // Of yields changes that are in memory, and already ordered by time.
