@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,6 +30,7 @@ import (
 //	[!] eventually PATTERN COMMAND... repeat until it succeeds and its stdout matches, or with ! does not
 //	capture VAR [PATTERN]             keep the last stdout, or the pattern's first group in it
 //	apart FROM TO MIN MAX             check that the time TO is at least MIN and at most MAX after FROM
+//	lifetimes                         print the last stdout's lines in order, with the time between their last two words in place of those
 //	mode OCTAL GLOB                   check the permissions of files
 //	processes                         print the command lines of the script's daemons and their children
 //	signal NAME COMPONENT             signal the process in which a component runs
@@ -92,6 +94,7 @@ func scriptParams(t *testing.T) testscript.Params {
 			"eventually":     negatable(2, (*script).eventually),
 			"capture":        plain(1, (*script).capture),
 			"apart":          plain(4, (*script).apart),
+			"lifetimes":      plain(0, (*script).lifetimes),
 			"mode":           plain(2, (*script).mode),
 			"processes":      plain(0, (*script).printProcesses),
 			"signal":         plain(2, (*script).signal),
@@ -228,6 +231,20 @@ func (s *script) apart(args []string) {
 	if gap := to.Sub(from); gap < least || gap > most {
 		s.ts.Fatalf("%s is %s after %s", args[1], gap, args[0])
 	}
+}
+
+func (s *script) lifetimes([]string) {
+	var lines []string
+	for line := range strings.Lines(s.ts.ReadFile("stdout")) {
+		words := strings.Fields(line)
+		times := words[len(words)-2:]
+		from, fromErr := time.Parse(time.RFC3339, times[0])
+		to, toErr := time.Parse(time.RFC3339, times[1])
+		s.ts.Check(errors.Join(fromErr, toErr))
+		lines = append(lines, fmt.Sprintln(strings.Join(words[:len(words)-2], " "), to.Sub(from)))
+	}
+	slices.Sort(lines)
+	s.print(strings.Join(lines, ""))
 }
 
 func (s *script) mode(args []string) {

@@ -36,18 +36,26 @@ type restoreSpec struct {
 func (m *Manager) RestoreSnapshot(ctx context.Context, name string, file Snapshot, timeouts Timeouts) error {
 	timeoutCtx, cancel := timeouts.withTimeout(ctx)
 	defer cancel()
-	return m.change(timeoutCtx, name, func(c *locked) error {
-		next, err := c.checkSnapshot(timeoutCtx, file)
-		if err != nil {
-			return err
-		}
-		next.change = workdir.Restore
-		// While the API server is stopped, every component is down, so we cannot tell which ones the user stopped.
-		if status := c.Status(timeoutCtx); !status.IsStopped(componentname.KubeApiserver) {
-			next.stopped = slices.DeleteFunc(c.controllers(), func(name string) bool { return !status.IsStopped(name) })
-		}
-		return c.replace(ctx, timeoutCtx, next, timeouts)
-	})
+	return m.change(timeoutCtx, name, func(c *locked) error { return c.restore(ctx, timeoutCtx, file, timeouts) })
+}
+
+func (c *locked) restore(ctx, timeoutCtx context.Context, file Snapshot, timeouts Timeouts) error {
+	next, err := c.checkSnapshot(timeoutCtx, file)
+	if err != nil {
+		return err
+	}
+	next.change, next.stopped = workdir.Restore, c.stoppedControllers(timeoutCtx)
+	return c.replace(ctx, timeoutCtx, next, timeouts)
+}
+
+// stoppedControllers returns those that the user has stopped.
+func (c *locked) stoppedControllers(ctx context.Context) []string {
+	status := c.Status(ctx)
+	// While the API server is stopped, every component is down, so we cannot tell which ones the user stopped.
+	if status.IsStopped(componentname.KubeApiserver) {
+		return nil
+	}
+	return slices.DeleteFunc(c.controllers(), func(name string) bool { return !status.IsStopped(name) })
 }
 
 // Reset leaves a cluster running with only the objects of a snapshot, or

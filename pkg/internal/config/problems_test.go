@@ -90,7 +90,7 @@ func TestLoadRefuses(t *testing.T) {
 		"value in the key":           {patches("{name: etcd, extraArgs: [{key: a=b}]}"), "a.yaml: componentsPatches[0].extraArgs[0]: want the name of a flag"},
 		"nameless variable":          {patches("{name: etcd, extraEnvs: [{value: a}]}"), "a.yaml: componentsPatches[0].extraEnvs[0].name: want"},
 		"volumes":                    {patches("{name: etcd, extraVolumes: [{hostPath: /out, mountPath: in}]}"), "a.yaml: componentsPatches[0].extraVolumes[0]: want a mountPath that starts with /"},
-		"other kind":                 {input{files: []string{header + "---\nkind: ResourcePatch"}}, "a.yaml (document 2): kind ResourcePatch" + unsupported},
+		"other kind":                 {input{files: []string{header + "---\nkind: ResourcePatch"}}, "a.yaml (document 2): kind ResourcePatch belongs to a recording"},
 		"add-on":                     {input{flags: "--enable jaeger"}, `flag --enable: component "jaeger"` + unsupported},
 		"other runtime":              {input{env: map[string]string{"KWOK_RUNTIME": "kind"}}, `KWOK_RUNTIME: runtime "kind"` + unsupported},
 		"no usable runtime":          {input{files: withOptions("runtimes: [docker]")}, `a.yaml: options.runtimes: none of ["docker"] is both supported and installed`},

@@ -1,4 +1,4 @@
-// Package replaying reads a trace in any of its formats, and replays it on a cluster's own clock.
+// Package replaying records a trace, reads one in any of its formats, and replays it, all on a cluster's own clock.
 package replaying
 
 import (
@@ -12,7 +12,9 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/clock"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/step"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/recording"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/replay"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/replay/sktrace"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/replay/table"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/replay/trace"
 )
@@ -26,7 +28,7 @@ const (
 // Read reads a trace. The options must be empty unless it is a table.
 func Read(name string, file io.Reader, options table.Options) (*trace.Trace, error) {
 	jobs := table.Format(options)
-	read, format, err := trace.Read(name, file, []trace.Format{jobs})
+	read, format, err := trace.Read(name, file, []trace.Format{sktrace.Format(), recording.Format(), jobs})
 	if err == nil && format != jobs.Name && (options.Template != nil || len(options.Columns) > 0) {
 		return nil, fmt.Errorf("--column and --template are for %s, but %s is %s: leave them out", jobs.Name, name, format)
 	}
@@ -35,6 +37,15 @@ func Read(name string, file io.Reader, options table.Options) (*trace.Trace, err
 
 // Run checks and replays the trace of the named file. It fills in the options' Warn, and an IdleTimeout of zero.
 func Run(ctx context.Context, t *handle.Target, name string, read *trace.Trace, options replay.Options) error {
+	play, err := Prepare(ctx, t, name, read, options)
+	if err != nil {
+		return err
+	}
+	return t.Run(ctx, play)
+}
+
+// Prepare is the check of Run, and returns the rest as a step.
+func Prepare(ctx context.Context, t *handle.Target, name string, read *trace.Trace, options replay.Options) (step.Step, error) {
 	virtual := t.Cluster != nil && t.Cluster.HasVirtualClock()
 	if options.Warn = t.Console.Warn; virtual {
 		options.IdleTimeout = cmp.Or(options.IdleTimeout, virtualIdleTimeout)
@@ -46,9 +57,9 @@ func Run(ctx context.Context, t *handle.Target, name string, read *trace.Trace, 
 	checking := t.Console.Step("Checking " + name)
 	prepared, err := replay.Prepare(ctx, t.Connection, read, options)
 	if checking.End(err); err != nil {
-		return fmt.Errorf("%s: %w", name, explain(ctx, t, err))
+		return step.Step{}, fmt.Errorf("%s: %w", name, explain(ctx, t, err))
 	}
-	return t.Run(ctx, step.Step{
+	return step.Step{
 		Script: []string{step.Comment(fmt.Sprintf("Make %s, and wait for the Jobs", prepared))},
 		Do: func(ctx context.Context, _ step.Progress) (err error) {
 			var result replay.Result
@@ -70,7 +81,7 @@ func Run(ctx context.Context, t *handle.Target, name string, read *trace.Trace, 
 			}
 			return explain(ctx, t, err)
 		},
-	})
+	}, nil
 }
 
 // explain keeps the lines of an error, which Target.Explain would join.

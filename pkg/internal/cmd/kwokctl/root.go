@@ -110,9 +110,9 @@ func NewRoot(dependencies Dependencies) (*cobra.Command, error) {
 		group("restart", "Restart a component", a.component(daemonapi.Restart, "Stop a component and start it again")),
 		group("upgrade", "Upgrade a cluster", a.upgradeCluster()),
 		group("reset", "Reset a cluster", a.resetCluster()),
-		group("snapshot", "Save a cluster's objects to a file, or restore them", a.saveSnapshot(), a.restoreSnapshot(), a.exportSnapshot()),
+		group("snapshot", "Save a cluster's objects to a file, or restore them", a.saveSnapshot(), a.restoreSnapshot(), a.exportSnapshot(), a.recordSnapshot(), a.replaySnapshot()),
 	)
-	addUnder(root, "Testing and Simulation Commands", a.run(), a.wait(), a.scale(), a.fault(), a.clock(), a.replay(), a.stage())
+	addUnder(root, "Testing and Simulation Commands", a.run(), a.wait(), a.scale(), a.fault(), a.clock(), a.replay(), a.record(), a.stage())
 	addUnder(root, "Inspection Commands",
 		group("get", "Show clusters, components, faults, the clock, versions or credentials",
 			a.getClusters(), a.getComponents(), a.getKubeconfig(), a.getWebhookCerts(), a.getFaults(), a.getClock(), a.getVersions(), a.getArtifacts()),

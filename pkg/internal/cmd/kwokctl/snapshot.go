@@ -10,8 +10,12 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/access"
 	"github.com/kwokctl/kwokctl/pkg/internal/cluster/handle"
+	"github.com/kwokctl/kwokctl/pkg/internal/cluster/replaying"
+	"github.com/kwokctl/kwokctl/pkg/internal/ops/recording"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/snapshot"
 )
+
+const outputPathUsage = "The `file` to write; compressed if it ends in .gz or .tgz"
 
 func (a *app) saveSnapshot() *cobra.Command {
 	return a.withSnapshot(a.manager.SaveSnapshot, &cobra.Command{
@@ -107,7 +111,7 @@ func (a *app) exportSnapshot() *cobra.Command {
 		options         = snapshot.SaveOptions{ForClone: true}
 	)
 	open, flags := a.addTargetFlags(command), command.Flags()
-	flags.StringVar(&path, "path", "", "The `file` to write; compressed if it ends in .gz or .tgz")
+	flags.StringVar(&path, "path", "", outputPathUsage)
 	flags.StringSliceVar(&options.Filters, "filter", nil, "Only these resources, as in pod or deployment.apps")
 	flags.StringSliceVar(&options.Excluded, "exclude", nil, "Not these resources, such as those that you may not list")
 	flags.BoolVar(&secrets, "include-secret-values", false, "Write the values of Secrets, and mask no copies of them")
@@ -115,13 +119,10 @@ func (a *app) exportSnapshot() *cobra.Command {
 	flags.StringSliceVar(&as.Groups, "as-group", nil, "Groups to impersonate, with --as")
 	flags.Int64Var(&options.PageSize, "page-size", snapshot.DefaultPageSize, "Objects in each request")
 	flags.Int32Var(&options.PageBuffer, "page-buffer-size", snapshot.DefaultPageBuffer, "Pages to read ahead, up to 1000")
-	flags.BoolVar(&record, "record", false, "")
-	flags.Lookup("record").Hidden = true
+	flags.BoolVar(&record, "record", false, "Go on to record the objects' changes, until you interrupt it")
 
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		switch {
-		case record:
-			return errors.New("this release does not support --record: leave it out to export the present state")
 		case path == "":
 			return errors.New("there is no --path: name the snapshot's file with it")
 		case options.PageSize < 1 || options.PageBuffer < 1 || options.PageBuffer > 1000:
@@ -136,7 +137,9 @@ func (a *app) exportSnapshot() *cobra.Command {
 		if as.UserName != "" {
 			target.Connection.Impersonate = as
 		}
-		options.WithoutSecrets = !secrets
+		if options.WithoutSecrets = !secrets; record {
+			return replaying.Record(command.Context(), target, path, recording.Options{SaveOptions: options, Content: snapshot.Recording})
+		}
 		return cluster.SaveObjects(command.Context(), target, path, options)
 	}
 	return command

@@ -22,9 +22,4 @@ func unsupported(name, remedy string) *cobra.Command {
 func addUnsupported(root *cobra.Command) {
 	const direct = "`kwokctl kubectl` edits objects, and `kwokctl etcdctl` etcd's keys"
 	root.AddCommand(unsupported("kectl", direct), unsupported("hack", direct))
-	snapshot, _, _ := root.Find([]string{"snapshot"})
-	snapshot.AddCommand(
-		unsupported("record", "`kwokctl snapshot export` copies the present state"),
-		unsupported("replay", "`kwokctl snapshot restore` loads the objects that a recording begins with"),
-	)
 }

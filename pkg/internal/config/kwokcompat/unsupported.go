@@ -52,11 +52,6 @@ func UnsupportedComponents() []string {
 	}
 }
 
-// UnsupportedKinds lists the kinds in kwok's files that this release lacks.
-func UnsupportedKinds() []string {
-	return []string{"ResourcePatch"}
-}
-
 // UnsupportedOptions lists them all.
 func UnsupportedOptions() []UnsupportedOption {
 	return []UnsupportedOption{

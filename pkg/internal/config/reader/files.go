@@ -92,11 +92,10 @@ func (r *Reader) ReadOther(d yamldoc.Document) {
 		r.Warn(d.Source, "kind "+d.Kind+" is ignored, as it is no configuration; create it with --apply or kubectl")
 	case d.Kind == "":
 		r.Fail(d.Source, fmt.Errorf("the document has no kind; add \"kind: %s\"", v1alpha1.KwokctlConfigurationKind))
-	case slices.Contains(kwokcompat.UnsupportedKinds(), d.Kind):
-		r.Refuse(d.Source+": kind "+d.Kind, "`kwokctl snapshot restore` loads the objects that a recording begins with")
+	case d.Kind == "ResourcePatch":
+		r.Fail(d.Source, errors.New("kind ResourcePatch belongs to a recording, which is no configuration; give the file to `kwokctl replay` or `kwokctl snapshot replay`"))
 	default:
-		known := slices.Concat(kwokcompat.UnsupportedKinds(), kinds())
-		r.Warn(d.Source, fmt.Sprintf("unknown kind %q is ignored; the nearest known one is %q", d.Kind, yamldoc.Nearest(d.Kind, known)))
+		r.Warn(d.Source, fmt.Sprintf("unknown kind %q is ignored; the nearest known one is %q", d.Kind, yamldoc.Nearest(d.Kind, kinds())))
 	}
 }
 

@@ -27,6 +27,7 @@ const (
 
 // front serves a handler of the inside to outside clients, and holds the clock for them.
 func (a *Adapter) front(inner http.Handler) http.Handler {
+	inner = withWatchTimes(inner)
 	requests := &request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// It is complete enough also with an error, which the API server will report.
