@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	yamlv3 "go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // UnknownField is a field of a document that the Go type lacks.
@@ -177,6 +179,10 @@ func DescribeType(t reflect.Type) string {
 		return "a duration such as 30s or 10m"
 	case t == reflect.TypeFor[metav1.Time]():
 		return "a time such as 2006-01-02T15:04:05Z"
+	case t == reflect.TypeFor[resource.Quantity]():
+		return "a number or a quantity, such as 0.5 or 64Mi"
+	case t == reflect.TypeFor[intstr.IntOrString]():
+		return "a whole number or text"
 	case t.Kind() == reflect.Bool:
 		return "true or false"
 	case t.Kind() == reflect.String:

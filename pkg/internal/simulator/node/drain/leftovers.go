@@ -44,16 +44,17 @@ func (d *Drainer) RemoveLeftovers(ctx context.Context, node string) error {
 // isLeftover is false for a pod that only its finalizers hold, and for one that names the node itself and has never been
 // seen by a scheduler or a kubelet. That one waits for the node, and its controller would recreate it without end.
 func isLeftover(pod *corev1.Pod) bool {
-	if kubestatus.Finished(pod.Status.Phase) {
-		return pod.DeletionTimestamp == nil || ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0
+	if pod.DeletionTimestamp != nil {
+		return needsEviction(pod) || ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0
 	}
-	return len(pod.Status.Conditions) > 0 || pod.DeletionTimestamp != nil
+	return len(pod.Status.Conditions) > 0 || kubestatus.Finished(pod.Status.Phase)
 }
 
 func (d *Drainer) remove(ctx context.Context, pod *corev1.Pod) error {
 	client := d.client.Pods(pod.Namespace)
 	// A Job counts a pod only once it has finished, and its failure policy may look for the condition.
-	if !kubestatus.Finished(pod.Status.Phase) {
+	// The pods that belong to the node, such as a DaemonSet's, are not disrupted by its end.
+	if needsEviction(pod) {
 		if _, err := client.UpdateStatus(ctx, failed(pod), metav1.UpdateOptions{}); err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -137,7 +138,8 @@ func TestActions(t *testing.T) {
 	spec := mustParse(t, "replicas: 1")
 	ours, earlier, clone := spec.newNode(0), spec.newNode(0), spec.newNode(0)
 	earlier.OwnerReferences[0].UID, clone.Name = "earlier", "clone-0"
-	now := revision{uid: "now"}
+	now, orphaned := revision{uid: "now"}, cordoned(spec.newNode(0), time.Now())
+	orphaned.OwnerReferences = nil
 	for _, test := range []struct {
 		name  string
 		plan  plan
@@ -154,6 +156,7 @@ func TestActions(t *testing.T) {
 		{"owner not known to be gone", plan{}, earlier, 0, skip},
 		{"owner gone", plan{revision: now, template: spec, deletedFleets: []types.UID{"earlier"}}, earlier, 0, remove},
 		{"foreground", plan{revision: revision{uid: "now", deleting: true}}, ours, 0, remove},
+		{"orphaned during its drain", plan{}, orphaned, 0, orphan},
 		{"orphaning", plan{revision: revision{uid: "now", deleting: true, orphaning: true}}, ours, 0, orphan},
 	} {
 		t.Run(test.name, func(t *testing.T) {

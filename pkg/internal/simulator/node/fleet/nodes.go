@@ -37,6 +37,8 @@ func (p *plan) actionFor(node *corev1.Node, index int, progress rollout) action 
 	switch {
 	case node == nil && wanted:
 		return create
+	case owner == nil && node != nil && uncordoned(node) != node:
+		return orphan // The garbage collector has orphaned it during its drain.
 	case owner == nil && wanted:
 		return blocked
 	case owner == nil:

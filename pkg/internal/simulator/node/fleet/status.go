@@ -48,7 +48,7 @@ func wantedStatus(fleet *v1alpha1.NodeFleet, plan *plan, rolling rollout, nodes 
 			status.DrainingReplicas++
 		}
 	}
-	progress := fmt.Sprintf("%d of %d nodes are Ready", status.ReadyReplicas, t.replicas)
+	progress := fmt.Sprintf("%d of %d nodes are Ready", status.ReadyReplicas, max(t.replicas+rolling.surge, len(nodes)))
 	// The last node of a rolling update may still be starting when none is outdated any more.
 	before := meta.FindStatusCondition(fleet.Status.Conditions, v1alpha1.ConditionReady)
 	finishing := t.rolling != nil && before != nil && before.Reason == v1alpha1.ReasonRollingUpdate && int(status.ReadyReplicas) != t.replicas
@@ -57,7 +57,7 @@ func wantedStatus(fleet *v1alpha1.NodeFleet, plan *plan, rolling rollout, nodes 
 		set(v1alpha1.ConditionReady, metav1.ConditionFalse, "Blocked", waits.blocker)
 	case rolling.outdated > 0 || rolling.surge > 0 || finishing:
 		set(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonRollingUpdate,
-			ui.Count(rolling.outdated, "node")+" left to replace; "+cmp.Or(waits.drain, fmt.Sprintf("%d of %d nodes are Ready", status.ReadyReplicas, t.replicas+rolling.surge)))
+			ui.Count(rolling.outdated, "node")+" left to replace; "+cmp.Or(waits.drain, progress))
 	case status.DrainingReplicas > 0:
 		set(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonDraining,
 			strings.TrimSuffix(ui.Count(int(status.DrainingReplicas), "node")+" left to remove; "+waits.drain, "; "))
