@@ -226,7 +226,9 @@ func (c *locked) launchWithSnapshotSteps(load *k8sSnapshot, empty bool, deferred
 	if load == nil || err != nil {
 		return []step.Step{launch}, err
 	}
-	launch.Title = "Starting the control plane with its controllers"
+	if len(deferred) < len(c.controllers()) {
+		launch.Title = "Starting the control plane with its controllers"
+	}
 	return []step.Step{c.loadStep(load, empty), launch}, nil
 }
 

@@ -70,10 +70,13 @@ func RunInSteps(ctx context.Context, c *handle.Cluster, act func(context.Context
 	a := &advance{cluster: c, progress: func(daemonapi.Clock) {}}
 	_, err := a.run(ctx, func(ctx context.Context, client *daemonapi.Client) error {
 		defer client.KeepAlive()()
-		return act(ctx, func(ctx context.Context, until time.Time) (time.Time, error) {
+		err := act(ctx, func(ctx context.Context, until time.Time) (time.Time, error) {
 			clock, err := client.AdvanceTo(ctx, until)
 			return clock.Now, a.recordAnswer(clock, err)
 		})
+		// This stores the exact time. Without it, a restart in the next second would resume minutes ahead, as after a crash.
+		_, _ = client.Advance(ctx, 0)
+		return err
 	})
 	return err
 }

@@ -121,6 +121,11 @@ func (c *Copier) create(ctx context.Context, t target, recorded types.UID, next 
 	case apierrors.IsNotFound(err):
 		live, err = t.create(ctx, body)
 	case err != nil, snapshot.WouldLoseValues(next, live):
+	case kind == "Namespace" && live.GetDeletionTimestamp() != nil:
+		unstructured.RemoveNestedField(live.Object, "spec", "finalizers")
+		if _, err = t.objects.Update(ctx, live, metav1.UpdateOptions{FieldManager: fieldManager}, "finalize"); err == nil {
+			live, err = t.create(ctx, body)
+		}
 	// Other objects depend on these, and the replay may have made them itself.
 	case kind == "Namespace" || kind == "ServiceAccount" || kind == definitionKind.Kind:
 		err = t.patchBetween(ctx, &unstructured.Unstructured{Object: map[string]any{}}, body)
@@ -235,7 +240,7 @@ func (t target) bind(ctx context.Context, node string) error {
 
 // finish writes the status, and starts a deletion that the new state shows.
 func (t target) finish(ctx context.Context, previous, next *unstructured.Unstructured) error {
-	if t.resource.HasStatus && !reflect.DeepEqual(previous.Object["status"], next.Object["status"]) {
+	if t.resource.HasStatus && t.resource.GVR() != quotas && !reflect.DeepEqual(previous.Object["status"], next.Object["status"]) {
 		if err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return t.writeStatus(ctx, next) }); err != nil {
 			return fmt.Errorf("write its status: %w", err)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -102,7 +103,21 @@ func (c *Copier) Start(ctx context.Context, connection *rest.Config, f *File) (e
 			return err
 		}
 	}
+	if err := c.suspendQuotas(ctx); err != nil {
+		return fmt.Errorf("clear the status of ResourceQuotas: %w", err)
+	}
 	return c.mapUIDs(ctx, connection, recorded)
+}
+
+// quotas have no status during a copy, and so do not apply. Admission would count an object on top of the recorded usage.
+var quotas = corev1.SchemeGroupVersion.WithResource("resourcequotas")
+
+func (c *Copier) suspendQuotas(ctx context.Context) error {
+	return resources.Each(ctx, c.client.Resource(quotas).List, metav1.ListOptions{}, func(quota *unstructured.Unstructured) error {
+		_, err := c.client.Resource(quotas).Namespace(quota.GetNamespace()).
+			Patch(ctx, quota.GetName(), types.MergePatchType, []byte(`{"status":null}`), metav1.PatchOptions{FieldManager: fieldManager}, "status")
+		return err
+	})
 }
 
 func (c *Copier) mapUIDs(ctx context.Context, connection *rest.Config, recorded map[schema.GroupVersionKind]map[objectName]types.UID) error {

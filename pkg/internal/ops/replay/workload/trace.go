@@ -130,8 +130,13 @@ func (b *builder) add(o *object) error {
 		}
 		expires = expires || child(current.Object, "spec")["ttlSecondsAfterFinished"] != nil
 	}
-	// A controller deletes such a Job once it has finished in the replay too, which may be later.
-	if o.deletion != nil && (!o.finished || !expires || b.isNameReused(o)) {
+	switch reused := b.isNameReused(o); {
+	case o.deletion == nil:
+	case o.finished && expires && !reused:
+		// A controller deletes such a Job once it has finished in the replay too, which may be later.
+	case o.Kind.String() == "Namespace" && reused:
+		// It might still be terminating when it is to come back. Its objects have deletions of their own.
+	default:
 		b.steps = append(b.steps, step{state: *o.deletion, action: trace.Delete, object: o})
 	}
 	return nil
