@@ -81,8 +81,10 @@ func replayed(t *testing.T, nodes int, table []byte) historyFigures {
 			t.Fatal(err)
 		}
 	}
+	// By default the scheduler tries a pod again after five minutes, which sends it to the back of the queue.
+	const inOrder = "--extra-args=kube-scheduler=pod-max-in-unschedulable-pods-duration=24h"
 	// On a busy machine this takes longer than other commands may.
-	command := s.command(t.Context(), "run", "--clock", "virtual", "--config", path("fleet.yaml"), "--artifacts", path("out"), "--", "kwokctl", "replay", path("jobs.csv"))
+	command := s.command(t.Context(), "run", "--clock", "virtual", inOrder, "--config", path("fleet.yaml"), "--artifacts", path("out"), "--", "kwokctl", "replay", path("jobs.csv"))
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
