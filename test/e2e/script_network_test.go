@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync/atomic"
 
@@ -66,7 +67,12 @@ func (s *script) holdPort(args []string) {
 				return
 			}
 			held.connections.Add(1)
-			_ = connection.Close()
+			go func() {
+				if slices.Contains(args, "silent") {
+					_, _ = io.Copy(io.Discard, connection)
+				}
+				_ = connection.Close()
+			}()
 		}
 	}()
 }

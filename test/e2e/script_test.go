@@ -42,7 +42,7 @@ import (
 //	simulate JOB ARG...               start kwok, as spawn does
 //	[!] finish JOB [SIGNAL]           signal a job, and wait for its end
 //	freeport VAR...                   choose loopback ports that nothing will take
-//	holdport PORT                     listen on a loopback port until the script ends
+//	holdport PORT [silent]            listen on a loopback port until the script ends; close each connection, or never answer
 //	proxy VAR                         serve HTTP CONNECT on a new Unix socket: to loopback, and with status 418 for all else
 //	untouched PORT                    check that nothing has connected to a held port
 //	[!] https CA PAIR URL             GET with PAIR.crt and PAIR.key, or - for none; print status and body
