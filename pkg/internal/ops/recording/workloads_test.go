@@ -49,8 +49,9 @@ func ends(name string, from, to, code int) string {
 		map[bool]string{true: "Succeeded", false: "Failed"}[code == 0], code, time.Duration(from)*time.Second, time.Duration(to)*time.Second))
 }
 
-func starts(job, name string, at int) string {
-	return change(at, methodCreate, "/pods", name, podOf(job, name, "phase: Running"))
+// starts creates a running pod of the Job j.
+func starts(name string, at int) string {
+	return change(at, methodCreate, "/pods", name, podOf("j", name, "phase: Running"))
 }
 
 const complete = `conditions: [{type: Complete, status: "True"}]`
@@ -74,15 +75,15 @@ func TestWorkloads(t *testing.T) {
 			},
 		},
 		"a pod is seen before its Job, fails, and is tried again": {
-			starts("j", "a", 5) + change(5, methodCreate, "batch/jobs", "j", job("j", "", "", "")) + ends("a", 5, 15, 3) + starts("j", "b", 25) + ends("b", 25, 85, 0),
+			starts("a", 5) + change(5, methodCreate, "batch/jobs", "j", job("j", "", "", "")) + ends("a", 5, 15, 3) + starts("b", 25) + ends("b", 25, 85, 0),
 			[]string{"5s create Job j run-time=1m0s [exit-code=3 run-time=10s] [run-time=1m0s]", "ends at 1m26s"},
 		},
 		"a preempted pod is not": {
-			first(job("j", "", "", "")) + starts("j", "a", 1) + change(9, methodDelete, "/pods", "a", "null") + starts("j", "b", 9) + ends("b", 9, 39, 0),
+			first(job("j", "", "", "")) + starts("a", 1) + change(9, methodDelete, "/pods", "a", "null") + starts("b", 9) + ends("b", 9, 39, 0),
 			[]string{"0s create Job j run-time=30s", "ends at 40s"},
 		},
 		"a Job is deleted while it runs": {
-			first(job("j", "", "", "")) + starts("j", "a", 1) + change(9, methodDelete, "batch/jobs", "j", "null") + change(9, methodDelete, "/pods", "a", "null"),
+			first(job("j", "", "", "")) + starts("a", 1) + change(9, methodDelete, "batch/jobs", "j", "null") + change(9, methodDelete, "/pods", "a", "null"),
 			[]string{"0s create Job j run-time=forever", "9s delete Job j", "ends at 9s"},
 		},
 		"only what is left at the start runs": {
@@ -90,16 +91,16 @@ func TestWorkloads(t *testing.T) {
 			[]string{"0s create Job j run-time=20s", "ends at 20s"},
 		},
 		"a pod outlasts the recording": {
-			first(job("j", "", "", "")) + starts("j", "a", 10) + change(70, methodPatch, "batch/jobs", "j", "{status: {ready: 1}}"),
+			first(job("j", "", "", "")) + starts("a", 10) + change(70, methodPatch, "batch/jobs", "j", "{status: {ready: 1}}"),
 			[]string{"0s create Job j run-time=1m0s", "ends at 1m10s", "it does not have the end of the pods of 1 object, such as Job ns/j, so those run only as long as they were seen to"},
 		},
 		"a CronJob's Jobs are replayed, and it cleans them up": {
-			first(cronJob) + change(60, methodCreate, "batch/jobs", "j", job("j", ownedBy("batch/v1", "CronJob", "nightly"), "", "")) + starts("j", "a", 60) + ends("a", 60, 70, 0) +
+			first(cronJob) + change(60, methodCreate, "batch/jobs", "j", job("j", ownedBy("batch/v1", "CronJob", "nightly"), "", "")) + starts("a", 60) + ends("a", 60, 70, 0) +
 				change(72, methodPatch, "batch/jobs", "j", "{status: {"+complete+"}}") + change(80, methodDelete, "batch/jobs", "j", "null"),
 			[]string{"0s apply CronJob nightly suspended", "1m0s create Job j of nightly run-time=10s", "ends at 1m20s"},
 		},
 		"the replay's Kueue admits a Job": {
-			first(job("j", "labels: {kueue.x-k8s.io/queue-name: q}", "suspend: true", "")) + change(30, methodPatch, "batch/jobs", "j", "{spec: {suspend: false}}") + starts("j", "a", 30) + ends("a", 30, 35, 0),
+			first(job("j", "labels: {kueue.x-k8s.io/queue-name: q}", "suspend: true", "")) + change(30, methodPatch, "batch/jobs", "j", "{spec: {suspend: false}}") + starts("a", 30) + ends("a", 30, 35, 0),
 			[]string{"0s create Job j run-time=5s", "ends at 36s"},
 		},
 		"a pod of an unknown owner stands alone": {
@@ -174,9 +175,9 @@ func TestInvalidFiles(t *testing.T) {
 		"no template":        {start + change(1, methodPatch, "batch/jobs", "j", "null"), "line 3: its template is missing"},
 		"no kind":            {change(1, methodCreate, "/pods", "p", "{}"), "lacks an apiVersion"},
 		"another name":       {change(1, methodCreate, "batch/jobs", "other", job("j", "", "", "")), "names another object"},
-		"an object too late": {starts("j", "a", 1) + start, "it comes after a ResourcePatch"},
+		"an object too late": {starts("a", 1) + start, "it comes after a ResourcePatch"},
 		"no merge key":       {start + change(1, methodPatch, "batch/jobs", "j", "{spec: {template: {spec: {containers: [{image: x}]}}}}"), "its patch does not fit"},
-		"cut in a line":      {strings.TrimSpace(start + starts("j", "a", 1)), "cut short"},
+		"cut in a line":      {strings.TrimSpace(start + starts("a", 1)), "cut short"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := readWorkloads(strings.NewReader(test.file))
@@ -186,7 +187,7 @@ func TestInvalidFiles(t *testing.T) {
 }
 
 func FuzzWorkloads(f *testing.F) {
-	f.Add(first(job("j", "", "", "")) + starts("j", "a", 1) + ends("a", 1, 2, 0) + change(9, methodDelete, "batch/jobs", "j", "null"))
+	f.Add(first(job("j", "", "", "")) + starts("a", 1) + ends("a", 1, 2, 0) + change(9, methodDelete, "batch/jobs", "j", "null"))
 	f.Fuzz(func(t *testing.T, file string) {
 		if read, err := readWorkloads(strings.NewReader(file)); err == nil {
 			tracetest.Describe(t, read)
