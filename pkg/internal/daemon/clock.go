@@ -35,7 +35,7 @@ func (l *launcher) startClock(stuck func(error)) error {
 	if err != nil {
 		return err
 	}
-	return l.host.UseVirtualClock(l.clock, route)
+	return l.host.UseVirtualClock(l.clock, route, l.plan.Simulator.PodSeed)
 }
 
 // metricsOnClock serves the metrics API inside the clock, as the API server and autoscalers call it every few seconds.

@@ -48,8 +48,9 @@ type Host interface {
 	// UseFastPaths, called before Run, turns on the in-process calls and caches that speed the components up.
 	UseFastPaths()
 	// UseVirtualClock, called before Run, readies the components for that clock. Run and Connect are then called inside it.
+	// seed decides the scheduler's ties.
 	// route gives what serves an aggregated API's address inside it, or nil.
-	UseVirtualClock(clock *virtualclock.Clock, route func(address string) func(net.Conn)) error
+	UseVirtualClock(clock *virtualclock.Clock, route func(address string) func(net.Conn), seed int64) error
 	// CatchFatalErrors, called before Run, has a component's fatal error end only its Run where
 	// that is possible. Before any other ends the process, it calls exiting.
 	CatchFatalErrors(exiting func())

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -198,5 +199,29 @@ func TestBlameReadsThisGoRelease(t *testing.T) {
 			return
 		}
 		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func TestAStepEndsAtItsTimeAndStoresFewLimits(t *testing.T) {
+	var saves atomic.Int64
+	first := time.Now().Add(time.Hour)
+	clock := start(t, Options{Start: first, Save: func(time.Time, time.Time) error { saves.Add(1); return nil }})
+	const steps = 100
+	var exact int
+	for step := range time.Duration(steps) {
+		until := first.Add(time.Minute + step*time.Second)
+		if err := clock.AdvanceTo(t.Context(), until); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(2 * time.Millisecond)
+		inside(t, clock, func() {
+			if time.Since(until) < time.Microsecond {
+				exact++
+			}
+		})
+	}
+	// A machine that stalls for longer than the pause spoils a step.
+	if exact < steps/2 || saves.Load() > steps/2 {
+		t.Errorf("of %d steps, %d ended at their time, and %d limits were stored", steps, exact, saves.Load())
 	}
 }

@@ -12,7 +12,7 @@ const (
 	maxStep = time.Second
 	// reserve is how far a stored limit is ahead of a hurrying clock, and so the most that it jumps after a crash.
 	reserve = 10 * time.Minute
-	// stepPause is how long that limit is kept after AdvanceTo, so that a series of them does not store two for each.
+	// stepPause is how long, in real time, the clock waits for the next step after AdvanceTo.
 	stepPause = time.Second
 )
 
@@ -25,14 +25,13 @@ type pace struct {
 	lead, saved time.Duration
 	// allowed is how far the clock may run at a speed above 1, as of the real time planned.
 	allowed, planned time.Time
-	// keepLimit is the real time until which the stored limit is not lowered.
-	keepLimit time.Time
+	// pausedUntil is a real time. Before it the clock uses up its lead, and the stored limit is not lowered.
+	pausedUntil time.Time
 }
 
 type advance struct {
 	until time.Time
-	// keepLimit is for how long afterwards the stored limit is not lowered.
-	keepLimit time.Duration
+	pause time.Duration
 	// done, a channel of the outside, gets the result.
 	done chan error
 }
@@ -52,9 +51,10 @@ func (c *Clock) Advance(ctx context.Context, duration time.Duration) error {
 	return c.advance(ctx, &advance{until: c.Now().Add(duration)})
 }
 
-// AdvanceTo is Advance for a caller that takes many short steps. The time may have passed already.
+// AdvanceTo is Advance for a caller that takes many short steps. The time may have passed already. The clock then
+// stands still for a moment, so that the caller acts at that very time, however quick the machine is.
 func (c *Clock) AdvanceTo(ctx context.Context, until time.Time) error {
-	return c.advance(ctx, &advance{until: until, keepLimit: stepPause})
+	return c.advance(ctx, &advance{until: until, pause: stepPause})
 }
 
 func (c *Clock) advance(ctx context.Context, wanted *advance) error {
@@ -119,12 +119,16 @@ func (c *Clock) nextStep(realNow, now time.Time) time.Duration {
 	held := c.holds.apply(realNow, now, p.hurries())
 	// A timer for until itself has fired, and its work is done, once the clock has passed it.
 	if p.advance != nil && now.After(p.advance.until) && !held {
-		p.lead, p.keepLimit = max(now.Sub(realNow), 0), realNow.Add(p.advance.keepLimit)
-		if p.advance.keepLimit > 0 {
+		p.lead, p.pausedUntil = max(now.Sub(realNow), 0), realNow.Add(p.advance.pause)
+		if p.advance.pause > 0 {
 			p.finish(nil)
 		} else {
 			p.finish(c.save(realNow, p.lead))
 		}
+	}
+	paused := !p.hurries() && realNow.Before(p.pausedUntil)
+	if paused {
+		p.lead = max(now.Sub(realNow), 0)
 	}
 
 	step := realNow.Add(p.lead).Sub(now)
@@ -143,7 +147,7 @@ func (c *Clock) nextStep(realNow, now time.Time) time.Duration {
 	var err error
 	if lead := now.Add(step).Sub(realNow); lead > p.saved && p.hurries() {
 		err = c.save(realNow, lead+reserve)
-	} else if p.saved > p.lead+time.Second && !p.hurries() && !realNow.Before(p.keepLimit) {
+	} else if p.saved > p.lead+time.Second && !p.hurries() && !paused {
 		_ = c.save(realNow, p.lead) // The earlier limit is only further ahead than need be.
 	}
 	if err != nil {

@@ -66,7 +66,7 @@ func Prepare(ctx context.Context, t *handle.Target, name string, read *trace.Tra
 			shown := t.Console.Step("Replaying " + prepared.String())
 			if virtual {
 				err = clock.RunInSteps(ctx, t.Cluster, func(ctx context.Context, advance clock.StepFunc) (err error) {
-					result, err = prepared.Play(ctx, replay.Clock{Until: advance, Step: virtualStep}, shown.Status)
+					result, err = prepared.Play(ctx, replay.Clock{Until: advance, Step: virtualStep, Align: time.Second}, shown.Status)
 					return err
 				})
 			} else {

@@ -58,8 +58,8 @@ func (h *Host) Heartbeats() *heartbeat.Relay { return &h.heartbeats }
 func (h *Host) UseFastPaths() { h.fastPaths = true }
 
 // UseVirtualClock, called after UseFastPaths, readies the components for that clock. Run and Connect must then be called inside it.
-func (h *Host) UseVirtualClock(clock *virtualclock.Clock, route virtualtime.Route) (err error) {
-	h.virtual, err = virtualtime.New(clock, route)
+func (h *Host) UseVirtualClock(clock *virtualclock.Clock, route virtualtime.Route, seed int64) (err error) {
+	h.virtual, err = virtualtime.New(clock, route, seed)
 	return err
 }
 

@@ -94,6 +94,7 @@ func (h *Host) runScheduler(ctx context.Context, args []string, log io.Writer, s
 	}
 	if h.virtual != nil {
 		virtualtime.FlushMetricsSeldom(engine)
+		h.virtual.MakeRepeatable(engine, settings.PodMaxInUnschedulablePodsDuration)
 	}
 	if h.recordDecision != nil {
 		observe(engine, h.recordDecision)

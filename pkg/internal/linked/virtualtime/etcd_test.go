@@ -26,7 +26,7 @@ func TestWatchersThatAreFarBehindCatchUpInNoTime(t *testing.T) {
 		stream := store.NewWatchStream()
 		defer stream.Close()
 		for _, key := range []string{"busy", "quiet"} {
-			if _, err := stream.Watch(t.Context(), -1, []byte(key), nil, 1); err != nil {
+			if _, err := stream.Watch(t.Context(), 0, []byte(key), nil, 1); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -17,7 +17,6 @@ import (
 	"k8s.io/apiserver/pkg/storage/cacher/consistency"
 	clientfeatures "k8s.io/client-go/features"
 	_ "k8s.io/kubernetes/pkg/serviceaccount" // declares tokenNow
-	"k8s.io/utils/clock"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/virtualclock"
 )
@@ -32,6 +31,7 @@ var tokenNow func() time.Time
 type Adapter struct {
 	clock *virtualclock.Clock
 	route Route
+	seed  int64
 	// etcd is set once etcd serves.
 	etcd atomic.Pointer[etcdListener]
 }
@@ -40,7 +40,7 @@ type Adapter struct {
 type Route = func(address string) func(net.Conn)
 
 // New changes upstream's globals, so it must precede every component and client of this process.
-func New(virtual *virtualclock.Clock, route Route) (*Adapter, error) {
+func New(virtual *virtualclock.Clock, route Route, seed int64) (*Adapter, error) {
 	// A nil channel is never ready either, and both sides of the clock may wait on it.
 	wait.NeverStop, etcdNeverDone = nil, nil
 	// Those who hold a token renew it by the real clock.
@@ -56,7 +56,7 @@ func New(virtual *virtualclock.Clock, route Route) (*Adapter, error) {
 	standard := http.DefaultTransport.(*http.Transport)
 	standard.DialContext = virtual.RequestDialer(standard.DialContext)
 	// Only in HTTP/1.1 does each write get a reply that the clock can wait for.
-	return &Adapter{clock: virtual, route: route}, os.Setenv("DISABLE_HTTP2", "true")
+	return &Adapter{clock: virtual, route: route, seed: seed}, os.Setenv("DISABLE_HTTP2", "true")
 }
 
 // keepTransports keeps the garbage collector, which is outside, from cancelling a transport's context.
@@ -64,21 +64,4 @@ type keepTransports struct{ clientfeatures.Gates }
 
 func (g keepTransports) Enabled(feature clientfeatures.Feature) bool {
 	return feature != clientfeatures.ClientsAllowTLSCacheGC && g.Gates.Enabled(feature)
-}
-
-// OrderedClock never gives the same time twice. The scheduler's queue is ordered by time, and would lose
-// the order of the pods that enter it in one instant.
-type OrderedClock struct {
-	clock.RealClock
-	last atomic.Int64
-}
-
-// Now implements clock.Clock.
-func (c *OrderedClock) Now() time.Time {
-	for {
-		last := c.last.Load()
-		if now := max(time.Now().UnixNano(), last+1); c.last.CompareAndSwap(last, now) {
-			return time.Unix(0, now)
-		}
-	}
 }

@@ -27,7 +27,8 @@ const (
 	// maxNamed is how many objects an error names, and how many refusals end a replay early.
 	maxNamed = 20
 	// A replay warns if it makes a change later than this, and than a hundredth of its length.
-	tolerableDelay = 5 * time.Second
+	tolerableDelay   = 5 * time.Second
+	changesPerReport = 100
 )
 
 // Clock is the cluster's time.
@@ -36,6 +37,8 @@ type Clock struct {
 	Until func(ctx context.Context, at time.Time) (time.Time, error)
 	// Step is the time between two looks at the cluster or reports of progress.
 	Step time.Duration
+	// Align, unless zero, has the trace start at a multiple of it. Timers on whole seconds then come in the same order in each run.
+	Align time.Duration
 }
 
 // RealClock waits in real time.
@@ -123,6 +126,10 @@ func (r *Replay) Play(ctx context.Context, clock Clock, show func(text string, s
 		return result, err
 	}
 	start, err := clock.Until(ctx, time.Time{})
+	if err == nil && clock.Align > 0 {
+		start = start.Truncate(clock.Align).Add(2 * clock.Align)
+		_, err = clock.Until(ctx, start)
+	}
 	if err != nil {
 		return result, err
 	}
@@ -150,14 +157,18 @@ type player struct {
 }
 
 func (p *player) makeChanges(ctx context.Context) error {
-	var delay time.Duration
+	var delay, reached time.Duration
 	for change, err := range p.trace.Changes {
 		if err != nil {
 			return err
 		}
 		change = scale(change, p.options.Speed)
-		if err := p.passTime(ctx, change.At); err != nil {
-			return err
+		// Each look at a virtual clock lets a little time pass, so changes of one instant share one.
+		if change.At > reached || p.result.Changes%changesPerReport == changesPerReport-1 {
+			if err := p.passTime(ctx, change.At); err != nil {
+				return err
+			}
+			reached = change.At
 		}
 		delay = max(delay, p.now.Sub(p.start)-change.At)
 		switch err := p.write(ctx, p.queues.add(change, p.now)); {
