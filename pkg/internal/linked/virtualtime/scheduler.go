@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
+	"reflect"
+	"sync"
 	"sync/atomic"
 	"time"
 	_ "unsafe" // for go:linkname
@@ -17,6 +19,8 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/backend/queue"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/utils/clock"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/private"
 )
 
 //go:linkname retryLeftovers k8s.io/kubernetes/pkg/scheduler/backend/queue.(*PriorityQueue).flushUnschedulableEntitiesLeftover
@@ -26,37 +30,58 @@ func retryLeftovers(*queue.PriorityQueue, klog.Logger)
 // retryAfter is how long the scheduler leaves an unschedulable pod alone.
 func (a *Adapter) MakeRepeatable(engine *scheduler.Scheduler, retryAfter time.Duration) {
 	a.seedTies(engine)
-	retryOneByOne(engine)
-	retryOnTime(engine, retryAfter)
+	q := &orderedQueue{PriorityQueue: engine.SchedulingQueue.(*queue.PriorityQueue), retryAfter: retryAfter}
+	q.settleBeforeAttempts(engine)
+	q.retryOnTime(engine)
 }
 
-// retryOneByOne lets all else finish around each further attempt at a pod. The order
-// of the queue would otherwise depend on how many attempts pass before a binding's event.
-func retryOneByOne(engine *scheduler.Scheduler) {
-	next, retried := engine.NextEntity, false
-	engine.NextEntity = func(logger klog.Logger) (framework.QueuedEntityInfo, error) {
-		if retried {
-			time.Sleep(time.Nanosecond)
-		}
-		entity, err := next(logger)
-		pod, _ := entity.(*framework.QueuedPodInfo)
-		if retried = pod != nil && pod.Attempts > 1; retried {
-			time.Sleep(time.Nanosecond)
-		}
-		return entity, err
+// orderedQueue keeps the order of unschedulable pods from depending on which goroutine is quickest.
+type orderedQueue struct {
+	*queue.PriorityQueue
+	retryAfter time.Duration
+	// lastRetry is when the latest pod that has failed is tried again, in Unix nanoseconds.
+	lastRetry atomic.Int64
+}
+
+// settle lets all other work of this instant finish, if pods may be waiting. An event
+// during an attempt would have that pod tried twice, and so send it to the back.
+func (q *orderedQueue) settle() {
+	if time.Now().UnixNano() <= q.lastRetry.Load() {
+		time.Sleep(time.Nanosecond)
 	}
 }
 
+func (q *orderedQueue) settleBeforeAttempts(engine *scheduler.Scheduler) {
+	next := engine.NextEntity
+	engine.NextEntity = func(logger klog.Logger) (framework.QueuedEntityInfo, error) {
+		q.settle()
+		return next(logger)
+	}
+	// That call may wait for a pod, and only the condition's lock comes between the wake-up and the attempt.
+	active := reflect.ValueOf(q.PriorityQueue).Elem().FieldByName("activeQ").Elem()
+	filled := private.Field[sync.Cond](reflect.NewAt(active.Type().Elem(), active.UnsafePointer()).Interface(), "cond")
+	filled.L = settlingLocker{filled.L, q}
+}
+
+type settlingLocker struct {
+	sync.Locker
+	queue *orderedQueue
+}
+
+func (l settlingLocker) Lock() {
+	l.queue.settle()
+	l.Locker.Lock()
+}
+
 // retryOnTime comes before upstream's look at the unschedulable pods, which is every 30 s from the scheduler's start.
-func retryOnTime(engine *scheduler.Scheduler, retryAfter time.Duration) {
-	var lastDue atomic.Int64
-	pods, fail := engine.SchedulingQueue.(*queue.PriorityQueue), engine.FailureHandler
+func (q *orderedQueue) retryOnTime(engine *scheduler.Scheduler) {
+	fail := engine.FailureHandler
 	engine.FailureHandler = func(ctx context.Context, profile framework.Framework, pod *framework.QueuedPodInfo, status *fwk.Status, nominating *fwk.NominatingInfo, start time.Time) {
 		fail(ctx, profile, pod, status, nominating, start)
 		// The pods of one instant share a timer.
-		if due := time.Now().Add(retryAfter).Truncate(time.Millisecond).Add(2 * time.Millisecond); lastDue.Swap(due.UnixNano()) != due.UnixNano() {
+		if due := time.Now().Add(q.retryAfter).Truncate(time.Millisecond).Add(2 * time.Millisecond); q.lastRetry.Swap(due.UnixNano()) != due.UnixNano() {
 			logger := klog.FromContext(ctx)
-			time.AfterFunc(time.Until(due), func() { retryLeftovers(pods, logger) })
+			time.AfterFunc(time.Until(due), func() { retryLeftovers(q.PriorityQueue, logger) })
 		}
 	}
 }
