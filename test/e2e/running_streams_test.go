@@ -29,7 +29,7 @@ func TestStreamsOfRunningPods(t *testing.T) {
 				pod.Spec.RestartPolicy = corev1.RestartPolicyNever
 				app := &pod.Spec.Containers[0]
 				app.Stdin, app.TTY = true, true
-				app.Command = []string{"sh", "-c", `read name; until [ "$(stty size)" = "10 20" ]; do sleep 0.1; done; echo hello $name`}
+				app.Command = []string{"sh", "-c", `read name; until [ "$(stty size 2>/dev/null)" = "10 20" ]; do sleep 0.1; done; echo hello $name`}
 			})
 			s.awaitPod(s.pod, "be ready", podReady)
 			checkExec(s)

@@ -22,6 +22,7 @@ const (
 
 var (
 	notInName    = regexp.MustCompile(`[^a-z0-9]+`)
+	totalRow     = regexp.MustCompile(`(?i)^((grand )?totals?|sum|average|summe|gesamt):?$`)
 	plainName    = regexp.MustCompile(`^[ -~]+$`)
 	signedNumber = regexp.MustCompile(`^[-+]?[0-9][0-9.,]*$`)
 )
@@ -67,7 +68,12 @@ func parseJobs(h *header, rows []row) ([]*job, error) {
 	} else if len(p.problems) > 1 {
 		return nil, errors.New("these cells cannot be used:\n  " + strings.Join(p.problems, "\n  "))
 	}
-	if p.from == offset {
+	if last := rows[len(rows)-1]; totalRow.MatchString(last.cell(h.byField[nameField])) {
+		return nil, fmt.Errorf("row %d seems to be the sum of the others: remove it, or give that job another name", last.number)
+	}
+	if c := h.byField[submitField]; p.from == offset && c.Unit == "" && areSerialDates(jobs) {
+		return nil, fmt.Errorf("column %q may hold a spreadsheet's dates as numbers of days: format it as 2026-01-31 09:30:00, or if it is in seconds, give --column 'submit=%s:s'", c.Header, c.Header)
+	} else if p.from == offset {
 		return jobs, nil
 	}
 	bySubmit := func(a, b *job) int { return cmp.Compare(a.submit, b.submit) }
@@ -79,6 +85,12 @@ func parseJobs(h *header, rows []row) ([]*job, error) {
 		j.submit -= first.submit
 	}
 	return jobs, nil
+}
+
+// areSerialDates is true if each submit time, read as days since 1900, is from 2009 to 2036, and some have a time of day.
+func areSerialDates(jobs []*job) bool {
+	return !slices.ContainsFunc(jobs, func(j *job) bool { return j.submit < 40_000*time.Second || j.submit > 50_000*time.Second }) &&
+		slices.ContainsFunc(jobs, func(j *job) bool { return j.submit%time.Second != 0 })
 }
 
 // read calls parse with a column's cell, unless that is empty.

@@ -119,6 +119,8 @@ func TestBadTablesAreRefusedWithThePlace(t *testing.T) {
 		head + "a,0,\"1,500.5\"":            "without thousands separators",
 		head + "a,0,1 500":                  "without thousands separators",
 		head + "a,0,1:30":                   "write 1:30:00 or 0:1:30",
+		head + "a,0,1\nTotal,0,1":           "row 5 seems to be the sum",
+		head + "a,46027.41667,1":            "a spreadsheet's dates",
 		head + "a,0,-5":                     "cannot be negative",
 		head + "a,0,1e30":                   "limit of 10 years",
 		head + "a,0":                        `row 4, column "duration": "": it is empty`,
