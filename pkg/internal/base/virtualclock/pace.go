@@ -36,7 +36,10 @@ type advance struct {
 	done chan error
 }
 
-func (p *pace) hurries() bool { return p.advance != nil || p.speed > 1 }
+// hurries is false during a pause, whatever the speed.
+func (p *pace) hurries(realNow time.Time) bool {
+	return p.advance != nil || p.speed > 1 && !realNow.Before(p.pausedUntil)
+}
 
 // SetSpeed, called outside, sets the pace between advances. It is at least 1, and +Inf is as fast as possible.
 func (c *Clock) SetSpeed(speed float64) {
@@ -116,7 +119,7 @@ func (c *Clock) nextStep(realNow, now time.Time) time.Duration {
 	p := &c.pace
 	elapsed := max(realNow.Sub(p.planned), 0)
 	p.planned, p.lead = realNow, max(p.lead, now.Sub(realNow))
-	held := c.holds.apply(realNow, now, p.hurries())
+	held := c.holds.apply(realNow, now, p.hurries(realNow))
 	// A timer for until itself has fired, and its work is done, once the clock has passed it.
 	if p.advance != nil && now.After(p.advance.until) && !held {
 		p.lead, p.pausedUntil = max(now.Sub(realNow), 0), realNow.Add(p.advance.pause)
@@ -126,7 +129,8 @@ func (c *Clock) nextStep(realNow, now time.Time) time.Duration {
 			p.finish(c.save(realNow, p.lead))
 		}
 	}
-	paused := !p.hurries() && realNow.Before(p.pausedUntil)
+	hurries := p.hurries(realNow)
+	paused := !hurries && realNow.Before(p.pausedUntil)
 	if paused {
 		p.lead = max(now.Sub(realNow), 0)
 	}
@@ -135,7 +139,7 @@ func (c *Clock) nextStep(realNow, now time.Time) time.Duration {
 	if step < minStep {
 		step = 0
 	}
-	if held || !p.hurries() {
+	if held || !hurries {
 		p.allowed = now
 	} else {
 		// Time that the work has taken is not made up for.
@@ -145,9 +149,9 @@ func (c *Clock) nextStep(realNow, now time.Time) time.Duration {
 	step = min(step, maxStep)
 
 	var err error
-	if lead := now.Add(step).Sub(realNow); lead > p.saved && p.hurries() {
+	if lead := now.Add(step).Sub(realNow); lead > p.saved && hurries {
 		err = c.save(realNow, lead+reserve)
-	} else if p.saved > p.lead+time.Second && !p.hurries() && !paused {
+	} else if p.saved > p.lead+time.Second && !hurries && !paused {
 		_ = c.save(realNow, p.lead) // The earlier limit is only further ahead than need be.
 	}
 	if err != nil {

@@ -48,6 +48,21 @@ func TestLeadStaysAfterAHurry(t *testing.T) {
 	}
 }
 
+func TestClockStandsStillBetweenStepsAtAnySpeed(t *testing.T) {
+	for _, speed := range []float64{1, 60, math.Inf(1)} {
+		m := newModel(speed)
+		until := m.virtual.Add(time.Minute)
+		m.pace.advance = &advance{until: until, pause: stepPause, done: make(chan error, 1)}
+		if m.run(stepPause / 2); m.virtual.Sub(until).Abs() > time.Millisecond {
+			t.Errorf("at speed %g the clock is %s past the step's end", speed, m.virtual.Sub(until))
+		}
+		m.run(stepPause)
+		if got := m.run(time.Second); got.Seconds() < 0.9*min(speed, 100) {
+			t.Errorf("at speed %g the clock moved %s in a second after the pause", speed, got)
+		}
+	}
+}
+
 func TestHeldClockKeepsToRealTime(t *testing.T) {
 	m := newModel(math.Inf(1))
 	m.Hold("controller")(time.Second)
