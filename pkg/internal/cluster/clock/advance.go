@@ -57,6 +57,7 @@ func Run(ctx context.Context, c *handle.Cluster, duration time.Duration, show fu
 	a := &advance{cluster: c, progress: func(clock daemonapi.Clock) {
 		show(fmt.Sprintf("%s, speed %s", formatTime(clock.Now), formatReached(clock.Reached)), 1-float64(clock.Until.Sub(clock.Now))/float64(duration))
 	}}
+	a.remedy = fmt.Sprintf("use %s in place of an advance", c.CommandFor("clock", "speed", "10"))
 	return a.run(ctx, func(ctx context.Context, client *daemonapi.Client) error {
 		return a.recordAnswer(client.Advance(ctx, duration))
 	})
@@ -65,9 +66,9 @@ func Run(ctx context.Context, c *handle.Cluster, duration time.Duration, show fu
 // StepFunc advances the clock to a time, and returns the time that it has reached.
 type StepFunc = func(ctx context.Context, until time.Time) (time.Time, error)
 
-// RunInSteps is Run for a caller that acts between many advances.
-func RunInSteps(ctx context.Context, c *handle.Cluster, act func(context.Context, StepFunc) error) error {
-	a := &advance{cluster: c, progress: func(daemonapi.Clock) {}}
+// RunInSteps is Run for a caller that acts between many advances. remedy tells the user how to give a late client more time.
+func RunInSteps(ctx context.Context, c *handle.Cluster, remedy string, act func(context.Context, StepFunc) error) error {
+	a := &advance{cluster: c, remedy: remedy, progress: func(daemonapi.Clock) {}}
 	_, err := a.run(ctx, func(ctx context.Context, client *daemonapi.Client) error {
 		defer client.KeepAlive()()
 		err := act(ctx, func(ctx context.Context, until time.Time) (time.Time, error) {
@@ -125,6 +126,7 @@ var errStuck = errors.New("the clock is stuck")
 type advance struct {
 	cluster  *handle.Cluster
 	progress func(daemonapi.Clock)
+	remedy   string
 	heldBy   string
 
 	mu sync.Mutex
@@ -179,8 +181,8 @@ func (a *advance) record(clock daemonapi.Clock) {
 	for _, client := range clock.Late {
 		if !slices.Contains(a.late, client) {
 			a.late = append(a.late, client)
-			a.cluster.Console.Warn(fmt.Sprintf("the clock stopped waiting for %s, so that may act later than on the real clock; to give it more time, use %s in place of an advance",
-				ui.Printable(client), a.cluster.CommandFor("clock", "speed", "10")))
+			a.cluster.Console.Warn(fmt.Sprintf("the clock stopped waiting for %s, so that may act later than on the real clock; to give it more time, %s",
+				ui.Printable(client), a.remedy))
 		}
 	}
 }

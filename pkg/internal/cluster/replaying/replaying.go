@@ -65,7 +65,8 @@ func Prepare(ctx context.Context, t *handle.Target, name string, read *trace.Tra
 			var result replay.Result
 			shown := t.Console.Step("Replaying " + prepared.String())
 			if virtual {
-				err = clock.RunInSteps(ctx, t.Cluster, func(ctx context.Context, advance clock.StepFunc) (err error) {
+				const remedy = "replay with --speed on a cluster with the real clock"
+				err = clock.RunInSteps(ctx, t.Cluster, remedy, func(ctx context.Context, advance clock.StepFunc) (err error) {
 					result, err = prepared.Play(ctx, replay.Clock{Until: advance, Step: virtualStep, Align: time.Second}, shown.Status)
 					return err
 				})
