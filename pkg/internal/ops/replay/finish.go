@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kwokctl/kwokctl/pkg/internal/base/durations"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/ui"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/readiness"
@@ -26,14 +28,18 @@ func (p *player) awaitJobs(ctx context.Context) error {
 	}
 	defer stop()
 	ended, active := p.now, p.now
+	cluster := contact{ask: p.listOneJob, patience: p.options.IdleTimeout, asked: time.Now()}
 	for {
 		state := jobs.state()
-		p.result.Jobs, p.result.Failed = state.total-state.unfinished, state.failed
+		p.result.Jobs, p.result.Failed = state.total-state.unfinished-len(state.deleted), state.failed
 		if state.busy {
 			active = p.now
 		}
 		switch {
 		case state.unfinished == 0:
+			if len(state.deleted) > 0 {
+				p.options.Warn(fmt.Sprintf("%s did not finish before being deleted, such as %s", ui.Count(len(state.deleted), "job"), state.deleted[0]))
+			}
 			return nil
 		case p.now.Sub(active) >= p.options.IdleTimeout:
 			return p.explain(ctx, jobs, fmt.Sprintf("can never run, as none has run for %s: remove the causes, or allow more time with --idle-timeout", durations.Format(p.options.IdleTimeout)))
@@ -43,10 +49,19 @@ func (p *player) awaitJobs(ctx context.Context) error {
 		elapsed := p.now.Sub(p.start)
 		p.show(fmt.Sprintf("%d/%d jobs finished, at %s", p.result.Jobs, state.total, formatRounded(elapsed)), float64(p.result.Jobs)/float64(state.total))
 		// Longer steps are cheaper, and add at most a two-thousandth to the run.
-		if err := p.until(ctx, p.now.Add(max(p.clock.Step, min(elapsed/2000, time.Minute)))); err != nil {
+		err := p.until(ctx, p.now.Add(max(p.clock.Step, min(elapsed/2000, time.Minute))))
+		if err == nil {
+			err = cluster.check(ctx, p.now)
+		}
+		if err != nil {
 			return fmt.Errorf("%w, with %s unfinished", err, ui.Count(state.unfinished, "job"))
 		}
 	}
+}
+
+func (p *player) listOneJob(ctx context.Context) error {
+	_, err := p.metadata.Resource(jobs).List(ctx, metav1.ListOptions{Limit: 1})
+	return err
 }
 
 // explain names the unfinished jobs, each with the causes that `wait` would give.

@@ -48,6 +48,13 @@ func TestSummarize(t *testing.T) {
 		`{"conditions": [{"type": "Complete", "status": "False"}]}`:              "waits",
 		`{"conditions": [{"type": "Completed", "status": "True"}]}`:              "finished",
 		`{"conditions": [{"type": "Failed", "status": "True"}]}`:                 "failed",
+
+		`{"state": {"phase": "Pending"}}`:     "waits",
+		`{"state": {"phase": "Running"}}`:     "runs",
+		`{"state": {"phase": "Completed"}}`:   "finished",
+		`{"jobDeploymentStatus": "Running"}`:  "runs",
+		`{"jobDeploymentStatus": "Complete"}`: "finished",
+		`{"jobDeploymentStatus": "Failed"}`:   "failed",
 	} {
 		got := "waits"
 		switch j := summarize(parse(t, `"status": `+status)); {
@@ -88,4 +95,8 @@ func TestOnlyTheTracesOwnJobsAreAwaited(t *testing.T) {
 	followed.observe(with("own", job{finished: true}), false)
 	expect("after a Job's end", 3, 1, true)
 	expect("later", 3, 1, false)
+	followed.observe(with("spawned", job{name: "Job spawned", finished: true, deleted: true}), false)
+	if got := followed.state(); got.unfinished != 0 || fmt.Sprint(got.deleted) != "[Job spawned]" {
+		t.Errorf("after a deletion: %+v", got)
+	}
 }

@@ -30,6 +30,8 @@ type job struct {
 	endless, timed bool
 	// running includes the back-off between two tries.
 	running, finished, failed bool
+	// deleted is true if it was seen to go before its end.
+	deleted bool
 }
 
 // summarize reads the status of a Job, of a pod, or of a kind that follows the conventions of either.
@@ -46,7 +48,9 @@ func summarize(o *unstructured.Unstructured) *job {
 		j.endless, j.timed = j.endless || runTime == trace.Forever, j.timed || set
 	}
 	status, _ := o.Object["status"].(map[string]any)
-	states := sets.New(fmt.Sprint(status["phase"]))
+	// Volcano's Jobs and RayJobs have their phases in places of their own.
+	volcano, _ := status["state"].(map[string]any)
+	states := sets.New(fmt.Sprint(status["phase"]), fmt.Sprint(volcano["phase"]), fmt.Sprint(status["jobDeploymentStatus"]))
 	conditions, _ := status["conditions"].([]any)
 	for _, condition := range conditions {
 		if condition, _ := condition.(map[string]any); condition["status"] == "True" {
@@ -72,6 +76,7 @@ type tracker struct {
 	changed bool
 	total   int
 	failed  []string
+	deleted []string
 }
 
 // follow returns once the tracker has seen each job that still exists. One that is gone counts as finished.
@@ -130,11 +135,13 @@ func (t *tracker) attach(informer cache.SharedIndexInformer, resource schema.Gro
 			t.observe(*object.(*job), false)
 		},
 		DeleteFunc: func(object any) {
-			if missed, is := object.(cache.DeletedFinalStateUnknown); is {
-				object = missed.Obj
+			stale, missed := object.(cache.DeletedFinalStateUnknown)
+			if missed {
+				object = stale.Obj
 			}
 			gone := *object.(*job)
-			gone.running, gone.finished = false, true
+			// One whose deletion was missed may have finished first.
+			gone.running, gone.finished, gone.deleted = false, true, !missed && !gone.finished
 			t.observe(gone, false)
 		},
 	})
@@ -165,13 +172,15 @@ func (t *tracker) observe(j job, initial bool) {
 		delete(t.unfinished, j.UID)
 		if t.changed = true; j.failed {
 			t.failed = append(t.failed, j.name)
+		} else if j.deleted {
+			t.deleted = append(t.deleted, j.name)
 		}
 	}
 }
 
 type trackerState struct {
 	total, unfinished int
-	failed            []string
+	failed, deleted   []string
 	// busy is true if a job runs, or has finished since the last call.
 	busy bool
 }
@@ -181,7 +190,7 @@ func (t *tracker) state() trackerState {
 	defer t.mu.Unlock()
 	busy := t.changed || len(t.running) > 0
 	t.changed = false
-	return trackerState{total: t.total, unfinished: len(t.unfinished), failed: slices.Clip(t.failed), busy: busy}
+	return trackerState{total: t.total, unfinished: len(t.unfinished), failed: slices.Clip(t.failed), deleted: slices.Clip(t.deleted), busy: busy}
 }
 
 func (t *tracker) snapshot() map[types.UID]job {
