@@ -28,6 +28,7 @@ linters:
             - $all
             - "!**/pkg/internal/linked/**"
             - "!**/pkg/internal/runner/**"
+            - "!**/test/fidelity/hollow/**"
           deny:
             - pkg: k8s.io/kubernetes
               desc: only pkg/internal/linked and runner link Kubernetes' own module, so that the rest builds in seconds

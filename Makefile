@@ -2,12 +2,14 @@
 # minutes. So all targets but test-race and race share this one, and cover recompiles only our packages.
 export CGO_ENABLED := 0
 # By default the compiler spends up to a third of its time collecting garbage.
-build images release test cover test-race race vet: export GOGC ?= 400
+build hollow images release test cover test-race race vet: export GOGC ?= 400
 
 MODULE  := github.com/kwokctl/kwokctl
 # pkg/kwoktest has tags of its own, which are not the program's.
 RELEASE := $(shell git describe --tags --match 'v*' 2>/dev/null)
 LDFLAGS := -s -w$(if $(RELEASE), -X $(MODULE)/pkg/internal/base/version.release=$(RELEASE))
+
+LINUX := $(filter linux,$(shell go env GOOS))
 
 # Modules of their own, which ./... does not reach.
 NESTED := pkg/kwoktest test/examples
@@ -15,10 +17,10 @@ NESTED := pkg/kwoktest test/examples
 # The tag e2e is on the tests that need more than Go: the built binary, or other tools.
 TAGS          := -tags e2e
 TEST_FLAGS    := $(TAGS) -vet=off
-UNIT_PACKAGES  = $$(go list $(TAGS) ./... | grep -v '^$(MODULE)/test/e2e')
+UNIT_PACKAGES  = $$(go list $(TAGS) ./... | grep -vE '^$(MODULE)/test/(e2e|fidelity)')
 
 .DEFAULT_GOAL := help
-.PHONY: help build generate promise tidy cluster test cover test-podman test-race race soak fuzz lint vet bench conformance images release clean
+.PHONY: help build generate promise tidy cluster test cover test-podman test-race race soak fuzz lint vet bench hollow fidelity conformance images release clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -41,9 +43,11 @@ cluster: build ## Build, then create a cluster with three nodes
 # Go's test cache cannot tell that the binary changed, hence -count=1.
 test: export KWOKCTL_BINARY := $(CURDIR)/bin/kwokctl
 test: export KWOK_BINARY := $(CURDIR)/bin/kwok
-test: build ## Build, then run the unit and e2e tests and the examples
+test: export HOLLOW_BINARY := $(CURDIR)/bin/hollow
+test: build hollow ## Build, then run the unit and e2e tests and the examples
 	go test $(TEST_FLAGS) $(UNIT_PACKAGES)
 	go test $(TEST_FLAGS) -count=1 -timeout 30m -parallel 4 ./test/e2e
+	$(if $(LINUX),go test $(TEST_FLAGS) -count=1 ./test/fidelity)
 	set -e; for dir in $(NESTED); do go -C $$dir test $(TEST_FLAGS) -count=1 ./...; done
 
 COVER_DIR   := $(CURDIR)/bin/cover
@@ -109,6 +113,14 @@ bench: build ## Measure bin/kwokctl (Linux); takes BENCH_FLAGS, and PEER, PEER_F
 	$(if $(ENVTEST),go -C test/examples build -o $(CURDIR)/bin/ ./envtesttime)
 	bin/bench $(if $(STAGES),$(STAGED),--subject ours=bin/kwokctl) $(if $(ENVTEST),--envtest bin/envtesttime --env KUBEBUILDER_ASSETS=$(abspath $(ENVTEST))) \
 		$(if $(PEER),--peer "peer=$$PEER" --create-flags "$$PEER_FLAGS" --env "$$PEER_ENV") $(BENCH_FLAGS)
+
+# The kubelet reports the version that it is linked with.
+hollow:
+	$(if $(LINUX),go build -ldflags "-s -w -X k8s.io/component-base/version.gitVersion=$$(go list -m -f '{{.Version}}' k8s.io/kubernetes)" -o bin/ ./test/fidelity/hollow)
+
+fidelity: build hollow ## Compare the simulator with the real kubelet (Linux); takes CASES, SEED, and ONLY, a pattern of scenarios' names
+	KWOKCTL_BINARY=$(CURDIR)/bin/kwokctl HOLLOW_BINARY=$(CURDIR)/bin/hollow \
+		go test $(TEST_FLAGS) -count=1 -timeout 2h -v ./test/fidelity -all -cases $(or $(CASES),1000) -seed $(or $(SEED),1) -only '$(value ONLY)'
 
 conformance: build ## Run Kubernetes' conformance specs (Linux); FOCUS narrows them, and SIMULATED=1 runs no container
 	test/conformance/run bin/kwokctl bin/conformance "$$FOCUS"

@@ -146,6 +146,10 @@ spec:
               neverReady:
                 description: NeverReady lets a container run without becoming ready.
                 type: boolean
+              probeTiming:
+                description: ProbeTiming lets startup and readiness probes pass only
+                  when their delay, period and threshold allow.
+                type: boolean
               readinessDelay:
                 description: ReadinessDelay is how long a container runs before it
                   is ready.

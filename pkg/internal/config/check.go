@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kwokctl/kwokctl/pkg/apis/config/v1alpha1"
 	"github.com/kwokctl/kwokctl/pkg/internal/base/yamldoc"
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 )
@@ -91,6 +92,25 @@ func checkNotNegative(text string) error {
 		return fmt.Errorf("want a number that is not negative, found %s", text)
 	}
 	return nil
+}
+
+// StrictFidelity is the value of --fidelity that turns on all that a kubelet does.
+const StrictFidelity = "strict"
+
+func checkFidelity(text string) error {
+	return CheckChoice("level", text, []string{"default", StrictFidelity})
+}
+
+// CheckFidelity refuses the settings that strict fidelity would override. origins says where the user set each option.
+func CheckFidelity(o v1alpha1.KwokctlOptions, origins map[string]string, fail func(origin string, err error)) {
+	for _, overridden := range []struct {
+		field   string
+		differs bool
+	}{{"podEvents", o.PodEvents != "all"}, {"checkReferences", !o.CheckReferences}} {
+		if origin := origins[overridden.field]; o.Fidelity == StrictFidelity && origin != "" && overridden.differs {
+			fail(origin, fmt.Errorf("conflicts with %s, which records all events and checks references; leave out one of the two", origins["fidelity"]))
+		}
+	}
 }
 
 func checkPodEvents(text string) error {

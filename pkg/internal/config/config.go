@@ -86,6 +86,7 @@ func (l *Loaded) BeyondStages() []string {
 	for field, asked := range map[string]bool{
 		"followCommands": o.FollowCommands, "checkReferences": o.CheckReferences, "podSeed": o.PodSeed != 0, "podEvents": o.PodEvents != "none",
 		"simulateVolumes": *o.SimulateVolumes, "simulateLoadBalancers": *o.SimulateLoadBalancers, "stages": o.Stages == OverlayStages,
+		"fidelity": o.Fidelity == StrictFidelity,
 	} {
 		if asked && l.Origins[field] != "" {
 			origins = append(origins, l.Origins[field])

@@ -208,6 +208,8 @@ func Options() []Option {
 		{Field: "maxRunningPods", Flag: "max-running-pods", Variable: "MAX_RUNNING_PODS", Default: "100", Check: checkMaxRunningPods,
 			Group: flaggroup.Simulation, Help: "The `number` of pods that --run-image runs at once; further pods wait"},
 
+		{Field: "fidelity", Flag: "fidelity", Variable: "FIDELITY", Default: "default", Check: checkFidelity, Component: componentname.KwokController,
+			Group: flaggroup.Simulation, Help: "The `level` of likeness to a kubelet: default, or strict, which adds probe timing, references, all events, attached volumes, OOM kills and evictions", InKwok: true},
 		{Field: "followCommands", Flag: "follow-commands", Variable: "FOLLOW_COMMANDS", Component: componentname.KwokController,
 			Group: flaggroup.Simulation, Help: "Take each container's run time, exit code and log from reading its command; nothing is run", InKwok: true},
 		{Field: "checkReferences", Flag: "check-references", Variable: "CHECK_REFERENCES", Component: componentname.KwokController,
@@ -272,6 +274,7 @@ func SimulatorSettings(o v1alpha1.KwokctlOptions) simconfig.Settings {
 		FollowCommands:   o.FollowCommands,
 		CheckReferences:  o.CheckReferences,
 		PodEvents:        o.PodEvents,
+		Strict:           o.Fidelity == StrictFidelity,
 		PodSeed:          o.PodSeed,
 		Volumes:          ptr.Deref(o.SimulateVolumes, false),
 		LoadBalancers:    ptr.Deref(o.SimulateLoadBalancers, false),

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/stage"
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/usage"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/acceptance"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
@@ -29,6 +30,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/lease"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/eviction"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podrule"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/podtimes"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/reference"
@@ -63,6 +65,10 @@ type controllers struct {
 	volumes       *volume.Controller       // nil if switched off
 	loadBalancers *loadbalancer.Controller // nil if switched off
 	acceptance    *acceptance.Controller
+
+	// These two are nil unless the fidelity is strict.
+	attacher *volume.Attacher
+	eviction *eviction.Monitor
 }
 
 func newControllers(client kubernetes.Interface, metadataClient metadata.Interface, dynamicClient dynamic.Interface,
@@ -97,6 +103,9 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		ExternalRanges:  options.ExternalRanges,
 		StatusSlots:     workloop.Slots{Period: options.StatusPeriod, Together: options.HeartbeatsTogether},
 		Share:           share,
+		Strict:          options.Strict,
+		NoEvents:        len(options.PodEventTypes()) == 0,
+		Driver:          options.attachedDriver(),
 	}, options.Logger.With("controller", "node"))
 	if err != nil {
 		return nil, err
@@ -113,16 +122,30 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		return nil, err
 	}
 	references := reference.NewChecker(client.CoreV1(), metadataClient)
-	pods, err := pod.NewController(client.CoreV1(), podInformer, nodes, podRules, staged.Player(stage.PodKind), references,
-		options.podSettings(share), options.Logger.With("controller", "pod"))
-	if err != nil {
-		return nil, err
-	}
 	c := &controllers{
 		share: share, nodeInformer: nodeInformer, podInformer: podInformer,
 		informers: []cache.SharedIndexInformer{nodeInformer, podInformer},
 		custom:    []cache.SharedIndexInformer{ruleInformer, podRuleInformer},
-		rules:     rules, stages: staged, nodes: nodes, pods: pods, podRules: podRules, references: references, clock: clock,
+		rules:     rules, stages: staged, nodes: nodes, podRules: podRules, references: references, clock: clock,
+	}
+	if err := c.addWorkloadControllers(client, podInformer, options); err != nil {
+		return nil, err
+	}
+	podSettings := options.podSettings(share)
+	if c.attacher != nil {
+		podSettings.Attached = c.attacher.Attached
+	}
+	c.pods, err = pod.NewController(client.CoreV1(), podInformer, nodes, podRules, staged.Player(stage.PodKind), references,
+		podSettings, options.Logger.With("controller", "pod"))
+	if err != nil {
+		return nil, err
+	}
+	if options.Strict {
+		logger := options.Logger.With("controller", "eviction")
+		c.eviction, err = eviction.NewMonitor(client.CoreV1(), podInformer, nodes, c.pods, podRules, usage.NewMeter(options.Kwok, time.Now, logger), podSettings, logger)
+		if err != nil {
+			return nil, err
+		}
 	}
 	fleetLogger := options.Logger.With("controller", "fleet")
 	c.fleets, err = fleet.NewController(client, custom.NodeFleets, nodeInformer, drain.New(client.CoreV1(), podInformer, pod.ByNode, fleetLogger),
@@ -137,9 +160,6 @@ func newControllers(client kubernetes.Interface, metadataClient metadata.Interfa
 		return nil, err
 	}
 
-	if err := c.addWorkloadControllers(client, nodeInformer, options); err != nil {
-		return nil, err
-	}
 	if options.LeaseDuration > 0 {
 		leaseInformer := coordinationinformers.NewTypedLeaseInformer(watching, corev1.NamespaceNodeLease, 0, nil)
 		c.informers = append(c.informers, leaseInformer)
@@ -184,6 +204,12 @@ func (c *controllers) run(ctx context.Context, install func(context.Context)) {
 	}
 	if c.volumes != nil {
 		lead(c.volumes.Run)
+	}
+	if c.attacher != nil {
+		running.Go(func() { c.attacher.Run(ctx) })
+	}
+	if c.eviction != nil {
+		running.Go(func() { c.eviction.Run(ctx) })
 	}
 	if c.loadBalancers != nil {
 		lead(c.loadBalancers.Run)
@@ -234,14 +260,20 @@ func trim(item any) (any, error) {
 }
 
 // addWorkloadControllers adds those of volumes and load balancers, if the options ask for them.
-func (c *controllers) addWorkloadControllers(client kubernetes.Interface, nodes cache.SharedIndexInformer, options Options) (err error) {
+func (c *controllers) addWorkloadControllers(client kubernetes.Interface, pods coreinformers.PodIndexInformer, options Options) (err error) {
 	player := func(kind string) *stages.Player { return c.stages.Player(corev1.SchemeGroupVersion.WithKind(kind)) }
 	if options.Volumes {
-		if c.volumes, err = volume.NewController(client, nodes, player("PersistentVolumeClaim"), player("PersistentVolume"),
-			options.Logger.With("controller", "volume")); err != nil {
+		attaches, logger := options.attachedDriver() != "", options.Logger.With("controller", "volume")
+		if c.volumes, err = volume.NewController(client, c.nodeInformer, player("PersistentVolumeClaim"), player("PersistentVolume"), attaches, logger); err != nil {
 			return err
 		}
-		c.leaderInformers = append(c.leaderInformers, c.volumes.Informers()...)
+		if !attaches {
+			c.leaderInformers = append(c.leaderInformers, c.volumes.Informers()...)
+		} else if c.attacher, err = volume.NewAttacher(c.volumes, c.nodeInformer, c.nodes, pods, c.share, logger); err != nil {
+			return err
+		} else {
+			c.informers = slices.Concat(c.informers, c.volumes.Informers(), c.attacher.Informers())
+		}
 	}
 	if options.LoadBalancers {
 		services := coreinformers.NewTypedFilteredServiceInformer(client, metav1.NamespaceAll, 0, nil, workloop.ListLatest)

@@ -24,6 +24,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/simconfig"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/stages"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/volume"
 )
 
 // Options are the settings of a Simulator.
@@ -120,11 +121,19 @@ func (o Options) stageSettings(custom *crd.Client, share *shard.Share) stages.Se
 }
 
 func (o Options) podSettings(share *shard.Share) pod.Settings {
-	settings := pod.Settings{Defaults: behavior.Defaults{FollowCommands: o.FollowCommands, CheckReferences: o.CheckReferences, Seed: o.PodSeed}}
+	settings := pod.Settings{Defaults: behavior.Defaults{FollowCommands: o.FollowCommands, CheckReferences: o.CheckReferences || o.Strict, ProbeTiming: o.Strict, Seed: o.PodSeed}}
 	settings.Disregard, settings.Share, settings.Runtime = o.Disregard, share, o.Runtime
 	settings.EventTypes = o.PodEventTypes()
-	settings.Workers = o.Tuning.PodWorkers
+	settings.Workers, settings.Strict = o.Tuning.PodWorkers, o.Strict
 	return settings
+}
+
+// attachedDriver is the CSI driver whose volumes are attached to nodes, or "".
+func (o Options) attachedDriver() string {
+	if o.Strict && o.Volumes {
+		return volume.Provisioner
+	}
+	return ""
 }
 
 func (t Tuning) podInformer(client kubernetes.Interface) coreinformers.PodIndexInformer {

@@ -153,6 +153,8 @@ type KwokctlOptions struct {
 	// MaxRunningPods is how many pods may have such containers at once.
 	MaxRunningPods uint32 `json:"maxRunningPods,omitempty"`
 
+	// Fidelity is "default", or "strict" to also do all that a kubelet does and that costs time or may hold a pod.
+	Fidelity string `json:"fidelity,omitempty"`
 	// FollowCommands takes a container's run time, exit code and log from reading its command.
 	FollowCommands bool `json:"followCommands,omitempty"`
 	// CheckReferences holds a pod until the ConfigMaps and Secrets that it needs exist.

@@ -81,6 +81,8 @@ type PodRuleSpec struct {
 	FollowCommands *bool `json:"followCommands,omitempty"`
 	// CheckReferences keeps a container from starting until the ConfigMaps and Secrets that it needs exist.
 	CheckReferences *bool `json:"checkReferences,omitempty"`
+	// ProbeTiming lets startup and readiness probes pass only when their delay, period and threshold allow.
+	ProbeTiming *bool `json:"probeTiming,omitempty"`
 }
 
 // LoadStep changes the load at one time. A resource that it leaves out stays as it was.

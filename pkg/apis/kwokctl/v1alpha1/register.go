@@ -47,6 +47,10 @@ const (
 	DevicesAnnotation = "kwokctl.dev/devices"
 	// PriceAnnotation holds the cost of the node for one hour, as a decimal number such as "0.096".
 	PriceAnnotation = "kwokctl.dev/price"
+	// UnsafeSysctlsAnnotation holds a kubelet's allowedUnsafeSysctls, with commas between them, such as "net.core.*".
+	UnsafeSysctlsAnnotation = "kwokctl.dev/allowed-unsafe-sysctls"
+	// VolumeLimitAnnotation holds how many simulated volumes can be attached to the node, with strict fidelity.
+	VolumeLimitAnnotation = "kwokctl.dev/volume-limit"
 )
 
 // AddToScheme registers the kinds of this package.

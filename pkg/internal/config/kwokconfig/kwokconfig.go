@@ -43,6 +43,7 @@ func Load(sources config.Sources, flags *config.Flags) (*Config, error) {
 	l.Options.EnableCRDs, l.Origins["enableCRDs"] = l.Controller.EnableCRDs, l.ControllerSources["enableCRDs"]
 
 	l.check(s.Tracing)
+	config.CheckFidelity(*l.Options, l.Origins, l.Fail)
 	l.checkKindSources()
 	l.CheckKwokObjects()
 	if len(l.Problems) > 0 {

@@ -35,6 +35,7 @@ func (l *validated) selectComponents() *selected {
 		return !slices.Contains(wanted, name) || slices.Contains(unwanted, name)
 	})
 	l.resolveMetricsServer(slices.Contains(wanted, componentname.MetricsServer), slices.Contains(unwanted, componentname.MetricsServer))
+	config.CheckFidelity(*o, l.Origins, l.Fail)
 	o.Enable, o.Disable, o.DisableKubeScheduler, o.DisableKubeControllerManager = nil, nil, false, false
 	for _, a := range addon.Among(wanted) {
 		if !slices.Contains(unwanted, a.Name) {

@@ -15,6 +15,7 @@ type Type string
 const (
 	Outage             Type = "outage"
 	NotReady           Type = "not-ready"
+	MemoryPressure     Type = "memory-pressure"
 	DiskPressure       Type = "disk-pressure"
 	NetworkUnavailable Type = "network-unavailable"
 	Reboot             Type = "reboot"
@@ -40,9 +41,9 @@ type NodeFault struct {
 
 var nodeFaults = []NodeFault{
 	{Type: Outage, Help: "Lease, status and pod updates stop; the node controller takes it from there", Silent: true},
-	{Type: NotReady, Help: "Ready is False at once", NotReady: true},
+	{Type: NotReady, Help: "Ready is False at once, and only pods on the host's network can start", NotReady: true},
 	{
-		Type: "memory-pressure", Help: "MemoryPressure is True",
+		Type: MemoryPressure, Help: "MemoryPressure is True",
 		Pressure: corev1.NodeMemoryPressure, Reason: "KubeletHasInsufficientMemory", Message: "kubelet has insufficient memory available",
 	},
 	{
@@ -55,7 +56,7 @@ var nodeFaults = []NodeFault{
 	},
 	// These two have more effects, in simulator/node: see underNetworkFault and reboot.
 	{Type: NetworkUnavailable, Help: "NetworkUnavailable is True"},
-	{Type: Reboot, Help: "Briefly not ready, with a new boot id; every container restarts", NotReady: true, Duration: 5 * time.Second},
+	{Type: Reboot, Help: "Briefly not ready, with a new boot id; containers exit with 255, and restart by their policy", NotReady: true, Duration: 5 * time.Second},
 }
 
 // PodFault declares what a fault does to a pod's regular containers.

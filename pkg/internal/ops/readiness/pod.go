@@ -146,9 +146,10 @@ func containerProblem(status *corev1.ContainerStatus) finding {
 		}
 	case "CrashLoopBackOff":
 		return crashLoop(status, status.LastTerminationState.Terminated)
-	case "", "ContainerCreating", "PodInitializing":
+	case "", "ContainerCreating", "PodInitializing", "RestartingAllContainers":
 		// A crash-looping container has no waiting reason between an exit and the back-off, or while it runs briefly.
-		if end := status.State.Terminated; end != nil && end.ExitCode != 0 {
+		// The reason Unknown is that of a reboot.
+		if end := status.State.Terminated; end != nil && end.ExitCode != 0 && end.Reason != "Unknown" {
 			return crashLoop(status, end)
 		}
 		if end := status.LastTerminationState.Terminated; end != nil && end.ExitCode != 0 && !status.Ready && status.RestartCount > 1 {

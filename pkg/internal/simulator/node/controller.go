@@ -15,6 +15,7 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/events"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
@@ -53,6 +54,11 @@ type Controller struct {
 	allocator      *allocator
 	listed         cache.DoneChecker
 	subscribers    []func(before, after Info)
+	index          cache.TypedIndexer[*corev1.Node]
+	workloads      workloads
+	events         *events.Recorder
+	// cordonChanged has the names of the nodes whose cordon has changed since their last sync.
+	cordonChanged sync.Map
 }
 
 // NewController returns a Controller fed by informer, which the caller starts afterwards.
@@ -70,6 +76,12 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Nod
 		store:     informer.GetStore(),
 		nodes:     workloop.NewCache[*corev1.Node](informer.GetStore()),
 		allocator: newAllocator(settings),
+		index:     informer.GetTypedIndexer(),
+		workloads: workloads{byNode: map[string]workload{}},
+		events:    events.NewRecorder(client, time.Now, logger),
+	}
+	if err := informer.AddTypedIndexers(coreinformers.NodeIndexers{byCopiedID: copiedID}); err != nil {
+		return nil, fmt.Errorf("index nodes: %w", err)
 	}
 	c.planner = planner{settings: settings, allocate: c.allocator.allocate}
 	registration, err := informer.AddTypedEventHandler(workloop.Handler(c.changed))
@@ -127,7 +139,10 @@ func (c *Controller) changed(key workloop.Key, before, after *corev1.Node) {
 	// After a gap in the watch, a node that was recreated under the same name arrives as an update.
 	if before != nil && (after == nil || after.UID != before.UID) {
 		c.allocator.release(before)
+		c.workloads.forget(key.Name)
+		c.cordonChanged.Delete(key.Name)
 	}
+	c.noteCordon(before, after)
 	if c.share == nil && c.planner.settings.endpointOverwritten(before, after) {
 		c.warnOfConflict.Do(func() {
 			c.logger.Warn("Another kwok manages the same nodes, so a pod address may be assigned twice; stop one, or give both --shard-group", "node", key.Name)
@@ -167,6 +182,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 		return 0, nil
 	}
 	defer leave()
+	c.recordCordon(ctx, node)
 	next, err := c.advance(ctx, node, rules)
 	// A rule's labels or annotations may have taken the node out of scope.
 	if err == nil && next.part == partSpec && c.scope.contains(next.node) && !c.leftLeader(node, next.node) {
@@ -211,6 +227,7 @@ func (c *Controller) advance(ctx context.Context, node *corev1.Node, rules rule.
 		if next.node, err = c.nodes.Update(ctx, next.node, c.client.UpdateStatus); err != nil {
 			return step{}, fmt.Errorf("write status: %w", err)
 		}
+		c.record(ctx, node, statusEvents(node, next.node, c.planner.settings.Strict)...)
 		if next.network.Problem != "" {
 			c.logger.Warn("Node cannot become Ready", "name", node.Name, "problem", next.network.Problem)
 		}

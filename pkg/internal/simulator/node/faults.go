@@ -71,11 +71,14 @@ func (d *draft) bootEnd(now time.Time) (time.Time, error) {
 	return time.Time{}, nil
 }
 
+// networkNotReady begins a kubelet's message for a node that has no pod network, which is how the faults keep it from being Ready.
+const networkNotReady = "container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady message:"
+
 // notReadyCause is empty for a node that may be Ready.
 func notReadyCause(active faults, bootEnd time.Time, network Network, now time.Time) string {
 	for _, kind := range fault.NotReadyTypes {
 		if f, set := active[kind]; set && !f.Over(now) {
-			return kind.Message()
+			return networkNotReady + kind.Message()
 		}
 	}
 	if network.Problem == "" && !bootEnd.IsZero() {

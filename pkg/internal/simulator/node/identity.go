@@ -26,11 +26,14 @@ const AppliedVersionAnnotation = rule.VersionAnnotation
 
 // register adds a kubelet's missing labels to a node that is new to the
 // simulator. It runs once, so a label that a user removes stays removed.
-func (d *draft) register() {
+func (d *draft) register(sharesIDs bool) {
+	// The simulator gives a node its UID as the system id.
+	copiedIDs := sharesIDs || d.record.UID != "" && d.Status.NodeInfo.SystemUUID == string(d.record.UID)
 	if copied := d.record.Hostname; copied != "" && d.Labels[corev1.LabelHostname] == copied {
 		delete(d.Labels, corev1.LabelHostname)
 	}
 	d.record = d.record.adoptedBy(&d.Node)
+	d.record.CopiedIDs = copiedIDs
 	if _, set := d.Labels[corev1.LabelHostname]; !set {
 		d.record.Hostname = hostnameLabel(d.Name)
 		d.Labels[corev1.LabelHostname] = d.record.Hostname
@@ -58,8 +61,12 @@ func (d *draft) register() {
 
 // fillStatus edits the status in place, and only fills in what is absent.
 func (d *draft) fillStatus(settings Settings, addrs []netip.Addr) {
+	if info := &d.Status.NodeInfo; d.record.CopiedIDs {
+		info.MachineID, info.SystemUUID, info.BootID, d.record.CopiedIDs = "", "", "", false
+	}
 	fillInfo(&d.Status.NodeInfo, &d.Node)
 	d.followKubeletVersion(settings.KubeletVersion)
+	d.declareFeatures()
 	d.publishEndpoint(settings, addrs)
 }
 
@@ -97,4 +104,24 @@ func hostnameLabel(name string) string {
 
 func hasAddress(status *corev1.NodeStatus, kind corev1.NodeAddressType) bool {
 	return slices.ContainsFunc(status.Addresses, func(address corev1.NodeAddress) bool { return address.Type == kind })
+}
+
+// byCopiedID indexes the nodes whose machine id the simulator did not choose for them.
+const byCopiedID = "machine id"
+
+func copiedID(node *corev1.Node) ([]string, error) {
+	if info := node.Status.NodeInfo; info.MachineID != "" && info.SystemUUID != string(node.UID) {
+		return []string{info.MachineID}, nil
+	}
+	return nil, nil
+}
+
+// sharesIDs reports whether another node has the same machine id, as those made from one template do.
+func (c *Controller) sharesIDs(node *corev1.Node) bool {
+	ids, _ := copiedID(node)
+	if len(ids) == 0 {
+		return false
+	}
+	names, _ := c.index.IndexKeys(byCopiedID, ids[0]) // It fails only for an unknown index.
+	return len(names) > 1
 }

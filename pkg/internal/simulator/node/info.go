@@ -3,11 +3,13 @@ package node
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubeletversion"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 )
 
@@ -32,6 +34,9 @@ type Info struct {
 	BootedAt int64
 	// ForcedNotReady is true while a fault, or the lack of an address or a range, keeps the node from being Ready.
 	ForcedNotReady bool
+	// NetworkDown, unless empty, is the message of a node that is not Ready only because it has no pod network.
+	NetworkDown string
+	Version     kubeletversion.Minor
 }
 
 // Managed is false for the zero Info.
@@ -40,12 +45,13 @@ func (i Info) Managed() bool { return i.Name != "" }
 func (i Info) equal(other Info) bool {
 	return i.Name == other.Name && i.UID == other.UID && i.Ready == other.Ready && i.Overflows == other.Overflows &&
 		i.Silent == other.Silent && i.BootID == other.BootID && i.BootedAt == other.BootedAt && i.ForcedNotReady == other.ForcedNotReady &&
+		i.NetworkDown == other.NetworkDown && i.Version == other.Version &&
 		slices.Equal(i.Addresses, other.Addresses) && slices.Equal(i.PodRanges, other.PodRanges)
 }
 
 func infoOf(node *corev1.Node) Info {
 	info := Info{
-		Name: node.Name, UID: node.UID, PodRanges: podRanges(node),
+		Name: node.Name, UID: node.UID, PodRanges: podRanges(node), Version: kubeletversion.Parse(node.Status.NodeInfo.KubeletVersion),
 		Silent: fault.Stored(node.Annotations, fault.SilentTypes), BootID: node.Annotations[rule.RebootedAnnotation],
 	}
 	pods := podCapacity(node)
@@ -59,6 +65,9 @@ func infoOf(node *corev1.Node) Info {
 	ready := findCondition(&node.Status, corev1.NodeReady)
 	info.Ready = ready != nil && ready.Status == corev1.ConditionTrue && networked(node)
 	info.ForcedNotReady = !info.Ready && (!networked(node) || slices.ContainsFunc(fault.NotReadyTypes, func(t fault.Type) bool { return node.Annotations[t.Annotation()] != "" }))
+	if ready != nil && ready.Status == corev1.ConditionFalse && networked(node) && strings.HasPrefix(ready.Message, networkNotReady) {
+		info.NetworkDown = ready.Message
+	}
 	if info.BootID != "" {
 		info.BootedAt = readRecord(node).RebootedAt
 	}

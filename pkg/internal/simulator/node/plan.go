@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/rule"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
@@ -41,6 +42,10 @@ type Settings struct {
 	StatusSlots         workloop.Slots
 	// Share is nil unless replicas share the nodes.
 	Share *shard.Share
+	// Strict also records the events of a new node, and NoEvents records none of a kubelet's.
+	Strict, NoEvents bool
+	// Driver, unless empty, is the CSI driver whose volumes are attached to the nodes.
+	Driver string
 }
 
 // Network is the outcome of allocating for a node.
@@ -91,6 +96,9 @@ type planner struct {
 	settings     Settings
 	allocate     func(*corev1.Node) (Network, []netip.Prefix, error)
 	statusWriter statusWriter
+	workload     workload
+	// sharesIDs is true if another node has the same machine id.
+	sharesIDs bool
 }
 
 // draft is a node being edited, with its record. Its labels and annotations are copies. All
@@ -118,13 +126,19 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 	var next step
 	object := newDraft(node, readRecord(node))
 	if object.record.UID != node.UID {
-		object.register()
+		object.register(p.sharesIDs)
+	}
+	if p.settings.Driver != "" {
+		object.announceDriver(p.settings.Driver)
 	}
 	var fields rule.Fields
 	fields, next.outcome = rules.For(object.ownLabels(), object.annotationBudget())
 	object.applyMetadata(fields)
 	next.retainted = object.applyTaints(fields)
 	faults, faultErr := object.advanceFaults(now)
+	if _, set := faults[fault.MemoryPressure]; p.workload.memoryPressure && !set {
+		faults[fault.MemoryPressure] = fault.Fault{Type: fault.MemoryPressure}
+	}
 	bootEnd, bootErr := object.bootEnd(now)
 	if p.statusWriter == byStages && reportedReady(node) {
 		bootEnd = time.Time{} // Stages do not record that a node has booted.
@@ -139,6 +153,7 @@ func (p planner) next(node *corev1.Node, rules rule.Set, now time.Time) (step, e
 	// The status gets a draft of its own, because the spec may have to be written first.
 	report := newDraft(&object.Node, object.record)
 	report.Status = *node.Status.DeepCopy()
+	report.showWorkload(p.workload)
 	if p.statusWriter != byStages || len(fields.Capacity)+len(report.record.Applied.Capacity) > 0 {
 		report.updateResources(fields.Capacity)
 	}

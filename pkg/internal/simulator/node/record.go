@@ -22,6 +22,10 @@ type record struct {
 	OwnRange bool `json:"ownRange,omitempty"`
 	// Published is the kubelet endpoint that the simulator wrote in an external cluster.
 	Published published `json:"published,omitzero"`
+	// Declared is the kubelet version whose features the status has.
+	Declared string `json:"declared,omitempty"`
+	// CopiedIDs is true until a new node has replaced the machine, system and boot ids that it has from another.
+	CopiedIDs bool `json:"copiedIDs,omitempty"`
 	// Booted is true once the node has been Ready.
 	Booted bool `json:"booted,omitempty"`
 	// Reboot is the value of the reboot fault that has had its new boot id.
@@ -62,6 +66,7 @@ func (r record) adoptedBy(node *corev1.Node) record {
 	return record{
 		UID:        node.UID,
 		Booted:     r.UID == "" && reportedReady(node),
+		Declared:   r.Declared,
 		Overridden: r.Overridden,
 		Published:  r.Published,
 		Platform:   r.Platform,

@@ -29,7 +29,7 @@ const (
 func (c *Controller) plan(ctx context.Context, node *corev1.Node, rules rule.Set) (step, error) {
 	planBy := func(statusWriter statusWriter) (step, error) {
 		planner := c.planner
-		planner.statusWriter = statusWriter
+		planner.statusWriter, planner.workload, planner.sharesIDs = statusWriter, c.workloads.get(node.Name), c.sharesIDs(node)
 		next, err := planner.next(node, rules, time.Now())
 		if err != nil {
 			return step{}, workloop.ErrStale // The event handler has yet to see this node, or has seen it go.

@@ -7,9 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubeletversion"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
 )
 
 // The reasons for which a container waits.
@@ -23,6 +22,8 @@ const (
 	reasonCreateError  = "CreateContainerError"
 	reasonNeverPull    = "ErrImageNeverPull"
 	reasonInvalidName  = "InvalidImageName"
+	// reasonRestartingAll is also that of the exit.
+	reasonRestartingAll = "RestartingAllContainers"
 )
 
 type role int
@@ -86,15 +87,29 @@ func (c container) hasRun() bool {
 	return c.running() || c.listed() && (c.State.Terminated != nil || c.LastTerminationState.Terminated != nil)
 }
 
+// lastExit is how the latest run ended, or nil if there was none or it goes on.
+func (c container) lastExit() *corev1.ContainerStateTerminated {
+	if c.State.Waiting != nil {
+		return c.LastTerminationState.Terminated
+	}
+	return c.State.Terminated
+}
+
+// removed is true of a container that has run, and that a restart of all containers has taken from the runtime.
+func (c container) removed() bool {
+	return c.hasRun() && c.State.Waiting != nil && (c.ContainerID == "" || c.State.Waiting.Reason == reasonRestartingAll)
+}
+
 // unblocks is true of an init container that lets the next one start.
 func (c container) unblocks() bool {
-	starting := c.running() && kubestatus.InSandbox(*c.ContainerStatus) && !ptr.Deref(c.Started, false)
-	return c.role == sidecar && c.running() && !starting || c.role == initializer && c.succeeded()
+	return c.role == sidecar && c.running() && ptr.Deref(c.Started, true) || c.role == initializer && c.succeeded()
 }
 
 func (c container) startAnchor() anchor {
 	return anchor{c.Name + "/start", c.State.Running.StartedAt.Time}
 }
+
+func (c container) endAnchor() anchor { return anchor{c.Name + "/end", c.lastExit().FinishedAt.Time} }
 
 func (c container) fieldPath() string {
 	list := "initContainers"
@@ -109,17 +124,10 @@ func (c container) fieldPath() string {
 
 // listContainers adds a waiting status for each container that has none.
 func (m *machine) listContainers() {
-	reason := reasonCreating
-	if len(m.pod.Spec.InitContainers) > 0 {
-		reason = reasonInitializing
-	}
 	for c := range containers(m.pod, &m.status) {
 		if c.listed() {
 			continue
 		}
-		c.ContainerStatus = &corev1.ContainerStatus{Name: c.spec.Name, Image: c.spec.Image, Started: new(false)}
-		c.wait(reason, "")
-		c.allocate()
 		list := &m.status.InitContainerStatuses
 		switch c.role {
 		case regular:
@@ -127,100 +135,71 @@ func (m *machine) listContainers() {
 		case ephemeral:
 			list = &m.status.EphemeralContainerStatuses
 		}
-		*list = append(*list, *c.ContainerStatus)
+		*list = append(*list, m.uncreated(c))
 	}
 }
 
-// runContainers advances each container that may start, and then updates the phase.
-func (m *machine) runContainers() {
-	// Sidecars that are being stopped must not restart.
-	if m.inputs.processes == nil || !kubestatus.Finished(m.phase()) {
-		m.advanceAll()
-	}
-	switch phase := m.phase(); {
-	case kubestatus.Finished(phase):
-		if m.stopProcesses() {
-			m.status.Phase = phase
-			m.stopAll(exitStatus{})
-		}
-	case phase != corev1.PodPending:
-		m.status.Phase = phase
-	}
-}
-
-func (m *machine) advanceAll() {
-	turn := anchor{"sandbox", m.stamp.Time}
-	if was := findCondition(&m.status, corev1.PodReadyToStartContainers); was != nil && was.Status == corev1.ConditionTrue {
-		turn.stamp = was.LastTransitionTime.Time
-	}
-	sandboxReady, begun, blocked := turn, m.begun(), false
-	for c := range containers(m.pod, &m.status) {
-		switch {
-		case c.role == ephemeral:
-			m.advance(c, sandboxReady)
-		case c.role == initializer && begun:
-			if !c.hasRun() { // Another writer made the pod run.
-				m.start(c, podruntime.Run{})
-				m.exit(c, exitStatus{})
+// uncreated is the status of a container that the runtime does not have.
+func (m *machine) uncreated(c container) corev1.ContainerStatus {
+	c.ContainerStatus = &corev1.ContainerStatus{Name: c.spec.Name, Image: c.spec.Image}
+	c.wait(m.usualWait(), "")
+	if m.inputs.version.Has(kubeletversion.MountStatus) {
+		for _, mount := range c.spec.VolumeMounts {
+			shown := corev1.VolumeMountStatus{Name: mount.Name, MountPath: mount.MountPath, ReadOnly: mount.ReadOnly}
+			if mount.ReadOnly {
+				shown.RecursiveReadOnly = new(corev1.RecursiveReadOnlyEnabled)
+				if ptr.Deref(mount.RecursiveReadOnly, corev1.RecursiveReadOnlyDisabled) == corev1.RecursiveReadOnlyDisabled {
+					shown.RecursiveReadOnly = new(corev1.RecursiveReadOnlyDisabled)
+				}
 			}
-		case blocked && !c.hasRun():
-		default:
-			m.advance(c, turn)
-			switch {
-			case c.role == regular || begun:
-			case !c.unblocks():
-				blocked = true
-			case c.role == sidecar:
-				turn = c.startAnchor()
-			default:
-				turn = anchor{c.Name + "/end", c.State.Terminated.FinishedAt.Time}
-			}
+			c.VolumeMounts = append(c.VolumeMounts, shown)
 		}
 	}
+	return *c.ContainerStatus
 }
 
-func (m *machine) anyHasRun() bool {
+// usualWait is the reason of a container that waits for nothing but its turn.
+func (m *machine) usualWait() string {
+	if len(m.pod.Spec.InitContainers) > 0 {
+		return reasonInitializing
+	}
+	return reasonCreating
+}
+
+// wait reports whether it changed the container's state.
+func (c container) wait(reason, message string) bool {
+	was, is := c.State.Waiting, corev1.ContainerStateWaiting{Reason: reason, Message: message}
+	c.enter(corev1.ContainerState{Waiting: &is})
+	return was == nil || *was != is
+}
+
+// enter sets a container's state, in which it is not ready yet.
+func (c container) enter(state corev1.ContainerState) {
+	c.State, c.Ready = state, false
+	if c.role != ephemeral {
+		c.Started = new(state.Running != nil)
+	}
+}
+
+// any reports whether a listed container is such.
+func (m *machine) any(such func(container) bool) bool {
 	for c := range containers(m.pod, &m.status) {
-		if c.hasRun() {
+		if c.listed() && such(c) {
 			return true
 		}
 	}
 	return false
 }
 
-// begun is true once the pod is past its init containers.
-func (m *machine) begun() bool {
+// forgetFailures drops the reasons for which containers could not start. A kubelet has those only in memory, and only for what it would start.
+func (m *machine) forgetFailures() {
 	for c := range containers(m.pod, &m.status) {
-		if c.role == regular && c.hasRun() {
-			return true
-		}
-	}
-	return m.status.Phase == corev1.PodRunning
-}
-
-func (m *machine) phase() corev1.PodPhase {
-	var waiting, alive, failed bool
-	for c := range containers(m.pod, &m.status) {
-		over := c.State.Terminated != nil && !m.restarts(c)
 		switch {
-		case c.role == initializer && over && !c.succeeded():
-			return corev1.PodFailed
-		case c.role != regular:
-		case !c.hasRun():
-			waiting = true
-		case !over:
-			alive = true
-		case !c.succeeded():
-			failed = true
+		case !c.listed() || c.State.Waiting == nil:
+		case c.hasRun() && !c.removed():
+			c.enter(c.LastTerminationState)
+		default:
+			c.wait(m.usualWait(), "")
 		}
 	}
-	switch {
-	case waiting:
-		return corev1.PodPending
-	case alive:
-		return corev1.PodRunning
-	case failed:
-		return corev1.PodFailed
-	}
-	return corev1.PodSucceeded
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
@@ -17,6 +18,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/admission"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
@@ -37,6 +39,8 @@ type Nodes interface {
 	PodAddressWants(host node.Info) []ipam.Want
 	Subscribe(notify func(before, after node.Info))
 	Listed() cache.DoneChecker
+	HasImage(name, image string) bool
+	AddImage(name, image string)
 }
 
 // Rules is the part of podrule.Controller that the Controller uses.
@@ -46,8 +50,9 @@ type Rules interface {
 	Listed() cache.DoneChecker
 }
 
-// References names the ConfigMap or Secret that a container lacks, or gives "". See reference.Checker.
+// References names the claim, ConfigMap or Secret that a pod lacks, or gives "". See reference.Checker.
 type References interface {
+	UnboundClaim(ctx context.Context, pod *corev1.Pod) (string, error)
 	Unmountable(ctx context.Context, pod *corev1.Pod, container *corev1.Container) (string, error)
 	MissingEnv(ctx context.Context, pod *corev1.Pod, container *corev1.Container) (string, error)
 }
@@ -65,6 +70,10 @@ type Settings struct {
 	Share *shard.Share
 	// Runtime is nil unless some containers really run.
 	Runtime podruntime.Runtime
+	// Strict writes each status that a kubelet goes through, and keeps track of each node's images.
+	Strict bool
+	// Attached, unless nil, reports whether the volumes of a pod are attached to its node.
+	Attached func(*corev1.Pod) bool
 }
 
 // Controller starts, finishes and removes the pods bound to managed nodes.
@@ -80,7 +89,8 @@ type Controller struct {
 	stages      *stages.Player
 	references  References
 	settings    Settings
-	allocations *allocations
+	allocations *admission.Ledger
+	orders      orderBook
 	events      *events.Recorder
 	podStates   podStates
 }
@@ -100,7 +110,8 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Pod
 		stages:      player,
 		references:  references,
 		settings:    settings,
-		allocations: newAllocations(),
+		allocations: admission.NewLedger(),
+		orders:      orderBook{byPod: map[types.UID]orders{}},
 		events:      events.NewRecorder(client, time.Now, logger),
 		podStates:   podStates{byPod: map[workloop.Key]podState{}},
 	}
@@ -138,7 +149,10 @@ func (c *Controller) changed(key workloop.Key, before, after *corev1.Pod) {
 		return
 	}
 	c.trackAddresses(before, after)
-	c.allocations.observe(before, after)
+	c.allocations.Observe(before, after)
+	if before != nil && (after == nil || after.UID != before.UID || finished(after)) {
+		c.orders.forget(before.UID)
+	}
 	c.loop.Add(key)
 }
 

@@ -2,6 +2,7 @@ package pod
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -17,6 +18,14 @@ func (m *machine) note(fieldPath, reason, message string) {
 
 func (m *machine) warn(fieldPath, reason, message string) {
 	m.events = append(m.events, event{corev1.EventTypeWarning, fieldPath, reason, message})
+}
+
+// report records an event about a state that lasts, in the first step that finds the state.
+func (m *machine) report(e event) {
+	if !slices.Contains(m.inputs.standing, e) && !slices.Contains(m.standing, e) {
+		m.events = append(m.events, e)
+	}
+	m.standing = append(m.standing, e)
 }
 
 func (c *Controller) record(ctx context.Context, pod *corev1.Pod, component string, e event) {

@@ -19,38 +19,61 @@ const (
 	admissionRetryInterval = 100 * time.Millisecond
 )
 
-// admit says why host rejects pod. If undecided, the pod is to wait.
-func (c *Controller) admit(ctx context.Context, pod *corev1.Pod) (refusal cause, undecided bool, err error) {
-	host := c.nodes.Cached(pod.Spec.NodeName)
-	if host == nil {
-		return cause{}, false, workloop.ErrStale
+// inputsOn returns the inputs that come from a pod's node.
+func (c *Controller) inputsOn(host node.Info, pod *corev1.Pod) inputs {
+	w := inputs{
+		version: host.Version, strict: c.settings.Strict, boot: host.BootID, bootedAt: host.BootedAt, down: !host.Ready && host.NetworkDown == "",
+		sandbox: sandbox{hostIPs: host.Addresses}, orders: c.orders.get(pod.UID), desired: pod,
 	}
-	if refusal, undecided, err = c.allocations.admit(pod, host); refusal == (cause{}) || undecided {
-		return refusal, undecided, err
+	if !pod.Spec.HostNetwork {
+		w.networkDown = host.NetworkDown
 	}
-	// A rejection is final, and the scheduler may have seen a newer node than our cache has.
-	if host, err = c.client.Nodes().Get(ctx, host.Name, metav1.GetOptions{}); err != nil {
-		return cause{}, false, fmt.Errorf("read the node: %w", err)
+	if w.strict {
+		w.hasImage = func(image string) bool { return c.nodes.HasImage(host.Name, image) }
 	}
-	return c.allocations.admit(pod, host)
+	return w
 }
 
-// prepare fills in the resize result, sandbox and missing references of
-// an admitted pod, and reports whether it must wait for any of them.
+// admit fills in why host rejects pod or its resize, and returns the pod with the resources that it has. If undecided, the pod is to wait.
+func (c *Controller) admit(ctx context.Context, pod *corev1.Pod, host node.Info, w *inputs) (allocated *corev1.Pod, undecided bool, err error) {
+	object := c.nodes.Cached(host.Name)
+	if object == nil {
+		return nil, false, workloop.ErrStale
+	}
+	verdict, err := c.allocations.Admit(pod, object, host.BootID)
+	if err == nil && verdict.Reason != "" && !verdict.Temporary {
+		// A rejection is final, and the scheduler may have seen a newer node than our cache has.
+		if object, err = c.client.Nodes().Get(ctx, host.Name, metav1.GetOptions{}); err != nil {
+			return nil, false, fmt.Errorf("read the node: %w", err)
+		}
+		verdict, err = c.allocations.Admit(pod, object, host.BootID)
+	}
+	for _, victim := range verdict.Victims {
+		c.preempt(victim)
+	}
+	if w.rejection = (cause{verdict.Reason, verdict.Message}); err != nil || verdict.Reason != "" {
+		return pod, verdict.Temporary, err
+	}
+	allocated, refusal, err := c.allocations.Resize(pod, object)
+	w.resizeRejection = cause{refusal.Reason, refusal.Message}
+	return allocated, false, err
+}
+
+// prepare fills in the sandbox and missing references of an admitted pod, and reports whether it must wait for any of them.
 func (c *Controller) prepare(ctx context.Context, pod *corev1.Pod, host node.Info, w *inputs) (waits bool, err error) {
-	if cached := c.nodes.Cached(host.Name); cached != nil && resizing(pod) {
-		if w.resizeRejection, err = c.allocations.resize(pod, cached); err != nil {
+	mounted := w.hasSandbox(pod)
+	var unmounted string
+	if !mounted {
+		if unmounted, err = c.references.UnboundClaim(ctx, pod); err != nil {
 			return false, err
 		}
 	}
-	hasSandbox := pod.Status.PodIP != ""
-	var unmounted string
 	for container := range containers(pod, &pod.Status) {
 		name := container.spec.Name
-		if container.running() || container.role == initializer && container.succeeded() || !w.behavior.ChecksReferences(name) {
+		if mounted && (container.running() && !container.hasNewImage() || container.role == initializer && container.succeeded()) || !w.behavior.ChecksReferences(name) {
 			continue
 		}
-		if !hasSandbox && unmounted == "" {
+		if !mounted && unmounted == "" {
 			if unmounted, err = c.references.Unmountable(ctx, pod, container.spec); err != nil {
 				return false, err
 			}
@@ -64,14 +87,19 @@ func (c *Controller) prepare(ctx context.Context, pod *corev1.Pod, host node.Inf
 			w.missing[name] = missing
 		}
 	}
-	if unmounted != "" {
-		w.sandbox = sandbox{hostIPs: host.Addresses, problem: cause{"FailedMount", unmounted}}
-	} else if w.sandbox, err = c.sandbox(pod, host); err != nil {
-		return false, err
+	switch {
+	case unmounted != "":
+		w.sandbox.problem = cause{"FailedMount", unmounted}
+	case !mounted && c.settings.Attached != nil && !c.settings.Attached(pod):
+		w.sandbox.pending = true
+	default:
+		if w.sandbox, err = c.sandbox(pod, host); err != nil {
+			return false, err
+		}
 	}
-	waits = w.sandbox.problem != cause{} || w.resizeRejection != cause{} || len(w.missing) > 0
+	waits = !w.sandbox.ready() || len(w.missing) > 0
 	// The runtime reports its own progress, so that needs no retry.
-	if running := w.processes; running != nil && !running.Ready && w.sandbox.problem == (cause{}) {
+	if running := w.processes; running != nil && !running.Ready && w.sandbox.ready() {
 		w.sandbox.pending, w.sandbox.problem = true, cause{running.Problem.Reason, running.Problem.Message}
 	}
 	return waits, nil

@@ -1,12 +1,7 @@
 package pod
 
 import (
-	"slices"
-	"time"
-
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
@@ -67,52 +62,11 @@ func (m *machine) awaitProcess(c container, attempt int32) bool {
 		if c.wait(waiting.Reason, waiting.Message) {
 			m.warn(c.fieldPath(), "Failed", "Error: "+waiting.Message)
 		}
-	case c.State.Waiting == nil || c.State.Waiting.Reason != reasonInitializing:
-		c.wait(reasonCreating, "")
+	default:
+		c.wait(m.usualWait(), "")
 	}
 	m.request(c, podruntime.WantedRun{Attempt: attempt})
 	return false
-}
-
-// terminate stops a running container gracefully, and returns its exit, or nil while its process still runs.
-func (m *machine) terminate(c container, by time.Time) *exitStatus {
-	if !m.isProcess(c) {
-		return &exitStatus{code: exitTerminated}
-	}
-	if m.lost(c) {
-		return &lostExit
-	}
-	end := m.processExit(c)
-	if end == nil {
-		m.request(c, podruntime.WantedRun{Attempt: c.RestartCount, StopBy: by})
-	}
-	return end
-}
-
-// stopProcess reports whether a running container's process has stopped.
-func (m *machine) stopProcess(c container, by time.Time) bool {
-	end := m.terminate(c, by)
-	if end != nil {
-		m.note(c.fieldPath(), "Killing", "Stopping container "+c.Name)
-		m.exit(c, *end)
-	}
-	return end != nil
-}
-
-// stopProcesses stops those that outlive the pod's regular containers, and reports whether all have stopped.
-// A sidecar is signalled only once those after it have stopped.
-func (m *machine) stopProcesses() (stopped bool) {
-	stopped = true
-	for _, c := range slices.Backward(slices.Collect(containers(m.pod, &m.status))) {
-		if c.running() && m.isProcess(c) && (c.role == sidecar && !stopped || !m.stopProcess(c, m.now.Add(m.gracePeriod()))) {
-			stopped = false
-		}
-	}
-	return stopped
-}
-
-func (m *machine) gracePeriod() time.Duration {
-	return seconds(ptr.Deref(m.pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
 }
 
 func (m *machine) request(c container, run podruntime.WantedRun) {
@@ -122,17 +76,9 @@ func (m *machine) request(c container, run podruntime.WantedRun) {
 	m.requests[c.Name] = run
 }
 
-// stampOf returns a time as the API stores it, and now for zero.
-func (m *machine) stampOf(at time.Time) metav1.Time {
-	if at.IsZero() {
-		return m.stamp
-	}
-	return metav1.NewTime(at.Truncate(time.Second))
-}
-
 // wanted returns the processes that pod should have, once it has the status of a step that made these requests.
 func (w *inputs) wanted(pod *corev1.Pod, requests map[string]podruntime.WantedRun) podruntime.Wanted {
-	wanted := podruntime.Wanted{Sandbox: pod.Status.PodIP != "" && !finished(pod), Containers: map[string]podruntime.WantedRun{}}
+	wanted := podruntime.Wanted{Sandbox: pod.Status.PodIP != "" && (!finished(pod) || len(requests) > 0), Containers: map[string]podruntime.WantedRun{}}
 	for c := range containers(pod, &pod.Status) {
 		if run, requested := requests[c.spec.Name]; requested {
 			wanted.Containers[c.Name] = run

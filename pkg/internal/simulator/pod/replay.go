@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 )
 
 const (
@@ -32,7 +34,7 @@ func nextWithDeadline(pod *corev1.Pod, inputs inputs, now time.Time) step {
 			if equality.Semantic.DeepEqual(&replayed.status, &past.Status) {
 				at = replayed.wake
 			}
-			past.Status, inputs.exactTimes = replayed.status, replayed.exactTimes
+			past.Status, inputs.memory = replayed.status, replayed.memory
 			for _, one := range replayed.events {
 				if !slices.Contains(events, one) {
 					events = append(events, one)
@@ -55,7 +57,7 @@ func nextWithDeadline(pod *corev1.Pod, inputs inputs, now time.Time) step {
 
 // firstMissedStep returns the time from which to replay, if the simulator is late.
 func firstMissedStep(pod *corev1.Pod, inputs inputs, now time.Time) (at time.Time, missed bool) {
-	if pod.Status.StartTime == nil || finished(pod) || inputs.down || wasBlocked(pod) {
+	if pod.Status.StartTime == nil || finished(pod) || inputs.down || inputs.networkDown != "" || wasBlocked(pod) {
 		return at, false
 	}
 	at, known := inputs.exactTimes[wakeKey]
@@ -78,21 +80,18 @@ func wasBlocked(pod *corev1.Pod) bool {
 		}
 	}
 	sandbox := findCondition(&pod.Status, corev1.PodReadyToStartContainers)
-	return sandbox == nil || sandbox.Status != corev1.ConditionTrue
+	return pod.Status.PodIP == "" || sandbox != nil && sandbox.Status != corev1.ConditionTrue
 }
 
 // lastChange is the latest time at which the pod got its sandbox, or a container started or ended.
 func lastChange(pod *corev1.Pod) time.Time {
-	times := []time.Time{pod.Status.StartTime.Time, findCondition(&pod.Status, corev1.PodReadyToStartContainers).LastTransitionTime.Time}
+	times := []time.Time{pod.Status.StartTime.Time, kubestatus.PodCondition(pod, corev1.PodReadyToStartContainers).LastTransitionTime.Time}
 	for c := range containers(pod, &pod.Status) {
 		switch {
 		case c.running():
 			times = append(times, c.State.Running.StartedAt.Time)
-		case !c.hasRun():
-		case c.State.Terminated != nil:
-			times = append(times, c.State.Terminated.FinishedAt.Time)
-		default:
-			times = append(times, c.LastTerminationState.Terminated.FinishedAt.Time)
+		case c.hasRun() && c.lastExit() != nil:
+			times = append(times, c.lastExit().FinishedAt.Time)
 		}
 	}
 	return slices.MaxFunc(times, time.Time.Compare)

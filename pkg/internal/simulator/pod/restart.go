@@ -2,13 +2,16 @@ package pod
 
 import (
 	"fmt"
+	"hash/fnv"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
 )
 
 // A kubelet restarts a container immediately, then with exponential backoff. A long run resets the backoff.
@@ -16,23 +19,31 @@ const (
 	initialBackoff    = 10 * time.Second
 	maxBackoff        = 5 * time.Minute
 	backoffResetAfter = 10 * time.Minute
+	// maxLevel is the first level at which the backoff is maxBackoff.
+	maxLevel = 6
+	// markOffset is where the backoffMark is among the digits of an id.
+	markOffset = 40
 )
 
-// restarts reports whether a terminated container is to run again. The API server enforces the same rule.
-func (m *machine) restarts(c container) bool {
-	code := c.State.Terminated.ExitCode
-	if c.role == ephemeral || c.role == initializer && code == 0 {
-		return false
-	}
-	policy := m.restartPolicy(c)
-	if c.spec.RestartPolicy != nil {
-		for _, rule := range c.spec.RestartPolicyRules {
-			if codes := rule.ExitCodes; codes != nil && slices.Contains(codes.Values, code) == (codes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
-				return true
-			}
+// matchingRule returns the action of a container's first restart rule that matches an exit code, or "".
+func (c container) matchingRule(code int32) corev1.ContainerRestartRuleAction {
+	for _, rule := range c.spec.RestartPolicyRules {
+		if codes := rule.ExitCodes; codes != nil && slices.Contains(codes.Values, code) == (codes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
+			return rule.Action
 		}
 	}
-	return policy != corev1.RestartPolicyNever && (policy != corev1.RestartPolicyOnFailure || code != 0)
+	return ""
+}
+
+// restarts reports whether a container that has ended is to run again.
+func (m *machine) restarts(c container) bool {
+	return c.role != ephemeral && (c.role != initializer || c.lastExit().ExitCode != 0) && m.mayRestart(c)
+}
+
+// mayRestart reports whether the API server lets a container that has ended run again.
+func (m *machine) mayRestart(c container) bool {
+	code, policy := c.lastExit().ExitCode, m.restartPolicy(c)
+	return c.matchingRule(code) != "" || policy != corev1.RestartPolicyNever && (policy != corev1.RestartPolicyOnFailure || code != 0)
 }
 
 func (m *machine) restartPolicy(c container) corev1.RestartPolicy {
@@ -42,45 +53,140 @@ func (m *machine) restartPolicy(c container) corev1.RestartPolicy {
 	return m.pod.Spec.RestartPolicy
 }
 
+// backoffMark stores, in the id of a run, how often its container has backed off. A kubelet
+// keeps that by image and resources, so the mark has their hash, and a change resets it.
+func backoffMark(c container, level int) string {
+	if level == 0 {
+		return ""
+	}
+	sum := fnv.New32a()
+	_, _ = fmt.Fprint(sum, c.spec.Image, c.spec.Resources.String()) // A hash takes every write.
+	return fmt.Sprintf("%d%07x", level, sum.Sum32()>>4)
+}
+
+// level is 0 if a container that has ended restarts at once, 1 for initialBackoff, and so on.
+func (m *machine) level(c container) int {
+	_, digits, _ := strings.Cut(c.ContainerID, "://")
+	ended := c.lastExit()
+	if len(digits) <= markOffset || m.inputs.rebooted(c) || ended.FinishedAt.Sub(ended.StartedAt.Time) > backoffResetAfter {
+		return 0
+	}
+	if level := int(digits[markOffset]) - '0'; level > 0 && level <= maxLevel && strings.HasPrefix(digits[markOffset:], backoffMark(c, level)) {
+		return level
+	}
+	return 0
+}
+
+// nextLevel is that of a container's next run.
+func (m *machine) nextLevel(c container) int {
+	if c.lastExit() == nil || c.removed() {
+		return 0
+	}
+	return min(m.level(c)+1, maxLevel)
+}
+
+func (m *machine) backoff(c container) time.Duration {
+	if level := m.level(c); level > 0 {
+		return min(initialBackoff<<(level-1), maxBackoff)
+	}
+	return 0
+}
+
 // backOff restarts a terminated container, now or after a pause.
 func (m *machine) backOff(c container, turn anchor) {
-	backoff := nextBackoff(c.ContainerStatus)
 	c.LastTerminationState = c.State
-	// The message also stores the backoff, which backedOff reads.
-	pod := fmt.Sprintf("%s_%s(%s)", m.pod.Name, m.pod.Namespace, m.pod.UID)
-	c.wait(reasonCrashLoop, fmt.Sprintf("back-off %s restarting failed container=%s pod=%s", backoff, c.Name, pod))
+	c.wait(reasonCrashLoop, fmt.Sprintf("back-off %s restarting failed container=%s pod=%s", m.backoff(c), c.Name, m.describePod()))
 	if m.backedOff(c) {
 		m.launch(c, turn)
 	} else {
-		m.warn(c.fieldPath(), "BackOff", fmt.Sprintf("Back-off restarting failed container %s in pod %s", c.Name, pod))
+		m.warn(c.fieldPath(), "BackOff", fmt.Sprintf("Back-off restarting failed container %s in pod %s", c.Name, m.describePod()))
 	}
 }
 
-// nextBackoff doubles the backoff that came before the run that has just ended.
-func nextBackoff(status *corev1.ContainerStatus) time.Duration {
-	ended, before := status.State.Terminated, status.LastTerminationState.Terminated
-	if before == nil || ended.FinishedAt.Sub(ended.StartedAt.Time) >= backoffResetAfter {
-		return 0
-	}
-	waited := ended.StartedAt.Sub(before.FinishedAt.Time) + time.Second
-	backoff := initialBackoff
-	// The count bounds it, as a gap may also be time in which the simulator was stopped.
-	for restarts := int32(1); restarts < status.RestartCount && backoff <= waited && backoff < maxBackoff; restarts++ {
-		backoff *= 2
-	}
-	return min(backoff, maxBackoff)
-}
-
-// backedOff reports whether the backoff of a container in CrashLoopBackOff is
-// over. A new image ends it, and so does clearing the fault that caused it.
+// backedOff reports whether the backoff of a container in CrashLoopBackOff is over. Clearing the fault that caused it ends it.
 func (m *machine) backedOff(c container) bool {
-	ended := c.LastTerminationState.Terminated
-	text, _, _ := strings.Cut(strings.TrimPrefix(c.State.Waiting.Message, "back-off "), " ")
-	backoff, err := time.ParseDuration(text)
-	if err != nil || ended == nil {
-		return false // Someone else wrote this state.
-	}
 	_, crashes := m.crash(c)
-	faultCleared := strings.HasPrefix(ended.Message, fault.MessagePrefix) && !crashes
-	return faultCleared || c.imageChanged() || m.elapsed(anchor{c.Name + "/end", ended.FinishedAt.Time}, backoff)
+	return strings.HasPrefix(c.lastExit().Message, fault.MessagePrefix) && !crashes || m.elapsed(c.endAnchor(), m.backoff(c))
+}
+
+// mustReplace reports whether a container that shows as running restarts whatever its restart policy.
+func (m *machine) mustReplace(c container) bool {
+	end := m.processExit(c)
+	// Under OnFailure, a failed probe restarts a container even if it exits with 0.
+	unhealthy := end != nil && end.unhealthy && end.code == 0 && c.role == regular && m.restartPolicy(c) == corev1.RestartPolicyOnFailure
+	_, stopping := m.exactTimes[c.Name+"/replace"]
+	return unhealthy || stopping || m.lost(c) && c.role != ephemeral || c.hasNewImage()
+}
+
+// hasNewImage is false of the containers that a kubelet leaves running when their image changes.
+func (c container) hasNewImage() bool {
+	return (c.role == regular || c.role == sidecar && ptr.Deref(c.Started, true)) && c.imageChanged()
+}
+
+func (m *machine) replaceIfDue(c container) {
+	switch {
+	case m.lost(c) && c.role == ephemeral:
+		m.exit(c, lostExit)
+	case c.hasNewImage() && c.role == sidecar:
+		m.replace(c, fmt.Sprintf("Init container %s definition changed", c.Name))
+	case c.hasNewImage():
+		m.replace(c, fmt.Sprintf("Container %s definition changed, will be restarted", c.Name))
+	case m.mustReplace(c):
+		m.replace(c, "")
+	}
+}
+
+// replace stops a running container gracefully and starts it again. It must not show as
+// terminated in between: with restartPolicy Never, the API server would not let it run again.
+func (m *machine) replace(c container, message string) {
+	from := m.since(c.Name + "/replace")
+	if message != "" {
+		m.report(event{corev1.EventTypeNormal, c.fieldPath(), "Killing", message})
+	}
+	end, known := m.stopOf(c, from, from, m.gracePeriod())
+	if !known || !m.reached(end.at) {
+		return
+	}
+	delete(m.exactTimes, c.Name+"/replace")
+	// A kubelet begins a backoff only if it finds an earlier exit.
+	level := 0
+	if c.LastTerminationState.Terminated != nil {
+		level = 1
+	}
+	m.exit(c, end)
+	ended, before := c.State, c.LastTerminationState
+	c.LastTerminationState = ended
+	m.launchAt(c, anchor{}, level)
+	if waiting := c.State.Waiting; waiting != nil && waiting.Reason != m.usualWait() && !m.mayRestart(c) {
+		c.State, c.LastTerminationState = ended, before
+	}
+}
+
+// rerun runs an init container again after a reboot.
+func (m *machine) rerun(c container, turn anchor) {
+	if m.mayRestart(c) || couldRestartAll(m.pod) {
+		c.LastTerminationState = c.State
+		m.launch(c, turn)
+		return
+	}
+	// The API server would not let it run again, so only its new exit shows.
+	run, count := m.inputs.behavior.Run(c.Name, c.RestartCount), c.RestartCount
+	var process podruntime.Run
+	if m.runsProcess(c) {
+		count++
+		m.request(c, podruntime.WantedRun{Attempt: count})
+		process = m.process(c, count)
+	}
+	if m.runsProcess(c) && process.Exit == nil || !m.runsProcess(c) && !m.elapsed(turn, run.RunTime) {
+		return
+	}
+	run.ImagePullFailure = false
+	m.pull(c, run)
+	c.LastTerminationState, c.RestartCount = c.State, count
+	m.start(c, process, 0)
+	end := exitStatus{code: run.ExitCode, reason: run.ExitReason}
+	if m.runsProcess(c) {
+		end = *m.processExit(c)
+	}
+	m.exit(c, end)
 }

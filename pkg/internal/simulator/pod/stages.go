@@ -59,14 +59,17 @@ func (c *Controller) faulted(pod *corev1.Pod, host node.Info, w inputs) bool {
 	if finished(pod) || pod.DeletionTimestamp != nil {
 		return false
 	}
-	if host.BootID != "" {
-		for container := range containers(pod, &pod.Status) {
-			if container.running() && w.rebooted(container) {
-				return true
-			}
+	return w.awaitsRestart(pod) || host.Ready && unreadyFromOutage(pod, c.nodes.Cached(host.Name))
+}
+
+// awaitsRestart reports whether a reboot has ended a container that has yet to run again.
+func (w *inputs) awaitsRestart(pod *corev1.Pod) bool {
+	for c := range containers(pod, &pod.Status) {
+		if w.rebooted(c) && (c.running() || c.role == regular && !c.succeeded()) {
+			return true
 		}
 	}
-	return host.Ready && unreadyFromOutage(pod, c.nodes.Cached(host.Name))
+	return false
 }
 
 // unreadyFromOutage recognises the Ready=False that the node-lifecycle controller

@@ -7,10 +7,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/fault"
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubeletversion"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
 )
@@ -18,13 +20,13 @@ import (
 // cause is a kubelet's reason and message for a refusal. The zero value is none.
 type cause struct{ reason, message string }
 
-// sandbox is the network setup of a pod.
+// sandbox is the setup of a pod's network and volumes.
 type sandbox struct {
 	// hostIPs and podIPs are for a pod that shows none yet.
 	hostIPs, podIPs []netip.Addr
 	// problem, if set, says why no container can start.
 	problem cause
-	// pending is true until the runtime has made the sandbox of a pod with processes.
+	// pending is true until volumes are attached, and the runtime has made the sandbox of a pod with processes.
 	pending bool
 }
 
@@ -35,33 +37,47 @@ type inputs struct {
 	behavior behavior.Pod
 	faults   []fault.Type
 	sandbox  sandbox
-	// boot is the node's boot id. A container that started under another one restarts.
+	version  kubeletversion.Minor
+	// strict shows each status that a kubelet goes through, where the default writes only the last.
+	strict bool
+	// boot is the node's boot id. A container that started under another one has ended.
 	boot     string
 	bootedAt int64
-	// down is true while the node is not Ready.
+	// down is true while the node does nothing for the pod but delete it.
 	down bool
-	// rejection says why the node does not admit the pod, and resizeRejection why it does not grant its resize.
+	// networkDown, unless empty, says why nothing can start in the pod.
+	networkDown string
+	// rejection says why the node does not admit the pod, and resizeRejection why it does not grant the resources of desired.
 	rejection, resizeRejection cause
+	desired                    *corev1.Pod
 	// missing says, by container, which ConfigMap or Secret its environment lacks.
-	missing    map[string]string
-	exactTimes exactTimes
+	missing map[string]string
+	// hasImage is nil if the node has every image.
+	hasImage func(image string) bool
+	orders   orders
+	memory
 	// processes is nil if all containers are simulated.
 	processes *processes
 }
 
-// exactTimes are the precise times behind the whole-second timestamps of a status.
-// Without them, as after a restart of the simulator, a delay ends up to a second early.
-type exactTimes map[string]time.Time
+// memory is what one step leaves for the next, besides the status. It is lost when the simulator restarts.
+type memory struct {
+	exactTimes exactTimes
+	// standing are the events about states that last, which are recorded once.
+	standing []event
+}
 
 // step is a pod's next status.
 type step struct {
 	status corev1.PodStatus
 	// wake is when the status changes by itself, or zero.
-	wake       time.Time
-	events     []event
-	exactTimes exactTimes
+	wake   time.Time
+	events []event
+	memory
 	// requests are the processes to start or stop, by container.
 	requests map[string]podruntime.WantedRun
+	// pulled are the images that the node has gained.
+	pulled []string
 }
 
 // machine is the pod's state machine while it computes one step.
@@ -72,132 +88,129 @@ type machine struct {
 	now    time.Time
 	// stamp is now as the API stores it.
 	stamp metav1.Time
+	// hasSandbox is true while containers can start, and hadSandbox from then on.
+	hasSandbox, hadSandbox bool
+	// outcome is the pod's last phase, if that is decided. Conditions show it while containers still stop.
+	outcome corev1.PodPhase
+	// exited names the containers that have ended in this step.
+	exited []string
 }
 
 // next returns the status that pod should have next, which is its current one if nothing is due.
 func next(pod *corev1.Pod, inputs inputs, now time.Time) step {
+	pod = inputs.version.Sees(pod)
 	if pod.Spec.ActiveDeadlineSeconds != nil && inputs.processes == nil {
 		return nextWithDeadline(pod, inputs, now)
 	}
 	return stepAt(pod, inputs, now)
 }
 
-// stepAt makes one step. A container changes state once in a step, so that
-// watchers see each state; only an init container starts and ends in one.
+// stepAt makes one step. A container changes state once in a step, so that watchers
+// see each state. Only an init container starts and ends in one, unless that is strict.
 func stepAt(pod *corev1.Pod, inputs inputs, now time.Time) step {
 	m := &machine{
-		step: step{status: *pod.Status.DeepCopy(), exactTimes: maps.Clone(inputs.exactTimes)},
+		step: step{status: *pod.Status.DeepCopy(), memory: memory{exactTimes: maps.Clone(inputs.exactTimes)}},
 		pod:  pod, inputs: inputs, now: now, stamp: metav1.NewTime(now.Truncate(time.Second)),
 	}
+	m.hasSandbox, m.hadSandbox = inputs.hasSandbox(pod), hadSandbox(pod)
 	switch {
 	case finished(pod):
-		if !m.stopLeftovers() {
+		if !m.any(container.running) {
 			return m.step
 		}
-	case pod.DeletionTimestamp != nil:
-		m.stopForDeletion()
-	case inputs.down:
-		if m.markRebootedUnready() {
-			m.setConditions()
-		}
+		m.end(ending{at: m.since("ended"), grace: m.gracePeriod(), phase: pod.Status.Phase})
+	case pod.DeletionTimestamp == nil && inputs.down:
 		return m.step
-	case inputs.rejection != cause{}:
+	case pod.DeletionTimestamp == nil && inputs.rejection != cause{}:
 		m.reject()
 		return m.step
 	default:
 		m.accept()
-		// The containers of a sandbox that was lost must not go on showing as ready.
-		if !m.stopForDeadline() && (inputs.sandbox.ready() || inputs.sandbox.pending && m.anyHasRun()) {
-			m.runContainers()
-		}
+		m.proceed()
 	}
-	m.setConditions()
-	m.status.ObservedGeneration = pod.Generation
-	if kubestatus.Finished(m.status.Phase) {
+	m.derive()
+	if kubestatus.Finished(m.status.Phase) && !m.any(container.running) {
 		m.wake = time.Time{}
 	}
 	return m.step
 }
 
+// proceed is a kubelet's sync: it reports what has happened, and then acts on that.
+func (m *machine) proceed() {
+	if stop, forced := m.forcedEnding(); forced {
+		m.end(stop)
+		return
+	}
+	m.observe()
+	offline := m.inputs.networkDown != ""
+	if offline {
+		m.report(event{corev1.EventTypeWarning, "", "NetworkNotReady", "network is not ready: " + m.inputs.networkDown})
+	}
+	if !m.endIfDone() && !offline && !m.pauses() {
+		m.act()
+		m.endIfDone()
+	}
+}
+
+// pauses reports whether the status must be written before anything else happens.
+func (m *machine) pauses() bool {
+	if !m.inputs.strict {
+		return false
+	}
+	m.derive()
+	return !equality.Semantic.DeepEqual(&m.status, &m.pod.Status)
+}
+
+// derive sets the parts of the status that follow from the containers.
+func (m *machine) derive() {
+	m.showPodResources()
+	m.setConditions()
+	m.status.ObservedGeneration = m.generation()
+}
+
+// generation is the one that the status reports as observed.
+func (m *machine) generation() int64 {
+	if !m.inputs.version.Has(kubeletversion.ObservedGeneration) {
+		return 0
+	}
+	return m.pod.Generation
+}
+
+// reject replaces all that a kubelet owns in the status.
 func (m *machine) reject() {
-	refusal := m.inputs.rejection
-	m.status.Phase, m.status.Reason, m.status.Message = corev1.PodFailed, refusal.reason, "Pod was rejected: "+refusal.message
-	m.status.StartTime, m.status.ObservedGeneration = &m.stamp, m.pod.Generation
+	refusal, was := m.inputs.rejection, m.status
+	m.status = corev1.PodStatus{
+		Phase: corev1.PodFailed, Reason: refusal.reason, Message: "Pod was rejected: " + refusal.message,
+		QOSClass: was.QOSClass, StartTime: was.StartTime, ObservedGeneration: m.generation(), Conditions: othersConditions(was.Conditions),
+		ResourceClaimStatuses: was.ResourceClaimStatuses, ExtendedResourceClaimStatus: was.ExtendedResourceClaimStatus,
+		NodeAllocatableResourceClaimStatuses: was.NodeAllocatableResourceClaimStatuses,
+	}
+	if was.StartTime == nil {
+		m.status.StartTime = &m.stamp
+	}
 	m.warn("", refusal.reason, refusal.message)
 }
 
-// accept records what a kubelet reports before any container runs.
+// accept records what a kubelet reports before it does anything for a pod.
 func (m *machine) accept() {
-	status, sandbox := &m.status, m.inputs.sandbox
+	status, hostIPs := &m.status, m.inputs.sandbox.hostIPs
 	if status.StartTime == nil {
 		status.StartTime = &m.stamp
 	}
-	if status.HostIP == "" && len(sandbox.hostIPs) > 0 {
-		for _, addr := range sandbox.hostIPs {
-			status.HostIPs = append(status.HostIPs, corev1.HostIP{IP: addr.String()})
+	if status.HostIP == "" && len(hostIPs) > 0 {
+		status.HostIP = hostIPs[0].String()
+		if m.inputs.version.Has(kubeletversion.HostIPs) {
+			for _, addr := range hostIPs {
+				status.HostIPs = append(status.HostIPs, corev1.HostIP{IP: addr.String()})
+			}
 		}
-		status.HostIP = status.HostIPs[0].IP
 	}
-	if status.PodIP == "" && len(sandbox.podIPs) > 0 {
-		for _, addr := range sandbox.podIPs {
-			status.PodIPs = append(status.PodIPs, corev1.PodIP{IP: addr.String()})
-		}
-		status.PodIP = status.PodIPs[0].IP
+	if m.pod.Spec.HostNetwork {
+		m.setPodIPs(hostIPs)
 	}
-	// Containers start in the step that gives the addresses.
+	// A command may read the addresses in the step that gives them.
 	m.inputs.behavior = m.inputs.behavior.WithStatus(status)
 	m.listContainers()
-	m.resize()
-	if was := findCondition(status, corev1.PodReadyToStartContainers); sandbox.problem != (cause{}) && (was == nil || was.Message != sandbox.problem.message) {
-		m.warn("", sandbox.problem.reason, sandbox.problem.message)
-	}
-}
-
-// anchor is a timestamp in the status from which a delay counts, with its key in exactTimes.
-type anchor struct {
-	name  string
-	stamp time.Time
-}
-
-// elapsed reports whether delay has passed since from. If not, it asks to be woken then.
-func (m *machine) elapsed(from anchor, delay time.Duration) bool {
-	if delay <= 0 || delay >= behavior.Forever {
-		return delay <= 0
-	}
-	due := m.exact(from).Add(delay)
-	if m.now.Before(due) {
-		m.wake = earlier(m.wake, due)
-		return false
-	}
-	return true
-}
-
-// exact returns the precise time behind an anchor's whole second, if it is known.
-func (m *machine) exact(from anchor) time.Time {
-	if exact, known := m.exactTimes[from.name]; known && exact.Unix() == from.stamp.Unix() {
-		return exact
-	}
-	if from.stamp.Unix() != m.now.Unix() {
-		return from.stamp
-	}
-	if m.exactTimes == nil {
-		m.exactTimes = exactTimes{}
-	}
-	m.exactTimes[from.name] = m.now
-	return m.now
-}
-
-// earlier takes zero for never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
 
 func finished(pod *corev1.Pod) bool { return kubestatus.Finished(pod.Status.Phase) }
-
-// admitted is true once a kubelet has accepted pod.
-func admitted(pod *corev1.Pod) bool {
-	return pod.Status.StartTime != nil || pod.Status.Phase == corev1.PodRunning
-}

@@ -1,129 +1,201 @@
 package pod
 
 import (
-	"math"
+	"cmp"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/podruntime"
 )
+
+// minimumGrace is what a kubelet leaves a container after the stop signal, however long it waited to send that.
+const minimumGrace = 2 * time.Second
+
+// ending is why and when all of a pod's containers are stopped.
+type ending struct {
+	at    time.Time
+	grace time.Duration
+	// phase is empty if the containers' exits decide it.
+	phase corev1.PodPhase
+	cause
+	// disruption, unless empty, is the message of the DisruptionTarget condition that the pod ends with.
+	disruption string
+}
 
 // deletedAt is when the deletion was asked for. The timestamp is the end of the grace period.
 func deletedAt(pod *corev1.Pod) time.Time {
 	return pod.DeletionTimestamp.Add(-seconds(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)))
 }
 
-func (m *machine) stopForDeletion() {
-	if !m.shutDown(anchor{"deletion", deletedAt(m.pod)}, 0, seconds(ptr.Deref(m.pod.DeletionGracePeriodSeconds, 0))) {
-		return
-	}
-	m.status.Phase = corev1.PodSucceeded
-	for c := range containers(m.pod, &m.status) {
-		if c.role == regular && !c.succeeded() {
-			m.status.Phase = corev1.PodFailed
-		}
-	}
+func (m *machine) gracePeriod() time.Duration {
+	return seconds(ptr.Deref(m.pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
 }
 
-// stopForDeadline reports whether the pod's activeDeadlineSeconds have passed.
-func (m *machine) stopForDeadline() bool {
-	if m.pod.Spec.ActiveDeadlineSeconds == nil {
+// forcedEnding returns the first of the pod's deletion, its deadline and its eviction by the node.
+func (m *machine) forcedEnding() (stop ending, forced bool) {
+	consider := func(other ending) {
+		if !forced || other.at.Before(stop.at) {
+			stop, forced = other, true
+		}
+	}
+	if deadline := m.pod.Spec.ActiveDeadlineSeconds; deadline != nil {
+		if due := m.exact(anchor{"start", m.status.StartTime.Time}).Add(seconds(*deadline)); m.reached(due) {
+			consider(ending{at: due, grace: m.gracePeriod(), phase: corev1.PodFailed,
+				cause: cause{"DeadlineExceeded", "Pod was active on the node longer than the specified deadline"}})
+		}
+	}
+	if eviction := m.inputs.orders.eviction; eviction != nil {
+		consider(*eviction)
+	}
+	if m.pod.DeletionTimestamp != nil {
+		// The API server's clock may be ahead of ours.
+		at := earlier(m.exact(anchor{"deletion", deletedAt(m.pod)}), m.since("seen deleted"))
+		grace := seconds(ptr.Deref(m.pod.DeletionGracePeriodSeconds, 0))
+		consider(ending{at: at, grace: grace})
+		stop.grace = min(stop.grace, at.Add(grace).Sub(stop.at))
+		m.forgetFailures()
+	}
+	switch {
+	case stop.disruption != "":
+		m.report(event{corev1.EventTypeWarning, "", stop.reason, stop.message})
+	case stop.reason != "":
+		m.report(event{corev1.EventTypeNormal, "", stop.reason, stop.message})
+	}
+	return stop, forced
+}
+
+// endIfDone sets the phase. It reports whether the pod's work is over, and then stops what is left of it.
+func (m *machine) endIfDone() bool {
+	phase, stop := m.phase(false), ending{grace: m.gracePeriod()}
+	if kubestatus.Finished(phase) {
+		stop.phase = phase
+	} else if m.status.Phase = phase; m.inputs.networkDown != "" || m.restartingAll() ||
+		m.any(func(c container) bool { return c.role == regular && (c.State.Terminated == nil || m.restarts(c)) }) {
 		return false
 	}
-	started, deadline := anchor{"start", m.status.StartTime.Time}, seconds(*m.pod.Spec.ActiveDeadlineSeconds)
-	if !m.elapsed(started, deadline) {
+	for c := range containers(m.pod, &m.status) {
+		if c.State.Terminated != nil && (c.role == regular || c.role == initializer) {
+			stop.at = later(stop.at, m.exact(c.endAnchor()))
+		}
+	}
+	stop.at = earlier(stop.at, m.now)
+	m.end(stop)
+	return true
+}
+
+// end stops the containers. As under a kubelet, their exits show only once all have stopped, along with the last phase.
+func (m *machine) end(stop ending) {
+	if stop.disruption == "" {
+		m.outcome = stop.phase
+	}
+	if m.pauses() || !m.stopAll(stop) {
+		return
+	}
+	m.hasSandbox = false
+	if !finished(m.pod) {
+		m.status.Phase, m.status.Reason, m.status.Message = cmp.Or(stop.phase, m.phase(true)), stop.reason, stop.message
+	}
+	if stop.disruption != "" {
+		m.setCondition(corev1.DisruptionTarget, conditionValue{true, corev1.PodReasonTerminationByKubelet, stop.disruption})
+	}
+	m.abandonUnstarted()
+}
+
+// stopAll reports whether all containers have stopped. Sidecars are signalled last, each once those after it have stopped.
+func (m *machine) stopAll(stop ending) bool {
+	running := slices.Collect(containers(m.pod, &m.status))
+	running = slices.DeleteFunc(running, func(c container) bool { return !c.running() })
+	slices.Reverse(running)
+	// An ephemeral container, or an init container that runs to its end, holds up no sidecar.
+	turn, last, allKnown := stop.at, stop.at, true
+	ends := make([]exitStatus, len(running))
+	for i, c := range running {
+		own := stop.at
+		if c.role == sidecar {
+			own = turn
+		}
+		known := !own.IsZero()
+		if known {
+			ends[i], known = m.stopOf(c, stop.at, own, stop.grace)
+		}
+		if !known || !ends[i].at.Before(stop.at) {
+			m.report(event{corev1.EventTypeNormal, c.fieldPath(), "Killing", "Stopping container " + c.Name})
+		}
+		last, allKnown = later(last, ends[i].at), allKnown && known
+		if c.role != regular && c.role != sidecar {
+			continue
+		}
+		if !known {
+			turn = time.Time{}
+		} else if !turn.IsZero() {
+			turn = later(turn, ends[i].at)
+		}
+	}
+	if !allKnown || !m.reached(last) {
 		return false
 	}
-	if m.shutDown(started, deadline, m.gracePeriod()) {
-		m.status.Phase, m.status.Reason = corev1.PodFailed, "DeadlineExceeded"
-		m.status.Message = "Pod was active on the node longer than the specified deadline"
-		m.note("", m.status.Reason, m.status.Message)
+	for i, c := range running {
+		m.exit(c, ends[i])
 	}
 	return true
 }
 
-// shutDown stops containers that were signalled at offset after from, and reports whether
-// all have stopped. Sidecars stop last, and no container outlasts the grace period.
-func (m *machine) shutDown(from anchor, offset, grace time.Duration) bool {
-	// stop reports whether c has stopped, given how long after the others it was signalled.
-	stop := func(c container, after time.Duration) bool {
-		if m.isProcess(c) {
-			return m.stopProcess(c, m.exact(from).Add(offset+grace))
+// stopOf returns how a running container ends if its grace period begins at from, and it may be
+// signalled at turn. The exit may lie ahead. That of a process is known only once it has happened.
+func (m *machine) stopOf(c container, from, turn time.Time, grace time.Duration) (end exitStatus, known bool) {
+	run, deadline := m.inputs.behavior.Run(c.Name, c.RestartCount), from.Add(grace)
+	switch exited := m.processExit(c); {
+	case m.inputs.rebooted(c):
+		return m.exitAtReboot(c, run), true
+	case m.lost(c):
+		return lostExit, true
+	case exited != nil:
+		return *exited, true
+	case m.isProcess(c):
+		if m.reached(earlier(turn, deadline)) {
+			m.request(c, podruntime.WantedRun{Attempt: c.RestartCount, StopBy: deadline})
 		}
-		run := m.inputs.behavior.Run(c.Name, c.RestartCount)
-		takes, end := after+run.ShutdownTime, exitStatus{code: exitTerminated}
-		if takes > grace {
-			takes, end = grace, exitStatus{code: exitKilled}
-		}
-		switch {
-		case (run.ShutdownTime == 0 || m.elapsed(from, offset+takes)) && !m.endedBefore(c, run, from.stamp.Add(offset+takes)):
-			m.note(c.fieldPath(), "Killing", "Stopping container "+c.Name)
-			m.exit(c, end)
-		case m.elapsed(c.startAnchor(), run.RunTime):
-			m.exit(c, exitStatus{code: run.ExitCode, reason: run.ExitReason})
-		}
-		return !c.running()
+		return end, false
 	}
-	stopped, othersTook := true, time.Duration(0)
-	for c := range containers(m.pod, &m.status) {
-		if c.role == sidecar || !c.listed() {
-			continue
-		}
-		if c.running() && !stop(c, 0) {
-			stopped = false
-		} else if ended := c.State.Terminated; ended != nil {
-			othersTook = max(othersTook, ended.FinishedAt.Sub(from.stamp.Add(offset)))
-		}
+	if hooks := c.spec.Lifecycle; hooks != nil && hooks.PreStop != nil && hooks.PreStop.Sleep != nil {
+		turn = later(turn, from.Add(seconds(hooks.PreStop.Sleep.Seconds)))
 	}
-	if !stopped {
-		return false
+	signal := earlier(turn, deadline)
+	end = exitStatus{code: exitTerminated, at: signal.Add(run.ShutdownTime)}
+	if kill := later(deadline, signal.Add(minimumGrace)); end.at.After(kill) {
+		end = exitStatus{code: exitKilled, at: kill}
 	}
-	sidecars := slices.Collect(containers(m.pod, &m.status))
-	// A process is signalled only once the sidecars after it have stopped, as a kubelet does it.
-	if m.inputs.processes != nil {
-		slices.Reverse(sidecars)
+	if own, ends := m.ownExit(c, run); ends && own.at.Before(end.at) {
+		return own, true
 	}
-	for _, c := range sidecars {
-		if c.role == sidecar && c.running() && (!stopped && m.isProcess(c) || !stop(c, min(othersTook, grace))) {
-			stopped = false
-		}
-	}
-	if stopped {
-		m.stopAll(exitStatus{})
-	}
-	return stopped
+	return end, true
 }
 
-// stopAll ends the containers of a finished pod. One that waits to restart shows its last exit again.
-func (m *machine) stopAll(end exitStatus) {
-	for c := range containers(m.pod, &m.status) {
-		switch {
-		case c.running():
-			m.note(c.fieldPath(), "Killing", "Stopping container "+c.Name)
-			m.exit(c, end)
-		case c.hasRun() && c.State.Terminated == nil:
-			c.State, c.LastTerminationState = c.LastTerminationState, corev1.ContainerState{}
+// abandonUnstarted ends the containers of a finished pod that wait, except those whose turn had not come.
+func (m *machine) abandonUnstarted() {
+	initialized, reached := true, 0
+	for c := range containers(m.pod, &m.pod.Status) {
+		if c.role == initializer || c.role == sidecar {
+			initialized = c.unblocks()
 		}
 	}
-}
-
-// stopLeftovers stops the containers of a pod whose phase someone else made terminal, and reports whether any ran.
-func (m *machine) stopLeftovers() bool {
-	for c := range containers(m.pod, &m.status) {
-		if !c.running() {
-			continue
+	initialized = initialized || m.any(func(c container) bool { return c.role == regular && c.hasRun() })
+	for i, spec := range m.pod.Spec.InitContainers {
+		if (container{ContainerStatus: findContainer(m.status.InitContainerStatuses, spec.Name)}).hasRun() {
+			reached = i
 		}
-		if m.status.Phase == corev1.PodSucceeded {
-			m.stopAll(exitStatus{})
-		} else {
-			m.stopAll(exitStatus{code: exitTerminated})
-		}
-		return true
 	}
-	return false
-}
-
-func seconds(count int64) time.Duration {
-	return time.Duration(min(max(count, 0), math.MaxInt32)) * time.Second
+	index := 0
+	for c := range containers(m.pod, &m.status) {
+		due := c.role == regular && initialized || (c.role == initializer || c.role == sidecar) && index <= reached
+		if index++; due && c.listed() && c.State.Terminated == nil {
+			c.enter(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
+				ExitCode: exitKilled, Reason: "ContainerStatusUnknown", Message: "The container could not be located when the pod was terminated",
+			}})
+		}
+	}
 }

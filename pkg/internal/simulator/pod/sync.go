@@ -58,7 +58,10 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 
 	known := c.podStates.get(key, pod.UID)
 	defer func() { c.podStates.put(key, known) }()
-	w := inputs{faults: faults.active, boot: host.BootID, bootedAt: host.BootedAt, down: !host.Ready, exactTimes: known.exactTimes, processes: running}
+	w := c.inputsOn(host, pod)
+	w.faults, w.memory, w.processes = faults.active, known.memory, running
+	// Stages, and not a node's return, decide how their pods go on.
+	w.down = w.down || staged && !host.Ready && !w.awaitsRestart(pod)
 	staged = staged && !c.faulted(pod, host, w)
 	if !staged {
 		c.stages.Forget(key)
@@ -72,30 +75,29 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	if running != nil {
 		w.behavior = w.behavior.WithProcesses(running.runs)
 	}
-	wake := faults.wake
-	if host.Ready && pod.DeletionTimestamp == nil && !finished(pod) {
+	wake, allocated := faults.wake, pod
+	if !w.down && pod.DeletionTimestamp == nil && !finished(pod) {
 		known.problems = c.warnInvalid(ctx, pod, append(problems, faults.problems...), known.problems)
 		var waits bool
-		if !admitted(pod) {
-			if w.rejection, waits, err = c.admit(ctx, pod); err != nil {
-				return 0, err
-			} else if waits {
-				return admissionRetryInterval, nil
-			}
+		if allocated, waits, err = c.admit(ctx, pod, host, &w); err != nil {
+			return 0, err
+		} else if waits {
+			return admissionRetryInterval, nil
 		}
-		if w.rejection == (cause{}) {
+		if w.rejection == (cause{}) && w.networkDown == "" {
 			if waits, err = c.prepare(ctx, pod, host, &w); err != nil {
 				return 0, err
-			} else if waits {
-				wake = earlier(wake, time.Now().Add(retryInterval))
 			}
+		}
+		if waits || w.resizeRejection != (cause{}) {
+			wake = earlier(wake, time.Now().Add(retryInterval))
 		}
 	}
 
-	step := next(pod, w, time.Now())
+	step := next(allocated, w, time.Now())
 	unchanged := pod
-	// A pod that is still shutting down must not turn Ready on a node that is not.
-	if host.Ready || pod.DeletionTimestamp == nil || kubestatus.Finished(step.status.Phase) {
+	// A pod that is still shutting down must not turn Ready on a node that is down.
+	if !w.down || pod.DeletionTimestamp == nil || kubestatus.Finished(step.status.Phase) {
 		if pod, err = c.write(ctx, pod, step); err != nil {
 			return 0, err
 		}
@@ -118,7 +120,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	if len(faults.active) == 0 && host.Ready && recovered(pod) {
 		return 0, c.resumeStages(ctx, pod)
 	}
-	if known.exactTimes = step.exactTimes; finished(pod) {
+	if known.memory = step.memory; finished(pod) && step.wake.IsZero() && len(step.requests) == 0 {
 		// The API server updates a pod once more during its deletion, which syncs it again.
 		if known = (podState{uid: pod.UID, removed: known.removed}); !known.removed {
 			known.removed, err = c.remove(ctx, pod)
@@ -128,23 +130,26 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	return until(earlier(wake, step.wake)), nil
 }
 
-// write stores a step's status if it differs, and returns the updated pod.
+// write stores a step's status if it differs, records its events, and returns the updated pod.
 func (c *Controller) write(ctx context.Context, pod *corev1.Pod, step step) (*corev1.Pod, error) {
-	if equality.Semantic.DeepEqual(&step.status, &pod.Status) {
-		return pod, nil
+	if !equality.Semantic.DeepEqual(&step.status, &pod.Status) {
+		wanted := *pod
+		wanted.Status = step.status
+		sortAsKubelet(&wanted.Status)
+		var err error
+		if pod, err = c.pods.Update(ctx, &wanted, c.client.Pods(pod.Namespace).UpdateStatus); err != nil {
+			return nil, fmt.Errorf("write status: %w", err)
+		}
 	}
-	wanted := *pod
-	wanted.Status = step.status
-	written, err := c.pods.Update(ctx, &wanted, c.client.Pods(pod.Namespace).UpdateStatus)
-	if err != nil {
-		return nil, fmt.Errorf("write status: %w", err)
+	for _, image := range step.pulled {
+		c.nodes.AddImage(pod.Spec.NodeName, image)
 	}
 	for _, event := range step.events {
 		if slices.Contains(c.settings.EventTypes, event.kind) {
 			c.record(ctx, pod, "kubelet", event)
 		}
 	}
-	return written, nil
+	return pod, nil
 }
 
 // remove ends the grace period of a finished pod, if it is being deleted.
@@ -178,9 +183,9 @@ func until(wake time.Time) time.Duration {
 
 // podState is what is kept of a pod between syncs. Losing it does no harm, and most pods have none.
 type podState struct {
-	uid        types.UID
-	exactTimes exactTimes
-	problems   []string
+	uid types.UID
+	memory
+	problems []string
 	// unmatched is true once an event has reported that no Stage matches the pod.
 	unmatched bool
 	// removed is true once the API server has accepted the pod's final delete.
@@ -204,7 +209,7 @@ func (m *podStates) get(key workloop.Key, uid types.UID) podState {
 func (m *podStates) put(key workloop.Key, known podState) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(known.exactTimes)+len(known.problems) == 0 && !known.unmatched && !known.removed {
+	if len(known.exactTimes)+len(known.standing)+len(known.problems) == 0 && !known.unmatched && !known.removed {
 		delete(m.byPod, key)
 	} else {
 		m.byPod[key] = known

@@ -50,6 +50,8 @@ type Settings struct {
 	FollowCommands, CheckReferences bool
 	// PodEvents is "none", "warnings" or "all". Empty means "warnings".
 	PodEvents string
+	// Strict turns on all that a kubelet does and that costs time or may hold a pod, whatever the settings above say.
+	Strict bool
 	// PodSeed seeds the random delays and failures of pods.
 	PodSeed int64
 	// Volumes and LoadBalancers turn the provisioner and the load-balancer controller on.
@@ -62,11 +64,11 @@ type Settings struct {
 
 // PodEventTypes are the types of a kubelet's events that are recorded.
 func (s Settings) PodEventTypes() []string {
-	switch s.PodEvents {
-	case "none":
-		return nil
-	case "all":
+	switch {
+	case s.PodEvents == "all" || s.Strict:
 		return []string{corev1.EventTypeWarning, corev1.EventTypeNormal}
+	case s.PodEvents == "none":
+		return nil
 	}
 	return []string{corev1.EventTypeWarning}
 }

@@ -41,15 +41,20 @@ type Controller struct {
 	classLoop, claimLoop, volumeLoop *workloop.Loop
 	// installed belongs to the class loop.
 	installed bool
+	// attaches is true if an Attacher runs.
+	attaches bool
 }
 
 // NewController returns a Controller. The caller starts nodes and Informers afterwards.
-func NewController(client kubernetes.Interface, nodes cache.SharedIndexInformer, claimStages, volumeStages *stages.Player, logger *slog.Logger) (*Controller, error) {
+func NewController(client kubernetes.Interface, nodes cache.SharedIndexInformer, claimStages, volumeStages *stages.Player, attaches bool,
+	logger *slog.Logger,
+) (*Controller, error) {
 	classes := storageinformers.NewStorageClassInformer(client, 0, nil)
 	claims := coreinformers.NewPersistentVolumeClaimInformer(client, metav1.NamespaceAll, 0, nil)
 	volumes := coreinformers.NewPersistentVolumeInformer(client, 0, nil)
 	c := &Controller{
 		client:      client,
+		attaches:    attaches,
 		claimStages: claimStages, volumeStages: volumeStages,
 		informers: []cache.SharedIndexInformer{classes, claims, volumes},
 		nodeStore: nodes.GetStore(), classStore: classes.GetStore(), claimStore: claims.GetStore(),

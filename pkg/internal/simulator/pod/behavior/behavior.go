@@ -27,7 +27,7 @@ const (
 
 // Defaults hold where neither a rule nor an annotation says otherwise.
 type Defaults struct {
-	FollowCommands, CheckReferences bool
+	FollowCommands, CheckReferences, ProbeTiming bool
 	// Seed, with the names of a pod and its container, determines all random choices.
 	Seed int64
 }

@@ -50,7 +50,7 @@ func compile(source *v1alpha1.PodRule) *rule {
 	r := &rule{name: source.Name, namespaces: spec.Namespaces, selector: labels.Everything(), settings: settings{
 		exitCode: spec.ExitCode, failurePercent: spec.FailurePercent, log: spec.Log,
 		imagePullFailure: spec.ImagePullFailure, neverReady: spec.NeverReady,
-		followCommands: spec.FollowCommands, checkReferences: spec.CheckReferences,
+		followCommands: spec.FollowCommands, checkReferences: spec.CheckReferences, probeTiming: spec.ProbeTiming,
 	}}
 	var problems []string
 	check := func(field string, err error) {

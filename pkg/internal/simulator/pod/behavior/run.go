@@ -20,6 +20,8 @@ type Run struct {
 	// ExitReason is empty for the usual reason of ExitCode.
 	ExitReason                   string
 	ImagePullFailure, NeverReady bool
+	// ProbeTiming is true if probes pass only when their delay, period and threshold allow.
+	ProbeTiming bool
 }
 
 // Run describes the run of a container that has the given restart count.
@@ -38,7 +40,7 @@ func (p Pod) Run(container string, restartCount int32) Run {
 		return delay.min + time.Duration(below(purpose, uint64(delay.max-delay.min)+1))
 	}
 
-	run := Run{RunTime: Forever}
+	run := Run{RunTime: Forever, ProbeTiming: ptr.Deref(merged.probeTiming, p.defaults.ProbeTiming)}
 	if p.runs == nil || spec == nil || !p.runs(spec.Image) {
 		if outcome, followed := p.follow(spec, merged); followed {
 			if !outcome.Forever {

@@ -19,11 +19,11 @@ type delayRange struct{ min, max time.Duration }
 
 // settings are the values of one rule or of the annotations. Nil means unset.
 type settings struct {
-	startDelay, readinessDelay, runTime, shutdownTime             *delayRange
-	exitCode, failurePercent                                      *int32
-	exitReason, log                                               *string
-	imagePullFailure, neverReady, followCommands, checkReferences *bool
-	cpu, memory                                                   *resource.Quantity
+	startDelay, readinessDelay, runTime, shutdownTime                          *delayRange
+	exitCode, failurePercent                                                   *int32
+	exitReason, log                                                            *string
+	imagePullFailure, neverReady, followCommands, checkReferences, probeTiming *bool
+	cpu, memory                                                                *resource.Quantity
 }
 
 // overlay copies the fields that are set in other.
@@ -41,6 +41,7 @@ func (s *settings) overlay(other settings) {
 	take(&s.neverReady, other.neverReady)
 	take(&s.followCommands, other.followCommands)
 	take(&s.checkReferences, other.checkReferences)
+	take(&s.probeTiming, other.probeTiming)
 	take(&s.cpu, other.cpu)
 	take(&s.memory, other.memory)
 }
@@ -83,6 +84,8 @@ func (s *settings) set(name, text string) error {
 		return read(&s.followCommands, text, strconv.ParseBool)
 	case "check-references":
 		return read(&s.checkReferences, text, strconv.ParseBool)
+	case "probe-timing":
+		return read(&s.probeTiming, text, strconv.ParseBool)
 	case "usage-cpu":
 		return read(&s.cpu, text, parseQuantity)
 	case "usage-memory":
@@ -92,7 +95,7 @@ func (s *settings) set(name, text string) error {
 		return nil
 	}
 	return errors.New("unknown setting; there are start-delay, readiness-delay, run-time, shutdown-time, exit-code, exit-reason, " +
-		"image-pull-failure, never-ready, failure-percent, usage-cpu, usage-memory, log, follow-commands and check-references")
+		"image-pull-failure, never-ready, failure-percent, usage-cpu, usage-memory, log, follow-commands, check-references and probe-timing")
 }
 
 func read[T any](into **T, text string, parse func(string) (T, error)) error {

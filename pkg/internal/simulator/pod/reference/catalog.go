@@ -63,7 +63,6 @@ func (c *catalog) run(ctx context.Context) {
 // lookup reports whether an object exists, and the first of keys that it lacks.
 // With confirm, it asks the server before it reports anything as missing.
 func (c *catalog) lookup(ctx context.Context, namespace, name string, keys []string, confirm bool) (exists bool, missing string, err error) {
-	c.need()
 	id := cache.NewObjectName(namespace, name).String()
 	synced := c.informer.HasSynced()
 	item, _, _ := c.informer.GetStore().GetByKey(id) // An informer's store never fails.
@@ -80,6 +79,10 @@ func (c *catalog) lookup(ctx context.Context, namespace, name string, keys []str
 		}
 	}
 	latest, err := c.read(ctx, namespace, name)
+	// A watch that is forbidden too would only fill the log.
+	if !apierrors.IsForbidden(err) {
+		c.need()
+	}
 	if apierrors.IsNotFound(err) {
 		return false, "", nil
 	} else if err != nil {

@@ -1,4 +1,4 @@
-// Package reference finds the ConfigMaps, Secrets and keys that a container
+// Package reference finds the claims, ConfigMaps, Secrets and keys that a pod
 // needs and the cluster lacks, and reports them with a kubelet's messages.
 package reference
 
@@ -17,11 +17,12 @@ import (
 )
 
 // Checker watches a kind only once a pod has needed it.
-type Checker struct{ configMaps, secrets *catalog }
+type Checker struct{ configMaps, secrets, claims *catalog }
 
 // NewChecker returns a Checker. It sends no request.
 func NewChecker(client coreclient.CoreV1Interface, metadataClient metadata.Interface) *Checker {
 	return &Checker{
+		claims: newClaims(client, metadataClient),
 		configMaps: newCatalog("ConfigMap", metadataClient, func(ctx context.Context, namespace, name string) (contents, error) {
 			object, err := client.ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{})
 			if err != nil {
@@ -44,6 +45,7 @@ func (c *Checker) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { c.configMaps.run(ctx) })
 	running.Go(func() { c.secrets.run(ctx) })
+	running.Go(func() { c.claims.run(ctx) })
 	running.Wait()
 }
 

@@ -1,7 +1,8 @@
-package pod
+package admission
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +13,8 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
 )
 
 // podRequests are the resources and host ports that one pod needs on its node, besides counting as one pod.
@@ -47,6 +50,32 @@ func amountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
 	return quantity.ScaledValue(scale)
 }
 
+// containers yields the init and regular containers, and whether each runs for the pod's whole life.
+func containers(pod *corev1.Pod) iter.Seq2[*corev1.Container, bool] {
+	return func(yield func(*corev1.Container, bool) bool) {
+		for i := range pod.Spec.InitContainers {
+			if c := &pod.Spec.InitContainers[i]; !yield(c, behavior.IsSidecar(c)) {
+				return
+			}
+		}
+		for i := range pod.Spec.Containers {
+			if !yield(&pod.Spec.Containers[i], true) {
+				return
+			}
+		}
+	}
+}
+
+func (d podRequests) of(name corev1.ResourceName) int64 {
+	if name == corev1.ResourcePods {
+		return 1
+	}
+	if i := slices.IndexFunc(d.amounts, func(a amount) bool { return a.name == name }); i >= 0 {
+		return d.amounts[i].value
+	}
+	return 0
+}
+
 func requestsOf(pod *corev1.Pod) podRequests {
 	var d podRequests
 	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
@@ -60,9 +89,9 @@ func requestsOf(pod *corev1.Pod) podRequests {
 			d.amounts = append(d.amounts, amount{name, value})
 		}
 	}
-	for c := range containers(pod, &pod.Status) {
-		for _, port := range c.spec.Ports {
-			if port.HostPort > 0 && c.role != initializer {
+	for c, runsWithPod := range containers(pod) {
+		for _, port := range c.Ports {
+			if port.HostPort > 0 && runsWithPod {
 				if port.HostIP == "0.0.0.0" {
 					port.HostIP = ""
 				}
@@ -103,37 +132,47 @@ func (l *load) remove(d podRequests) {
 }
 
 // shortage says which resource node lacks for d on top of l.
-func (l *load) shortage(d podRequests, node *corev1.Node) cause {
+func (l *load) shortage(d podRequests, node *corev1.Node) Refusal {
 	for _, a := range d.amounts {
-		// Like a kubelet, ignore an extended resource that the node does not list: it may be a cluster-level one.
-		if _, listed := node.Status.Allocatable[a.name]; listed || !strings.Contains(string(a.name), "/") {
-			if lack := outOf(a, l.amounts[a.name], node); lack != (cause{}) {
+		if counts(a.name, node) {
+			if lack := outOf(a, l.amounts[a.name], node); lack != (Refusal{}) {
 				return lack
 			}
 		}
 	}
-	return cause{}
+	return Refusal{}
 }
 
-func outOf(wanted amount, used int64, node *corev1.Node) cause {
+// counts is false of an extended resource that the node does not list, which may be a cluster-level one.
+func counts(name corev1.ResourceName, node *corev1.Node) bool {
+	_, listed := node.Status.Allocatable[name]
+	return listed || !strings.Contains(string(name), "/")
+}
+
+func outOf(wanted amount, used int64, node *corev1.Node) Refusal {
 	capacity := amountOf(wanted.name, node.Status.Allocatable[wanted.name])
 	if wanted.value <= capacity-used {
-		return cause{}
+		return Refusal{}
 	}
-	return cause{"OutOf" + string(wanted.name), fmt.Sprintf("Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d",
+	return Refusal{"OutOf" + string(wanted.name), fmt.Sprintf("Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d",
 		wanted.name, wanted.value, used, capacity)}
 }
 
 // checkFit says why pod, which requests d, does not fit on node on top of l. The checks are in a kubelet's order.
-func (l *load) checkFit(pod *corev1.Pod, d podRequests, node *corev1.Node) cause {
-	if lack := outOf(amount{corev1.ResourcePods, 1}, l.pods, node); lack != (cause{}) {
+func (l *load) checkFit(pod *corev1.Pod, d podRequests, node *corev1.Node) Refusal {
+	if lack := outOf(amount{corev1.ResourcePods, 1}, l.pods, node); lack != (Refusal{}) {
 		return lack
 	}
-	if lack := l.shortage(d, node); lack != (cause{}) {
+	if lack := l.shortage(d, node); lack != (Refusal{}) {
 		return lack
 	}
-	failed := func(predicate, message string) cause {
-		return cause{predicate, fmt.Sprintf("Predicate %s failed: node(s) %s", predicate, message)}
+	return l.checkPlacement(pod, d, node)
+}
+
+// checkPlacement is the part of checkFit that is not about amounts.
+func (l *load) checkPlacement(pod *corev1.Pod, d podRequests, node *corev1.Node) Refusal {
+	failed := func(predicate, message string) Refusal {
+		return Refusal{predicate, fmt.Sprintf("Predicate %s failed: node(s) %s", predicate, message)}
 	}
 	if matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node); !matches { // A term that cannot be parsed matches no node.
 		return failed("NodeAffinity", "didn't match Pod's node affinity/selector")
@@ -146,11 +185,11 @@ func (l *load) checkFit(pod *corev1.Pod, d podRequests, node *corev1.Node) cause
 		}
 	}
 	_, untolerated := schedulinghelper.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, func(taint *corev1.Taint) bool {
-		// The node is Ready, so these two are about to be lifted.
+		// These two stay for a moment after a node has recovered.
 		return taint.Effect == corev1.TaintEffectNoExecute && taint.Key != corev1.TaintNodeNotReady && taint.Key != corev1.TaintNodeUnreachable
 	}, true)
 	if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; untolerated && !mirror {
 		return failed("TaintToleration", "had taints that the pod didn't tolerate")
 	}
-	return cause{}
+	return Refusal{}
 }

@@ -1,4 +1,4 @@
-package pod
+package admission
 
 import (
 	"fmt"

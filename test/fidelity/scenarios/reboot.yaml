@@ -1,0 +1,20 @@
+- name: each restart policy
+  node: {}
+  steps:
+  - {name: always, pod: {}}
+  - {name: never, pod: {restartPolicy: Never}}
+  - {name: onfailure, pod: {restartPolicy: OnFailure}}
+  - fault: {reboot: 10s}
+    shows: [Rebooted, never.status.phase=Failed, 'always.status.containerStatuses[app].restartCount=1', 'onfailure.status.containerStatuses[app].restartCount=1']
+- name: init containers run again
+  node: {}
+  steps:
+  - pod: {initContainers: [{name: init}, {name: proxy, restartPolicy: Always}]}
+  - {fault: {reboot: 10s}, shows: ['[init].restartCount=1', '[app].restartCount=1']}
+- name: pods are admitted again
+  node: {}
+  steps:
+  - patchNode: {metadata: {labels: {pool: blue}}}
+  - {pod: {nodeSelector: {pool: blue}}, shows: [phase=Running]}
+  - patchNode: {metadata: {labels: {pool: green}}}
+  - {fault: {reboot: 10s}, wait: 18s, shows: [reason=NodeAffinity]}
