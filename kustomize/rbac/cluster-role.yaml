@@ -11,6 +11,10 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list, watch, update, delete]
+# A pod waits until its claims are bound.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [get, list, watch]
 # A fleet drains the nodes that it removes or replaces.
 - apiGroups: [""]
   resources: [pods/eviction]

@@ -10,9 +10,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 const (
@@ -24,8 +21,8 @@ const (
 	stepLimit = 90 * time.Second
 	// backoffMargin is how long before a backoff ends the next step must be made. The sides' timers differ by a second or two.
 	backoffMargin = 4 * time.Second
-	// timeTolerance is for timed steps. A kubelet takes a second or two to see and write a change.
-	timeTolerance = 3 * time.Second
+	// In a timed step, the kubelet may be this much later or earlier. It takes seconds to see a change, unmount volumes and write.
+	maxLag, maxLead = 4500 * time.Millisecond, 1500 * time.Millisecond
 )
 
 // attempt is one run of a scenario.
@@ -46,7 +43,7 @@ func (a *attempt) unlisted(lines []string) []string {
 // run returns the differences that the list does not explain.
 func (a *attempt) run(ctx context.Context) ([]string, error) {
 	for _, p := range a.places {
-		if _, err := p.client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.namespace}}, metav1.CreateOptions{}); err != nil {
+		if err := p.createNamespace(ctx); err != nil {
 			return nil, err
 		}
 		defer p.clear(ctx)
@@ -108,7 +105,7 @@ func (a *attempt) settle(s step, last bool) (lines []string) {
 		if len(a.unlisted(lines)) > 0 && still < limit && !overdue {
 			continue
 		}
-		if gap := theirs.changed().Sub(own.changed()); s.Timed && gap.Abs() > timeTolerance {
+		if gap := theirs.changed().Sub(own.changed()); s.Timed && (gap > maxLag || gap < -maxLead) {
 			lines = append(lines, fmt.Sprintf("timing: the kubelet got there %s after us", gap.Round(time.Second/10)))
 		}
 		return lines
@@ -130,13 +127,17 @@ func (f fields) shows(text string) bool {
 func (h history) nearBackoffEnd() bool {
 	for _, versions := range h.pods {
 		status := versions[len(versions)-1].pod.Status
-		for _, c := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+		for i, c := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+			var end time.Time
 			if waiting := c.State.Waiting; waiting != nil && waiting.Reason == "CrashLoopBackOff" {
 				backoff, _ := time.ParseDuration(strings.Fields(waiting.Message)[1]) // Another text gives 0, and differs anyway.
-				// A backoff that is long over is held up by something else.
-				if time.Until(c.LastTerminationState.Terminated.FinishedAt.Add(backoff)).Abs() < backoffMargin {
-					return true
-				}
+				end = c.LastTerminationState.Terminated.FinishedAt.Add(backoff)
+			} else if exit := c.State.Terminated; exit != nil && exit.ExitCode == 0 && c.RestartCount > 0 && i < len(status.InitContainerStatuses) {
+				end = exit.FinishedAt.Add(5 * time.Second << c.RestartCount) // Such a sidecar does not show its backoff.
+			}
+			// A backoff that is long over is held up by something else.
+			if !end.IsZero() && time.Until(end).Abs() < backoffMargin {
+				return true
 			}
 		}
 	}

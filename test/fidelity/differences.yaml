@@ -6,4 +6,14 @@ strict:
   matches: ['\| node\.status\.declaredFeatures(\[ExtendWebSocketsToKubelet\]|\(order\): kubelet "ExtendWebSocketsToKubelet )']
 - says: '`runningInUserNamespace` is false. The test''s kubelet does run in one.'
   matches: ['\| node\.status\.nodeInfo\.runningInUserNamespace: kubelet "true", ours "false"']
+- says: A container that has run before and cannot start again keeps showing the cause. A kubelet shows `CrashLoopBackOff` between its tries.
+  matches: ['^hold: a new image that cannot be pulled \| (.*\.state\.waiting\.|event .* BackOff:|(course|skipped states) of .*\[app\])']
+- says: There is no `FailedMount` event that says "not registered". A kubelet has one when it mounts a volume before it has begun to sync the pod.
+  matches: ['\| event .* FailedMount: .* not registered: kubelet "recorded", ours none']
+- says: A rejected pod is Failed in one write. A kubelet may first write its start time alone.
+  matches: ['\| skipped states of [a-z]+\.status\.phase: kubelet \[Pending Failed\], ours \[Failed\]']
+- says: Nothing is written for a pod that has finished. A kubelet fills in the status of a rejected pod when that is deleted, and records `ResizeStarted` for a finished one.
+  matches: ['^end: a finished pod is edited \| (.*rejected\.status|event pod: Normal ResizeStarted)']
+- says: A pod keeps its address through a reboot. Under a kubelet it has none until its new sandbox gets one.
+  matches: ['reboot.* \| .*\.podIP.*: kubelet none']
 default: []

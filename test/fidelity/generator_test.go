@@ -23,7 +23,7 @@ type generator struct {
 	settings map[string]*string
 	reboots  bool
 	// held is true if the pod waits for a ConfigMap, and stuck if for an image.
-	held, stuck bool
+	held, stuck, rejected bool
 }
 
 // generate returns the same case for a seed and a number, however many are asked for.
@@ -32,7 +32,11 @@ func generate(seed uint64, count int) (list []scenario) {
 		g := &generator{Rand: rand.New(rand.NewPCG(seed, number)), settings: map[string]*string{}}
 		g.reboots = g.chance(12)
 		g.drawPod()
-		list = append(list, scenario{Name: fmt.Sprintf("%s%04d", generatedPrefix, number), Steps: g.drawSteps()})
+		name := fmt.Sprintf("%s%04d", generatedPrefix, number)
+		if g.reboots {
+			name += " with a reboot"
+		}
+		list = append(list, scenario{Name: name, Steps: g.drawSteps()})
 	}
 	return list
 }
@@ -113,11 +117,13 @@ func (g *generator) drawResources() {
 func (g *generator) drawSecurity() {
 	if g.chance(20) {
 		g.spec.SecurityContext = &corev1.PodSecurityContext{RunAsNonRoot: new(true), RunAsUser: new(int64(1000))}
+		g.spec.AutomountServiceAccountToken = new(false) // In a user namespace, the kubelet cannot give a file to that user.
 		if g.chance(25) {
 			oneOf(g, g.containers()...).SecurityContext = &corev1.SecurityContext{RunAsUser: new(int64(0))}
 		}
 		if g.chance(25) {
 			g.spec.SecurityContext.Sysctls = []corev1.Sysctl{{Name: oneOf(g, "kernel.shm_rmid_forced", "kernel.msgmax"), Value: "1"}}
+			g.rejected = g.spec.SecurityContext.Sysctls[0].Name == "kernel.msgmax"
 		}
 	}
 }
@@ -140,7 +146,11 @@ func (g *generator) drawLifecycle() {
 		return &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{command}}}, PeriodSeconds: 1, InitialDelaySeconds: 1, FailureThreshold: 1}
 	}
 	if c := oneOf(g, lasting...); g.chance(25) {
-		if c.ReadinessProbe = probe("ready"); g.chance(30) {
+		// A sidecar would become ready at the same time as later containers start.
+		if c.Name == "web" || c.Name == "app" {
+			c.ReadinessProbe = probe("ready")
+		}
+		if c.ReadinessProbe == nil || g.chance(30) {
 			c.StartupProbe = probe("started")
 		}
 	}
@@ -156,7 +166,13 @@ func (g *generator) drawLifecycle() {
 
 func (g *generator) drawSteps() []step {
 	steps := []step{{Pod: &g.spec, Set: g.settings, Shows: []string{"status.startTime"}}}
-	if g.held && (g.chance(70) || g.reboots) {
+	if g.rejected {
+		return steps
+	}
+	deletion := step{Delete: &metav1.DeleteOptions{}, Shows: []string{"deletionGracePeriodSeconds=0"}}
+	if g.held && !g.reboots && g.chance(30) {
+		return append(steps, deletion) // While a kubelet waits for a volume, it looks at other changes only every two minutes.
+	} else if g.held {
 		steps = append(steps, step{Create: json.RawMessage(`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}}`)})
 	}
 	if g.reboots {
@@ -169,7 +185,7 @@ func (g *generator) drawSteps() []step {
 		steps = append(steps, g.drawStep(number))
 	}
 	if g.chance(50) {
-		steps = append(steps, step{Delete: &metav1.DeleteOptions{}, Shows: []string{"deletionGracePeriodSeconds=0"}})
+		steps = append(steps, deletion)
 	}
 	return steps
 }
@@ -193,9 +209,9 @@ func (g *generator) drawStep(number int) step {
 		if c.Resources.Requests.Cpu().Equal(*c.Resources.Limits.Cpu()) {
 			resources += `,"limits":` + cpu
 		}
-		return step{Resize: raw(`{"spec":{%q:[{"name":%q,"resources":{%s}}]}}`, list, c.Name, resources)}
+		return step{UnlessFinished: true, Resize: raw(`{"spec":{%q:[{"name":%q,"resources":{%s}}]}}`, list, c.Name, resources)}
 	case draw < 40 && g.spec.Resources != nil:
-		return step{Resize: raw(`{"spec":{"resources":{"requests":{"cpu":"%dm"}}}}`, 3250+250*number)}
+		return step{UnlessFinished: true, Resize: raw(`{"spec":{"resources":{"requests":{"cpu":"%dm"}}}}`, 3250+250*number)}
 	case draw < 45 && g.spec.ReadinessGates != nil:
 		return step{Status: raw(`{"status":{"conditions":[{"type":"example.test/gate","status":%q}]}}`, oneOf(g, "True", "True", "False"))}
 	case draw < 50 && c.ReadinessProbe != nil:

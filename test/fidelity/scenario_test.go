@@ -15,7 +15,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -54,6 +53,8 @@ type step struct {
 	Delete *metav1.DeleteOptions `json:"delete,omitempty"`
 	// Create is a ConfigMap, Secret or PersistentVolumeClaim.
 	Create json.RawMessage `json:"create,omitempty"`
+	// UnlessFinished skips the step for a pod that has finished.
+	UnlessFinished bool `json:"unlessFinished,omitempty"`
 	// Reboot is the reboot of nodes that several cases share, once all have come to it.
 	Reboot bool `json:"reboot,omitempty"`
 
@@ -125,7 +126,8 @@ func (p place) patchNode(ctx context.Context, patch []byte) error {
 
 func (p place) apply(ctx context.Context, s step) error {
 	name := cmp.Or(s.Name, "pod")
-	switch {
+	switch phase := p.latest(name).Status.Phase; {
+	case s.UnlessFinished && (phase == corev1.PodSucceeded || phase == corev1.PodFailed):
 	case s.Pod != nil:
 		return p.createPod(ctx, name, s)
 	case s.Set != nil:
@@ -173,12 +175,20 @@ func (p place) createPod(ctx context.Context, name string, s step) error {
 			containers[i].Image = p.registry + cmp.Or(containers[i].Image, name+"-"+containers[i].Name+":1")
 		}
 	}
-	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		_, err := p.client.CoreV1().Pods(p.namespace).Create(ctx, pod, metav1.CreateOptions{})
-		if apierrors.IsForbidden(err) && strings.Contains(err.Error(), "service account") {
-			return false, nil // The namespace is new.
-		}
-		return true, err
+	_, err := p.client.CoreV1().Pods(p.namespace).Create(ctx, pod, metav1.CreateOptions{})
+	return err
+}
+
+// createNamespace returns once the namespace has what every pod needs.
+func (p place) createNamespace(ctx context.Context) error {
+	core := p.client.CoreV1()
+	if _, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.namespace}}, metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, false, func(ctx context.Context) (bool, error) {
+		_, accountErr := core.ServiceAccounts(p.namespace).Get(ctx, "default", metav1.GetOptions{})
+		_, authorityErr := core.ConfigMaps(p.namespace).Get(ctx, "kube-root-ca.crt", metav1.GetOptions{})
+		return accountErr == nil && authorityErr == nil, nil
 	})
 }
 

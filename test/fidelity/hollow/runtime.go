@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// callTime is how long a sandbox takes to start or stop, and a container to stop. A real runtime takes about as
+	// callTime is how long it takes to start or stop a sandbox or a container, or to probe one. A real runtime takes about as
 	// long, and the kubelet writes its status meanwhile. With no delay, the statuses that it writes would be left to chance.
 	callTime = 300 * time.Millisecond
 	// unseenRun is how long a container runs on past its end while no status shows it.
@@ -56,6 +56,7 @@ func (r *containerRuntime) StopPodSandbox(ctx context.Context, id string) error 
 }
 
 func (r *containerRuntime) CreateContainer(ctx context.Context, sandboxID string, config *runtimeapi.ContainerConfig, sandbox *runtimeapi.PodSandboxConfig) (string, error) {
+	time.Sleep(callTime)
 	id, err := r.FakeRuntimeService.CreateContainer(ctx, sandboxID, config, sandbox)
 	if err != nil {
 		return "", err
@@ -73,6 +74,11 @@ func (r *containerRuntime) UpdateContainerResources(_ context.Context, id string
 	time.Sleep(callTime)
 	r.edit(id, func(c *apitest.FakeContainer) { c.Resources = resources })
 	return nil
+}
+
+func (r *containerRuntime) UpdatePodSandboxResources(ctx context.Context, request *runtimeapi.UpdatePodSandboxResourcesRequest) (*runtimeapi.UpdatePodSandboxResourcesResponse, error) {
+	time.Sleep(callTime)
+	return r.FakeRuntimeService.UpdatePodSandboxResources(ctx, request)
 }
 
 func (r *containerRuntime) edit(id string, change func(*apitest.FakeContainer)) {
@@ -112,6 +118,7 @@ func (r *containerRuntime) StopContainer(_ context.Context, id string, timeout i
 
 // ExecSync fails the command "ready" of a container that is not.
 func (r *containerRuntime) ExecSync(_ context.Context, id string, command []string, _ time.Duration) (stdout, stderr []byte, err error) {
+	time.Sleep(callTime)
 	r.edit(id, func(c *apitest.FakeContainer) {
 		if slices.Equal(command, []string{"ready"}) && r.machine.programOf(c).unready() {
 			stdout, err = []byte("simulated failure"), utilexec.CodeExitError{Err: errors.New("exit status 1"), Code: 1}

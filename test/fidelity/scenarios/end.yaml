@@ -35,3 +35,9 @@
   steps:
   - {pod: {}, set: {exit-code: '1'}, shows: [CrashLoopBackOff]}
   - {patch: {spec: {activeDeadlineSeconds: 1}}, shows: [reason=DeadlineExceeded, ContainerStatusUnknown]}
+- name: a finished pod is edited
+  steps:
+  - {name: rejected, pod: {nodeSelector: {pool: none}}, shows: [reason=NodeAffinity]}
+  - {name: rejected, delete: {}, shows: [ContainerStatusUnknown]}
+  - {pod: {restartPolicy: Never, containers: [{name: app, resources: {requests: {cpu: 1}}}]}, set: {run-time: 0s}, shows: [phase=Succeeded]}
+  - {resize: {spec: {containers: [{name: app, resources: {requests: {cpu: 2}}}]}}, shows: [ResizeStarted]}

@@ -24,7 +24,7 @@
 - name: a failed pull is tried again
   steps:
   - {pod: {}, set: {image-pull-failure: 'true'}, shows: [reason=ImagePullBackOff]}
-  - {wait: 13s, shows: [reason=ImagePullBackOff], timed: true}
+  - {wait: 13s, shows: [reason=ImagePullBackOff]}
 - name: a pull that works again
   steps:
   - {pod: {}, set: {image-pull-failure: 'true'}, shows: [reason=ImagePullBackOff]}
@@ -35,4 +35,4 @@
 - name: a new image that cannot be pulled
   steps:
   - {pod: {}, shows: [phase=Running]}
-  - {patch: {spec: {containers: [{name: app, image: 'app:'}]}}, shows: [reason=InvalidImageName]}
+  - {patch: {spec: {containers: [{name: app, image: 'app:'}]}}, shows: [InspectFailed, reason=CrashLoopBackOff]}

@@ -1,7 +1,7 @@
 - name: in place
   ci: true
   steps:
-  - pod: {containers: [{name: app, resources: {requests: {cpu: 1}, limits: {cpu: 2, memory: 1Gi}}}]}
+  - pod: {containers: [{name: app, resources: {requests: {cpu: 1}, limits: {cpu: 3, memory: 1Gi}}}]}
   - {resize: &two {spec: {containers: [{name: app, resources: {requests: {cpu: 2}}}]}}, shows: [ResizeCompleted, '[app].resources.requests.cpu=2']}
 - name: with a restart
   steps:

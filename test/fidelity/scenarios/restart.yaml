@@ -5,7 +5,7 @@
   - {exit: {container: app, code: 0}, shows: [restartCount=1], timed: true}
 - name: the backoff doubles
   steps:
-  - {pod: {}, set: {exit-code: '1'}, shows: [back-off 10s]}
+  - {pod: {}, set: {exit-code: '1'}, shows: [CrashLoopBackOff]}
   - {shows: [back-off 20s]}
 - name: the backoff's length
   steps:

@@ -36,7 +36,7 @@ func parse(t *testing.T, manifest string) *corev1.Node {
 
 // fixedPlanner gives every node the same network, and no ranges.
 func fixedPlanner(settings Settings, network Network) planner {
-	return planner{settings, func(*corev1.Node) (Network, []netip.Prefix, error) { return network, nil, nil }, byKubelet}
+	return planner{settings: settings, allocate: func(*corev1.Node) (Network, []netip.Prefix, error) { return network, nil, nil }, statusWriter: byKubelet}
 }
 
 // afterWrite returns node after the one write that it needs under no rule, or nil if it needs none.

@@ -115,6 +115,9 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Pod
 		events:      events.NewRecorder(client, time.Now, logger),
 		podStates:   podStates{byPod: map[workloop.Key]podState{}},
 	}
+	if settings.Strict {
+		c.events.KeepAll()
+	}
 	err := informer.AddTypedIndexers(coreinformers.PodIndexers{
 		ByNode: func(pod *corev1.Pod) ([]string, error) { return []string{pod.Spec.NodeName}, nil },
 	})

@@ -1,6 +1,7 @@
 package pod
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -34,7 +35,14 @@ func parse(t testing.TB, manifests ...string) *corev1.Pod {
 			t.Fatal(err)
 		}
 	}
+	fillImages(pod)
 	return pod
+}
+
+func fillImages(pod *corev1.Pod) {
+	for c := range containers(pod, &pod.Status) {
+		c.spec.Image = cmp.Or(c.spec.Image, c.spec.Name+":1")
+	}
 }
 
 // annotated takes pairs such as "run-time: 5s".
@@ -82,19 +90,19 @@ func (k *kubelet) sync() (wrote bool, wake time.Time) {
 		k.pod.Annotations = faults.annotations
 	}
 	k.inputs.faults = faults.active
-	k.inputs.behavior, _ = behavior.For(k.pod, behavior.Rules{}, behavior.Defaults{})
+	k.inputs.behavior, _ = behavior.For(k.pod, behavior.Rules{}, behavior.Defaults{ProbeTiming: k.inputs.strict})
 	if running := k.inputs.processes; running != nil {
 		k.inputs.behavior = k.inputs.behavior.WithProcesses(running.runs)
 	}
 	step := next(k.pod, k.inputs, k.now)
-	k.inputs.exactTimes = step.exactTimes
+	k.inputs.memory = step.memory
 	if wrote = !equality.Semantic.DeepEqual(step.status, k.pod.Status); wrote {
 		k.pod.Status = step.status
 		k.writes = append(k.writes, fmt.Sprint(k.now.Sub(epoch), " ", show(step.status)))
-		for _, event := range step.events {
-			if event.kind == corev1.EventTypeWarning {
-				k.warnings = append(k.warnings, event.reason)
-			}
+	}
+	for _, event := range step.events {
+		if event.kind == corev1.EventTypeWarning {
+			k.warnings = append(k.warnings, event.reason)
 		}
 	}
 	return wrote, earlier(step.wake, faults.wake)
@@ -123,6 +131,7 @@ func (k *kubelet) edit(t testing.TB, manifest string) {
 	if err := yaml.UnmarshalStrict([]byte(manifest), k.pod); err != nil {
 		t.Fatal(err)
 	}
+	fillImages(k.pod)
 	if !equality.Semantic.DeepEqual(spec, &k.pod.Spec) {
 		k.pod.Generation++
 	}

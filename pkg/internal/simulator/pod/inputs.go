@@ -54,9 +54,9 @@ func (c *Controller) admit(ctx context.Context, pod *corev1.Pod, host node.Info,
 	if w.rejection = (cause{verdict.Reason, verdict.Message}); err != nil || verdict.Reason != "" {
 		return pod, verdict.Temporary, err
 	}
-	allocated, refusal, err := c.allocations.Resize(pod, object)
-	w.resizeRejection = cause{refusal.Reason, refusal.Message}
-	return allocated, false, err
+	allocation, err := c.allocations.Resize(pod, object)
+	w.resizeGranted, w.resizeRejection = allocation.Granted, cause{allocation.Reason, allocation.Message}
+	return allocation.Pod, false, err
 }
 
 // prepare fills in the sandbox and missing references of an admitted pod, and reports whether it must wait for any of them.

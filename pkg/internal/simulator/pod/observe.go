@@ -117,8 +117,14 @@ func (m *machine) madeToRun() bool {
 
 // phase follows from the containers. With final, none of them restarts.
 func (m *machine) phase(final bool) corev1.PodPhase {
-	var pending, running, failed bool
+	var (
+		pending, running, failed bool
+		newest                   container
+	)
 	for c := range containers(m.pod, &m.status) {
+		if c.role != ephemeral && m.active(c) {
+			newest = c
+		}
 		end := c.lastExit()
 		restarts := end != nil && (c.State.Waiting != nil || m.restarts(c))
 		switch {
@@ -134,12 +140,14 @@ func (m *machine) phase(final bool) corev1.PodPhase {
 			running, failed = running || restarts && !final, failed || end.ExitCode != 0
 		}
 	}
+	// A kubelet counts a sidecar with no startup probe as started only in its next sync.
+	pending = pending || newest.role == sidecar && newest.running() && newest.spec.StartupProbe == nil
 	switch {
-	case pending && !final && !m.madeToRun():
+	case pending && (final || !m.madeToRun()):
 		return corev1.PodPending
-	case running || pending && !final:
+	case running || pending:
 		return corev1.PodRunning
-	case failed || pending:
+	case failed:
 		return corev1.PodFailed
 	}
 	return corev1.PodSucceeded

@@ -52,8 +52,8 @@ func TestProcesses(t *testing.T) {
 			{container: "first", run: up, want: "Pending running+ PodInitializing PodInitializing | first#0 second#0"},
 			{container: "second", run: up, want: "Pending running+ running+ PodInitializing | app#0 first#0 second#0"},
 			{container: "app", run: up, edit: deleted, want: "Running running+ running+ running+ Ready | app#0! first#0 second#0"},
-			{container: "app", run: exited(podruntime.Exit{}), want: "Running running+ running+ Completed0 | first#0 second#0!"},
-			{container: "second", run: exited(podruntime.Exit{}), want: "Running running+ Completed0 Completed0 | first#0!"},
+			{container: "app", run: exited(podruntime.Exit{}), want: "Running running+ running+ running+ Ready | app#0 first#0 second#0!"},
+			{container: "second", run: exited(podruntime.Exit{}), want: "Running running+ running+ running+ Ready | app#0 first#0! second#0"},
 			{container: "first", run: exited(podruntime.Exit{}), want: "Succeeded Completed0 Completed0 Completed0 | "},
 		}},
 		{"the sidecars of a pod that is done stop in reverse too", []string{runs, sidecars, never}, []report{

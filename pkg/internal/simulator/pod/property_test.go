@@ -64,7 +64,7 @@ func TestNoHistoryMovesAPodBackwardsOrOntoAnothersAddress(t *testing.T) {
 				}
 			}
 			c.trackAddresses(nil, k.pod)
-			k.now, k.inputs = now, inputs{boot: host.BootID, exactTimes: k.inputs.exactTimes}
+			k.now, k.inputs = now, inputs{boot: host.BootID, memory: k.inputs.memory}
 			for writes := 0; ; writes++ {
 				if k.inputs.sandbox = (sandbox{}); !finished(k.pod) && k.pod.DeletionTimestamp == nil {
 					var err error
@@ -74,7 +74,7 @@ func TestNoHistoryMovesAPodBackwardsOrOntoAnothersAddress(t *testing.T) {
 				}
 				cached, before := k.pod.Status, k.pod.Status.DeepCopy()
 				wrote, _ := k.sync()
-				if problem := regress(k.pod, before); problem != "" || writes > 12 || !equality.Semantic.DeepEqual(&cached, before) {
+				if problem := regress(k.pod, before, k.inputs); problem != "" || writes > 12 || !equality.Semantic.DeepEqual(&cached, before) {
 					t.Fatalf("seed %d, write %d: %s from %s to %s", seed, writes, problem, show(*before), show(k.pod.Status))
 				}
 				if !wrote || random.IntN(10) == 0 {
@@ -97,10 +97,14 @@ func TestNoHistoryMovesAPodBackwardsOrOntoAnothersAddress(t *testing.T) {
 }
 
 // regress names the way in which pod has moved backwards from was.
-func regress(pod *corev1.Pod, was *corev1.PodStatus) string {
+func regress(pod *corev1.Pod, was *corev1.PodStatus, boot inputs) string {
 	is := &pod.Status
+	rebooted := false
+	for c := range containers(pod, was) {
+		rebooted = rebooted || boot.rebooted(c)
+	}
 	switch {
-	case kubestatus.Finished(was.Phase) && is.Phase != was.Phase, was.Phase == corev1.PodRunning && is.Phase == corev1.PodPending:
+	case kubestatus.Finished(was.Phase) && is.Phase != was.Phase, was.Phase == corev1.PodRunning && is.Phase == corev1.PodPending && !rebooted:
 		return "phase"
 	case was.PodIP != "" && is.PodIP != was.PodIP:
 		return "address"
@@ -115,12 +119,12 @@ func regress(pod *corev1.Pod, was *corev1.PodStatus) string {
 			case !c.listed() || later.spec.Name != c.Name:
 			case later.RestartCount < c.RestartCount, c.hasRun() && !later.hasRun():
 				return "history of " + c.Name
-			case later.running() && kubestatus.Finished(is.Phase), later.running() && is.PodIP == "":
+			case later.running() && kubestatus.Finished(is.Phase) && (!c.running() || !kubestatus.Finished(was.Phase)), later.running() && is.PodIP == "":
 				return c.Name + " runs outside its pod"
-			case c.hasRun() && later.ContainerID != c.ContainerID && later.RestartCount == c.RestartCount:
+			case c.hasRun() && later.ContainerID != c.ContainerID && later.RestartCount == c.RestartCount && c.role != initializer:
 				return c.Name + " restarted uncounted"
 			case c.State.Terminated != nil && later.State.Terminated == nil && c.role != sidecar &&
-				(c.role == ephemeral || pod.Spec.RestartPolicy == corev1.RestartPolicyNever || c.succeeded() && (c.role == initializer || pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure)):
+				(c.role == ephemeral || pod.Spec.RestartPolicy == corev1.RestartPolicyNever || c.succeeded() && (c.role == initializer && !rebooted || pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure)):
 				return c.Name + " came back against its policy"
 			}
 		}

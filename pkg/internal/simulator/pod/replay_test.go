@@ -28,14 +28,14 @@ func TestTheEarlierOfTwoMissedEventsWins(t *testing.T) {
 		{name: "the same, resumed before the deadline", pod: []string{deadline, initOnly, annotated("run-time.init: 3s", "run-time: 3s")}, resume: 7 * time.Second, want: "Succeeded Completed0+ Completed0"},
 		{name: "init, deadline, then end", pod: []string{deadline, initOnly, annotated("run-time.init: 5s", "run-time: 5s")}, want: "FailedDeadlineExceeded Completed0+ Error143"},
 		{name: "start and end, then deadline", pod: []string{deadline, annotated("start-delay: 2s", "run-time: 3s")}, want: "Succeeded Completed0"},
-		{name: "restarts, then deadline", pod: []string{deadline, onFailure, annotated("run-time: 3s", `exit-code: "2"`)}, want: "FailedDeadlineExceeded Error2#1"},
+		{name: "restarts, then deadline", pod: []string{deadline, onFailure, annotated("run-time: 3s", `exit-code: "2"`)}, want: "FailedDeadlineExceeded ContainerStatusUnknown137#1"},
 		{name: "end, then deletion", pod: []string{annotated("run-time: 3s")}, edit: deletedAtSix, want: "Succeeded Completed0"},
 		{name: "deletion, then end", pod: []string{annotated("run-time: 7s")}, edit: deletedAtSix, want: "Failed Error143"},
 		{name: "end during a shutdown", pod: []string{annotated("run-time: 7s", "shutdown-time: 4s")}, edit: deletedAtSix, want: "Succeeded Completed0"},
 		{name: "deadline, then deletion", pod: []string{"spec: {activeDeadlineSeconds: 4}", annotated("run-time: 5s")}, edit: deletedAtSix, want: "FailedDeadlineExceeded Error143"},
 		{name: "deletion, then deadline", pod: []string{deadline, annotated("run-time: 7s")}, edit: deletedAtSix, want: "Failed Error143"},
 		{name: "end, then reboot", pod: []string{annotated("run-time: 3s")}, reboot: true, want: "Succeeded Completed0"},
-		{name: "reboot, then end", pod: []string{annotated("run-time: 7s")}, reboot: true, want: "Succeeded Completed0#1"},
+		{name: "reboot, then end", pod: []string{annotated("run-time: 7s")}, reboot: true, want: "Failed Unknown255"},
 		{name: "end, then fault", pod: []string{annotated("run-time: 3s")}, edit: annotated(`fault.crash: "true"`), want: "Succeeded Completed0"},
 	} {
 		// A stopped simulator loses its memory, and one whose node is in an outage does not.

@@ -3,12 +3,9 @@ package pod
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubestatus"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubeletversion"
@@ -20,21 +17,30 @@ func (m *machine) observeResize() {
 	if refusal := m.inputs.resizeRejection; refusal == (cause{}) {
 		m.removeCondition(corev1.PodResizePending)
 	} else {
-		if was := findCondition(&m.status, corev1.PodResizePending); was == nil || was.Reason != refusal.reason || was.ObservedGeneration != m.generation() {
-			m.warn("", "Resize"+refusal.reason, resizeMessage(refusal.reason, m.inputs.desired, refusal.message))
+		reason := corev1.PodReasonDeferred
+		if refusal.reason == corev1.PodReasonInfeasible {
+			reason = refusal.reason
 		}
-		m.setCondition(corev1.PodResizePending, conditionValue{true, refusal.reason, refusal.message})
+		was := kubestatus.PodCondition(m.pod, corev1.PodResizePending)
+		if is := m.setCondition(corev1.PodResizePending, conditionValue{true, reason, refusal.message}); *is != was {
+			is.LastProbeTime = m.stamp
+		}
+		if was.Reason != reason || was.ObservedGeneration != m.generation() {
+			m.warn("", "Resize"+reason, resizeMessage(refusal.reason, m.inputs.desired, refusal.message))
+		}
 	}
 	if !admission.Accepted(m.pod) {
 		return
 	}
-	granted, due := m.podResized(), m.podLevelResized() && m.hasSandbox
+	granted, due := m.inputs.resizeGranted, m.podLevelResized() && m.hasSandbox
 	for c := range containers(m.pod, &m.status) {
 		if !c.resized() {
 			continue
 		}
-		granted, due = true, due || c.running()
-		if c.AllocatedResources = c.spec.Resources.Requests.DeepCopy(); !c.running() {
+		// A kubelet does not count the resize of an init container as in progress.
+		later := c.running() && c.role != initializer
+		granted, due = true, due || later
+		if c.AllocatedResources = c.spec.Resources.Requests.DeepCopy(); !later {
 			m.allocate(c)
 		}
 	}
@@ -43,7 +49,7 @@ func (m *machine) observeResize() {
 	}
 	m.note("", "ResizeStarted", resizeMessage("started", m.pod, ""))
 	if due {
-		m.setCondition(corev1.PodResizeInProgress, conditionValue{holds: true})
+		m.setCondition(corev1.PodResizeInProgress, conditionValue{holds: true}).LastProbeTime = m.stamp
 	} else {
 		m.note("", "ResizeCompleted", resizeMessage("completed", m.pod, ""))
 	}
@@ -53,12 +59,6 @@ func (m *machine) resizing() bool { return findCondition(&m.status, corev1.PodRe
 
 func (c container) resized() bool {
 	return c.Resources != nil && admission.Differs(&c.spec.Resources, c.Resources)
-}
-
-// podResized finds the resize of a container that has not started, whose own status shows no resources.
-func (m *machine) podResized() bool {
-	return m.pod.Generation > 1 && m.status.Resources != nil && m.inputs.version.Has(kubeletversion.PodResize) &&
-		!maps.EqualFunc(m.status.AllocatedResources, resourcehelper.PodRequests(m.pod, resourcehelper.PodResourcesOptions{}), resource.Quantity.Equal)
 }
 
 func (m *machine) podLevelResized() bool {
@@ -94,44 +94,6 @@ func (m *machine) allocate(c container) {
 	if m.inputs.version.Has(kubeletversion.Resize) {
 		c.Resources, c.AllocatedResources = c.spec.Resources.DeepCopy(), c.spec.Resources.Requests.DeepCopy()
 	}
-}
-
-// showPodResources sets the pod's totals. Those of a running pod are its cgroup's: cpu and memory, with a limit only if nothing in it lacks one.
-func (m *machine) showPodResources() {
-	if !m.inputs.version.Has(kubeletversion.PodResize) || m.status.Resources != nil && (m.pod.DeletionTimestamp != nil || finished(m.pod)) {
-		return
-	}
-	requests := resourcehelper.PodRequests(m.pod, resourcehelper.PodResourcesOptions{})
-	limits := resourcehelper.PodLimits(m.pod, resourcehelper.PodResourcesOptions{})
-	m.status.AllocatedResources = requests
-	// A kubelet goes by the phase that it last wrote.
-	running := m.pod.Status.Phase == corev1.PodRunning
-	if !m.inputs.strict && !kubestatus.Finished(m.status.Phase) {
-		running = m.status.Phase == corev1.PodRunning
-	}
-	if m.resizing() && running {
-		return
-	}
-	shown := &corev1.ResourceRequirements{Requests: maps.Clone(requests), Limits: limits}
-	if m.status.Resources = shown; !running {
-		return
-	}
-	var own corev1.ResourceRequirements
-	if m.pod.Spec.Resources != nil {
-		own = *m.pod.Spec.Resources
-	}
-	outside := func(name corev1.ResourceName, own corev1.ResourceList) bool {
-		_, set := own[name]
-		return !set && name != corev1.ResourceCPU && name != corev1.ResourceMemory
-	}
-	maps.DeleteFunc(shown.Requests, func(name corev1.ResourceName, _ resource.Quantity) bool { return outside(name, own.Requests) })
-	maps.DeleteFunc(shown.Limits, func(name corev1.ResourceName, _ resource.Quantity) bool {
-		_, set := own.Limits[name]
-		return outside(name, own.Limits) || !set && m.any(func(c container) bool {
-			limit := c.spec.Resources.Limits[name]
-			return c.role != ephemeral && limit.IsZero()
-		})
-	})
 }
 
 // resizeMessage is that of a kubelet's events, which give the resources as JSON.

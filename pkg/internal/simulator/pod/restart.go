@@ -94,16 +94,22 @@ func (m *machine) backoff(c container) time.Duration {
 
 // backOff restarts a terminated container, now or after a pause.
 func (m *machine) backOff(c container, turn anchor) {
+	due := m.backedOff(c)
+	if !due {
+		m.report(event{corev1.EventTypeWarning, c.fieldPath(), "BackOff", fmt.Sprintf("Back-off restarting failed container %s in pod %s", c.Name, m.describePod())})
+	}
+	// A kubelet goes on showing an init container that succeeded, even if it is a sidecar.
+	if !due && c.role == sidecar && c.succeeded() {
+		return
+	}
 	c.LastTerminationState = c.State
 	c.wait(reasonCrashLoop, fmt.Sprintf("back-off %s restarting failed container=%s pod=%s", m.backoff(c), c.Name, m.describePod()))
-	if m.backedOff(c) {
+	if due {
 		m.launch(c, turn)
-	} else {
-		m.warn(c.fieldPath(), "BackOff", fmt.Sprintf("Back-off restarting failed container %s in pod %s", c.Name, m.describePod()))
 	}
 }
 
-// backedOff reports whether the backoff of a container in CrashLoopBackOff is over. Clearing the fault that caused it ends it.
+// backedOff reports whether the backoff of a container that has ended is over. Clearing the fault that caused it ends it.
 func (m *machine) backedOff(c container) bool {
 	_, crashes := m.crash(c)
 	return strings.HasPrefix(c.lastExit().Message, fault.MessagePrefix) && !crashes || m.elapsed(c.endAnchor(), m.backoff(c))

@@ -122,6 +122,10 @@ func (m *machine) configure(c container) bool {
 	if problem != "" && c.wait(reasonConfigError, problem) {
 		m.warn(c.fieldPath(), "Failed", "Error: "+problem)
 	}
+	// The next try finds the image on the node.
+	if problem != "" && len(m.pulled) > 0 && len(m.events) > 0 {
+		m.wake = earlier(m.wake, m.now.Add(retryInterval))
+	}
 	return problem == ""
 }
 

@@ -50,6 +50,8 @@ type inputs struct {
 	// rejection says why the node does not admit the pod, and resizeRejection why it does not grant the resources of desired.
 	rejection, resizeRejection cause
 	desired                    *corev1.Pod
+	// resizeGranted is true in the step that follows the grant.
+	resizeGranted bool
 	// missing says, by container, which ConfigMap or Secret its environment lacks.
 	missing map[string]string
 	// hasImage is nil if the node has every image.
@@ -142,11 +144,11 @@ func (m *machine) proceed() {
 		return
 	}
 	m.observe()
-	offline := m.inputs.networkDown != ""
-	if offline {
+	switch {
+	case m.endIfDone():
+	case m.inputs.networkDown != "":
 		m.report(event{corev1.EventTypeWarning, "", "NetworkNotReady", "network is not ready: " + m.inputs.networkDown})
-	}
-	if !m.endIfDone() && !offline && !m.pauses() {
+	case !m.pauses():
 		m.act()
 		m.endIfDone()
 	}

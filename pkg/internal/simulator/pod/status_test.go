@@ -35,12 +35,12 @@ func TestLifecycle(t *testing.T) {
 	}{
 		{name: "a start is one write", pod: []string{withInit}, want: []string{"0s Running Completed0+ running+ running+ Ready"}},
 		{name: "a Job's pod completes with its sidecar", pod: []string{job, withInit}, want: []string{
-			"0s Running Completed0+ running+ running+ Ready", "0s Succeeded Completed0+ Completed0 Completed0",
+			"0s Running Completed0+ running+ running+ Ready", "0s Succeeded Completed0+ Error143 Completed0",
 		}},
 		{name: "another group's Job's runs on", pod: []string{`metadata: {ownerReferences: [{apiVersion: batch.example/v1, kind: Job}]}`}, want: []string{up}},
 		{name: "delays add up", pod: []string{never, withInit, annotated("run-time.init: 2s", "start-delay: 1500ms", "readiness-delay.app: 3s", "run-time: 10s")}, want: []string{
 			"0s Pending running PodInitializing PodInitializing", "2s Pending Completed0+ running+ PodInitializing",
-			"3.5s Running Completed0+ running+ running", "6.5s Running Completed0+ running+ running+ Ready", "13.5s Succeeded Completed0+ Completed0 Completed0",
+			"3.5s Running Completed0+ running+ running", "6.5s Running Completed0+ running+ running+ Ready", "13.5s Succeeded Completed0+ Error143 Completed0",
 		}},
 		{name: "a failure is final under Never", pod: []string{job, annotated("exit-reason: OOMKilled")}, want: []string{"0s Running running", "0s Failed OOMKilled137"}},
 		{name: "a failure backs off under OnFailure", pod: []string{job, onFailure, annotated(`exit-code: "3"`)}, warnings: "BackOff BackOff BackOff", want: []string{
@@ -58,8 +58,8 @@ func TestLifecycle(t *testing.T) {
 			"0s Pending Error1 PodInitializing PodInitializing", "0s Pending Error1#1 PodInitializing PodInitializing", "0s Pending CrashLoopBackOff#1 PodInitializing PodInitializing",
 			"10s Pending Error1#2 PodInitializing PodInitializing", "10s Pending CrashLoopBackOff#2 PodInitializing PodInitializing", "30s Running Completed0+#3 running+ running+ Ready",
 		}},
-		{name: "a pull fails until it is fixed", pod: []string{annotated(`image-pull-failure: "true"`)}, edit: annotated(`image-pull-failure: "false"`), warnings: "Failed Failed Failed", want: []string{
-			"0s Pending ErrImagePull", "0s Pending ImagePullBackOff", "20s Running running+ Ready",
+		{name: "a pull fails until it is fixed", pod: []string{annotated(`image-pull-failure: "true"`)}, edit: annotated(`image-pull-failure: "false"`), warnings: "Failed Failed Failed Failed Failed Failed", want: []string{
+			"0s Pending ErrImagePull", "0s Pending ImagePullBackOff", "10s Pending ErrImagePull", "10s Pending ImagePullBackOff", "20s Running running+ Ready",
 		}},
 		{name: "never ready", pod: []string{annotated(`never-ready: "true"`)}, warnings: "Unhealthy", want: []string{"0s Running running"}},
 		{name: "a gate opens", pod: []string{withGate}, edit: `status: {conditions: [{type: Gate, status: "True"}]}`, want: []string{"0s Running running+", "20s Running running+ Ready"}},
@@ -70,9 +70,9 @@ func TestLifecycle(t *testing.T) {
 			up, "20s Running running+ Ready", "25s FailedDeadlineExceeded Error143",
 		}},
 		{name: "deletion", edit: deleted, want: []string{up, "20s Failed Error143"}},
-		{name: "deletion before the start", pod: []string{annotated("start-delay: forever")}, edit: deleted, want: []string{"0s Pending ContainerCreating", "20s Failed ContainerCreating"}},
+		{name: "deletion before the start", pod: []string{annotated("start-delay: forever")}, edit: deleted, want: []string{"0s Pending ContainerCreating", "20s Failed ContainerStatusUnknown137"}},
 		{name: "sidecars stop last", pod: []string{withInit, annotated("shutdown-time: 4s")}, edit: deleted, want: []string{
-			"0s Running Completed0+ running+ running+ Ready", "24s Running Completed0+ running+ Error143", "28s Failed Completed0+ Error143 Error143",
+			"0s Running Completed0+ running+ running+ Ready", "28s Failed Completed0+ Error143 Error143",
 		}},
 		{name: "the grace period ends a shutdown", pod: []string{annotated("shutdown-time: forever")}, edit: deleted, want: []string{up, "50s Failed Error137"}},
 		{name: "another writer ends the pod", edit: "status: {phase: Failed}", want: []string{up, "20s Failed Error143"}},
@@ -81,9 +81,9 @@ func TestLifecycle(t *testing.T) {
 			up, "20s Running OOMKilled137", "20s Running running#1", "20s Running OOMKilled137#1", "20s Running CrashLoopBackOff#1", "25s Running running+#2 Ready",
 		}},
 		{name: "not ready for a while", edit: annotated("fault.not-ready: 5s"), warnings: "Unhealthy", want: []string{up, "20s Running running", "25s Running running+ Ready"}},
-		{name: "a resize needs no restart", edit: "spec: {containers: [{name: app, resources: {requests: {cpu: 2}}}]}", want: []string{up, "20s Running running+ Ready"}},
+		{name: "a resize needs no restart", edit: "spec: {containers: [{name: app, resources: {requests: {cpu: 2}}}]}", want: []string{up, "20s Running running+ Ready", "20s Running running+ Ready"}},
 		{
-			name: "unless its policy says so", want: []string{up, "20s Running running+#1 Ready"},
+			name: "unless its policy says so", want: []string{up, "20s Running running+ Ready", "20s Running running+#1 Ready"},
 			edit: "spec: {containers: [{name: app, resources: {requests: {cpu: 2}}, resizePolicy: [{resourceName: cpu, restartPolicy: RestartContainer}]}]}",
 		},
 	} {
@@ -152,11 +152,11 @@ func TestBackOffDoublesUpToFiveMinutes(t *testing.T) {
 func TestRebootRestartsOnce(t *testing.T) {
 	k := &kubelet{pod: parse(t, withInit), inputs: inputs{sandbox: granted}, now: epoch}
 	k.runUntil(t, time.Second)
-	k.inputs.boot, k.inputs.down = "second", true
+	k.inputs.boot, k.inputs.networkDown = "second", "rebooting"
 	k.runUntil(t, 5*time.Second)
-	k.inputs.down = false
+	k.inputs.networkDown = ""
 	k.runUntil(t, time.Hour)
-	if got, want := strings.Join(k.writes[1:], "; "), "1s Running Completed0+ running running; 5s Running Completed0+ running+#1 running+#1 Ready"; got != want {
+	if got, want := strings.Join(k.writes[1:], "; "), "1s Running Completed0+ Unknown255 Unknown255; 5s Running Completed0+#1 running+#1 running+#1 Ready"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

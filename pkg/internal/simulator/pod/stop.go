@@ -2,6 +2,7 @@ package pod
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -43,7 +44,9 @@ func (m *machine) forcedEnding() (stop ending, forced bool) {
 		}
 	}
 	if deadline := m.pod.Spec.ActiveDeadlineSeconds; deadline != nil {
-		if due := m.exact(anchor{"start", m.status.StartTime.Time}).Add(seconds(*deadline)); m.reached(due) {
+		// A deadline that an edit puts in the past counts from the edit.
+		due := later(m.exact(anchor{"start", m.status.StartTime.Time}).Add(seconds(*deadline)), m.since(fmt.Sprint("deadline ", *deadline)))
+		if m.reached(due) {
 			consider(ending{at: due, grace: m.gracePeriod(), phase: corev1.PodFailed,
 				cause: cause{"DeadlineExceeded", "Pod was active on the node longer than the specified deadline"}})
 		}
@@ -98,6 +101,10 @@ func (m *machine) end(stop ending) {
 	m.hasSandbox = false
 	if !finished(m.pod) {
 		m.status.Phase, m.status.Reason, m.status.Message = cmp.Or(stop.phase, m.phase(true)), stop.reason, stop.message
+	}
+	// The conditions of a pod that never got to run stay as they were.
+	if m.status.Phase == corev1.PodPending {
+		m.status.Phase, m.outcome = corev1.PodFailed, corev1.PodPending
 	}
 	if stop.disruption != "" {
 		m.setCondition(corev1.DisruptionTarget, conditionValue{true, corev1.PodReasonTerminationByKubelet, stop.disruption})

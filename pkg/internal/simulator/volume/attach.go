@@ -121,9 +121,9 @@ func (a *Attacher) volumesOf(pod *corev1.Pod) (names []corev1.UniqueVolumeName, 
 		return nil, true
 	}
 	known = true
-	for _, name := range reference.MountedClaims(pod) {
+	for _, mounted := range reference.MountedClaims(pod) {
 		var volume *corev1.PersistentVolume
-		if claim := a.claims.Peek(workloop.Key{Namespace: pod.Namespace, Name: name}); claim != nil {
+		if claim := a.claims.Peek(workloop.Key{Namespace: pod.Namespace, Name: mounted.Name}); claim != nil {
 			volume = a.volumes.Peek(workloop.Key{Name: claim.Spec.VolumeName})
 		}
 		if volume == nil {

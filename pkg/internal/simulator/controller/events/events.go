@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"math"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -44,6 +45,11 @@ type Recorder struct {
 // NewRecorder returns a Recorder, which has no goroutine to start or stop. now gives the cluster's time.
 func NewRecorder(client coreclient.EventsGetter, now func() time.Time, logger *slog.Logger) *Recorder {
 	return &Recorder{client: client, correlator: record.NewEventCorrelator(clock.RealClock{}), now: now, logger: logger}
+}
+
+// KeepAll turns off the limit that a kubelet puts on the events of one object. It must precede Record.
+func (r *Recorder) KeepAll() {
+	r.correlator = record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{BurstSize: math.MaxInt32, MaxEvents: math.MaxInt32})
 }
 
 // Record increments the count of a repeated event, as a kubelet does. An event that cannot be written is lost.

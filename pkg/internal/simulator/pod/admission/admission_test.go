@@ -9,10 +9,27 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-func smallNode(t *testing.T) *corev1.Node {
+const deleted = `metadata: {deletionTimestamp: "2030-01-01T00:00:50Z", deletionGracePeriodSeconds: 30}`
+
+// parse lays manifests over a pod with one container.
+func parse(t *testing.T, manifests ...string) *corev1.Pod {
+	t.Helper()
+	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app"}}}}
+	for _, manifest := range manifests {
+		if err := yaml.UnmarshalStrict([]byte(manifest), pod); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return pod
+}
+
+func smallNode(t *testing.T, edit string) *corev1.Node {
 	t.Helper()
 	var node corev1.Node
 	if err := yaml.UnmarshalStrict([]byte(`{metadata: {labels: {zone: a}}, status: {allocatable: {cpu: 4, pods: 3, x.io/gpu: 1}}}`), &node); err != nil {
+		t.Fatal(err)
+	}
+	if err := yaml.UnmarshalStrict([]byte(edit), &node); err != nil {
 		t.Fatal(err)
 	}
 	return &node
@@ -26,12 +43,14 @@ func TestAdmission(t *testing.T) {
 	const (
 		running = "\nstatus: {phase: Running}"
 		placed  = "\nstatus: {conditions: [{type: PodScheduled, status: 'True'}]}"
+		sysctl  = "spec: {securityContext: {sysctls: [{name: net.core.somaxconn}]}}"
 		port    = "spec: {containers: [{name: app, ports: [{hostPort: 80, hostIP: '%s'}]}]}"
 	)
 	for _, test := range []struct {
 		name           string
 		earlier, later []string
 		pod, want      string
+		node           string
 	}{
 		{name: "an exact fit", earlier: []string{asks("cpu: 3") + running}, pod: asks("cpu: 1")},
 		{name: "too little cpu", earlier: []string{asks("cpu: 3") + running}, pod: asks("cpu: 1001m"), want: "OutOfcpu"},
@@ -49,24 +68,34 @@ func TestAdmission(t *testing.T) {
 		{name: "another zone", pod: "spec: {nodeSelector: {zone: b}}", want: "NodeAffinity"},
 		{name: "a taken port", earlier: []string{fmt.Sprintf(port, "0.0.0.0") + running}, pod: fmt.Sprintf(port, "10.0.0.1"), want: "NodePorts"},
 		{name: "that port on another address", earlier: []string{fmt.Sprintf(port, "10.0.0.2") + running}, pod: fmt.Sprintf(port, "10.0.0.1")},
+		{name: "an unsafe sysctl", pod: sysctl, want: "SysctlForbidden"},
+		{name: "that the node allows", pod: sysctl, node: "metadata: {annotations: {kwokctl.dev/allowed-unsafe-sysctls: 'kernel.msg*, net.core.*'}}"},
+		{name: "a Windows pod on a Windows node", pod: "spec: {os: {name: windows}}", node: "metadata: {labels: {kubernetes.io/os: windows}}"},
+		{name: "pod-level resources on an old kubelet", pod: "spec: {resources: {requests: {cpu: 1}}}", node: "status: {nodeInfo: {kubeletVersion: v1.33.2}}", want: "PodLevelResourcesNotSupported"},
+		{name: "a feature that is not declared", want: "PodFeatureUnsupported", node: "status: {declaredFeatures: [InPlacePodLevelResourcesVerticalScaling]}",
+			pod: "spec: {containers: [{name: app, restartPolicyRules: [{action: RestartAllContainers}]}]}"},
+		{name: "strict groups that the runtime lacks", want: "SupplementalGroupsPolicyNotSupported", node: "status: {features: {supplementalGroupsPolicy: false}}",
+			pod: "spec: {securityContext: {supplementalGroupsPolicy: Strict}}"},
+		{name: "a critical pod waits for its victim", earlier: []string{asks("cpu: 4") + "\nstatus: {phase: Running, qosClass: Burstable}"}, want: "wait",
+			pod: "spec: {priority: 2000000000, containers: [{name: app, resources: {requests: {cpu: 1}}}]}"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			allocations := newAllocations()
+			allocations := NewLedger()
 			var pods []*corev1.Pod
 			for i, manifest := range append(append(test.earlier, test.pod), test.later...) {
 				pods = append(pods, parse(t, manifest))
 				pods[i].UID = types.UID(fmt.Sprint(i))
-				allocations.observe(nil, pods[i])
+				allocations.Observe(nil, pods[i])
 			}
-			refusal, waits, err := allocations.admit(pods[len(test.earlier)], smallNode(t))
-			if waits {
-				refusal.reason = "wait"
+			refusal, err := allocations.Admit(pods[len(test.earlier)], smallNode(t, test.node), "")
+			if refusal.Temporary {
+				refusal.Reason = "wait"
 			}
-			if err != nil || refusal.reason != test.want {
+			if err != nil || refusal.Reason != test.want {
 				t.Errorf("got %v, %v; want %q", refusal, err, test.want)
 			}
 			for _, pod := range pods {
-				allocations.observe(pod, nil)
+				allocations.Observe(pod, nil)
 			}
 			if len(allocations.byNode) > 0 {
 				t.Error("the allocation of an empty node is kept")
@@ -76,13 +105,44 @@ func TestAdmission(t *testing.T) {
 }
 
 func TestResize(t *testing.T) {
-	for cpu, want := range map[string]string{"500m": "", "2": "", "3": "Deferred", "5": "Infeasible"} {
-		allocations := newAllocations()
-		allocations.observe(nil, parse(t, asks("cpu: 2"), "{metadata: {uid: other}, status: {phase: Running}}"))
+	for cpu, want := range map[string]string{"500m": "", "2": "", "3": "OutOfcpu", "5": "Infeasible"} {
+		allocations := NewLedger()
+		allocations.Observe(nil, parse(t, asks("cpu: 2"), "{metadata: {uid: other}, status: {phase: Running}}"))
 		pod := parse(t, asks("cpu: "+cpu), "status: {phase: Running, containerStatuses: [{name: app, resources: {requests: {cpu: 1}}}]}")
-		allocations.observe(nil, pod)
-		if refusal, err := allocations.resize(pod, smallNode(t)); err != nil || refusal.reason != want {
+		allocations.Observe(nil, pod)
+		if refusal, err := allocations.Resize(pod, smallNode(t, "status: {nodeInfo: {kubeletVersion: v1.35.0}}")); err != nil || refusal.Reason != want {
 			t.Errorf("to %s: got %v, %v; want %q", cpu, refusal, err, want)
 		}
+	}
+}
+
+func TestAPodThatHasNotStartedKeepsItsResourcesWhileAResizeWaits(t *testing.T) {
+	const pending = "{metadata: {uid: pending}, status: {startTime: '2030-01-01T00:00:00Z'}}"
+	ledger, node := NewLedger(), smallNode(t, "")
+	other, before := parse(t, asks("cpu: 2"), "status: {phase: Running}"), parse(t, asks("cpu: 1"), pending)
+	after := parse(t, asks("cpu: 3"), pending, "metadata: {generation: 2}")
+	ledger.Observe(nil, other)
+	ledger.Observe(nil, before)
+	if _, err := ledger.Admit(before, node, ""); err != nil {
+		t.Fatal(err)
+	}
+	ledger.Observe(before, after)
+	for _, want := range []string{"1 false OutOfcpu", "3 true ", "3 false "} {
+		has, err := ledger.Resize(after, node)
+		if got := fmt.Sprintf("%s %t %s", has.Pod.Spec.Containers[0].Resources.Requests.Cpu(), has.Granted, has.Reason); err != nil || got != want {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
+		ledger.Observe(other, nil)
+	}
+}
+
+func TestOnlyARebootAdmitsAPodAgain(t *testing.T) {
+	ledger, pod := NewLedger(), parse(t, "{spec: {nodeSelector: {zone: b}}, status: {phase: Running}}")
+	ledger.Observe(nil, pod)
+	for _, step := range []struct{ boot, want string }{{"first", ""}, {"first", ""}, {"second", "NodeAffinity"}, {"second", "NodeAffinity"}} {
+		if verdict, err := ledger.Admit(pod, smallNode(t, ""), step.boot); err != nil || verdict.Reason != step.want {
+			t.Errorf("in boot %s: got %v, %v; want %q", step.boot, verdict, err, step.want)
+		}
+		ledger.Observe(pod, pod)
 	}
 }

@@ -84,28 +84,39 @@ func (n *nodeAllocation) followEdit(entry *podAllocation, after *corev1.Pod) {
 	}
 }
 
-// Resize gives an admitted pod the resources of its spec, or says why not. It returns the pod with the resources that it has.
-func (l *Ledger) Resize(pod *corev1.Pod, node *corev1.Node) (*corev1.Pod, Refusal, error) {
+// Allocation is the answer to a pod whose spec may have changed.
+type Allocation struct {
+	// Pod has the resources that it has been given.
+	Pod *corev1.Pod
+	// Granted is true if those have just changed.
+	Granted bool
+	// Refusal says why they are not those of the spec. Any reason but Infeasible defers the resize.
+	Refusal
+}
+
+// Resize gives an admitted pod the resources of its spec, or says why not.
+func (l *Ledger) Resize(pod *corev1.Pod, node *corev1.Node) (Allocation, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	onNode, entry := l.find(pod)
 	if entry == nil || entry.pod.Generation != pod.Generation {
-		return nil, Refusal{}, workloop.ErrStale
+		return Allocation{}, workloop.ErrStale
 	}
 	if entry.granted == nil {
-		return pod, Refusal{}, nil
+		return Allocation{Pod: pod}, nil
 	}
 	refusal := onNode.judgeResize(entry, node)
 	if refusal == (Refusal{}) {
 		entry.granted = nil
 		onNode.change(entry, requestsOf(pod))
-		return pod, Refusal{}, nil
+		return Allocation{Pod: pod, Granted: true}, nil
 	}
 	has := map[string]*corev1.ResourceRequirements{}
 	for c := range containers(entry.granted) {
 		has[c.Name] = &c.Resources
 	}
-	return withResources(pod, entry.granted.Spec.Resources, func(container string) *corev1.ResourceRequirements { return has[container] }), refusal, nil
+	pod = withResources(pod, entry.granted.Spec.Resources, func(container string) *corev1.ResourceRequirements { return has[container] })
+	return Allocation{Pod: pod, Refusal: refusal}, nil
 }
 
 // judgeResize leaves room for the resizes that come before entry's and fit, so the result does not depend on which worker runs first.
@@ -136,9 +147,6 @@ func (n *nodeAllocation) judgeResize(entry *podAllocation, node *corev1.Node) Re
 		} else {
 			taken.add(next.requests)
 		}
-	}
-	if lack != (Refusal{}) {
-		lack.Reason = corev1.PodReasonDeferred
 	}
 	return lack
 }

@@ -23,17 +23,20 @@ func newClaims(client coreclient.CoreV1Interface, metadataClient metadata.Interf
 	})
 }
 
-// MountedClaims names the claims that some container of pod uses.
-func MountedClaims(pod *corev1.Pod) (names []string) {
+// Claim is the name of a claim, and of the pod's volume that refers to it.
+type Claim struct{ Name, Volume string }
+
+// MountedClaims returns those that some container of pod uses.
+func MountedClaims(pod *corev1.Pod) (claims []Claim) {
 	for i := range pod.Spec.Volumes {
 		switch volume := &pod.Spec.Volumes[i]; {
 		case volume.PersistentVolumeClaim != nil && used(pod, volume.Name):
-			names = append(names, volume.PersistentVolumeClaim.ClaimName)
+			claims = append(claims, Claim{volume.PersistentVolumeClaim.ClaimName, volume.Name})
 		case volume.Ephemeral != nil && used(pod, volume.Name):
-			names = append(names, ephemeral.VolumeClaimName(pod, volume))
+			claims = append(claims, Claim{ephemeral.VolumeClaimName(pod, volume), volume.Name})
 		}
 	}
-	return names
+	return claims
 }
 
 func used(pod *corev1.Pod, volume string) bool {
@@ -57,7 +60,8 @@ func used(pod *corev1.Pod, volume string) bool {
 // UnboundClaim says which of a pod's claims is missing or not bound, or gives "".
 func (c *Checker) UnboundClaim(ctx context.Context, pod *corev1.Pod) (string, error) {
 	bound := []string{string(corev1.ClaimBound)}
-	for _, name := range MountedClaims(pod) {
+	for _, claim := range MountedClaims(pod) {
+		name := claim.Name
 		exists, lacks, err := c.claims.lookup(ctx, pod.Namespace, name, bound, pod.Status.StartTime == nil)
 		problem := "PVC is not bound"
 		switch {
@@ -70,7 +74,8 @@ func (c *Checker) UnboundClaim(ctx context.Context, pod *corev1.Pod) (string, er
 		case lacks == "":
 			continue
 		}
-		return fmt.Sprintf("Unable to attach or mount volumes: error processing PVC %s/%s: %s", pod.Namespace, name, problem), nil
+		return fmt.Sprintf("Unable to attach or mount volumes: unmounted volumes=[%[1]s], unattached volumes=[], failed to process volumes=[%[1]s]: "+
+			"error processing PVC %s/%s: %s", claim.Volume, pod.Namespace, name, problem), nil
 	}
 	return "", nil
 }
