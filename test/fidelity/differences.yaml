@@ -16,4 +16,25 @@ strict:
   matches: ['^end: a finished pod is edited \| (.*rejected\.status|event pod: Normal ResizeStarted)']
 - says: A pod keeps its address through a reboot. Under a kubelet it has none until its new sandbox gets one.
   matches: ['reboot.* \| .*\.podIP.*: kubelet none']
-default: []
+default:
+- says: Only warnings are recorded for pods, and no event for a new node.
+  matches:
+  - '\| event [a-z]+( \S+)?: Normal .*: kubelet "recorded", ours none'
+  - '\| event NODE: Normal (Starting|NodeReady|NodeHasSufficientMemory|NodeHasNoDiskPressure|NodeHasSufficientPID): .*: kubelet "recorded", ours none'
+- says: States that take no time are left out, such as Pending. A container that fails at its start is never ready.
+  matches:
+  - '\| skipped states of '
+  - '^(end: failure|end: a deadline during a backoff|restart: the backoff doubles|delete: during a backoff|fault: crash) \| in status '
+- says: A missing ConfigMap or Secret holds no pod.
+  matches: ['^references: ']
+- says: Probes pass and fail at once.
+  matches: ['^probes: .* \| (timing|in status)']
+- says: Usage has no consequences.
+  matches: ['^usage: ']
+- says: A node lists no `images`.
+  matches: ['\| node\.status\.images.*, ours none']
+- says: Volumes are not attached, so a node has no CSINode and no annotations for them.
+  matches:
+  - '\| csinode\..*, ours none'
+  - '\| node\.annotations\.(csi\.)?volumes?\.kubernetes\.io/.*, ours none'
+

@@ -80,7 +80,7 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Nod
 		workloads: workloads{byNode: map[string]workload{}},
 		events:    events.NewRecorder(client, time.Now, logger),
 	}
-	if err := informer.AddTypedIndexers(coreinformers.NodeIndexers{byCopiedID: copiedID}); err != nil {
+	if err := informer.AddTypedIndexers(coreinformers.NodeIndexers{byMachineID: machineIDOf}); err != nil {
 		return nil, fmt.Errorf("index nodes: %w", err)
 	}
 	c.planner = planner{settings: settings, allocate: c.allocator.allocate}

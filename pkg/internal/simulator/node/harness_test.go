@@ -49,7 +49,7 @@ func (w *harness) write() bool {
 	w.check(err)
 	allocator := allocatorOf("100.64.0.0/10", "10.0.0.0/9")
 	allocator.observe(w.node)
-	w.last, err = planner{settings: settings, allocate: allocator.allocate, statusWriter: w.statusWriter}.next(w.node, w.rules, w.now)
+	w.last, err = planner{settings: settings, allocate: allocator.allocate, statusWriter: w.statusWriter, sharesIDs: w.node.Name == "copy"}.next(w.node, w.rules, w.now)
 	w.check(err)
 	if after, _ := w.node.Marshal(); string(after) != string(before) {
 		w.t.Fatal("the cached node was changed")

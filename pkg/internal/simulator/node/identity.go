@@ -27,13 +27,11 @@ const AppliedVersionAnnotation = rule.VersionAnnotation
 // register adds a kubelet's missing labels to a node that is new to the
 // simulator. It runs once, so a label that a user removes stays removed.
 func (d *draft) register(sharesIDs bool) {
-	// The simulator gives a node its UID as the system id.
-	copiedIDs := sharesIDs || d.record.UID != "" && d.Status.NodeInfo.SystemUUID == string(d.record.UID)
 	if copied := d.record.Hostname; copied != "" && d.Labels[corev1.LabelHostname] == copied {
 		delete(d.Labels, corev1.LabelHostname)
 	}
 	d.record = d.record.adoptedBy(&d.Node)
-	d.record.CopiedIDs = copiedIDs
+	d.record.CopiedIDs = sharesIDs
 	if _, set := d.Labels[corev1.LabelHostname]; !set {
 		d.record.Hostname = hostnameLabel(d.Name)
 		d.Labels[corev1.LabelHostname] = d.record.Hostname
@@ -106,22 +104,17 @@ func hasAddress(status *corev1.NodeStatus, kind corev1.NodeAddressType) bool {
 	return slices.ContainsFunc(status.Addresses, func(address corev1.NodeAddress) bool { return address.Type == kind })
 }
 
-// byCopiedID indexes the nodes whose machine id the simulator did not choose for them.
-const byCopiedID = "machine id"
+const byMachineID = "machine id"
 
-func copiedID(node *corev1.Node) ([]string, error) {
-	if info := node.Status.NodeInfo; info.MachineID != "" && info.SystemUUID != string(node.UID) {
-		return []string{info.MachineID}, nil
+func machineIDOf(node *corev1.Node) ([]string, error) {
+	if id := node.Status.NodeInfo.MachineID; id != "" {
+		return []string{id}, nil
 	}
 	return nil, nil
 }
 
-// sharesIDs reports whether another node has the same machine id, as those made from one template do.
+// sharesIDs reports whether another node has the same machine id, as a clone and its original do.
 func (c *Controller) sharesIDs(node *corev1.Node) bool {
-	ids, _ := copiedID(node)
-	if len(ids) == 0 {
-		return false
-	}
-	names, _ := c.index.IndexKeys(byCopiedID, ids[0]) // It fails only for an unknown index.
+	names, _ := c.index.IndexKeys(byMachineID, node.Status.NodeInfo.MachineID) // It fails only for an unknown index.
 	return len(names) > 1
 }

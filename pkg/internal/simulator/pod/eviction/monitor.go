@@ -19,7 +19,6 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
-	"github.com/kwokctl/kwokctl/pkg/internal/simulator/shard"
 )
 
 const (
@@ -38,8 +37,7 @@ type Monitor struct {
 	pods     *pod.Controller
 	rules    pod.Rules
 	meter    *usage.Meter
-	defaults behavior.Defaults
-	share    *shard.Share
+	settings pod.Settings
 	loop     *workloop.Loop
 	listed   cache.DoneChecker
 	// lastShort is when each node under pressure was last short of memory.
@@ -52,7 +50,7 @@ func NewMonitor(client coreclient.CoreV1Interface, informer coreinformers.PodInd
 ) (*Monitor, error) {
 	m := &Monitor{
 		client: client, store: informer.GetStore(), nodes: nodes, pods: pods, rules: rules, meter: meter,
-		defaults: settings.Defaults, share: settings.Share, listed: informer.HasSyncedChecker(), lastShort: map[string]time.Time{},
+		settings: settings, listed: informer.HasSyncedChecker(), lastShort: map[string]time.Time{},
 	}
 	m.loop = workloop.New(logger, 1, m.measure)
 	soon := func() { m.loop.AddAfter(workloop.Key{Name: "usage"}, changeDelay) }
@@ -72,7 +70,7 @@ func (m *Monitor) measure(ctx context.Context, _ workloop.Key) (time.Duration, e
 	now, rules := time.Now(), m.rules.Current()
 	var active []*corev1.Pod
 	for _, item := range m.store.List() {
-		if pod := item.(*corev1.Pod); pod.Spec.NodeName != "" && !kubestatus.Finished(pod.Status.Phase) {
+		if pod := item.(*corev1.Pod); pod.Spec.NodeName != "" && !kubestatus.Finished(pod.Status.Phase) && !m.settings.Disregard.Match(pod) {
 			active = append(active, pod)
 		}
 	}
@@ -85,7 +83,7 @@ func (m *Monitor) measure(ctx context.Context, _ workloop.Key) (time.Duration, e
 		return matching, nil
 	})
 	reading := m.meter.Read(ctx, m.client, func(pod *corev1.Pod, container string) (corev1.ResourceList, error) {
-		behaves, _ := behavior.For(pod, rules, m.defaults) // The pod controller reports bad values.
+		behaves, _ := behavior.For(pod, rules, m.settings.Defaults) // The pod controller reports bad values.
 		return behaves.Usage(container, loads)
 	})
 	byNode := map[string][]podUsage{}
@@ -119,7 +117,7 @@ func (m *Monitor) enforce(name string, pods []podUsage, now time.Time) {
 	if !host.Managed() || host.Silent || object == nil {
 		return
 	}
-	leave, ours := m.share.EnterPods(name)
+	leave, ours := m.settings.Share.EnterPods(name)
 	if !ours {
 		return
 	}
