@@ -16,6 +16,8 @@ strict:
   matches: ['^end: a finished pod is edited \| (.*rejected\.status|event pod: Normal ResizeStarted)']
 - says: A pod keeps its address through a reboot. Under a kubelet it has none until its new sandbox gets one.
   matches: ['reboot.* \| .*\.podIP.*: kubelet none']
+- says: A pod's `resources` follow the resize of a container that does not run. A kubelet leaves the pod's cgroup as it is.
+  matches: ['^resize: of a container that has ended \| .*status\.resources\.requests\.cpu: kubelet "1", ours "2"']
 default:
 - says: Only warnings are recorded for pods, and no event for a new node.
   matches:

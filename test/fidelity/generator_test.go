@@ -209,9 +209,9 @@ func (g *generator) drawStep(number int) step {
 		if c.Resources.Requests.Cpu().Equal(*c.Resources.Limits.Cpu()) {
 			resources += `,"limits":` + cpu
 		}
-		return step{UnlessFinished: true, Resize: raw(`{"spec":{%q:[{"name":%q,"resources":{%s}}]}}`, list, c.Name, resources)}
+		return step{IfRunning: c.Name, Resize: raw(`{"spec":{%q:[{"name":%q,"resources":{%s}}]}}`, list, c.Name, resources)}
 	case draw < 40 && g.spec.Resources != nil:
-		return step{UnlessFinished: true, Resize: raw(`{"spec":{"resources":{"requests":{"cpu":"%dm"}}}}`, 3250+250*number)}
+		return step{IfRunning: c.Name, Resize: raw(`{"spec":{"resources":{"requests":{"cpu":"%dm"}}}}`, 3250+250*number)}
 	case draw < 45 && g.spec.ReadinessGates != nil:
 		return step{Status: raw(`{"status":{"conditions":[{"type":"example.test/gate","status":%q}]}}`, oneOf(g, "True", "True", "False"))}
 	case draw < 50 && c.ReadinessProbe != nil:

@@ -53,8 +53,8 @@ type step struct {
 	Delete *metav1.DeleteOptions `json:"delete,omitempty"`
 	// Create is a ConfigMap, Secret or PersistentVolumeClaim.
 	Create json.RawMessage `json:"create,omitempty"`
-	// UnlessFinished skips the step for a pod that has finished.
-	UnlessFinished bool `json:"unlessFinished,omitempty"`
+	// IfRunning skips the step unless this container runs.
+	IfRunning string `json:"ifRunning,omitempty"`
 	// Reboot is the reboot of nodes that several cases share, once all have come to it.
 	Reboot bool `json:"reboot,omitempty"`
 
@@ -126,8 +126,8 @@ func (p place) patchNode(ctx context.Context, patch []byte) error {
 
 func (p place) apply(ctx context.Context, s step) error {
 	name := cmp.Or(s.Name, "pod")
-	switch phase := p.latest(name).Status.Phase; {
-	case s.UnlessFinished && (phase == corev1.PodSucceeded || phase == corev1.PodFailed):
+	switch {
+	case s.IfRunning != "" && statusOf(p.latest(name), s.IfRunning).State.Running == nil:
 	case s.Pod != nil:
 		return p.createPod(ctx, name, s)
 	case s.Set != nil:

@@ -21,6 +21,10 @@
   - exit: {container: app, code: 1}
   - resize: *two
   - {exit: {container: app, code: 1}, shows: [restartCount=2], timed: true}
+- name: of a container that has ended
+  steps:
+  - pod: {initContainers: [{name: init, resources: {requests: {cpu: 1}}}]}
+  - {resize: {spec: {initContainers: [{name: init, resources: {requests: {cpu: 2}}}]}}, shows: [status.allocatedResources.cpu=2]}
 - name: deferred, and served by priority, QoS and age
   node: {cpu: 8}
   steps:

@@ -68,11 +68,13 @@ func (m *machine) podLevelResized() bool {
 
 // resize applies a granted resize to the running containers, once watchers have seen that it is in progress.
 func (m *machine) resize() {
-	if findCondition(&m.pod.Status, corev1.PodResizeInProgress) == nil {
+	due := func(c container) bool { return c.running() && c.resized() }
+	// The pod's own resources change only once it has initialized.
+	if findCondition(&m.pod.Status, corev1.PodResizeInProgress) == nil || m.pod.Spec.Resources != nil && !m.begun() && !m.any(due) {
 		return
 	}
 	for c := range containers(m.pod, &m.status) {
-		if !c.running() || !c.resized() {
+		if !due(c) {
 			continue
 		}
 		if slices.ContainsFunc(c.spec.ResizePolicy, func(policy corev1.ContainerResizePolicy) bool {
@@ -84,7 +86,7 @@ func (m *machine) resize() {
 			m.allocate(c)
 		}
 	}
-	if !m.any(func(c container) bool { return c.running() && c.resized() }) {
+	if !m.any(due) {
 		m.removeCondition(corev1.PodResizeInProgress)
 		m.note("", "ResizeCompleted", resizeMessage("completed", m.pod, ""))
 	}

@@ -79,10 +79,15 @@ func (m *machine) level(c container) int {
 
 // nextLevel is that of a container's next run.
 func (m *machine) nextLevel(c container) int {
-	if c.lastExit() == nil || c.removed() {
+	if c.lastExit() == nil || c.removed() || m.forgotten(c) {
 		return 0
 	}
 	return min(m.level(c)+1, maxLevel)
+}
+
+// forgotten is true after a reboot of each init container but the first. A kubelet has removed their last runs before it comes to them.
+func (m *machine) forgotten(c container) bool {
+	return (c.role == initializer || c.role == sidecar) && c.Name != m.pod.Spec.InitContainers[0].Name && m.inputs.rebooted(c)
 }
 
 func (m *machine) backoff(c container) time.Duration {
@@ -178,8 +183,10 @@ func (m *machine) rerun(c container, turn anchor) {
 	// The API server would not let it run again, so only its new exit shows.
 	run, count := m.inputs.behavior.Run(c.Name, c.RestartCount), c.RestartCount
 	var process podruntime.Run
-	if m.runsProcess(c) {
+	if m.runsProcess(c) || !m.forgotten(c) {
 		count++
+	}
+	if m.runsProcess(c) {
 		m.request(c, podruntime.WantedRun{Attempt: count})
 		process = m.process(c, count)
 	}
@@ -188,8 +195,9 @@ func (m *machine) rerun(c container, turn anchor) {
 	}
 	run.ImagePullFailure = false
 	m.pull(c, run)
+	level := m.nextLevel(c)
 	c.LastTerminationState, c.RestartCount = c.State, count
-	m.start(c, process, 0)
+	m.start(c, process, level)
 	end := exitStatus{code: run.ExitCode, reason: run.ExitReason}
 	if m.runsProcess(c) {
 		end = *m.processExit(c)
