@@ -31,6 +31,8 @@ default:
   matches: ['^references: ']
 - says: Probes pass and fail at once.
   matches: ['^probes: .* \| (timing|in status)']
+- says: A node allows every sysctl, unless its annotation names some.
+  matches: ['^admission: sysctls \| .*unsafe']
 - says: Usage has no consequences.
   matches: ['^usage: ']
 - says: A node lists no `images`.

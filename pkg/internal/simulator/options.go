@@ -16,6 +16,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/kinds/kwokkind"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/crd"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubeletversion"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node/heartbeat"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod"
@@ -123,7 +124,7 @@ func (o Options) stageSettings(custom *crd.Client, share *shard.Share) stages.Se
 func (o Options) podSettings(share *shard.Share) pod.Settings {
 	settings := pod.Settings{Defaults: behavior.Defaults{FollowCommands: o.FollowCommands, CheckReferences: o.CheckReferences || o.Strict, ProbeTiming: o.Strict, Seed: o.PodSeed}}
 	settings.Disregard, settings.Share, settings.Runtime = o.Disregard, share, o.Runtime
-	settings.EventTypes = o.PodEventTypes()
+	settings.EventTypes, settings.Version = o.PodEventTypes(), kubeletversion.Parse(o.KubeletVersion)
 	settings.Workers, settings.Strict = o.Tuning.PodWorkers, o.Strict
 	return settings
 }

@@ -11,6 +11,11 @@
   steps:
   - pod: {initContainers: [{name: init}, {name: proxy, restartPolicy: Always}]}
   - {fault: {reboot: 10s}, shows: ['[init].restartCount=1', '[app].restartCount=1']}
+- name: a pod under Never that has yet to run stays Pending
+  node: {}
+  steps:
+  - pod: {restartPolicy: Never, initContainers: [{name: init}], containers: [{name: app, image: 'app:'}]}
+  - {fault: {reboot: 10s}, wait: 20s, shows: [phase=Pending, pod sandbox is not ready]}
 - name: pods are admitted again
   node: {}
   steps:

@@ -64,11 +64,11 @@ func (m Minor) Sees(pod *corev1.Pod) *corev1.Pod {
 		return pod
 	}
 	seen := *pod
-	seen.Spec.InitContainers, seen.Spec.Containers = m.seesContainers(pod.Spec.InitContainers, true), m.seesContainers(pod.Spec.Containers, false)
+	seen.Spec.InitContainers, seen.Spec.Containers = m.seesContainers(pod, pod.Spec.InitContainers, true), m.seesContainers(pod, pod.Spec.Containers, false)
 	return &seen
 }
 
-func (m Minor) seesContainers(containers []corev1.Container, init bool) []corev1.Container {
+func (m Minor) seesContainers(pod *corev1.Pod, containers []corev1.Container, init bool) []corev1.Container {
 	seen := make([]corev1.Container, len(containers))
 	for i, c := range containers {
 		rules := c.RestartPolicyRules
@@ -79,7 +79,10 @@ func (m Minor) seesContainers(containers []corev1.Container, init bool) []corev1
 			}
 		}
 		sidecar := init && c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
-		if !m.Has(RestartRules) && (!sidecar || !m.Has(Sidecars)) {
+		// The API server refuses a restart that the container's own policy forbids, so that much of it holds.
+		stricter := c.RestartPolicy != nil && (*c.RestartPolicy == corev1.ContainerRestartPolicyNever ||
+			*c.RestartPolicy == corev1.ContainerRestartPolicyOnFailure && pod.Spec.RestartPolicy == corev1.RestartPolicyAlways)
+		if !m.Has(RestartRules) && (!sidecar || !m.Has(Sidecars)) && !stricter {
 			c.RestartPolicy = nil
 		}
 		if hooks := c.Lifecycle; !m.Has(SleepHook) && hooks != nil && hooks.PreStop != nil && hooks.PreStop.Sleep != nil {

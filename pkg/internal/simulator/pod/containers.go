@@ -1,6 +1,7 @@
 package pod
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -89,10 +90,10 @@ func (c container) hasRun() bool {
 
 // lastExit is how the latest run ended, or nil if there was none or it goes on.
 func (c container) lastExit() *corev1.ContainerStateTerminated {
-	if c.State.Waiting != nil {
-		return c.LastTerminationState.Terminated
+	if c.running() {
+		return nil
 	}
-	return c.State.Terminated
+	return cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
 }
 
 // removed is true of a container that has run, and that a restart of all containers has taken from the runtime.
@@ -122,10 +123,11 @@ func (c container) fieldPath() string {
 	return "spec." + list + "{" + c.Name + "}"
 }
 
-// listContainers adds a waiting status for each container that has none.
+// listContainers adds a waiting status for each container that has none, and leaves each in one state.
 func (m *machine) listContainers() {
 	for c := range containers(m.pod, &m.status) {
 		if c.listed() {
+			c.keepOneState(m.usualWait())
 			continue
 		}
 		list := &m.status.InitContainerStatuses
@@ -136,6 +138,18 @@ func (m *machine) listContainers() {
 			list = &m.status.EphemeralContainerStatuses
 		}
 		*list = append(*list, m.uncreated(c))
+	}
+}
+
+// keepOneState repairs the status of another writer. The API server accepts any number of states.
+func (c container) keepOneState(usualWait string) {
+	switch state := c.State; {
+	case state.Running != nil:
+		c.State = corev1.ContainerState{Running: state.Running}
+	case state.Terminated != nil:
+		c.State = corev1.ContainerState{Terminated: state.Terminated}
+	case state.Waiting == nil:
+		c.wait(usualWait, "")
 	}
 }
 

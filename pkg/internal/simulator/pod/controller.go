@@ -17,6 +17,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/events"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/controller/workloop"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/ipam"
+	"github.com/kwokctl/kwokctl/pkg/internal/simulator/kubeletversion"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/node"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/admission"
 	"github.com/kwokctl/kwokctl/pkg/internal/simulator/pod/behavior"
@@ -72,6 +73,8 @@ type Settings struct {
 	Runtime podruntime.Runtime
 	// Strict writes each status that a kubelet goes through, and keeps track of each node's images.
 	Strict bool
+	// Version is for the nodes whose own kubelet version is not one of Kubernetes.
+	Version kubeletversion.Minor
 	// Attached, unless nil, reports whether the volumes of a pod are attached to its node.
 	Attached func(*corev1.Pod) bool
 }
@@ -110,7 +113,7 @@ func NewController(client coreclient.CoreV1Interface, informer coreinformers.Pod
 		stages:      player,
 		references:  references,
 		settings:    settings,
-		allocations: admission.NewLedger(),
+		allocations: admission.NewLedger(settings.Strict),
 		orders:      orderBook{byPod: map[types.UID]orders{}},
 		events:      events.NewRecorder(client, time.Now, logger),
 		podStates:   podStates{byPod: map[workloop.Key]podState{}},

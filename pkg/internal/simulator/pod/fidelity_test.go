@@ -1,6 +1,7 @@
 package pod
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -49,9 +50,10 @@ func TestTimesOfAKubelet(t *testing.T) {
 			"51s Running Error1#1", "51s Running RestartingAllContainers#2", "52s Running running+#2 Ready",
 		}},
 		{name: "a kubelet of 1.35 ignores that rule", inputs: inputs{version: 35}, pod: []string{rule, annotated("run-time: 25s", `exit-code: "1"`)}, want: []string{up, "25s Failed Error1"}},
-		{name: "one of 1.34 ignores a container's policy", inputs: inputs{version: 34}, pod: []string{rule, annotated("run-time: 40s", `exit-code: "1"`)}, want: []string{
-			up, "40s Running Error1", "40s Running running+#1 Ready",
-		}},
+		{name: "one of 1.34 ignores a container's policy", inputs: inputs{version: 34}, want: []string{up, "40s Failed Error1"},
+			pod: []string{never, "spec: {containers: [{name: app, restartPolicy: Always}]}", annotated("run-time: 40s", `exit-code: "1"`)}},
+		{name: "but makes no restart that the API server would refuse", inputs: inputs{version: 34}, want: []string{up, "40s Failed Error1"},
+			pod: []string{rule, annotated("run-time: 40s", `exit-code: "1"`)}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			k := &kubelet{pod: parse(t, test.pod...), inputs: test.inputs, now: epoch}
@@ -97,5 +99,43 @@ func TestAFailedPullIsTriedAgainWithBackoff(t *testing.T) {
 	}
 	if got, want := strings.Join(tries, " "), "0s 10s 30s 1m10s 2m30s 5m10s 10m10s 15m10s"; got != want {
 		t.Errorf("tries at %s, want %s", got, want)
+	}
+}
+
+// The API server accepts any mix of states, with any id.
+func TestNoStatusOfAnotherWriterStopsTheMachine(t *testing.T) {
+	states := []string{"waiting: {reason: CrashLoopBackOff},", "running: {},", "terminated: {exitCode: 1},"}
+	mix := func(bits int) (text string) {
+		for i, state := range states {
+			text += strings.Repeat(state, bits>>i&1)
+		}
+		return text
+	}
+	for bits := range 1 << 6 {
+		for _, id := range []string{"", "other://1", idScheme + "1"} {
+			entry := fmt.Sprintf("[{name: %%s, containerID: '%s', state: {%s}, lastState: {%s}}]", id, mix(bits), mix(bits>>3))
+			status := "status: {containerStatuses: " + fmt.Sprintf(entry, "app") + ", initContainerStatuses: " + fmt.Sprintf(entry, "init") + "}"
+			for _, edit := range []string{"", deleted, "status: {phase: Failed}", "spec: {activeDeadlineSeconds: 1}\nstatus: {podIP: 10.0.0.1, startTime: '2029-01-01T00:00:00Z'}"} {
+				for _, node := range []inputs{{}, {boot: "second", bootedAt: epoch.Unix(), strict: true}} {
+					k := &kubelet{pod: parse(t, withInit, status, edit), inputs: node, now: epoch}
+					k.inputs.sandbox = granted
+					node.awaitsRestart(k.pod)
+					k.runUntil(t, time.Minute)
+					if edit == deleted && !finished(k.pod) {
+						t.Errorf("%s: the deleted pod is %s", status, show(k.pod.Status))
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestAPodThatRestartedAfterARebootHasItsSandbox(t *testing.T) {
+	k := &kubelet{pod: parse(t, never), inputs: inputs{sandbox: granted, boot: "second"}, now: epoch}
+	k.runUntil(t, time.Second)
+	// Format 1 left the condition's time before the reboot.
+	k.inputs.bootedAt = epoch.Unix() + 1
+	if !k.inputs.hasSandbox(k.pod) {
+		t.Errorf("%s has no sandbox", show(k.pod.Status))
 	}
 }

@@ -1,6 +1,7 @@
 package pod
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -22,7 +23,7 @@ const (
 // inputsOn returns the inputs that come from a pod's node.
 func (c *Controller) inputsOn(host node.Info, pod *corev1.Pod) inputs {
 	w := inputs{
-		version: host.Version, strict: c.settings.Strict, boot: host.BootID, bootedAt: host.BootedAt, down: !host.Ready && host.NetworkDown == "",
+		version: cmp.Or(host.Version, c.settings.Version), strict: c.settings.Strict, boot: host.BootID, bootedAt: host.BootedAt, down: !host.Ready && host.NetworkDown == "",
 		sandbox: sandbox{hostIPs: host.Addresses}, orders: c.orders.get(pod.UID), desired: pod,
 	}
 	if !pod.Spec.HostNetwork {

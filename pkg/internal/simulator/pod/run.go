@@ -65,8 +65,6 @@ func (m *machine) advance(c container, turn anchor) {
 		if m.restarts(c) && (!slices.Contains(m.exited, c.Name) || m.inputs.rebooted(c)) {
 			m.backOff(c, turn)
 		}
-	case waiting == nil:
-		m.launch(c, turn)
 	case waiting.Reason == reasonCrashLoop:
 		// Another writer's state is left alone, as is a reason that is not listed below.
 		if c.hasOurID() && c.hasRun() && m.backedOff(c) {

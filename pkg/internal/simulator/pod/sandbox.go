@@ -17,13 +17,15 @@ const (
 
 // hasSandbox reports whether the status of pod shows a sandbox that no reboot has ended.
 func (w *inputs) hasSandbox(pod *corev1.Pod) bool {
+	runs := false
 	for c := range containers(pod, &pod.Status) {
 		if c.running() && w.rebooted(c) {
 			return false
 		}
+		runs = runs || c.running()
 	}
 	if was := findCondition(&pod.Status, corev1.PodReadyToStartContainers); was != nil {
-		return was.Status == corev1.ConditionTrue && (w.bootedAt == 0 || was.LastTransitionTime.Unix() >= w.bootedAt)
+		return was.Status == corev1.ConditionTrue && (runs || w.bootedAt == 0 || was.LastTransitionTime.Unix() >= w.bootedAt)
 	}
 	// Old kubelets and Stages write no such condition.
 	for c := range containers(pod, &pod.Status) {

@@ -40,6 +40,8 @@ type inputs struct {
 	version  kubeletversion.Minor
 	// strict shows each status that a kubelet goes through, where the default writes only the last.
 	strict bool
+	// stored is true if the API server has all that it keeps of the status at which the last step paused.
+	stored bool
 	// boot is the node's boot id. A container that started under another one has ended.
 	boot     string
 	bootedAt int64
@@ -78,6 +80,8 @@ type step struct {
 	memory
 	// requests are the processes to start or stop, by container.
 	requests map[string]podruntime.WantedRun
+	// paused is true if there is more to do once the status is written.
+	paused bool
 	// pulled are the images that the node has gained.
 	pulled []string
 }
@@ -120,6 +124,7 @@ func stepAt(pod *corev1.Pod, inputs inputs, now time.Time) step {
 		if !m.any(container.running) {
 			return m.step
 		}
+		m.listContainers()
 		m.end(ending{at: m.since("ended"), grace: m.gracePeriod(), phase: pod.Status.Phase})
 	case pod.DeletionTimestamp == nil && inputs.down:
 		return m.step
@@ -156,11 +161,12 @@ func (m *machine) proceed() {
 
 // pauses reports whether the status must be written before anything else happens.
 func (m *machine) pauses() bool {
-	if !m.inputs.strict {
+	if !m.inputs.strict || m.inputs.stored {
 		return false
 	}
 	m.derive()
-	return !equality.Semantic.DeepEqual(&m.status, &m.pod.Status)
+	m.paused = !equality.Semantic.DeepEqual(&m.status, &m.pod.Status)
+	return m.paused
 }
 
 // derive sets the parts of the status that follow from the containers.

@@ -98,7 +98,14 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	unchanged := pod
 	// A pod that is still shutting down must not turn Ready on a node that is down.
 	if !w.down || pod.DeletionTimestamp == nil || kubestatus.Finished(step.status.Phase) {
-		if pod, err = c.write(ctx, pod, step); err != nil {
+		pod, err = c.write(ctx, pod, step)
+		// A server drops the fields of a feature that is off, and then no event follows.
+		if err == nil && step.paused && pod.ResourceVersion == unchanged.ResourceVersion {
+			w.stored, w.resizeGranted, w.memory = true, false, step.memory
+			step = next(allocated, w, time.Now())
+			pod, err = c.write(ctx, pod, step)
+		}
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -68,7 +68,8 @@ func TestAdmission(t *testing.T) {
 		{name: "another zone", pod: "spec: {nodeSelector: {zone: b}}", want: "NodeAffinity"},
 		{name: "a taken port", earlier: []string{fmt.Sprintf(port, "0.0.0.0") + running}, pod: fmt.Sprintf(port, "10.0.0.1"), want: "NodePorts"},
 		{name: "that port on another address", earlier: []string{fmt.Sprintf(port, "10.0.0.2") + running}, pod: fmt.Sprintf(port, "10.0.0.1")},
-		{name: "an unsafe sysctl", pod: sysctl, want: "SysctlForbidden"},
+		{name: "an unsafe sysctl", pod: sysctl},
+		{name: "that the node does not allow", pod: sysctl, node: "metadata: {annotations: {kwokctl.dev/allowed-unsafe-sysctls: ''}}", want: "SysctlForbidden"},
 		{name: "that the node allows", pod: sysctl, node: "metadata: {annotations: {kwokctl.dev/allowed-unsafe-sysctls: 'kernel.msg*, net.core.*'}}"},
 		{name: "a Windows pod on a Windows node", pod: "spec: {os: {name: windows}}", node: "metadata: {labels: {kubernetes.io/os: windows}}"},
 		{name: "pod-level resources on an old kubelet", pod: "spec: {resources: {requests: {cpu: 1}}}", node: "status: {nodeInfo: {kubeletVersion: v1.33.2}}", want: "PodLevelResourcesNotSupported"},
@@ -80,7 +81,7 @@ func TestAdmission(t *testing.T) {
 			pod: "spec: {priority: 2000000000, containers: [{name: app, resources: {requests: {cpu: 1}}}]}"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			allocations := NewLedger()
+			allocations := NewLedger(false)
 			var pods []*corev1.Pod
 			for i, manifest := range append(append(test.earlier, test.pod), test.later...) {
 				pods = append(pods, parse(t, manifest))
@@ -106,7 +107,7 @@ func TestAdmission(t *testing.T) {
 
 func TestResize(t *testing.T) {
 	for cpu, want := range map[string]string{"500m": "", "2": "", "3": "OutOfcpu", "5": "Infeasible"} {
-		allocations := NewLedger()
+		allocations := NewLedger(false)
 		allocations.Observe(nil, parse(t, asks("cpu: 2"), "{metadata: {uid: other}, status: {phase: Running}}"))
 		pod := parse(t, asks("cpu: "+cpu), "status: {phase: Running, containerStatuses: [{name: app, resources: {requests: {cpu: 1}}}]}")
 		allocations.Observe(nil, pod)
@@ -118,7 +119,7 @@ func TestResize(t *testing.T) {
 
 func TestAPodThatHasNotStartedKeepsItsResourcesWhileAResizeWaits(t *testing.T) {
 	const pending = "{metadata: {uid: pending}, status: {startTime: '2030-01-01T00:00:00Z'}}"
-	ledger, node := NewLedger(), smallNode(t, "")
+	ledger, node := NewLedger(false), smallNode(t, "")
 	other, before := parse(t, asks("cpu: 2"), "status: {phase: Running}"), parse(t, asks("cpu: 1"), pending)
 	after := parse(t, asks("cpu: 3"), pending, "metadata: {generation: 2}")
 	ledger.Observe(nil, other)
@@ -137,7 +138,7 @@ func TestAPodThatHasNotStartedKeepsItsResourcesWhileAResizeWaits(t *testing.T) {
 }
 
 func TestOnlyARebootAdmitsAPodAgain(t *testing.T) {
-	ledger, pod := NewLedger(), parse(t, "{spec: {nodeSelector: {zone: b}}, status: {phase: Running}}")
+	ledger, pod := NewLedger(false), parse(t, "{spec: {nodeSelector: {zone: b}}, status: {phase: Running}}")
 	ledger.Observe(nil, pod)
 	for _, step := range []struct{ boot, want string }{{"first", ""}, {"first", ""}, {"second", "NodeAffinity"}, {"second", "NodeAffinity"}} {
 		if verdict, err := ledger.Admit(pod, smallNode(t, ""), step.boot); err != nil || verdict.Reason != step.want {

@@ -36,13 +36,13 @@ func Critical(pod *corev1.Pod) bool {
 	return mirror || schedulinghelper.PodPriority(pod) >= criticalPriority
 }
 
-func checkBeforeFit(pod *corev1.Pod, node *corev1.Node) Refusal {
+func checkBeforeFit(pod *corev1.Pod, node *corev1.Node, strict bool) Refusal {
 	var pressure Refusal
 	// A kubelet admits its pods again before it has measured anything.
 	if !Accepted(pod) {
 		pressure = checkPressure(pod, node)
 	}
-	return cmp.Or(pressure, checkSysctls(pod, node), checkOS(pod, node), checkGroups(pod, node))
+	return cmp.Or(pressure, checkSysctls(pod, node, strict), checkOS(pod, node), checkGroups(pod, node))
 }
 
 func checkPressure(pod *corev1.Pod, node *corev1.Node) Refusal {
@@ -65,9 +65,14 @@ func checkPressure(pod *corev1.Pod, node *corev1.Node) Refusal {
 	return Refusal{"Evicted", fmt.Sprintf("The node had condition: %v. ", pressures)}
 }
 
-func checkSysctls(pod *corev1.Pod, node *corev1.Node) Refusal {
+func checkSysctls(pod *corev1.Pod, node *corev1.Node, strict bool) Refusal {
 	if pod.Spec.SecurityContext == nil {
 		return Refusal{}
+	}
+	// That is up to a kubelet's configuration, and a Deployment would replace its refused pods without end.
+	allowed, set := node.Annotations[v1alpha1.UnsafeSysctlsAnnotation]
+	if !set && !strict {
+		allowed = "*"
 	}
 	for _, setting := range pod.Spec.SecurityContext.Sysctls {
 		name := sysctl.NormalizeName(setting.Name)
@@ -76,7 +81,7 @@ func checkSysctls(pod *corev1.Pod, node *corev1.Node) Refusal {
 			return prefix == name || open && strings.HasPrefix(name, prefix)
 		}
 		switch namespace, _, _ := sysctl.GetNamespace(name); {
-		case !slices.Contains(safeSysctls, name) && !slices.ContainsFunc(strings.Split(node.Annotations[v1alpha1.UnsafeSysctlsAnnotation], ","), allows):
+		case !slices.Contains(safeSysctls, name) && !slices.ContainsFunc(strings.Split(allowed, ","), allows):
 			return Refusal{"SysctlForbidden", fmt.Sprintf("forbidden sysctl: %q not allowlisted", name)}
 		case namespace == sysctl.NetNamespace && pod.Spec.HostNetwork, namespace == sysctl.IPCNamespace && pod.Spec.HostIPC:
 			return Refusal{"SysctlForbidden", fmt.Sprintf("forbidden sysctl: %q not allowed with host %s enabled", name, namespace)}

@@ -31,6 +31,7 @@ type Ledger struct {
 	mu       sync.Mutex
 	byNode   map[string]*nodeAllocation
 	arrivals int
+	strict   bool
 }
 
 type nodeAllocation struct {
@@ -38,7 +39,8 @@ type nodeAllocation struct {
 	// load sums the requests of all pods, admitted or not.
 	load load
 	// boot is nil until a pod has asked for admission.
-	boot *string
+	boot   *string
+	strict bool
 }
 
 type podAllocation struct {
@@ -53,8 +55,10 @@ type podAllocation struct {
 	preempted bool
 }
 
-// NewLedger returns an empty Ledger.
-func NewLedger() *Ledger { return &Ledger{byNode: map[string]*nodeAllocation{}} }
+// NewLedger returns an empty Ledger. With strict, nodes allow no unsafe sysctl by default.
+func NewLedger(strict bool) *Ledger {
+	return &Ledger{byNode: map[string]*nodeAllocation{}, strict: strict}
+}
 
 // Accepted is true once a pod's status shows that a kubelet has admitted it.
 func Accepted(pod *corev1.Pod) bool {
@@ -79,7 +83,7 @@ func (l *Ledger) Observe(before, after *corev1.Pod) {
 	}
 	onNode, entry := l.find(after)
 	if onNode == nil {
-		onNode = &nodeAllocation{pods: map[types.UID]*podAllocation{}}
+		onNode = &nodeAllocation{pods: map[types.UID]*podAllocation{}, strict: l.strict}
 		l.byNode[after.Spec.NodeName] = onNode
 	}
 	if entry == nil {
@@ -134,7 +138,7 @@ func (l *Ledger) Admit(pod *corev1.Pod, node *corev1.Node, boot string) (Verdict
 // judge makes the checks in a kubelet's order.
 func (n *nodeAllocation) judge(entry *podAllocation, node *corev1.Node) Verdict {
 	pod := entry.pod
-	if refusal := checkBeforeFit(pod, node); refusal != (Refusal{}) {
+	if refusal := checkBeforeFit(pod, node, n.strict); refusal != (Refusal{}) {
 		return Verdict{Refusal: refusal}
 	}
 	// Fast path: if all pods fit, their order does not matter.
@@ -175,7 +179,7 @@ func (n *nodeAllocation) ahead(entry *podAllocation, node *corev1.Node, withLeav
 	}
 	slices.SortFunc(waiting, admissionOrder)
 	for _, other := range waiting {
-		if checkBeforeFit(other.pod, node) == (Refusal{}) && taken.checkFit(other.pod, other.requests, node) == (Refusal{}) {
+		if checkBeforeFit(other.pod, node, n.strict) == (Refusal{}) && taken.checkFit(other.pod, other.requests, node) == (Refusal{}) {
 			taken.add(other.requests)
 		}
 	}
