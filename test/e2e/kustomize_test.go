@@ -63,6 +63,8 @@ func TestKustomize(t *testing.T) {
 		"get coordination.k8s.io/leases", "get persistentvolumeclaims", "get persistentvolumes", "patch persistentvolumes", "patch events",
 		// It follows a node that goes while a volume is made for it.
 		"update persistentvolumeclaims",
+		// It follows a change of a node's volume limit.
+		"update storage.k8s.io/csinodes",
 		// The controller manager may do these first.
 		"get kwokctl.dev/nodefleets", "update kwokctl.dev/nodefleets", "delete resource.k8s.io/resourceslices",
 		"patch persistentvolumeclaims/status", "patch persistentvolumes/status",
@@ -267,7 +269,7 @@ func (s installation) useMetricsAPI(process podProcess) {
 
 func (s installation) useWorkloads() {
 	s.apply("-f", installData+"workloads.yaml")
-	s.schedule("db", "zones", `containers: [{name: app, image: example.test/app, env: [
+	s.schedule("db", "zones", `containers: [{name: app, image: example.test/app, volumeMounts: [{name: data, mountPath: /data}], env: [
   {name: A, valueFrom: {configMapKeyRef: {name: db, key: a}}}, {name: B, valueFrom: {secretKeyRef: {name: db, key: b}}}]}]
 volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]`)
 	s.kubectl("wait", "--for=jsonpath={.status.loadBalancer.ingress[0].ip}", "--timeout="+waitTimeout.String(), "service/db")

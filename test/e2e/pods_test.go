@@ -46,7 +46,7 @@ func TestPodLifecycle(t *testing.T) {
 			_, err := s.client.CoreV1().ConfigMaps("default").Get(s.Context(), "kube-root-ca.crt", metav1.GetOptions{})
 			return err == nil
 		})
-		pod := s.nextPodEvent(s.podFrom("whole", "host", `spec: {restartPolicy: Never, readinessGates: [{conditionType: example.test/gate}],
+		pod := s.nextPodEvent(s.podFrom("whole", "host", `spec: {restartPolicy: OnFailure, readinessGates: [{conditionType: example.test/gate}],
   initContainers: [{name: init, image: a}, {name: side, image: a, restartPolicy: Always}]}`))
 		s.equal("states", podStates(pod), "Running Completed running running")
 		s.equal("conditions, generation and readiness", []any{len(pod.Status.Conditions), pod.Status.ObservedGeneration, podReady(pod)}, []any{5, int64(1), false})

@@ -12,12 +12,14 @@ strict:
   matches: ['\| event .* FailedMount: .* not registered: kubelet "recorded", ours none']
 - says: A rejected pod is Failed in one write. A kubelet may first write its start time alone.
   matches: ['\| skipped states of [a-z]+\.status\.phase: kubelet \[Pending Failed\], ours \[Failed\]']
-- says: Nothing is written for a pod that has finished. A kubelet fills in the status of a rejected pod when that is deleted, and records `ResizeStarted` for a finished one.
-  matches: ['^end: a finished pod is edited \| (.*rejected\.status|event pod: Normal ResizeStarted)']
+- says: Nothing is written for a pod that has finished. A kubelet fills in the status of a rejected pod when that is deleted, records `ResizeStarted` for a finished one, and sums its `resources` again after a reboot.
+  matches: ['^end: a finished pod is edited \| (.*rejected\.status|event pod: Normal ResizeStarted)', 'reboot.* \| pod\.status\.resources\.limits.*, ours none']
 - says: A pod keeps its address through a reboot. Under a kubelet it has none until its new sandbox gets one.
   matches: ['reboot.* \| .*\.podIP.*: kubelet none']
 - says: A pod's `resources` follow the resize of a container that does not run. A kubelet leaves the pod's cgroup as it is.
   matches: ['^resize: of a container that has ended \| .*status\.resources\.requests\.cpu: kubelet "1", ours "2"']
+- says: Every restart is counted. After a reboot, a kubelet misses one when a sidecar that is not the first init container gets a new image.
+  matches: ['^reboot: a second sidecar gets a new image \| (.*\[second\]\.restartCount|(course|skipped states) of .*\[second\])']
 default:
 - says: Only warnings are recorded for pods, and no event for a new node.
   matches:

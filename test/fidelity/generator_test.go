@@ -201,7 +201,7 @@ func (g *generator) drawStep(number int) step {
 	}
 	raw := func(format string, args ...any) json.RawMessage { return fmt.Appendf(nil, format, args...) }
 	switch draw := g.IntN(100); {
-	case draw < 12 && !g.stuck:
+	case draw < 12 && !g.stuck && (!g.reboots || list == "containers"): // differences.yaml has the other case.
 		return step{Patch: raw(`{"spec":{%q:[{"name":%q,"image":"%s:%d"}]}}`, list, c.Name, c.Name, number+2)}
 	case draw < 30 && c.Resources.Requests != nil:
 		cpu := fmt.Sprintf(`{"cpu":"%dm"}`, 300+50*number)

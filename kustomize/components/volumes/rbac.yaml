@@ -22,17 +22,7 @@ rules:
   verbs: [update]
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers]
-  verbs: [list, watch, create]
-# These three are for --fidelity strict.
-- apiGroups: [storage.k8s.io]
-  resources: [csinodes]
-  verbs: [list, watch, create, update]
-- apiGroups: [storage.k8s.io]
-  resources: [volumeattachments]
-  verbs: [list, watch]
-- apiGroups: [storage.k8s.io]
-  resources: [volumeattachments/status]
-  verbs: [update]
+  verbs: [create]
 # An annotation there records that the class was made.
 - apiGroups: [""]
   resources: [namespaces]

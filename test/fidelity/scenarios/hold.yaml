@@ -36,3 +36,7 @@
   steps:
   - {pod: {}, shows: [phase=Running]}
   - {patch: {spec: {containers: [{name: app, image: 'app:'}]}}, shows: [InspectFailed, reason=CrashLoopBackOff]}
+- name: such an image fails a pod under Never
+  steps:
+  - pod: {restartPolicy: Never}
+  - {patch: {spec: {containers: [{name: app, image: 'app:'}]}}, shows: [phase=Failed]}

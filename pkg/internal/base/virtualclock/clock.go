@@ -51,7 +51,7 @@ type Clock struct {
 	stall stall
 }
 
-// Start, called outside, returns a clock at speed 1.
+// Start is called outside. It returns a clock at speed 1.
 func Start(options Options) *Clock {
 	c := &Clock{
 		options: options,
@@ -83,7 +83,7 @@ func Start(options Options) *Clock {
 	return c
 }
 
-// Now, on either side, is the clock's time.
+// Now works on either side. It is the clock's time.
 func (c *Clock) Now() time.Time {
 	if Inside() {
 		return time.Now()
@@ -91,7 +91,7 @@ func (c *Clock) Now() time.Time {
 	return time.Unix(0, c.now.Load())
 }
 
-// RealNow, on either side, is the real time.
+// RealNow works on either side. It is the real time.
 func RealNow() time.Time {
 	var now syscall.Timeval
 	_ = syscall.Gettimeofday(&now) // It fails only for a bad address.
@@ -104,13 +104,13 @@ func Inside() bool {
 	return now == now.Round(0) //nolint:staticcheck // Equal ignores that reading.
 }
 
-// Go, called outside, starts f inside.
+// Go is called outside. It starts f inside.
 func (c *Clock) Go(f func()) {
 	c.crossings.Add(1)
 	c.inbox <- f
 }
 
-// Run, called outside, runs f inside with a context that ends when ctx does, and waits for it.
+// Run is called outside. It runs f inside with a context that ends when ctx does, and waits for it.
 func (c *Clock) Run(ctx context.Context, f func(context.Context) error) error {
 	started, result := make(chan context.CancelFunc, 1), make(chan error, 1)
 	c.Go(func() {
@@ -123,7 +123,7 @@ func (c *Clock) Run(ctx context.Context, f func(context.Context) error) error {
 	return <-result
 }
 
-// Poll, called inside, starts what the outside has sent. The pacer does that only
+// Poll is called inside. It starts what the outside has sent. The pacer does that only
 // when all else is idle, so code that runs throughout a long burst of work must call it.
 func (c *Clock) Poll() {
 	c.polls.Add(1)
@@ -153,7 +153,7 @@ func (c *Clock) replan() {
 	signal(c.wake)
 }
 
-// Call, called inside, runs f outside and waits for it. The clock stands still meanwhile, but no longer than Patience.
+// Call is called inside. It runs f outside and waits for it. The clock stands still meanwhile, but no longer than Patience.
 func (c *Clock) Call(f func()) {
 	ticket, finished := <-c.tickets, make(chan struct{})
 	c.now.Store(time.Now().UnixNano())

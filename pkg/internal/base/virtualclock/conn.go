@@ -65,11 +65,11 @@ type conn struct {
 }
 
 // newConn is called outside.
-func (c *Clock) newConn(real net.Conn, reader io.Reader) *conn {
-	bridged := &conn{Conn: real, clock: c, reader: reader, sender: c.newSender()}
+func (c *Clock) newConn(socket net.Conn, reader io.Reader) *conn {
+	bridged := &conn{Conn: socket, clock: c, reader: reader, sender: c.newSender()}
 	go func() {
 		bridged.sender.run()
-		_ = real.Close()
+		_ = socket.Close()
 	}()
 	return bridged
 }
@@ -109,7 +109,7 @@ func (c *conn) endWait() {
 // Close gives the peer some time to read what is queued.
 func (c *conn) Close() error {
 	c.clock.outbox <- func() {
-		_ = c.Conn.SetWriteDeadline(time.Now().Add(time.Minute))
+		_ = c.SetWriteDeadline(time.Now().Add(time.Minute))
 		c.sender.close()
 		c.endWait()
 	}

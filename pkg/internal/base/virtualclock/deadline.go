@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// WithDeadline, called outside, returns a context that ends once now, a real or virtual clock, has reached the deadline.
+// WithDeadline is called outside. It returns a context that ends once now, a real or virtual clock, has reached the deadline.
 func WithDeadline(parent context.Context, now func() time.Time, deadline time.Time) (context.Context, context.CancelFunc) {
 	// A virtual clock may hurry at any time.
 	const recheck = 100 * time.Millisecond

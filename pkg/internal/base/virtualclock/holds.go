@@ -25,7 +25,7 @@ type client struct {
 	skipUntil time.Time
 }
 
-// Hold, on either side, keeps the clock at the pace of real time until grace has passed since the release.
+// Hold works on either side. It keeps the clock at the pace of real time until grace has passed since the release.
 // After Patience, the clock goes on and names the client as late. Only the first release counts.
 func (c *Clock) Hold(name string) (release func(grace time.Duration)) {
 	began := new(RealNow())

@@ -22,7 +22,7 @@ const (
 // is taken over. The function that it returns is called, outside, once that part is sent.
 type Sending func(chunk []byte) (sent func())
 
-// ServeHTTP, called outside, has a handler of the inside serve a request. The socket, its TLS and its timeouts stay outside.
+// ServeHTTP is called outside. It has a handler of the inside serve a request. The socket, its TLS and its timeouts stay outside.
 func (c *Clock) ServeHTTP(inner http.Handler, w http.ResponseWriter, request *http.Request, sending Sending) {
 	served := *request
 	if request.ContentLength >= 0 && request.ContentLength <= smallBody {
@@ -170,11 +170,11 @@ func (r hijackable) Hijack() (taken net.Conn, _ *bufio.ReadWriter, err error) {
 
 // RoundTripper returns a transport for the inside that makes its requests outside, with real
 // time for their certificates. The clock waits for each whole response, so none may be a stream.
-func (c *Clock) RoundTripper(real http.RoundTripper) http.RoundTripper { return roundTripper{c, real} }
+func (c *Clock) RoundTripper(next http.RoundTripper) http.RoundTripper { return roundTripper{c, next} }
 
 type roundTripper struct {
 	clock *Clock
-	real  http.RoundTripper
+	next  http.RoundTripper
 }
 
 func (t roundTripper) RoundTrip(request *http.Request) (response *http.Response, err error) {
@@ -182,7 +182,7 @@ func (t roundTripper) RoundTrip(request *http.Request) (response *http.Response,
 	t.clock.callWith(request.Context(), func(ctx context.Context) {
 		outer := request.Clone(ctx)
 		outer.Cancel = nil //nolint:staticcheck // A client with a timeout sets it to a channel of the inside, and ends the context too.
-		if response, err = t.real.RoundTrip(outer); err != nil {
+		if response, err = t.next.RoundTrip(outer); err != nil { //nolint:bodyclose // It is closed below.
 			return
 		}
 		defer func(body io.Closer) { _ = body.Close() }(response.Body)

@@ -41,14 +41,14 @@ func (p *pace) hurries(realNow time.Time) bool {
 	return p.advance != nil || p.speed > 1 && !realNow.Before(p.pausedUntil)
 }
 
-// SetSpeed, called outside, sets the pace between advances. It is at least 1, and +Inf is as fast as possible.
+// SetSpeed is called outside. It sets the pace between advances. It is at least 1, and +Inf is as fast as possible.
 func (c *Clock) SetSpeed(speed float64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.pace.speed = max(speed, 1)
 }
 
-// Advance, called outside, runs the clock as fast as possible for that long. It returns once all that was
+// Advance is called outside. It runs the clock as fast as possible for that long. It returns once all that was
 // due is done and the outside's clients have had their turn. When ctx ends, the clock goes back to its speed.
 func (c *Clock) Advance(ctx context.Context, duration time.Duration) error {
 	return c.advance(ctx, &advance{until: c.Now().Add(duration)})

@@ -57,7 +57,7 @@ func (h *Host) Heartbeats() *heartbeat.Relay { return &h.heartbeats }
 // UseFastPaths turns on the in-process calls and caches that speed the components up. Call it before Run.
 func (h *Host) UseFastPaths() { h.fastPaths = true }
 
-// UseVirtualClock, called after UseFastPaths, readies the components for that clock. Run and Connect must then be called inside it.
+// UseVirtualClock is called after UseFastPaths. It readies the components for that clock. Run and Connect must then be called inside it.
 func (h *Host) UseVirtualClock(clock *virtualclock.Clock, route virtualtime.Route, seed int64) (err error) {
 	h.virtual, err = virtualtime.New(clock, route, seed)
 	return err

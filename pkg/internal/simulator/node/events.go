@@ -45,11 +45,11 @@ func statusEvents(before, after *corev1.Node, strict bool) (list []events.Event)
 			Message: fmt.Sprintf("Node %s has been rebooted, boot id: %s", after.Name, after.Status.NodeInfo.BootID)})
 	}
 	for _, reasons := range conditionEvents {
-		switch status := to[reasons.kind].Status; {
-		case status == from[reasons.kind].Status:
-		case status == corev1.ConditionFalse:
+		switch to[reasons.kind].Status {
+		case from[reasons.kind].Status:
+		case corev1.ConditionFalse:
 			list = append(list, statusEvent(after, reasons.unset))
-		case status == corev1.ConditionTrue:
+		case corev1.ConditionTrue:
 			if reasons.scarce != "" {
 				list = append(list, events.Event{Type: corev1.EventTypeWarning, Reason: "EvictionThresholdMet", Message: "Attempting to reclaim " + reasons.scarce})
 			}

@@ -182,6 +182,9 @@ func (m *machine) rerun(c container, turn anchor) {
 	}
 	// The API server would not let it run again, so only its new exit shows.
 	run, count := m.inputs.behavior.Run(c.Name, c.RestartCount), c.RestartCount
+	// Nor could a failed pull show.
+	run.ImagePullFailure = false
+	m.pull(container{c.DeepCopy(), c.spec, c.role}, run)
 	var process podruntime.Run
 	if m.runsProcess(c) || !m.forgotten(c) {
 		count++
@@ -193,8 +196,6 @@ func (m *machine) rerun(c container, turn anchor) {
 	if m.runsProcess(c) && process.Exit == nil || !m.runsProcess(c) && !m.elapsed(turn, run.RunTime) {
 		return
 	}
-	run.ImagePullFailure = false
-	m.pull(c, run)
 	level := m.nextLevel(c)
 	c.LastTerminationState, c.RestartCount = c.State, count
 	m.start(c, process, level)

@@ -68,16 +68,16 @@ func NewAttacher(provisioner *Controller, nodeInformer cache.SharedIndexInformer
 		attachments: workloop.NewCache[*storagev1.VolumeAttachment](attachments.GetStore()),
 	}
 	a.nodeLoop, a.attachmentLoop = workloop.New(logger, attachWorkers, a.syncNode), workloop.New(logger, attachWorkers, a.syncAttachment)
-	hostOfClaims := func(pod *corev1.Pod) ([]string, error) {
+	hostOfClaims := func(pod *corev1.Pod) []string {
 		if pod == nil || pod.Spec.NodeName == "" || len(reference.MountedClaims(pod)) == 0 {
-			return nil, nil
+			return nil
 		}
-		return []string{pod.Spec.NodeName}, nil
+		return []string{pod.Spec.NodeName}
 	}
 	_, podErr := pods.AddTypedEventHandler(workloop.Handler(func(_ workloop.Key, before, after *corev1.Pod) {
 		for _, pod := range []*corev1.Pod{before, after} {
-			if hosts, _ := hostOfClaims(pod); len(hosts) > 0 {
-				a.nodeLoop.Add(workloop.Key{Name: hosts[0]})
+			for _, host := range hostOfClaims(pod) {
+				a.nodeLoop.Add(workloop.Key{Name: host})
 			}
 		}
 	}))
@@ -86,7 +86,7 @@ func NewAttacher(provisioner *Controller, nodeInformer cache.SharedIndexInformer
 		a.attachmentLoop.AddAll(attachments.GetStore())
 	})
 	if err := errors.Join(
-		podErr, pods.AddTypedIndexers(coreinformers.PodIndexers{byNode: hostOfClaims}),
+		podErr, pods.AddTypedIndexers(coreinformers.PodIndexers{byNode: func(pod *corev1.Pod) ([]string, error) { return hostOfClaims(pod), nil }}),
 		workloop.OnEvent(nodeInformer, a.nodeLoop.Add), workloop.OnEvent(csiNodes, a.nodeLoop.Add), workloop.OnEvent(attachments, a.attachmentLoop.Add),
 	); err != nil {
 		return nil, fmt.Errorf("watch attachments: %w", err)

@@ -6,5 +6,6 @@ components:
 - ../../../../../kustomize/components/load-balancers
 - ../../../../../kustomize/components/metrics-api
 - ../../../../../kustomize/components/references
+- ../../../../../kustomize/components/strict
 - ../../../../../kustomize/components/volume-stages
 - ../../../../../kustomize/components/volumes
