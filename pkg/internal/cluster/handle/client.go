@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/pki"
 	"github.com/kwokctl/kwokctl/pkg/internal/instance/plan"
 	"github.com/kwokctl/kwokctl/pkg/internal/kube/kubeconfig"
@@ -43,11 +44,14 @@ func (c *Cluster) Connection() (*rest.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	connection.QPS = -1
+	connection.QPS, connection.UserAgent = -1, userAgent()
 	connection.DisableCompression = true
 	connection.Proxy = http.ProxyURL(nil) // The server is on this machine.
 	return connection, nil
 }
+
+// userAgent does not depend on the name of the program's file. A virtual clock knows our commands by it, and waits far longer for other clients.
+func userAgent() string { return "kwokctl/" + version.Kwokctl() }
 
 // AdminEntry is the kubeconfig entry of the cluster's administrator.
 func (c *Cluster) AdminEntry() kubeconfig.Entry {

@@ -74,7 +74,7 @@ func (m *Manager) TargetOf(kubeconfigs []string, contextName string) (*Target, e
 
 func (m *Manager) newTarget(connection *rest.Config, ours *Cluster) (*Target, error) {
 	// client-go would log the server's warnings without escaping them.
-	connection.WarningHandler = rest.NoWarnings{}
+	connection.WarningHandler, connection.UserAgent = rest.NoWarnings{}, userAgent()
 	typed := rest.CopyConfig(connection)
 	typed.ContentType = runtime.ContentTypeProtobuf
 	client, err := kubernetes.NewForConfig(typed)
