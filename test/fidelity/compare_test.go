@@ -214,16 +214,18 @@ func differInSequence(sides [2][]fields, unlisted func([]string) []string) (line
 	for number, status := range sides[ours] {
 		nearest, at := []string{"the kubelet wrote no status"}, 0
 		for i, candidate := range rest {
-			if found := differ([2]fields{candidate, status}); i == 0 || len(unlisted(found)) < len(unlisted(nearest)) {
+			found := differ([2]fields{candidate, status})
+			for j := range found {
+				found[j] = fmt.Sprintf("in status %d of %d, %s", number+1, len(sides[ours]), found[j])
+			}
+			if i == 0 || len(unlisted(found)) < len(unlisted(nearest)) {
 				nearest, at = found, i
 			}
 		}
 		if len(unlisted(nearest)) == 0 {
 			rest = rest[at:]
 		}
-		for _, line := range nearest {
-			lines = append(lines, fmt.Sprintf("in status %d of %d, %s", number+1, len(sides[ours]), line))
-		}
+		lines = append(lines, nearest...)
 	}
 	theirs, own := courses(sides[kubelet]), courses(sides[ours])
 	for _, path := range slices.Sorted(maps.Keys(theirs)) {
