@@ -182,7 +182,8 @@ func (t roundTripper) RoundTrip(request *http.Request) (response *http.Response,
 	t.clock.callWith(request.Context(), func(ctx context.Context) {
 		outer := request.Clone(ctx)
 		outer.Cancel = nil //nolint:staticcheck // A client with a timeout sets it to a channel of the inside, and ends the context too.
-		if response, err = t.next.RoundTrip(outer); err != nil { //nolint:bodyclose // It is closed below.
+		//nolint:bodyclose // It is closed below.
+		if response, err = t.next.RoundTrip(outer); err != nil {
 			return
 		}
 		defer func(body io.Closer) { _ = body.Close() }(response.Body)
