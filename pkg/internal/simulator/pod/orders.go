@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/utils/ptr"
 )
 
 // orders are what a node has decided about a pod, for the sake of its other pods.
@@ -60,7 +59,7 @@ func (c *Controller) evict(pod *corev1.Pod, stop ending) {
 
 func (c *Controller) preempt(pod *corev1.Pod) {
 	c.evict(pod, ending{
-		grace:      seconds(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)),
+		grace:      gracePeriod(pod),
 		cause:      cause{"Preempting", "Preempted in order to admit critical pod"},
 		disruption: "Pod was preempted by Kubelet to accommodate a critical pod.",
 	})

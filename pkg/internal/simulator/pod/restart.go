@@ -154,7 +154,7 @@ func (m *machine) replace(c container, message string) {
 	if message != "" {
 		m.report(event{corev1.EventTypeNormal, c.fieldPath(), "Killing", message})
 	}
-	end, known := m.stopOf(c, from, from, m.gracePeriod())
+	end, known := m.stopOf(c, from, from, gracePeriod(m.pod))
 	if !known || !m.reached(end.at) {
 		return
 	}

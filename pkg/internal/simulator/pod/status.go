@@ -125,7 +125,7 @@ func stepAt(pod *corev1.Pod, inputs inputs, now time.Time) step {
 			return m.step
 		}
 		m.listContainers()
-		m.end(ending{at: m.since("ended"), grace: m.gracePeriod(), phase: pod.Status.Phase})
+		m.end(ending{at: m.since("ended"), grace: gracePeriod(m.pod), phase: pod.Status.Phase})
 	case pod.DeletionTimestamp == nil && inputs.down:
 		return m.step
 	case pod.DeletionTimestamp == nil && inputs.rejection != cause{}:

@@ -32,8 +32,8 @@ func deletedAt(pod *corev1.Pod) time.Time {
 	return pod.DeletionTimestamp.Add(-seconds(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)))
 }
 
-func (m *machine) gracePeriod() time.Duration {
-	return seconds(ptr.Deref(m.pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
+func gracePeriod(pod *corev1.Pod) time.Duration {
+	return seconds(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
 }
 
 // forcedEnding returns the first of the pod's deletion, its deadline and its eviction by the node.
@@ -47,7 +47,7 @@ func (m *machine) forcedEnding() (stop ending, forced bool) {
 		// A deadline that an edit puts in the past counts from the edit.
 		due := later(m.exact(anchor{"start", m.status.StartTime.Time}).Add(seconds(*deadline)), m.since(fmt.Sprint("deadline ", *deadline)))
 		if m.reached(due) {
-			consider(ending{at: due, grace: m.gracePeriod(), phase: corev1.PodFailed,
+			consider(ending{at: due, grace: gracePeriod(m.pod), phase: corev1.PodFailed,
 				cause: cause{"DeadlineExceeded", "Pod was active on the node longer than the specified deadline"}})
 		}
 	}
@@ -73,7 +73,7 @@ func (m *machine) forcedEnding() (stop ending, forced bool) {
 
 // endIfDone sets the phase. It reports whether the pod's work is over, and then stops what is left of it.
 func (m *machine) endIfDone() bool {
-	phase, stop := m.phase(false), ending{grace: m.gracePeriod()}
+	phase, stop := m.phase(false), ending{grace: gracePeriod(m.pod)}
 	if kubestatus.Finished(phase) {
 		stop.phase = phase
 	} else if m.status.Phase = phase; m.inputs.networkDown != "" || m.restartingAll() ||
