@@ -15,8 +15,8 @@ import (
 const (
 	// quiet is how long both sides must stay as they are. A kubelet looks at its runtime once a second, and here syncs as often.
 	quiet = 2500 * time.Millisecond
-	// patience is how long sides that differ get to change. A node's images are listed every 30 s, and its pressure ends after 40 s.
-	patience, nodePatience = 14 * time.Second, 55 * time.Second
+	// settleTimeout is how long sides that differ get to change. A node's images are listed every 30 s, and its pressure ends after 40 s.
+	settleTimeout, nodeSettleTimeout = 14 * time.Second, 55 * time.Second
 	// stepLimit ends a step whose pods never stop changing.
 	stepLimit = 90 * time.Second
 	// backoffMargin is how long before a backoff ends the next step must be made. The sides' timers differ by a second or two.
@@ -81,9 +81,9 @@ func (a *attempt) run(ctx context.Context) ([]string, error) {
 
 // settle waits until the sides agree, or have had their time to, and returns how they differ.
 func (a *attempt) settle(s step, last bool) (lines []string) {
-	began, limit := time.Now(), patience
+	began, limit := time.Now(), settleTimeout
 	if a.Node != nil || s.Reboot {
-		limit = nodePatience
+		limit = nodeSettleTimeout
 	}
 	for ; ; time.Sleep(500 * time.Millisecond) {
 		theirs, own := a.places[kubelet].history(), a.places[ours].history()

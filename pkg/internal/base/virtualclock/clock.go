@@ -15,8 +15,8 @@ import (
 	"time"
 )
 
-// Patience is how long, in real time, the clock waits for one client.
-const Patience = 2 * time.Second
+// ClientTimeout is how long, in real time, the clock waits for one client.
+const ClientTimeout = 2 * time.Second
 
 // Options configure a Clock.
 type Options struct {
@@ -153,12 +153,12 @@ func (c *Clock) replan() {
 	signal(c.wake)
 }
 
-// Call is called inside. It runs f outside and waits for it. The clock stands still meanwhile, but no longer than Patience.
+// Call is called inside. It runs f outside and waits for it. The clock stands still meanwhile, but no longer than ClientTimeout.
 func (c *Clock) Call(f func()) {
 	ticket, finished := <-c.tickets, make(chan struct{})
 	c.now.Store(time.Now().UnixNano())
 	c.outbox <- func() {
-		late := time.AfterFunc(Patience, func() { ticket <- false })
+		late := time.AfterFunc(ClientTimeout, func() { ticket <- false })
 		if f(); late.Stop() {
 			ticket <- true
 		} else {

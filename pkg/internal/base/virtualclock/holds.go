@@ -26,7 +26,7 @@ type client struct {
 }
 
 // Hold works on either side. It keeps the clock at the pace of real time until grace has passed since the release.
-// After Patience, the clock goes on and names the client as late. Only the first release counts.
+// After ClientTimeout, the clock goes on and names the client as late. Only the first release counts.
 func (c *Clock) Hold(name string) (release func(grace time.Duration)) {
 	began := new(RealNow())
 	c.mu.Lock()
@@ -56,7 +56,7 @@ func (h *holds) apply(realNow, now time.Time, hurries bool) (held bool) {
 	for name, holder := range h.clients {
 		busy, overdue := realNow.Before(holder.quietAt), false
 		for began := range holder.open {
-			fresh := realNow.Sub(*began) < Patience
+			fresh := realNow.Sub(*began) < ClientTimeout
 			busy, overdue = busy || fresh, overdue || !fresh
 		}
 		switch {
@@ -67,7 +67,7 @@ func (h *holds) apply(realNow, now time.Time, hurries bool) (held bool) {
 		case now.Before(holder.skipUntil):
 		case holder.since.IsZero():
 			holder.since, held = realNow, true
-		case realNow.Sub(holder.since) < Patience:
+		case realNow.Sub(holder.since) < ClientTimeout:
 			held = true
 		default:
 			holder.skip = min(max(4*holder.skip, time.Second), 24*time.Hour)

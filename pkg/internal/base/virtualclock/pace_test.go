@@ -81,10 +81,10 @@ func TestClockGoesOnWithoutALateClient(t *testing.T) {
 	} {
 		m := newModel(math.Inf(1))
 		hold(m)
-		if got := m.run(Patience * 9 / 10); got > Patience || len(m.holds.late) > 0 {
-			t.Errorf("%s: within the patience, the clock moved %s, and %q are late", name, got, m.holds.late)
+		if got := m.run(ClientTimeout * 9 / 10); got > ClientTimeout || len(m.holds.late) > 0 {
+			t.Errorf("%s: within the timeout, the clock moved %s, and %q are late", name, got, m.holds.late)
 		}
-		if got := m.run(15 * Patience); got < time.Hour || !slices.Equal(m.holds.late, []string{"slow"}) {
+		if got := m.run(15 * ClientTimeout); got < time.Hour || !slices.Equal(m.holds.late, []string{"slow"}) {
 			t.Errorf("%s: after it, the clock moved %s, and %q are late", name, got, m.holds.late)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 const (
 	// A writer waits while more than sendWindow bytes are unsent. A reader that takes none
-	// within Patience is not waited for again, and is dropped at maxUnsent.
+	// within ClientTimeout is not waited for again, and is dropped at maxUnsent.
 	sendWindow = 1 << 20
 	maxUnsent  = 64 << 20
 )
@@ -68,7 +68,7 @@ func (s *sender) send(size int, do func() error) error {
 func (s *sender) awaitProgress() {
 	select {
 	case <-s.sent:
-	case <-time.After(Patience * 9 / 10):
+	case <-time.After(ClientTimeout * 9 / 10):
 		s.mu.Lock()
 		s.stalled = true
 		s.mu.Unlock()

@@ -108,11 +108,11 @@ func (k *Keeper) read(use func(now time.Time)) {
 
 // WaitStarted returns once Watch has listed the cluster's objects.
 func (k *Keeper) WaitStarted(ctx context.Context) error {
-	const patience = 20 * time.Second
+	const timeout = 20 * time.Second
 	select {
 	case <-k.started:
 		return nil
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		return errors.New("the daemon has not yet listed all pods, Jobs and nodes: try again later")
 	case <-ctx.Done():
 		return context.Cause(ctx)

@@ -14,13 +14,13 @@ const (
 
 // contact notices that a cluster is gone. An informer only tries again, so its Jobs would seem to run for ever.
 type contact struct {
-	ask      func(context.Context) error
-	patience time.Duration
+	ask     func(context.Context) error
+	timeout time.Duration
 	// asked is a real time. failingSince is the cluster's, and zero while it answers.
 	asked, failingSince time.Time
 }
 
-// check asks the cluster now and then, and fails if that has not answered for the patience.
+// check asks the cluster now and then, and fails if that has not answered for the timeout.
 func (c *contact) check(ctx context.Context, now time.Time) error {
 	if time.Since(c.asked) < askPeriod {
 		return nil
@@ -34,8 +34,8 @@ func (c *contact) check(ctx context.Context, now time.Time) error {
 		c.failingSince = time.Time{}
 	case c.failingSince.IsZero():
 		c.failingSince = now
-	case now.Sub(c.failingSince) >= c.patience:
-		return fmt.Errorf("the cluster has not answered for %s, which is the --idle-timeout: %w", formatRounded(c.patience), err)
+	case now.Sub(c.failingSince) >= c.timeout:
+		return fmt.Errorf("the cluster has not answered for %s, which is the --idle-timeout: %w", formatRounded(c.timeout), err)
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 func TestOnlyALongOutageEndsTheWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var answer error
-		cluster := contact{ask: func(context.Context) error { return answer }, patience: time.Minute}
+		cluster := contact{ask: func(context.Context) error { return answer }, timeout: time.Minute}
 		for i, phase := range []struct {
 			answer, want error
 			seconds      int

@@ -28,7 +28,7 @@ func (p *player) awaitJobs(ctx context.Context) error {
 	}
 	defer stop()
 	ended, active := p.now, p.now
-	cluster := contact{ask: p.listOneJob, patience: p.options.IdleTimeout, asked: time.Now()}
+	cluster := contact{ask: p.listOneJob, timeout: p.options.IdleTimeout, asked: time.Now()}
 	for {
 		state := jobs.state()
 		p.result.Jobs, p.result.Failed = state.total-state.unfinished-len(state.deleted), state.failed
