@@ -55,6 +55,11 @@ func pause(ctx context.Context, length time.Duration) error {
 	}
 }
 
+// inLoad is the source of a resource's objects in loadNamespace.
+func inLoad(group cache.Getter, resource string) cache.ListerWatcher {
+	return cache.NewListWatchFromClient(group, resource, loadNamespace, fields.Everything())
+}
+
 func awaitNamespace(ctx context.Context, client kubernetes.Interface, name string) error {
 	source := cache.NewListWatchFromClient(client.CoreV1().RESTClient(), "namespaces", "", fields.Everything())
 	return await(ctx, source, &corev1.Namespace{}, 1, "namespaces named "+name, func(ns *corev1.Namespace) bool {
@@ -70,6 +75,15 @@ func awaitNodes(ctx context.Context, client kubernetes.Interface, want int) erro
 func awaitDeployments(ctx context.Context, client kubernetes.Interface, namespace string, want int) error {
 	source := cache.NewListWatchFromClient(client.AppsV1().RESTClient(), "deployments", namespace, fields.Everything())
 	return await(ctx, source, &appsv1.Deployment{}, want, "Deployments ready", deploymentReady)
+}
+
+// awaitAccount waits for the ServiceAccount without which admission refuses a pod in loadNamespace.
+func awaitAccount(ctx context.Context, c *cluster) error {
+	return await(ctx, inLoad(c.client.CoreV1().RESTClient(), "serviceaccounts"), &corev1.ServiceAccount{}, 1, "ServiceAccounts", func(*corev1.ServiceAccount) bool { return true })
+}
+
+func awaitPods(ctx context.Context, c *cluster, want int) error {
+	return await(ctx, inLoad(c.client.CoreV1().RESTClient(), "pods"), &corev1.Pod{}, want, "pods Ready", podReady)
 }
 
 func nodeUsable(node *corev1.Node) bool {

@@ -14,6 +14,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
 
@@ -32,8 +33,10 @@ type cluster struct {
 	dir       string
 	name      string // empty for the default cluster
 	processes processes
-	log       func(string)         // takes a long scenario's progress
-	client    kubernetes.Interface // set by create
+	log       func(string) // takes a long scenario's progress
+	// These are set by create.
+	config *rest.Config
+	client kubernetes.Interface
 }
 
 func newCluster(sub subject) (*cluster, error) {
@@ -63,6 +66,7 @@ func (c *cluster) connect(ctx context.Context) error {
 	}
 	config.QPS = -1 // no client-side limit
 	config.ContentType = runtime.ContentTypeProtobuf
+	c.config = config
 	c.client, err = kubernetes.NewForConfig(config)
 	return err
 }
@@ -85,9 +89,12 @@ func (c *cluster) environ(inherited []string) []string {
 	return slices.Concat(clean, c.subject.env, []string{
 		workdirVar + "=" + filepath.Join(c.dir, "work"),
 		kubeconfigVar + "=" + filepath.Join(c.dir, "kubeconfig"),
+		"KUBECACHEDIR=" + c.kubectlCache(),
 		c.processes.marker,
 	})
 }
+
+func (c *cluster) kubectlCache() string { return filepath.Join(c.dir, "kubectl-cache") }
 
 // kwokctl runs the subject's binary and returns its standard output.
 func (c *cluster) kwokctl(ctx context.Context, args ...string) ([]byte, error) {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -32,6 +34,54 @@ func timeGetCommands(ctx context.Context, c *cluster, _ sizes) ([]figure, error)
 		figures = append(figures, figure{command + ", beyond that", milliseconds, median(samples[command]) - median(samples[bare])})
 	}
 	return figures, nil
+}
+
+// need returns errUnsupported if the subject lacks the command.
+func (c *cluster) need(ctx context.Context, command string) error {
+	help, err := c.kwokctl(ctx, "--help")
+	if err == nil && !bytes.Contains(help, []byte("\n  "+command+" ")) {
+		return fmt.Errorf("%w: there is no `%s`", errUnsupported, command)
+	}
+	return err
+}
+
+// inspectLoad times the commands that read a loaded cluster, those that the subject has.
+func inspectLoad(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
+	var figures []figure
+	for _, command := range []string{"kubectl get nodes", "kubectl get pods --all-namespaces", "wait --namespace " + loadNamespace, "report -o json"} {
+		args := strings.Fields(command)
+		if err := c.need(ctx, args[0]); errors.Is(err, errUnsupported) {
+			continue
+		}
+		if err := os.RemoveAll(c.kubectlCache()); err != nil {
+			return nil, err
+		}
+		took, err := c.timed(ctx, args...)
+		if err != nil {
+			return nil, err
+		}
+		figures = append(figures, figure{fmt.Sprintf("%s, with %d pods", command, n.Pods), seconds, took.Seconds()})
+	}
+	return figures, nil
+}
+
+// scalePods times `scale pod` up, until the pods are Ready, and down again.
+func scalePods(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
+	scale := func(replicas int) error {
+		_, err := c.kwokctl(ctx, "scale", "pod", "--namespace", loadNamespace, "--replicas", strconv.Itoa(replicas))
+		return err
+	}
+	up, err := timeLoad(ctx, c, n.Pods, "from scale pod", func() error {
+		if err := errors.Join(awaitAccount(ctx, c), scale(n.Pods)); err != nil {
+			return err
+		}
+		return awaitPods(ctx, c, n.Pods)
+	})
+	if err != nil {
+		return nil, err
+	}
+	down, err := timeOne(fmt.Sprintf("scale pod from %d to 0", n.Pods), func() error { return scale(0) })
+	return append(up, down...), err
 }
 
 // timeRun times a cluster's whole life under `run`, and then envtest's.

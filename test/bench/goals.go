@@ -16,15 +16,20 @@ type goal struct {
 
 func goals(n sizes) []goal {
 	return []goal{
-		{"First Deployment ready", "start", seconds, 4},
-		{"Memory then", "start", mebibytes, 2},
-		{fmt.Sprintf("%d nodes Ready", n.Nodes), "nodes", seconds, 6},
-		{fmt.Sprintf("%d pods in %d Deployments", n.Pods, n.Deployments), "pods", seconds, 4},
-		{"The same in one Deployment", "one-deployment", seconds, 3},
-		{fmt.Sprintf("The same in %d", n.SmallDeployments), "small-deployments", seconds, 3},
-		{"Deleting their namespace", "delete", seconds, 1},
-		{"Memory when loaded", "pods", mebibytes, 1 / 0.6},
-		{"CPU at rest when loaded", "idle", cores, 3},
+		{"First Deployment ready", "start", seconds, 7},
+		{"Memory then", "start", mebibytes, 1 / 0.4},
+		{fmt.Sprintf("%d nodes Ready", n.Nodes), "nodes", seconds, 8},
+		{fmt.Sprintf("%d pods in %d Deployments", n.Pods, n.Deployments), "pods", seconds, 7},
+		{"With a GPU each", "gpu", seconds, 5},
+		{"Spread by host", "spread-hosts", seconds, 5},
+		{"Spread by zone", "spread-zones", seconds, 5},
+		{"Preferred anti-affinity", "prefer-apart", seconds, 5},
+		{"Required anti-affinity", "require-apart", seconds, 5},
+		{"In Jobs, to completion", "jobs", seconds, 4},
+		{fmt.Sprintf("In %d Deployments", n.SmallDeployments), "small-deployments", seconds, 4},
+		{"Deleting their namespace", "delete", seconds, 4},
+		{"Memory when loaded", "pods", mebibytes, 1 / 0.35},
+		{"CPU at rest when loaded", "idle", cores, 4},
 	}
 }
 

@@ -53,6 +53,7 @@ type options struct {
 	json     bool
 	samples  string // the file that keeps the samples, if any
 	chart    string
+	profiles string // the directory for profiles, if any
 }
 
 func parseOptions(args []string, help io.Writer) (options, error) {
@@ -86,6 +87,7 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	flags.DurationVar(&o.timeout, "timeout", 30*time.Minute, "limit on each scenario")
 	flags.StringVar(&o.samples, "samples", "", "keep every sample in this JSON `FILE`, and add to those that it has; with --runs 0, only report them")
 	flags.StringVar(&o.chart, "chart", "", "draw the ratios against their goals in this SVG `FILE`")
+	flags.StringVar(&o.profiles, "profiles", "", "save profiles of each scenario in this `DIRECTORY`, which slows it a little")
 	flags.BoolVar(&o.json, "json", false, "print JSON, with every sample, instead of a table")
 	if err := flags.Parse(args); err != nil {
 		return o, err
@@ -105,6 +107,7 @@ func (o *options) validate() error {
 	runs := func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(running, name) })
 	}
+	inDeployments := []string{"pods", "limit", "gpu", "spread-hosts", "spread-zones", "prefer-apart", "require-apart", "statefulsets", "dra"}
 	switch n := o.sizes; {
 	case len(o.subjects) == 0:
 		return errors.New("nothing to measure: give --subject NAME=BINARY")
@@ -129,9 +132,15 @@ func (o *options) validate() error {
 		return fmt.Errorf("the scenario limit starts its pods in %d equal waves: make --pods and --deployments multiples of that", waves)
 	case runs("small-deployments") && n.SmallDeployments > n.Pods:
 		return fmt.Errorf("%d pods cannot fill %d Deployments: lower --small-deployments", n.Pods, n.SmallDeployments)
-	case runs("pods", "limit") && n.Deployments > n.Pods:
+	case runs(inDeployments...) && n.Deployments > n.Pods:
 		return fmt.Errorf("%d pods cannot fill %d Deployments: lower --deployments", n.Pods, n.Deployments)
-	case runs("pods", "limit", "one-deployment", "small-deployments") && n.Pods >= n.Nodes*podsPerNode:
+	case runs("gpu", "dra") && n.Pods > n.Nodes*gpusPerNode:
+		return fmt.Errorf("%d pods need more GPUs than %d nodes of %d have: raise --nodes or lower --pods", n.Pods, n.Nodes, gpusPerNode)
+	case runs("require-apart") && n.Pods > n.Nodes*n.Deployments:
+		return fmt.Errorf("each pod of a Deployment needs a node of its own, and there are %d: raise --nodes or --deployments", n.Nodes)
+	case runs("drain", "outage") && n.Nodes < zones:
+		return fmt.Errorf("a third of the nodes is taken away: give --nodes %d or more", zones)
+	case runs(append(inDeployments, "one-deployment", "small-deployments", "daemonsets", "client", "scale")...) && n.Pods >= n.Nodes*podsPerNode:
 		return fmt.Errorf("%d pods and the first Deployment's do not fit on %d nodes of %d pods: raise --nodes or lower --pods",
 			n.Pods, n.Nodes, podsPerNode)
 	}

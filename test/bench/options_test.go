@@ -56,6 +56,8 @@ func TestParseOptions(t *testing.T) {
 		{"too large a round", one + "--scenarios rounds --nodes 2", "lower --round-pods"},
 		{"unequal waves", one + "--scenarios limit --deployments 15", "multiples"},
 		{"empty small Deployments", one + "--scenarios small-deployments --pods 1999", "lower --small-deployments"},
+		{"too few GPUs", one + "--scenarios gpu --nodes 600", "more GPUs"},
+		{"too few hosts", one + "--scenarios require-apart --nodes 99", "a node of its own"},
 		{"one pod too many", one + "--nodes 2 --pods 220", "do not fit"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

@@ -7,16 +7,13 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 )
 
 // replayJobs replays a trace with a tenth of the jobs on a tenth of the nodes, and then one with all the jobs.
 func replayJobs(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
-	if help, err := c.kwokctl(ctx, "--help"); err != nil {
+	if err := c.need(ctx, "replay"); err != nil {
 		return nil, err
-	} else if !strings.Contains(string(help), "replay") {
-		return nil, fmt.Errorf("%w: there is no replay", errUnsupported)
 	}
 	nodes := max(n.Nodes/10, 1)
 	c.subject.createFlags = append([]string{"--nodes", fmt.Sprint(nodes)}, c.subject.createFlags...)

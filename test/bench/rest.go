@@ -77,15 +77,15 @@ func followMemory(c *cluster, what string, steps int, step func(int) error) ([]f
 	return trend(what, readings), nil
 }
 
-// trend has the middle too, which tells caches that fill once from a leak.
+// trend compares the last fifth with the second, as caches fill during the first.
 func trend(what string, readings []float64) []figure {
 	length := len(readings) / parts
 	from := func(start int) float64 { return median(readings[start : start+length]) }
-	first, middle, last := from(0), from((len(readings)-length)/2), from(len(readings)-length)
+	first, second, last := from(0), from(length), from(len(readings)-length)
 	return []figure{
 		{"memory (PSS), first fifth of " + what, mebibytes, first},
-		{"memory (PSS), middle fifth of " + what, mebibytes, middle},
+		{"memory (PSS), second fifth of " + what, mebibytes, second},
 		{"memory (PSS), last fifth of " + what, mebibytes, last},
-		{"growth of memory over " + what, times, last / first},
+		{"last fifth over second, of " + what, times, last / second},
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 )
 
 // A scenario does one thing to a cluster and says what that cost.
@@ -18,8 +19,10 @@ type scenario struct {
 	after string
 	// readOnly says that it changes nothing, so the scenarios below it can share its cluster.
 	readOnly bool
-	run      func(context.Context, *cluster, sizes) ([]figure, error)
+	run      measurement
 }
+
+type measurement func(context.Context, *cluster, sizes) ([]figure, error)
 
 // scenarios lists each scenario below the one that it comes after.
 func scenarios() []scenario {
@@ -30,12 +33,29 @@ func scenarios() []scenario {
 		{name: "pods", after: "nodes", run: startPods},
 		{name: "idle", after: "pods", readOnly: true, run: measureIdleCPU},
 		{name: "steady", after: "pods", readOnly: true, run: followIdleMemory},
+		{name: "inspect", after: "pods", readOnly: true, run: inspectLoad},
 		{name: "delete", after: "pods", run: deleteLoad},
+		{name: "rollout", after: "pods", run: rollOut},
+		{name: "drain", after: "pods", run: drainNodes},
+		{name: "outage", after: "pods", run: loseZone},
 		{name: "one-deployment", after: "nodes", run: startOneDeployment},
 		{name: "small-deployments", after: "nodes", run: startSmallDeployments},
+		{name: "gpu", after: "nodes", run: startShaped("that request a GPU", withGPUs(1))},
+		{name: "spread-hosts", after: "nodes", run: startShaped("spread by host, with ScheduleAnyway", spreadBy(corev1.LabelHostname, corev1.ScheduleAnyway))},
+		{name: "spread-zones", after: "nodes", run: startAcrossZones},
+		{name: "prefer-apart", after: "nodes", run: startShaped("with preferred anti-affinity by host", preferApart)},
+		{name: "require-apart", after: "nodes", run: startShaped("with required anti-affinity by host", requireApart)},
+		{name: "jobs", after: "nodes", run: completeJobs},
+		{name: "statefulsets", after: "nodes", run: startStatefulSets},
+		{name: "daemonsets", after: "nodes", run: startDaemonSets},
+		{name: "dra", after: "nodes", run: startWithClaims},
+		{name: "preemption", after: "nodes", run: preemptPods},
+		{name: "client", after: "nodes", run: createBarePods},
+		{name: "scale", after: "nodes", run: scalePods},
 		{name: "rounds", after: "nodes", run: churnPods},
 		{name: "limit", after: "nodes", run: fillAndRestart},
 		{name: "rules", after: "nodes", run: changeRule},
+		{name: "custom-resources", after: "start", run: reconcileWidgets},
 		{name: "reset", after: "start", run: resetCluster},
 		{name: "snapshots", after: "start", run: streamSnapshots},
 		{name: "run", run: timeRun},
@@ -108,7 +128,7 @@ func createAndDeploy(ctx context.Context, c *cluster) (workload, error) {
 	if err := c.create(ctx); err != nil {
 		return first, err
 	}
-	if _, err := c.kwokctl(ctx, "scale", "node", "--replicas", "1"); err != nil {
+	if err := c.scaleNodes(ctx, 1); err != nil {
 		return first, err
 	}
 	// Not every subject's `create cluster` waits for the built-in namespaces.
@@ -120,6 +140,9 @@ func createAndDeploy(ctx context.Context, c *cluster) (workload, error) {
 
 // resetCluster times the two ways from a used cluster to a fresh one. The delete is not counted.
 func resetCluster(ctx context.Context, c *cluster, _ sizes) ([]figure, error) {
+	if err := c.need(ctx, "reset"); err != nil {
+		return nil, err
+	}
 	began := time.Now()
 	if _, err := c.kwokctl(ctx, "reset", "cluster"); err != nil {
 		return nil, err
@@ -140,14 +163,16 @@ func resetCluster(ctx context.Context, c *cluster, _ sizes) ([]figure, error) {
 	}, c.create(ctx) // That finds the cluster there, and fetches its new credentials.
 }
 
+func (c *cluster) scaleNodes(ctx context.Context, count int) error {
+	_, err := c.kwokctl(ctx, "scale", "node", "--replicas", strconv.Itoa(count), "--param", fmt.Sprintf(".allocatable[%q]=%d", gpu, gpusPerNode))
+	return err
+}
+
 func scaleNodes(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
 	began := time.Now()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return awaitNodes(ctx, c.client, n.Nodes) })
-	group.Go(func() error {
-		_, err := c.kwokctl(ctx, "scale", "node", "--replicas", strconv.Itoa(n.Nodes))
-		return err
-	})
+	group.Go(func() error { return c.scaleNodes(ctx, n.Nodes) })
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}

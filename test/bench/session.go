@@ -82,7 +82,14 @@ func (s *session) attempt(ctx context.Context, c *cluster, step scenario) error 
 	limited, cancel := context.WithTimeoutCause(ctx, s.timeout, errTimeout)
 	defer cancel()
 	name := c.subject.name
+	stopProfiling, err := c.profile(ctx, s.profiles, step.name)
+	if err != nil {
+		s.failed++
+		c.log(err.Error())
+		return err
+	}
 	figures, err := step.run(limited, c, s.sizes)
+	stopProfiling()
 	for _, f := range figures {
 		c.log(f.String())
 	}

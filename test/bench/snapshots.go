@@ -39,7 +39,7 @@ func streamSnapshots(ctx context.Context, c *cluster, n sizes) ([]figure, error)
 		return nil, err
 	}
 	var figures []figure
-	for _, verb := range []string{"restore", "save"} {
+	for _, verb := range []string{"restore", "save", "etcd save", "etcd restore"} {
 		figures = append(figures,
 			figure{fmt.Sprintf("%s %d objects", verb, n.Objects), seconds, small[verb].seconds},
 			figure{fmt.Sprintf("%s %d objects", verb, growth*n.Objects), seconds, large[verb].seconds},
@@ -62,14 +62,19 @@ func restoreAndSave(ctx context.Context, c *cluster, objects int) (map[string]co
 		return nil, err
 	}
 	costs := map[string]cost{}
-	for _, verb := range []string{"restore", "save"} {
+	measure := func(name, verb, format, path string) error {
 		began := time.Now()
-		_, ended, err := c.execute(ctx, "snapshot", verb, "--format", "k8s", "--path", paths[verb])
-		if err != nil {
+		_, ended, err := c.execute(ctx, "snapshot", verb, "--format", format, "--path", path)
+		if err == nil {
+			// Linux counts in KiB.
+			costs[name] = cost{time.Since(began).Seconds(), float64(ended.SysUsage().(*syscall.Rusage).Maxrss) / 1024}
+		}
+		return err
+	}
+	for _, verb := range []string{"restore", "save"} {
+		if err := measure(verb, verb, "k8s", paths[verb]); err != nil {
 			return nil, err
 		}
-		// Linux counts in KiB.
-		costs[verb] = cost{time.Since(began).Seconds(), float64(ended.SysUsage().(*syscall.Rusage).Maxrss) / 1024}
 	}
 	for _, line := range []string{payloadLine, ownerLine} {
 		want, wantErr := countLines(paths["restore"], line)
@@ -79,6 +84,11 @@ func restoreAndSave(ctx context.Context, c *cluster, objects int) (map[string]co
 		}
 		if got != want {
 			return nil, fmt.Errorf("the saved file has %d of the %d lines %q", got, want, line)
+		}
+	}
+	for _, verb := range []string{"save", "restore"} {
+		if err := measure("etcd "+verb, verb, "etcd", filepath.Join(c.dir, fmt.Sprintf("etcd-%d.db", objects))); err != nil {
+			return nil, err
 		}
 	}
 	return costs, nil

@@ -20,6 +20,32 @@ type workload struct {
 	namespace   string
 	deployments int
 	pods        int
+	// shape, unless nil, changes each pod template.
+	shape func(*corev1.PodTemplateSpec)
+}
+
+// inParallel calls write with each index below count, a few at a time.
+func inParallel(ctx context.Context, count int, write func(context.Context, int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelWrites)
+	for i := range count {
+		group.Go(func() error { return write(ctx, i) })
+	}
+	return group.Wait()
+}
+
+type creator[T object] interface {
+	Create(context.Context, T, metav1.CreateOptions) (T, error)
+}
+
+func createEach[T object](ctx context.Context, client creator[T], count int, build func(int) T) error {
+	return inParallel(ctx, count, func(ctx context.Context, i int) error {
+		wanted := build(i)
+		if _, err := client.Create(ctx, wanted, metav1.CreateOptions{}); err != nil {
+			return fmt.Errorf("create %s: %w", wanted.GetName(), err)
+		}
+		return nil
+	})
 }
 
 func createNamespace(ctx context.Context, client kubernetes.Interface, name string) error {
@@ -48,42 +74,27 @@ func deleteNamespace(ctx context.Context, client kubernetes.Interface, name stri
 	}
 }
 
-// deployment is the i-th one, in the shape that `kubectl create deployment` gives.
+// deployment is the i-th one.
 func (w workload) deployment(i int) *appsv1.Deployment {
 	name := fmt.Sprintf("web-%d", i)
-	labels := map[string]string{"app": name}
+	pod := podTemplate(name)
+	if w.shape != nil {
+		w.shape(&pod)
+	}
 	replicas := int32(w.pods / w.deployments)
 	if i < w.pods%w.deployments {
 		replicas++
 	}
 	return &appsv1.Deployment{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels},
-		Spec: appsv1.DeploymentSpec{
-			Replicas: &replicas,
-			Selector: &metav1.LabelSelector{MatchLabels: labels},
-			Template: corev1.PodTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{Labels: labels},
-				Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "web", Image: "example.test/web:1"}}},
-			},
-		},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: pod.Labels},
+		Spec:       appsv1.DeploymentSpec{Replicas: &replicas, Selector: selectorOf(&pod), Template: pod},
 	}
 }
 
 // deploy creates the Deployments and returns when all are ready. It does not
 // watch the pods, whose events would take CPU time from the subject.
 func (w workload) deploy(ctx context.Context, client kubernetes.Interface) error {
-	group, writeCtx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelWrites)
-	for i := range w.deployments {
-		group.Go(func() error {
-			d := w.deployment(i)
-			if _, err := client.AppsV1().Deployments(w.namespace).Create(writeCtx, d, metav1.CreateOptions{}); err != nil {
-				return fmt.Errorf("create Deployment %s: %w", d.Name, err)
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+	if err := createEach(ctx, client.AppsV1().Deployments(w.namespace), w.deployments, w.deployment); err != nil {
 		return err
 	}
 	return awaitDeployments(ctx, client, w.namespace, w.deployments)
