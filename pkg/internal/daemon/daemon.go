@@ -230,7 +230,7 @@ func serve(ctx context.Context, fail func(error), options Options, stored *v1alp
 	} else {
 		close(server.ready)
 		if planned.FastPaths {
-			go gctune.ReleaseMemory(ctx)
+			go gctune.FollowBursts(ctx)
 		}
 	}
 	<-ctx.Done()

@@ -31,7 +31,7 @@ func TestPaceRunsAfterEveryCollection(t *testing.T) {
 	}
 }
 
-func TestReleaseMemoryRunsOncePerBurst(t *testing.T) {
+func TestMemoryIsReleasedOncePerBurst(t *testing.T) {
 	forced := func() uint64 {
 		sample := []metrics.Sample{{Name: "/gc/cycles/forced:gc-cycles"}}
 		metrics.Read(sample)
@@ -39,7 +39,7 @@ func TestReleaseMemoryRunsOncePerBurst(t *testing.T) {
 	}
 	synctest.Test(t, func(t *testing.T) {
 		before := forced()
-		go ReleaseMemory(t.Context())
+		go FollowBursts(t.Context())
 		for _, step := range []struct {
 			allocate int
 			want     uint64

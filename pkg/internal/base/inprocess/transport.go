@@ -14,7 +14,8 @@ import (
 )
 
 // Transport is an http.RoundTripper that serves each request with Handler.
-// Responses stream from the handler's first Flush on. Upgrades are not supported.
+// The response to a GET streams from the handler's first Flush on. Any other request is
+// served on the caller's goroutine, which returns when the handler does. Upgrades are not supported.
 type Transport struct {
 	Handler http.Handler
 	// BaseContext is the parent of every request's context, as in http.Server.
@@ -25,11 +26,15 @@ type Transport struct {
 // RoundTrip implements http.RoundTripper.
 func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(t.BaseContext)
-	writer := &responseWriter{header: http.Header{}, ctx: ctx, answer: make(chan *http.Response, 1)}
+	writer := &responseWriter{header: http.Header{}, ctx: ctx, answer: make(chan *http.Response, 1), streams: request.Method == http.MethodGet}
 	stop := context.AfterFunc(request.Context(), cancel)
 	writer.release = func() { stop(); cancel() }
 
-	go writer.serve(t.Handler, serverRequest(ctx, request))
+	if writer.streams {
+		go writer.serve(t.Handler, serverRequest(ctx, request))
+	} else if writer.serve(t.Handler, serverRequest(ctx, request)); request.Context().Err() != nil {
+		return nil, request.Context().Err()
+	}
 
 	select {
 	case response := <-writer.answer:
@@ -62,6 +67,7 @@ type responseWriter struct {
 	release func()
 	answer  chan *http.Response
 	aborted error
+	streams bool
 
 	header http.Header
 	status int
@@ -132,6 +138,9 @@ func (w *responseWriter) Write(data []byte) (int, error) {
 
 // Flush hands the response to the client, and blocks until it has read what was written.
 func (w *responseWriter) Flush() {
+	if !w.streams {
+		return
+	}
 	if w.stream == nil {
 		reader, writer := io.Pipe()
 		w.stream = writer

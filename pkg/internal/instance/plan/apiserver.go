@@ -78,6 +78,8 @@ func (b builder) apiServer() (Component, error) {
 		"kubelet-client-certificate":      b.pki.Cert(pki.Internal),
 		"kubelet-client-key":              b.pki.Key(pki.Internal),
 
+		// By default a namespace's objects are deleted one by one, each with its own fsync.
+		"delete-collection-workers": "16",
 		// Without it, one open watch delays a stop for a minute.
 		"shutdown-watch-termination-grace-period": "100ms",
 	})

@@ -25,6 +25,7 @@ import (
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/fieldcache"
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/routecache"
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/virtualtime"
 )
@@ -59,16 +60,18 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	}
 	adapt(serverConfig, direct)
 	builtIn := serverConfig.KubeAPIs.ControlPlane.Generic
-	checkScopes(&serverConfig.Aggregator.GenericConfig.Config)
 	var hooks bootstrapHooks
 	itself := newLoopback()
 	if h.fastPaths {
 		itself.serve(builtIn.LoopbackClientConfig)
-		skipFlowControl(&serverConfig.Aggregator.GenericConfig.Config)
+		shortenFilters(&serverConfig.Aggregator.GenericConfig.Config, completed.Traces.ConfigFile != "")
+		trackWrites(&serverConfig.Aggregator.GenericConfig.Config, &h.writes)
+		builtIn.AdmissionControl = fieldcache.Admission(builtIn.AdmissionControl)
 		builtIn.SkipOpenAPIInstallation = true
 		narrowOpenAPI(serverConfig)
 		hooks = disableSleepingHooks(builtIn)
 	}
+	checkScopes(&serverConfig.Aggregator.GenericConfig.Config)
 
 	if virtual != nil {
 		if err := virtual.Configure(serverConfig, itself); err != nil {
@@ -90,6 +93,7 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	}
 	if h.fastPaths {
 		installLazyOpenAPI(builtInServer, builtIn)
+		fieldcache.New(builtIn.OpenAPIV3Config.Definitions).Install(builtInServer.Handler.GoRestfulContainer)
 	}
 	// Requests have been drained by then; what is left is HTTP/2 waiting a second for idle clients.
 	server.GenericAPIServer.ShutdownTimeout = 50 * time.Millisecond

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/componentname"
 
+	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apiserver/pkg/server/healthz"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/keyutil"
@@ -22,6 +23,7 @@ import (
 	"k8s.io/kubernetes/pkg/serviceaccount"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/labelindex"
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/virtualtime"
 )
 
@@ -111,6 +113,10 @@ func (h *Host) buildControllers(ctx context.Context, shared app.ControllerContex
 	if h.fastPaths {
 		ours[names.ValidatingAdmissionPolicyStatusController] = newPolicyStatusController
 	}
+	// On a virtual clock, upstream's waits cost nothing.
+	if h.fastPaths && h.virtual == nil {
+		ours[names.NamespaceController] = h.newNamespaceController
+	}
 	if h.virtual != nil {
 		ours[names.CertificateSigningRequestSigningController] = virtualtime.NewSigners
 	}
@@ -127,6 +133,11 @@ func (h *Host) buildControllers(ctx context.Context, shared app.ControllerContex
 		delete(descriptors, name)
 	}
 	if h.fastPaths {
+		// The Job controller lists the pods of each Job that has finished or is deleted.
+		var err error
+		if shared.InformerFactory, err = labelindex.Factory(shared.InformerFactory, batchv1.ControllerUidLabel); err != nil {
+			return nil, err
+		}
 		batched, err := h.buildBatched(ctx, shared, descriptors, checks)
 		if err != nil {
 			return nil, err

@@ -94,6 +94,9 @@ func componentOf(stack []string) string {
 	}
 	var component string
 	for _, function := range stack {
+		if strings.Contains(function, "/base/inprocess.") {
+			break // Further out is a client, whose goroutine serves its own request.
+		}
 		for _, owner := range owners {
 			if strings.HasPrefix(function, owner.prefix) {
 				component = owner.component

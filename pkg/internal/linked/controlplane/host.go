@@ -20,6 +20,7 @@ import (
 	"k8s.io/klog/v2/textlogger"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/virtualclock"
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/nsdelete"
 	_ "github.com/kwokctl/kwokctl/pkg/internal/linked/stamp" // sets the version
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/virtualtime"
 	"github.com/kwokctl/kwokctl/pkg/internal/ops/explain"
@@ -43,6 +44,7 @@ type Host struct {
 	recordDecision func(explain.Decision)
 	fastPaths      bool
 	heartbeats     heartbeat.Relay
+	writes         nsdelete.Writes
 	// virtual is nil on the real clock.
 	virtual *virtualtime.Adapter
 	// failures holds a context.CancelCauseFunc for each component that can fail alone, by its name.

@@ -20,11 +20,22 @@ func (s *labelFilter) covers(other labelFilter) bool {
 	return other[0]&^s[0]|other[1]&^s[1]|other[2]&^s[2]|other[3]&^s[3] == 0
 }
 
+func (s *labelFilter) merge(other labelFilter) {
+	for word := range s {
+		s[word] |= other[word]
+	}
+}
+
+func filterOfLabels(set map[string]string) (filter labelFilter) {
+	for key, value := range set {
+		filter.add(key, value)
+	}
+	return filter
+}
+
 func filterOfPods(node fwk.NodeInfo) (filter labelFilter) {
 	for _, info := range node.GetPods() {
-		for key, value := range info.GetPod().Labels {
-			filter.add(key, value)
-		}
+		filter.merge(filterOfLabels(info.GetPod().Labels))
 	}
 	return filter
 }
@@ -33,8 +44,9 @@ func filterOfPods(node fwk.NodeInfo) (filter labelFilter) {
 func filterOfSelector(selector labels.Selector) (filter labelFilter) {
 	requirements, _ := selector.Requirements()
 	for _, requirement := range requirements {
-		if requirement.Operator() == selection.Equals {
-			filter.add(requirement.Key(), requirement.ValuesUnsorted()[0])
+		operator, values := requirement.Operator(), requirement.ValuesUnsorted()
+		if (operator == selection.Equals || operator == selection.In) && len(values) == 1 {
+			filter.add(requirement.Key(), values[0])
 		}
 	}
 	return filter

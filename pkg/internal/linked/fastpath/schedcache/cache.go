@@ -1,14 +1,14 @@
 package schedcache
 
 import (
+	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
+	"k8s.io/component-base/featuregate"
 	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/apis/config"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
+	"k8s.io/kubernetes/pkg/features"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/utils/lru"
 )
 
@@ -20,80 +20,82 @@ const (
 
 // profileCache is what one profile keeps between cycles. Its slices are in the order of nodes.
 type profileCache struct {
-	// nonLocalFilters and nonLocalScorers may look beyond the pod and one node.
-	nonLocalFilters, nonLocalScorers sets.Set[string]
-	spreadWeight                     int64
-	listers                          informers.SharedInformerFactory
+	*plugins
+	listers informers.SharedInformerFactory
+	// deviceClasses is nil in a release where they provide no extended resources.
+	deviceClasses fwk.DeviceClassResolver
 
 	nodes      []fwk.NodeInfo
-	index      map[fwk.NodeInfo]int
-	topology   []nodeTopology
+	index      map[*framework.NodeInfo]int
+	summaries  []nodeSummary
+	topologies map[string]*topology
 	signatures *lru.Cache
 	selectors  *lru.Cache
+	// scores is reused. The scheduler keeps a cycle's only for pods that all plugins sign, and PodTopologySpread signs none.
+	scores []fwk.NodePluginScores
 }
 
 // nodeResult is what the local plugins returned for one pod signature on one node, and at which of its generations.
 type nodeResult struct {
-	fitsAt, scoredAt int64
-	raw              rawScores
+	filteredAt, scoredAt int64
+	// rejection is nil if the pod fits.
+	rejection *fwk.Status
+	raw       rawScores
 }
 
-// nodeTopology is what the default spread constraints need of a node.
-type nodeTopology struct {
-	generation       int64
-	zone             string
-	hasHost, hasZone bool
-	podLabels        labelFilter
+// nodeSummary is what each cycle reads of every node, at one of its generations.
+type nodeSummary struct {
+	generation int64
+	name       string
+	// hasTerms says that one of its pods has an affinity to pods.
+	hasTerms  bool
+	podLabels labelFilter
+	// pods is nil until a cycle needs it.
+	pods *podSummaries
 }
 
-func newProfileCache(plugins *config.Plugins, listers informers.SharedInformerFactory) *profileCache {
+func newProfileCache(profile framework.Framework, listers informers.SharedInformerFactory, gates featuregate.FeatureGate) *profileCache {
 	m := &profileCache{
-		nonLocalFilters: namesOf(plugins.Filter).Delete(names.NodeName, names.NodeUnschedulable, names.TaintToleration,
-			names.NodeAffinity, names.NodePorts, names.NodeResourcesFit, names.NodeDeclaredFeatures),
-		// DynamicResources and VolumeBinding give 0 to a pod that has a signature. ImageLocality reads the
-		// number of nodes, and how many had an image when the node last changed.
-		nonLocalScorers: namesOf(plugins.Score).Delete(names.TaintToleration, names.NodeAffinity, names.NodeResourcesFit,
-			names.NodeResourcesBalancedAllocation, names.DynamicResources, names.VolumeBinding, names.ImageLocality),
-		listers: listers, signatures: lru.New(maxSignatures), selectors: lru.New(maxSelectors),
+		plugins: adaptPlugins(profile), listers: listers, topologies: map[string]*topology{},
+		signatures: lru.New(maxSignatures), selectors: lru.New(maxSelectors),
 	}
-	for _, plugin := range plugins.Score.Enabled {
-		if plugin.Name == names.PodTopologySpread {
-			m.spreadWeight = int64(plugin.Weight)
-		}
+	if gates.Enabled(features.DRAExtendedResource) && profile.SharedDRAManager() != nil {
+		m.deviceClasses = profile.SharedDRAManager().DeviceClassResolver()
 	}
 	return m
 }
 
-func namesOf(plugins config.PluginSet) sets.Set[string] {
-	all := sets.New[string]()
-	for _, plugin := range plugins.Enabled {
-		all.Insert(plugin.Name)
-	}
-	return all
-}
-
 // update takes a cycle's nodes. When one has been added or removed, it clears the cache.
 func (m *profileCache) update(nodes []fwk.NodeInfo) {
-	if !slices.Equal(m.nodes, nodes) {
-		m.nodes, m.index, m.topology = slices.Clone(nodes), make(map[fwk.NodeInfo]int, len(nodes)), make([]nodeTopology, len(nodes))
+	if !slices.EqualFunc(m.nodes, nodes, func(a, b fwk.NodeInfo) bool { return concrete(a) == concrete(b) }) {
+		summaries, index := make([]nodeSummary, len(nodes)), make(map[*framework.NodeInfo]int, len(nodes))
 		for at, node := range nodes {
-			m.index[node] = at
+			index[concrete(node)] = at
+			if before, known := m.index[concrete(node)]; known {
+				summaries[at] = m.summaries[before]
+			}
 		}
+		m.nodes, m.index, m.summaries = slices.Clone(nodes), index, summaries
 		m.signatures.Clear()
 		m.selectors.Clear()
+		clear(m.topologies)
 	}
+	// Values that no node has any more stay in a topology until it is made again.
+	maps.DeleteFunc(m.topologies, func(_ string, t *topology) bool {
+		return len(m.topologies) > maxTopologies || t.size() > 2*len(nodes)+2
+	})
 	for at, node := range nodes {
-		if known := &m.topology[at]; known.generation != node.GetGeneration() {
-			known.generation, known.podLabels = node.GetGeneration(), filterOfPods(node)
-			_, known.hasHost = node.Node().Labels[corev1.LabelHostname]
-			known.zone, known.hasZone = node.Node().Labels[corev1.LabelTopologyZone]
+		if known := &m.summaries[at]; known.generation != concrete(node).Generation {
+			*known = nodeSummary{generation: node.GetGeneration(), name: node.Node().Name, podLabels: filterOfPods(node), hasTerms: len(node.GetPodsWithAffinity()) > 0}
+			for _, topology := range m.topologies {
+				topology.set(at, node.Node())
+			}
 		}
 	}
 }
 
-func (m *profileCache) resultsFor(signature string) []nodeResult {
-	return perNode[nodeResult](m.signatures, signature, len(m.nodes))
-}
+// concrete gives a snapshot's node as a pointer, which is quicker to compare and to look up.
+func concrete(node fwk.NodeInfo) *framework.NodeInfo { return node.(*framework.NodeInfo) }
 
 // perNode returns the entries under key. New ones are zero, which no generation is.
 func perNode[T any](recent *lru.Cache, key string, nodes int) []T {

@@ -1,7 +1,9 @@
 package schedcache
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -10,12 +12,14 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes/fake"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/dynamic-resource-allocation/deviceclass/extendedresourcecache"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler"
@@ -35,6 +39,8 @@ type testCluster struct {
 	snapshot *cache.Snapshot
 	logger   klog.Logger
 
+	// affinities says whether new pods may have one, which makes InterPodAffinity run for all others too.
+	affinities               bool
 	made                     int
 	nodes                    []*corev1.Node
 	bound, assumed, nominees []*corev1.Pod
@@ -52,6 +58,9 @@ func newTestCluster(t *testing.T, seed uint64, nodes int) *testCluster {
 		scheduler.WithProfiles(w.profiles...), scheduler.WithNodeInfoSnapshot(w.snapshot))
 	testutil.NoError(t, err)
 	for _, namespace := range []string{"a", "b"} {
+		testutil.NoError(t, w.listers.Core().V1().Namespaces().Informer().GetStore().Add(&corev1.Namespace{
+			ObjectMeta: metav1.ObjectMeta{Name: namespace, Labels: map[string]string{"team": namespace}},
+		}))
 		for app := range len(templates()) {
 			name := fmt.Sprint("app", app)
 			testutil.NoError(t, w.listers.Apps().V1().ReplicaSets().Informer().GetStore().Add(&appsv1.ReplicaSet{
@@ -85,7 +94,7 @@ func (w *testCluster) addNode() {
 	name := w.name("node")
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name}}}
 	w.resize(node)
-	for range 5 {
+	for range 9 {
 		w.relabel(node)
 	}
 	w.nodes = append(w.nodes, node)
@@ -100,7 +109,7 @@ func (w *testCluster) resize(node *corev1.Node) {
 }
 
 func (w *testCluster) relabel(node *corev1.Node) {
-	key := pick(w, corev1.LabelTopologyZone, corev1.LabelTopologyZone, "disk", corev1.LabelHostname)
+	key := pick(w, corev1.LabelTopologyZone, corev1.LabelTopologyZone, "disk", corev1.LabelHostname, "rack", "row")
 	if node.Labels[key] = pick(w, "x", "x", "x", "y", "z", ""); w.random.IntN(4) == 0 {
 		delete(node.Labels, key)
 	}
@@ -150,7 +159,7 @@ func (w *testCluster) churn() {
 		func() { w.changePod(nil) },
 		func() { w.changePod(func(pod *corev1.Pod) { pod.DeletionTimestamp = &metav1.Time{} }) },
 		func() { w.changePod(func(pod *corev1.Pod) { pod.Labels["app"] = fmt.Sprint("app", w.random.IntN(5)) }) },
-		w.changeService, w.preempt, w.addOrRemoveNode,
+		w.changeService, w.changeDeviceClass, w.preempt, w.addOrRemoveNode,
 	)()
 }
 
@@ -169,6 +178,15 @@ func (w *testCluster) changeService() {
 	}))
 }
 
+func (w *testCluster) changeDeviceClass() {
+	classes := w.engine.Profiles[corev1.DefaultSchedulerName].SharedDRAManager().DeviceClassResolver().(*extendedresourcecache.ExtendedResourceCache)
+	class := &resourcev1.DeviceClass{ObjectMeta: metav1.ObjectMeta{Name: "gpu"}, Spec: resourcev1.DeviceClassSpec{ExtendedResourceName: new("example.test/gpu")}}
+	testutil.NoError(w.T, w.listers.Resource().V1().DeviceClasses().Informer().GetStore().Update(class))
+	if classes.OnDelete(class); w.random.IntN(3) == 0 {
+		classes.OnAdd(class, false)
+	}
+}
+
 // preempt removes a victim and nominates a large pod, which changes no node. Or it ends a nomination.
 func (w *testCluster) preempt() {
 	pods := w.listers.Core().V1().Pods().Informer().GetStore()
@@ -177,9 +195,9 @@ func (w *testCluster) preempt() {
 		return
 	}
 	w.changePod(nil)
-	pod := w.podOf(0)
+	pod := w.podOf(w.random.IntN(3))
 	pod.Spec.Priority = new(int32(10))
-	pod.Spec.Containers[0].Resources.Requests = corev1.ResourceList{"cpu": resource.MustParse("16")}
+	pod.Spec.Containers[0].Resources.Requests = corev1.ResourceList{"cpu": resource.MustParse(pick(w, "16", "0"))}
 	testutil.NoError(w.T, pods.Add(pod))
 	info, err := framework.NewPodInfo(pod)
 	testutil.NoError(w.T, err)
@@ -212,29 +230,67 @@ func (w *testCluster) podOf(template int) *corev1.Pod {
 		},
 		Spec: corev1.PodSpec{
 			SchedulerName: corev1.DefaultSchedulerName, Hostname: name,
-			Containers: []corev1.Container{{Name: "web", Image: "web:1", VolumeMounts: []corev1.VolumeMount{{Name: tokenVolume + name}}}},
-			Volumes:    []corev1.Volume{{Name: tokenVolume + name, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{}}}},
+			Containers: []corev1.Container{{Name: name, Image: pick(w, "web:1", "web:1", "web:2"), VolumeMounts: []corev1.VolumeMount{{Name: name}}}},
+			Volumes:    []corev1.Volume{{Name: name, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{}}}},
 		},
 	}
 	templates()[template](pod)
+	if w.random.IntN(3) == 0 {
+		w.addConstraints(pod)
+	}
+	if w.affinities && w.random.IntN(4) == 0 {
+		w.addAffinity(pod)
+	}
 	return pod
 }
 
-// rareTemplates end the list. Pods with affinity make wide plugins run for others.
-const rareTemplates = 2
+func (w *testCluster) selector(pod *corev1.Pod) *metav1.LabelSelector {
+	having := func(operator metav1.LabelSelectorOperator, values ...string) *metav1.LabelSelector {
+		return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "app", Operator: operator, Values: values}}}
+	}
+	own := &metav1.LabelSelector{MatchLabels: maps.Clone(pod.Labels)}
+	return pick(w, own, own, own, own, having(metav1.LabelSelectorOpIn, "app1"), having(metav1.LabelSelectorOpIn, "app4", "app5"),
+		having(metav1.LabelSelectorOpNotIn, "app0"), having(metav1.LabelSelectorOpIn, "absent"), &metav1.LabelSelector{}, nil)
+}
+
+func (w *testCluster) topologyKey() string {
+	return pick(w, corev1.LabelHostname, corev1.LabelHostname, corev1.LabelTopologyZone, "disk", pick(w, "disk", "rack", "row"))
+}
+
+func (w *testCluster) addConstraints(pod *corev1.Pod) {
+	policies := []*corev1.NodeInclusionPolicy{nil, new(corev1.NodeInclusionPolicyHonor), new(corev1.NodeInclusionPolicyIgnore)}
+	for range pick(w, 1, 1, 2) {
+		pod.Spec.TopologySpreadConstraints = append(pod.Spec.TopologySpreadConstraints, corev1.TopologySpreadConstraint{
+			MaxSkew: pick[int32](w, 1, 1, 3), TopologyKey: w.topologyKey(), LabelSelector: w.selector(pod), MatchLabelKeys: pick(w, nil, []string{"tier"}),
+			WhenUnsatisfiable: pick(w, corev1.DoNotSchedule, corev1.ScheduleAnyway), MinDomains: pick(w, nil, nil, new(int32(4)), new(int32(9))),
+			NodeAffinityPolicy: pick(w, policies...), NodeTaintsPolicy: pick(w, policies...),
+		})
+	}
+}
+
+func (w *testCluster) addAffinity(pod *corev1.Pod) {
+	pod.Spec.Affinity = cmp.Or(pod.Spec.Affinity, &corev1.Affinity{})
+	together, apart := &corev1.PodAffinity{}, &corev1.PodAntiAffinity{}
+	pod.Spec.Affinity.PodAffinity, pod.Spec.Affinity.PodAntiAffinity = together, apart
+	for range pick(w, 1, 1, 2) {
+		term := corev1.PodAffinityTerm{
+			TopologyKey: w.topologyKey(), LabelSelector: w.selector(pod), Namespaces: pick(w, nil, nil, []string{"b"}),
+			NamespaceSelector: pick(w, nil, nil, &metav1.LabelSelector{}, &metav1.LabelSelector{MatchLabels: map[string]string{"team": "a"}}),
+		}
+		if w.random.IntN(3) == 0 {
+			terms := pick(w, &together.RequiredDuringSchedulingIgnoredDuringExecution, &apart.RequiredDuringSchedulingIgnoredDuringExecution)
+			*terms = append(*terms, term)
+		} else {
+			terms := pick(w, &together.PreferredDuringSchedulingIgnoredDuringExecution, &apart.PreferredDuringSchedulingIgnoredDuringExecution)
+			*terms = append(*terms, corev1.WeightedPodAffinityTerm{Weight: pick[int32](w, 9, 100), PodAffinityTerm: term})
+		}
+	}
+}
 
 func templates() []func(*corev1.Pod) {
 	requests := func(list corev1.ResourceList) func(*corev1.Pod) {
 		return func(pod *corev1.Pod) { pod.Spec.Containers[0].Resources.Requests = list }
 	}
-	spread := func(action corev1.UnsatisfiableConstraintAction) func(*corev1.Pod) {
-		return func(pod *corev1.Pod) {
-			pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
-				MaxSkew: 1, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: action, LabelSelector: &metav1.LabelSelector{MatchLabels: pod.Labels},
-			}}
-		}
-	}
-	first := corev1.PodAffinityTerm{TopologyKey: corev1.LabelTopologyZone, LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "app0"}}}
 	return []func(*corev1.Pod){
 		func(*corev1.Pod) {},
 		func(pod *corev1.Pod) { pod.OwnerReferences = nil },
@@ -250,15 +306,11 @@ func templates() []func(*corev1.Pod) {
 				Weight: 7, Preference: corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: "disk", Operator: corev1.NodeSelectorOpExists}}},
 			}}}}
 		},
-		spread(corev1.ScheduleAnyway),
-		spread(corev1.DoNotSchedule),
 		func(pod *corev1.Pod) {
-			pod.Spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{
-				PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 9, PodAffinityTerm: first}},
-			}}
+			pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{HostPort: 80, Protocol: corev1.ProtocolUDP}}
 		},
 		func(pod *corev1.Pod) {
-			pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{first}}}
+			pod.Spec.Volumes[0].VolumeSource = corev1.VolumeSource{GCEPersistentDisk: &corev1.GCEPersistentDiskVolumeSource{PDName: "one-writer"}}
 		},
 	}
 }

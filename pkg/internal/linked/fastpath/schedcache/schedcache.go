@@ -1,6 +1,6 @@
 // Package schedcache gives upstream's scheduler the feasible nodes and scores
 // that its default plugins would, without asking them again about nodes that
-// have not changed.
+// have not changed, or showing them pods that cannot matter.
 //
 // Nothing here listens to events. The scheduler gives a node a new generation
 // whenever the node or its pods change, and every cache entry is valid for one.
@@ -19,7 +19,6 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/latest"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/framework/parallelize"
 )
 
 // Accelerate puts the caches in front of those profiles that have the default
@@ -38,14 +37,16 @@ func Accelerate(engine *scheduler.Scheduler, profiles []config.KubeSchedulerProf
 	caches := map[string]*profileCache{}
 	for _, profile := range profiles {
 		if reflect.DeepEqual(profile.Plugins, known.Plugins) && reflect.DeepEqual(profile.PluginConfig, known.PluginConfig) {
-			caches[profile.SchedulerName] = newProfileCache(engine.Profiles[profile.SchedulerName].ListPlugins(), listers)
+			caches[profile.SchedulerName] = newProfileCache(engine.Profiles[profile.SchedulerName], listers, gates)
 		}
 	}
 	schedule := engine.SchedulePod
 	engine.SchedulePod = func(ctx context.Context, profile framework.Framework, state fwk.CycleState, pod *framework.QueuedPodInfo) (scheduler.ScheduleResult, error) {
 		// A pod group's cycle changes nodes and leaves their generations.
 		if cached := caches[profile.ProfileName()]; cached != nil && !state.IsPodGroupSchedulingCycle() {
-			profile = &cycle{Framework: profile, profileCache: cached}
+			current := &cycle{Framework: profile, profileCache: cached}
+			defer current.end(pod.Pod)
+			profile = current
 		}
 		return schedule(ctx, profile, state, pod)
 	}
@@ -56,10 +57,15 @@ func Accelerate(engine *scheduler.Scheduler, profiles []config.KubeSchedulerProf
 type cycle struct {
 	framework.Framework
 	*profileCache
+	signature string
 	// results is nil unless the pod has a signature.
 	results []nodeResult
-	// filtersAreLocal says that each filter which runs for this pod looks only at it and one node.
-	filtersAreLocal bool
+	// related is nil if one of the pod's selectors is invalid.
+	related *relatedPods
+	// These are the plugins that PreFilter left to run.
+	localFilters, otherFilters []fwk.FilterPlugin
+	// byClass has the results of otherFilters. It is nil unless they all follow selectors, and so run on one goroutine.
+	byClass map[nodeClass]*fwk.Status
 }
 
 func (c *cycle) RunPreFilterPlugins(ctx context.Context, state fwk.CycleState, pod *corev1.Pod) (*fwk.PreFilterResult, *fwk.Status, sets.Set[string]) {
@@ -68,34 +74,20 @@ func (c *cycle) RunPreFilterPlugins(ctx context.Context, state fwk.CycleState, p
 		return nil, fwk.AsStatus(err), nil
 	}
 	c.update(nodes)
+	c.related = c.relatedTo(pod)
+	defer c.show(c)()
 	result, status, narrowing := c.Framework.RunPreFilterPlugins(ctx, state, pod)
-	if signature, ok := signatureOf(pod); ok {
-		c.results = c.resultsFor(signature)
-		c.filtersAreLocal = state.GetSkipFilterPlugins().IsSuperset(c.nonLocalFilters)
+	// A pod that names its nodes, as a DaemonSet's does, is the only one with its signature.
+	if signature, ok := signatureOf(pod); ok && result.AllNodes() && !c.usesDeviceClass(pod) {
+		c.signature, c.results = signature, perNode[nodeResult](c.signatures, signature, len(nodes))
+		c.chooseFilters(state.GetSkipFilterPlugins())
 	}
 	return result, status, narrowing
 }
 
-// RunFilterPluginsWithNominatedPods caches only that a pod fits, as the caller may change the status of a rejection.
-func (c *cycle) RunFilterPluginsWithNominatedPods(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) *fwk.Status {
-	if !c.filtersAreLocal || len(c.NominatedPodsForNode(node.Node().Name)) > 0 {
-		return c.Framework.RunFilterPluginsWithNominatedPods(ctx, state, pod, node)
+// end drops what the plugins said while a DeviceClass appeared, which would be wrong once that is gone.
+func (c *cycle) end(pod *corev1.Pod) {
+	if c.results != nil && c.usesDeviceClass(pod) {
+		c.signatures.Remove(c.signature)
 	}
-	known := &c.results[c.index[node]]
-	if known.fitsAt == node.GetGeneration() {
-		return nil
-	}
-	status := c.Framework.RunFilterPluginsWithNominatedPods(ctx, state, pod, node)
-	if status.IsSuccess() {
-		known.fitsAt = node.GetGeneration()
-	}
-	return status
-}
-
-// Parallelizer has one worker when results are cached, as reading them costs less than starting goroutines.
-func (c *cycle) Parallelizer() fwk.Parallelizer {
-	if c.filtersAreLocal {
-		return parallelize.NewParallelizer(1)
-	}
-	return c.Framework.Parallelizer()
 }

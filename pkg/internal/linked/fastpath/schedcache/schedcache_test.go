@@ -5,17 +5,23 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/kwokctl/kwokctl/internal/testutil"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/noderesources"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/private"
 )
 
 // decisions asks a profile about the nodes as a cycle does. It returns a line for each result, and the feasible nodes.
@@ -28,7 +34,8 @@ func decisions(t *testing.T, profile framework.Framework, pod *corev1.Pod, nodes
 		if status := profile.RunFilterPluginsWithNominatedPods(ctx, state, pod, node); status.IsSuccess() {
 			feasible = append(feasible, node)
 		} else {
-			lines = append(lines, fmt.Sprint(node.Node().Name, " ", status.Plugin(), " ", status.Message()))
+			lines = append(lines, fmt.Sprint(node.Node().Name, " ", status.Code(), " ", status.Plugin(), " ", status.Message()))
+			lines = append(lines, withoutVictims(t, profile, state.Clone(), pod, node.Snapshot())...)
 		}
 	}
 	testutil.NoError(t, profile.RunPreScorePlugins(ctx, state, pod, feasible).AsError())
@@ -41,20 +48,28 @@ func decisions(t *testing.T, profile framework.Framework, pod *corev1.Pod, nodes
 	return lines, feasible
 }
 
+// withoutVictims takes a node's pods away one by one, as preemption does, and returns a line for the result after each.
+func withoutVictims(t *testing.T, profile framework.Framework, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) (lines []string) {
+	for _, victim := range slices.Clone(node.GetPods()) {
+		testutil.NoError(t, node.RemovePod(klog.Background(), victim.GetPod()))
+		testutil.NoError(t, profile.RunPreFilterExtensionRemovePod(t.Context(), state, pod, victim, node).AsError())
+		lines = append(lines, fmt.Sprint("  without ", victim.GetPod().Name, ": ", profile.RunFilterPlugins(t.Context(), state, pod, node).Message()))
+	}
+	return lines
+}
+
 func TestResultsEqualUpstreams(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range uint64(24) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := newTestCluster(t, seed, 16)
 			upstream := w.engine.Profiles[corev1.DefaultSchedulerName]
-			cached := newProfileCache(upstream.ListPlugins(), w.listers)
+			cached := newProfileCache(upstream, w.listers, utilfeature.DefaultFeatureGate)
 			placed := 0
 			for step := range 600 {
 				w.churn()
 				testutil.NoError(t, w.engine.Cache.UpdateSnapshot(w.logger, w.snapshot))
-				groups := len(templates()) - rareTemplates
-				if step > 400 {
-					groups += rareTemplates
-				}
+				groups := len(templates())
+				w.affinities = step > 200
 				pod := w.podOf(pick(w, 0, 2, w.random.IntN(groups), w.random.IntN(groups)))
 				nodes, err := w.snapshot.List()
 				testutil.NoError(t, err)
@@ -71,48 +86,64 @@ func TestResultsEqualUpstreams(t *testing.T) {
 					placed++
 				}
 			}
-			if placed < 300 {
+			if placed < 150 {
 				t.Errorf("only %d pods were placed, so few scores were compared", placed)
 			}
 		})
 	}
 }
 
-// counted is a profile that counts the questions which reach upstream's plugins.
-type counted struct {
-	framework.Framework
-	filters, scores atomic.Int64
+// countedFit counts the questions which reach NodeResourcesFit.
+type countedFit struct {
+	*noderesources.Fit
+	filters, scores int
 }
 
-func (c *counted) RunFilterPluginsWithNominatedPods(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) *fwk.Status {
-	c.filters.Add(1)
-	return c.Framework.RunFilterPluginsWithNominatedPods(ctx, state, pod, node)
+func (c *countedFit) Filter(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) *fwk.Status {
+	c.filters++
+	return c.Fit.Filter(ctx, state, pod, node)
 }
 
-func (c *counted) RunRawScorePlugins(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) ([]fwk.PluginScore, *fwk.Status) {
-	c.scores.Add(1)
-	return c.Framework.RunRawScorePlugins(ctx, state, pod, node)
+func (c *countedFit) Score(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) (int64, *fwk.Status) {
+	c.scores++
+	return c.Fit.Score(ctx, state, pod, node)
+}
+
+func countFit(profile framework.Framework) *countedFit {
+	fit := &countedFit{Fit: (*private.Field[map[string]fwk.Plugin](profile, "pluginsMap"))[names.NodeResourcesFit].(*noderesources.Fit)}
+	filters, scorers := *private.Field[[]fwk.FilterPlugin](profile, "filterPlugins"), *private.Field[[]fwk.ScorePlugin](profile, "scorePlugins")
+	filters[slices.IndexFunc(filters, func(p fwk.FilterPlugin) bool { return p.Name() == fit.Name() })] = fit
+	scorers[slices.IndexFunc(scorers, func(p fwk.ScorePlugin) bool { return p.Name() == fit.Name() })] = fit
+	return fit
 }
 
 func TestTheSchedulerAsksOnlyAboutChangedNodes(t *testing.T) {
 	const nodes = 20
-	w := newTestCluster(t, 1, nodes)
+	w := newTestCluster(t, 1, 0)
+	for i := range nodes {
+		w.engine.Cache.AddNode(w.logger, &corev1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("node", i), Labels: map[string]string{corev1.LabelHostname: fmt.Sprint(i)}},
+			Status:     corev1.NodeStatus{Allocatable: corev1.ResourceList{"pods": resource.MustParse("9"), "example.test/gpu": resource.MustParse("9")}},
+		})
+	}
+	profile := w.engine.Profiles[corev1.DefaultSchedulerName]
+	fit := countFit(profile)
 	_, err := Accelerate(w.engine, w.profiles, w.listers, utilfeature.DefaultMutableFeatureGate)
 	testutil.NoError(t, err)
-	for _, want := range []int64{nodes, 1, 1} {
+	for step, want := range []int{nodes, 1, 1} {
 		testutil.NoError(t, w.engine.Cache.UpdateSnapshot(w.logger, w.snapshot))
-		pod := w.podOf(0)
+		name := fmt.Sprint("pod", step)
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name)}, Spec: corev1.PodSpec{
+			Containers:                []corev1.Container{{Name: name, Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{"example.test/gpu": resource.MustParse("1")}}}},
+			TopologySpreadConstraints: []corev1.TopologySpreadConstraint{{MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.DoNotSchedule}},
+		}}
 		info, err := framework.NewPodInfo(pod)
 		testutil.NoError(t, err)
-		profile, state := &counted{Framework: w.engine.Profiles[corev1.DefaultSchedulerName]}, framework.NewCycleState()
-		result, err := w.engine.SchedulePod(t.Context(), profile, state, &framework.QueuedPodInfo{PodInfo: info})
+		fit.filters, fit.scores = 0, 0
+		result, err := w.engine.SchedulePod(t.Context(), profile, framework.NewCycleState(), &framework.QueuedPodInfo{PodInfo: info})
 		testutil.NoError(t, err)
-		if result.FeasibleNodes != nodes || profile.filters.Load() != want || profile.scores.Load() != want {
-			t.Errorf("%d feasible nodes from %d filter and %d score calls; want %d from %d each",
-				result.FeasibleNodes, profile.filters.Load(), profile.scores.Load(), nodes, want)
-		}
-		if !state.GetSkipScorePlugins().Has("PodTopologySpread") {
-			t.Error("upstream's PodTopologySpread counted the pods too")
+		if result.FeasibleNodes != nodes || fit.filters != want || fit.scores != want {
+			t.Errorf("%d feasible nodes from %d filter and %d score calls; want %d from %d each", result.FeasibleNodes, fit.filters, fit.scores, nodes, want)
 		}
 		w.place(pod, result.SuggestedHost)
 	}
@@ -153,7 +184,11 @@ func TestScorePluginsAreKnown(t *testing.T) {
 		"DynamicResources", "ImageLocality", "InterPodAffinity", "NodeAffinity", "NodeResourcesBalancedAllocation",
 		"NodeResourcesFit", "PodTopologySpread", "TaintToleration", "VolumeBinding",
 	}
-	if got := sets.List(namesOf(plugins.Score)); !slices.Equal(got, want) || len(got) > maxScorers {
+	var got []string
+	for _, plugin := range plugins.Score.Enabled {
+		got = append(got, plugin.Name)
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
 		t.Errorf("score plugins: got %v, want %v", got, want)
 	}
 }

@@ -2,6 +2,7 @@ package schedcache
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"unique"
 
@@ -10,54 +11,64 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 )
 
-// maxScorers bounds the default score plugins, with room to spare.
-const maxScorers = 12
+// maxScorers bounds the default score plugins that are local, and those that are not.
+const maxScorers = 6
 
-// RunPreScorePlugins has PodTopologySpread skip a pod that would get its default
-// constraints, by showing it one constraint that is not for scoring.
+type rawValues [maxScorers]int64
+
+// rawScores are a node's scores from the local plugins, before they are normalized.
+type rawScores = unique.Handle[rawValues]
+
+// scoreKey is equal for nodes that get equal scores.
+type scoreKey struct {
+	local  rawScores
+	other  otherScores
+	spread int64
+}
+
+// otherScores are from the plugins that are not local.
+type otherScores struct {
+	values rawValues
+	// ignored says that the node lacks a topology key of the pod's own constraints.
+	ignored bool
+}
+
 func (c *cycle) RunPreScorePlugins(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, nodes []fwk.NodeInfo) *fwk.Status {
-	if len(pod.Spec.TopologySpreadConstraints) == 0 {
-		shown := *pod
-		shown.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{WhenUnsatisfiable: corev1.DoNotSchedule}}
-		pod = &shown
-	}
+	defer c.show(c)()
 	return c.Framework.RunPreScorePlugins(ctx, state, pod, nodes)
 }
 
 // RunScorePlugins has upstream normalize one node of each group with equal raw scores. The default
 // plugins scale a score by the minimum and maximum alone, so the other nodes change nothing.
 func (c *cycle) RunScorePlugins(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, nodes []fwk.NodeInfo) ([]fwk.NodePluginScores, *fwk.Status) {
-	if len(pod.Spec.TopologySpreadConstraints) > 0 || len(nodes) == 0 {
-		return c.Framework.RunScorePlugins(ctx, state, pod, nodes)
+	if len(nodes) == 0 {
+		return nil, nil
 	}
 	candidates := make([]int, len(nodes))
 	for index, node := range nodes {
-		candidates[index] = c.index[node]
+		candidates[index] = c.index[concrete(node)]
 	}
-	spread := c.spreadScores(pod, candidates)
-	scorersAreLocal := c.results != nil && state.GetSkipScorePlugins().IsSuperset(c.nonLocalScorers)
+	spread, scorer := c.spreadScores(pod, candidates), c.newScorer(state, pod)
 
-	type scoreKey struct {
-		raw    unique.Handle[rawValues]
-		spread int64
-	}
 	var groups []fwk.NodePluginScores
-	var groupSpread []int64
+	var keys []scoreKey
 	groupOf, seen := make([]int, len(nodes)), map[scoreKey]int{}
 	for index, at := range candidates {
-		raw, status := c.rawScores(ctx, state, pod, at, scorersAreLocal)
+		key, status := scorer.keyOf(ctx, at)
 		if !status.IsSuccess() {
 			return nil, status
 		}
-		key := scoreKey{raw: raw.values}
 		if spread != nil {
 			key.spread = spread[index]
+		}
+		if index > 0 && key == keys[groupOf[index-1]] {
+			groupOf[index] = groupOf[index-1]
+			continue
 		}
 		group, ok := seen[key]
 		if !ok {
 			group, seen[key] = len(groups), len(groups)
-			groups = append(groups, fwk.NodePluginScores{Name: nodes[index].Node().Name, RawScores: raw.scores})
-			groupSpread = append(groupSpread, key.spread)
+			groups, keys = append(groups, fwk.NodePluginScores{Name: c.summaries[at].name, RawScores: scorer.named(key)}), append(keys, key)
 		}
 		groupOf[index] = group
 	}
@@ -66,44 +77,101 @@ func (c *cycle) RunScorePlugins(ctx context.Context, state fwk.CycleState, pod *
 	}
 	for group := range groups {
 		if spread != nil {
-			groups[group].Scores = append(groups[group].Scores, fwk.PluginScore{Name: names.PodTopologySpread, Score: groupSpread[group]})
-			groups[group].TotalScore += groupSpread[group]
+			groups[group].Scores = append(groups[group].Scores, fwk.PluginScore{Name: names.PodTopologySpread, Score: keys[group].spread})
+			groups[group].TotalScore += keys[group].spread
 		}
 		// Nodes share this slice, and the scheduler appends extenders' scores.
 		groups[group].Scores = slices.Clip(groups[group].Scores)
 	}
-	scores := make([]fwk.NodePluginScores, len(nodes))
-	for index, node := range nodes {
-		scores[index] = groups[groupOf[index]]
-		scores[index].Name = node.Node().Name
+	c.scores = c.scores[:0]
+	for index, at := range candidates {
+		c.scores = append(c.scores, groups[groupOf[index]])
+		c.scores[index].Name = c.summaries[at].name
 	}
-	return scores, nil
+	return c.scores, nil
 }
 
-type rawValues [maxScorers]int64
-
-// rawScores are a node's scores before they are normalized. Equal ones have the same values.
-type rawScores struct {
-	scores []fwk.PluginScore
-	values unique.Handle[rawValues]
+// scorer asks the plugins that PreScore left to run.
+type scorer struct {
+	*cycle
+	state        fwk.CycleState
+	pod          *corev1.Pod
+	local, other []fwk.ScorePlugin
+	// ofClass has the scores of other. It is nil unless they all follow selectors.
+	ofClass map[nodeClass]otherScores
 }
 
-func (c *cycle) rawScores(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, at int, scorersAreLocal bool) (rawScores, *fwk.Status) {
-	generation := c.topology[at].generation
-	if scorersAreLocal && c.results[at].scoredAt == generation {
-		return c.results[at].raw, nil
+func (c *cycle) newScorer(state fwk.CycleState, pod *corev1.Pod) *scorer {
+	s := &scorer{cycle: c, state: state, pod: pod}
+	for _, plugin := range c.scorers {
+		switch name := plugin.Name(); {
+		case state.GetSkipScorePlugins().Has(name):
+		case isLocalScorer(name):
+			s.local = append(s.local, plugin)
+		case (name == names.DynamicResources || name == names.VolumeBinding) && state.GetSkipFilterPlugins().Has(name):
+			// These give 0 to a pod without claims, as NormalizeScores does for a missing score.
+		default:
+			s.other = append(s.other, plugin)
+		}
 	}
-	scores, status := c.RunRawScorePlugins(ctx, state, pod, c.nodes[at])
-	if !status.IsSuccess() {
-		return rawScores{}, status
+	if c.related != nil && !slices.ContainsFunc(s.other, func(plugin fwk.ScorePlugin) bool { return !followsSelectors(plugin.Name()) }) {
+		s.ofClass = map[nodeClass]otherScores{}
 	}
-	var values rawValues
-	for plugin, score := range scores {
-		values[plugin] = score.Score
+	return s
+}
+
+func (s *scorer) keyOf(ctx context.Context, at int) (key scoreKey, status *fwk.Status) {
+	known := &nodeResult{}
+	if s.results != nil {
+		known = &s.results[at]
 	}
-	raw := rawScores{scores, unique.Make(values)}
-	if scorersAreLocal {
-		c.results[at].scoredAt, c.results[at].raw = generation, raw
+	if generation := s.summaries[at].generation; known.scoredAt != generation {
+		values, status := s.ask(ctx, s.local, at)
+		if !status.IsSuccess() {
+			return key, status
+		}
+		known.scoredAt, known.raw = generation, unique.Make(values)
 	}
-	return raw, nil
+	if key.local = known.raw; len(s.other) == 0 {
+		return key, nil
+	}
+	var class nodeClass
+	if s.ofClass != nil {
+		class = s.related.classOf(at)
+	}
+	other, found := s.ofClass[class]
+	if !found {
+		other.ignored = slices.ContainsFunc(s.pod.Spec.TopologySpreadConstraints, func(constraint corev1.TopologySpreadConstraint) bool {
+			return constraint.WhenUnsatisfiable == corev1.ScheduleAnyway && s.topologyOf(constraint.TopologyKey).domains[at] == noDomain
+		})
+		if other.values, status = s.ask(ctx, s.other, at); s.ofClass != nil {
+			s.ofClass[class] = other
+		}
+	}
+	key.other = other
+	return key, status
+}
+
+func (s *scorer) ask(ctx context.Context, plugins []fwk.ScorePlugin, at int) (values rawValues, status *fwk.Status) {
+	for index, plugin := range plugins {
+		node := s.nodes[at]
+		if s.related != nil && s.related.viewOf[at] != 0 && followsSelectors(plugin.Name()) {
+			node = s.related.views[s.related.viewOf[at]-1]
+		}
+		if values[index], status = plugin.Score(ctx, s.state, s.pod, node); !status.IsSuccess() {
+			return values, fwk.AsStatus(fmt.Errorf("running Score plugin %q: %w", plugin.Name(), status.AsError()))
+		}
+	}
+	return values, nil
+}
+
+func (s *scorer) named(key scoreKey) []fwk.PluginScore {
+	scores, local := make([]fwk.PluginScore, 0, len(s.local)+len(s.other)), key.local.Value()
+	for index, plugin := range s.local {
+		scores = append(scores, fwk.PluginScore{Name: plugin.Name(), Score: local[index]})
+	}
+	for index, plugin := range s.other {
+		scores = append(scores, fwk.PluginScore{Name: plugin.Name(), Score: key.other.values[index]})
+	}
+	return scores
 }

@@ -2,52 +2,53 @@ package schedcache
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/kubernetes/pkg/scheduler/util"
 )
 
-// tokenVolume begins the random name of the volume that admission gives to most pods.
-const tokenVolume = "kube-api-access-"
-
-// signatureOf returns a text that is equal for pods that the local plugins cannot
-// tell apart: the whole spec, without the names that differ between replicas.
-// A pod has none if a claim or a DeviceClass could affect their results.
+// signatureOf returns a text that is equal for pods that the local plugins cannot tell apart. It is the whole
+// spec, less those fields that they do not read and that differ between replicas or between similar workloads.
+// Upstream's own signatures leave out some that they do read, such as a host port's protocol.
 func signatureOf(pod *corev1.Pod) (string, bool) {
-	if pod.Spec.NodeName != "" || len(pod.Spec.ResourceClaims) > 0 || slices.ContainsFunc(pod.Spec.Volumes, isClaim) {
-		return "", false
-	}
-	for name := range resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}) {
-		if util.IsDRAExtendedResourceName(name) {
-			return "", false
-		}
+	if len(pod.Status.ContainerStatuses)+len(pod.Status.InitContainerStatuses) > 0 {
+		return "", false // Requests may come from them.
 	}
 	spec := pod.Spec
-	spec.Hostname = ""
-	spec.Volumes = slices.DeleteFunc(slices.Clone(spec.Volumes), func(volume corev1.Volume) bool {
-		return volume.Projected != nil && strings.HasPrefix(volume.Name, tokenVolume)
-	})
-	spec.InitContainers, spec.Containers = withoutTokenNames(spec.InitContainers), withoutTokenNames(spec.Containers)
+	spec.Hostname, spec.Subdomain, spec.ServiceAccountName, spec.DeprecatedServiceAccount = "", "", "", ""
+	spec.ResourceClaims, spec.TopologySpreadConstraints = nil, nil
+	if spec.Affinity != nil {
+		spec.Affinity = &corev1.Affinity{NodeAffinity: spec.Affinity.NodeAffinity}
+	}
+	spec.Volumes = slices.DeleteFunc(slices.Clone(spec.Volumes), func(volume corev1.Volume) bool { return volume.Image == nil })
+	spec.InitContainers, spec.Containers = withoutProcesses(spec.InitContainers), withoutProcesses(spec.Containers)
 	encoded, err := spec.Marshal()
 	return string(encoded), err == nil
 }
 
-func isClaim(volume corev1.Volume) bool {
-	return volume.PersistentVolumeClaim != nil || volume.Ephemeral != nil
-}
-
-func withoutTokenNames(containers []corev1.Container) []corev1.Container {
+func withoutProcesses(containers []corev1.Container) []corev1.Container {
 	containers = slices.Clone(containers)
 	for at := range containers {
-		mounts := slices.Clone(containers[at].VolumeMounts)
-		for index := range mounts {
-			if strings.HasPrefix(mounts[index].Name, tokenVolume) {
-				mounts[index].Name = tokenVolume
-			}
-		}
-		containers[at].VolumeMounts = mounts
+		c := &containers[at]
+		c.Name, c.Command, c.Args, c.Env, c.EnvFrom, c.VolumeMounts = "", nil, nil, nil, nil, nil
 	}
 	return containers
+}
+
+// usesDeviceClass reports whether a DeviceClass provides one of the pod's extended resources.
+// NodeResourcesFit then leaves that resource to DynamicResources on some nodes.
+func (m *profileCache) usesDeviceClass(pod *corev1.Pod) bool {
+	if m.deviceClasses == nil {
+		return false
+	}
+	provided := func(requests corev1.ResourceList) bool {
+		for name := range requests {
+			if util.IsDRAExtendedResourceName(name) && m.deviceClasses.GetDeviceClass(name) != nil {
+				return true
+			}
+		}
+		return false
+	}
+	requestsOne := func(container corev1.Container) bool { return provided(container.Resources.Requests) }
+	return provided(pod.Spec.Overhead) || slices.ContainsFunc(pod.Spec.Containers, requestsOne) || slices.ContainsFunc(pod.Spec.InitContainers, requestsOne)
 }

@@ -1,6 +1,7 @@
 package schedcache
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -21,9 +22,12 @@ type podCount struct {
 }
 
 // spreadScores returns PodTopologySpread's weighted scores under its default
-// constraints, or nil if nothing groups the pod with others. Upstream goes
+// constraints, or nil if the pod has its own or nothing groups it with others. Upstream goes
 // through every pod of the cluster for this; here only changed nodes are counted.
 func (m *profileCache) spreadScores(pod *corev1.Pod, candidates []int) []int64 {
+	if len(pod.Spec.TopologySpreadConstraints) > 0 {
+		return nil
+	}
 	core, apps := m.listers.Core().V1(), m.listers.Apps().V1()
 	selector := helper.DefaultSelector(pod, core.Services().Lister(), core.ReplicationControllers().Lister(),
 		apps.ReplicaSets().Lister(), apps.StatefulSets().Lister())
@@ -33,40 +37,43 @@ func (m *profileCache) spreadScores(pod *corev1.Pod, candidates []int) []int64 {
 	counts := perNode[podCount](m.selectors, pod.Namespace+"/"+selector.String(), len(m.nodes))
 	needed := filterOfSelector(selector)
 	matchingOn := func(at int) int {
-		if !m.topology[at].podLabels.covers(needed) {
+		if !m.summaries[at].podLabels.covers(needed) {
 			return 0
 		}
-		if generation := m.topology[at].generation; counts[at].generation != generation {
+		if generation := m.summaries[at].generation; counts[at].generation != generation {
 			counts[at] = podCount{generation, countMatching(m.nodes[at], pod.Namespace, selector)}
 		}
 		return counts[at].pods
 	}
 
-	// Nodes with no zone count as one more zone, though they get no score for it.
-	matchingInZone := map[string]int{}
+	hosts, zones := m.topologyOf(corev1.LabelHostname), m.topologyOf(corev1.LabelTopologyZone)
+	// Upstream counts the nodes with no zone as one with an empty name, though they get no score for it.
+	zoneOf := func(at int) int32 { return cmp.Or(zones.domains[at], zones.values[""]) }
+	matchingInZone, isCandidate, zoneCount, zoned := make([]int, zones.size()), make([]bool, zones.size()), 0, false
 	for _, at := range candidates {
-		matchingInZone[m.topology[at].zone] = 0
+		if zoned = zoned || zones.domains[at] != noDomain; !isCandidate[zoneOf(at)] {
+			isCandidate[zoneOf(at)] = true
+			zoneCount++
+		}
 	}
-	hostWeight, zoneWeight := math.Log(float64(len(candidates)+2)), math.Log(float64(len(matchingInZone)+2))
-	if slices.ContainsFunc(candidates, func(at int) bool { return m.topology[at].hasZone }) {
-		required := nodeaffinity.GetRequiredNodeAffinity(pod)
-		for at, node := range m.nodes {
-			if matching := matchingOn(at); matching > 0 {
-				if allowed, _ := required.Match(node.Node()); allowed { // An invalid term matches nothing.
-					matchingInZone[m.topology[at].zone] += matching
-				}
+	required := nodeaffinity.GetRequiredNodeAffinity(pod)
+	for at := 0; zoned && at < len(m.nodes); at++ {
+		if matching := matchingOn(at); matching > 0 {
+			if allowed, _ := required.Match(m.nodes[at].Node()); allowed { // An invalid term matches nothing.
+				matchingInZone[zoneOf(at)] += matching
 			}
 		}
 	}
 
+	hostWeight, zoneWeight := math.Log(float64(len(candidates)+2)), math.Log(float64(zoneCount+2))
 	scores := make([]int64, len(candidates))
 	for index, at := range candidates {
 		raw := 0.0
-		if m.topology[at].hasHost {
+		if hosts.domains[at] != noDomain {
 			raw += float64(matchingOn(at))*hostWeight + (hostSkew - 1)
 		}
-		if m.topology[at].hasZone {
-			raw += float64(matchingInZone[m.topology[at].zone])*zoneWeight + (zoneSkew - 1)
+		if zones.domains[at] != noDomain {
+			raw += float64(matchingInZone[zones.domains[at]])*zoneWeight + (zoneSkew - 1)
 		}
 		scores[index] = int64(math.Round(raw))
 	}

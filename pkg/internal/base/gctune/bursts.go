@@ -1,0 +1,40 @@
+package gctune
+
+import (
+	"context"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/interrupt"
+)
+
+const (
+	sampleInterval = time.Second
+	// busyBytes is the allocation per sample above which the process counts as busy.
+	busyBytes = 48 << 20
+	// idleSamples is how many idle samples in a row end a burst.
+	idleSamples = 5
+)
+
+// FollowBursts gives the heap huge pages during each burst of work, until ctx ends. It returns free memory
+// to the OS now, after startup, and again after each burst. Go's scavenger would take minutes to do so.
+func FollowBursts(ctx context.Context) {
+	debug.FreeOSMemory()
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/goal:bytes"}}
+	metrics.Read(samples)
+	var burst uint64
+	for idle := idleSamples; interrupt.Sleep(ctx, sampleInterval); {
+		before := samples[0].Value.Uint64()
+		metrics.Read(samples)
+		if allocated := samples[0].Value.Uint64() - before; allocated > busyBytes {
+			// A short burst does not pay for moving a large heap. Stacks and gaps come on top of the goal.
+			idle, burst = 0, burst+allocated
+			useHugePages(min(2*burst, samples[1].Value.Uint64()*5/4))
+		} else if idle++; idle == idleSamples {
+			burst = 0
+			useSmallPages()
+			debug.FreeOSMemory()
+		}
+	}
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package gctune
+
+func useHugePages(uint64) {}
+
+func useSmallPages() {}
