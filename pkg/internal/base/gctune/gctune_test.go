@@ -10,7 +10,7 @@ import (
 )
 
 func TestPercent(t *testing.T) {
-	for live, want := range map[uint64]int{0: 400, 64 << 20: 400, 192 << 20: 200, 384 << 20: 100, 1 << 30: 80, 8 << 30: 150} {
+	for live, want := range map[uint64]int{0: 400, 64 << 20: 400, 192 << 20: 200, 384 << 20: 100, 1 << 30: 80, 2 << 30: 150, 8 << 30: 50, 32 << 30: 40} {
 		if got := percent(live); got != want {
 			t.Errorf("percent(%d) = %d, want %d", live, got, want)
 		}

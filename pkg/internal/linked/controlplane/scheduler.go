@@ -22,6 +22,7 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/schedcache"
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/volumebinder"
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/virtualtime"
 )
 
@@ -106,6 +107,9 @@ func (h *Host) runScheduler(ctx context.Context, args []string, log io.Writer, s
 			return err
 		}
 		logger.Info("Fast paths serve the profiles with default plugins, arguments and gates", "profiles", profiles)
+		for _, profile := range engine.Profiles {
+			volumebinder.Accelerate(profile, h.virtual != nil) // On a virtual clock, upstream's waits cost nothing.
+		}
 	}
 
 	broadcaster.StartRecordingToSink(ctx.Done())

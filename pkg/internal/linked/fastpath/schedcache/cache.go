@@ -50,6 +50,8 @@ type nodeSummary struct {
 	// hasTerms says that one of its pods has an affinity to pods.
 	hasTerms  bool
 	podLabels labelFilter
+	// nominatedFor counts down the cycles in which upstream filters the node.
+	nominatedFor int
 	// pods is nil until a cycle needs it.
 	pods *podSummaries
 }

@@ -26,7 +26,7 @@ func (c *cycle) chooseFilters(skipped sets.Set[string]) {
 
 // RunFilterPluginsWithNominatedPods leaves a node with nominated pods, and the wording of errors, to upstream.
 func (c *cycle) RunFilterPluginsWithNominatedPods(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) *fwk.Status {
-	if at := c.index[concrete(node)]; c.results != nil && len(c.NominatedPodsForNode(c.summaries[at].name)) == 0 {
+	if at := c.index[concrete(node)]; c.results != nil && !c.mayHaveNominees(at) {
 		status := c.filterLocally(ctx, state, pod, at)
 		if status == nil && c.otherFilters != nil {
 			status = c.filterWidely(ctx, state, pod, at)
@@ -38,6 +38,21 @@ func (c *cycle) RunFilterPluginsWithNominatedPods(ctx context.Context, state fwk
 		}
 	}
 	return c.Framework.RunFilterPluginsWithNominatedPods(ctx, state, pod, node)
+}
+
+// nomineeCycles is for how many cycles a node is taken to keep its nominated pods, as asking copies them.
+const nomineeCycles = 16
+
+func (c *cycle) mayHaveNominees(at int) bool {
+	node := &c.summaries[at]
+	if node.nominatedFor > 0 {
+		node.nominatedFor--
+	} else if len(c.NominatedPodsForNode(node.name)) > 0 {
+		node.nominatedFor = nomineeCycles
+	} else {
+		return false
+	}
+	return true
 }
 
 func (c *cycle) filterLocally(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, at int) *fwk.Status {

@@ -1,0 +1,76 @@
+package volumebinder
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	"k8s.io/component-helpers/storage/ephemeral"
+	"k8s.io/klog/v2"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/volumebinding"
+
+	"github.com/kwokctl/kwokctl/pkg/internal/base/private"
+)
+
+// promptBinder finds out within milliseconds that a pod's claims are bound. Upstream looks
+// once a second, for the first time after one, which makes a StatefulSet start one pod a second.
+type promptBinder struct {
+	volumebinding.SchedulerVolumeBinder
+	nodes  corelisters.NodeLister
+	claims corelisters.PersistentVolumeClaimLister
+}
+
+// BindPodVolumes leaves the writes, every failure, and a wait of over a second to upstream.
+func (b promptBinder) BindPodVolumes(ctx context.Context, pod *corev1.Pod, volumes *volumebinding.PodVolumes) error {
+	waiting, stop := context.WithCancel(ctx)
+	defer stop()
+	bound := make(chan bool, 1)
+	go func() {
+		backoff := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 1.4, Steps: 14}
+		err := wait.ExponentialBackoffWithContext(waiting, backoff, func(context.Context) (bool, error) { return b.isBound(klog.FromContext(ctx), pod), nil })
+		if bound <- err == nil; err == nil {
+			stop()
+		}
+	}()
+	err := b.SchedulerVolumeBinder.BindPodVolumes(waiting, pod, volumes)
+	if stop(); <-bound {
+		return nil
+	}
+	return err
+}
+
+// isBound asks what the plugin's Filter would: whether each claim is bound to a volume that suits the pod's node.
+func (b promptBinder) isBound(logger klog.Logger, pod *corev1.Pod) bool {
+	// This comes first, because GetPodVolumeClaims lists every volume of an unbound claim's class.
+	for _, volume := range pod.Spec.Volumes {
+		var name string
+		switch {
+		case volume.PersistentVolumeClaim != nil:
+			name = volume.PersistentVolumeClaim.ClaimName
+		case volume.Ephemeral != nil:
+			name = ephemeral.VolumeClaimName(pod, &volume)
+		default:
+			continue
+		}
+		if claim, err := b.claims.PersistentVolumeClaims(pod.Namespace).Get(name); err != nil || claim.Spec.VolumeName == "" {
+			return false
+		}
+	}
+	claims, err := b.GetPodVolumeClaims(logger, pod)
+	if err != nil {
+		return false
+	}
+	for _, unbound := range []string{"unboundClaimsDelayBinding", "unboundClaimsImmediate"} {
+		if len(*private.Field[[]*corev1.PersistentVolumeClaim](claims, unbound)) > 0 {
+			return false
+		}
+	}
+	node, err := b.nodes.Get(pod.Spec.NodeName)
+	if err != nil {
+		return false
+	}
+	_, conflicts, err := b.FindPodVolumes(logger, pod, claims, node)
+	return err == nil && len(conflicts) == 0
+}
