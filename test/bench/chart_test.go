@@ -32,9 +32,9 @@ func TestChart(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := []drawn{
-		{[]string{"First Deployment ready", "4.0×", "2.00 s / 8.00 s"}, []shape{{"met", 0, 300}, {"goal", 300, 3}}},
-		{[]string{"Memory then", "0.6×", "300 MiB / 200 MiB"}, []shape{{"missed", 0, 50}, {"goal", 150, 3}}},
-		{[]string{"Deleting their namespace", "", "5.00 s / timed out"}, []shape{{"missed", 0, 0}, {"goal", 75, 3}}},
+		{[]string{"First Deployment ready", "4.0×", "2.00 s / 8.00 s"}, []shape{{"missed", 0, 171}, {"goal", 300, 3}}},
+		{[]string{"Memory then", "0.6×", "300 MiB / 200 MiB"}, []shape{{"missed", 0, 29}, {"goal", 107, 3}}},
+		{[]string{"Deleting their namespace", "", "5.00 s / timed out"}, []shape{{"missed", 0, 0}, {"goal", 171, 3}}},
 	}
 	if diff := cmp.Diff(want, got.Bars); diff != "" {
 		t.Error(diff)
@@ -43,10 +43,10 @@ func TestChart(t *testing.T) {
 	checkError(t, r.writeChart(io.Discard), "nothing to draw")
 }
 
-func TestGoalsNameScenarios(t *testing.T) {
-	for _, g := range goals(sizes{}) {
-		if !slices.Contains(scenarioNames(scenarios()), g.scenario) {
-			t.Errorf("there is no scenario %q", g.scenario)
+func TestGroupsNameScenarios(t *testing.T) {
+	for _, name := range expandGroups([]string{"goals", "width"}) {
+		if !slices.Contains(scenarioNames(scenarios()), name) {
+			t.Errorf("there is no scenario %q", name)
 		}
 	}
 }

@@ -53,5 +53,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if opts.chart != "" {
 		err = errors.Join(err, rep.saveChart(opts.chart))
 	}
+	if opts.slower > 0 {
+		err = errors.Join(err, rep.checkTimes(opts.slower))
+	}
 	return err
 }

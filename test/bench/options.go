@@ -53,7 +53,8 @@ type options struct {
 	json     bool
 	samples  string // the file that keeps the samples, if any
 	chart    string
-	profiles string // the directory for profiles, if any
+	slower   float64 // the highest ratio to the peer that a time may have, or 0
+	profiles string  // the directory for profiles, if any
 }
 
 func parseOptions(args []string, help io.Writer) (options, error) {
@@ -68,7 +69,7 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	flags.Func("env", "space-separated `KEY=VALUE` pairs for the subject or peer before it", o.addEnv)
 	flags.Func("envtest", "`BINARY` of test/examples/envtesttime, to compare with 'run' of the subject before it", o.addEnvtest)
 	flags.StringSliceVar(&o.selected, "scenarios", []string{"start", "nodes", "pods"},
-		"scenarios to report, of "+strings.Join(scenarioNames(all), ", ")+"; those that they build on run too")
+		"scenarios to report, of "+strings.Join(scenarioNames(all), ", ")+", or the groups goals and width; those that they build on run too")
 	flags.IntVar(&o.sizes.Nodes, "nodes", 1000, "nodes to scale to")
 	flags.IntVar(&o.sizes.Pods, "pods", 10000, "pods to start, in total")
 	flags.IntVar(&o.sizes.Deployments, "deployments", 100, "Deployments that share those pods")
@@ -87,6 +88,7 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	flags.DurationVar(&o.timeout, "timeout", 30*time.Minute, "limit on each scenario")
 	flags.StringVar(&o.samples, "samples", "", "keep every sample in this JSON `FILE`, and add to those that it has; with --runs 0, only report them")
 	flags.StringVar(&o.chart, "chart", "", "draw the ratios against their goals in this SVG `FILE`")
+	flags.Float64Var(&o.slower, "slower", 0, "fail if a time is more than `RATIO` times the peer's, such as an earlier build's")
 	flags.StringVar(&o.profiles, "profiles", "", "save profiles of each scenario in this `DIRECTORY`, which slows it a little")
 	flags.BoolVar(&o.json, "json", false, "print JSON, with every sample, instead of a table")
 	if err := flags.Parse(args); err != nil {
@@ -95,6 +97,7 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	if flags.NArg() > 0 {
 		return o, fmt.Errorf("unexpected argument %q: name a binary with --subject NAME=BINARY", flags.Arg(0))
 	}
+	o.selected = expandGroups(o.selected)
 	var err error
 	if o.chains, err = chains(all, o.selected); err != nil {
 		return o, err
@@ -113,6 +116,8 @@ func (o *options) validate() error {
 		return errors.New("nothing to measure: give --subject NAME=BINARY")
 	case o.runs < 0, o.runs == 0 && o.samples == "":
 		return errors.New("--runs must be above zero, or be 0 to report the file of --samples")
+	case o.slower != 0 && (o.slower < 0 || o.peer == ""):
+		return errors.New("--slower takes a ratio to the peer: give one above zero, and --peer")
 	case o.chart != "" && o.peer == "":
 		return errors.New("--chart draws ratios: give --peer")
 	case min(n.Nodes, n.Pods, n.Deployments, n.Objects, n.SmallDeployments, n.Rounds, n.RoundPods, n.Clusters, n.Days, n.Jobs) < 1,

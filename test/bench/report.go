@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -113,6 +114,18 @@ func (r *report) summarize() {
 			}
 		}
 	}
+}
+
+// checkTimes names each time whose ratio to the peer's is above limit.
+func (r *report) checkTimes(limit float64) (err error) {
+	for _, row := range r.Rows {
+		for _, subject := range r.compared() {
+			if ratio := row.Ratios[subject]; row.Unit == seconds && ratio > limit {
+				err = errors.Join(err, fmt.Errorf("%s: %s takes %.2f times as long as %s, and --slower allows %g", row.Label, subject, ratio, r.Peer, limit))
+			}
+		}
+	}
+	return err
 }
 
 // timedOut reports whether any run of the scenario did.

@@ -99,3 +99,9 @@ func TestJSONKeepsSamplesInOrder(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestSlowerTimesFail(t *testing.T) {
+	r := sampleReport("b")
+	checkError(t, r.checkTimes(0.3), "") // Memory has a higher ratio.
+	checkError(t, r.checkTimes(0.2), "a takes 0.25 times as long as b")
+}

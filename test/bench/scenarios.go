@@ -67,6 +67,24 @@ func scenarios() []scenario {
 	}
 }
 
+// expandGroups replaces the name of each group with those of its scenarios.
+func expandGroups(selected []string) (names []string) {
+	for _, name := range selected {
+		switch name {
+		case "goals":
+			for _, g := range goals(sizes{}) {
+				names = append(names, g.scenario)
+			}
+		case "width":
+			names = append(names, "inspect", "rollout", "drain", "outage", "statefulsets", "daemonsets", "dra", "preemption",
+				"client", "scale", "custom-resources", "reset", "snapshots")
+		default:
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 func scenarioNames(list []scenario) []string {
 	var names []string
 	for _, s := range list {

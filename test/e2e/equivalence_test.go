@@ -150,6 +150,7 @@ func (r *scenarioRun) deploy() {
 func (r *scenarioRun) change() {
 	r.kubectl("rollout", "status", "deployment/web", "deployment/collected", "statefulset/db", "daemonset/agent")
 	r.kubectl("wait", "--for=condition=Available", "--timeout=90s", "--namespace=temporary", "deployment/passing")
+	r.kubectl("rollout", "status", "--namespace=temporary", "statefulset/claims")
 	r.kubectl("set", "image", "deployment/web", "statefulset/db", "daemonset/agent", "app=example.test/app:2")
 	r.kubectl("delete", "deployment/collected")
 	r.kubectl("delete", "--wait=false", "namespace/temporary")

@@ -60,6 +60,9 @@ func (h *Host) runEtcd(ctx context.Context, args []string, log io.Writer, starte
 	defer stopServing()
 	if h.fastPaths {
 		h.etcd.Store(&localEtcd{server: etcd.Server, clientURL: config.AdvertiseClientUrls[0].String()})
+		if h.virtual == nil {
+			go unmapHistory(ctx, etcd.Server.Backend())
+		}
 	}
 	client := v3client.New(etcd.Server)
 	started(func(ctx context.Context) error {

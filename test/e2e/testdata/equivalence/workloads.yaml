@@ -142,3 +142,45 @@ spec:
     spec:
       nodeSelector: {pool: main}
       containers: [{name: app, image: example.test/app}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: apart, namespace: shop}
+spec:
+  replicas: 4 # The last has no node.
+  selector: {matchLabels: {app: apart}}
+  template:
+    metadata: {labels: {app: apart}}
+    spec:
+      nodeSelector: {pool: main}
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: apart}}}]
+      containers: [{name: app, image: example.test/app}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: spread, namespace: shop}
+spec:
+  replicas: 5 # With too few domains, each node takes one.
+  selector: {matchLabels: {app: spread}}
+  template:
+    metadata: {labels: {app: spread}}
+    spec:
+      nodeSelector: {pool: main}
+      topologySpreadConstraints:
+        - {maxSkew: 1, minDomains: 4, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread}}}
+      containers: [{name: app, image: example.test/app}]
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: claims, namespace: temporary}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: claims}}
+  template:
+    metadata: {labels: {app: claims}}
+    spec:
+      nodeSelector: {pool: main}
+      containers: [{name: app, image: example.test/app, volumeMounts: [{name: data, mountPath: /data}]}]
+  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
