@@ -13,9 +13,9 @@ import (
 
 type contextKey string
 
-func call(ctx context.Context, t *testing.T, handler http.HandlerFunc) (*http.Response, error) {
+func call(ctx context.Context, t *testing.T, method string, handler http.HandlerFunc) (*http.Response, error) {
 	t.Helper()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://host/path?a=b", strings.NewReader("hello"))
+	request, err := http.NewRequestWithContext(ctx, method, "https://host/path?a=b", strings.NewReader("hello"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -25,10 +25,11 @@ func call(ctx context.Context, t *testing.T, handler http.HandlerFunc) (*http.Re
 
 func TestWholeResponse(t *testing.T) {
 	ctx := context.WithValue(t.Context(), contextKey("client"), "c")
-	response, err := call(ctx, t, func(w http.ResponseWriter, r *http.Request) {
+	response, err := call(ctx, t, http.MethodPost, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		w.Header().Set("X-Seen", "yes")
 		w.WriteHeader(http.StatusCreated)
+		w.(http.Flusher).Flush()
 		_, _ = fmt.Fprintln(w, r.Host, r.RequestURI, string(body), r.Context().Value(contextKey("server")), r.Context().Value(contextKey("client")))
 	})
 	if err != nil {
@@ -50,7 +51,7 @@ func TestStreamEndsWhenTheClientLeaves(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			ended := make(chan struct{})
-			response, err := call(ctx, t, func(w http.ResponseWriter, r *http.Request) {
+			response, err := call(ctx, t, http.MethodGet, func(w http.ResponseWriter, r *http.Request) {
 				defer close(ended)
 				for r.Context().Err() == nil {
 					_, _ = io.WriteString(w, "event\n")
@@ -74,7 +75,7 @@ func TestStreamEndsWhenTheClientLeaves(t *testing.T) {
 }
 
 func TestStreamDeliversItsTail(t *testing.T) {
-	response, err := call(t.Context(), t, func(w http.ResponseWriter, _ *http.Request) {
+	response, err := call(t.Context(), t, http.MethodGet, func(w http.ResponseWriter, _ *http.Request) {
 		w.(http.Flusher).Flush()
 		_, _ = io.WriteString(w, "tail")
 	})
@@ -88,17 +89,21 @@ func TestStreamDeliversItsTail(t *testing.T) {
 }
 
 func TestFailedRequests(t *testing.T) {
-	_, err := call(t.Context(), t, func(http.ResponseWriter, *http.Request) { panic("boom") }) //nolint:bodyclose // There is no response.
-	if err == nil || !strings.Contains(err.Error(), "boom") {
-		t.Errorf("a panic gave %v", err)
-	}
+	for _, method := range []string{http.MethodGet, http.MethodPost} {
+		_, err := call(t.Context(), t, method, func(http.ResponseWriter, *http.Request) { panic("boom") }) //nolint:bodyclose // There is no response.
+		if err == nil || !strings.Contains(err.Error(), "boom") {
+			t.Errorf("a panic in a %s gave %v", method, err)
+		}
 
-	ctx, cancel := context.WithCancel(t.Context())
-	_, err = call(ctx, t, func(http.ResponseWriter, *http.Request) { //nolint:bodyclose // There is no response.
-		cancel()
-		<-t.Context().Done()
-	})
-	if !errors.Is(err, context.Canceled) {
-		t.Errorf("a cancelled request gave %v", err)
+		ctx, cancel := context.WithCancel(t.Context())
+		_, err = call(ctx, t, method, func(_ http.ResponseWriter, r *http.Request) { //nolint:bodyclose // There is no response.
+			cancel()
+			if <-r.Context().Done(); method == http.MethodGet {
+				<-t.Context().Done() // Its caller does not wait for the handler.
+			}
+		})
+		if !errors.Is(err, context.Canceled) {
+			t.Errorf("a cancelled %s gave %v", method, err)
+		}
 	}
 }

@@ -26,7 +26,6 @@ import (
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/fieldcache"
-	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/routecache"
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/virtualtime"
 )
 
@@ -68,7 +67,6 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 		trackWrites(&serverConfig.Aggregator.GenericConfig.Config, &h.writes)
 		builtIn.AdmissionControl = fieldcache.Admission(builtIn.AdmissionControl)
 		builtIn.SkipOpenAPIInstallation = true
-		narrowOpenAPI(serverConfig)
 		hooks = disableSleepingHooks(builtIn)
 	}
 	checkScopes(&serverConfig.Aggregator.GenericConfig.Config)
@@ -121,7 +119,6 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	}
 
 	if h.fastPaths {
-		klog.InfoS("Fast paths", "routesRemembered", routecache.Install(builtInServer.Handler.GoRestfulContainer))
 		pollOnlyCRDs(server)
 		itself.open(server.GenericAPIServer.Handler)
 		fillCaches(ctx, serverConfig.KubeAPIs.ControlPlane.VersionedInformers)

@@ -17,6 +17,7 @@ func TestComponentOfAStack(t *testing.T) {
 		"scheduler":  {[]string{kubernetes + "pkg/scheduler/backend/cache.(*cacheImpl).UpdatePod", "k8s.io/client-go/tools/cache.(*processorListener).run"}, componentname.KubeScheduler},
 		"controller": {[]string{"k8s.io/apiserver/pkg/quota/v1.Add", kubernetes + "pkg/controller/resourcequota.(*Controller).worker"}, componentname.KubeControllerManager},
 		"a request":  {[]string{kubernetes + "pkg/controller/serviceaccount.clientGetter.GetPod", "k8s.io/apiserver/pkg/server/filters.WithWaitGroup"}, componentname.KubeApiserver},
+		"a write":    {[]string{"k8s.io/apiserver/pkg/server/filters.WithWaitGroup", "example.test/base/inprocess.(*Transport).RoundTrip", kubernetes + "pkg/controller/job.(*Controller).worker"}, componentname.KubeApiserver},
 		"nobody's":   {[]string{"k8s.io/client-go/tools/cache.(*Reflector).Run"}, ""},
 	} {
 		if got := componentOf(test.stack); got != test.want {

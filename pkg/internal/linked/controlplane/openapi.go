@@ -8,18 +8,13 @@ import (
 	"time"
 
 	"github.com/emicklei/go-restful/v3"
-	extensionsopenapi "k8s.io/apiextensions-apiserver/pkg/generated/openapi"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/server/mux"
 	"k8s.io/apiserver/pkg/server/routes"
-	"k8s.io/apiserver/pkg/util/openapi"
 	"k8s.io/client-go/util/workqueue"
 	aggregatorapiserver "k8s.io/kube-aggregator/pkg/apiserver"
 	"k8s.io/kube-aggregator/pkg/controllers/openapiv3"
-	aggregatoropenapi "k8s.io/kube-aggregator/pkg/generated/openapi"
-	"k8s.io/kube-openapi/pkg/common"
 	"k8s.io/kube-openapi/pkg/handler3"
-	"k8s.io/kubernetes/cmd/kube-apiserver/app"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/private"
 )
@@ -89,17 +84,4 @@ func onFirstRequest(install func(*mux.PathRecorderMux)) http.Handler {
 		return built
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) })
-}
-
-// narrowOpenAPI gives the two outer servers the definitions of their own kinds. Each builds a
-// version 2 document before it serves, and would make and keep those of every built-in kind for it.
-func narrowOpenAPI(chain *app.Config) {
-	for server, definitions := range map[*genericapiserver.RecommendedConfig]common.GetOpenAPIDefinitions{
-		chain.ApiExtensions.GenericConfig: extensionsopenapi.GetOpenAPIDefinitions,
-		chain.Aggregator.GenericConfig:    aggregatoropenapi.GetOpenAPIDefinitions,
-	} {
-		own := *server.OpenAPIConfig
-		own.GetDefinitions = openapi.GetOpenAPIDefinitionsWithoutDisabledFeatures(definitions)
-		server.OpenAPIConfig = &own
-	}
 }
