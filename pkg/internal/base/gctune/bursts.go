@@ -28,9 +28,9 @@ func FollowBursts(ctx context.Context) {
 		before := samples[0].Value.Uint64()
 		metrics.Read(samples)
 		if allocated := samples[0].Value.Uint64() - before; allocated > busyBytes {
-			// A short burst does not pay for moving a large heap. Stacks and gaps come on top of the goal.
+			// Go fills the heap from its start. A move of more would bring back pages that it has returned and not used again.
 			idle, burst = 0, burst+allocated
-			useHugePages(min(2*burst, samples[1].Value.Uint64()*5/4))
+			useHugePages(min(burst, samples[1].Value.Uint64()))
 		} else if idle++; idle == idleSamples {
 			burst = 0
 			useSmallPages()

@@ -17,7 +17,7 @@ const (
 	// Marking a huge heap misses the CPU caches, and at minPercent takes nearly a third of all CPU time.
 	hugeHeap, hugePercent = 2 << 30, 150
 	// Beyond this much growth, memory is scarcer than CPU time.
-	maxHeadroom, leastPercent = 4 << 30, 40
+	maxHeadroom, minHugePercent = 4 << 30, 40
 )
 
 // Pace sets the GC percentage now, and again after every collection for
@@ -33,7 +33,7 @@ func Pace() {
 
 func percent(live uint64) int {
 	if live >= hugeHeap {
-		return int(min(max(100*maxHeadroom/live, leastPercent), hugePercent))
+		return int(min(max(100*maxHeadroom/live, minHugePercent), hugePercent))
 	}
 	return int(min(max(100*headroom/max(live, 1), minPercent), maxPercent))
 }

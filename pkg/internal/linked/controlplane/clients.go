@@ -27,7 +27,7 @@ type localAPIServer struct {
 // where no request from the network can put one.
 type identityKey struct{}
 
-// connect returns a configuration that passes through the server's whole
+// connect returns a configuration that passes through the server's
 // handler chain as the given user. Of remote it keeps all but the connection.
 func (s *localAPIServer) connect(remote *rest.Config, identity user.Info) *rest.Config {
 	return withTransport(remote, s.transport(identity))
@@ -59,7 +59,7 @@ type localAuthenticator struct {
 
 func (a localAuthenticator) AuthenticateRequest(request *http.Request) (*authenticator.Response, bool, error) {
 	if identity, ok := request.Context().Value(identityKey{}).(*user.DefaultInfo); ok {
-		inprocess.GrowStack() // Upstream has just started a goroutine for the rest of the request.
+		inprocess.GrowStack() // For a read, upstream has just started a goroutine.
 		return &authenticator.Response{User: identity}, true, nil
 	}
 	return a.network.AuthenticateRequest(request)

@@ -9,7 +9,7 @@ import (
 )
 
 // shortenFilters gives in-process clients upstream's handler chain less its flow control, which only decides how long
-// a request waits. Unless requests are traced, their writes also go without the filters that only a network needs.
+// a request waits. Unless requests are traced, their writes pass only writeFilters.
 func shortenFilters(server *genericapiserver.Config, traced bool) {
 	build := server.BuildHandlerChainFunc
 	server.BuildHandlerChainFunc = func(api http.Handler, settings *genericapiserver.Config) http.Handler {

@@ -47,7 +47,7 @@ func pointerDiffer(kind reflect.Type, pointee differ) differ {
 	}
 }
 
-// optional calls diff, and says in the key whether a description follows.
+// optional calls diff, after a byte that is 1 if the values are equal and so no description follows.
 func (k *key) optional(diff differ, was, is reflect.Value) bool {
 	at := len(k.text)
 	k.flags(false)
@@ -123,6 +123,7 @@ func keyedListDiffer(kind reflect.Type, keys [][]int, item differ) differ {
 // item adds the identifiers of an item of a list. Upstream has other rules for those that occur twice.
 func (k *key) item(list reflect.Value, at int, keys [][]int) {
 	k.incomplete = k.incomplete || indexOf(list, list.Index(at), keys) != at
+	k.invalid = k.invalid || !slices.ContainsFunc(keys, func(path []int) bool { return !identifierOf(list.Index(at), path).IsZero() })
 	for _, path := range keys {
 		if id := identifierOf(list.Index(at), path); id.Kind() == reflect.String {
 			k.name(id.String())

@@ -108,7 +108,7 @@ func (m *cachedManager) describe(live, fresh runtime.Object, owners fieldpath.Ma
 	}
 	was, is := reflect.ValueOf(before).Elem(), reflect.ValueOf(after).Elem()
 	m.cache.shapes.of(was.Type())(write, was, is)
-	if write.incomplete || len(write.text) > maxKeySize {
+	if write.incomplete || write.invalid || len(write.text) > maxKeySize {
 		return nil
 	}
 	return write

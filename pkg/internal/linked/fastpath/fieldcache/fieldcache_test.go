@@ -230,6 +230,22 @@ func TestResultsEqualUpstreams(t *testing.T) {
 	}
 }
 
+func TestAnUnchangedItemWithoutAKeyFailsAsUpstream(t *testing.T) {
+	example := &corev1.ServiceAccount{}
+	managers := newPairs(t, example)[0]
+	synctest.Test(t, func(t *testing.T) {
+		for _, secrets := range [][]corev1.ObjectReference{nil, {{Namespace: "no-name"}}} {
+			account := example.DeepCopy()
+			account.Labels = map[string]string{"a": "1"}
+			live := managers.write(t, example, account, "first").(*corev1.ServiceAccount)
+			live.UID, live.Secrets = "created", secrets
+			fresh := live.DeepCopy()
+			fresh.Labels["a"] = "2"
+			managers.write(t, live, fresh, "second")
+		}
+	})
+}
+
 func TestReplicasOfAllWorkloadsShareResults(t *testing.T) {
 	example := &corev1.Pod{}
 	managers := newPairs(t, example)[0]

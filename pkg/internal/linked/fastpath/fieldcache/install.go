@@ -13,6 +13,7 @@ import (
 
 // Upstream has no option for a field manager, and shows a route's only to admission plugins. So
 // Admission notes it during the route's first writes, and the route replaces it once it is idle.
+// The goroutine of a write that has timed out may still read it then, and either manager serves it.
 
 // Admission returns the admission chain to give the server in place of chain.
 func Admission(chain admission.Interface) admission.Interface {

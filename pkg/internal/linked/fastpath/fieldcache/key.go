@@ -20,6 +20,8 @@ type key struct {
 	names []string
 	// incomplete says that the text leaves out something that matters.
 	incomplete bool
+	// invalid says that a list item has no identifier, for which upstream fails also if that list is unchanged.
+	invalid bool
 }
 
 func newKey() *key { return &key{text: make([]byte, 0, 2048), names: make([]string, 0, 16)} }
@@ -54,7 +56,7 @@ func (k *key) name(name string) {
 	k.number(index)
 }
 
-// mark is a length of a key.
+// mark is a position in a key, to go back to.
 type mark struct {
 	text, names int
 	incomplete  bool

@@ -16,8 +16,8 @@ import (
 
 const (
 	pollInterval = 50 * time.Millisecond
-	// maxDoublings of pollInterval are longer than upstream waits for finalizers.
-	maxDoublings = 10
+	// After maxPasses, the backoff is longer than upstream's wait for finalizers.
+	maxPasses = 8
 )
 
 type queue struct {
@@ -29,11 +29,16 @@ type queue struct {
 	mu sync.Mutex
 	// passes counts the controller's attempts at each namespace that it has not finished.
 	passes map[string]int
+	// deadlines are of the namespaces that a goroutine waits for.
+	deadlines map[string]time.Time
 }
 
-// Queue wraps the controller's queue. No namespace comes out of it later than upstream asks.
+// Queue wraps the controller's queue.
 func Queue(ctx context.Context, upstream workqueue.TypedRateLimitingInterface[string], writes *Writes, pods cache.Indexer) workqueue.TypedRateLimitingInterface[string] {
-	return &queue{TypedRateLimitingInterface: upstream, ctx: ctx, writes: writes, pods: pods, passes: map[string]int{}}
+	return &queue{
+		TypedRateLimitingInterface: upstream, ctx: ctx, writes: writes, pods: pods,
+		passes: map[string]int{}, deadlines: map[string]time.Time{},
+	}
 }
 
 func (q *queue) Get() (string, bool) {
@@ -51,18 +56,38 @@ func (q *queue) Forget(namespace string) {
 	delete(q.passes, namespace)
 }
 
-// AddAfter backs off between passes, as only the pods are known to be what a pass has left.
+// AddAfter keeps one deadline for a namespace, the earliest, as upstream's queue does.
 func (q *queue) AddAfter(namespace string, longest time.Duration) {
 	q.mu.Lock()
-	passes := q.passes[namespace]
-	q.mu.Unlock()
-	written, earliest := q.writes.current(namespace), time.Now().Add(pollInterval<<min(passes, maxDoublings))
-	go func() {
-		_ = wait.PollUntilContextTimeout(q.ctx, pollInterval, longest, true, func(context.Context) (bool, error) {
-			return written() && (passes == 0 || time.Now().After(earliest) && !q.hasPods(namespace)), nil
-		})
+	defer q.mu.Unlock()
+	deadline := time.Now().Add(longest)
+	switch earlier, waiting := q.deadlines[namespace]; {
+	case waiting && earlier.Before(deadline):
+	case waiting:
+		q.deadlines[namespace] = deadline
+	case q.passes[namespace] >= maxPasses:
+		q.TypedRateLimitingInterface.AddAfter(namespace, longest)
+	default:
+		q.deadlines[namespace] = deadline
+		go q.addWhenReady(namespace, q.passes[namespace], q.writes.current(namespace))
+	}
+}
+
+// addWhenReady sees only whether pods remain after a pass, so it backs off in case something else does.
+func (q *queue) addWhenReady(namespace string, passes int, written func() bool) {
+	earliest := time.Now().Add(pollInterval << passes)
+	// The first interval is for a write that its client has cancelled, and that etcd may still commit.
+	_ = wait.PollUntilContextCancel(q.ctx, pollInterval, false, func(context.Context) (bool, error) {
+		ready := written() && !time.Now().Before(earliest) && (passes == 0 || !q.hasPods(namespace))
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		if !ready && time.Now().Before(q.deadlines[namespace]) {
+			return false, nil
+		}
+		delete(q.deadlines, namespace)
 		q.Add(namespace)
-	}()
+		return true, nil
+	})
 }
 
 func (q *queue) hasPods(namespace string) bool {

@@ -26,14 +26,14 @@ func TestWaitsEndWithTheirCause(t *testing.T) {
 		passes     int
 		want       time.Duration
 	}{
-		{name: "nothing to wait for"},
+		{name: "nothing to wait for", want: pollInterval},
 		{name: "a create in progress", namespace: "ours", write: time.Second - 1, want: time.Second},
 		{name: "a create that hangs", namespace: "ours", write: time.Minute, want: longest},
-		{name: "a create elsewhere", namespace: "other", write: time.Second},
-		{name: "pods before the first pass", namespace: "ours", pod: time.Second},
+		{name: "a create elsewhere", namespace: "other", write: time.Second, want: pollInterval},
+		{name: "pods before the first pass", namespace: "ours", pod: time.Second, want: pollInterval},
 		{name: "pods that are stopping", namespace: "ours", pod: time.Second - 1, passes: 1, want: time.Second},
 		{name: "pods that stay", namespace: "ours", pod: time.Minute, passes: 1, want: longest},
-		{name: "a finalizer, at first", passes: 1, want: 3 * pollInterval},
+		{name: "a finalizer, at first", passes: 1, want: 2 * pollInterval},
 		{name: "a finalizer that stays", passes: 100, want: longest},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -63,4 +63,25 @@ func TestWaitsEndWithTheirCause(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestEventsDoNotMultiplyThePassesAtAStuckNamespace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const retry, period = 8 * time.Second, 10 * time.Minute
+		pods := cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
+		q := Queue(t.Context(), workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[string]()), &Writes{}, pods)
+		for event := range 20 {
+			time.AfterFunc(time.Duration(event)*1300*time.Millisecond, func() { q.AddAfter("stuck", 5*time.Second) })
+		}
+		time.AfterFunc(period, q.ShutDown)
+		passes := 0
+		for namespace, ended := q.Get(); !ended; namespace, ended = q.Get() {
+			passes++
+			q.AddAfter(namespace, retry)
+			q.Done(namespace)
+		}
+		if upstream := int(period / retry); passes < upstream || passes > upstream+2*maxPasses {
+			t.Errorf("%d passes, want about upstream's %d", passes, upstream)
+		}
+	})
 }

@@ -67,7 +67,7 @@ func newProfileCache(profile framework.Framework, listers informers.SharedInform
 	return m
 }
 
-// update takes a cycle's nodes. When one has been added or removed, it clears the cache.
+// update takes a cycle's nodes. When one has been added or removed, it drops what is kept by their order.
 func (m *profileCache) update(nodes []fwk.NodeInfo) {
 	if !slices.EqualFunc(m.nodes, nodes, func(a, b fwk.NodeInfo) bool { return concrete(a) == concrete(b) }) {
 		summaries, index := make([]nodeSummary, len(nodes)), make(map[*framework.NodeInfo]int, len(nodes))

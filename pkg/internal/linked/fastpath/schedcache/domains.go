@@ -13,8 +13,8 @@ import (
 // domainSearch looks for the domains of one required spread constraint.
 type domainSearch struct {
 	occupancy
-	// shown have a node that the constraint surely counts.
-	shown []bool
+	// counted have a node that the constraint surely counts.
+	counted []bool
 	// emptyWanted is how many more without a related pod the plugin must see. It keeps
 	// the two smallest domains, and compares the number of all with minDomains.
 	emptyWanted int32
@@ -34,7 +34,7 @@ func (r *relatedPods) withDomainsOf(pod *corev1.Pod, all []fwk.NodeInfo) []fwk.N
 	}
 	nodes, affinity := r.nodes(), nodeaffinity.GetRequiredNodeAffinity(pod)
 	for at, info := range all {
-		if !slices.ContainsFunc(searches, func(s *domainSearch) bool { return s.emptyWanted > 0 && !s.shown[s.domains[at]] }) ||
+		if !slices.ContainsFunc(searches, func(s *domainSearch) bool { return s.emptyWanted > 0 && !s.counted[s.domains[at]] }) ||
 			slices.ContainsFunc(searches, func(s *domainSearch) bool { return s.domains[at] == noDomain }) {
 			continue
 		}
@@ -45,16 +45,16 @@ func (r *relatedPods) withDomainsOf(pod *corev1.Pod, all []fwk.NodeInfo) []fwk.N
 		allowed, _ := affinity.Match(info.Node())
 		if allowed && !slices.ContainsFunc(info.Node().Spec.Taints, func(taint corev1.Taint) bool { return helper.DoNotScheduleTaintsFilterFunc()(&taint) }) {
 			for _, search := range searches {
-				search.show(search.domains[at])
+				search.count(search.domains[at])
 			}
 		}
 	}
 	return nodes
 }
 
-func (s *domainSearch) show(domain int32) {
-	if !s.shown[domain] && !s.occupied[domain] {
+func (s *domainSearch) count(domain int32) {
+	if !s.counted[domain] && !s.occupied[domain] {
 		s.emptyWanted--
 	}
-	s.shown[domain] = true
+	s.counted[domain] = true
 }

@@ -139,6 +139,7 @@ func TestTheWaitEndsWhenTheClaimIsBound(t *testing.T) {
 			if took := time.Since(began); (err != nil) != test.fails || took < provisioning || took > test.within {
 				t.Errorf("a volume on %q: error %v after %s", test.node, err, took)
 			}
+			time.Sleep(time.Second) // Upstream's own look.
 		})
 	}
 }

@@ -22,23 +22,21 @@ type promptBinder struct {
 	claims corelisters.PersistentVolumeClaimLister
 }
 
-// BindPodVolumes leaves the writes, every failure, and a wait of over a second to upstream.
+// BindPodVolumes leaves the writes, failures, and a wait of over a second to upstream. When it
+// returns first, upstream goes on to its own first look, because it would count a cancellation as a failure.
 func (b promptBinder) BindPodVolumes(ctx context.Context, pod *corev1.Pod, volumes *volumebinding.PodVolumes) error {
-	waiting, stop := context.WithCancel(ctx)
-	defer stop()
-	bound := make(chan bool, 1)
+	binding, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, cancel)()
+	result := make(chan error, 1)
 	go func() {
-		backoff := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 1.4, Steps: 14}
-		err := wait.ExponentialBackoffWithContext(waiting, backoff, func(context.Context) (bool, error) { return b.isBound(klog.FromContext(ctx), pod), nil })
-		if bound <- err == nil; err == nil {
-			stop()
-		}
+		defer cancel()
+		result <- b.SchedulerVolumeBinder.BindPodVolumes(binding, pod, volumes)
 	}()
-	err := b.SchedulerVolumeBinder.BindPodVolumes(waiting, pod, volumes)
-	if stop(); <-bound {
+	backoff := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 1.4, Steps: 14}
+	if wait.ExponentialBackoffWithContext(binding, backoff, func(context.Context) (bool, error) { return b.isBound(klog.FromContext(ctx), pod), nil }) == nil {
 		return nil
 	}
-	return err
+	return <-result
 }
 
 // isBound asks what the plugin's Filter would: whether each claim is bound to a volume that suits the pod's node.
