@@ -246,6 +246,21 @@ func TestAnUnchangedItemWithoutAKeyFailsAsUpstream(t *testing.T) {
 	})
 }
 
+func TestAnEmptyEntryIsNotAMissingOne(t *testing.T) {
+	example := &corev1.ConfigMap{}
+	managers := newPairs(t, example)[0]
+	synctest.Test(t, func(t *testing.T) {
+		created := example.DeepCopy()
+		created.Data = map[string]string{"owned": ""}
+		live := managers.write(t, example, created, "first").(*corev1.ConfigMap)
+		live.UID = "created"
+		with, without := live.DeepCopy(), live
+		with.Data["other"] = ""
+		managers.write(t, with, without, "second")
+		managers.write(t, without, with, "second")
+	})
+}
+
 func TestReplicasOfAllWorkloadsShareResults(t *testing.T) {
 	example := &corev1.Pod{}
 	managers := newPairs(t, example)[0]

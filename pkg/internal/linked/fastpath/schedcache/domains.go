@@ -7,7 +7,6 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/helper"
-	"k8s.io/utils/ptr"
 )
 
 // domainSearch looks for the domains of one required spread constraint.
@@ -15,10 +14,12 @@ type domainSearch struct {
 	occupancy
 	// counted have a node that the constraint surely counts.
 	counted []bool
-	// emptyWanted is how many more without a related pod the plugin must see. It keeps
-	// the two smallest domains, and compares the number of all with minDomains.
-	emptyWanted int32
+	// emptyWanted is how many more without a related pod the plugin must see.
+	emptyWanted int
 }
+
+// emptyDomains keep the least count at 0, whatever minDomains is, also when preemption tries pods on a node of one of them.
+const emptyDomains = 2
 
 // withDomainsOf adds to the related nodes enough of the others for PodTopologySpread to find the least count of pods in a domain.
 func (r *relatedPods) withDomainsOf(pod *corev1.Pod, all []fwk.NodeInfo) []fwk.NodeInfo {
@@ -26,7 +27,7 @@ func (r *relatedPods) withDomainsOf(pod *corev1.Pod, all []fwk.NodeInfo) []fwk.N
 	for _, constraint := range pod.Spec.TopologySpreadConstraints {
 		if constraint.WhenUnsatisfiable == corev1.DoNotSchedule {
 			domains := r.occupancy(constraint.TopologyKey)
-			searches = append(searches, &domainSearch{domains, make([]bool, domains.size()), max(2, ptr.Deref(constraint.MinDomains, 1))})
+			searches = append(searches, &domainSearch{domains, make([]bool, domains.size()), emptyDomains})
 		}
 	}
 	if searches == nil {
