@@ -17,26 +17,33 @@ func useHugePages(first uint64) {
 	if setting, err := os.ReadFile("/sys/kernel/mm/transparent_hugepage/enabled"); err != nil || bytes.Contains(setting, []byte("[never]")) {
 		return
 	}
-	start, length := heapMappings()
-	advise(start, length, unix.MADV_HUGEPAGE)
-	advise(start, min(length, uintptr(first)), unix.MADV_COLLAPSE)
+	left := uintptr(first)
+	// One call for all would end at the first mapping that has a busy page.
+	for _, mapping := range heapMappings() {
+		advise(mapping, mapping.EndAddr-mapping.StartAddr, unix.MADV_HUGEPAGE)
+		if length := min(mapping.EndAddr-mapping.StartAddr, left); length > 0 {
+			advise(mapping, length, unix.MADV_COLLAPSE)
+			left -= length
+		}
+	}
 }
 
 // useSmallPages keeps the kernel from filling in the pages that Go has returned.
 func useSmallPages() {
-	start, length := heapMappings()
-	advise(start, length, unix.MADV_NOHUGEPAGE)
+	for _, mapping := range heapMappings() {
+		advise(mapping, mapping.EndAddr-mapping.StartAddr, unix.MADV_NOHUGEPAGE)
+	}
 }
 
-func advise(start, length, advice uintptr) {
-	_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, length, advice)
+func advise(mapping *procfs.ProcMap, length, advice uintptr) {
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, mapping.StartAddr, length, advice)
 }
 
 // heapMappings returns the adjacent writable mappings around an object of the heap.
-func heapMappings() (start, length uintptr) {
+func heapMappings() (heap []*procfs.ProcMap) {
 	self, err := procfs.Self()
 	if err != nil {
-		return 0, 0
+		return nil
 	}
 	mappings, _ := self.ProcMaps()
 	inHeap := uintptr(unsafe.Pointer(unsafe.SliceData(mappings)))
@@ -44,13 +51,13 @@ func heapMappings() (start, length uintptr) {
 		if !mapping.Perms.Write {
 			continue
 		}
-		if mapping.StartAddr != start+length {
+		if len(heap) > 0 && mapping.StartAddr != heap[len(heap)-1].EndAddr {
 			if inHeap < mapping.StartAddr {
 				break
 			}
-			start = mapping.StartAddr
+			heap = nil
 		}
-		length = mapping.EndAddr - start
+		heap = append(heap, mapping)
 	}
-	return start, length
+	return heap
 }
