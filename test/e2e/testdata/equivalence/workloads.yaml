@@ -184,3 +184,14 @@ spec:
       nodeSelector: {pool: main}
       containers: [{name: app, image: example.test/app, volumeMounts: [{name: data, mountPath: /data}]}]
   volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
+---
+# A namespace's kinds are deleted in random order, so the garbage collector may or may not
+# delete the revision of "claims". This one it always deletes.
+apiVersion: apps/v1
+kind: ControllerRevision
+metadata:
+  name: ownerless
+  namespace: shop
+  ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: gone, uid: 00000000-0000-4000-8000-000000000000}]
+revision: 1
+data: {}
