@@ -86,7 +86,7 @@ func TestResultsEqualUpstreams(t *testing.T) {
 					placed++
 				}
 			}
-			if placed < 150 {
+			if placed < 300 {
 				t.Errorf("only %d pods were placed, so few scores were compared", placed)
 			}
 		})
@@ -149,6 +149,20 @@ func TestTheSchedulerAsksOnlyAboutChangedNodes(t *testing.T) {
 	}
 }
 
+func TestUpstreamSkipsTheDefaultSpreading(t *testing.T) {
+	w := newTestCluster(t, 1, 20)
+	_, err := Accelerate(w.engine, w.profiles, w.listers, utilfeature.DefaultMutableFeatureGate)
+	testutil.NoError(t, err)
+	testutil.NoError(t, w.engine.Cache.UpdateSnapshot(w.logger, w.snapshot))
+	pod, state := w.podOf(0), framework.NewCycleState()
+	pod.Spec.TopologySpreadConstraints = nil
+	info := testutil.Must(framework.NewPodInfo(pod))(t)
+	testutil.Must(w.engine.SchedulePod(t.Context(), w.engine.Profiles[corev1.DefaultSchedulerName], state, &framework.QueuedPodInfo{PodInfo: info}))(t)
+	if !state.GetSkipScorePlugins().Has(names.PodTopologySpread) {
+		t.Error("upstream's PodTopologySpread counted the pods too")
+	}
+}
+
 func TestOtherProfilesAndGatesGetNoCache(t *testing.T) {
 	w := newTestCluster(t, 1, 0)
 	for name, test := range map[string]struct {
@@ -190,5 +204,8 @@ func TestScorePluginsAreKnown(t *testing.T) {
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
 		t.Errorf("score plugins: got %v, want %v", got, want)
+	}
+	if other := len(slices.DeleteFunc(got, isLocalScorer)); max(other, len(want)-other) > maxScorers {
+		t.Errorf("%d score plugins are local and %d are not, but maxScorers is %d", len(want)-other, other, maxScorers)
 	}
 }
