@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -104,15 +103,12 @@ func timeMove(ctx context.Context, c *cluster, n sizes, label string, disrupt fu
 			moving = append(moving, pods.Items[i].Name)
 		}
 	}
-	began := time.Now()
-	if err := disrupt(nodes, moving); err != nil {
-		return nil, err
-	}
-	err = await(ctx, inLoad(c.client.CoreV1().RESTClient(), "pods"), &corev1.Pod{}, n.Pods, "pods Ready on the other nodes", func(pod *corev1.Pod) bool {
-		return podReady(pod) && !lost.Has(pod.Spec.NodeName)
+	return timeOne(fmt.Sprintf("%s, with %d pods in all", label, n.Pods), func() error {
+		if err := disrupt(nodes, moving); err != nil {
+			return err
+		}
+		return await(ctx, inLoad(c.client.CoreV1().RESTClient(), "pods"), &corev1.Pod{}, n.Pods, "pods Ready on the other nodes", func(pod *corev1.Pod) bool {
+			return podReady(pod) && !lost.Has(pod.Spec.NodeName)
+		})
 	})
-	if err != nil {
-		return nil, err
-	}
-	return []figure{{fmt.Sprintf("%s, with %d pods in all", label, n.Pods), seconds, time.Since(began).Seconds()}}, nil
 }

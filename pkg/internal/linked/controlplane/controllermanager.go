@@ -165,16 +165,18 @@ func (c controllerChecks) run(ctx context.Context) error {
 	return nil
 }
 
-// tokenController fills in Secrets of type kubernetes.io/service-account-token.
-type tokenController struct {
-	*serviceaccountcontroller.TokensController
+// workerController is one of upstream's controllers whose Run takes a number of workers.
+type workerController struct {
+	name    string
+	run     func(ctx context.Context, workers int)
 	workers int
 }
 
-func (tokenController) Name() string { return names.ServiceAccountTokenController }
+func (c workerController) Name() string { return c.name }
 
-func (c tokenController) Run(ctx context.Context) { c.TokensController.Run(ctx, c.workers) }
+func (c workerController) Run(ctx context.Context) { c.run(ctx, c.workers) }
 
+// newTokenController returns the one that fills in Secrets of type kubernetes.io/service-account-token.
 func newTokenController(ctx context.Context, shared app.ControllerContext, clients *controllerClients) (app.Controller, error) {
 	settings := shared.ComponentConfig.SAController
 	key, err := keyutil.PrivateKeyFromFile(settings.ServiceAccountKeyFile)
@@ -196,5 +198,5 @@ func newTokenController(ctx context.Context, shared app.ControllerContext, clien
 	core := shared.InformerFactory.Core().V1()
 	controller, err := serviceaccountcontroller.NewTokensController(klog.FromContext(ctx), core.ServiceAccounts(), core.Secrets(), client,
 		serviceaccountcontroller.TokensControllerOptions{TokenGenerator: generator, RootCA: rootCA})
-	return tokenController{controller, int(settings.ConcurrentSATokenSyncs)}, err
+	return workerController{names.ServiceAccountTokenController, controller.Run, int(settings.ConcurrentSATokenSyncs)}, err
 }

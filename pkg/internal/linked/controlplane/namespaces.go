@@ -24,16 +24,7 @@ func trackWrites(server *genericapiserver.Config, writes *nsdelete.Writes) {
 	}
 }
 
-// namespaceController is upstream's, with the queue of nsdelete.
-type namespaceController struct {
-	*namespace.NamespaceController
-	workers int
-}
-
-func (namespaceController) Name() string { return names.NamespaceController }
-
-func (c namespaceController) Run(ctx context.Context) { c.NamespaceController.Run(ctx, c.workers) }
-
+// newNamespaceController returns upstream's, with the queue of nsdelete.
 func (h *Host) newNamespaceController(ctx context.Context, shared app.ControllerContext) (app.Controller, error) {
 	const account = "namespace-controller"
 	connection := shared.ClientBuilder.ConfigOrDie(account)
@@ -51,5 +42,5 @@ func (h *Host) newNamespaceController(ctx context.Context, shared app.Controller
 		core.Namespaces(), settings.NamespaceSyncPeriod.Duration, corev1.FinalizerKubernetes)
 	queue := private.Field[workqueue.TypedRateLimitingInterface[string]](controller, "queue")
 	*queue = nsdelete.Queue(ctx, *queue, &h.writes, core.Pods().Informer().GetIndexer())
-	return namespaceController{controller, int(settings.ConcurrentNamespaceSyncs)}, nil
+	return workerController{names.NamespaceController, controller.Run, int(settings.ConcurrentNamespaceSyncs)}, nil
 }

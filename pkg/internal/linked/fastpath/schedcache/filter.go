@@ -2,7 +2,6 @@ package schedcache
 
 import (
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -19,7 +18,7 @@ func (c *cycle) chooseFilters(skipped sets.Set[string]) {
 			c.otherFilters = append(c.otherFilters, plugin)
 		}
 	}
-	if c.related != nil && !slices.ContainsFunc(c.otherFilters, func(plugin fwk.FilterPlugin) bool { return !followsSelectors(plugin.Name()) }) {
+	if c.related != nil && allFollowSelectors(c.otherFilters) {
 		c.byClass = map[nodeClass]*fwk.Status{}
 	}
 }

@@ -38,6 +38,10 @@ func followsSelectors(name string) bool {
 	return name == names.PodTopologySpread || name == names.InterPodAffinity
 }
 
+func allFollowSelectors[P fwk.Plugin](plugins []P) bool {
+	return !slices.ContainsFunc(plugins, func(plugin P) bool { return !followsSelectors(plugin.Name()) })
+}
+
 // adaptPlugins has the plugins that follow selectors see only the related pods while a cycle is shown.
 func adaptPlugins(profile framework.Framework) *plugins {
 	p := &plugins{

@@ -114,7 +114,7 @@ func (c *cycle) newScorer(state fwk.CycleState, pod *corev1.Pod) *scorer {
 			s.other = append(s.other, plugin)
 		}
 	}
-	if c.related != nil && !slices.ContainsFunc(s.other, func(plugin fwk.ScorePlugin) bool { return !followsSelectors(plugin.Name()) }) {
+	if c.related != nil && allFollowSelectors(s.other) {
 		s.ofClass = map[nodeClass]otherScores{}
 	}
 	return s
