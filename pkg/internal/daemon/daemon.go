@@ -54,7 +54,7 @@ type Host interface {
 	// CatchFatalErrors, called before Run, has a component's fatal error end only its Run where
 	// that is possible. Before any other ends the process, it calls exiting.
 	CatchFatalErrors(exiting func())
-	// Heartbeats is where the simulator sends heartbeats for an embedded node lifecycle controller.
+	// Heartbeats is where an embedded node lifecycle controller asks the simulator which nodes are alive.
 	Heartbeats() *heartbeat.Relay
 }
 

@@ -37,8 +37,8 @@ type Options struct {
 	ExternalCluster bool
 	// Tuning changes how the work is done, but not its result.
 	Tuning Tuning
-	// Heartbeats, unless nil, passes the extra renewals of MaxHeartbeatInterval
-	// to a node controller in this process, so that they need no writes.
+	// Heartbeats, unless nil, tells a node controller in this process which nodes are
+	// alive, so that the extra renewals of MaxHeartbeatInterval need no writes.
 	Heartbeats *heartbeat.Relay
 	// HeartbeatsTogether is for a clock on which a burst of writes takes no time, and less CPU than the same writes one by one.
 	HeartbeatsTogether bool

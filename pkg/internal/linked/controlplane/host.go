@@ -53,7 +53,7 @@ type Host struct {
 	exiting func()
 }
 
-// Heartbeats is where the simulator sends the heartbeats that an embedded node controller hears.
+// Heartbeats is where an embedded node controller asks the simulator which nodes are alive.
 func (h *Host) Heartbeats() *heartbeat.Relay { return &h.heartbeats }
 
 // UseFastPaths turns on the in-process calls and caches that speed the components up. Call it before Run.

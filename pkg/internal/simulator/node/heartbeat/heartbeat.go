@@ -1,10 +1,10 @@
-// Package heartbeat passes nodes' heartbeats from the simulator to a node-lifecycle
-// controller in the same process, which saves every second Lease update.
+// Package heartbeat lets a node-lifecycle controller ask a simulator in the same process which nodes are alive.
+// That saves every second Lease update, and no node turns Unknown because its update waits for a busy CPU.
 package heartbeat
 
 import (
 	"context"
-	"sync"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -18,37 +18,25 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// Relay holds the latest heartbeat of each node. The zero value is ready for use, and a nil Relay has no listener.
+// Relay connects the two. The zero value is ready for use, and a nil Relay has no listener.
 type Relay struct {
 	listening atomic.Bool
-	beats     sync.Map // by node name
+	alive     atomic.Pointer[func(node string) bool]
 }
 
-// beat applies to one resourceVersion of a Lease, so a later write always overrides it.
-type beat struct {
-	resourceVersion string
-	at              time.Time
-}
+// Listening reports whether a node controller asks. If none does, each heartbeat must be written.
+func (r *Relay) Listening() bool { return r != nil && r.listening.Load() }
 
-// Send replaces a renewal of the Lease at that time. It returns false if
-// no node controller listens, and the caller must then write the Lease.
-func (r *Relay) Send(lease *coordinationv1.Lease, at time.Time) bool {
-	if r == nil || !r.listening.Load() {
-		return false
-	}
-	r.beats.Store(lease.Name, beat{lease.ResourceVersion, at})
-	return true
-}
-
-// Forget drops the heartbeat of a node that is gone.
-func (r *Relay) Forget(node string) {
+// Answer has alive answer for the nodes until ctx ends.
+func (r *Relay) Answer(ctx context.Context, alive func(node string) bool) {
 	if r != nil {
-		r.beats.Delete(node)
+		r.alive.Store(&alive)
+		context.AfterFunc(ctx, func() { r.alive.CompareAndSwap(&alive, nil) })
 	}
 }
 
 // Listen returns informers for the node controller, which runs until ctx ends.
-// Their Lease lister gives a node's latest heartbeat as the Lease's renew time.
+// In their lister, the Lease of a node that is alive has been renewed since it was last read.
 func (r *Relay) Listen(ctx context.Context, shared informers.SharedInformerFactory) informers.SharedInformerFactory {
 	r.listening.Store(true)
 	context.AfterFunc(ctx, func() { r.listening.Store(false) })
@@ -82,16 +70,25 @@ type indexer struct {
 	relay *Relay
 }
 
+// The node controller times a renewal by its own clock, and only asks whether the renew time has grown. It must also
+// grow with a write that began before this read, or the controller would take its cache to be stale for good.
+// So the time moves on from the stored one, more slowly than the clock by this factor.
+const slowness = 1_000_000
+
 func (i indexer) GetByKey(key string) (any, bool, error) {
 	object, found, err := i.Indexer.GetByKey(key)
-	lease, isLease := object.(*coordinationv1.Lease)
-	if !isLease || lease.Namespace != corev1.NamespaceNodeLease {
+	node, ofNode := strings.CutPrefix(key, corev1.NamespaceNodeLease+"/")
+	if alive := i.relay.alive.Load(); err != nil || !ofNode || alive == nil || !(*alive)(node) {
 		return object, found, err
 	}
-	if latest, sent := i.relay.beats.Load(lease.Name); sent && latest.(beat).resourceVersion == lease.ResourceVersion {
-		renewed := *lease
-		renewed.Spec.RenewTime = new(metav1.NewMicroTime(latest.(beat).at))
-		return &renewed, true, nil
+	var lease coordinationv1.Lease
+	if found {
+		lease = *object.(*coordinationv1.Lease)
 	}
-	return object, found, err
+	stored := time.Unix(0, 0)
+	if lease.Spec.RenewTime != nil {
+		stored = lease.Spec.RenewTime.Time
+	}
+	lease.Spec.RenewTime = new(metav1.NewMicroTime(stored.Add(time.Since(stored) / slowness)))
+	return &lease, true, nil
 }

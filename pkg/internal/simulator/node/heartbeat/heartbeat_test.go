@@ -13,47 +13,71 @@ import (
 	"k8s.io/client-go/kubernetes"
 )
 
-func TestListerGivesTheLatestHeartbeat(t *testing.T) {
+func TestTheListerRenewsTheLeasesOfLiveNodes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		written := time.Now()
-		lease := &coordinationv1.Lease{
-			ObjectMeta: metav1.ObjectMeta{Name: "n", Namespace: corev1.NamespaceNodeLease, ResourceVersion: "1"},
-			Spec:       coordinationv1.LeaseSpec{RenewTime: new(metav1.NewMicroTime(written))},
-		}
 		var relay Relay
-		if relay.Send(lease, written) {
-			t.Fatal("a heartbeat was taken before anything listened")
+		if relay.Listening() {
+			t.Fatal("the relay has a listener before Listen")
 		}
-		ctx, stop := context.WithCancel(t.Context())
+		listening, stopListening := context.WithCancel(t.Context())
 		shared := informers.NewSharedInformerFactory(&kubernetes.Clientset{}, 0)
 		store := shared.Coordination().V1().Leases().Informer().GetStore()
-		lister := relay.Listen(ctx, shared).Coordination().V1().Leases().Lister().Leases(corev1.NamespaceNodeLease)
-		expect := func(when string, cached *coordinationv1.Lease, want time.Time) {
-			t.Helper()
-			if err := store.Update(cached); err != nil {
+		lister := relay.Listen(listening, shared).Coordination().V1().Leases().Lister().Leases(corev1.NamespaceNodeLease)
+		write := func(at time.Time) *coordinationv1.Lease {
+			lease := &coordinationv1.Lease{
+				ObjectMeta: metav1.ObjectMeta{Name: "n", Namespace: corev1.NamespaceNodeLease},
+				Spec:       coordinationv1.LeaseSpec{RenewTime: new(metav1.NewMicroTime(at))},
+			}
+			if err := store.Update(lease); err != nil {
 				t.Fatal(err)
 			}
-			if got, err := lister.Get("n"); err != nil || !got.Spec.RenewTime.Time.Equal(want) {
-				t.Errorf("%s: got %v and the error %v, want the renew time %v", when, got, err, want)
+			return lease
+		}
+		// expect reads the Lease as the node controller's next pass does.
+		var seen time.Time
+		expect := func(when string, want bool) {
+			t.Helper()
+			time.Sleep(5 * time.Second)
+			lease, err := lister.Get("n")
+			renewed := err == nil && lease.Spec.RenewTime.After(seen)
+			if renewed {
+				seen = lease.Spec.RenewTime.Time
+			}
+			if renewed != want {
+				t.Errorf("%s: renewed is %v, want %v", when, renewed, want)
 			}
 		}
 
-		expect("before a heartbeat", lease, written)
-		if !relay.Send(lease, written.Add(time.Second)) {
-			t.Fatal("the heartbeat was not taken")
+		expect("with no simulator", false)
+		alive := true
+		answering, stopAnswering := context.WithCancel(t.Context())
+		relay.Answer(answering, func(node string) bool { return alive && node == "n" })
+		expect("before the Lease is created", true)
+		expect("still before it", true)
+		written := time.Now()
+		lease := write(written)
+		for range 100 {
+			expect("while the next write waits", true)
 		}
-		expect("after it", lease, written.Add(time.Second))
 		if !lease.Spec.RenewTime.Time.Equal(written) {
 			t.Error("the cached Lease was changed")
 		}
-		next := lease.DeepCopy()
-		next.ResourceVersion, next.Spec.RenewTime.Time = "2", written.Add(time.Minute)
-		expect("after the next write", next, written.Add(time.Minute))
+		alive = false
+		expect("in an outage", false)
+		write(written.Add(time.Second))
+		expect("after a write that began before the last reads", true)
+		expect("later in the outage", false)
+		alive = true
+		expect("after the outage", true)
+		stopAnswering()
+		expect("after the simulator has stopped", false)
 
-		stop()
-		synctest.Wait()
-		if relay.Send(next, written) {
-			t.Error("a heartbeat was taken after the listener had stopped")
+		if !relay.Listening() {
+			t.Error("the relay has no listener")
+		}
+		stopListening()
+		if synctest.Wait(); relay.Listening() {
+			t.Error("the relay has a listener after that has stopped")
 		}
 	})
 }

@@ -24,7 +24,8 @@ import (
 )
 
 const (
-	workers = 16
+	// On a busy machine a write takes a fifth of a second, and 10,000 nodes need up to 400 a second.
+	workers = 96
 	// renewalsPerLease is the kubelet's: three may be missed before a Lease expires.
 	renewalsPerLease = 4
 )
@@ -44,7 +45,7 @@ type Timing struct {
 	MaxInterval time.Duration
 	// Together renews all Leases at once.
 	Together bool
-	// Relay, unless nil, receives the extra heartbeats that MaxInterval requires, so that they need no writes.
+	// Relay, unless nil, can stand in for the extra heartbeats that MaxInterval requires.
 	Relay *heartbeat.Relay
 }
 
@@ -64,6 +65,8 @@ type Controller struct {
 	listed cache.DoneChecker
 	// goingSilent holds the names of the nodes whose outage has just begun.
 	goingSilent sync.Map
+	// failing holds the names of those whose last write failed.
+	failing sync.Map
 }
 
 // NewController returns a Controller fed by informer, which the caller starts
@@ -104,7 +107,22 @@ func NewController(client coordinationclient.LeaseInterface, informer coordinati
 func (c *Controller) SetWorkers(count int) { c.loop.SetWorkers(count) }
 
 // Run works until ctx ends.
-func (c *Controller) Run(ctx context.Context) { c.loop.Run(ctx, c.listed, c.nodes.Listed()) }
+func (c *Controller) Run(ctx context.Context) {
+	c.timing.Relay.Answer(ctx, c.alive)
+	c.loop.Run(ctx, c.listed, c.nodes.Listed())
+}
+
+// alive reports whether a node's Lease is being renewed, however late. A node whose writes are refused is not, as in a real cluster.
+func (c *Controller) alive(name string) bool {
+	leave, ours := c.share.EnterNode(name)
+	if !ours {
+		return false
+	}
+	defer leave()
+	_, failing := c.failing.Load(name)
+	owner := c.nodes.Lookup(name)
+	return owner.Managed() && !owner.Silent && !failing
+}
 
 // Progress tells how far the Controller has come.
 func (c *Controller) Progress() workloop.Progress { return c.loop.Progress() }
@@ -113,7 +131,7 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	_, isLast := c.goingSilent.LoadAndDelete(key.Name)
 	owner := c.nodes.Lookup(key.Name)
 	if !owner.Managed() {
-		c.timing.Relay.Forget(key.Name)
+		c.failing.Delete(key.Name)
 		return 0, nil // The garbage collector removes the Lease of a deleted node.
 	}
 	if owner.Silent && !isLast {
@@ -125,8 +143,13 @@ func (c *Controller) sync(ctx context.Context, key workloop.Key) (time.Duration,
 	}
 	defer leave()
 	var err error
-	if cached, now := c.leases.Peek(key), time.Now(); isLast || !c.timing.canWait(cached, owner, now) || !c.timing.Relay.Send(cached, now) {
+	if cached := c.leases.Peek(key); isLast || !c.timing.Relay.Listening() || !c.timing.canWait(cached, owner, time.Now()) {
 		err = c.write(ctx, key, cached, owner)
+	}
+	if err != nil {
+		c.failing.Store(key.Name, true)
+	} else {
+		c.failing.Delete(key.Name)
 	}
 	now := time.Now()
 	return workloop.Slots{Period: c.timing.interval(), Together: c.timing.Together}.Next(key.Name, now).Sub(now), err
