@@ -33,6 +33,8 @@ type profileCache struct {
 	selectors  *lru.Cache
 	// scores is reused. The scheduler keeps a cycle's only for pods that all plugins sign, and PodTopologySpread signs none.
 	scores []fwk.NodePluginScores
+	// viewOf is reused for the relatedPods of each cycle.
+	viewOf []int32
 }
 
 // nodeResult is what the local plugins returned for one pod signature on one node, and at which of its generations.

@@ -29,7 +29,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
 
-// testCluster is upstream's scheduler, whose cache and listers a test changes by hand. Its client is never called.
+// testCluster is upstream's scheduler, whose cache and listers a test changes by hand. Its client serves only ResourceClaims.
 type testCluster struct {
 	*testing.T
 	random   *rand.Rand
@@ -69,6 +69,7 @@ func newTestCluster(t *testing.T, seed uint64, nodes int) *testCluster {
 			}))
 		}
 	}
+	w.addClaims(client)
 	for range nodes {
 		w.addNode()
 	}
@@ -311,6 +312,12 @@ func templates() []func(*corev1.Pod) {
 		},
 		func(pod *corev1.Pod) {
 			pod.Spec.Volumes[0].VolumeSource = corev1.VolumeSource{GCEPersistentDisk: &corev1.GCEPersistentDiskVolumeSource{PDName: "one-writer"}}
+		},
+		func(pod *corev1.Pod) {
+			pod.Spec.Volumes[0].VolumeSource = corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: pod.Labels["tier"]}}
+		},
+		func(pod *corev1.Pod) {
+			pod.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "device", ResourceClaimName: new(pod.Labels["tier"])}}
 		},
 	}
 }

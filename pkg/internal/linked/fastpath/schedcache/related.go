@@ -97,7 +97,8 @@ func (m *profileCache) relatedTo(pod *corev1.Pod) *relatedPods {
 	for _, term := range own {
 		search.addKey(term.key)
 	}
-	related := &relatedPods{viewOf: make([]int32, len(m.nodes))}
+	m.viewOf = append(m.viewOf[:0], make([]int32, len(m.nodes))...)
+	related := &relatedPods{viewOf: m.viewOf}
 	for at := range m.summaries {
 		if node := &m.summaries[at]; node.hasTerms || search.selects(&node.podLabels) {
 			if node.pods == nil {

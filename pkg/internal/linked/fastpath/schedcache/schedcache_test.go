@@ -59,6 +59,7 @@ func withoutVictims(t *testing.T, profile framework.Framework, state fwk.CycleSt
 }
 
 func TestResultsEqualUpstreams(t *testing.T) {
+	var answers strings.Builder
 	for seed := range uint64(24) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := newTestCluster(t, seed, 16)
@@ -81,6 +82,9 @@ func TestResultsEqualUpstreams(t *testing.T) {
 				if !slices.Equal(got, want) {
 					t.Fatalf("step %d, a pod of %s: got\n%s\nwant\n%s", step, pod.Labels["app"], strings.Join(got, "\n"), strings.Join(want, "\n"))
 				}
+				if step%10 == 0 {
+					answers.WriteString(strings.Join(want, "\n"))
+				}
 				if len(feasible) > 0 {
 					w.place(pod, pick(w, feasible...).Node().Name)
 					placed++
@@ -90,6 +94,11 @@ func TestResultsEqualUpstreams(t *testing.T) {
 				t.Errorf("only %d pods were placed, so few scores were compared", placed)
 			}
 		})
+	}
+	for _, plugin := range []string{names.VolumeBinding, names.DynamicResources} {
+		if !t.Failed() && !strings.Contains(answers.String(), "Unresolvable "+plugin) {
+			t.Errorf("%s refused no node, so no claim was compared", plugin)
+		}
 	}
 }
 
