@@ -20,6 +20,8 @@ func batchedControllers() map[string]eventbatch.Policy {
 		// These patch a new node just as the simulator writes it, and one of them has to try again.
 		names.NodeLifecycleController: {MaxDelay: 3 * time.Second},
 		names.TTLController:           {MaxDelay: 3 * time.Second, IgnoresNodeHealth: true},
+		// It goes through all nodes, for its topology hints, when one is added or gets Ready.
+		names.EndpointSliceController: {MaxDelay: brief.MaxDelay, IgnoresNodeHealth: true, OnlyNodes: true},
 	}
 }
 

@@ -16,9 +16,11 @@ import (
 // Policy says how long one controller's events may be held.
 type Policy struct {
 	MaxDelay time.Duration
-	// IgnoresNodeHealth is for a controller that reads neither a node's conditions nor its taints.
+	// IgnoresNodeHealth is for a controller to which a node's conditions and taints are not urgent.
 	// Any other hears of a change of those at once.
 	IgnoresNodeHealth bool
+	// OnlyNodes lets the events of all other kinds pass.
+	OnlyNodes bool
 }
 
 // Factory returns the informers of shared, which must span all namespaces, for
@@ -36,6 +38,8 @@ type dispatcher struct {
 func (d dispatcher) dispatch(before, after any, deliver func()) {
 	was, is := nodeOf(before), nodeOf(after)
 	switch node := cmp.Or(is, was); {
+	case node == nil && d.policy.OnlyNodes:
+		deliver()
 	case node == nil || d.policy.IgnoresNodeHealth:
 		d.batch.add("", deliver)
 	case healthChanged(was, is):

@@ -10,6 +10,21 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
+func TestOnlyNodesAreHeld(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		events := dispatcher{newBatcher(maxDelay), Policy{MaxDelay: maxDelay, IgnoresNodeHealth: true, OnlyNodes: true}}
+		var nodes, pods int
+		for range 2 * unbatchedRate {
+			events.dispatch(nil, &corev1.Node{}, func() { nodes++ })
+			events.dispatch(nil, &corev1.Pod{}, func() { pods++ })
+		}
+		if nodes != unbatchedRate || pods != 2*unbatchedRate {
+			t.Errorf("%d events of nodes and %d of pods passed at once, want %d and all", nodes, pods, unbatchedRate)
+		}
+		events.batch.flush()
+	})
+}
+
 func TestNodeHealthIsNeverHeld(t *testing.T) {
 	ready := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: "n"},
