@@ -7,10 +7,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 )
@@ -46,14 +48,13 @@ func reconcileWidgets(ctx context.Context, c *cluster, n sizes) ([]figure, error
 	if err != nil {
 		return nil, err
 	}
-	_, err = c.client.Discovery().RESTClient().Post().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").
-		SetHeader("Content-Type", runtime.ContentTypeJSON).SetHeader("Accept", runtime.ContentTypeJSON).Body([]byte(widgetDefinition)).DoRaw(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("create the CRD: %w", err)
-	}
 	widgets := client.Resource(schema.GroupVersionResource{Group: "bench.example.com", Version: "v1", Resource: "widgets"}).Namespace(metav1.NamespaceDefault)
-	// Upstream holds each create for 2 seconds while a CRD is less than 5 seconds old.
-	if err := pause(ctx, 6*time.Second); err != nil {
+	first, err := timeOne("a CRD and its first object", func() error { return defineWidgets(ctx, c, widgets) })
+	if err != nil {
+		return nil, err
+	}
+	// Upstream holds each create while a CRD is less than 2 seconds old, which the figure above has shown.
+	if err := pause(ctx, 2*time.Second); err != nil {
 		return nil, err
 	}
 	source := &cache.ListWatch{
@@ -62,7 +63,7 @@ func reconcileWidgets(ctx context.Context, c *cluster, n sizes) ([]figure, error
 		},
 		WatchFuncWithContext: widgets.Watch,
 	}
-	return timeOne(fmt.Sprintf("%d custom resources created, given a status and watched", n.Pods), func() error {
+	all, err := timeOne(fmt.Sprintf("%d custom resources created, given a status and watched", n.Pods), func() error {
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error {
 			return await(ctx, source, &unstructured.Unstructured{}, n.Pods, "Widgets with a status", func(w *unstructured.Unstructured) bool { return w.Object["status"] != nil })
@@ -72,14 +73,34 @@ func reconcileWidgets(ctx context.Context, c *cluster, n sizes) ([]figure, error
 		})
 		return group.Wait()
 	})
+	return append(first, all...), err
 }
 
-func reconcileWidget(ctx context.Context, widgets dynamic.ResourceInterface, i int) error {
+func defineWidgets(ctx context.Context, c *cluster, widgets dynamic.ResourceInterface) error {
+	_, err := c.client.Discovery().RESTClient().Post().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").
+		SetHeader("Content-Type", runtime.ContentTypeJSON).SetHeader("Accept", runtime.ContentTypeJSON).Body([]byte(widgetDefinition)).DoRaw(ctx)
+	if err != nil {
+		return fmt.Errorf("create the CRD: %w", err)
+	}
+	return wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		_, err := widgets.Create(ctx, newWidget(-1), metav1.CreateOptions{})
+		if apierrors.IsNotFound(err) {
+			return false, nil
+		}
+		return true, err
+	})
+}
+
+func newWidget(i int) *unstructured.Unstructured {
 	widget := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"size": int64(i), "color": "blue"}}}
 	widget.SetAPIVersion("bench.example.com/v1")
 	widget.SetKind("Widget")
 	widget.SetName(fmt.Sprint("widget-", i))
-	widget, err := widgets.Create(ctx, widget, metav1.CreateOptions{})
+	return widget
+}
+
+func reconcileWidget(ctx context.Context, widgets dynamic.ResourceInterface, i int) error {
+	widget, err := widgets.Create(ctx, newWidget(i), metav1.CreateOptions{})
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -85,10 +84,8 @@ func followDays(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
 }
 
 func createOnVirtualClock(ctx context.Context, c *cluster) error {
-	if help, err := c.kwokctl(ctx, "create", "cluster", "--help"); err != nil {
+	if err := c.needFlag(ctx, "--clock", "create", "cluster"); err != nil {
 		return err
-	} else if !strings.Contains(string(help), "--clock") {
-		return fmt.Errorf("%w: there is no --clock", errUnsupported)
 	}
 	c.subject.createFlags = slices.Concat(c.subject.createFlags, []string{"--clock", "virtual"})
 	return c.create(ctx)

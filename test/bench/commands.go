@@ -45,6 +45,18 @@ func (c *cluster) need(ctx context.Context, command string) error {
 	return err
 }
 
+// needFlag returns errUnsupported if the subject lacks the command, or that lacks the flag.
+func (c *cluster) needFlag(ctx context.Context, flag string, command ...string) error {
+	if err := c.need(ctx, command[0]); err != nil {
+		return err
+	}
+	help, err := c.kwokctl(ctx, append(command, "--help")...)
+	if err == nil && !bytes.Contains(help, []byte(flag)) {
+		return fmt.Errorf("%w: there is no `%s %s`", errUnsupported, strings.Join(command, " "), flag)
+	}
+	return err
+}
+
 // inspectLoad times the commands that read a loaded cluster, those that the subject has.
 func inspectLoad(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
 	var figures []figure
@@ -86,10 +98,8 @@ func scalePods(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
 
 // timeRun times a cluster's whole life under `run`, and then envtest's.
 func timeRun(ctx context.Context, c *cluster, _ sizes) ([]figure, error) {
-	if help, err := c.kwokctl(ctx, "run", "--help"); ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	} else if err != nil || !bytes.Contains(help, []byte("--nodes")) {
-		return nil, fmt.Errorf("%w: there is no `run --nodes`", errUnsupported)
+	if err := c.needFlag(ctx, "--nodes", "run"); err != nil {
+		return nil, err
 	}
 	took, err := c.timed(ctx, append(append([]string{"run", "--nodes", "3"}, c.subject.createFlags...), "--", "true")...)
 	if err != nil {

@@ -20,8 +20,6 @@ import (
 
 const (
 	rulesPath = "/apis/kwokctl.dev/v1alpha1/noderules"
-	// parallelPatches keeps the API server busy without running into its limits on requests in flight.
-	parallelPatches = 32
 	// Each way of changing the nodes has a label of its own.
 	patchLabel, ruleLabel = "bench.example.com/patch", "bench.example.com/rule"
 )
@@ -39,15 +37,10 @@ func changeRule(ctx context.Context, c *cluster, n sizes) ([]figure, error) {
 	}
 	patch := func(ctx context.Context, nodes []corev1.Node, value string) error {
 		body := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, patchLabel, value)
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(parallelPatches)
-		for i := range nodes {
-			group.Go(func() error {
-				_, err := c.client.CoreV1().Nodes().Patch(ctx, nodes[i].Name, types.MergePatchType, body, metav1.PatchOptions{})
-				return err
-			})
-		}
-		return group.Wait()
+		return inParallel(ctx, len(nodes), func(ctx context.Context, i int) error {
+			_, err := c.client.CoreV1().Nodes().Patch(ctx, nodes[i].Name, types.MergePatchType, body, metav1.PatchOptions{})
+			return err
+		})
 	}
 	rule := func(ctx context.Context, _ []corev1.Node, value string) error {
 		body := fmt.Appendf(nil, `{"apiVersion":"kwokctl.dev/v1alpha1","kind":"NodeRule","metadata":{"name":"bench"},"spec":{"labels":{%q:%q}}}`, ruleLabel, value)

@@ -35,10 +35,8 @@ const (
 
 // runPods runs this program as a webhook, in pods and on the host.
 func runPods(ctx context.Context, c *cluster, _ sizes) ([]figure, error) {
-	if help, err := c.kwokctl(ctx, "create", "cluster", "--help"); err != nil {
+	if err := c.needFlag(ctx, "--run-image", "create", "cluster"); err != nil {
 		return nil, err
-	} else if !strings.Contains(string(help), "--run-image") {
-		return nil, fmt.Errorf("%w: there is no --run-image", errUnsupported)
 	}
 	self, err := os.Executable()
 	if err != nil {
