@@ -25,6 +25,7 @@ import (
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
 
 	"github.com/kwokctl/kwokctl/pkg/internal/base/version"
+	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/certcache"
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/fastpath/fieldcache"
 	"github.com/kwokctl/kwokctl/pkg/internal/linked/virtualtime"
 )
@@ -57,19 +58,24 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	if virtual != nil && direct != nil {
 		direct.cacheClock = virtualtime.CacheClock{}
 	}
+	// The aggregator is first in the chain, so its filters see every request.
+	front := &serverConfig.Aggregator.GenericConfig.Config
+	if h.fastPaths {
+		front.Authentication.Authenticator = certcache.Authenticator(front.Authentication)
+	}
 	adapt(serverConfig, direct)
 	builtIn := serverConfig.KubeAPIs.ControlPlane.Generic
 	var hooks bootstrapHooks
 	itself := newLoopback()
 	if h.fastPaths {
 		itself.serve(builtIn.LoopbackClientConfig)
-		shortenFilters(&serverConfig.Aggregator.GenericConfig.Config, completed.Traces.ConfigFile != "")
-		trackWrites(&serverConfig.Aggregator.GenericConfig.Config, &h.writes)
+		shortenFilters(front, completed.Traces.ConfigFile != "")
+		trackWrites(front, &h.writes)
 		builtIn.AdmissionControl = fieldcache.Admission(builtIn.AdmissionControl)
 		builtIn.SkipOpenAPIInstallation = true
 		hooks = disableSleepingHooks(builtIn)
 	}
-	checkScopes(&serverConfig.Aggregator.GenericConfig.Config)
+	checkScopes(front)
 
 	if virtual != nil {
 		if err := virtual.Configure(serverConfig, itself); err != nil {
@@ -91,12 +97,15 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	}
 	if h.fastPaths {
 		installLazyOpenAPI(builtInServer, builtIn)
+		serveNewCRDsAtOnce(builtInServer.NextDelegate())
 		fieldcache.New(builtIn.OpenAPIV3Config.Definitions).Install(builtInServer.Handler.GoRestfulContainer)
 	}
 	// Requests have been drained by then; what is left is HTTP/2 waiting a second for idle clients.
 	server.GenericAPIServer.ShutdownTimeout = 50 * time.Millisecond
 
-	local := &localAPIServer{handler: server.GenericAPIServer.Handler}
+	local := &localAPIServer{
+		handler: server.GenericAPIServer.Handler, namespaces: serverConfig.KubeAPIs.ControlPlane.VersionedInformers.Core().V1().Namespaces().Lister(),
+	}
 	if virtual != nil {
 		local.handler = virtual.Polling(local.handler)
 	}

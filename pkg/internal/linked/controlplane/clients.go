@@ -11,6 +11,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/apiserver/pkg/authentication/request/x509"
 	"k8s.io/apiserver/pkg/authentication/user"
+	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 
@@ -21,6 +22,8 @@ import (
 // localAPIServer is the API server that runs in this process.
 type localAPIServer struct {
 	handler http.Handler
+	// namespaces is the cache from which admission learns that one is being deleted.
+	namespaces corelisters.NamespaceLister
 }
 
 // identityKey carries an in-process client's user in a request's context,
@@ -58,8 +61,8 @@ type localAuthenticator struct {
 }
 
 func (a localAuthenticator) AuthenticateRequest(request *http.Request) (*authenticator.Response, bool, error) {
+	inprocess.GrowStack() // Upstream has just started a goroutine, unless this is an in-process write.
 	if identity, ok := request.Context().Value(identityKey{}).(*user.DefaultInfo); ok {
-		inprocess.GrowStack() // For a read, upstream has just started a goroutine.
 		return &authenticator.Response{User: identity}, true, nil
 	}
 	return a.network.AuthenticateRequest(request)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
+	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -18,10 +19,10 @@ import (
 )
 
 func trackWrites(server *genericapiserver.Config, writes *nsdelete.Writes) {
-	build := server.BuildHandlerChainFunc
-	server.BuildHandlerChainFunc = func(api http.Handler, settings *genericapiserver.Config) http.Handler {
-		return build(writes.Track(api), settings)
-	}
+	filterWrites(server, func(w http.ResponseWriter, request *http.Request, info *apirequest.RequestInfo, api http.Handler) {
+		defer writes.Begin(info.Namespace)()
+		api.ServeHTTP(w, request)
+	})
 }
 
 // newNamespaceController returns upstream's, with the queue of nsdelete.
@@ -41,6 +42,9 @@ func (h *Host) newNamespaceController(ctx context.Context, shared app.Controller
 	controller := namespace.NewNamespaceController(ctx, client, objects, client.Discovery().ServerPreferredNamespacedResources,
 		core.Namespaces(), settings.NamespaceSyncPeriod.Duration, corev1.FinalizerKubernetes)
 	queue := private.Field[workqueue.TypedRateLimitingInterface[string]](controller, "queue")
-	*queue = nsdelete.Queue(ctx, *queue, &h.writes, core.Pods().Informer().GetIndexer())
+	*queue = nsdelete.Queue(ctx, *queue, nsdelete.Cluster{
+		Writes: &h.writes, Pods: core.Pods().Informer().GetIndexer(),
+		Namespaces: core.Namespaces().Lister(), AdmissionNamespaces: h.apiServer.Load().namespaces,
+	})
 	return workerController{names.NamespaceController, controller.Run, int(settings.ConcurrentNamespaceSyncs)}, nil
 }

@@ -18,24 +18,17 @@ import (
 // Unless the client asks for strict validation, the API server drops the field before admission can
 // see it, and stores an object that applies to everything. The check runs after authorization.
 func checkScopes(server *genericapiserver.Config) {
-	build := server.BuildHandlerChainFunc
-	server.BuildHandlerChainFunc = func(api http.Handler, settings *genericapiserver.Config) http.Handler {
-		return build(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-			if err := checkScope(request, settings.MaxRequestBodyBytes); err != nil {
-				responsewriters.ErrorNegotiated(apierrors.NewBadRequest(err.Error()), settings.Serializer, schema.GroupVersion{Version: "v1"}, w, request)
-				return
-			}
-			api.ServeHTTP(w, request)
-		}), settings)
-	}
+	filterWrites(server, func(w http.ResponseWriter, request *http.Request, info *apirequest.RequestInfo, api http.Handler) {
+		if err := checkScope(request, info, server.MaxRequestBodyBytes); err != nil {
+			responsewriters.ErrorNegotiated(apierrors.NewBadRequest(err.Error()), server.Serializer, schema.GroupVersion{Version: "v1"}, w, request)
+			return
+		}
+		api.ServeHTTP(w, request)
+	})
 }
 
 // checkScope leaves the request's body to be read again.
-func checkScope(request *http.Request, limit int64) error {
-	info, known := apirequest.RequestInfoFrom(request.Context())
-	if !known || info.Subresource != "" || (info.Verb != "create" && info.Verb != "update" && info.Verb != "patch") {
-		return nil
-	}
+func checkScope(request *http.Request, info *apirequest.RequestInfo, limit int64) error {
 	resource := schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}
 	if request.Body == nil || !scope.Covers(resource) {
 		return nil

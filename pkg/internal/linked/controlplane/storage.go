@@ -111,6 +111,9 @@ func (s *directStorage) decorate(config *storagebackend.ConfigForResource, prefi
 		closeStore()
 		return nil, nil, err
 	}
+	if s.share {
+		prepareForBursts(watchCache, config.GroupResource)
+	}
 	cached := cacher.NewCacheDelegator(watchCache, store)
 	return serve(cached), sync.OnceFunc(func() {
 		cached.Stop()

@@ -11,6 +11,8 @@ spec:
   names: {plural: widgets, kind: Widget}
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
 ---
+{apiVersion: example.test/v1, kind: Widget, metadata: {name: as-soon-as-defined, namespace: shop}}
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: no-forbidden-pods}

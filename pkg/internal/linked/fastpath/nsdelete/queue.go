@@ -9,7 +9,9 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 )
@@ -20,11 +22,18 @@ const (
 	maxPasses = 8
 )
 
+// Cluster is where the queue sees the causes of the waits.
+type Cluster struct {
+	Writes *Writes
+	Pods   cache.Indexer
+	// Namespaces is the controller's cache, and AdmissionNamespaces the API server's. Either may lag.
+	Namespaces, AdmissionNamespaces corelisters.NamespaceLister
+}
+
 type queue struct {
 	workqueue.TypedRateLimitingInterface[string]
-	ctx    context.Context
-	writes *Writes
-	pods   cache.Indexer
+	Cluster
+	ctx context.Context
 
 	mu sync.Mutex
 	// passes counts the controller's attempts at each namespace that it has not finished.
@@ -34,9 +43,9 @@ type queue struct {
 }
 
 // Queue wraps the controller's queue.
-func Queue(ctx context.Context, upstream workqueue.TypedRateLimitingInterface[string], writes *Writes, pods cache.Indexer) workqueue.TypedRateLimitingInterface[string] {
+func Queue(ctx context.Context, upstream workqueue.TypedRateLimitingInterface[string], cluster Cluster) workqueue.TypedRateLimitingInterface[string] {
 	return &queue{
-		TypedRateLimitingInterface: upstream, ctx: ctx, writes: writes, pods: pods,
+		TypedRateLimitingInterface: upstream, Cluster: cluster, ctx: ctx,
 		passes: map[string]int{}, deadlines: map[string]time.Time{},
 	}
 }
@@ -69,16 +78,20 @@ func (q *queue) AddAfter(namespace string, longest time.Duration) {
 		q.TypedRateLimitingInterface.AddAfter(namespace, longest)
 	default:
 		q.deadlines[namespace] = deadline
-		go q.addWhenReady(namespace, q.passes[namespace], q.writes.current(namespace))
+		go q.addWhenReady(namespace, q.passes[namespace])
 	}
 }
 
 // addWhenReady sees only whether pods remain after a pass, so it backs off in case something else does.
-func (q *queue) addWhenReady(namespace string, passes int, written func() bool) {
+func (q *queue) addWhenReady(namespace string, passes int) {
+	written := q.lastWrites(namespace)
 	earliest := time.Now().Add(pollInterval << passes)
 	// The first interval is for a write that its client has cancelled, and that etcd may still commit.
 	_ = wait.PollUntilContextCancel(q.ctx, pollInterval, false, func(context.Context) (bool, error) {
-		ready := written() && !time.Now().Before(earliest) && (passes == 0 || !q.hasPods(namespace))
+		ready := written != nil && written() && !time.Now().Before(earliest) && (passes == 0 || !q.hasPods(namespace))
+		if written == nil {
+			written = q.lastWrites(namespace)
+		}
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		if !ready && time.Now().Before(q.deadlines[namespace]) {
@@ -90,7 +103,17 @@ func (q *queue) addWhenReady(namespace string, passes int, written func() bool) 
 	})
 }
 
+// lastWrites returns nil while admission may still let a create into the namespace.
+func (q *queue) lastWrites(namespace string) (ended func() bool) {
+	if deleted, err := q.Namespaces.Get(namespace); err == nil {
+		if seen, err := q.AdmissionNamespaces.Get(namespace); err != nil || seen.UID != deleted.UID || seen.Status.Phase != corev1.NamespaceTerminating {
+			return nil
+		}
+	}
+	return q.Writes.current(namespace)
+}
+
 func (q *queue) hasPods(namespace string) bool {
-	pods, err := q.pods.ByIndex(cache.NamespaceIndex, namespace)
+	pods, err := q.Pods.ByIndex(cache.NamespaceIndex, namespace)
 	return err != nil || len(pods) > 0
 }
