@@ -36,6 +36,7 @@ func TestSoakSuspendedDaemon(t *testing.T) {
 	}
 	before, daemon := readyPods(), c.daemonPID()
 
+	stopped := time.Now()
 	testutil.NoError(t, syscall.Kill(daemon, syscall.SIGSTOP))
 	time.Sleep(asleep)
 	testutil.NoError(t, syscall.Kill(daemon, syscall.SIGCONT))
@@ -49,6 +50,11 @@ func TestSoakSuspendedDaemon(t *testing.T) {
 		})
 	}) {
 		t.Fatalf("nodes and pods are not as before:\n%s", testutil.Must(c.run("kubectl", "get", "nodes,pods"))(t))
+	}
+	// Only a node whose Lease update timed out meanwhile may have been Unknown.
+	nodes := testutil.Must(c.client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{}))(t).Items
+	if steady := slices.DeleteFunc(nodes, func(node corev1.Node) bool { return nodeReady(&node).LastTransitionTime.After(stopped) }); len(steady) < 15 {
+		t.Errorf("only %d of 20 nodes stayed Ready", len(steady))
 	}
 	c.mustWork()
 	if c.daemonPID() != daemon || before.Len() != 40 {

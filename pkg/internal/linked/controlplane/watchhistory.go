@@ -10,7 +10,7 @@ import (
 	"github.com/kwokctl/kwokctl/pkg/internal/base/private"
 )
 
-// minHistory gives each watcher a buffer of 100 events: upstream takes the history to span 75 seconds, and buffers one of them.
+// minHistory gives a watcher of all objects a buffer of 100 events: upstream takes the history to span 75 seconds, and buffers one of them.
 const minHistory = 7500
 
 // prepareForBursts raises the least capacity of the watch cache of pods and of nodes. With upstream's, a watcher of a

@@ -1,6 +1,6 @@
 apiVersion: v1
 kind: Service
-metadata: {name: db, namespace: shop, annotations: {service.kubernetes.io/topology-mode: Auto}}
+metadata: {name: db, namespace: shop}
 spec: {type: LoadBalancer, selector: {app: db}, ports: [{port: 80}]}
 ---
 apiVersion: v1

@@ -19,7 +19,7 @@ type Policy struct {
 	// IgnoresNodeHealth is for a controller to which a node's conditions and taints are not urgent.
 	// Any other hears of a change of those at once.
 	IgnoresNodeHealth bool
-	// OnlyNodes lets the events of all other kinds pass.
+	// OnlyNodes has an event of any other kind end the batch, so that the controller acts on it with all that it would know.
 	OnlyNodes bool
 }
 
@@ -39,6 +39,7 @@ func (d dispatcher) dispatch(before, after any, deliver func()) {
 	was, is := nodeOf(before), nodeOf(after)
 	switch node := cmp.Or(is, was); {
 	case node == nil && d.policy.OnlyNodes:
+		d.batch.flush()
 		deliver()
 	case node == nil || d.policy.IgnoresNodeHealth:
 		d.batch.add("", deliver)

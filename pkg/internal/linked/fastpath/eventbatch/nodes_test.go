@@ -13,15 +13,15 @@ import (
 func TestOnlyNodesAreHeld(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		events := dispatcher{newBatcher(maxDelay), Policy{MaxDelay: maxDelay, IgnoresNodeHealth: true, OnlyNodes: true}}
-		var nodes, pods int
+		var nodes, nodesBeforePod int
 		for range 2 * unbatchedRate {
 			events.dispatch(nil, &corev1.Node{}, func() { nodes++ })
-			events.dispatch(nil, &corev1.Pod{}, func() { pods++ })
 		}
-		if nodes != unbatchedRate || pods != 2*unbatchedRate {
-			t.Errorf("%d events of nodes and %d of pods passed at once, want %d and all", nodes, pods, unbatchedRate)
+		atOnce := nodes
+		events.dispatch(nil, &corev1.Pod{}, func() { nodesBeforePod = nodes })
+		if atOnce != unbatchedRate || nodesBeforePod != 2*unbatchedRate {
+			t.Errorf("%d events of nodes passed at once, and %d before a pod's; want %d and all", atOnce, nodesBeforePod, unbatchedRate)
 		}
-		events.batch.flush()
 	})
 }
 
