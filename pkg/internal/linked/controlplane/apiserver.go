@@ -130,7 +130,6 @@ func (h *Host) runAPIServer(ctx context.Context, args []string, log io.Writer, s
 	if h.fastPaths {
 		pollOnlyCRDs(server)
 		itself.open(server.GenericAPIServer.Handler)
-		fillCaches(ctx, serverConfig.KubeAPIs.ControlPlane.VersionedInformers)
 		h.apiServer.Store(local)
 	}
 	if virtual != nil {

@@ -110,9 +110,6 @@ func (h *Host) buildControllers(ctx context.Context, shared app.ControllerContex
 	if shared.ComponentConfig.GarbageCollectorController.EnableGarbageCollector {
 		ours[names.GarbageCollectorController] = h.newGarbageCollector
 	}
-	if h.fastPaths {
-		ours[names.ValidatingAdmissionPolicyStatusController] = newPolicyStatusController
-	}
 	// On a virtual clock, upstream's waits cost nothing.
 	if h.fastPaths && h.virtual == nil {
 		ours[names.NamespaceController] = h.newNamespaceController

@@ -3,9 +3,7 @@ package controlplane
 import (
 	"context"
 	"net/http"
-	"time"
 
-	"k8s.io/client-go/informers"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 
@@ -42,14 +40,4 @@ func (l *loopback) RoundTrip(request *http.Request) (*http.Response, error) {
 	case <-request.Context().Done():
 		return nil, request.Context().Err()
 	}
-}
-
-// fillCaches starts the API server's informers ahead of its start hooks and admission
-// plugins, which would each find them empty and look again after 100 ms.
-func fillCaches(ctx context.Context, caches informers.SharedInformerFactory) {
-	caches.Start(ctx.Done())
-	// A large cluster's take longer, and the server should answer for its health meanwhile.
-	brief, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
-	defer cancel()
-	caches.WaitForCacheSync(brief.Done())
 }
