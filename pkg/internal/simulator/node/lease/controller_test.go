@@ -62,6 +62,7 @@ func TestANodeIsAliveWhileItsWritesAreOnlyLate(t *testing.T) {
 		shared.StartWithContext(t.Context())
 		c.loop.Add(cache.ObjectName{Namespace: corev1.NamespaceNodeLease, Name: "n"})
 		go c.Run(t.Context())
+		synctest.Wait() // An outage from the start would leave the node with no Lease.
 
 		for name, test := range map[string]struct {
 			cause *atomic.Bool
