@@ -68,11 +68,11 @@ func answer(ask authenticator.Request, header http.Header, certificates ...*x509
 func TestAnswersEqualUpstreams(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, random := newServer(), rand.New(rand.NewPCG(1, 0))
-		admin, proxy, brief, stranger := selfSigned(t, "admin", time.Hour), selfSigned(t, "proxy", time.Hour), selfSigned(t, "brief", 7*time.Second), selfSigned(t, "admin", time.Hour)
-		for _, certificate := range []*x509.Certificate{admin, proxy, brief} {
+		admin, proxy, expiring, untrusted := selfSigned(t, "admin", time.Hour), selfSigned(t, "proxy", time.Hour), selfSigned(t, "expiring", 7*time.Second), selfSigned(t, "admin", time.Hour)
+		for _, certificate := range []*x509.Certificate{admin, proxy, expiring} {
 			s.trusted.AddCert(certificate)
 		}
-		chains := [][]*x509.Certificate{{admin}, {proxy}, {brief}, {stranger}, {stranger, admin}, nil}
+		chains := [][]*x509.Certificate{{admin}, {proxy}, {expiring}, {untrusted}, {untrusted, admin}, nil}
 		headers := []http.Header{{}, {"Authorization": {"Bearer a"}}, {"Authorization": {"Bearer b"}}, {"X-Remote-User": {"c"}}}
 		cached := Authenticator(s.AuthenticationInfo)
 		for step := range 2000 {
