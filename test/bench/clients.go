@@ -53,8 +53,8 @@ func reconcileWidgets(ctx context.Context, c *cluster, n sizes) ([]figure, error
 	if err != nil {
 		return nil, err
 	}
-	// Upstream holds each create while a CRD is less than 2 seconds old, which the figure above has shown.
-	if err := pause(ctx, 2*time.Second); err != nil {
+	// Upstream holds each create while a CRD is new, which some releases take it to be for 5 seconds. The figure above has that wait.
+	if err := pause(ctx, 6*time.Second); err != nil {
 		return nil, err
 	}
 	source := &cache.ListWatch{
